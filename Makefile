@@ -1,0 +1,103 @@
+# `make` builds the programs into build/bin and installs nothing. See README.md for the other targets.
+# SANITIZE=address, thread or fuzzer builds with clang into a folder of its own.
+
+MAKEFLAGS += --no-builtin-rules
+ifeq ($(MAKELEVEL),0)
+MAKEFLAGS += -j$(shell nproc)
+endif
+.SECONDARY:
+.DELETE_ON_ERROR:
+
+CFLAGS ?= -O3 -g1
+BUILD := build$(if $(SANITIZE),/$(SANITIZE))
+PYTHON := /usr/bin/python3
+
+SANITIZE_address := -fsanitize=address,undefined -fno-sanitize-recover=all
+SANITIZE_thread := -fsanitize=thread
+SANITIZE_fuzzer := $(SANITIZE_address) -fsanitize=fuzzer-no-link
+ifdef SANITIZE
+CC := clang
+CFLAGS := -O1 -g1 -fno-omit-frame-pointer $(SANITIZE_$(SANITIZE))
+endif
+
+SERVER_PACKAGES := libmicrohttpd libcjson libwebsockets epoxy sqlite3 libpq libisal libzstd libturbojpeg libcrypto \
+	libarchive libcurl
+VIEWER_PACKAGES := libcjson libwebsockets epoxy glfw3 libisal libzstd libturbojpeg libcrypto libcurl
+CLI_PACKAGES := libcjson libcrypto libcurl
+libraries = $(shell pkg-config --libs $(1)) -lm
+
+# Contraction is off so that a mesh has the same bytes on processors with and without fused multiply-add.
+LANGUAGE := -std=c17 -D_GNU_SOURCE -Iserver -I. -ffp-contract=off -fno-math-errno -pthread -fopenmp \
+	-Wall -Wextra -Wshadow -Wstrict-prototypes -Wno-psabi \
+	$(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags $(SERVER_PACKAGES)))
+COMPILE = $(CC) $(LANGUAGE) $(WERROR) $(CPPFLAGS) $(CFLAGS) -ffunction-sections -fdata-sections -MMD -MP
+LINK = $(CC) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--as-needed,--gc-sections
+
+# Each *.simd.c file is compiled once per instruction set; base/simd.h picks one at run time.
+X86 := $(findstring x86_64,$(shell $(CC) -dumpmachine))
+AVX2 := -mavx2 -mfma -mbmi -mbmi2 -mpopcnt
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1)) \
+	$(if $(X86),$(patsubst %.simd.c,$(BUILD)/obj/%.avx2.o,$(filter %.simd.c,$(1))))
+
+SERVER_SOURCES := $(filter-out %/main.c,$(wildcard server/*/*.c server/*/*/*.c))
+CLIENT_SOURCES := $(wildcard client/*.c)
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*/*_test.c))
+FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*_fuzz.c))
+SERVER := $(BUILD)/libserver.a
+SUPPORT := $(BUILD)/libsupport.a
+PROGRAMS := $(addprefix $(BUILD)/bin/,isoforged isoforge isoforge-view isoforge-import)
+
+.PHONY: all unit clean
+all: $(PROGRAMS)
+
+$(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	@echo "cc $<"
+	@$(COMPILE) $(if $(filter %.simd.c,$<),-DSIMD_LEVEL=baseline) -c $< -o $@
+
+$(BUILD)/obj/%.avx2.o: %.simd.c
+	@mkdir -p $(@D)
+	@echo "cc $< (AVX2)"
+	@$(COMPILE) -DSIMD_LEVEL=avx2 $(AVX2) -c $< -o $@
+
+# The compiler's dependency files do not list what EMBED() pulls in.
+$(call objects,$(shell grep -rl --include='*.c' '^EMBED' server client)): $(wildcard shaders/* server/web/*)
+
+$(SERVER): $(call objects,$(SERVER_SOURCES))
+$(SUPPORT): $(call objects,$(wildcard tests/unit/support/*.c) $(CLIENT_SOURCES) \
+	$(filter-out %/main.c,$(wildcard client/*/*.c)))
+$(SERVER) $(SUPPORT):
+	@rm -f $@
+	@$(AR) qcsT $@ $^
+
+$(BUILD)/bin/isoforged: $(call objects,server/main.c $(SERVER_SOURCES))
+$(BUILD)/bin/isoforged: LIBRARIES = -fopenmp $(call libraries,$(SERVER_PACKAGES))
+$(BUILD)/bin/isoforge: $(call objects,$(wildcard client/cli/*.c) $(CLIENT_SOURCES)) $(SERVER)
+$(BUILD)/bin/isoforge: LIBRARIES = $(call libraries,$(CLI_PACKAGES))
+$(BUILD)/bin/isoforge-view: $(call objects,$(wildcard client/view/*.c) $(CLIENT_SOURCES)) $(SERVER)
+$(BUILD)/bin/isoforge-view: LIBRARIES = $(call libraries,$(VIEWER_PACKAGES))
+$(BUILD)/bin/isoforge-import: $(call objects,server/formats/import/main.c) $(SERVER)
+$(BUILD)/bin/isoforge-import: LIBRARIES = $(call libraries,assimp)
+$(PROGRAMS):
+	@mkdir -p $(@D)
+	@echo "ld $@"
+	@$(LINK) $^ $(LIBRARIES) -o $@
+
+# Tests of the two lowest layers link no other library, which keeps those layers free of them.
+$(BUILD)/tests/%: LIBRARIES = $(call libraries,$(SERVER_PACKAGES))
+$(BUILD)/tests/unit/base/% $(BUILD)/tests/unit/geometry/%: LIBRARIES = -lm
+$(BUILD)/tests/fuzz/%: LDFLAGS += -fsanitize=fuzzer
+$(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(SUPPORT) $(SERVER)
+	@mkdir -p $(@D)
+	@$(LINK) $^ -fopenmp -lcmocka $(LIBRARIES) -o $@
+
+unit: $(UNIT_TESTS) $(BUILD)/bin/isoforge-import
+	@set -e; for test in $(UNIT_TESTS); do echo "$$test"; $$test; done
+
+lint-files:
+	clang-tidy --quiet $(FILES) -- $(LANGUAGE) -DSIMD_LEVEL=baseline
+
+clean:
+	rm -rf build
+
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

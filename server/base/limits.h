@@ -1,0 +1,16 @@
+// The fixed limits on what a request may ask for. `/v1/info` reports them.
+#pragma once
+
+#include "base/macros.h"
+
+#define LIMIT_JSON_BYTES (16 * MIB)
+#define LIMIT_UPLOAD_BYTES GIB
+#define LIMIT_DECOMPRESSED_BYTES (4 * GIB)
+#define LIMIT_CELLS_PER_SIDE 2048
+#define LIMIT_PIXELS_PER_SIDE 8192
+#define LIMIT_FRAMES 10000
+#define LIMIT_PARTICLES 20000000
+#define LIMIT_FIELD_NODES 256
+#define LIMIT_FIELD_DEPTH 32
+#define LIMIT_EDITS 10000
+#define LIMIT_COORDINATE 1099511627776.0 // 2^40 cells

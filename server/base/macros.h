@@ -1,0 +1,22 @@
+// The few macros that every layer uses.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/param.h> // MIN and MAX
+
+#define MUST_USE __attribute__((warn_unused_result))
+#define PRINTF_LIKE(format_index, first_value) __attribute__((format(printf, format_index, first_value)))
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define CLAMP(value, low, high) MIN(MAX(value, low), high)
+
+#define KIB ((size_t)1 << 10)
+#define MIB ((size_t)1 << 20)
+#define GIB ((size_t)1 << 30)
+
+// Defines `name` as the NUL-terminated text of a file, whose path is relative to the repository's root.
+#define EMBED(name, path)                                                                                              \
+    __asm__(".pushsection .rodata\n" #name ":\n.incbin \"" path "\"\n.byte 0\n.popsection");                           \
+    extern const char name[] __attribute__((visibility("hidden")))

@@ -1,0 +1,200 @@
+#include "base/memory.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+// Sanitizers see misuse only of blocks that come straight from malloc.
+#if defined(__has_feature)
+#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
+#define LARGE_BYTES SIZE_MAX
+#endif
+#endif
+#ifndef LARGE_BYTES
+#define LARGE_BYTES (128 * KIB)
+#endif
+
+#define HUGE_PAGE_BYTES (2 * MIB)
+#define SPARE_BYTES (64 * MIB) // Kept blocks may lift the process this far above its peak use.
+enum { ALIGNMENT = 64, MOST_KEPT = 256 };
+
+typedef struct Header {
+    _Alignas(ALIGNMENT) size_t size;
+    size_t mapped; // The length of a large block's mapping; 0 for a block from malloc.
+} Header;
+
+static atomic_size_t in_use, limit = SIZE_MAX / 4;
+static atomic_long allocations_until_failure = -1;
+
+static struct {
+    pthread_mutex_t lock;
+    Header *blocks[MOST_KEPT]; // Oldest first.
+    size_t count, bytes;
+} kept = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static Header *kept_remove(size_t index)
+{
+    Header *header = kept.blocks[index];
+    memmove(&kept.blocks[index], &kept.blocks[index + 1], (--kept.count - index) * sizeof(Header *));
+    kept.bytes -= header->mapped;
+    return header;
+}
+
+static void kept_shrink(size_t bytes)
+{
+    while (kept.bytes > bytes || kept.count == MOST_KEPT) {
+        Header *oldest = kept_remove(0);
+        munmap(oldest, oldest->mapped);
+    }
+}
+
+// The tightest kept block that wastes at most a third of itself. Failing that, makes way for a fresh one.
+static Header *kept_take(size_t bytes)
+{
+    pthread_mutex_lock(&kept.lock);
+    size_t best = kept.count, best_length = bytes + bytes / 2;
+    for (size_t i = 0; i < kept.count; i++) {
+        size_t length = kept.blocks[i]->mapped;
+        if (length >= bytes && length <= best_length) {
+            best = i;
+            best_length = length;
+        }
+    }
+    Header *header = best < kept.count ? kept_remove(best) : NULL;
+    if (!header)
+        kept_shrink(MIN(MAX(SPARE_BYTES + bytes, kept.bytes) - bytes, limit - MIN(limit, in_use)));
+    pthread_mutex_unlock(&kept.lock);
+    return header;
+}
+
+static Header *large_alloc(size_t bytes)
+{
+    Header *header = kept_take(bytes);
+    if (header)
+        return header;
+    // A little headroom lets the next frame's slightly larger array fit. Untouched pages cost nothing.
+    size_t length = roundup(bytes + bytes / 16, bytes < HUGE_PAGE_BYTES ? 64 * KIB : HUGE_PAGE_BYTES);
+    header = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (header == MAP_FAILED)
+        return NULL;
+    madvise(header, length, MADV_HUGEPAGE);
+    header->mapped = length;
+    return header;
+}
+
+static Header *small_alloc(size_t bytes)
+{
+    void *block;
+    if (posix_memalign(&block, ALIGNMENT, bytes) != 0)
+        return NULL;
+    *(Header *)block = (Header){0};
+    return block;
+}
+
+static bool admit(size_t bytes)
+{
+    if (allocations_until_failure >= 0 && atomic_fetch_sub(&allocations_until_failure, 1) == 0)
+        return false;
+    if (atomic_fetch_add(&in_use, bytes) + bytes <= limit)
+        return true;
+    in_use -= bytes;
+    return false;
+}
+
+void *mem_alloc(size_t count, size_t item_size, Error *err)
+{
+    size_t size;
+    if (!__builtin_mul_overflow(count, item_size, &size) && size <= limit && admit(size)) {
+        size_t bytes = sizeof(Header) + size;
+        Header *header = bytes >= LARGE_BYTES ? large_alloc(bytes) : small_alloc(bytes);
+        if (header) {
+            header->size = size;
+            return header + 1;
+        }
+        in_use -= size;
+    }
+    error_set(err, ERROR_NO_MEMORY, "out of memory: %.1f MiB more were needed, with %zu MiB in use",
+              (double)count * (double)item_size / MIB, mem_in_use() / MIB);
+    return NULL;
+}
+
+void *mem_alloc_zeroed(size_t count, size_t item_size, Error *err)
+{
+    void *block = mem_alloc(count, item_size, err);
+    return block ? memset(block, 0, count * item_size) : NULL;
+}
+
+void *mem_copy(const void *items, size_t count, size_t item_size, Error *err)
+{
+    void *block = mem_alloc(count, item_size, err);
+    return block && count ? memcpy(block, items, count * item_size) : block;
+}
+
+void *mem_resize(void *block, size_t count, size_t item_size, Error *err)
+{
+    void *resized = mem_alloc(count, item_size, err);
+    if (resized && block) {
+        memcpy(resized, block, MIN(mem_size(block), count * item_size));
+        mem_free(block);
+    }
+    return resized;
+}
+
+bool mem_reserve_items(void *array, size_t count, size_t item_size, Error *err)
+{
+    void *items;
+    memcpy(&items, array, sizeof items);
+    size_t bytes;
+    if (items && !__builtin_mul_overflow(count, item_size, &bytes) && bytes <= mem_size(items))
+        return true;
+    items = mem_resize(items, MAX(count, 2 * (mem_size(items) / item_size)), item_size, err);
+    if (items)
+        memcpy(array, &items, sizeof items);
+    return items != NULL;
+}
+
+void mem_free(void *block)
+{
+    if (!block)
+        return;
+    Header *header = (Header *)block - 1;
+    in_use -= header->size;
+    if (!header->mapped) {
+        free(header);
+        return;
+    }
+    pthread_mutex_lock(&kept.lock);
+    kept.blocks[kept.count++] = header;
+    kept.bytes += header->mapped;
+    kept_shrink(MIN(limit / 4, 2 * GIB));
+    pthread_mutex_unlock(&kept.lock);
+}
+
+size_t mem_size(const void *block)
+{
+    return block ? ((const Header *)block - 1)->size : 0;
+}
+
+void mem_set_limit(size_t bytes)
+{
+    limit = MIN(bytes, SIZE_MAX / 4);
+}
+
+size_t mem_in_use(void)
+{
+    return in_use;
+}
+
+void mem_trim(void)
+{
+    pthread_mutex_lock(&kept.lock);
+    kept_shrink(0);
+    pthread_mutex_unlock(&kept.lock);
+}
+
+long mem_fail_after(long count)
+{
+    return atomic_exchange(&allocations_until_failure, count);
+}

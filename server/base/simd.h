@@ -1,0 +1,203 @@
+// Eight-lane vectors, and the choice of instruction set at run time. The only home of intrinsics.
+//
+// A kernel is written once, in a *.simd.c file that the build compiles for each instruction set:
+//
+//     SIMD_DECLARE(void, row_scale, (float *row, size_t count));    in a header
+//     void SIMD(row_scale)(float *row, size_t count) { … }          in the *.simd.c file
+//     SIMD(row_scale)(row, count);                                  anywhere
+//
+// Every operation but f32x8_fused() gives the same bits on every instruction set.
+#pragma once
+
+#include <math.h>
+#include <string.h>
+
+#include "base/macros.h"
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#endif
+
+// Set at start-up; ISOFORGE_SIMD=baseline in the environment clears it.
+extern bool simd_use_avx2;
+
+#define SIMD_DECLARE(result, name, parameters)                                                                         \
+    result name##_baseline parameters;                                                                                 \
+    result name##_avx2 parameters
+
+#define SIMD_PASTE(name, level) name##_##level
+#define SIMD_AT(name, level) SIMD_PASTE(name, level)
+#if defined(SIMD_LEVEL)
+#define SIMD(name) SIMD_AT(name, SIMD_LEVEL)
+#elif defined(__x86_64__)
+#define SIMD(name) (simd_use_avx2 ? name##_avx2 : name##_baseline)
+#else
+#define SIMD(name) name##_baseline
+#endif
+
+enum { LANES = 8 };
+
+typedef float F32x8 __attribute__((vector_size(32)));
+typedef int32_t I32x8 __attribute__((vector_size(32))); // Also a comparison's result: -1 or 0 in each lane.
+typedef uint32_t U32x8 __attribute__((vector_size(32)));
+typedef float F32x4 __attribute__((vector_size(16)));
+typedef double F64x4 __attribute__((vector_size(32)));
+typedef uint8_t U8x8 __attribute__((vector_size(8)));
+
+#define LANE_INDICES ((I32x8){0, 1, 2, 3, 4, 5, 6, 7})
+#define EACH_LANE(lane) for (int lane = 0; lane < LANES; lane++)
+
+ALWAYS_INLINE F32x8 f32x8_all(float value)
+{
+    return (F32x8){value, value, value, value, value, value, value, value};
+}
+
+ALWAYS_INLINE I32x8 i32x8_all(int32_t value)
+{
+    return (I32x8){0} + value;
+}
+
+// Loads and stores need no alignment.
+ALWAYS_INLINE F32x8 f32x8_load(const float *from)
+{
+    F32x8 lanes;
+    memcpy(&lanes, from, sizeof lanes);
+    return lanes;
+}
+
+ALWAYS_INLINE void f32x8_store(float *to, F32x8 lanes)
+{
+    memcpy(to, &lanes, sizeof lanes);
+}
+
+ALWAYS_INLINE I32x8 i32x8_load(const void *from)
+{
+    I32x8 lanes;
+    memcpy(&lanes, from, sizeof lanes);
+    return lanes;
+}
+
+ALWAYS_INLINE void i32x8_store(void *to, I32x8 lanes)
+{
+    memcpy(to, &lanes, sizeof lanes);
+}
+
+ALWAYS_INLINE F32x8 f32x8_from_int(I32x8 lanes)
+{
+    return __builtin_convertvector(lanes, F32x8);
+}
+
+// Rounds toward zero. Each lane must fit an int32.
+ALWAYS_INLINE I32x8 f32x8_to_int(F32x8 lanes)
+{
+    return __builtin_convertvector(lanes, I32x8);
+}
+
+ALWAYS_INLINE I32x8 i32x8_select(I32x8 mask, I32x8 yes, I32x8 no)
+{
+#ifdef __AVX2__
+    return (I32x8)_mm256_blendv_ps((__m256)no, (__m256)yes, (__m256)mask);
+#else
+    return (mask & yes) | (~mask & no);
+#endif
+}
+
+ALWAYS_INLINE F32x8 f32x8_select(I32x8 mask, F32x8 yes, F32x8 no)
+{
+    return (F32x8)i32x8_select(mask, (I32x8)yes, (I32x8)no);
+}
+
+// Both give `b` where either lane is NaN.
+ALWAYS_INLINE F32x8 f32x8_min(F32x8 a, F32x8 b)
+{
+#ifdef __AVX2__
+    return _mm256_min_ps(a, b);
+#else
+    return f32x8_select(a < b, a, b);
+#endif
+}
+
+ALWAYS_INLINE F32x8 f32x8_max(F32x8 a, F32x8 b)
+{
+#ifdef __AVX2__
+    return _mm256_max_ps(a, b);
+#else
+    return f32x8_select(a > b, a, b);
+#endif
+}
+
+// NaN becomes `low`.
+ALWAYS_INLINE F32x8 f32x8_clamp(F32x8 lanes, float low, float high)
+{
+    return f32x8_min(f32x8_max(lanes, f32x8_all(low)), f32x8_all(high));
+}
+
+ALWAYS_INLINE F32x8 f32x8_abs(F32x8 lanes)
+{
+    return (F32x8)((I32x8)lanes & INT32_MAX);
+}
+
+ALWAYS_INLINE F32x8 f32x8_sqrt(F32x8 lanes)
+{
+#ifdef __AVX2__
+    return _mm256_sqrt_ps(lanes);
+#else
+    EACH_LANE (lane)
+        lanes[lane] = sqrtf(lanes[lane]);
+    return lanes;
+#endif
+}
+
+ALWAYS_INLINE F32x8 f32x8_floor(F32x8 lanes)
+{
+#ifdef __AVX2__
+    return _mm256_floor_ps(lanes);
+#else
+    EACH_LANE (lane)
+        lanes[lane] = floorf(lanes[lane]);
+    return lanes;
+#endif
+}
+
+// a·b + c, in one rounding where the processor can. For pictures only: meshes must not depend on that.
+ALWAYS_INLINE F32x8 f32x8_fused(F32x8 a, F32x8 b, F32x8 c)
+{
+#ifdef __FMA__
+    return _mm256_fmadd_ps(a, b, c);
+#else
+    return a * b + c;
+#endif
+}
+
+// One bit per lane of a comparison's result, lane 0 lowest.
+ALWAYS_INLINE unsigned i32x8_bits(I32x8 mask)
+{
+#ifdef __AVX2__
+    return (unsigned)_mm256_movemask_ps((__m256)mask);
+#else
+    unsigned bits = 0;
+    EACH_LANE (lane)
+        bits |= (unsigned)mask[lane] & 1u << lane;
+    return bits;
+#endif
+}
+
+// Lane i of the result is lanes[order[i] & 7].
+ALWAYS_INLINE I32x8 i32x8_permute(I32x8 lanes, I32x8 order)
+{
+#ifdef __AVX2__
+    return (I32x8)_mm256_permutevar8x32_epi32((__m256i)lanes, (__m256i)order);
+#else
+    I32x8 result;
+    EACH_LANE (lane)
+        result[lane] = lanes[order[lane] & 7];
+    return result;
+#endif
+}
+
+// Plain loads: the gather instruction is slower on most processors that have it.
+ALWAYS_INLINE F32x8 f32x8_gather(const float *base, I32x8 at)
+{
+    return (F32x8){base[at[0]], base[at[1]], base[at[2]], base[at[3]],
+                   base[at[4]], base[at[5]], base[at[6]], base[at[7]]};
+}

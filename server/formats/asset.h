@@ -1,0 +1,36 @@
+// Uploaded files as values. All reentrant.
+#pragma once
+
+#include "base/buffer.h"
+#include "geometry/grid.h"
+#include "geometry/mesh.h"
+#include "geometry/particles.h"
+
+typedef enum AssetType { ASSET_MESH, ASSET_PARTICLES, ASSET_VOLUME } AssetType;
+
+// "mesh", "particles" and "volume", then NULL.
+extern const char *const asset_type_names[];
+
+// What is known of an asset without loading it.
+typedef struct AssetSummary {
+    AssetType type;
+    uint64_t vertices, triangles; // A mesh's; `vertices` counts points, not their split copies.
+    uint64_t particles;
+    int dimensions[3];      // A volume's, in samples.
+    double lowest, highest; // A volume's values.
+    Box bounds;
+    uint64_t loaded_bytes; // The memory that the value takes.
+} AssetSummary;
+
+// Only the member for its type is filled in.
+typedef struct Asset {
+    AssetSummary summary;
+    Mesh mesh;
+    Particles particles;
+    Grid volume;
+} Asset;
+
+// Reads a file in any supported format. The content decides where it can, and else the extension of `name`, which
+// may be empty. An unreadable file's error gives the line or byte. On failure *out is empty. Uses parallel_for().
+MUST_USE bool asset_read(const char *name, Bytes file, Asset *out, Error *err);
+void asset_free(Asset *asset);

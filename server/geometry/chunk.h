@@ -1,0 +1,30 @@
+// A chunk: one cube of a streamed world, at one level of detail.
+#pragma once
+
+#include "geometry/mesh.h"
+
+enum { CHUNK_CELLS = 32, CHUNK_MOST_LEVELS = 12 };
+
+// All that a chunk's shape depends on, besides the field. It has no padding, so it can serve as a cache key.
+typedef struct ChunkKey {
+    int64_t origin[3]; // The lowest corner, in level-0 cells.
+    uint32_t seams;    // chunk_seam_bit() of each face and edge neighbour that is split into finer chunks.
+    uint8_t level;     // A cell is 2^level level-0 cells wide.
+    uint8_t cells[3];  // CHUNK_CELLS, or fewer where the edge of a window cuts the chunk short.
+    uint64_t caps;     // Bit 2·axis closes the solid at the low side, and the next bit at the high side.
+} ChunkKey;
+
+// A chunk with seams is whole and has no caps. Each offset is -1, 0 or 1.
+static inline uint32_t chunk_seam_bit(int dx, int dy, int dz)
+{
+    return 1u << ((dx + 1) + 3 * (dy + 1) + 9 * (dz + 1));
+}
+
+typedef struct Lattice Lattice;
+
+typedef struct Chunk {
+    Mesh mesh;        // Positions are in level-0 cells, relative to the key's origin.
+    Lattice *lattice; // What the mesh was joined from, for the compact encoding. NULL if there are no triangles.
+} Chunk;
+
+void chunk_free(Chunk *chunk);

@@ -1,0 +1,21 @@
+// Particles as a file gives them.
+#pragma once
+
+#include "base/image.h"
+#include "base/vec.h"
+
+typedef struct Particles {
+    size_t count;
+    float *positions; // 3 per particle, finite, relative to `origin`.
+    float *radii;     // Finite and not negative, or NULL.
+    Color *colors;    // Or NULL.
+    Vec3 origin;      // As in Mesh.
+} Particles;
+
+static inline void particles_free(Particles *particles)
+{
+    mem_free(particles->positions);
+    mem_free(particles->radii);
+    mem_free(particles->colors);
+    *particles = (Particles){0};
+}

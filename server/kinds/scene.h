@@ -1,0 +1,45 @@
+// The one path from parameters to frames, which runs, jobs and streams all take:
+// scene_open, scene_estimate_bytes, scene_prepare, scene_frame for each moment, scene_close.
+#pragma once
+
+#include "kinds/kind.h"
+
+// Summed over the calls that are given it.
+typedef struct Stats {
+    uint64_t vertices, triangles;
+    const char *renderer; // NULL if no picture was made.
+    double prepare_ms, mesh_ms, render_ms, encode_ms;
+} Stats;
+
+// Quick: validates `params` (an object, or NULL), of which it keeps a copy. Loads and computes nothing.
+MUST_USE Scene *scene_open(const Kind *kind, const cJSON *params, Store *store, Error *err);
+
+// Accepts NULL.
+void scene_close(Scene *scene);
+
+// Settles `frames` if it was left out: the whole animation if `whole` (2 s if it has no end), else 1.
+MUST_USE bool scene_count_frames(Scene *scene, bool whole, Error *err);
+
+// Refuses a format that this kind cannot give.
+MUST_USE bool scene_supports(const Scene *scene, const Format *format, Error *err);
+
+// Calls `visit` with the id of each stored asset that the parameters name. Stops at the first failure.
+MUST_USE bool scene_each_asset(const Scene *scene, bool (*visit)(void *context, const char *id, Error *err),
+                               void *context, Error *err);
+
+// Quick: the most memory that one frame takes, from preparing to writing it in each of `formats` in turn.
+size_t scene_estimate_bytes(const Scene *scene, const Format *const *wanted, size_t count);
+
+MUST_USE bool scene_prepare(Scene *scene, Stats *stats, Error *err);
+
+// Every parameter with its default filled in. The automatic ones are null until the scene is prepared.
+cJSON *scene_params(const Scene *scene);
+
+// The view that the parameters describe. The scene must be prepared.
+View scene_view(const Scene *scene);
+
+// Makes these FrameParts at `time`; a picture is taken with `view`. The scene must be prepared and must outlive the
+// frame. The caller frees *out with frame_free(); on failure it is empty.
+MUST_USE bool scene_frame(Scene *scene, double time, unsigned parts, const View *view, Frame *out, Stats *stats,
+                          Error *err);
+void frame_free(Frame *frame);

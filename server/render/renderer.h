@@ -1,0 +1,28 @@
+// The choice of renderer, and pictures of meshes. Thread-safe.
+#pragma once
+
+#include "geometry/mesh.h"
+#include "render/view.h"
+
+typedef enum RendererChoice { RENDERER_AUTO, RENDERER_EGL, RENDERER_CPU } RendererChoice;
+
+// Starts the thread that owns the EGL context. Only RENDERER_EGL makes a missing EGL an error here; otherwise
+// the pictures that need it fail, and say why.
+MUST_USE bool renderer_start(RendererChoice choice, Error *err);
+void renderer_stop(void);
+
+// Whether rays are cast through EGL rather than by the native kernel.
+bool renderer_casts_on_egl(void);
+
+// The OpenGL renderer's name, or why there is none.
+const char *renderer_device(void);
+
+// Runs `work` on the EGL thread, with the context current, and waits for it. An OpenGL error fails the call.
+// `work` sees the caller's task, so it can call task_continue() between passes.
+MUST_USE bool renderer_run(bool (*work)(void *context, Error *err), void *context, Error *err);
+
+// Draws the mesh through EGL. The caller frees *out with image_free(); on failure it is empty.
+MUST_USE bool renderer_draw_mesh(const Mesh *mesh, const View *view, Image *out, Error *err);
+
+// The memory that renderer_draw_mesh() takes, the image included, besides the mesh itself.
+size_t renderer_estimate_bytes(const View *view, size_t mesh_bytes);

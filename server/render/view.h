@@ -1,0 +1,30 @@
+// What a picture is taken with: the camera, the frame, and the look of the surface.
+#pragma once
+
+#include "base/image.h"
+#include "base/vec.h"
+
+typedef struct Camera {
+    Vec3 eye, target, up;
+    double fov; // Vertical, in degrees.
+} Camera;
+
+// How a surface is coloured and lit. Every style but the first is a landscape under a sky.
+typedef enum Style { STYLE_STUDIO, STYLE_MEADOW, STYLE_ALPINE, STYLE_DESERT, STYLE_CAVERN, STYLE_COUNT } Style;
+
+typedef struct Look {
+    Style style;
+    double low, high;       // A landscape's colours run between these heights, in the camera's space.
+    double haze_distance;   // A landscape fades into the sky at this distance.
+    Color tint;             // A studio surface's colour when neither the user nor the mesh gives one.
+    ColorChoice color;      // The user's colour for the surface.
+    ColorChoice background; // The user's; alpha 0 is transparent. Without it, the style's sky or backdrop.
+} Look;
+
+typedef struct View {
+    Camera camera;
+    Look look;
+    int width, height;
+    int samples; // Per pixel; 1 is the pixel's centre.
+    bool wants_pixels, wants_depth;
+} View;

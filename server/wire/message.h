@@ -1,0 +1,29 @@
+// The stream's binary messages; docs/stream.md has the layout. Shared with the viewer. All reentrant.
+#pragma once
+
+#include "base/buffer.h"
+#include "geometry/chunk.h"
+
+enum { WIRE_HEADER_BYTES = 56 };
+
+typedef enum Payload { PAYLOAD_PLAIN, PAYLOAD_LATTICE, PAYLOAD_VERTICES, PAYLOAD_JPEG } Payload;
+
+typedef struct WireHeader {
+    Payload payload;
+    int level;
+    bool has_colors;
+    uint32_t sequence;
+    double time;
+    int64_t origin[3];
+    uint32_t vertex_count, triangle_count;
+} WireHeader;
+
+// A decoded message. For PAYLOAD_VERTICES the mesh has only positions and normals.
+typedef struct WireMessage {
+    WireHeader header;
+    Mesh mesh;  // Its origin is the header's. The caller frees it.
+    Bytes jpeg; // Points into the message.
+} WireMessage;
+
+// Checks everything: whatever the bytes, a mesh that comes back has valid indices. On failure *out is empty.
+MUST_USE bool wire_read(Bytes message, WireMessage *out, Error *err);
