@@ -1,0 +1,17 @@
+// A nameless file in the data folder, which vanishes unless it is stored. One thread at a time may use each.
+#pragma once
+
+#include "base/buffer.h"
+#include "store/store.h"
+
+typedef struct Spool {
+    int descriptor;
+    uint64_t size;
+} Spool;
+
+// Neither of these asks the database or waits for the disk. A full disk is ERROR_NO_SPACE.
+MUST_USE Spool *spool_open(Store *store, Error *err);
+MUST_USE bool spool_write(Spool *spool, Bytes bytes, Error *err);
+
+// Accepts NULL.
+void spool_close(Spool *spool);
