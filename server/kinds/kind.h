@@ -20,6 +20,8 @@ typedef struct Common {
     ColorChoice background, color;
 } Common;
 
+extern const ParamTable common_params;
+
 typedef struct Kind Kind;
 
 // A kind with its parameters. One thread at a time may use it, except where a function says otherwise.
@@ -102,6 +104,8 @@ extern const Kind *const kinds[];
 
 // The error lists the kinds.
 MUST_USE const Kind *kind_find(const char *name, Error *err);
+
+bool kind_supports(const Kind *kind, const Format *format);
 
 // {"name", "description", "formats": [NAME…], "schema": the parameters' JSON Schema} and, if any, "presets".
 cJSON *kind_describe(const Kind *kind);

@@ -38,6 +38,9 @@ cJSON *scene_params(const Scene *scene);
 // The view that the parameters describe. The scene must be prepared.
 View scene_view(const Scene *scene);
 
+// How far a scrolling window has moved at `time`, rounded down to whole cells.
+Vec3 scene_scrolled_cells(const Scene *scene, double time);
+
 // Makes these FrameParts at `time`; a picture is taken with `view`. The scene must be prepared and must outlive the
 // frame. The caller frees *out with frame_free(); on failure it is empty.
 MUST_USE bool scene_frame(Scene *scene, double time, unsigned parts, const View *view, Frame *out, Stats *stats,

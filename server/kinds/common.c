@@ -1,0 +1,34 @@
+// The parameters that every kind has: when to look, and from where.
+#include "base/limits.h"
+#include "kinds/kind.h"
+
+#define FARTHEST 1e15
+
+static const Param rows[] = {
+    PARAM_FLOAT(Common, time, .min = -1e6, .max = 1e6, .slider_min = 0, .slider_max = 10,
+                .help = "Time of the first frame, in seconds."),
+    PARAM_INT(Common, frames, .min = 1, .max = LIMIT_FRAMES, .automatic = true,
+              .help = "Number of frames; frame k is at time + k/fps. Left out, it is 1, but the whole animation for a "
+                      "job that has an end and for apng (2 seconds where there is no end)."),
+    PARAM_FLOAT(Common, fps, .min = 0.01, .max = 1000, .initial = 30, .slider_min = 1, .slider_max = 60,
+                .help = "Frames per second."),
+    PARAM_INT(Common, width, .min = 1, .max = LIMIT_PIXELS_PER_SIDE, .initial = 1280,
+              .help = "Width of a picture, in pixels."),
+    PARAM_INT(Common, height, .min = 1, .max = LIMIT_PIXELS_PER_SIDE, .initial = 720,
+              .help = "Height of a picture, in pixels."),
+    PARAM_VECTOR(Common, eye, .min = -FARTHEST, .max = FARTHEST, .automatic = true,
+                 .help = "Position of the camera. Left out, the camera frames the whole animation."),
+    PARAM_VECTOR(Common, target, .min = -FARTHEST, .max = FARTHEST, .automatic = true,
+                 .help = "Point that the camera looks at. Left out, it is the middle of the scene."),
+    PARAM_VECTOR(Common, up, .min = -FARTHEST, .max = FARTHEST, .initial_vector = {{0, 1, 0}},
+                 .help = "Direction that is up in a picture."),
+    PARAM_FLOAT(Common, fov, .min = 0.1, .max = 170, .initial = 45, .slider_min = 10, .slider_max = 120,
+                .help = "Vertical field of view, in degrees."),
+    PARAM_INT(Common, samples, .min = 1, .max = 16, .initial = 4,
+              .help = "Samples per pixel, for smooth edges; 1 takes the pixel's centre alone."),
+    PARAM_COLOR(Common, background,
+                .help = "Colour behind the surface, or transparent. Left out, it is a sky or a studio backdrop."),
+    PARAM_COLOR(Common, color, .help = "Colour of the surface in pictures. Left out, the kind chooses."),
+};
+
+const ParamTable common_params = PARAM_TABLE(Common, rows);

@@ -1,0 +1,277 @@
+#include "kinds/scene.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/compute.h"
+#include "base/limits.h"
+#include "render/camera.h"
+#include "render/renderer.h"
+
+#define ENDLESS_SECONDS 2.0
+enum { PICTURE_PARTS = FRAME_PIXELS | FRAME_DEPTH };
+
+typedef bool AssetVisitor(const Scene *scene, const Param *row, const char *id, void *context, Error *err);
+
+static bool is_built_in(const Param *row, const char *name)
+{
+    for (const char *const *choice = row->choices; choice && *choice; choice++) {
+        if (strcmp(name, *choice) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool visit_assets(const Scene *scene, AssetVisitor *visit, void *context, Error *err)
+{
+    const ParamTable *table = &scene->kind->params;
+    for (const Param *row = table->rows; row < table->rows + table->count; row++) {
+        if (row->type != PARAM_TYPE_ASSETS)
+            continue;
+        const AssetList *list = (const AssetList *)((const char *)scene->params + row->offset);
+        const cJSON *name = list->first;
+        for (size_t i = 0; i < list->count; i++, name = name->next) {
+            if (!is_built_in(row, name->valuestring) && !visit(scene, row, name->valuestring, context, err))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool check_asset(const Scene *scene, const Param *row, const char *id, void *context, Error *err)
+{
+    (void)context;
+    AssetSummary summary;
+    if (!assets_describe(scene->store, id, &summary, err)) {
+        if (err->kind == ERROR_NOT_FOUND)
+            error_param(err, row->name, "there is no asset %s; upload the file with POST /v1/assets first", id);
+        return false;
+    }
+    const char *type = asset_type_names[summary.type];
+    return strcmp(type, row->asset_type) == 0 ||
+           error_param(err, row->name, "%s takes a %s file, but asset %s is a %s file", row->name, row->asset_type, id,
+                       type);
+}
+
+typedef struct IdVisit {
+    bool (*visit)(void *context, const char *id, Error *err);
+    void *context;
+} IdVisit;
+
+static bool visit_id(const Scene *scene, const Param *row, const char *id, void *context, Error *err)
+{
+    (void)scene, (void)row;
+    const IdVisit *caller = context;
+    return caller->visit(caller->context, id, err);
+}
+
+bool scene_each_asset(const Scene *scene, bool (*visit)(void *context, const char *id, Error *err), void *context,
+                      Error *err)
+{
+    return visit_assets(scene, visit_id, &(IdVisit){visit, context}, err);
+}
+
+static bool check_camera(const Common *common, Error *err)
+{
+    if (vec3_length(common->up) == 0)
+        return error_param(err, "up", "up must be a direction, such as [0, 1, 0], not zero");
+    if (vec3_length(vec3_sub(common->eye, common->target)) == 0)
+        return error_param(err, "target", "target must differ from eye");
+    return true;
+}
+
+static bool read_params(Scene *scene, const cJSON *params, Error *err)
+{
+    const Kind *kind = scene->kind;
+    if (!(scene->params = mem_alloc_zeroed(1, kind->params.size, err)) ||
+        !(scene->state = mem_alloc_zeroed(1, kind->state_size, err)) ||
+        !(scene->given = json_checked(params ? cJSON_Duplicate(params, true) : cJSON_CreateObject(), err)))
+        return false;
+    ParamGroup groups[] = {{&kind->params, scene->params}, {&common_params, &scene->common}};
+    return params_read(groups, COUNT_OF(groups), scene->given, "", err) && check_camera(&scene->common, err) &&
+           visit_assets(scene, check_asset, NULL, err) && kind->check(scene, err);
+}
+
+Scene *scene_open(const Kind *kind, const cJSON *params, Store *store, Error *err)
+{
+    Scene *scene = mem_alloc(1, sizeof *scene, err);
+    if (!scene)
+        return NULL;
+    *scene = (Scene){.kind = kind, .store = store};
+    if (read_params(scene, params, err))
+        return scene;
+    scene_close(scene);
+    return NULL;
+}
+
+void scene_close(Scene *scene)
+{
+    if (!scene)
+        return;
+    if (scene->state)
+        scene->kind->close(scene);
+    cJSON_Delete(scene->given);
+    mem_free(scene->state);
+    mem_free(scene->params);
+    mem_free(scene);
+}
+
+bool scene_count_frames(Scene *scene, bool whole, Error *err)
+{
+    Common *common = &scene->common;
+    if (common->frames != PARAM_UNSET)
+        return true;
+    double seconds = scene->duration > 0 ? MAX(scene->duration - common->time, 0) : ENDLESS_SECONDS;
+    // The last frame is the first one at or past the end; the allowance is for rounding in the product.
+    double frames = whole ? ceil(seconds * common->fps - 1e-6) + 1 : 1;
+    if (frames > LIMIT_FRAMES) {
+        error_set(err, ERROR_TOO_LARGE,
+                  "the animation takes %.0f frames, past the limit of %d; lower fps or set frames", frames,
+                  LIMIT_FRAMES);
+        return error_blame(err, "frames");
+    }
+    common->frames = (int64_t)frames;
+    return true;
+}
+
+bool scene_supports(const Scene *scene, const Format *format, Error *err)
+{
+    return kind_supports(scene->kind, format) ||
+           error_param(err, "formats", "%s has no sampled field to write as %s", scene->kind->name, format->name);
+}
+
+// The parts that the kind itself makes for these.
+static unsigned parts_made(const Kind *kind, unsigned parts)
+{
+    return parts & PICTURE_PARTS && !kind->picture ? parts | FRAME_MESH : parts;
+}
+
+size_t scene_estimate_bytes(const Scene *scene, const Format *const *wanted, size_t count)
+{
+    unsigned parts = 0;
+    for (size_t i = 0; i < count; i++)
+        parts |= wanted[i]->part;
+    size_t mesh = 0, grid = 0;
+    size_t bytes = scene->kind->estimate_bytes(scene, parts_made(scene->kind, parts), &mesh, &grid);
+
+    View view = scene_view(scene);
+    view.wants_pixels = parts & FRAME_PIXELS;
+    view.wants_depth = parts & FRAME_DEPTH;
+    if (parts & PICTURE_PARTS && !scene->kind->picture)
+        bytes += renderer_estimate_bytes(&view, mesh);
+
+    size_t plane = sizeof(Color) * (size_t)view.width * (size_t)view.height;
+    double writing = 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t input = wanted[i]->part == FRAME_MESH ? mesh : wanted[i]->part == FRAME_GRID ? grid : plane;
+        writing = MAX(writing, wanted[i]->expansion * (double)input);
+    }
+    return bytes + (size_t)writing;
+}
+
+static double milliseconds_since(double start)
+{
+    return 1000 * (clock_now() - start);
+}
+
+bool scene_prepare(Scene *scene, Stats *stats, Error *err)
+{
+    double start = clock_now();
+    Common *common = &scene->common;
+    scene->look.color = common->color;
+    scene->look.background = common->background;
+    if (!scene->kind->prepare(scene, err))
+        return false;
+    double aspect = (double)common->width / (double)common->height;
+    Camera camera = camera_frame(scene_view(scene).camera, scene->bounds, scene->look.style, aspect);
+    common->eye = camera.eye;
+    common->target = camera.target;
+    stats->prepare_ms += milliseconds_since(start);
+    return true;
+}
+
+cJSON *scene_params(const Scene *scene)
+{
+    // The cast is safe: writing JSON only reads the values.
+    ParamGroup groups[] = {{&scene->kind->params, scene->params}, {&common_params, (Common *)&scene->common}};
+    return params_json(groups, COUNT_OF(groups));
+}
+
+View scene_view(const Scene *scene)
+{
+    const Common *common = &scene->common;
+    return (View){
+        .camera = {common->eye, common->target, common->up, common->fov},
+        .look = scene->look,
+        .width = (int)common->width,
+        .height = (int)common->height,
+        .samples = (int)common->samples,
+    };
+}
+
+Vec3 scene_scrolled_cells(const Scene *scene, double time)
+{
+    // Adding zero turns -0 into 0. The allowance keeps 29.999999999999996 from losing a cell.
+    return vec3_add(vec3_floor(vec3_add_scaled(vec3_all(1e-9), scene->velocity, time)), vec3_all(0));
+}
+
+static bool make_geometry(Scene *scene, double time, unsigned parts, Frame *out, Stats *stats, Error *err)
+{
+    double start = clock_now();
+    const Kind *kind = scene->kind;
+    if ((parts & FRAME_MESH && !kind->mesh(scene, time, &out->mesh, err)) ||
+        (parts & FRAME_GRID && !kind->grid(scene, time, out, err)))
+        return false;
+    stats->vertices += out->mesh.vertex_count;
+    stats->triangles += out->mesh.triangle_count;
+    stats->mesh_ms += milliseconds_since(start);
+    return true;
+}
+
+// A scrolling window's mesh moves by whole cells, so the camera takes the fraction, and the colours stay behind.
+static View follow_scroll(const Scene *scene, double time, View view)
+{
+    Vec3 whole = scene_scrolled_cells(scene, time);
+    Vec3 fraction = vec3_sub(vec3_scale(scene->velocity, time), whole);
+    view.camera.eye = vec3_add(view.camera.eye, fraction);
+    view.camera.target = vec3_add(view.camera.target, fraction);
+    view.look.low -= whole.y;
+    view.look.high -= whole.y;
+    return view;
+}
+
+static bool make_picture(Scene *scene, double time, unsigned parts, const View *given, Frame *out, Stats *stats,
+                         Error *err)
+{
+    double start = clock_now();
+    View view = follow_scroll(scene, time, *given);
+    view.wants_pixels = parts & FRAME_PIXELS;
+    view.wants_depth = parts & FRAME_DEPTH;
+    stats->renderer = "egl";
+    bool made = scene->kind->picture ? scene->kind->picture(scene, time, &view, &out->image, &stats->renderer, err)
+                                     : renderer_draw_mesh(&out->mesh, &view, &out->image, err);
+    stats->render_ms += milliseconds_since(start);
+    return made;
+}
+
+bool scene_frame(Scene *scene, double time, unsigned parts, const View *view, Frame *out, Stats *stats, Error *err)
+{
+    *out = (Frame){.count = 1, .fps = scene->common.fps};
+    bool closed;
+    if (scene->kind->world)
+        out->origin = vec3_add(scene->kind->world->window(scene, &closed).low, scene_scrolled_cells(scene, time));
+    if (task_continue(err) && make_geometry(scene, time, parts_made(scene->kind, parts), out, stats, err) &&
+        (!(parts & PICTURE_PARTS) || make_picture(scene, time, parts, view, out, stats, err)))
+        return true;
+    frame_free(out);
+    return false;
+}
+
+void frame_free(Frame *frame)
+{
+    mesh_free(&frame->mesh);
+    image_free(&frame->image);
+    if (!frame->borrows_grid)
+        grid_free(&frame->grid);
+    *frame = (Frame){0};
+}
