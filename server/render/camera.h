@@ -15,3 +15,23 @@ CameraBasis camera_basis(const Camera *camera, double aspect);
 
 // Fills in the eye and the target, where they are NaN, so that `bounds` is framed well for this style.
 Camera camera_frame(Camera camera, Box bounds, Style style, double aspect);
+
+// Near and far depths that keep all of `bounds` in view. With the eye inside, near is `closest` times far.
+void camera_depth_range(const Camera *camera, Box bounds, double closest, double *near, double *far);
+
+// A part of the picture: its centre and half its size, in u and v. {0} is the whole picture.
+typedef struct Crop {
+    double u, v, half_u, half_v;
+} Crop;
+
+// A point at `p` from the eye appears at (p·x, p·y) / p·basis.forward, where the crop runs from -1 to 1.
+typedef struct Lens {
+    CameraBasis basis;
+    Crop crop;
+    Vec3 x, y;
+} Lens;
+
+Lens camera_lens(const Camera *camera, double aspect, Crop crop);
+
+// False promises that nothing in the box, which is relative to the eye, is seen nearer than `far`.
+bool lens_may_see(const Lens *lens, Box box, double far);

@@ -6,19 +6,24 @@
 
 typedef enum RendererChoice { RENDERER_AUTO, RENDERER_EGL, RENDERER_CPU } RendererChoice;
 
-// Starts the thread that owns the EGL context. Only RENDERER_EGL makes a missing EGL an error here; otherwise
-// the pictures that need it fail, and say why.
+// Starts the thread that owns the EGL context. Only RENDERER_EGL waits for the context and makes a missing EGL an
+// error here; otherwise the pictures that need it fail, and say why.
 MUST_USE bool renderer_start(RendererChoice choice, Error *err);
 void renderer_stop(void);
 
 // Whether rays are cast through EGL rather than by the native kernel.
 bool renderer_casts_on_egl(void);
 
+// Whether OpenGL runs on a GPU rather than in software.
+bool renderer_has_gpu(void);
+
 // The OpenGL renderer's name, or why there is none.
 const char *renderer_device(void);
 
 // Runs `work` on the EGL thread, with the context current, and waits for it. An OpenGL error fails the call.
-// `work` sees the caller's task, so it can call task_continue() between passes.
+// `work` sees the caller's task, so it can call task_continue() between passes. It must leave OpenGL's switches
+// as it found them. A context that is lost is replaced together with its thread, so `work` can keep programs and
+// other objects from call to call in _Thread_local variables.
 MUST_USE bool renderer_run(bool (*work)(void *context, Error *err), void *context, Error *err);
 
 // Draws the mesh through EGL. The caller frees *out with image_free(); on failure it is empty.

@@ -16,6 +16,7 @@ typedef struct Look {
     Style style;
     double low, high;       // A landscape's colours run between these heights, in the camera's space.
     double haze_distance;   // A landscape fades into the sky at this distance.
+    Vec3 anchor;            // Where the origin of the camera's space lies in the world, which patterns stick to.
     Color tint;             // A studio surface's colour when neither the user nor the mesh gives one.
     ColorChoice color;      // The user's colour for the surface.
     ColorChoice background; // The user's; alpha 0 is transparent. Without it, the style's sky or backdrop.

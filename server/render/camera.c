@@ -1,0 +1,110 @@
+#include "render/camera.h"
+
+static Vec3 box_corner(Box box, int corner)
+{
+    return vec3(corner & 1 ? box.high.x : box.low.x, corner & 2 ? box.high.y : box.low.y,
+                corner & 4 ? box.high.z : box.low.z);
+}
+
+// The greatest dot product of `direction` with a point of the box.
+static double box_reach(Box box, Vec3 direction)
+{
+    return vec3_dot(box_corner(box, (direction.x > 0) | (direction.y > 0) << 1 | (direction.z > 0) << 2), direction);
+}
+
+CameraBasis camera_basis(const Camera *camera, double aspect)
+{
+    Vec3 forward = vec3_normalize(vec3_sub(camera->target, camera->eye));
+    if (vec3_length(forward) == 0)
+        forward = vec3(0, 0, -1);
+    Vec3 right = vec3_cross(forward, vec3_normalize(camera->up));
+    if (vec3_length(right) < 1e-9) // Straight down, as on a map, +x is to the right.
+        right = vec3_cross(forward, fabs(forward.y) > 0.9 ? vec3(0, 0, forward.y) : vec3(0, 1, 0));
+    right = vec3_normalize(right);
+    double half_height = tan(camera->fov * M_PI / 360);
+    return (CameraBasis){right, vec3_cross(right, forward), forward, half_height * aspect, half_height};
+}
+
+// From the target toward the eye: a three-quarter view, from higher up for a landscape.
+static Vec3 viewing_direction(Vec3 up, Style style)
+{
+    double turn = style == STYLE_STUDIO ? 0.45 : 0.62, rise = style == STYLE_STUDIO ? 0.28 : 0.47;
+    up = vec3_length(up) > 0 ? vec3_normalize(up) : vec3(0, 1, 0);
+    Vec3 front = fabs(up.z) > 0.9 ? vec3(0, -1, 0) : vec3(0, 0, 1);
+    Vec3 side = vec3_normalize(vec3_cross(up, front));
+    Vec3 level = vec3_add_scaled(vec3_scale(vec3_cross(side, up), cos(turn)), side, sin(turn));
+    return vec3_add_scaled(vec3_scale(level, cos(rise)), up, sin(rise));
+}
+
+// How far behind the origin the eye must be for the box to stay inside one side of the view, whose slope is `half`.
+static double clearance(Box box, Vec3 forward, Vec3 side, double half)
+{
+    return box_reach(box, vec3_sub(vec3_scale(side, 1 / half), forward));
+}
+
+// The distance that fits the box between two opposite sides of the view. If `slide` is given, the view may move
+// sideways to centre the box, and that move is added to it.
+static double fit_between(Box box, Vec3 forward, Vec3 side, double half, Vec3 *slide)
+{
+    double one = clearance(box, forward, side, half), other = clearance(box, forward, vec3_scale(side, -1), half);
+    if (!slide)
+        return MAX(one, other);
+    *slide = vec3_add_scaled(*slide, side, (one - other) / 2 * half);
+    return (one + other) / 2;
+}
+
+Camera camera_frame(Camera camera, Box bounds, Style style, double aspect)
+{
+    if (box_is_empty(bounds))
+        bounds = (Box){0};
+    if (vec3_largest(box_size(bounds)) == 0)
+        bounds = box_grow(bounds, 1);
+    bool aims = isnan(camera.target.x);
+    if (aims)
+        camera.target = box_centre(bounds);
+    if (!isnan(camera.eye.x))
+        return camera;
+
+    Vec3 back = viewing_direction(camera.up, style);
+    Camera facing = {.eye = back, .up = camera.up, .fov = camera.fov};
+    CameraBasis basis = camera_basis(&facing, aspect);
+    Box box = box_move(bounds, vec3_scale(camera.target, -1));
+    // An object is turned about its centre by those who orbit it, so only a landscape's view slides.
+    Vec3 *slide = aims && style != STYLE_STUDIO ? &camera.target : NULL;
+    double filled = 0.97;
+    double across = fit_between(box, basis.forward, basis.right, basis.half_width * filled, slide);
+    double upward = fit_between(box, basis.forward, basis.up, basis.half_height * filled, slide);
+    camera.eye = vec3_add_scaled(camera.target, back, MAX(across, upward));
+    return camera;
+}
+
+void camera_depth_range(const Camera *camera, Box bounds, double closest, double *near, double *far)
+{
+    Vec3 forward = camera_basis(camera, 1).forward;
+    Box box = box_move(bounds, vec3_scale(camera->eye, -1));
+    double farthest = box_is_empty(bounds) ? 0 : box_reach(box, forward);
+    *far = farthest > 0 ? farthest * 1.05 : 1;
+    *near = MAX(farthest > 0 ? -box_reach(box, vec3_scale(forward, -1)) * 0.95 : 0, *far * closest);
+}
+
+static Vec3 lens_axis(Vec3 side, double half, Vec3 forward, double centre, double crop_half)
+{
+    return vec3_scale(vec3_add_scaled(vec3_scale(side, 1 / half), forward, -centre), 1 / crop_half);
+}
+
+Lens camera_lens(const Camera *camera, double aspect, Crop crop)
+{
+    if (crop.half_u == 0)
+        crop = (Crop){0, 0, 1, 1};
+    CameraBasis basis = camera_basis(camera, aspect);
+    return (Lens){basis, crop, lens_axis(basis.right, basis.half_width, basis.forward, crop.u, crop.half_u),
+                  lens_axis(basis.up, basis.half_height, basis.forward, crop.v, crop.half_v)};
+}
+
+bool lens_may_see(const Lens *lens, Box box, double far)
+{
+    Vec3 forward = lens->basis.forward;
+    return box_reach(box, vec3_add(forward, lens->x)) >= 0 && box_reach(box, vec3_sub(forward, lens->x)) >= 0 &&
+           box_reach(box, vec3_add(forward, lens->y)) >= 0 && box_reach(box, vec3_sub(forward, lens->y)) >= 0 &&
+           box_reach(box, vec3_scale(forward, -1)) >= -far;
+}

@@ -1,0 +1,99 @@
+#include "render/egl.h"
+
+#include <dlfcn.h>
+#include <epoxy/egl.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { MOST_DEVICES = 32 };
+
+#define refuse(err, ...) error_set(err, ERROR_UNAVAILABLE, "EGL is not available: " __VA_ARGS__)
+
+// libepoxy ends the process when it cannot load a library, so these are tried first. They stay loaded.
+static bool load_libraries(Error *err)
+{
+    if (!dlopen("libEGL.so.1", RTLD_LAZY))
+        return refuse(err, "%s; install libegl1", dlerror());
+    if (!dlopen("libGL.so.1", RTLD_LAZY) && !dlopen("libOpenGL.so.0", RTLD_LAZY))
+        return refuse(err, "%s; install libopengl0", dlerror());
+    return true;
+}
+
+static EGLContext create_context(EGLDisplay display, bool reports_resets)
+{
+    // clang-format off
+    const EGLint attributes[] = {
+        EGL_CONTEXT_MAJOR_VERSION, 3,
+        EGL_CONTEXT_MINOR_VERSION, 3,
+        EGL_CONTEXT_OPENGL_PROFILE_MASK, EGL_CONTEXT_OPENGL_CORE_PROFILE_BIT,
+        reports_resets ? EGL_CONTEXT_OPENGL_RESET_NOTIFICATION_STRATEGY_KHR : EGL_NONE, EGL_LOSE_CONTEXT_ON_RESET,
+        EGL_NONE,
+    };
+    // clang-format on
+    const EGLint wanted[] = {EGL_SURFACE_TYPE, EGL_PBUFFER_BIT, EGL_RENDERABLE_TYPE, EGL_OPENGL_BIT, EGL_NONE};
+    EGLConfig config = EGL_NO_CONFIG_KHR;
+    EGLint count;
+    eglChooseConfig(display, wanted, &config, 1, &count);
+    return eglCreateContext(display, config, EGL_NO_CONTEXT, attributes);
+}
+
+static bool open_display(EGLenum platform, void *native, Egl *out, Error *err)
+{
+    EGLDisplay display = eglGetPlatformDisplayEXT(platform, native, NULL);
+    if (!eglInitialize(display, NULL, NULL) || !eglBindAPI(EGL_OPENGL_API))
+        return refuse(err, "its driver does not start (error 0x%x); install libgl1-mesa-dri or the GPU's driver",
+                      eglGetError());
+    EGLContext context = create_context(display, true);
+    if (!context)
+        context = create_context(display, false);
+    if (!context || !eglMakeCurrent(display, EGL_NO_SURFACE, EGL_NO_SURFACE, context)) {
+        EGLint code = eglGetError();
+        eglTerminate(display);
+        return refuse(err, "its driver gives no OpenGL 3.3 context (error 0x%x)", code);
+    }
+    *out = (Egl){.display = display, .context = context};
+    snprintf(out->name, sizeof out->name, "%s", (const char *)glGetString(GL_RENDERER));
+    // Mesa falls back on software for a device that it has no driver for, so only the name tells.
+    out->has_gpu = !strstr(out->name, "llvmpipe") && !strstr(out->name, "softpipe");
+    return true;
+}
+
+static bool open_gpu(Egl *out)
+{
+    EGLDeviceEXT devices[MOST_DEVICES];
+    EGLint count = 0;
+    if (!eglQueryDevicesEXT(MOST_DEVICES, devices, &count))
+        return false;
+    for (int i = 0; i < count; i++) {
+        const char *extensions = eglQueryDeviceStringEXT(devices[i], EGL_EXTENSIONS);
+        Error ignored;
+        if (epoxy_extension_in_string(extensions, "EGL_MESA_device_software") ||
+            !open_display(EGL_PLATFORM_DEVICE_EXT, devices[i], out, &ignored))
+            continue;
+        if (out->has_gpu)
+            return true;
+        egl_close(out);
+    }
+    return false;
+}
+
+bool egl_open(Egl *out, Error *err)
+{
+    if (!load_libraries(err))
+        return false;
+    const char *extensions = eglQueryString(EGL_NO_DISPLAY, EGL_EXTENSIONS);
+    if (epoxy_extension_in_string(extensions, "EGL_EXT_platform_device") && open_gpu(out))
+        return true;
+    if (!epoxy_extension_in_string(extensions, "EGL_MESA_platform_surfaceless"))
+        return refuse(err, "there is no usable GPU and no software driver; install libegl-mesa0 and libgl1-mesa-dri");
+    return open_display(EGL_PLATFORM_SURFACELESS_MESA, EGL_DEFAULT_DISPLAY, out, err);
+}
+
+// The display stays initialised: terminating it unloads the driver, and a next context would load it again.
+void egl_close(Egl *egl)
+{
+    eglMakeCurrent(egl->display, EGL_NO_SURFACE, EGL_NO_SURFACE, EGL_NO_CONTEXT);
+    eglDestroyContext(egl->display, egl->context);
+    eglReleaseThread();
+    *egl = (Egl){0};
+}

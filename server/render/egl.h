@@ -1,0 +1,14 @@
+// An OpenGL 3.3 context with no window, on a GPU if there is one.
+#pragma once
+
+#include "base/error.h"
+
+typedef struct Egl {
+    void *display, *context;
+    bool has_gpu;
+    char name[256];
+} Egl;
+
+// Makes a context current on the calling thread. Fails with ERROR_UNAVAILABLE.
+MUST_USE bool egl_open(Egl *out, Error *err);
+void egl_close(Egl *egl);

@@ -1,0 +1,147 @@
+#include "render/gl.h"
+
+#include <string.h>
+
+static bool attach_stage(GLuint program, GLenum stage, const char *const *texts, Error *err)
+{
+    const char *all[GL_MOST_SOURCES + 1] = {"#version 330 core\n"};
+    int count = 1;
+    for (; count <= GL_MOST_SOURCES && texts[count - 1]; count++)
+        all[count] = texts[count - 1];
+    if (count == 1)
+        return true;
+
+    GLuint shader = glCreateShader(stage);
+    glShaderSource(shader, count, all, NULL);
+    glCompileShader(shader);
+    GLint compiled = 0;
+    char log[400] = "";
+    glGetShaderiv(shader, GL_COMPILE_STATUS, &compiled);
+    glGetShaderInfoLog(shader, sizeof log, NULL, log);
+    glAttachShader(program, shader);
+    glDeleteShader(shader);
+    return compiled || error_set(err, ERROR_UNAVAILABLE, "OpenGL cannot compile a shader: %s", log);
+}
+
+static bool link_program(GLuint program, Error *err)
+{
+    glLinkProgram(program);
+    GLint linked = 0;
+    char log[400] = "";
+    glGetProgramiv(program, GL_LINK_STATUS, &linked);
+    glGetProgramInfoLog(program, sizeof log, NULL, log);
+    return linked || error_set(err, ERROR_UNAVAILABLE, "OpenGL cannot link a program: %s", log);
+}
+
+GLuint gl_program(const ProgramSource *source, Error *err)
+{
+    GLuint program = glCreateProgram();
+    if (attach_stage(program, GL_VERTEX_SHADER, source->vertex, err) &&
+        attach_stage(program, GL_GEOMETRY_SHADER, source->geometry, err) &&
+        attach_stage(program, GL_FRAGMENT_SHADER, source->fragment, err) && link_program(program, err))
+        return program;
+    glDeleteProgram(program);
+    return 0;
+}
+
+void gl_uniform(GLuint program, const char *name, int count, const float *values)
+{
+    GLint location = glGetUniformLocation(program, name);
+    if (count == 1)
+        glUniform1fv(location, 1, values);
+    else if (count == 2)
+        glUniform2fv(location, 1, values);
+    else if (count == 3)
+        glUniform3fv(location, 1, values);
+    else
+        glUniform4fv(location, 1, values);
+}
+
+void gl_cover_screen(void)
+{
+    // The core profile draws nothing without a vertex array, even one with no attributes.
+    GLuint array;
+    glGenVertexArrays(1, &array);
+    glBindVertexArray(array);
+    glDrawArrays(GL_TRIANGLES, 0, 3);
+    glDeleteVertexArrays(1, &array);
+}
+
+bool gl_check(Error *err)
+{
+    GLenum code = glGetError();
+    if (code == GL_NO_ERROR)
+        return true;
+    // There is a flag for each of the eight codes, and a lost context may never stop reporting itself.
+    for (int flag = 0; flag < 8 && glGetError() != GL_NO_ERROR; flag++)
+        continue;
+    if (code == GL_CONTEXT_LOST)
+        return error_set(err, ERROR_UNAVAILABLE, "the OpenGL context was lost, as happens when the GPU is reset");
+    if (code == GL_OUT_OF_MEMORY)
+        return error_set(err, ERROR_NO_MEMORY, "OpenGL ran out of memory");
+    return error_set(err, ERROR_INTERNAL, "OpenGL reported error 0x%04x", code);
+}
+
+static GLuint attach_storage(const TargetShape *shape, GLenum attachment, GLenum format)
+{
+    GLuint storage;
+    glGenRenderbuffers(1, &storage);
+    glBindRenderbuffer(GL_RENDERBUFFER, storage);
+    glRenderbufferStorageMultisample(GL_RENDERBUFFER, shape->samples, format, shape->width, shape->height);
+    glFramebufferRenderbuffer(GL_FRAMEBUFFER, attachment, GL_RENDERBUFFER, storage);
+    return storage;
+}
+
+static bool target_create(Target *target, TargetShape shape, Error *err)
+{
+    target->shape = shape;
+    glGenFramebuffers(1, &target->framebuffer);
+    glBindFramebuffer(GL_FRAMEBUFFER, target->framebuffer);
+    GLenum outputs[TARGET_MOST_PLANES] = {GL_NONE};
+    for (int plane = 0; plane < TARGET_MOST_PLANES && shape.planes[plane]; plane++) {
+        outputs[plane] = GL_COLOR_ATTACHMENT0 + plane;
+        target->planes[plane] = attach_storage(&shape, outputs[plane], shape.planes[plane]);
+    }
+    glDrawBuffers(TARGET_MOST_PLANES, outputs);
+    if (shape.depth_test)
+        target->depth = attach_storage(&shape, GL_DEPTH_ATTACHMENT, GL_DEPTH_COMPONENT32F);
+    if (!gl_check(err))
+        return false;
+    return glCheckFramebufferStatus(GL_FRAMEBUFFER) == GL_FRAMEBUFFER_COMPLETE ||
+           error_set(err, ERROR_UNAVAILABLE, "OpenGL cannot draw into %d × %d pixels", shape.width, shape.height);
+}
+
+static bool shapes_equal(const TargetShape *a, const TargetShape *b)
+{
+    return a->width == b->width && a->height == b->height && a->samples == b->samples &&
+           a->depth_test == b->depth_test && memcmp(a->planes, b->planes, sizeof a->planes) == 0;
+}
+
+bool target_bind(Target *target, TargetShape shape, Error *err)
+{
+    if (!shapes_equal(&target->shape, &shape)) {
+        target_free(target);
+        if (!target_create(target, shape, err)) {
+            target_free(target);
+            return false;
+        }
+    }
+    glBindFramebuffer(GL_FRAMEBUFFER, target->framebuffer);
+    glViewport(0, 0, shape.width, shape.height);
+    return true;
+}
+
+void target_read(const Target *target, int plane, int width, int height, GLenum format, GLenum type, void *out)
+{
+    glBindFramebuffer(GL_READ_FRAMEBUFFER, target->framebuffer);
+    glReadBuffer(GL_COLOR_ATTACHMENT0 + plane);
+    glReadPixels(0, 0, width, height, format, type, out);
+}
+
+void target_free(Target *target)
+{
+    glDeleteFramebuffers(1, &target->framebuffer);
+    glDeleteRenderbuffers(TARGET_MOST_PLANES, target->planes);
+    glDeleteRenderbuffers(1, &target->depth);
+    *target = (Target){0};
+}

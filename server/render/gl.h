@@ -1,0 +1,48 @@
+// OpenGL 3.3 helpers. Each needs a current context, from EGL or from a window.
+#pragma once
+
+#include <epoxy/gl.h>
+
+#include "base/error.h"
+
+enum { GL_MOST_SOURCES = 8 };
+
+// Each stage is the concatenation of its texts, after a `#version 330 core` line. Unused places stay NULL.
+typedef struct ProgramSource {
+    const char *vertex[GL_MOST_SOURCES], *geometry[GL_MOST_SOURCES], *fragment[GL_MOST_SOURCES];
+} ProgramSource;
+
+// Compiles and links. 0 on failure, with the compiler's log in `err`.
+MUST_USE GLuint gl_program(const ProgramSource *source, Error *err);
+
+// Sets a float or vector uniform of the program in use. A program may lack it.
+void gl_uniform(GLuint program, const char *name, int count, const float *values);
+
+// Draws one triangle over the whole viewport, with shaders/screen.vert.
+void gl_cover_screen(void);
+
+// Reports, and clears, what went wrong in OpenGL since the last check.
+MUST_USE bool gl_check(Error *err);
+
+enum { TARGET_MOST_PLANES = 4 };
+
+typedef struct TargetShape {
+    int width, height;
+    int samples;                       // 0 for no multisampling.
+    GLenum planes[TARGET_MOST_PLANES]; // Each fragment output's internal format, such as GL_RGBA8; 0 after the last.
+    bool depth_test;                   // Whether it has a depth buffer.
+} TargetShape;
+
+// Somewhere to draw off screen. Starts as {0}.
+typedef struct Target {
+    TargetShape shape;
+    GLuint framebuffer, planes[TARGET_MOST_PLANES], depth;
+} Target;
+
+// Makes the target current, with a viewport over all of it. Its storage is reused if the shape has not changed.
+MUST_USE bool target_bind(Target *target, TargetShape shape, Error *err);
+
+// Copies the lower left corner of one plane, bottom row first. The target must not be multisampled.
+void target_read(const Target *target, int plane, int width, int height, GLenum format, GLenum type, void *out);
+
+void target_free(Target *target);

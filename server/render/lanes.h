@@ -1,0 +1,31 @@
+// The lane dialect in C, where a Real holds eight rays. shaders/lanes.glsl describes the dialect.
+// For *.simd.c files, which include this and then the shader source.
+#pragma once
+
+#include "base/simd.h"
+
+#define LANE_FUNCTION ALWAYS_INLINE
+
+typedef F32x8 Real;
+typedef I32x8 Mask;
+
+typedef struct Real3 {
+    Real x, y, z;
+} Real3;
+
+#define real(value) f32x8_all(value)
+#define real3(x, y, z) ((Real3){x, y, z})
+#define real_min f32x8_min
+#define real_max f32x8_max
+#define real_abs f32x8_abs
+#define real_sqrt f32x8_sqrt
+#define real_floor f32x8_floor
+#define real_fused f32x8_fused
+#define real_clamp f32x8_clamp
+#define real_select f32x8_select
+
+#define is_less(a, b) ((a) < (b))
+#define mask_and(a, b) ((a) & (b))
+#define mask_or(a, b) ((a) | (b))
+#define mask_not(a) (~(a))
+#define mask_any(a) (i32x8_bits(a) != 0)

@@ -1,0 +1,25 @@
+// A Look as the numbers that the shaders take. Reentrant.
+#pragma once
+
+#include "render/view.h"
+
+// Landscape patterns repeat after this many cells, so shaders need a position only modulo this.
+#define LOOK_PERIOD 4096.0
+
+typedef struct Uniform {
+    const char *name; // NULL after the last.
+    int count;
+    float values[4];
+} Uniform;
+
+typedef struct LookUniforms {
+    Uniform at[16];
+} LookUniforms;
+
+LookUniforms look_uniforms(const Look *look);
+
+// The unit vector toward a landscape's sun.
+Vec3 look_sun(Style style);
+
+// The user's background as red, green and blue times alpha, then alpha; each from 0 to 1.
+void look_background(const Look *look, float *rgba);

@@ -1,0 +1,63 @@
+// Drawing meshes with OpenGL 3.3, into whatever framebuffer is bound. Shared with the viewer, so it uses neither EGL
+// nor OpenMP. Each function needs a current context.
+//
+// A frame is painter_begin(), painter_draw() for each mesh (nearest first is quickest), then painter_end().
+#pragma once
+
+#include "geometry/mesh.h"
+#include "render/camera.h"
+#include "render/gl.h"
+#include "render/shaders.h"
+
+// A mesh in OpenGL's memory. Starts as {0}.
+typedef struct GpuMesh {
+    GLuint array, positions, normals, colors, indices;
+    uint32_t triangle_count;
+    Vec3 origin;
+    Box bounds; // Relative to `origin`.
+} GpuMesh;
+
+// Replaces whatever *gpu held. The mesh must have normals. gl_check() reports a failure.
+void gpu_mesh_upload(GpuMesh *gpu, const Mesh *mesh);
+
+// Takes only the positions, normals and origin of `mesh`, whose vertex count must be that of the mesh held.
+void gpu_mesh_move_vertices(GpuMesh *gpu, const Mesh *mesh);
+
+void gpu_mesh_replace_triangles(GpuMesh *gpu, const uint32_t *indices, size_t triangle_count);
+void gpu_mesh_free(GpuMesh *gpu);
+
+// Zero-initialise, then set what applies.
+typedef struct Pass {
+    Camera camera;
+    Look look;
+    double aspect;    // The picture's width over its height.
+    double near, far; // Only what lies between these depths is drawn. camera_depth_range() suggests them.
+    Vec3 shift;       // Added to each mesh's origin to bring it into the camera's space.
+    bool clips;       // Hide what lies outside `clip` in x or z. For landscapes only.
+    Box clip;         // In the camera's space.
+
+    // For pictures that are made off screen.
+    Crop crop;           // The part of the picture that the viewport shows.
+    bool reverses_z;     // The depth buffer holds floats and clip space runs from 0 to 1, so nearer can be greater.
+    bool measures_depth; // Write depth along the view axis instead of colour.
+} Pass;
+
+// Starts as {0}. Programs are compiled when first needed.
+typedef struct Painter {
+    GLuint programs[2][LAYER_COUNT][2]; // By landscape or not, layer, and clipped or not.
+    Pass pass;
+    Lens lens;
+    GLuint surface, backdrop;
+    GLint offset_location;
+} Painter;
+
+// Clears the framebuffer and sets up the pass. The caller sets the viewport.
+MUST_USE bool painter_begin(Painter *painter, const Pass *pass, Error *err);
+
+// Draws the mesh unless it is out of sight, and returns whether it did.
+bool painter_draw(const Painter *painter, const GpuMesh *mesh);
+
+// Fills what is left with the sky or the backdrop. Colours in the framebuffer are premultiplied by alpha.
+void painter_end(const Painter *painter);
+
+void painter_free(Painter *painter);

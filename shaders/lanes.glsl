@@ -1,0 +1,43 @@
+// The lane dialect: code that compiles both as GLSL and, after server/render/lanes.h, as eight-lane C.
+//
+// A Real is one number per ray and a Mask one truth value per ray. Reals take + - * / with each other and with
+// floats; everything else goes through the names below. Write literals with an `f`, and start functions with
+// LANE_FUNCTION. An invocation handles one ray, or four if FOUR_LANES is defined.
+
+precision highp float;
+precision highp int;
+
+#define LANE_FUNCTION
+
+#ifdef FOUR_LANES
+#define Real vec4
+#define Mask bvec4
+#define is_less(a, b) lessThan(Real(a), Real(b))
+#define mask_and(a, b) bvec4(uvec4(a) & uvec4(b))
+#define mask_or(a, b) bvec4(uvec4(a) | uvec4(b))
+#define mask_not(a) not(a)
+#define mask_any(a) any(a)
+#else
+#define Real float
+#define Mask bool
+#define is_less(a, b) ((a) < (b))
+#define mask_and(a, b) ((a) && (b))
+#define mask_or(a, b) ((a) || (b))
+#define mask_not(a) (!(a))
+#define mask_any(a) (a)
+#endif
+
+struct Real3 {
+    Real x, y, z;
+};
+
+#define real(value) Real(value)
+#define real3(x, y, z) Real3(x, y, z)
+#define real_min min
+#define real_max max
+#define real_abs abs
+#define real_sqrt sqrt
+#define real_floor floor
+#define real_fused(a, b, c) ((a) * (b) + (c))
+#define real_clamp clamp
+#define real_select(mask, yes, no) mix(no, yes, mask)
