@@ -27,3 +27,16 @@ typedef struct WireMessage {
 
 // Checks everything: whatever the bytes, a mesh that comes back has valid indices. On failure *out is empty.
 MUST_USE bool wire_read(Bytes message, WireMessage *out, Error *err);
+
+// Each of these appends a whole message, whose sequence number and time are left to wire_stamp().
+
+// `payload` is PAYLOAD_PLAIN or PAYLOAD_VERTICES. The mesh has triangles.
+MUST_USE bool wire_write_mesh(const Mesh *mesh, Payload payload, Buffer *out, Error *err);
+
+// `payload` is PAYLOAD_PLAIN or PAYLOAD_LATTICE. The chunk has triangles.
+MUST_USE bool wire_write_chunk(const ChunkKey *key, const Chunk *chunk, Payload payload, Buffer *out, Error *err);
+
+// Only the header: the caller appends the JPEG.
+MUST_USE bool wire_begin_jpeg(Buffer *out, Error *err);
+
+void wire_stamp(uint8_t *message, uint32_t sequence, double time);
