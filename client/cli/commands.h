@@ -1,0 +1,14 @@
+// The commands of `isoforge`. Each takes a daemon that is connected.
+#pragma once
+
+#include "client/arguments.h"
+#include "client/daemon.h"
+
+// Submits a job, follows it, saves its files and deletes it.
+MUST_USE bool command_make(Daemon *daemon, const Arguments *arguments, Error *err);
+
+MUST_USE bool command_jobs(Daemon *daemon, const Arguments *arguments, Error *err);
+MUST_USE bool command_cancel(Daemon *daemon, const Arguments *arguments, Error *err);
+
+// Calls /v1/jobs/ID, or the route below it that `tail` names. `call.path` is not used.
+MUST_USE bool job_call(Http *http, const char *id, const char *tail, HttpCall call, cJSON **reply, Error *err);

@@ -1,0 +1,106 @@
+#include "client/cli/commands.h"
+#include "client/cli/order.h"
+#include "client/cli/progress.h"
+#include "client/members.h"
+#include "client/program.h"
+#include "params/problem.h"
+
+enum { TIDY_SECONDS = 10 };
+
+static bool has_ended(const cJSON *job)
+{
+    return !member_is(job, "status", "queued") && !member_is(job, "status", "running");
+}
+
+static bool follow(Http *http, cJSON **job, Error *err)
+{
+    HttpCall poll = {.method = "GET", .wait = progress_is_shown() ? 0.1 : 20};
+    while (!has_ended(*job)) {
+        cJSON *newer;
+        if (!job_call(http, member_text(*job, "id"), "", poll, &newer, err))
+            return err->kind == ERROR_NOT_FOUND && error_set(err, ERROR_CANCELED, "the job was deleted");
+        cJSON_Delete(*job);
+        *job = newer;
+        if (!has_ended(newer))
+            progress_show(member_text(newer, "status"), member_number(newer, "progress", 0));
+    }
+    if (member_is(*job, "status", "canceled"))
+        return error_set(err, ERROR_CANCELED, "the job was canceled");
+    return member_is(*job, "status", "succeeded") || problem_read(json_get(*job, "error"), err);
+}
+
+static int count_files(const cJSON *job, const char *format)
+{
+    int count = 0;
+    const cJSON *file;
+    cJSON_ArrayForEach (file, json_get(job, "files"))
+        count += member_is(file, "format", format);
+    return count;
+}
+
+// Notes in each of the job's files the path that it was saved to.
+static bool save_output(Http *http, cJSON *job, const Output *output, Error *err)
+{
+    int count = count_files(job, output->format), saved = 0;
+    cJSON *file;
+    cJSON_ArrayForEach (file, json_get(job, "files")) {
+        if (!member_is(file, "format", output->format))
+            continue;
+        char route[512];
+        snprintf(route, sizeof route, "/v1/jobs/%s/files/%s", member_text(job, "id"), member_text(file, "name"));
+        Path path = output_path(output->name, (int)member_number(file, "frame", 0), count > 1);
+        if (!output_save(http, route, path.text, err))
+            return false;
+        cJSON_DeleteItemFromObjectCaseSensitive(file, "path");
+        if (!json_checked(cJSON_AddStringToObject(file, "path", path.text), err))
+            return false;
+        progress_show("saving", ++saved / (double)count);
+    }
+    progress_clear();
+    if (count > 1 && !output->numbered && strcmp(output->name, "-") != 0)
+        program_say("saved %d frames, starting with %s", count, output_path(output->name, 0, true).text);
+    return true;
+}
+
+static bool save_outputs(Http *http, cJSON *job, const Order *order, Error *err)
+{
+    for (int i = 0; i < order->output_count; i++)
+        if (!save_output(http, job, &order->outputs[i], err))
+            return false;
+    return true;
+}
+
+// A job whose files were not all saved stays on a daemon that will outlive this program, so that nothing is lost.
+static void tidy(Daemon *daemon, const cJSON *job, bool saved)
+{
+    const char *id = member_text(job, "id");
+    Error err;
+    if (daemon->own.keeper)
+        return;
+    HttpCall call = {.method = saved ? "DELETE" : "POST", .timeout = TIDY_SECONDS, .insists = true};
+    if (saved || (program_interrupted && !has_ended(job))) {
+        if (!job_call(daemon->http, id, saved ? "" : "/cancel", call, NULL, &err))
+            program_say("job %s is still on the daemon: %s", id, err.detail);
+    } else if (!has_ended(job) || member_is(job, "status", "succeeded")) {
+        program_say("the job is at %s/v1/jobs/%s", http_url(daemon->http), id);
+    }
+}
+
+bool command_make(Daemon *daemon, const Arguments *arguments, Error *err)
+{
+    Order order;
+    cJSON *job = NULL;
+    if (!daemon_read_catalog(daemon, err) || !order_read(daemon, arguments, &order, err))
+        return false;
+    // It insists, since a job whose id never arrived could not be canceled.
+    HttpCall submit = {.method = "POST", .path = "/v1/jobs", .json = order.request, .insists = true};
+    bool saved = http_call(daemon->http, submit, &job, err) && follow(daemon->http, &job, err) &&
+                 save_outputs(daemon->http, job, &order, err);
+    progress_clear();
+    if (job)
+        tidy(daemon, job, saved);
+    saved = saved && (!arguments_option(arguments, "json") || program_print_json(job, err));
+    cJSON_Delete(job);
+    cJSON_Delete(order.request);
+    return saved;
+}

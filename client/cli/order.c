@@ -1,0 +1,115 @@
+#include "client/cli/order.h"
+
+#include "client/flags.h"
+#include "client/local_file.h"
+#include "client/members.h"
+#include "client/uploads.h"
+
+static bool add_output(const Daemon *daemon, const char *name, const char *chosen, Order *order, Error *err)
+{
+    const char *wanted = chosen ? chosen : output_extension(name);
+    if (!wanted)
+        return error_param(err, "output", "\"%s\" has no extension to tell its format; add one, or --format", name);
+    const cJSON *format = daemon_format(daemon, strcasecmp(wanted, "jpeg") != 0 ? wanted : "jpg", err);
+    if (!format)
+        return error_blame(err, chosen ? "format" : "output");
+    order->outputs[order->output_count++] = (Output){
+        .name = name,
+        .format = member_text(format, "name"),
+        .animated = member_flag(format, "animated"),
+        .numbered = output_is_numbered(name),
+    };
+    return true;
+}
+
+static bool read_outputs(const Daemon *daemon, const Arguments *arguments, Order *order, Error *err)
+{
+    for (int i = 0; i < arguments->flag_count; i++) {
+        const Flag *flag = &arguments->flags[i];
+        if (!flag->own || strcmp(flag->name.text, "output") != 0)
+            continue;
+        if (!strcmp(flag->values[0], "-") && arguments_option(arguments, "json"))
+            return error_param(err, "json", "it cannot share standard output with -o -");
+        if (!add_output(daemon, flag->values[0], arguments_option(arguments, "format"), order, err))
+            return false;
+    }
+    return order->output_count || error_set(err, ERROR_INVALID, "say where the result goes, as in -o result.glb");
+}
+
+static bool prepare_outputs(const Order *order, Error *err)
+{
+    for (int i = 0; i < order->output_count; i++)
+        if (!output_prepare(output_path(order->outputs[i].name, 0, false).text, err))
+            return false;
+    return true;
+}
+
+static cJSON *list_formats(const Order *order)
+{
+    cJSON *list = cJSON_CreateArray();
+    for (int i = 0; i < order->output_count; i++) {
+        int first = 0;
+        while (order->outputs[first].format != order->outputs[i].format)
+            first++;
+        if (first == i)
+            list = json_append(list, cJSON_CreateString(order->outputs[i].format));
+    }
+    return list;
+}
+
+// The count of frames that the command line implies without --frames, or 0 to leave it to the daemon.
+static int implied_frames(const Order *order, const cJSON *kind, const cJSON *params)
+{
+    bool numbered = false, animated = false;
+    for (int i = 0; i < order->output_count; i++) {
+        numbered |= order->outputs[i].numbered;
+        animated |= order->outputs[i].animated;
+    }
+    const cJSON *value;
+    cJSON_ArrayForEach (value, params)
+        if (numbered && member_is(json_get(kind_properties(kind), value->string), "x-asset", "particles"))
+            return cJSON_GetArraySize(value);
+    return numbered || animated ? 0 : 1;
+}
+
+static cJSON *read_params(Daemon *daemon, const Arguments *arguments, const cJSON *kind, const cJSON *base,
+                          const Order *order, Error *err)
+{
+    cJSON *flags = flags_read(arguments, kind, err);
+    cJSON *merged = flags ? json_merge(base, flags, err) : NULL, *params = NULL;
+    if (merged && prepare_outputs(order, err))
+        params = uploads_resolve(daemon->http, kind, merged, err);
+    cJSON_Delete(flags);
+    cJSON_Delete(merged);
+    int frames = params && !json_get(params, "frames") ? implied_frames(order, kind, params) : 0;
+    return frames ? json_checked(json_with_number(params, "frames", frames), err) : params;
+}
+
+static bool make_request(Daemon *daemon, const Arguments *arguments, const cJSON *saved, Order *order, Error *err)
+{
+    const cJSON *kind = daemon_kind(daemon, saved ? member_text(saved, "kind") : arguments->words[0], err);
+    if (!kind || !read_outputs(daemon, arguments, order, err))
+        return false;
+    cJSON *params = read_params(daemon, arguments, kind, json_get(saved, "params"), order, err);
+    if (!params)
+        return false;
+    cJSON *request = json_with_text(cJSON_CreateObject(), "kind", member_text(kind, "name"));
+    request = json_with(json_with(request, "params", params), "formats", list_formats(order));
+    order->request = json_checked(request, err);
+    return order->request;
+}
+
+bool order_read(Daemon *daemon, const Arguments *arguments, Order *out, Error *err)
+{
+    out->request = NULL;
+    out->output_count = 0;
+    bool from_file = !strcmp(arguments->words[0], "submit");
+    if (from_file && arguments->word_count < 2)
+        return error_set(err, ERROR_INVALID, "submit needs a file that holds a job's JSON");
+    if (arguments->word_count > 1 + from_file)
+        return error_set(err, ERROR_INVALID, "no flag comes before \"%s\"", arguments->words[1 + from_file]);
+    cJSON *saved = from_file ? local_file_json(arguments->words[1], err) : NULL;
+    bool made = (saved || !from_file) && make_request(daemon, arguments, saved, out, err);
+    cJSON_Delete(saved);
+    return made;
+}

@@ -1,0 +1,31 @@
+// Where results go: the name given to -o, which may hold a frame number as %d or %04d.
+#pragma once
+
+#include <limits.h>
+
+#include "client/http.h"
+
+typedef struct Output {
+    const char *name;   // As given; "-" is standard output.
+    const char *format; // Its name in the daemon's catalog.
+    bool animated;      // One file of this format can hold a whole animation.
+    bool numbered;      // The name has a place for the frame number.
+} Output;
+
+typedef struct Path {
+    char text[PATH_MAX];
+} Path;
+
+// NULL if the name has none.
+const char *output_extension(const char *name);
+
+bool output_is_numbered(const char *name);
+
+// The name of one frame's file. If there are `several` and the name has no place for a number, one is added.
+Path output_path(const char *name, int frame, bool several);
+
+// Makes the missing folders, and fails if the file could not be written, before any work is spent on it.
+MUST_USE bool output_prepare(const char *path, Error *err);
+
+// Downloads `route`. The file appears whole or not at all, and until then an older one stays as it was.
+MUST_USE bool output_save(Http *http, const char *route, const char *path, Error *err);

@@ -1,0 +1,83 @@
+#include "client/daemon.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/members.h"
+#include "client/program.h"
+
+#define DEFAULT_ADDRESS "127.0.0.1:8080"
+enum { CHECK_SECONDS = 10 };
+
+static const char *setting(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+bool daemon_check(Daemon *daemon, Error *err)
+{
+    cJSON *info;
+    if (!http_call(daemon->http, (HttpCall){.method = "GET", .path = "/v1/info", .timeout = CHECK_SECONDS}, &info, err))
+        return false;
+    bool ours = member_is(info, "name", "isoforge");
+    cJSON_Delete(info);
+    return ours || error_set(err, ERROR_UNAVAILABLE, "the server at %s is not isoforge", http_url(daemon->http));
+}
+
+static bool connect_to(Daemon *daemon, const char *url, const char *token, Error *err)
+{
+    http_close(daemon->http);
+    daemon->http = http_open(url, token, &program_interrupted, err);
+    if (daemon->http && daemon_check(daemon, err))
+        return true;
+    return err->kind == ERROR_UNAUTHORIZED &&
+           error_set(err, err->kind, "%s needs its token in the variable ISOFORGE_TOKEN: %s", url, err->detail);
+}
+
+bool daemon_connect(Daemon *daemon, const char *url, bool may_start, Error *err)
+{
+    const char *chosen = url ? url : setting("ISOFORGE_URL"), *listens = setting("ISOFORGE_LISTEN");
+    if (connect_to(daemon, chosen ? chosen : listens ? listens : DEFAULT_ADDRESS, setting("ISOFORGE_TOKEN"), err))
+        return true;
+    if (chosen || !may_start || err->kind == ERROR_UNAUTHORIZED || err->kind == ERROR_CANCELED)
+        return false;
+    return private_daemon_start(&daemon->own, err) && connect_to(daemon, daemon->own.url, daemon->own.token, err);
+}
+
+void daemon_close(Daemon *daemon)
+{
+    cJSON_Delete(daemon->catalog);
+    http_close(daemon->http);
+    private_daemon_stop(&daemon->own);
+    *daemon = (Daemon){0};
+}
+
+bool daemon_read_catalog(Daemon *daemon, Error *err)
+{
+    return http_call(daemon->http, (HttpCall){.method = "GET", .path = "/v1/kinds"}, &daemon->catalog, err);
+}
+
+static const cJSON *find_entry(const cJSON *entries, const char *what, const char *name, Error *err)
+{
+    char names[256] = "";
+    const cJSON *entry;
+    cJSON_ArrayForEach (entry, entries) {
+        if (!strcasecmp(member_text(entry, "name"), name))
+            return entry;
+        size_t used = strlen(names);
+        snprintf(names + used, sizeof names - used, "%s%s", used ? ", " : "", member_text(entry, "name"));
+    }
+    error_record(err, ERROR_INVALID, "", "there is no %s \"%s\"; the %ss are %s", what, name, what, names);
+    return NULL;
+}
+
+const cJSON *daemon_kind(const Daemon *daemon, const char *name, Error *err)
+{
+    return find_entry(json_get(daemon->catalog, "kinds"), "kind", name, err);
+}
+
+const cJSON *daemon_format(const Daemon *daemon, const char *name, Error *err)
+{
+    return find_entry(json_get(daemon->catalog, "formats"), "format", name, err);
+}

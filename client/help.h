@@ -1,0 +1,13 @@
+// The text of --help, on standard output.
+#pragma once
+
+#include "client/arguments.h"
+#include "client/daemon.h"
+
+// A term, and beside it text that wraps.
+void help_row(const char *term, const char *text);
+
+void help_options(const ClientOption *options);
+
+// Connects the daemon and lists the parameters of `kind`. If that is NULL, it prints the usage and lists the kinds.
+MUST_USE bool help_print(Daemon *daemon, const char *url, const char *kind, void (*print_usage)(void), Error *err);

@@ -1,0 +1,65 @@
+#include "client/uploads.h"
+
+#include <unistd.h>
+
+#include "base/digest.h"
+#include "client/daemon.h"
+#include "client/local_file.h"
+#include "client/members.h"
+
+// An id, or a name such as builtin:torus.
+static bool is_known_to_daemon(const char *word)
+{
+    bool id = strlen(word) == DIGEST_LENGTH && strspn(word, "0123456789abcdef") == DIGEST_LENGTH;
+    return (id || !strncmp(word, "builtin:", 8)) && access(word, F_OK) != 0;
+}
+
+static bool send_if_missing(Http *http, const char *path, Bytes bytes, const Digest *id, Error *err)
+{
+    char route[128];
+    snprintf(route, sizeof route, "/v1/assets/%s", id->text);
+    if (http_call(http, (HttpCall){.method = "GET", .path = route}, NULL, err))
+        return true;
+    HttpCall upload = {.method = "POST", .path = "/v1/assets", .file_name = basename(path), .bytes = bytes};
+    if (err->kind == ERROR_NOT_FOUND && http_call(http, upload, NULL, err))
+        return true;
+    return error_set(err, err->kind == ERROR_INVALID ? ERROR_UNREADABLE : err->kind, "%s: %s", path, err->detail);
+}
+
+static bool replace_with_id(Http *http, cJSON *word, Error *err)
+{
+    if (!cJSON_IsString(word) || is_known_to_daemon(word->valuestring))
+        return true;
+    Bytes bytes;
+    Digest id;
+    if (!local_file_map(word->valuestring, &bytes, err))
+        return false;
+    bool stored = digest_bytes(bytes, &id, err) && send_if_missing(http, word->valuestring, bytes, &id, err);
+    local_file_unmap(bytes);
+    return stored && (cJSON_SetValuestring(word, id.text) || json_checked(NULL, err));
+}
+
+static bool resolve_param(Http *http, cJSON *value, Error *err)
+{
+    if (!cJSON_IsArray(value))
+        return replace_with_id(http, value, err);
+    cJSON *word;
+    cJSON_ArrayForEach (word, value)
+        if (!replace_with_id(http, word, err))
+            return false;
+    return true;
+}
+
+cJSON *uploads_resolve(Http *http, const cJSON *kind, const cJSON *params, Error *err)
+{
+    cJSON *resolved = json_checked(cJSON_Duplicate(params, true), err), *value;
+    cJSON_ArrayForEach (value, resolved) {
+        bool names_assets = member_is(json_get(kind_properties(kind), value->string), "x-type", "assets");
+        if (names_assets && !resolve_param(http, value, err)) {
+            error_blame(err, value->string);
+            cJSON_Delete(resolved);
+            return NULL;
+        }
+    }
+    return resolved;
+}
