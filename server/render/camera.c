@@ -6,8 +6,7 @@ static Vec3 box_corner(Box box, int corner)
                 corner & 4 ? box.high.z : box.low.z);
 }
 
-// The greatest dot product of `direction` with a point of the box.
-static double box_reach(Box box, Vec3 direction)
+double box_reach(Box box, Vec3 direction)
 {
     return vec3_dot(box_corner(box, (direction.x > 0) | (direction.y > 0) << 1 | (direction.z > 0) << 2), direction);
 }

@@ -35,3 +35,6 @@ Lens camera_lens(const Camera *camera, double aspect, Crop crop);
 
 // False promises that nothing in the box, which is relative to the eye, is seen nearer than `far`.
 bool lens_may_see(const Lens *lens, Box box, double far);
+
+// The greatest dot product of `direction` with a point of the box.
+double box_reach(Box box, Vec3 direction);

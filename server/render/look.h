@@ -13,7 +13,7 @@ typedef struct Uniform {
 } Uniform;
 
 typedef struct LookUniforms {
-    Uniform at[16];
+    Uniform at[20];
 } LookUniforms;
 
 LookUniforms look_uniforms(const Look *look);

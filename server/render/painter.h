@@ -57,6 +57,9 @@ MUST_USE bool painter_begin(Painter *painter, const Pass *pass, Error *err);
 // Draws the mesh unless it is out of sight, and returns whether it did.
 bool painter_draw(const Painter *painter, const GpuMesh *mesh);
 
+// Draws `count` of the mesh's triangles, starting at `first`.
+void painter_draw_part(const Painter *painter, const GpuMesh *mesh, size_t first, size_t count);
+
 // Fills what is left with the sky or the backdrop. Colours in the framebuffer are premultiplied by alpha.
 void painter_end(const Painter *painter);
 

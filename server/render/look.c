@@ -1,0 +1,108 @@
+#include "render/look.h"
+
+// Colours are sRGB, as 0xRRGGBB.
+typedef struct Palette {
+    uint32_t lowland, midland, upland, dark_rock, light_rock, summit;
+    uint32_t zenith, horizon, nadir, sunlight, skylight;
+    double sun_rise, sun_turn; // Radians above the horizon, and from +z toward +x.
+    float cover[4];            // u_cover in shaders/landscape.frag.
+} Palette;
+
+// clang-format off
+static const Palette palettes[STYLE_COUNT] = {
+    [STYLE_MEADOW] = {
+        .lowland = 0x3f6634, .midland = 0x648a3c, .upland = 0x9aa455,
+        .dark_rock = 0x5c4c40, .light_rock = 0x9c8c74, .summit = 0xf0f2f4,
+        .zenith = 0x4f86d0, .horizon = 0xdce8f2, .nadir = 0x7fa3cc, .sunlight = 0xffeed2, .skylight = 0x8fa6c8,
+        .sun_rise = 0.52, .sun_turn = -0.85, .cover = {0.62f, 9, 0.7f, 0},
+    },
+    [STYLE_ALPINE] = {
+        .lowland = 0x4d7038, .midland = 0x38552f, .upland = 0x857f62,
+        .dark_rock = 0x48454a, .light_rock = 0x8c857e, .summit = 0xf2f4f8,
+        .zenith = 0x3a70c4, .horizon = 0xd4e2f2, .nadir = 0x7396c6, .sunlight = 0xffecd4, .skylight = 0x8ba3cf,
+        .sun_rise = 0.5, .sun_turn = -0.85, .cover = {0.66f, 0.6f, 0.4f, 0},
+    },
+    [STYLE_DESERT] = {
+        .lowland = 0x8a8a52, .midland = 0xc4905c, .upland = 0xd6ac78,
+        .dark_rock = 0x84402a, .light_rock = 0xdc9860, .summit = 0xe4c89c,
+        .zenith = 0x5088c8, .horizon = 0xf4e4d0, .nadir = 0xc0a098, .sunlight = 0xffe8c8, .skylight = 0x9498b8,
+        .sun_rise = 0.55, .sun_turn = -0.85, .cover = {0.74f, 9, 1, 0},
+    },
+    [STYLE_CAVERN] = {
+        .lowland = 0x3c6c64, .midland = 0x4c7450, .upland = 0x6c8848,
+        .dark_rock = 0x5c4c48, .light_rock = 0xb49878, .summit = 0xf0f2f4,
+        .zenith = 0x14243c, .horizon = 0x2c5868, .nadir = 0x0c1824, .sunlight = 0xffdcb0, .skylight = 0x6c8ca8,
+        .sun_rise = 0.9, .sun_turn = -0.6, .cover = {0.72f, 9, 0.8f, 0.3f},
+    },
+};
+// clang-format on
+
+// The sun is this much brighter than white.
+#define SUN_STRENGTH 1.75f
+
+static Uniform light_uniform(const char *name, uint32_t rgb, float strength)
+{
+    Uniform uniform = {name, 3, {0}};
+    for (int channel = 0; channel < 3; channel++) {
+        float value = (float)(rgb >> (16 - 8 * channel) & 255) / 255;
+        uniform.values[channel] = value * value * strength;
+    }
+    return uniform;
+}
+
+static Uniform ground_uniform(const char *name, uint32_t rgb, const Look *look)
+{
+    Color own = look->color.color;
+    return light_uniform(name, look->color.given ? (uint32_t)(own.red << 16 | own.green << 8 | own.blue) : rgb, 1);
+}
+
+static LookUniforms landscape_uniforms(const Look *look)
+{
+    const Palette *palette = &palettes[look->style];
+    const float *cover = palette->cover;
+    Vec3 sun = look_sun(look->style);
+    // Haze is the sky showing through, so it goes when the sky does.
+    bool hazy = look->haze_distance > 0 && !look->background.given;
+    return (LookUniforms){{
+        {"u_tint", 4, {0}},
+        {"u_sun", 3, {sun.x, sun.y, sun.z}},
+        {"u_heights", 2, {look->low, 1 / MAX(look->high - look->low, 1)}},
+        {"u_haze", 1, {hazy ? 1 / look->haze_distance : 0}},
+        {"u_cover", 4, {cover[0], cover[1], cover[2], cover[3]}},
+        ground_uniform("u_lowland", palette->lowland, look),
+        ground_uniform("u_midland", palette->midland, look),
+        ground_uniform("u_upland", palette->upland, look),
+        ground_uniform("u_dark_rock", palette->dark_rock, look),
+        ground_uniform("u_light_rock", palette->light_rock, look),
+        ground_uniform("u_summit", palette->summit, look),
+        light_uniform("u_zenith", palette->zenith, 1),
+        light_uniform("u_horizon", palette->horizon, 1),
+        light_uniform("u_nadir", palette->nadir, 1),
+        light_uniform("u_sunlight", palette->sunlight, SUN_STRENGTH),
+        light_uniform("u_skylight", palette->skylight, 1),
+    }};
+}
+
+LookUniforms look_uniforms(const Look *look)
+{
+    if (look->style != STYLE_STUDIO)
+        return landscape_uniforms(look);
+    Color tint = look->color.given ? look->color.color : look->tint;
+    return (LookUniforms){
+        {{"u_tint", 4, {tint.red / 255.0f, tint.green / 255.0f, tint.blue / 255.0f, look->color.given}}}};
+}
+
+Vec3 look_sun(Style style)
+{
+    double rise = palettes[style].sun_rise, turn = palettes[style].sun_turn;
+    return vec3(cos(rise) * sin(turn), sin(rise), cos(rise) * cos(turn));
+}
+
+void look_background(const Look *look, float *rgba)
+{
+    Color color = look->background.color;
+    rgba[3] = color.alpha / 255.0f;
+    rgba[0] = color.red / 255.0f * rgba[3];
+    rgba[1] = color.green / 255.0f * rgba[3];
+    rgba[2] = color.blue / 255.0f * rgba[3];
+}

@@ -1,0 +1,285 @@
+// A picture is drawn a tile at a time. That bounds its memory, and lets other pictures use the context in between.
+#include "render/picture.h"
+
+#include "base/compute.h"
+#include "base/log.h"
+#include "render/cull.h"
+#include "render/painter.h"
+#include "render/renderer.h"
+#include "render/shade.h"
+#include "render/smooth.h"
+
+enum { TILE = 2048, BAND = 32, DRAW_BATCH = 16384 };
+
+// In pixels, from the picture's lower left corner.
+typedef struct Region {
+    int x, y, width, height;
+} Region;
+
+typedef struct Picture {
+    const Mesh *mesh;
+    const View *view;
+    Image *image;
+    Box bounds; // Of the mesh's positions.
+    Color *shade;
+    GpuMesh gpu;
+    void *drawn, *smoothed; // A tile's pixels, bottom row first.
+
+    // The plane that is being made.
+    Technique technique;
+    Pass pass;
+    int scale;
+    TargetShape shape;
+
+    // The tile that is being made: what the image takes of it, and all that is drawn, in drawn pixels.
+    Region kept, whole;
+    Triangles visible;
+} Picture;
+
+static _Thread_local struct {
+    Painter painter;
+    Target drawn, resolved;
+} kept_by_context;
+
+// Multisampling more than doubles what a software OpenGL takes, whereas smoothing costs next to nothing.
+Technique picture_technique(int samples, bool has_gpu)
+{
+    if (has_gpu)
+        return (Technique){.multisamples = samples > 1 ? 4 : 0, .doubles = samples > 4, .tile = TILE};
+    return (Technique){.doubles = samples > 4, .smooths = samples > 1, .culls = true, .tile = TILE};
+}
+
+static void upload(Picture *picture)
+{
+    if (!picture->gpu.array) {
+        Mesh mesh = *picture->mesh;
+        mesh.colors = picture->shade ? picture->shade : mesh.colors;
+        mesh.triangle_count = picture->technique.culls ? 0 : mesh.triangle_count;
+        gpu_mesh_upload(&picture->gpu, &mesh);
+    }
+    if (picture->technique.culls)
+        gpu_mesh_replace_triangles(&picture->gpu, picture->visible.indices, picture->visible.count);
+}
+
+// Flushing each batch lets a software OpenGL fill its pixels while this thread sets up the next.
+static bool draw_batches(const Painter *painter, const GpuMesh *mesh, Error *err)
+{
+    for (size_t first = 0; first < mesh->triangle_count; first += DRAW_BATCH) {
+        if (!task_continue(err))
+            return false;
+        painter_draw_part(painter, mesh, first, MIN(DRAW_BATCH, mesh->triangle_count - first));
+        glFlush();
+    }
+    return true;
+}
+
+static bool read_back(Picture *picture, Error *err)
+{
+    const Target *target = &kept_by_context.drawn;
+    int width = picture->whole.width, height = picture->whole.height;
+    if (picture->shape.samples) {
+        TargetShape shape = {picture->shape.width, picture->shape.height, .planes = {GL_RGBA8}};
+        if (!target_bind(&kept_by_context.resolved, shape, err))
+            return false;
+        glBindFramebuffer(GL_READ_FRAMEBUFFER, target->framebuffer);
+        glBlitFramebuffer(0, 0, width, height, 0, 0, width, height, GL_COLOR_BUFFER_BIT, GL_NEAREST);
+        target = &kept_by_context.resolved;
+    }
+    bool depth = picture->pass.measures_depth;
+    target_read(target, 0, width, height, depth ? GL_RED : GL_RGBA, depth ? GL_FLOAT : GL_UNSIGNED_BYTE,
+                picture->drawn);
+    return true;
+}
+
+// On the EGL thread.
+static bool draw_tile(void *context, Error *err)
+{
+    Picture *picture = context;
+    Pass *pass = &picture->pass;
+    Painter *painter = &kept_by_context.painter;
+    // With nearer mapped to greater, a float depth buffer resolves equally well however close the near plane is.
+    pass->reverses_z = epoxy_has_gl_extension("GL_ARB_clip_control");
+    camera_depth_range(&pass->camera, box_move(picture->bounds, picture->mesh->origin), pass->reverses_z ? 1e-7 : 1e-4,
+                       &pass->near, &pass->far);
+    upload(picture);
+    if (!target_bind(&kept_by_context.drawn, picture->shape, err) || !painter_begin(painter, pass, err))
+        return false;
+    glViewport(0, 0, picture->whole.width, picture->whole.height);
+    bool drawn = draw_batches(painter, &picture->gpu, err);
+    painter_end(painter);
+    return drawn && read_back(picture, err);
+}
+
+static void halve_row(const Color *from, size_t stride, int count, Color *to)
+{
+    const uint8_t *lower = &from->red, *upper = &from[stride].red;
+    for (uint8_t *out = &to->red; count--; out += 4, lower += 8, upper += 8)
+        for (int i = 0; i < 4; i++)
+            out[i] = (lower[i] + lower[i + 4] + upper[i] + upper[i + 4] + 2) / 4;
+}
+
+static void straighten_alpha(Color *pixels, int count, Color background)
+{
+    uint8_t clear = background.alpha;
+    for (Color *pixel = pixels; pixel < pixels + count; pixel++) {
+        unsigned alpha = pixel->alpha;
+        if (alpha == clear) // Dividing would not give the user's colour back exactly.
+            *pixel = background;
+        else if (alpha < 255 && alpha > 0)
+            *pixel = (Color){MIN((pixel->red * 255 + alpha / 2) / alpha, 255),
+                             MIN((pixel->green * 255 + alpha / 2) / alpha, 255),
+                             MIN((pixel->blue * 255 + alpha / 2) / alpha, 255), alpha};
+    }
+}
+
+static bool store_band(void *context, Step step)
+{
+    const Picture *picture = context;
+    const Image *image = picture->image;
+    Region kept = picture->kept, whole = picture->whole;
+    int scale = picture->scale, first = kept.y + (int)step.index * BAND;
+    const Color *tile = picture->technique.smooths ? picture->smoothed : picture->drawn;
+    for (int y = first; y < MIN(first + BAND, kept.y + kept.height); y++) {
+        const Color *from = tile + (size_t)(y * scale - whole.y) * whole.width + (kept.x * scale - whole.x);
+        size_t place = (size_t)(image->height - 1 - y) * image->width + kept.x;
+        if (picture->pass.measures_depth) {
+            memcpy(image->depth + place, from, kept.width * sizeof(float));
+            continue;
+        }
+        if (scale == 2)
+            halve_row(from, whole.width, kept.width, image->pixels + place);
+        else
+            memcpy(image->pixels + place, from, kept.width * sizeof(Color));
+        if (image->transparent)
+            straighten_alpha(image->pixels + place, kept.width, picture->view->look.background.color);
+    }
+    return true;
+}
+
+// Smoothing looks past a tile's edges: one pixel past the picture's own, and its full reach into other tiles.
+static void widen(const Picture *picture, int start, int length, int limit, int *wide_start, int *wide_length)
+{
+    int scale = picture->scale, reach = picture->technique.smooths ? SMOOTH_REACH : 0, rim = MIN(reach, 1);
+    *wide_start = MAX(start * scale - reach, -rim);
+    *wide_length = MIN((start + length) * scale + reach, limit * scale + rim) - *wide_start;
+}
+
+static bool make_tile(Picture *picture, Region kept, Error *err)
+{
+    const View *view = picture->view;
+    Region *whole = &picture->whole;
+    picture->kept = kept;
+    widen(picture, kept.x, kept.width, view->width, &whole->x, &whole->width);
+    widen(picture, kept.y, kept.height, view->height, &whole->y, &whole->height);
+    double width = view->width * picture->scale, height = view->height * picture->scale;
+    picture->pass.crop = (Crop){(2 * whole->x + whole->width) / width - 1, (2 * whole->y + whole->height) / height - 1,
+                                whole->width / width, whole->height / height};
+
+    Lens lens = camera_lens(&view->camera, picture->pass.aspect, picture->pass.crop);
+    bool drawn = (!picture->technique.culls || cull_triangles(picture->mesh, view->camera.eye, &lens, whole->width,
+                                                              whole->height, &picture->visible, err)) &&
+                 renderer_run(draw_tile, picture, err);
+    mem_free(picture->visible.indices);
+    picture->visible = (Triangles){0};
+    return drawn &&
+           (!picture->technique.smooths ||
+            smooth_edges(picture->drawn, whole->width, whole->height, picture->smoothed, err)) &&
+           parallel_for(howmany(kept.height, BAND), store_band, picture, err);
+}
+
+// The side of the fewest equal tiles that cover `length` pixels, and the most that is drawn for one.
+static int tile_side(Technique technique, int length, int *drawn)
+{
+    int scale = technique.doubles ? 2 : 1, side = howmany(length, howmany(length, technique.tile / scale));
+    *drawn = side * scale + (!technique.smooths ? 0 : side < length ? 2 * SMOOTH_REACH : 2);
+    return side;
+}
+
+static bool make_plane(Picture *picture, Technique technique, bool depth, Error *err)
+{
+    const View *view = picture->view;
+    TargetShape *shape = &picture->shape;
+    picture->technique = technique;
+    picture->scale = technique.doubles ? 2 : 1;
+    picture->pass = (Pass){view->camera, view->look, (double)view->width / view->height, .measures_depth = depth};
+    *shape =
+        (TargetShape){.samples = technique.multisamples, .planes = {depth ? GL_R32F : GL_RGBA8}, .depth_test = true};
+    int across = tile_side(technique, view->width, &shape->width),
+        up = tile_side(technique, view->height, &shape->height);
+
+    size_t pixels = (size_t)shape->width * shape->height;
+    picture->drawn = mem_alloc(pixels, sizeof(Color), err);
+    picture->smoothed = mem_alloc(technique.smooths ? pixels : 0, sizeof(Color), err);
+    bool done = picture->drawn && picture->smoothed;
+    for (int y = 0; done && y < view->height; y += up)
+        for (int x = 0; done && x < view->width; x += across)
+            done = make_tile(picture, (Region){x, y, MIN(across, view->width - x), MIN(up, view->height - y)}, err);
+    mem_free(picture->drawn);
+    mem_free(picture->smoothed);
+    return done;
+}
+
+static bool make_pixels(Picture *picture, Technique technique, Error *err)
+{
+    const Look *look = &picture->view->look;
+    Image *image = picture->image;
+    image->transparent = look->background.given && look->background.color.alpha < 255;
+    bool casts_shadows = look->style != STYLE_STUDIO && picture->mesh->vertex_count > 0;
+    return (image->pixels = mem_alloc((size_t)image->width * image->height, sizeof *image->pixels, err)) &&
+           (!casts_shadows || (picture->shade = shade_vertices(picture->mesh, picture->bounds, look, err))) &&
+           make_plane(picture, technique, false, err);
+}
+
+static bool make_depth(Picture *picture, Technique technique, Error *err)
+{
+    Image *image = picture->image;
+    return (image->depth = mem_alloc((size_t)image->width * image->height, sizeof *image->depth, err)) &&
+           make_plane(picture, (Technique){.culls = technique.culls, .tile = technique.tile}, true, err);
+}
+
+static bool free_gpu_mesh(void *mesh, Error *err)
+{
+    (void)err;
+    gpu_mesh_free(mesh);
+    return true;
+}
+
+// Outside the task, since a cancelled one may not use the context.
+static void release(Picture *picture)
+{
+    Task *task = task_switch(NULL);
+    Error err;
+    if (picture->gpu.array && !renderer_run(free_gpu_mesh, &picture->gpu, &err))
+        log_line("cannot free a mesh in OpenGL: %s", err.detail);
+    task_switch(task);
+    mem_free(picture->shade);
+}
+
+bool picture_draw(const Mesh *mesh, const View *view, Technique technique, Image *out, Error *err)
+{
+    *out = (Image){.width = view->width, .height = view->height};
+    Picture picture = {mesh, view, out, .bounds = positions_bounds(mesh->positions, mesh->vertex_count)};
+    bool done = (!view->wants_pixels || make_pixels(&picture, technique, err)) &&
+                (!view->wants_depth || make_depth(&picture, technique, err));
+    release(&picture);
+    if (!done)
+        image_free(out);
+    return done;
+}
+
+bool renderer_draw_mesh(const Mesh *mesh, const View *view, Image *out, Error *err)
+{
+    return picture_draw(mesh, view, picture_technique(view->samples, renderer_has_gpu()), out, err);
+}
+
+size_t renderer_estimate_bytes(const View *view, size_t mesh_bytes)
+{
+    Technique technique = picture_technique(view->samples, false);
+    int width, height;
+    tile_side(technique, view->width, &width);
+    tile_side(technique, view->height, &height);
+    size_t image = (size_t)view->width * view->height * 4 * (view->wants_pixels + view->wants_depth);
+    // A tile has colour and depth in OpenGL, two copies here, and a brightness. Of the mesh there is OpenGL's copy,
+    // and at worst as much again in culling and shading.
+    return image + (size_t)width * height * 17 + 2 * mesh_bytes + 16 * MIB;
+}

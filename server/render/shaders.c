@@ -1,0 +1,47 @@
+#include "render/shaders.h"
+
+#include <string.h>
+
+EMBED(lanes_glsl, "shaders/lanes.glsl");
+EMBED(screen_vert, "shaders/screen.vert");
+EMBED(surface_vert, "shaders/surface.vert");
+EMBED(studio_glsl, "shaders/studio.glsl");
+EMBED(studio_frag, "shaders/studio.frag");
+EMBED(backdrop_frag, "shaders/backdrop.frag");
+EMBED(air_glsl, "shaders/air.glsl");
+EMBED(landscape_frag, "shaders/landscape.frag");
+EMBED(sky_frag, "shaders/sky.frag");
+EMBED(depth_frag, "shaders/depth.frag");
+
+static const struct {
+    const char *name, *text;
+} texts[] = {
+    {"lanes.glsl", lanes_glsl},   {"screen.vert", screen_vert},       {"surface.vert", surface_vert},
+    {"studio.glsl", studio_glsl}, {"studio.frag", studio_frag},       {"backdrop.frag", backdrop_frag},
+    {"air.glsl", air_glsl},       {"landscape.frag", landscape_frag}, {"sky.frag", sky_frag},
+    {"depth.frag", depth_frag},
+};
+
+const char *shader_text(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        if (strcmp(texts[i].name, name) == 0)
+            return texts[i].text;
+    return NULL;
+}
+
+const ShaderFiles *shader_files(Style style, Layer layer)
+{
+    static const ShaderFiles depth = {{"surface.vert"}, {"depth.frag"}};
+    static const ShaderFiles studio[] = {
+        [LAYER_SURFACE] = {{"surface.vert"}, {"lanes.glsl", "studio.glsl", "studio.frag"}},
+        [LAYER_BACKDROP] = {{"screen.vert"}, {"lanes.glsl", "studio.glsl", "backdrop.frag"}},
+    };
+    static const ShaderFiles landscape[] = {
+        [LAYER_SURFACE] = {{"surface.vert"}, {"air.glsl", "landscape.frag"}},
+        [LAYER_BACKDROP] = {{"screen.vert"}, {"air.glsl", "sky.frag"}},
+    };
+    if (layer == LAYER_DEPTH)
+        return &depth;
+    return style == STYLE_STUDIO ? &studio[layer] : &landscape[layer];
+}

@@ -1,0 +1,24 @@
+// The sky's light, which the haze shares so that distant land fades into exactly what lies behind it.
+// Colours are squared sRGB, as in studio.glsl.
+
+precision highp float;
+
+uniform vec3 u_sun; // Toward the sun.
+uniform vec3 u_sunlight, u_zenith, u_horizon, u_nadir;
+
+vec3 air_color(vec3 direction)
+{
+    float away = 1.0 - abs(direction.y);
+    away *= away;
+    vec3 color = direction.y > 0.0 ? mix(u_zenith, u_horizon, away * away) : mix(u_nadir, u_horizon, away);
+    float glow = max(dot(direction, u_sun), 0.0);
+    glow *= glow;
+    return color + u_sunlight * (glow * glow * 0.16);
+}
+
+// Rolls bright light off toward white instead of clipping it, and returns sRGB.
+vec4 air_expose(vec3 light)
+{
+    vec3 held = min(light, 1.5);
+    return vec4(sqrt(held - held * held * held * (4.0 / 27.0)), 1.0);
+}

@@ -1,0 +1,13 @@
+// Depth along the view axis.
+
+precision highp float;
+
+uniform vec3 u_forward;
+
+in vec3 v_position;
+out float depth;
+
+void main()
+{
+    depth = dot(v_position, u_forward);
+}

@@ -1,0 +1,31 @@
+// Places a mesh relative to the eye, so that precision does not depend on where in the world the eye is.
+
+layout(location = 0) in vec3 a_position;
+layout(location = 1) in vec3 a_normal;
+layout(location = 2) in vec4 a_color; // All zero where the mesh has none.
+
+// Both from the whole cell that holds the eye. A chunk's position plus its offset is then exact, so neighbouring
+// chunks put a shared vertex in the very same place.
+uniform vec3 u_offset, u_eye;
+
+uniform vec3 u_right, u_up, u_forward;
+uniform vec2 u_lens; // Half the picture's width and height at depth 1.
+uniform vec4 u_crop; // As in screen.vert.
+uniform vec3 u_depth;
+uniform vec4 u_tint; // The colour of a mesh that has none, or of any mesh if its alpha is 1.
+
+invariant gl_Position; // Forbids regrouping the sums.
+out vec3 v_position;
+out vec3 v_normal;
+out vec3 v_color;
+
+void main()
+{
+    v_position = (a_position + u_offset) - u_eye;
+    v_normal = a_normal;
+    v_color = u_tint.a > 0.0 || a_color == vec4(0.0) ? u_tint.rgb : a_color.rgb;
+
+    float depth = dot(v_position, u_forward);
+    vec2 across = vec2(dot(v_position, u_right), dot(v_position, u_up)) / u_lens;
+    gl_Position = vec4((across - u_crop.xy * depth) / u_crop.zw, u_depth.x * depth + u_depth.y, depth);
+}
