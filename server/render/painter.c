@@ -94,7 +94,7 @@ static Vec3 depth_mapping(const Pass *pass)
     return vec3((far + near) / (far - near), -2 * far * near / (far - near), 1);
 }
 
-static void set_uniforms(const Painter *painter, GLuint program)
+void painter_use(const Painter *painter, GLuint program)
 {
     const Pass *pass = &painter->pass;
     const CameraBasis *basis = &painter->lens.basis;
@@ -142,7 +142,7 @@ bool painter_begin(Painter *painter, const Pass *pass, Error *err)
         glClipControl(GL_LOWER_LEFT, GL_ZERO_TO_ONE);
     glEnable(GL_DEPTH_TEST);
     glDepthFunc(pass->reverses_z ? GL_GEQUAL : GL_LEQUAL);
-    set_uniforms(painter, painter->surface);
+    painter_use(painter, painter->surface);
     painter->offset_location = glGetUniformLocation(painter->surface, "u_offset");
     return true;
 }
@@ -177,7 +177,7 @@ void painter_draw_part(const Painter *painter, const GpuMesh *mesh, size_t first
 void painter_end(const Painter *painter)
 {
     if (painter->backdrop) {
-        set_uniforms(painter, painter->backdrop);
+        painter_use(painter, painter->backdrop);
         gl_cover_screen();
     }
     glDisable(GL_DEPTH_TEST);

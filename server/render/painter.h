@@ -60,6 +60,10 @@ bool painter_draw(const Painter *painter, const GpuMesh *mesh);
 // Draws `count` of the mesh's triangles, starting at `first`.
 void painter_draw_part(const Painter *painter, const GpuMesh *mesh, size_t first, size_t count);
 
+// Switches to a program of the caller's own, and sets those uniforms of shaders/surface.vert that it has, but
+// not u_offset.
+void painter_use(const Painter *painter, GLuint program);
+
 // Fills what is left with the sky or the backdrop. Colours in the framebuffer are premultiplied by alpha.
 void painter_end(const Painter *painter);
 

@@ -2,14 +2,10 @@
 #include "render/picture.h"
 
 #include "base/compute.h"
-#include "base/log.h"
-#include "render/cull.h"
-#include "render/painter.h"
 #include "render/renderer.h"
-#include "render/shade.h"
 #include "render/smooth.h"
 
-enum { TILE = 2048, BAND = 32, DRAW_BATCH = 16384 };
+enum { TILE = 2048, BAND = 32 };
 
 // In pixels, from the picture's lower left corner.
 typedef struct Region {
@@ -17,12 +13,9 @@ typedef struct Region {
 } Region;
 
 typedef struct Picture {
-    const Mesh *mesh;
+    const Subject *subject;
     const View *view;
     Image *image;
-    Box bounds; // Of the mesh's positions.
-    Color *shade;
-    GpuMesh gpu;
     void *drawn, *smoothed; // A tile's pixels, bottom row first.
 
     // The plane that is being made.
@@ -33,7 +26,7 @@ typedef struct Picture {
 
     // The tile that is being made: what the image takes of it, and all that is drawn, in drawn pixels.
     Region kept, whole;
-    Triangles visible;
+    Tile tile;
 } Picture;
 
 static _Thread_local struct {
@@ -47,30 +40,6 @@ Technique picture_technique(int samples, bool has_gpu)
     if (has_gpu)
         return (Technique){.multisamples = samples > 1 ? 4 : 0, .doubles = samples > 4, .tile = TILE};
     return (Technique){.doubles = samples > 4, .smooths = samples > 1, .culls = true, .tile = TILE};
-}
-
-static void upload(Picture *picture)
-{
-    if (!picture->gpu.array) {
-        Mesh mesh = *picture->mesh;
-        mesh.colors = picture->shade ? picture->shade : mesh.colors;
-        mesh.triangle_count = picture->technique.culls ? 0 : mesh.triangle_count;
-        gpu_mesh_upload(&picture->gpu, &mesh);
-    }
-    if (picture->technique.culls)
-        gpu_mesh_replace_triangles(&picture->gpu, picture->visible.indices, picture->visible.count);
-}
-
-// Flushing each batch lets a software OpenGL fill its pixels while this thread sets up the next.
-static bool draw_batches(const Painter *painter, const GpuMesh *mesh, Error *err)
-{
-    for (size_t first = 0; first < mesh->triangle_count; first += DRAW_BATCH) {
-        if (!task_continue(err))
-            return false;
-        painter_draw_part(painter, mesh, first, MIN(DRAW_BATCH, mesh->triangle_count - first));
-        glFlush();
-    }
-    return true;
 }
 
 static bool read_back(Picture *picture, Error *err)
@@ -99,21 +68,20 @@ static bool draw_tile(void *context, Error *err)
     Painter *painter = &kept_by_context.painter;
     // With nearer mapped to greater, a float depth buffer resolves equally well however close the near plane is.
     pass->reverses_z = epoxy_has_gl_extension("GL_ARB_clip_control");
-    camera_depth_range(&pass->camera, box_move(picture->bounds, picture->mesh->origin), pass->reverses_z ? 1e-7 : 1e-4,
-                       &pass->near, &pass->far);
-    upload(picture);
+    const Subject *subject = picture->subject;
+    camera_depth_range(&pass->camera, subject->bounds, pass->reverses_z ? 1e-7 : 1e-4, &pass->near, &pass->far);
     if (!target_bind(&kept_by_context.drawn, picture->shape, err) || !painter_begin(painter, pass, err))
         return false;
     glViewport(0, 0, picture->whole.width, picture->whole.height);
-    bool drawn = draw_batches(painter, &picture->gpu, err);
+    bool drawn = subject->draw(subject->context, painter, &picture->tile, err);
     painter_end(painter);
     return drawn && read_back(picture, err);
 }
 
 static void halve_row(const Color *from, size_t stride, int count, Color *to)
 {
-    const uint8_t *lower = &from->red, *upper = &from[stride].red;
-    for (uint8_t *out = &to->red; count--; out += 4, lower += 8, upper += 8)
+    const uint8_t *lower = (const uint8_t *)from, *upper = (const uint8_t *)(from + stride);
+    for (uint8_t *out = (uint8_t *)to; count--; out += 4, lower += 8, upper += 8)
         for (int i = 0; i < 4; i++)
             out[i] = (lower[i] + lower[i + 4] + upper[i] + upper[i + 4] + 2) / 4;
 }
@@ -175,13 +143,11 @@ static bool make_tile(Picture *picture, Region kept, Error *err)
     picture->pass.crop = (Crop){(2 * whole->x + whole->width) / width - 1, (2 * whole->y + whole->height) / height - 1,
                                 whole->width / width, whole->height / height};
 
-    Lens lens = camera_lens(&view->camera, picture->pass.aspect, picture->pass.crop);
-    bool drawn = (!picture->technique.culls || cull_triangles(picture->mesh, view->camera.eye, &lens, whole->width,
-                                                              whole->height, &picture->visible, err)) &&
-                 renderer_run(draw_tile, picture, err);
-    mem_free(picture->visible.indices);
-    picture->visible = (Triangles){0};
-    return drawn &&
+    picture->tile =
+        (Tile){camera_lens(&view->camera, picture->pass.aspect, picture->pass.crop), whole->width, whole->height};
+    const Subject *subject = picture->subject;
+    return (!subject->prepare || subject->prepare(subject->context, &picture->tile, err)) &&
+           renderer_run(draw_tile, picture, err) &&
            (!picture->technique.smooths ||
             smooth_edges(picture->drawn, whole->width, whole->height, picture->smoothed, err)) &&
            parallel_for(howmany(kept.height, BAND), store_band, picture, err);
@@ -219,67 +185,31 @@ static bool make_plane(Picture *picture, Technique technique, bool depth, Error 
     return done;
 }
 
-static bool make_pixels(Picture *picture, Technique technique, Error *err)
+bool picture_draw(const Subject *subject, const View *view, Technique technique, Image *out, Error *err)
 {
-    const Look *look = &picture->view->look;
-    Image *image = picture->image;
-    image->transparent = look->background.given && look->background.color.alpha < 255;
-    bool casts_shadows = look->style != STYLE_STUDIO && picture->mesh->vertex_count > 0;
-    return (image->pixels = mem_alloc((size_t)image->width * image->height, sizeof *image->pixels, err)) &&
-           (!casts_shadows || (picture->shade = shade_vertices(picture->mesh, picture->bounds, look, err))) &&
-           make_plane(picture, technique, false, err);
-}
-
-static bool make_depth(Picture *picture, Technique technique, Error *err)
-{
-    Image *image = picture->image;
-    return (image->depth = mem_alloc((size_t)image->width * image->height, sizeof *image->depth, err)) &&
-           make_plane(picture, (Technique){.culls = technique.culls, .tile = technique.tile}, true, err);
-}
-
-static bool free_gpu_mesh(void *mesh, Error *err)
-{
-    (void)err;
-    gpu_mesh_free(mesh);
-    return true;
-}
-
-// Outside the task, since a cancelled one may not use the context.
-static void release(Picture *picture)
-{
-    Task *task = task_switch(NULL);
-    Error err;
-    if (picture->gpu.array && !renderer_run(free_gpu_mesh, &picture->gpu, &err))
-        log_line("cannot free a mesh in OpenGL: %s", err.detail);
-    task_switch(task);
-    mem_free(picture->shade);
-}
-
-bool picture_draw(const Mesh *mesh, const View *view, Technique technique, Image *out, Error *err)
-{
-    *out = (Image){.width = view->width, .height = view->height};
-    Picture picture = {mesh, view, out, .bounds = positions_bounds(mesh->positions, mesh->vertex_count)};
-    bool done = (!view->wants_pixels || make_pixels(&picture, technique, err)) &&
-                (!view->wants_depth || make_depth(&picture, technique, err));
-    release(&picture);
+    ColorChoice background = view->look.background;
+    *out = (Image){view->width, view->height, .transparent = background.given && background.color.alpha < 255};
+    Picture picture = {subject, view, .image = out};
+    size_t pixels = (size_t)view->width * view->height;
+    bool done = true;
+    if (view->wants_pixels)
+        done =
+            (out->pixels = mem_alloc(pixels, sizeof *out->pixels, err)) && make_plane(&picture, technique, false, err);
+    if (done && view->wants_depth)
+        done = (out->depth = mem_alloc(pixels, sizeof *out->depth, err)) &&
+               make_plane(&picture, (Technique){.tile = technique.tile}, true, err);
     if (!done)
         image_free(out);
     return done;
 }
 
-bool renderer_draw_mesh(const Mesh *mesh, const View *view, Image *out, Error *err)
-{
-    return picture_draw(mesh, view, picture_technique(view->samples, renderer_has_gpu()), out, err);
-}
-
-size_t renderer_estimate_bytes(const View *view, size_t mesh_bytes)
+size_t picture_estimate_bytes(const View *view)
 {
     Technique technique = picture_technique(view->samples, false);
     int width, height;
     tile_side(technique, view->width, &width);
     tile_side(technique, view->height, &height);
     size_t image = (size_t)view->width * view->height * 4 * (view->wants_pixels + view->wants_depth);
-    // A tile has colour and depth in OpenGL, two copies here, and a brightness. Of the mesh there is OpenGL's copy,
-    // and at worst as much again in culling and shading.
-    return image + (size_t)width * height * 17 + 2 * mesh_bytes + 16 * MIB;
+    // A tile has colour and depth in OpenGL, two copies here, and a brightness. The driver has its bins.
+    return image + (size_t)width * height * 17 + 16 * MIB;
 }

@@ -1,8 +1,8 @@
-// Pictures of meshes, with the means of drawing spelled out. renderer_draw_mesh() chooses them. Thread-safe.
+// Pictures drawn through EGL, a tile at a time: the target, the backdrop, anti-aliasing and read-back. Thread-safe.
 #pragma once
 
 #include "geometry/mesh.h"
-#include "render/view.h"
+#include "render/painter.h"
 
 typedef struct Technique {
     int multisamples; // OpenGL's own, or 0.
@@ -14,5 +14,30 @@ typedef struct Technique {
 
 Technique picture_technique(int samples, bool has_gpu);
 
-// As renderer_draw_mesh(). Depth uses only the technique's `culls` and `tile`.
-MUST_USE bool picture_draw(const Mesh *mesh, const View *view, Technique technique, Image *out, Error *err);
+// One tile, as OpenGL draws it.
+typedef struct Tile {
+    Lens lens;
+    int width, height;
+} Tile;
+
+// What a picture shows.
+typedef struct Subject {
+    Box bounds; // In the camera's space.
+    void *context;
+
+    // Optional. On the calling thread, before each draw().
+    bool (*prepare)(void *context, const Tile *tile, Error *err);
+
+    // On the EGL thread, between painter_begin() and painter_end(): once for each tile of the pixels, and once for
+    // each tile of the depth, when `painter->pass.measures_depth` is set.
+    bool (*draw)(void *context, const Painter *painter, const Tile *tile, Error *err);
+} Subject;
+
+// The caller frees *out with image_free(); on failure it is empty. Depth is never anti-aliased.
+MUST_USE bool picture_draw(const Subject *subject, const View *view, Technique technique, Image *out, Error *err);
+
+// The memory that picture_draw() takes, the image included.
+size_t picture_estimate_bytes(const View *view);
+
+// renderer_draw_mesh(), with the technique spelled out.
+MUST_USE bool picture_draw_mesh(const Mesh *mesh, const View *view, Technique technique, Image *out, Error *err);
