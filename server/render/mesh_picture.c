@@ -14,6 +14,7 @@ typedef struct MeshSubject {
     bool culls;
     Triangles visible;
     GpuMesh gpu;
+    unsigned owner; // The context that `gpu` belongs to. One that was lost has taken it along.
 } MeshSubject;
 
 static bool cull_for_tile(void *context, const Tile *tile, Error *err)
@@ -25,7 +26,9 @@ static bool cull_for_tile(void *context, const Tile *tile, Error *err)
 
 static void upload(MeshSubject *subject)
 {
-    if (!subject->gpu.array) {
+    if (subject->owner != renderer_context_number()) {
+        subject->owner = renderer_context_number();
+        subject->gpu = (GpuMesh){0};
         Mesh mesh = subject->mesh;
         mesh.triangle_count = subject->culls ? 0 : mesh.triangle_count;
         gpu_mesh_upload(&subject->gpu, &mesh);
@@ -52,9 +55,11 @@ static bool draw_tile(void *context, const Painter *painter, const Tile *tile, E
     return true;
 }
 
-static bool free_gpu_mesh(void *mesh, Error *err)
+static bool free_gpu_mesh(void *context, Error *err)
 {
-    gpu_mesh_free(mesh);
+    MeshSubject *subject = context;
+    if (subject->owner == renderer_context_number())
+        gpu_mesh_free(&subject->gpu);
     return gl_check(err);
 }
 
@@ -63,7 +68,7 @@ static void release(MeshSubject *subject)
 {
     Task *task = task_switch(NULL);
     Error err;
-    if (subject->gpu.array && !renderer_run(free_gpu_mesh, &subject->gpu, &err))
+    if (subject->owner && !renderer_run(free_gpu_mesh, subject, &err))
         log_line("cannot free a mesh in OpenGL: %s", err.detail);
     task_switch(task);
     mem_free(subject->visible.indices);
