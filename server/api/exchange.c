@@ -1,0 +1,130 @@
+#include "api/exchange.h"
+
+#include <string.h>
+
+#include "api/routes.h"
+
+const char *exchange_header(const Exchange *exchange, const char *name)
+{
+    return MHD_lookup_connection_value(exchange->http, MHD_HEADER_KIND, name);
+}
+
+bool list_next(const char **list, Bytes *item)
+{
+    if (!*list)
+        return false;
+    const char *start = *list + strspn(*list, ", \t");
+    size_t length = strcspn(start, ",");
+    *list = start + length;
+    while (length > 0 && strchr(" \t", start[length - 1]))
+        length--;
+    *item = (Bytes){(const uint8_t *)start, length};
+    return length > 0;
+}
+
+bool list_has(const char *list, const char *word)
+{
+    for (Bytes item; list_next(&list, &item);) {
+        if (item.size == strlen(word) && strncasecmp((const char *)item.data, word, item.size) == 0)
+            return true;
+    }
+    return false;
+}
+
+typedef struct QueryWalk {
+    QueryReader *reader;
+    const void *context;
+    cJSON *object;
+    Error *err;
+    bool valid;
+} QueryWalk;
+
+static enum MHD_Result read_argument(void *context, enum MHD_ValueKind kind, const char *name, size_t name_size,
+                                     const char *text, size_t text_size)
+{
+    (void)kind;
+    QueryWalk *walk = context;
+    if (name_size == 0 && !text) // As in "a=1&&b=2".
+        return MHD_YES;
+    text = text ? text : "";
+    if (strlen(name) != name_size || strlen(text) != text_size)
+        walk->valid = error_param(walk->err, name, "%s holds a NUL character (%%00)", name);
+    else if (cJSON_GetObjectItemCaseSensitive(walk->object, name))
+        walk->valid = error_param(walk->err, name, "%s is given twice; separate a list's items with commas", name);
+    else
+        walk->valid = walk->reader(walk->context, name, text, walk->object, walk->err);
+    return walk->valid ? MHD_YES : MHD_NO;
+}
+
+bool exchange_read_query(const Exchange *exchange, QueryReader *reader, const void *context, cJSON *object, Error *err)
+{
+    QueryWalk walk = {reader, context, object, err, true};
+    MHD_get_connection_values_n(exchange->http, MHD_GET_ARGUMENT_KIND, read_argument, &walk);
+    return walk.valid;
+}
+
+static bool read_by_table(const void *group, const char *name, const char *text, cJSON *object, Error *err)
+{
+    cJSON *value = param_from_text(name, param_type_name(group, 1, name), text, err);
+    if (!value || cJSON_AddItemToObject(object, name, value))
+        return value != NULL;
+    cJSON_Delete(value);
+    return json_checked(NULL, err) != NULL;
+}
+
+cJSON *exchange_query(const Exchange *exchange, void *values, Error *err)
+{
+    ParamGroup group = {exchange->route->query, values};
+    cJSON *query = json_checked(cJSON_CreateObject(), err);
+    if (query && exchange_read_query(exchange, read_by_table, &group, query, err) &&
+        params_read(&group, 1, query, "", err))
+        return query;
+    cJSON_Delete(query);
+    return NULL;
+}
+
+cJSON *exchange_take_json(Exchange *exchange, Error *err)
+{
+    Bytes text = buffer_bytes(&exchange->body);
+    cJSON *json = text.size ? json_parse(text, err) : json_checked(cJSON_CreateObject(), err);
+    exchange_drop_body(exchange);
+    if (!json || cJSON_IsObject(json))
+        return json;
+    cJSON_Delete(json);
+    error_set(err, ERROR_INVALID, "the body must be a JSON object");
+    return NULL;
+}
+
+void exchange_drop_body(Exchange *exchange)
+{
+    exchange->api->buffered_bytes -= exchange->body.size;
+    buffer_free(&exchange->body);
+}
+
+static void run_step(void *context)
+{
+    Exchange *exchange = context;
+    Waiters *waiters = &exchange->api->waiters;
+    bool waits;
+    do {
+        Error err;
+        task_switch(&exchange->task);
+        if (!exchange->step(exchange, &err))
+            exchange->failure = err;
+        task_switch(NULL);
+        waits = exchange->waiter.listed;
+    } while (waits && !waiters_sleep(waiters, &exchange->waiter));
+    if (!waits)
+        MHD_resume_connection(exchange->http);
+}
+
+void exchange_defer(Exchange *exchange, Lane lane, Handler *step)
+{
+    exchange->step = step;
+    exchange->errand = (Errand){.run = run_step, .context = exchange};
+    exchange->connection->task = &exchange->task;
+    connections_move(&exchange->api->connections, exchange->connection, PHASE_WORKING);
+    MHD_suspend_connection(exchange->http);
+    if (!pool_submit(exchange->api->pools[lane], &exchange->errand, &exchange->failure))
+        MHD_resume_connection(exchange->http);
+}

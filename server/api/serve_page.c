@@ -1,0 +1,32 @@
+// The inspector's files, and the shaders that it shares with the daemon.
+#include <string.h>
+
+#include "api/reply.h"
+#include "api/routes.h"
+#include "render/shaders.h"
+
+EMBED(web_index, "server/web/index.html");
+
+static const struct {
+    const char *name, *media_type, *text;
+} files[] = {
+    {"", "text/html; charset=utf-8", web_index},
+};
+
+// The page loads nothing from elsewhere, runs no inline script, and cannot be framed.
+#define POLICY "default-src 'self'; img-src 'self' blob:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+
+bool serve_page(Exchange *exchange, Error *err)
+{
+    const char *name = exchange->parts[0], *text = shader_text(name), *media_type = "text/plain; charset=utf-8";
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        if (strcmp(name, files[i].name) == 0) {
+            text = files[i].text;
+            media_type = files[i].media_type;
+        }
+    }
+    if (!text)
+        return error_set(err, ERROR_NOT_FOUND, "the inspector has no file called %s", name);
+    return reply_constant(exchange, media_type, (Bytes){(const uint8_t *)text, strlen(text)}, err) &&
+           reply_header(exchange, err, "Content-Security-Policy", POLICY);
+}

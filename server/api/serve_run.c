@@ -1,0 +1,43 @@
+// /v1/run: one request, one file.
+#include <inttypes.h>
+
+#include "api/reply.h"
+#include "api/routes.h"
+#include "base/clock.h"
+#include "jobs/run.h"
+
+static bool read_kind_param(const void *kind, const char *name, const char *text, cJSON *params, Error *err)
+{
+    return kind_param_from_text(kind, name, text, params, err);
+}
+
+static bool add_stats(Exchange *exchange, const Stats *stats, double started, Error *err)
+{
+    return reply_header(exchange, err, "Server-Timing",
+                        "prepare;dur=%.3f, mesh;dur=%.3f, render;dur=%.3f, encode;dur=%.3f, total;dur=%.3f",
+                        stats->prepare_ms, stats->mesh_ms, stats->render_ms, stats->encode_ms,
+                        1e3 * (clock_now() - started)) &&
+           reply_header(exchange, err, "Isoforge-Stats", "vertices=%" PRIu64 ", triangles=%" PRIu64 "%s%s",
+                        stats->vertices, stats->triangles, stats->renderer ? ", renderer=" : "",
+                        stats->renderer ? stats->renderer : "");
+}
+
+bool serve_run(Exchange *exchange, Error *err)
+{
+    const Services *services = &exchange->api->services;
+    double started = clock_now();
+    if (services->settings->max_job_seconds > 0)
+        exchange->task.deadline = started + services->settings->max_job_seconds;
+
+    const Kind *kind = task_continue(err) ? kind_find(exchange->parts[0], err) : NULL;
+    const Format *format = kind ? format_find(exchange->parts[1], err) : NULL;
+    cJSON *params = format ? exchange_take_json(exchange, err) : NULL;
+    Buffer file = {0};
+    Stats stats = {0};
+    bool made = params && exchange_read_query(exchange, read_kind_param, kind, params, err) &&
+                run_request(services->store, kind, params, format, &file, &stats, err);
+    cJSON_Delete(params);
+    return made && reply_buffer(exchange, MHD_HTTP_OK, format->media_type, &file, err) &&
+           reply_header(exchange, err, "Content-Disposition", "inline; filename=\"%s.%s\"", kind->name, format->name) &&
+           add_stats(exchange, &stats, started, err);
+}
