@@ -28,11 +28,15 @@ static inline double member_number(const cJSON *object, const char *key, double 
     return cJSON_IsNumber(number) ? number->valuedouble : otherwise;
 }
 
-static inline Vec3 member_vec3(const cJSON *object, const char *key, Vec3 otherwise)
+static inline Vec3 value_vec3(const cJSON *vector, Vec3 otherwise)
 {
-    const cJSON *vector = json_get(object, key);
     if (!cJSON_IsArray(vector) || cJSON_GetArraySize(vector) != 3)
         return otherwise;
     const cJSON *x = vector->child;
     return vec3(x->valuedouble, x->next->valuedouble, x->next->next->valuedouble);
+}
+
+static inline Vec3 member_vec3(const cJSON *object, const char *key, Vec3 otherwise)
+{
+    return value_vec3(json_get(object, key), otherwise);
 }

@@ -1,0 +1,356 @@
+// The keys and the mouse. One table binds them and explains them.
+
+#include <stdlib.h>
+
+#include "client/daemon.h"
+#include "client/help.h"
+#include "client/members.h"
+#include "client/program.h"
+#include "client/view/viewer.h"
+
+#define RADIANS_A_PIXEL 0.0025
+#define HURRY 4.0
+#define SLOW_MOTION 0.25
+enum { SMALLEST_GRID = 32, LARGEST_GRID = 1024 };
+
+// Besides GLFW's keys.
+enum { LEFT_BUTTON = GLFW_KEY_LAST + 1, RIGHT_BUTTON, MIDDLE_BUTTON, WHEEL_DOWN, WHEEL_UP };
+
+typedef struct Binding {
+    Subject subjects;
+    const char *label, *help;
+    int inputs[MOST_INPUTS];
+    void (*act)(Viewer *viewer, int which); // `which` is an index into `inputs`.
+    bool repeats;
+    Vec3 pushes[MOST_INPUTS]; // While each input is held.
+} Binding;
+
+// Where a row has two inputs, the first lowers and the second raises.
+static double sign_of(int which)
+{
+    return which ? 1 : -1;
+}
+
+static double value_of(const Viewer *viewer, const char *name)
+{
+    return session_number(&viewer->session, name);
+}
+
+// Six digits keep the noise of repeated steps out of exported jobs.
+static void set_number(Viewer *viewer, const char *name, double value)
+{
+    const cJSON *property = json_get(kind_properties(viewer->session.kind), name);
+    char text[32];
+    snprintf(text, sizeof text, "%.6g", value);
+    value =
+        CLAMP(atof(text), member_number(property, "minimum", -INFINITY), member_number(property, "maximum", INFINITY));
+    session_set(&viewer->session, name, cJSON_CreateNumber(value));
+}
+
+static void change_grid(Viewer *viewer, int which)
+{
+    Session *session = &viewer->session;
+    Vec3 size = session_size(session);
+    double side = MAX(size.x, size.z), factor = which ? 2 : 0.5;
+    if (which ? side * factor > LARGEST_GRID : side * factor < SMALLEST_GRID)
+        return;
+    session_set(session, "size", json_vec3(vec3(ceil(size.x * factor), size.y, ceil(size.z * factor))));
+    if (session->view_distance > 0) {
+        session->view_distance = viewer_horizon(viewer);
+        session_subscribe(session);
+    }
+}
+
+static void change_noise(Viewer *viewer, int which)
+{
+    set_number(viewer, "noise_scale", value_of(viewer, "noise_scale") * pow(1.1, sign_of(which)));
+}
+
+static void change_level(Viewer *viewer, int which)
+{
+    set_number(viewer, "surface_level",
+               value_of(viewer, "surface_level") + sign_of(which) * viewer->controls.level_step);
+}
+
+static void change_speed(Viewer *viewer, int which)
+{
+    set_number(viewer, "scroll_speed", value_of(viewer, "scroll_speed") + sign_of(which) * 5);
+}
+
+static void change_duration(Viewer *viewer, int which)
+{
+    double before = value_of(viewer, "duration");
+    StreamClock clock = session_clock(&viewer->session);
+    set_number(viewer, "duration", before * pow(1.25, sign_of(which)));
+    session_set_clock(&viewer->session, clock.rate, clock.time * value_of(viewer, "duration") / before); // Same pose.
+}
+
+static void switch_scroll(Viewer *viewer, int which)
+{
+    (void)which;
+    bool scrolls = cJSON_IsTrue(session_value(&viewer->session, "scroll"));
+    session_set(&viewer->session, "scroll", cJSON_CreateBool(!scrolls));
+}
+
+static void switch_horizon(Viewer *viewer, int which)
+{
+    (void)which;
+    Session *session = &viewer->session;
+    if (session->pictures)
+        return;
+    session->view_distance = session->view_distance > 0 ? 0 : viewer_horizon(viewer);
+    session_subscribe(session);
+    viewer_place(viewer);
+}
+
+static void switch_walking(Viewer *viewer, int which)
+{
+    (void)which;
+    viewer->pilot.walking = !viewer->pilot.walking;
+    if (viewer->pilot.walking) {
+        viewer->pilot.up = vec3(0, 1, 0);
+        pilot_land(&viewer->pilot, &viewer->session.stage, viewer->offset);
+    }
+}
+
+// Through the crosshair, or through the pointer while that is free.
+static Ray aim(const Viewer *viewer)
+{
+    const Controls *controls = &viewer->controls;
+    CameraBasis basis = screen_lens(viewer).basis;
+    int width, height;
+    glfwGetWindowSize(viewer->window, &width, &height);
+    Vec3 direction = basis.forward;
+    if (!controls->captured) {
+        direction = vec3_add_scaled(direction, basis.right, (2 * controls->x / width - 1) * basis.half_width);
+        direction = vec3_add_scaled(direction, basis.up, (1 - 2 * controls->y / height) * basis.half_height);
+    }
+    return (Ray){vec3_add(viewer->pilot.eye, viewer->offset), vec3_normalize(direction)};
+}
+
+static cJSON *copy_edits(const Viewer *viewer)
+{
+    const cJSON *edits = json_get(viewer->session.given, "edits");
+    return edits ? cJSON_Duplicate(edits, true) : cJSON_CreateArray();
+}
+
+static void sculpt(Viewer *viewer, int which)
+{
+    Ray ray = aim(viewer);
+    Hit hit = stage_hit(&viewer->session.stage, ray, INFINITY);
+    if (!hit.found)
+        return;
+    Vec3 point = vec3_add_scaled(ray.from, ray.direction, hit.distance);
+    point = vec3_scale(vec3_floor(vec3_add_scaled(vec3_all(0.5), point, 8)), 1 / 8.0); // Short, and exact in JSON.
+    cJSON *edit = json_with_text(json_with_text(cJSON_CreateObject(), "op", which ? "add" : "dig"), "shape", "sphere");
+    edit = json_with_number(json_with(edit, "center", json_vec3(point)), "radius", viewer->controls.brush_radius);
+    session_set(&viewer->session, "edits", json_append(copy_edits(viewer), edit));
+}
+
+static void undo(Viewer *viewer, int which)
+{
+    (void)which;
+    cJSON *edits = copy_edits(viewer);
+    cJSON_DeleteItemFromArray(edits, cJSON_GetArraySize(edits) - 1);
+    session_set(&viewer->session, "edits", edits);
+}
+
+static void change_brush(Viewer *viewer, int which)
+{
+    viewer->controls.brush_radius = CLAMP(viewer->controls.brush_radius + sign_of(which), 1, 64);
+}
+
+static void pick_mode(Viewer *viewer, int which)
+{
+    static const char *const modes[] = {"points", "billboards", "metaballs"};
+    session_set(&viewer->session, "mode", cJSON_CreateString(modes[which]));
+}
+
+static void pick_rate(Viewer *viewer, int which)
+{
+    session_set_clock(&viewer->session, (double[]){0, SLOW_MOTION, 1}[which], NAN);
+}
+
+static void restart(Viewer *viewer, int which)
+{
+    (void)which;
+    session_set_clock(&viewer->session, viewer->session.clock.rate != 0 ? viewer->session.clock.rate : 1, 0);
+}
+
+static void zoom(Viewer *viewer, int which)
+{
+    pilot_zoom(&viewer->pilot, pow(1.1, -sign_of(which)));
+}
+
+static void switch_pointer(Viewer *viewer, int which)
+{
+    (void)which;
+    controls_capture(viewer, !viewer->controls.captured);
+}
+
+static void reset_camera(Viewer *viewer, int which)
+{
+    (void)which;
+    viewer_place(viewer);
+}
+
+static void print_job(Viewer *viewer, int which)
+{
+    (void)which;
+    Error err;
+    cJSON *job = export_job(viewer);
+    if (!program_print_json(job, &err))
+        program_complain(&err);
+    cJSON_Delete(job);
+}
+
+static void print_help(Viewer *viewer, int which)
+{
+    (void)which;
+    controls_print(viewer->subject);
+}
+
+static void quit(Viewer *viewer, int which)
+{
+    (void)which;
+    glfwSetWindowShouldClose(viewer->window, true);
+}
+
+// clang-format off
+static const Binding bindings[] = {
+    {SUBJECTS_FLOWN, "mouse", "Look around.", .act = NULL},
+    {SUBJECTS_FLOWN, "W A S D", "Move; with shift, faster.", {GLFW_KEY_W, GLFW_KEY_A, GLFW_KEY_S, GLFW_KEY_D},
+     .pushes = {{{0, 0, 1}}, {{-1, 0, 0}}, {{0, 0, -1}}, {{1, 0, 0}}}},
+    {SUBJECTS_FLOWN, "space, ctrl", "Rise, sink.", {GLFW_KEY_SPACE, GLFW_KEY_LEFT_CONTROL, GLFW_KEY_RIGHT_CONTROL},
+     .pushes = {{{0, 1, 0}}, {{0, -1, 0}}, {{0, -1, 0}}}},
+    {SUBJECTS_FLOWN, "tab", "Free the pointer, or take it again.", {GLFW_KEY_TAB}, .act = switch_pointer},
+    {SUBJECTS_ORBITED, "drag", "Orbit.", .act = NULL},
+    {SUBJECTS_ORBITED, "wheel", "Zoom.", {WHEEL_DOWN, WHEEL_UP}, .act = zoom},
+
+    {SUBJECT_TERRAIN, "[ ]", "Grid size, and with it the horizon.", {GLFW_KEY_LEFT_BRACKET, GLFW_KEY_RIGHT_BRACKET},
+     .act = change_grid},
+    {SUBJECT_TERRAIN, "- =", "Noise scale.", {GLFW_KEY_MINUS, GLFW_KEY_EQUAL}, change_noise, .repeats = true},
+    {SUBJECT_TERRAIN | SUBJECT_VOLUME, "down, up", "Surface level.", {GLFW_KEY_DOWN, GLFW_KEY_UP}, change_level,
+     .repeats = true},
+    {SUBJECT_TERRAIN, "T", "Scrolling on or off.", {GLFW_KEY_T}, .act = switch_scroll},
+    {SUBJECT_TERRAIN, "left, right", "Scroll speed.", {GLFW_KEY_LEFT, GLFW_KEY_RIGHT}, change_speed, .repeats = true},
+    {SUBJECT_TERRAIN, "L", "The whole landscape, or the grid alone.", {GLFW_KEY_L}, .act = switch_horizon},
+    {SUBJECT_TERRAIN, "F", "Walk or fly. A walker jumps with space.", {GLFW_KEY_F}, .act = switch_walking},
+    {SUBJECT_TERRAIN, "left, right button", "Dig, add.", {LEFT_BUTTON, RIGHT_BUTTON}, .act = sculpt},
+    {SUBJECT_TERRAIN, "wheel", "Brush size.", {WHEEL_DOWN, WHEEL_UP}, .act = change_brush},
+    {SUBJECT_TERRAIN, "Z", "Undo the last edit.", {GLFW_KEY_Z}, .act = undo},
+
+    {SUBJECT_METABALLS, "1 2 3", "Points, billboards, metaballs.", {GLFW_KEY_1, GLFW_KEY_2, GLFW_KEY_3}, .act = pick_mode},
+    {SUBJECT_MORPH, "space", "Start again.", {GLFW_KEY_SPACE}, .act = restart},
+    {SUBJECT_MORPH, "down, up", "Duration.", {GLFW_KEY_DOWN, GLFW_KEY_UP}, change_duration, .repeats = true},
+    {SUBJECTS_MOVING, "Y X C", "Freeze, slow motion, full speed.", {GLFW_KEY_Y, GLFW_KEY_X, GLFW_KEY_C}, .act = pick_rate},
+
+    {SUBJECTS_ALL, "R", "Put the camera back.", {GLFW_KEY_R}, .act = reset_camera},
+    {SUBJECTS_ALL, "J", "Print the job that exports what is on screen.", {GLFW_KEY_J}, .act = print_job},
+    {SUBJECTS_ALL, "H", "Print these keys.", {GLFW_KEY_H}, .act = print_help},
+    {SUBJECTS_ALL, "esc", "Quit.", {GLFW_KEY_ESCAPE}, .act = quit},
+};
+// clang-format on
+
+_Static_assert(COUNT_OF(bindings) <= MOST_BINDINGS, "Controls has room for every row");
+
+void controls_print(Subject subject)
+{
+    puts("\nKeys:");
+    for (size_t i = 0; i < COUNT_OF(bindings); i++)
+        if (bindings[i].subjects & subject)
+            help_row(bindings[i].label, bindings[i].help);
+    fflush(stdout);
+}
+
+static void dispatch(Viewer *viewer, int input, int action)
+{
+    Controls *controls = &viewer->controls;
+    for (size_t row = 0; row < COUNT_OF(bindings); row++) {
+        const Binding *binding = &bindings[row];
+        for (int which = 0; which < MOST_INPUTS && binding->subjects & viewer->subject; which++) {
+            if (binding->inputs[which] != input)
+                continue;
+            controls->held[row][which] = action != GLFW_RELEASE;
+            controls->tapped[row][which] |= action == GLFW_PRESS;
+            bool acts = action == GLFW_PRESS || (action == GLFW_REPEAT && binding->repeats);
+            if (acts && binding->act && (viewer->placed || binding->act == quit)) {
+                binding->act(viewer, which);
+                viewer->stale = true;
+            }
+        }
+    }
+}
+
+Vec3 controls_wish(Viewer *viewer)
+{
+    Controls *controls = &viewer->controls;
+    Vec3 wish = vec3_all(0);
+    for (size_t row = 0; row < COUNT_OF(bindings); row++)
+        for (int which = 0; which < MOST_INPUTS; which++)
+            wish = vec3_add_scaled(wish, bindings[row].pushes[which],
+                                   controls->held[row][which] || controls->tapped[row][which]);
+    memset(controls->tapped, 0, sizeof controls->tapped);
+    bool hurries = glfwGetKey(viewer->window, GLFW_KEY_LEFT_SHIFT) || glfwGetKey(viewer->window, GLFW_KEY_RIGHT_SHIFT);
+    return vec3_scale(vec3_normalize(wish), hurries ? HURRY : 1);
+}
+
+// GLFW names keys by their place on a US keyboard. That suits moving, but Y and Z should be the keys so marked.
+static int key_as_marked(int key, int scancode)
+{
+    const char *name = key == GLFW_KEY_Y || key == GLFW_KEY_Z ? glfwGetKeyName(key, scancode) : NULL;
+    return !name ? key : !strcmp(name, "y") ? GLFW_KEY_Y : !strcmp(name, "z") ? GLFW_KEY_Z : key;
+}
+
+static void on_key(GLFWwindow *window, int key, int scancode, int action, int modifiers)
+{
+    if (key != GLFW_KEY_TAB || !(modifiers & GLFW_MOD_ALT))
+        dispatch(glfwGetWindowUserPointer(window), key_as_marked(key, scancode), action);
+}
+
+static void on_button(GLFWwindow *window, int button, int action, int modifiers)
+{
+    (void)modifiers;
+    if (button <= GLFW_MOUSE_BUTTON_MIDDLE)
+        dispatch(glfwGetWindowUserPointer(window), LEFT_BUTTON + button, action);
+}
+
+static void on_wheel(GLFWwindow *window, double across, double along)
+{
+    (void)across;
+    if (along != 0)
+        dispatch(glfwGetWindowUserPointer(window), along > 0 ? WHEEL_UP : WHEEL_DOWN, GLFW_PRESS);
+}
+
+static void on_pointer(GLFWwindow *window, double x, double y)
+{
+    Viewer *viewer = glfwGetWindowUserPointer(window);
+    Controls *controls = &viewer->controls;
+    double right = (x - controls->x) * RADIANS_A_PIXEL, up = (controls->y - y) * RADIANS_A_PIXEL;
+    bool orbits = viewer->subject & SUBJECTS_ORBITED && glfwGetMouseButton(window, GLFW_MOUSE_BUTTON_LEFT);
+    controls->x = x;
+    controls->y = y;
+    if (orbits)
+        pilot_orbit(&viewer->pilot, 3 * right, 3 * up);
+    else if (controls->captured)
+        pilot_turn(&viewer->pilot, right, up);
+    viewer->stale |= orbits || controls->captured;
+}
+
+void controls_capture(Viewer *viewer, bool captured)
+{
+    Controls *controls = &viewer->controls;
+    controls->captured = captured;
+    glfwSetInputMode(viewer->window, GLFW_CURSOR, captured ? GLFW_CURSOR_DISABLED : GLFW_CURSOR_NORMAL);
+    glfwGetCursorPos(viewer->window, &controls->x, &controls->y);
+}
+
+void controls_attach(Viewer *viewer)
+{
+    viewer->controls.brush_radius = 6;
+    glfwSetKeyCallback(viewer->window, on_key);
+    glfwSetMouseButtonCallback(viewer->window, on_button);
+    glfwSetScrollCallback(viewer->window, on_wheel);
+    glfwSetCursorPosCallback(viewer->window, on_pointer);
+    controls_capture(viewer, viewer->subject & SUBJECTS_FLOWN);
+}

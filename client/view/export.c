@@ -1,0 +1,59 @@
+#include "client/members.h"
+#include "client/view/viewer.h"
+
+// A job has one level of detail, so of a wide horizon it takes the nearest part: this far to each side of a point
+// that lies ahead of the eye.
+#define EXPORT_REACH vec3(512, 256, 512)
+#define EXPORT_AHEAD 448.0
+
+// In whole cells of the world.
+static Box visible_cells(const Viewer *viewer)
+{
+    const Pieces *shown = &viewer->session.stage.shown;
+    Lens lens = screen_lens(viewer);
+    Vec3 eye = vec3_add(viewer->pilot.eye, viewer->offset), centre = eye;
+    for (int axis = 0; axis < 3; axis++)
+        centre.at[axis] += lens.basis.forward.at[axis] * EXPORT_AHEAD * EXPORT_REACH.at[axis] / EXPORT_REACH.x;
+    Box near = {vec3_sub(centre, EXPORT_REACH), vec3_add(centre, EXPORT_REACH)}, seen = BOX_EMPTY;
+    for (size_t i = 0; i < shown->count; i++) {
+        Box part = box_overlap(shown->items[i].bounds, near);
+        if (!box_is_empty(part) && lens_may_see(&lens, box_move(part, vec3_scale(eye, -1)), INFINITY))
+            seen = box_join(seen, part);
+    }
+    seen = box_grow(box_is_empty(seen) ? (Box){eye, eye} : seen, 2);
+    return (Box){vec3_floor(seen.low), vec3_floor(seen.high)};
+}
+
+// Puts the job's window where the viewer is, and brings the camera into that window's space.
+static cJSON *with_window(cJSON *changes, const Viewer *viewer, Camera *camera)
+{
+    const cJSON *in_force = json_get(viewer->session.answer, "params");
+    Vec3 origin = vec3_floor(viewer->offset);
+    if (viewer->session.view_distance > 0) {
+        Box cells = visible_cells(viewer);
+        origin = cells.low;
+        changes = json_with_bool(json_with(changes, "size", json_vec3(box_size(cells))), "closed", false);
+    }
+    if (json_get(in_force, "ground_height")) // Left out, it would follow the window.
+        changes = json_with_number(changes, "ground_height", member_number(in_force, "ground_height", 0));
+    camera->eye = vec3_add(camera->eye, vec3_sub(viewer->offset, origin));
+    camera->target = vec3_add(camera->target, vec3_sub(viewer->offset, origin));
+    return json_with_bool(json_with(changes, "origin", json_vec3(origin)), "scroll", false);
+}
+
+cJSON *export_job(const Viewer *viewer)
+{
+    const Session *session = &viewer->session;
+    Camera camera = pilot_camera(&viewer->pilot);
+    cJSON *changes = json_with_number(cJSON_CreateObject(), "frames", 1);
+    changes = session_is_world(session) ? with_window(changes, viewer, &camera)
+                                        : json_with_number(changes, "time", session->shown_time);
+    changes = json_with(json_with(changes, "eye", json_vec3(camera.eye)), "target", json_vec3(camera.target));
+    changes = json_with_number(json_with_number(changes, "width", viewer->width), "height", viewer->height);
+
+    Error err;
+    cJSON *job = json_with_text(cJSON_CreateObject(), "kind", member_text(session->kind, "name"));
+    job = json_with(job, "params", changes ? json_merge(session->accepted, changes, &err) : NULL);
+    cJSON_Delete(changes);
+    return json_with(job, "formats", cJSON_CreateStringArray((const char *[]){"glb", "png"}, 2));
+}

@@ -1,0 +1,194 @@
+// isoforge-view: a window onto a stream. It decodes and draws; the daemon computes.
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/compute.h"
+#include "base/limits.h"
+#include "base/version.h"
+#include "client/flags.h"
+#include "client/help.h"
+#include "client/members.h"
+#include "client/program.h"
+#include "client/uploads.h"
+#include "client/view/viewer.h"
+
+#define DENSITY_STEP 0.01
+enum { STEPS_IN_A_VOLUME = 50 };
+
+// The PNG writer asks for a team of threads. These two stand in for base/compute.c, so that no OpenMP is linked.
+int compute_threads(void)
+{
+    return 1;
+}
+
+bool parallel_for(size_t count, StepFunction *function, void *context, Error *err)
+{
+    for (size_t index = 0; index < count; index++)
+        if (!function(context, (Step){.index = index, .err = err}))
+            return false;
+    return true;
+}
+
+static const ClientOption options[] = {
+    {"screenshot", 0, "FILE", "Wait until all is loaded, save the window as a PNG or JPEG, and quit."},
+    {"view_distance", 0, "CELLS",
+     "How far terrain reaches: by default 8 times --size. 0 shows the grid alone, as a job would."},
+    {"lod", 0, "true|false", "Whether terrain is coarser further away. Default: true."},
+    {"encoding", 0, "NAME", "How terrain travels: lattice (the default) or plain."},
+    {"as", 0, "mesh|image", "Whether meshes or finished pictures are sent. Default: image for metaballs, else mesh."},
+    CLIENT_COMMON_OPTIONS,
+    {0},
+};
+
+static void print_usage(void)
+{
+    puts("Usage: isoforge-view KIND [--PARAM VALUE]... [OPTION]...\n"
+         "Watch and steer terrain, a volume, metaballs or a morph, live.\n"
+         "`isoforge-view KIND --help` lists a kind's parameters and keys.");
+    help_options(options);
+    puts("\nExamples:\n"
+         "  isoforge-view terrain --preset canyons --scroll\n"
+         "  isoforge-view morph --meshes a.obj,b.obj");
+}
+
+// What it takes to upload the inputs again to a daemon that has lost them.
+typedef struct Source {
+    Daemon daemon;
+    const cJSON *kind;
+    cJSON *params; // With paths.
+} Source;
+
+static cJSON *revive(void *context, Error *err)
+{
+    Source *source = context;
+    if (!daemon_check(&source->daemon, err))
+        return NULL;
+    cJSON *params = uploads_resolve(source->daemon.http, source->kind, source->params, err);
+    for (cJSON *value = params ? params->child : NULL, *next; value; value = next) {
+        next = value->next;
+        if (!member_is(json_get(kind_properties(source->kind), value->string), "x-type", "assets"))
+            cJSON_Delete(cJSON_DetachItemViaPointer(params, value)); // Keys may have changed it since.
+    }
+    return params;
+}
+
+// Sets *out to whether the option's value is `yes`, if it is given.
+static bool read_switch(const Arguments *arguments, const char *name, const char *yes, const char *no, bool *out,
+                        Error *err)
+{
+    const char *value = arguments_option(arguments, name);
+    if (value)
+        *out = !strcmp(value, yes);
+    return !value || *out || !strcmp(value, no) || error_param(err, name, "it is %s or %s, not \"%s\"", yes, no, value);
+}
+
+static bool read_view_distance(Viewer *viewer, const char *text, Error *err)
+{
+    Session *session = &viewer->session;
+    char *end = NULL;
+    if (text)
+        session->view_distance = strtod(text, &end);
+    else if (session_is_world(session) && !session->pictures)
+        session->view_distance = viewer_horizon(viewer);
+    return !text || (end != text && !*end && session->view_distance >= 0 && isfinite(session->view_distance)) ||
+           error_param(err, "view_distance", "it is a number of cells, not \"%s\"", text);
+}
+
+static bool read_options(Viewer *viewer, const Arguments *arguments, Error *err)
+{
+    Session *session = &viewer->session;
+    session->pictures = viewer->subject == SUBJECT_METABALLS;
+    session->lod = session->lattice = true;
+    return read_switch(arguments, "as", "image", "mesh", &session->pictures, err) &&
+           read_switch(arguments, "lod", "true", "false", &session->lod, err) &&
+           read_switch(arguments, "encoding", "lattice", "plain", &session->lattice, err) &&
+           read_view_distance(viewer, arguments_option(arguments, "view_distance"), err);
+}
+
+// A round number that crosses the volume's values in some tens of steps.
+static double level_step(Http *http, const cJSON *params)
+{
+    const cJSON *ids = json_get(params, "volume");
+    if (!cJSON_IsArray(ids) || !ids->child)
+        return DENSITY_STEP;
+    char path[128];
+    snprintf(path, sizeof path, "/v1/assets/%s", ids->child->valuestring);
+    cJSON *asset = NULL;
+    Error err;
+    const cJSON *range =
+        http_call(http, (HttpCall){.method = "GET", .path = path}, &asset, &err) ? json_get(asset, "range") : NULL;
+    double span = cJSON_GetArraySize(range) == 2 ? range->child->next->valuedouble - range->child->valuedouble : 0;
+    cJSON_Delete(asset);
+    double step = span > 0 ? span / STEPS_IN_A_VOLUME : DENSITY_STEP, unit = pow(10, floor(log10(step)));
+    return round(step / unit) * unit;
+}
+
+static bool open_source(Source *source, const Arguments *arguments, Error *err)
+{
+    Daemon *daemon = &source->daemon;
+    if (arguments->word_count != 1)
+        return error_set(err, ERROR_INVALID, "name one kind, as in `isoforge-view terrain`; --help lists them");
+    return daemon_connect(daemon, arguments_option(arguments, "url"), true, err) && daemon_read_catalog(daemon, err) &&
+           (source->kind = daemon_kind(daemon, arguments->words[0], err)) &&
+           (source->params = flags_read(arguments, source->kind, err));
+}
+
+static int window_side(const Session *session, const char *name)
+{
+    return (int)CLAMP(session_number(session, name), 1, LIMIT_PIXELS_PER_SIDE);
+}
+
+static bool watch(Source *source, Viewer *viewer, const Arguments *arguments, Error *err)
+{
+    Session *session = &viewer->session;
+    const char *screenshot = arguments_option(arguments, "screenshot");
+    if ((screenshot && !screenshot_check(screenshot, err)) || !open_source(source, arguments, err))
+        return false;
+    viewer->subject = viewer_subject(arguments->words[0]);
+    session->kind = source->kind;
+    if (!(session->given = uploads_resolve(source->daemon.http, source->kind, source->params, err)) ||
+        !read_options(viewer, arguments, err) ||
+        !screen_open(viewer, window_side(session, "width"), window_side(session, "height"), err))
+        return false;
+    viewer->controls.level_step = level_step(source->daemon.http, session->given);
+    if (!screenshot) {
+        controls_attach(viewer);
+        if (isatty(STDOUT_FILENO))
+            controls_print(viewer->subject);
+    }
+    session->link = link_open(source->daemon.http, (LinkHooks){revive, glfwPostEmptyEvent, source}, err);
+    return session->link && viewer_run(viewer, screenshot, err);
+}
+
+static bool run(Source *source, Viewer *viewer, const Arguments *arguments, Error *err)
+{
+    if (arguments_option(arguments, "version"))
+        return puts("isoforge-view " ISOFORGE_VERSION) >= 0;
+    if (!arguments_option(arguments, "help"))
+        return watch(source, viewer, arguments, err);
+    const char *kind = arguments->word_count ? arguments->words[0] : NULL;
+    bool printed = help_print(&source->daemon, arguments_option(arguments, "url"), kind, print_usage, err);
+    if (printed && kind)
+        controls_print(viewer_subject(kind));
+    return printed;
+}
+
+int main(int argc, char **argv)
+{
+    static Arguments arguments;
+    static Viewer viewer;
+    Source source = {0};
+    Error err;
+    program_catch_signals();
+    bool done = arguments_read(argc, argv, options, &arguments, &err) && run(&source, &viewer, &arguments, &err);
+    if (!done)
+        program_complain(&err);
+
+    program_interrupted = true; // Ends an upload that the link's thread may be in.
+    session_free(&viewer.session);
+    screen_close(&viewer);
+    cJSON_Delete(source.params);
+    daemon_close(&source.daemon);
+    return done ? EXIT_DONE : program_exit_code(&err);
+}

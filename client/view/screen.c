@@ -1,0 +1,200 @@
+// The window, and drawing in it.
+
+#include <stdlib.h>
+
+#include "client/members.h"
+#include "client/view/viewer.h"
+
+#define NEAREST_CELLS 0.25
+enum { HARDWARE_SAMPLES = 4, CROSSHAIR_ARM = 6 };
+
+static void on_refresh(GLFWwindow *window)
+{
+    Viewer *viewer = glfwGetWindowUserPointer(window);
+    viewer->stale = true;
+}
+
+static void on_resize(GLFWwindow *window, int width, int height)
+{
+    Viewer *viewer = glfwGetWindowUserPointer(window);
+    viewer->width = MAX(width, 1);
+    viewer->height = MAX(height, 1);
+    viewer->stale = true;
+}
+
+static GLFWwindow *create_window(int width, int height, int samples)
+{
+    glfwWindowHint(GLFW_CONTEXT_VERSION_MAJOR, 3);
+    glfwWindowHint(GLFW_CONTEXT_VERSION_MINOR, 3);
+    glfwWindowHint(GLFW_OPENGL_PROFILE, GLFW_OPENGL_CORE_PROFILE);
+    glfwWindowHint(GLFW_VISIBLE, false);
+    glfwWindowHint(GLFW_SAMPLES, samples);
+    GLFWwindow *window = glfwCreateWindow(width, height, "isoforge", NULL, NULL);
+    if (window)
+        glfwMakeContextCurrent(window);
+    return window;
+}
+
+static bool draws_in_software(void)
+{
+    const char *name = (const char *)glGetString(GL_RENDERER);
+    return strstr(name, "llvmpipe") || strstr(name, "softpipe");
+}
+
+bool screen_open(Viewer *viewer, int width, int height, Error *err)
+{
+    viewer->window = glfwInit() ? create_window(width, height, 0) : NULL;
+    // Multisampling would more than halve a software renderer's frame rate, and pictures come anti-aliased.
+    if (viewer->window && !draws_in_software() && !viewer->session.pictures) {
+        glfwDestroyWindow(viewer->window);
+        viewer->window = create_window(width, height, HARDWARE_SAMPLES);
+    }
+    if (!viewer->window) {
+        const char *cause = NULL;
+        glfwGetError(&cause);
+        return error_set(err, ERROR_INTERNAL,
+                         "cannot open a window with OpenGL 3.3 (%s); `isoforge` makes pictures "
+                         "without a display",
+                         cause ? cause : "no display");
+    }
+    glfwSetWindowUserPointer(viewer->window, viewer);
+    glfwSetWindowRefreshCallback(viewer->window, on_refresh);
+    glfwSetFramebufferSizeCallback(viewer->window, on_resize);
+    glfwGetFramebufferSize(viewer->window, &viewer->width, &viewer->height);
+    glfwSwapInterval(1);
+    glfwShowWindow(viewer->window);
+    return true;
+}
+
+void screen_close(Viewer *viewer)
+{
+    if (viewer->window)
+        painter_free(&viewer->painter);
+    glfwTerminate();
+}
+
+Lens screen_lens(const Viewer *viewer)
+{
+    Camera camera = pilot_camera(&viewer->pilot);
+    return camera_lens(&camera, (double)viewer->width / viewer->height, (Crop){0});
+}
+
+static Pass plan_pass(const Viewer *viewer)
+{
+    const Session *session = &viewer->session;
+    Pass pass = {.camera = pilot_camera(&viewer->pilot),
+                 .look = session->look,
+                 .aspect = (double)viewer->width / viewer->height,
+                 .shift = vec3_scale(viewer->offset, -1)};
+    pass.look.anchor = viewer->offset;
+    Box bounds = session->stage.shown.count ? box_move(session->stage.bounds, pass.shift)
+                                            : (Box){pass.camera.target, pass.camera.target};
+    camera_depth_range(&pass.camera, bounds, 1e-4, &pass.near, &pass.far);
+    if (session->view_distance > 0) {
+        pass.look.haze_distance = pass.far = session->view_distance;
+        pass.near = NEAREST_CELLS;
+    } else if (session_is_world(session) && vec3_length(session->clock.velocity) > 0) {
+        pass.clips = true; // Chunks stay whole along the way that they scroll.
+        pass.clip.high = member_vec3(json_get(session->answer, "params"), "size", vec3_all(0));
+    }
+    return pass;
+}
+
+typedef struct Sighting {
+    Piece *piece;
+    double distance;
+} Sighting;
+
+static int compare_distances(const void *first, const void *second)
+{
+    const Sighting *a = first, *b = second;
+    return (a->distance > b->distance) - (a->distance < b->distance);
+}
+
+// Nearest first, so that what is hidden is not shaded.
+static size_t list_sightings(const Viewer *viewer, double far, Sighting *out)
+{
+    const Pieces *shown = &viewer->session.stage.shown;
+    Vec3 to_eye = vec3_scale(vec3_add(viewer->pilot.eye, viewer->offset), -1);
+    size_t count = 0;
+    for (size_t i = 0; i < shown->count; i++) {
+        Box box = box_move(shown->items[i].bounds, to_eye);
+        if (lens_may_see(&viewer->painter.lens, box, far))
+            out[count++] = (Sighting){&shown->items[i], vec3_length(box_centre(box))};
+    }
+    qsort(out, count, sizeof *out, compare_distances);
+    return count;
+}
+
+static void draw_piece(const Painter *painter, Piece *piece)
+{
+    if (!piece->gpu.array)
+        gpu_mesh_upload(&piece->gpu, &piece->mesh);
+    else if (piece->moved)
+        gpu_mesh_move_vertices(&piece->gpu, &piece->mesh);
+    piece->moved = false;
+    painter_draw(painter, &piece->gpu);
+}
+
+static bool draw_meshes(Viewer *viewer, Error *err)
+{
+    Pass pass = plan_pass(viewer);
+    Sighting *sightings = mem_alloc(viewer->session.stage.shown.count, sizeof *sightings, err);
+    bool begun = sightings && painter_begin(&viewer->painter, &pass, err);
+    if (begun) {
+        for (size_t i = 0, count = list_sightings(viewer, pass.far, sightings); i < count; i++)
+            draw_piece(&viewer->painter, sightings[i].piece);
+        painter_end(&viewer->painter);
+    }
+    mem_free(sightings);
+    return begun;
+}
+
+static void draw_picture(Viewer *viewer, const Image *picture)
+{
+    if (!viewer->picture_texture) {
+        glGenTextures(1, &viewer->picture_texture);
+        glGenFramebuffers(1, &viewer->picture_framebuffer);
+    }
+    glBindTexture(GL_TEXTURE_2D, viewer->picture_texture);
+    glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA8, picture->width, picture->height, 0, GL_RGBA, GL_UNSIGNED_BYTE,
+                 picture->pixels);
+    glBindFramebuffer(GL_READ_FRAMEBUFFER, viewer->picture_framebuffer);
+    glFramebufferTexture2D(GL_READ_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_TEXTURE_2D, viewer->picture_texture, 0);
+    glBlitFramebuffer(0, 0, picture->width, picture->height, 0, 0, viewer->width, viewer->height, GL_COLOR_BUFFER_BIT,
+                      GL_LINEAR);
+    glBindFramebuffer(GL_READ_FRAMEBUFFER, 0);
+}
+
+static void fill(int x, int y, int half_width, int half_height, float grey)
+{
+    glEnable(GL_SCISSOR_TEST);
+    glScissor(x - half_width, y - half_height, 2 * half_width, 2 * half_height);
+    glClearColor(grey, grey, grey, 1);
+    glClear(GL_COLOR_BUFFER_BIT);
+    glDisable(GL_SCISSOR_TEST);
+}
+
+// White on a dark rim, so that it shows on snow and in caves.
+static void draw_crosshair(const Viewer *viewer)
+{
+    for (int rim = 1; rim >= 0; rim--) {
+        fill(viewer->width / 2, viewer->height / 2, CROSSHAIR_ARM + rim, 1 + rim, rim ? 0.2f : 1);
+        fill(viewer->width / 2, viewer->height / 2, 1 + rim, CROSSHAIR_ARM + rim, rim ? 0.2f : 1);
+    }
+}
+
+bool screen_draw(Viewer *viewer, Error *err)
+{
+    const Session *session = &viewer->session;
+    glViewport(0, 0, viewer->width, viewer->height);
+    if (session->stage.picture.pixels)
+        draw_picture(viewer, &session->stage.picture);
+    else if (!viewer->placed || session->pictures)
+        fill(0, 0, viewer->width, viewer->height, 0.1f);
+    else if (!draw_meshes(viewer, err))
+        return false;
+    if (viewer->subject == SUBJECT_TERRAIN && viewer->controls.captured && !session->pictures)
+        draw_crosshair(viewer);
+    return gl_check(err);
+}

@@ -1,0 +1,46 @@
+#include <errno.h>
+#include <string.h>
+
+#include "client/view/viewer.h"
+#include "formats/format.h"
+
+// By name, since the list of all formats would bring the mesh writers into the viewer.
+extern const Format png_format, jpg_format;
+
+static const Format *format_of(const char *path)
+{
+    const char *dot = strrchr(path, '.');
+    if (dot && (!strcasecmp(dot, ".jpg") || !strcasecmp(dot, ".jpeg")))
+        return &jpg_format;
+    return dot && !strcasecmp(dot, ".png") ? &png_format : NULL;
+}
+
+bool screenshot_check(const char *path, Error *err)
+{
+    return format_of(path) || error_param(err, "screenshot", "the name must end in .png or .jpg");
+}
+
+static bool write_file(const char *path, Bytes bytes, Error *err)
+{
+    FILE *file = fopen(path, "we");
+    bool written = file && fwrite(bytes.data, 1, bytes.size, file) == bytes.size;
+    written = file && fclose(file) == 0 && written;
+    return written || error_set(err, ERROR_NO_SPACE, "cannot write %s: %s", path, strerror(errno));
+}
+
+bool screenshot_save(const Viewer *viewer, const char *path, Error *err)
+{
+    Frame frame = {.image = {viewer->width, viewer->height}, .count = 1};
+    Image *image = &frame.image;
+    if (!(image->pixels = mem_alloc((size_t)image->width * image->height, sizeof(Color), err)))
+        return false;
+    for (int row = 0; row < image->height; row++)
+        glReadPixels(0, image->height - 1 - row, image->width, 1, GL_RGBA, GL_UNSIGNED_BYTE,
+                     image->pixels + (size_t)row * image->width);
+    Buffer file = {0};
+    bool saved =
+        gl_check(err) && format_of(path)->write(&frame, &file, err) && write_file(path, buffer_bytes(&file), err);
+    buffer_free(&file);
+    image_free(image);
+    return saved;
+}

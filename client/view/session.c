@@ -1,0 +1,261 @@
+#include "client/view/session.h"
+
+#include "base/clock.h"
+#include "client/daemon.h"
+#include "client/members.h"
+#include "client/program.h"
+#include "params/problem.h"
+#include "render/look_json.h"
+
+// Acknowledgements go out once a frame. Chunks must not wait for that, and whole frames should.
+enum { CHUNK_WINDOW = 1024, FRAME_WINDOW = 2 };
+
+#define CHUNK_VIEW_SLACK 4.0 // Cells that the eye may move before the daemon is told.
+#define RETRY_SECONDS 2.0
+
+bool session_is_world(const Session *session)
+{
+    return json_get(kind_properties(session->kind), "scroll");
+}
+
+StreamClock session_clock(const Session *session)
+{
+    StreamClock clock = session->clock;
+    double now = clock_now(), passed = session->connected ? clock.rate * (now - clock.arrival) : 0;
+    clock.time += passed;
+    clock.offset = vec3_add_scaled(clock.offset, clock.velocity, passed);
+    clock.arrival = now;
+    return clock;
+}
+
+const cJSON *session_value(const Session *session, const char *name)
+{
+    const cJSON *given = json_get(session->given, name), *filled = json_get(json_get(session->answer, "params"), name);
+    return given ? given : filled ? filled : json_get(json_get(kind_properties(session->kind), name), "default");
+}
+
+double session_number(const Session *session, const char *name)
+{
+    const cJSON *value = session_value(session, name);
+    return cJSON_IsNumber(value) ? value->valuedouble : 0;
+}
+
+Vec3 session_size(const Session *session)
+{
+    return value_vec3(session_value(session, "size"), vec3_all(session_number(session, "size")));
+}
+
+static cJSON *message_of(const char *type)
+{
+    return json_with_text(cJSON_CreateObject(), "type", type);
+}
+
+static int request(Session *session, cJSON *message)
+{
+    session->settled = false;
+    link_send(session->link, json_with_number(message, "id", ++session->last_id));
+    return session->last_id;
+}
+
+// Takes over `changes`.
+static void merge(cJSON **params, cJSON *changes)
+{
+    Error err;
+    cJSON *merged = changes ? json_merge(*params, changes, &err) : NULL;
+    cJSON_Delete(changes);
+    if (merged) {
+        cJSON_Delete(*params);
+        *params = merged;
+    }
+}
+
+void session_set(Session *session, const char *name, cJSON *value)
+{
+    cJSON *changes = json_with(cJSON_CreateObject(), name, value);
+    merge(&session->given, cJSON_Duplicate(changes, true));
+    session->params_id = request(session, json_with(message_of("set"), "params", changes));
+}
+
+void session_set_clock(Session *session, double rate, double time)
+{
+    cJSON *message = json_with_number(message_of("clock"), "rate", rate);
+    request(session, isnan(time) ? message : json_with_number(message, "time", time));
+}
+
+void session_set_view(Session *session, Camera camera, int width, int height)
+{
+    cJSON *view = json_with(message_of("view"), "eye", json_vec3(camera.eye));
+    view = json_with(json_with(view, "target", json_vec3(camera.target)), "up", json_vec3(camera.up));
+    view = json_with_number(json_with_number(view, "width", width), "height", height);
+    double moved = vec3_length(vec3_sub(camera.eye, member_vec3(session->view, "eye", vec3_all(INFINITY))));
+    if (session->pictures ? cJSON_Compare(view, session->view, true)
+                          : session->view_distance == 0 || moved < CHUNK_VIEW_SLACK) {
+        cJSON_Delete(view);
+        return;
+    }
+    cJSON_Delete(session->view);
+    session->view = view;
+    request(session, cJSON_Duplicate(view, true));
+}
+
+static cJSON *resumed_params(const Session *session)
+{
+    cJSON *params = cJSON_Duplicate(session->given, true);
+    if (!session->answer)
+        return params;
+    StreamClock clock = session_clock(session);
+    bool world = session_is_world(session);
+    cJSON *place = json_with_number(cJSON_CreateObject(), "time", world ? 0 : clock.time);
+    merge(&params, world ? json_with(place, "origin", json_vec3(vec3_floor(clock.offset))) : place);
+    return params;
+}
+
+void session_subscribe(Session *session)
+{
+    bool chunks = session_is_world(session) && !session->pictures;
+    cJSON *message = json_with_text(message_of("subscribe"), "kind", member_text(session->kind, "name"));
+    message = json_with(message, "params", resumed_params(session));
+    message = json_with_text(message, "as", session->pictures ? "image" : "mesh");
+    message = json_with_text(message, "encoding", session->lattice ? "lattice" : "plain");
+    message = json_with_number(message, "window", chunks ? CHUNK_WINDOW : FRAME_WINDOW);
+    if (session->view_distance > 0)
+        message =
+            json_with_bool(json_with_number(message, "view_distance", session->view_distance), "lod", session->lod);
+    session->params_id = request(session, message);
+    session->retry_time = 0;
+    if (session->view)
+        request(session, cJSON_Duplicate(session->view, true));
+    if (session->answer && session->clock.rate != 1)
+        session_set_clock(session, session->clock.rate, NAN);
+}
+
+static void on_opened(Session *session, cJSON *assets)
+{
+    merge(&session->given, assets);
+    session_subscribe(session);
+    session->clock.arrival = clock_now();
+    session->connected = true;
+}
+
+static bool on_lost(Session *session, const Error *cause, Error *err)
+{
+    const char *detail = cause ? cause->detail : "the stream has closed";
+    if (!session->answer)
+        return error_set(err, ERROR_UNAVAILABLE, "%s", detail);
+    if (session->connected)
+        program_say("%s; connecting again", detail);
+    session->clock = session_clock(session);
+    session->connected = session->settled = false;
+    return true;
+}
+
+static bool on_answer(Session *session, Event *event, Error *err)
+{
+    if (member_is(event->json, "type", "subscribed"))
+        stage_start_over(&session->stage);
+    if (!session->accepted || member_number(event->json, "id", 0) >= session->params_id) {
+        cJSON_Delete(session->accepted);
+        session->accepted = cJSON_Duplicate(session->given, true);
+    }
+    cJSON_Delete(session->answer);
+    session->answer = event->json;
+    event->json = NULL;
+    return look_read(json_get(session->answer, "look"), &session->look, err);
+}
+
+static void on_clock(Session *session, const Event *event)
+{
+    session->clock = (StreamClock){
+        .time = member_number(event->json, "time", 0),
+        .rate = member_number(event->json, "rate", 1),
+        .offset = member_vec3(event->json, "offset", vec3_all(0)),
+        .velocity = member_vec3(event->json, "velocity", vec3_all(0)),
+        .arrival = event->arrival,
+    };
+}
+
+static bool on_commit(Session *session, const cJSON *commit, Error *err)
+{
+    const Stage *stage = &session->stage;
+    const cJSON *drop = json_get(commit, "drop");
+    bool settled = member_flag(commit, "settled") && member_number(commit, "answers", 0) >= session->last_id;
+    session->changed |= stage->waiting.count || stage->waiting_picture.pixels || cJSON_GetArraySize(drop) ||
+                        (settled && !session->settled);
+    session->settled |= settled;
+    session->committed = true;
+    session->shown_time = member_number(commit, "time", 0);
+    return stage_commit(&session->stage, drop, err);
+}
+
+// Goes back to the last parameters that were accepted or, if those are what is refused, tries them again later.
+static bool on_refusal(Session *session, const cJSON *message, Error *err)
+{
+    problem_read(json_get(message, "problem"), err);
+    if (!session->committed)
+        return false;
+    program_complain(err);
+    if (member_number(message, "id", 0) != session->params_id)
+        return true;
+    bool undone = session->accepted && !cJSON_Compare(session->given, session->accepted, true);
+    if (undone) {
+        cJSON_Delete(session->given);
+        session->given = cJSON_Duplicate(session->accepted, true);
+    }
+    session->retry_time = clock_now() + (undone ? 0 : RETRY_SECONDS);
+    return true;
+}
+
+static bool on_text(Session *session, Event *event, Error *err)
+{
+    const char *type = member_text(event->json, "type");
+    if (!strcmp(type, "commit"))
+        return on_commit(session, event->json, err);
+    if (!strcmp(type, "error"))
+        return on_refusal(session, event->json, err);
+    if (!strcmp(type, "clock"))
+        on_clock(session, event);
+    session->changed = true;
+    return (strcmp(type, "subscribed") != 0 && strcmp(type, "updated") != 0) || on_answer(session, event, err);
+}
+
+static bool on_event(Session *session, Event *event, Error *err)
+{
+    switch (event->type) {
+    case EVENT_OPENED:
+        on_opened(session, cJSON_Duplicate(event->json, true));
+        return true;
+    case EVENT_TEXT:
+        return on_text(session, event, err);
+    case EVENT_BINARY:
+        return stage_add(&session->stage, event, err);
+    default:
+        return on_lost(session, event->cause, err);
+    }
+}
+
+bool session_update(Session *session, Error *err)
+{
+    bool healthy = true;
+    uint32_t unacknowledged = 0;
+    for (Event *event = link_take(session->link); event; event = event_free(event)) {
+        if (event->type != EVENT_TEXT)
+            unacknowledged = event->header.sequence;
+        healthy = healthy && on_event(session, event, err);
+    }
+    if (unacknowledged)
+        link_send(session->link, json_with_number(message_of("ack"), "sequence", unacknowledged));
+    if (session->retry_time > 0 && session->retry_time <= clock_now())
+        session_subscribe(session);
+    return healthy;
+}
+
+void session_free(Session *session)
+{
+    link_close(session->link);
+    stage_free(&session->stage);
+    cJSON_Delete(session->given);
+    cJSON_Delete(session->view);
+    cJSON_Delete(session->answer);
+    cJSON_Delete(session->accepted);
+    *session = (Session){0};
+}

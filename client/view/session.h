@@ -1,0 +1,65 @@
+// The viewer's side of the stream protocol: what it has asked for, and what the daemon has answered.
+#pragma once
+
+#include "client/view/stage.h"
+
+typedef struct StreamClock {
+    double time, rate;
+    Vec3 offset, velocity;
+    double arrival; // When, by clock_now(), the others held.
+} StreamClock;
+
+typedef struct Session {
+    Link *link;
+    const cJSON *kind; // Its entry in the daemon's catalog.
+
+    // What is asked for.
+    cJSON *given; // The parameters from flags and keys.
+    bool pictures, lod, lattice;
+    double view_distance; // 0 shows the `size` window.
+    cJSON *view;          // The last `view` that was sent.
+    int last_id, params_id;
+    double retry_time; // When to subscribe again after a refusal, or 0.
+
+    // What is answered.
+    bool connected;
+    bool committed;  // At least once.
+    bool settled;    // All that was asked for is shown.
+    cJSON *answer;   // The last `subscribed` or `updated`; NULL until there is one.
+    cJSON *accepted; // `given` as it was then.
+    Look look;
+    StreamClock clock;
+    double shown_time;
+    Stage stage;
+    bool changed; // There is something new to draw. The caller clears it.
+} Session;
+
+// Handles all that has arrived. It fails only if the first subscription does, or memory runs out.
+MUST_USE bool session_update(Session *session, Error *err);
+
+// Starts over with what is asked for now, and goes on from the same place and time.
+void session_subscribe(Session *session);
+
+// Takes over `value`.
+void session_set(Session *session, const char *name, cJSON *value);
+
+// `time` may be NaN, to leave it running on.
+void session_set_clock(Session *session, double rate, double time);
+
+// Sends the camera if the daemon needs to know of the change.
+void session_set_view(Session *session, Camera camera, int width, int height);
+
+// A parameter's latest value: as given, else as the daemon filled it in, else its default. NULL if it has none.
+const cJSON *session_value(const Session *session, const char *name);
+
+// The same as a number, or 0.
+double session_number(const Session *session, const char *name);
+
+// The latest `size`.
+Vec3 session_size(const Session *session);
+
+// The clock as it stands now.
+StreamClock session_clock(const Session *session);
+
+bool session_is_world(const Session *session);
+void session_free(Session *session);

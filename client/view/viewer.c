@@ -1,0 +1,100 @@
+#include "client/view/viewer.h"
+
+#include "base/clock.h"
+#include "client/members.h"
+#include "client/program.h"
+
+#define IDLE_SECONDS 0.1           // Signals do not wake GLFW.
+#define SHORTEST_FRAME (1 / 240.0) // Where no display sets the pace.
+#define LONGEST_STEP_SECONDS 0.25
+#define FLYING_CELLS_A_SECOND 60.0
+#define HORIZON_PITCH (-0.2)
+
+Subject viewer_subject(const char *kind)
+{
+    static const char *const names[] = {"terrain", "metaballs", "morph", "volume"};
+    size_t i = 0;
+    while (i < COUNT_OF(names) && strcasecmp(names[i], kind) != 0)
+        i++;
+    return 1 << i;
+}
+
+double viewer_horizon(const Viewer *viewer)
+{
+    const Session *session = &viewer->session;
+    Vec3 size = session_size(session);
+    double side = MAX(size.x, size.z);
+    return session->lod ? 8 * side : MIN(side, 1024);
+}
+
+void viewer_place(Viewer *viewer)
+{
+    const Session *session = &viewer->session;
+    const cJSON *given = json_get(session->answer, "camera");
+    Camera camera = {member_vec3(given, "eye", vec3(0, 0, 1)), member_vec3(given, "target", vec3_all(0)),
+                     member_vec3(given, "up", vec3(0, 1, 0)), member_number(given, "fov", 45)};
+    double speed =
+        session_is_world(session) ? FLYING_CELLS_A_SECOND : vec3_length(vec3_sub(camera.eye, camera.target)) / 3;
+    viewer->pilot = pilot_from_camera(camera, speed);
+    if (session->view_distance > 0 && !json_get(session->given, "eye") && !json_get(session->given, "target"))
+        viewer->pilot.pitch = MAX(viewer->pilot.pitch, HORIZON_PITCH);
+    viewer->placed = viewer->stale = true;
+}
+
+// Returns whether the picture changes.
+static bool advance(Viewer *viewer, double seconds)
+{
+    Session *session = &viewer->session;
+    Pilot *pilot = &viewer->pilot;
+    Vec3 offset = session_clock(session).offset, scrolled = vec3_sub(offset, viewer->offset), eye = pilot->eye;
+    viewer->offset = offset;
+    if (pilot->walking) {
+        pilot->eye = vec3_sub(pilot->eye, scrolled); // A walker stays with the ground.
+        pilot_walk(pilot, controls_wish(viewer), seconds, &session->stage, offset);
+    } else {
+        pilot_fly(pilot, controls_wish(viewer), seconds);
+    }
+    session_set_view(session, pilot_camera(pilot), viewer->width, viewer->height);
+    return vec3_length(scrolled) > 0 || vec3_length(vec3_sub(pilot->eye, eye)) > 0;
+}
+
+static bool is_over(const Viewer *viewer)
+{
+    return glfwWindowShouldClose(viewer->window) || program_interrupted;
+}
+
+// A pause with nothing to draw is not a slow frame.
+static void count_frame(Viewer *viewer, double begun, double *last_shown)
+{
+    double now = clock_now(), seconds = now - (begun - *last_shown < IDLE_SECONDS ? *last_shown : begun);
+    double weight = viewer->frame_seconds > 0 ? MIN(4 * seconds, 1) : 1;
+    viewer->frame_seconds += weight * (seconds - viewer->frame_seconds);
+    *last_shown = now;
+}
+
+bool viewer_run(Viewer *viewer, const char *screenshot, Error *err)
+{
+    Session *session = &viewer->session;
+    bool moving = false;
+    for (double last = clock_now(), last_shown = 0; !is_over(viewer);) {
+        double now = clock_now(), seconds = MIN(now - last, moving ? LONGEST_STEP_SECONDS : 1 / 30.0);
+        last = now;
+        if (!session_update(session, err))
+            return false;
+        if (session->answer && !viewer->placed)
+            viewer_place(viewer);
+        moving = viewer->placed && advance(viewer, seconds);
+        if (screenshot && session->settled)
+            return screen_draw(viewer, err) && screenshot_save(viewer, screenshot, err);
+        if ((moving || viewer->stale || session->changed) && !screenshot) {
+            viewer->stale = session->changed = false;
+            if (!screen_draw(viewer, err))
+                return false;
+            glfwSwapBuffers(viewer->window);
+            count_frame(viewer, now, &last_shown);
+        }
+        title_update(viewer);
+        glfwWaitEventsTimeout(moving ? MAX(now + SHORTEST_FRAME - clock_now(), 1e-6) : IDLE_SECONDS);
+    }
+    return !screenshot || error_set(err, ERROR_CANCELED, "it ended before the screenshot was taken");
+}
