@@ -23,7 +23,7 @@ MUST_USE cJSON *assets_list(Store *store, Page page, Error *err);
 
 // Reads the upload, under the current task, and has it safely stored before it returns what assets_get() would.
 // The same bytes again give the asset that exists. `name` may be NULL. The caller still closes the spool.
-MUST_USE cJSON *assets_add(Store *store, const char *name, Spool *upload, Error *err);
+MUST_USE cJSON *assets_add(Store *store, const char *name, Spool *spool, Error *err);
 
 // ERROR_CONFLICT while an unfinished job needs it.
 MUST_USE bool assets_delete(Store *store, const char *id, Error *err);

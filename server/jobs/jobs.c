@@ -1,0 +1,136 @@
+#include "jobs/jobs.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "jobs/record.h"
+#include "store/blobs.h"
+#include "store/internal.h"
+#include "store/rows.h"
+#include "store/schema.h"
+
+cJSON *jobs_get(Store *store, const char *id, Error *err)
+{
+    Sql sql = sql_begin(store->database, SQL_READ, err);
+    return rows_end_with(&sql, record_describe(&sql, id, &(size_t){0}));
+}
+
+bool job_has_ended(const cJSON *job)
+{
+    return json_get(job, "finished") != NULL;
+}
+
+cJSON *jobs_list(Store *store, Page page, Error *err)
+{
+    return rows_page(store->database, "jobs", page, record_describe, err);
+}
+
+cJSON *jobs_cancel(Store *store, const char *id, Error *err)
+{
+    Sql sql = sql_begin(store->database, SQL_WRITE, err);
+    bool unfinished = record_lock(&sql, id);
+    if (unfinished)
+        record_end(&sql, id, JOB_CANCELED, NULL);
+    cJSON *job = rows_end_with(&sql, record_describe(&sql, id, &(size_t){0}));
+    if (job && unfinished) {
+        log_line("job %s canceled", id);
+        blobs_sweep(store);
+    }
+    return job;
+}
+
+bool jobs_delete(Store *store, const char *id, Error *err)
+{
+    Sql sql = sql_begin(store->database, SQL_WRITE, err);
+    bool unfinished = record_lock(&sql, id);
+    record_end(&sql, id, JOB_CANCELED, NULL);
+    sql_run(&sql, "DELETE FROM jobs WHERE id = $1", SQL_TEXT(id));
+    if (!sql_end(&sql))
+        return false;
+    if (unfinished)
+        log_line("job %s canceled and deleted", id);
+    blobs_sweep(store);
+    return true;
+}
+
+// Returns how many extents the file has.
+static size_t find_file(Sql *sql, const char *id, const char *name, Extent **extents, JobFile *out)
+{
+    size_t count = 0;
+    record_expect(sql, id);
+    const SqlRow *row = sql_run(sql,
+                                "SELECT format, blob, start, bytes FROM files JOIN jobs ON id = job "
+                                "WHERE job = $1 AND name = $2 AND outcome IS NOT NULL ORDER BY frame",
+                                SQL_TEXT(id), SQL_TEXT(name));
+    if (!row)
+        sql_fail(sql, ERROR_NOT_FOUND, "job %s has no file \"%.80s\"; its \"files\" lists them once it has succeeded",
+                 id, name);
+    for (; row && sql->ok; row = row->next) {
+        sql->ok = (out->format = format_find(row->cell[0], sql->err)) && mem_reserve(extents, count + 1, sql->err);
+        if (sql->ok) {
+            (*extents)[count] = extent_from_row(row, 1);
+            out->size += (*extents)[count++].size;
+        }
+    }
+    return count;
+}
+
+bool jobs_open_file(Store *store, const char *id, const char *name, JobFile *out, Error *err)
+{
+    *out = (JobFile){.descriptor = -1};
+    Extent *extents = NULL;
+    Sql sql = sql_begin(store->database, SQL_READ, err);
+    size_t count = find_file(&sql, id, name, &extents, out);
+    if (sql_end(&sql))
+        out->descriptor = blobs_open(store, extents, count, &out->offset, err);
+    mem_free(extents);
+    // A result never changes and an id is never used again.
+    snprintf(out->etag, sizeof out->etag, "\"%s-%s\"", id, name);
+    return out->descriptor >= 0;
+}
+
+bool jobs_count(Store *store, JobCounts *out, Error *err)
+{
+    Sql sql = sql_begin(store->database, SQL_READ, err);
+    for (JobStatus status = JOB_SUCCEEDED; status < JOB_STATUSES; status++)
+        out->with_status[status] = sql_number(
+            sql_run(&sql, "SELECT COUNT(*) FROM jobs WHERE outcome = $1", SQL_TEXT(job_status_names[status])), 0);
+    const SqlRow *row =
+        sql_run(&sql, "SELECT COUNT(*), COUNT(*) FILTER (WHERE frames_done > 0 OR id IN "
+                      "(SELECT job FROM parts WHERE lease IS NOT NULL)) FROM jobs WHERE outcome IS NULL");
+    out->with_status[JOB_RUNNING] = sql_number(row, 1);
+    out->with_status[JOB_QUEUED] = sql_number(row, 0) - sql_number(row, 1);
+    return sql_end(&sql);
+}
+
+struct JobWatch {
+    SqlListener listener;
+    Database *database;
+    JobEnded *ended;
+    void *context;
+};
+
+static void hear(void *context, const char *news)
+{
+    const JobWatch *watch = context;
+    if (!news || strcmp(news, NEWS_OF_WORK) != 0)
+        watch->ended(watch->context, news);
+}
+
+JobWatch *jobs_watch(Store *store, JobEnded *ended, void *context, Error *err)
+{
+    JobWatch *watch = mem_alloc(1, sizeof *watch, err);
+    if (watch) {
+        *watch = (JobWatch){{.hear = hear, .context = watch}, store->database, ended, context};
+        database_listen(store->database, &watch->listener);
+    }
+    return watch;
+}
+
+void jobs_unwatch(JobWatch *watch)
+{
+    if (watch)
+        database_unlisten(watch->database, &watch->listener);
+    mem_free(watch);
+}

@@ -1,0 +1,137 @@
+// Accepting a job: checking it, cutting it into parts, and storing it once however often it is sent.
+#include <string.h>
+
+#include "base/digest.h"
+#include "base/text.h"
+#include "jobs/recipe.h"
+#include "jobs/record.h"
+#include "store/internal.h"
+#include "store/rows.h"
+#include "store/schema.h"
+
+// Each part prepares the scene again. A cluster wants many, to spread them; a lone daemon only wants to lose
+// little in a restart.
+enum { FEWEST_SHARED_FRAMES = 8, MOST_SHARED_PARTS = 400, LONE_FRAMES = 256 };
+
+typedef struct Submission {
+    char id[JOB_ID_LENGTH + 1];
+    const char *key;
+    Recipe recipe;
+    Buffer request, params, formats; // JSON.
+    Digest digest;                   // Of the request, if there is a key.
+} Submission;
+
+static bool validate(Store *store, const cJSON *request, Submission *job, Error *err)
+{
+    if (!recipe_read(store, request, &job->recipe, err))
+        return false;
+    cJSON *names = cJSON_CreateArray();
+    for (size_t i = 0; i < job->recipe.format_count; i++)
+        names = json_append(names, cJSON_CreateString(job->recipe.formats[i]->name));
+    return row_text_of(names, &job->formats, err) && row_text_of(scene_params(job->recipe.scene), &job->params, err);
+}
+
+// Fails with ERROR_NOT_FOUND if the key is new.
+static cJSON *describe_earlier(Sql *sql, const Submission *job)
+{
+    const SqlRow *row = sql_run(sql, "SELECT id, request_digest FROM jobs WHERE request_key = $1", SQL_TEXT(job->key));
+    if (!row)
+        sql_fail(sql, ERROR_NOT_FOUND, "the job with this Idempotency-Key has just been deleted");
+    else if (strcmp(row->cell[1], job->digest.text) != 0)
+        sql_fail(sql, ERROR_CONFLICT, "this Idempotency-Key belongs to job %s, whose request was different",
+                 row->cell[0]);
+    return row ? record_describe(sql, row->cell[0], &(size_t){0}) : NULL;
+}
+
+typedef struct Needer {
+    Sql *sql;
+    const char *job;
+} Needer;
+
+static bool note_need(void *context, const char *asset, Error *err)
+{
+    const Needer *needer = context;
+    if (!sql_run(needer->sql, "SELECT 1 FROM assets WHERE id = $1 FOR KEY SHARE", SQL_TEXT(asset)))
+        return needer->sql->ok && error_set(err, ERROR_CONFLICT, "asset %s has just been deleted", asset);
+    sql_run(needer->sql, "INSERT INTO needs VALUES ($1, $2) ON CONFLICT DO NOTHING", SQL_TEXT(needer->job),
+            SQL_TEXT(asset));
+    return needer->sql->ok;
+}
+
+// A job's weight stands for its length: the bytes that pass through memory.
+static void insert_parts(Sql *sql, const Submission *job, bool shared)
+{
+    const Scene *scene = job->recipe.scene;
+    int64_t frames = scene->common.frames;
+    int64_t each = !scene->moves ? frames
+                   : shared      ? MAX(FEWEST_SHARED_FRAMES, howmany(frames, MOST_SHARED_PARTS))
+                                 : LONE_FRAMES;
+    int64_t weight = (int64_t)recipe_frame_bytes(&job->recipe) / KIB * frames;
+    for (int64_t first = 0; first < frames; first += each)
+        sql_run(sql,
+                "INSERT INTO parts (job, first_frame, frames, created, weight) SELECT id, $2, $3, created, $4 FROM "
+                "jobs WHERE id = $1",
+                SQL_TEXT(job->id), SQL_INT(first), SQL_INT(MIN(each, frames - first)), SQL_INT(weight));
+}
+
+static cJSON *insert(Store *store, const Submission *job, int most_queued, Error *err)
+{
+    const Scene *scene = job->recipe.scene;
+    Sql sql = sql_begin(store->database, SQL_WRITE, err);
+    if (!sql_run(&sql,
+                 "INSERT INTO jobs (id, created, kind, frames, request_key, request_digest, formats, params, request) "
+                 "VALUES ($1, " SQL_NOW ", $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING RETURNING 1",
+                 SQL_TEXT(job->id), SQL_TEXT(scene->kind->name), SQL_INT(scene->common.frames), SQL_TEXT(job->key),
+                 SQL_TEXT(job->digest.text), SQL_TEXT((char *)job->formats.data), SQL_TEXT((char *)job->params.data),
+                 SQL_TEXT((char *)job->request.data)))
+        return rows_end_with(&sql, describe_earlier(&sql, job));
+    if (sql_number(sql_run(&sql, "SELECT COUNT(*) FROM jobs WHERE outcome IS NULL"), 0) > most_queued)
+        sql_fail(&sql, ERROR_BUSY, "the queue is full, at its limit of %d unfinished jobs; try again soon",
+                 most_queued);
+    sql.ok = sql.ok && scene_each_asset(scene, note_need, &(Needer){&sql, job->id}, err);
+    insert_parts(&sql, job, store->shared);
+    sql_announce(&sql, NEWS_OF_WORK);
+    return rows_end_with(&sql, record_describe(&sql, job->id, &(size_t){0}));
+}
+
+static bool digest_keyed_request(Submission *job, Error *err)
+{
+    size_t length = strlen(job->key);
+    if (!length || length > JOB_KEY_MOST || !text_is_utf8(job->key, length))
+        return error_param(err, "Idempotency-Key", "an Idempotency-Key is 1 to %d bytes of UTF-8", JOB_KEY_MOST);
+    return digest_bytes(buffer_bytes(&job->request), &job->digest, err);
+}
+
+// A retry is answered before anything is checked: its assets may be gone by now, or the disk full.
+static cJSON *find_or_insert(Store *store, const cJSON *request, Submission *job, int most_queued, Error *err)
+{
+    if (job->key) {
+        if (!digest_keyed_request(job, err))
+            return NULL;
+        Sql sql = sql_begin(store->database, SQL_READ, err);
+        cJSON *earlier = rows_end_with(&sql, describe_earlier(&sql, job));
+        if (earlier || err->kind != ERROR_NOT_FOUND)
+            return earlier;
+    }
+    bool ready = validate(store, request, job, err) &&
+                 store_has_room(store, job->request.size + job->params.size, err) &&
+                 digest_random(job->id, sizeof job->id, err);
+    return ready ? insert(store, job, most_queued, err) : NULL;
+}
+
+cJSON *jobs_submit(Store *store, const cJSON *request, const char *key, int most_queued, Error *err)
+{
+    if (!cJSON_IsObject(request)) {
+        error_set(err, ERROR_INVALID,
+                  "a job is a JSON object, such as {\"kind\": \"terrain\", \"formats\": [\"glb\"]}");
+        return NULL;
+    }
+    Submission job = {.key = key};
+    cJSON *json =
+        json_print(request, &job.request, err) ? find_or_insert(store, request, &job, most_queued, err) : NULL;
+    recipe_close(&job.recipe);
+    buffer_free(&job.request);
+    buffer_free(&job.params);
+    buffer_free(&job.formats);
+    return json;
+}

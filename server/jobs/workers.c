@@ -1,0 +1,321 @@
+// One keeper thread claims parts and renews their leases; each part runs on a slot's thread.
+//
+// Two jobs compute at once, oldest first. Beyond those, a job starts only if it is much lighter than all that are
+// computing, so a small job never waits for long ones. The compute scheduler shares out the cores among them.
+#include "jobs/workers.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "jobs/attempt.h"
+#include "store/internal.h"
+#include "store/schema.h"
+
+enum { SLOTS = 8, LIGHTER_BY = 4 };
+
+// Seconds.
+#define USUAL_LEASE 15.0
+#define TICK 0.2 // How stale a job's progress can be.
+#define SWEEP_PERIOD 600.0
+#define FAR_OFF 1e9
+
+typedef enum SlotState { SLOT_FREE, SLOT_COMPUTING, SLOT_SAVING } SlotState;
+
+// Only the keeper fills a free slot, so it can read any slot's part without the lock.
+typedef struct Slot {
+    Attempt attempt;
+    Workers *workers;
+    SlotState state;
+    pthread_cond_t filled;
+    double renewed_at;
+    int frames_reported;
+} Slot;
+
+struct Workers {
+    Store *store;
+    WorkerLimits limits;
+    SqlListener listener;
+    pthread_t threads[SLOTS + 2];
+    int thread_count;
+    double troubled_at, reclaimed_at; // The keeper's own.
+
+    pthread_mutex_t lock;
+    pthread_cond_t changed, stopped;
+    bool may_find_work, claiming, draining, stopping;
+    Slot slots[SLOTS];
+};
+
+static void set_state(Slot *slot, SlotState state)
+{
+    Workers *workers = slot->workers;
+    pthread_mutex_lock(&workers->lock);
+    slot->state = state;
+    workers->may_find_work = true;
+    pthread_cond_broadcast(&workers->changed);
+    pthread_mutex_unlock(&workers->lock);
+}
+
+static void note_computed(Attempt *attempt)
+{
+    set_state((Slot *)attempt, SLOT_SAVING);
+}
+
+static bool await_part(Slot *slot)
+{
+    Workers *workers = slot->workers;
+    pthread_mutex_lock(&workers->lock);
+    while (slot->state == SLOT_FREE && !workers->stopping)
+        pthread_cond_wait(&slot->filled, &workers->lock);
+    bool filled = slot->state != SLOT_FREE;
+    pthread_mutex_unlock(&workers->lock);
+    return filled;
+}
+
+static void *work_in_slot(void *context)
+{
+    Slot *slot = context;
+    while (await_part(slot)) {
+        attempt_run(&slot->attempt);
+        set_state(slot, SLOT_FREE);
+    }
+    return NULL;
+}
+
+static void hear(void *context, const char *news)
+{
+    Workers *workers = context;
+    pthread_mutex_lock(&workers->lock);
+    if (!news || strcmp(news, NEWS_OF_WORK) == 0) {
+        workers->may_find_work = true;
+        pthread_cond_broadcast(&workers->changed);
+    }
+    for (Slot *slot = workers->slots; news && slot < workers->slots + SLOTS; slot++)
+        if (strcmp(news, slot->attempt.part.job) == 0)
+            slot->attempt.task.canceled = true;
+    pthread_mutex_unlock(&workers->lock);
+}
+
+// The first free slot, whose thread most likely has a warm team, and what may go in it. Under the lock.
+static Slot *find_room(Workers *workers, Appetite *appetite)
+{
+    *appetite = (Appetite){.most_weight = INT64_MAX, .most_crashes = MOST_CRASHES};
+    Slot *free_slot = NULL;
+    int64_t lightest = INT64_MAX;
+    for (Slot *slot = workers->slots + SLOTS; slot-- > workers->slots;) {
+        const Part *part = &slot->attempt.part;
+        if (slot->state == SLOT_FREE) {
+            free_slot = slot;
+            continue;
+        }
+        // Parts on their last try never run together, so one that crashes takes no innocent one with it.
+        if (part->crashes == MOST_CRASHES - 1)
+            appetite->most_crashes = MOST_CRASHES - 2;
+        if (slot->state != SLOT_COMPUTING)
+            continue;
+        lightest = MIN(lightest, part->weight);
+        if (appetite->other_than[0])
+            appetite->most_weight = lightest / LIGHTER_BY - 1;
+        memcpy(appetite->other_than, part->job, sizeof part->job);
+    }
+    return free_slot;
+}
+
+static void note_trouble(Workers *workers, const Error *err)
+{
+    if (clock_now() - workers->troubled_at > workers->limits.lease_seconds)
+        log_line("the queue cannot be used for now: %s", err->detail);
+    workers->troubled_at = clock_now();
+}
+
+// Under the lock, which it lets go while it asks the database. Returns false if that failed.
+static bool claim(Workers *workers)
+{
+    Appetite appetite;
+    Slot *slot = find_room(workers, &appetite);
+    workers->may_find_work = false;
+    if (!slot)
+        return true;
+    Part part;
+    Error err;
+    workers->claiming = true;
+    pthread_mutex_unlock(&workers->lock);
+    bool ok = queue_claim(workers->store, &appetite, workers->limits.lease_seconds, &part, &err);
+    if (!ok)
+        note_trouble(workers, &err);
+    pthread_mutex_lock(&workers->lock);
+    workers->claiming = false;
+    if (ok && part.job[0]) {
+        slot->attempt = (Attempt){.store = workers->store,
+                                  .part = part,
+                                  .job_seconds = workers->limits.job_seconds,
+                                  .computed = note_computed};
+        slot->state = SLOT_COMPUTING;
+        slot->renewed_at = clock_now();
+        slot->frames_reported = -1; // The first renewal comes soon, in case the job ended just now.
+        pthread_cond_signal(&slot->filled);
+    }
+    workers->may_find_work |= !ok || part.job[0];
+    return ok;
+}
+
+static void renew(Workers *workers, Slot *slot)
+{
+    int frames = slot->attempt.frames_done;
+    double now = clock_now(), lease = workers->limits.lease_seconds;
+    if (now - slot->renewed_at < (frames == slot->frames_reported ? lease / 4 : MIN(TICK, lease / 4) / 2))
+        return;
+    Error err;
+    if (queue_renew(workers->store, &slot->attempt.part, frames, lease, &err)) {
+        slot->renewed_at = now;
+        slot->frames_reported = frames;
+    } else if (err.kind == ERROR_CONFLICT) {
+        slot->attempt.task.canceled = true;
+    } else {
+        note_trouble(workers, &err);
+    }
+}
+
+// After an outage every lease has lapsed through no fault of its holder, who gets a lease's time to renew it.
+static void reclaim(Workers *workers)
+{
+    double now = clock_now(), lease = workers->limits.lease_seconds;
+    if (!workers->store->shared || now - workers->reclaimed_at < lease / 4)
+        return;
+    workers->reclaimed_at = now;
+    Error err;
+    if (!queue_reclaim(workers->store, now - workers->troubled_at > lease ? 0 : -FAR_OFF, &err))
+        note_trouble(workers, &err);
+}
+
+// Under the lock, which it lets go while it asks the database.
+static void tend_leases(Workers *workers)
+{
+    bool in_use[SLOTS];
+    for (int i = 0; i < SLOTS; i++)
+        in_use[i] = workers->slots[i].state != SLOT_FREE;
+    pthread_mutex_unlock(&workers->lock);
+    for (int i = 0; i < SLOTS; i++)
+        if (in_use[i])
+            renew(workers, &workers->slots[i]);
+    reclaim(workers);
+    pthread_mutex_lock(&workers->lock);
+}
+
+static void *keep(void *context)
+{
+    Workers *workers = context;
+    double next_tick = 0;
+    bool resting = false; // After a failure, until the next tick.
+    pthread_mutex_lock(&workers->lock);
+    while (!workers->stopping) {
+        if (clock_now() >= next_tick) {
+            tend_leases(workers);
+            next_tick = clock_now() + MIN(TICK, workers->limits.lease_seconds / 4);
+            resting = false;
+        } else if (workers->may_find_work && !workers->draining && !resting) {
+            resting = !claim(workers);
+        } else {
+            clock_wait_until(&workers->changed, &workers->lock, next_tick);
+        }
+    }
+    pthread_mutex_unlock(&workers->lock);
+    return NULL;
+}
+
+// Removes what workers that died have left, and what could not be removed at the time.
+static void *sweep(void *context)
+{
+    Workers *workers = context;
+    double next_sweep = clock_now() + SWEEP_PERIOD;
+    pthread_mutex_lock(&workers->lock);
+    while (!workers->stopping) {
+        if (clock_wait_until(&workers->stopped, &workers->lock, next_sweep))
+            continue;
+        pthread_mutex_unlock(&workers->lock);
+        blobs_sweep(workers->store);
+        next_sweep = clock_now() + SWEEP_PERIOD;
+        pthread_mutex_lock(&workers->lock);
+    }
+    pthread_mutex_unlock(&workers->lock);
+    return NULL;
+}
+
+static bool start_thread(Workers *workers, void *(*function)(void *), void *context, Error *err)
+{
+    if (pthread_create(&workers->threads[workers->thread_count], NULL, function, context) != 0)
+        return error_set(err, ERROR_NO_MEMORY, "cannot start a worker thread");
+    workers->thread_count++;
+    return true;
+}
+
+Workers *workers_start(Store *store, WorkerLimits limits, Error *err)
+{
+    Workers *workers = mem_alloc(1, sizeof *workers, err);
+    if (!workers)
+        return NULL;
+    *workers = (Workers){.store = store,
+                         .limits = {limits.job_seconds, limits.lease_seconds > 0 ? limits.lease_seconds : USUAL_LEASE},
+                         .listener = {.hear = hear, .context = workers},
+                         .troubled_at = -INFINITY,
+                         .lock = PTHREAD_MUTEX_INITIALIZER,
+                         .changed = PTHREAD_COND_INITIALIZER,
+                         .stopped = PTHREAD_COND_INITIALIZER,
+                         .may_find_work = true};
+    for (int i = 0; i < SLOTS; i++)
+        workers->slots[i] = (Slot){.workers = workers, .filled = PTHREAD_COND_INITIALIZER};
+    database_listen(store->database, &workers->listener);
+
+    // A store that is not shared has no other worker, so whoever holds a lease is dead.
+    bool ok = store->shared || queue_reclaim(store, FAR_OFF, err);
+    for (int i = 0; ok && i < SLOTS; i++)
+        ok = start_thread(workers, work_in_slot, &workers->slots[i], err);
+    if (ok && start_thread(workers, sweep, workers, err) && start_thread(workers, keep, workers, err))
+        return workers;
+    workers_stop(workers, 0);
+    return NULL;
+}
+
+void workers_drain(Workers *workers)
+{
+    if (!workers)
+        return;
+    pthread_mutex_lock(&workers->lock);
+    workers->draining = true;
+    pthread_mutex_unlock(&workers->lock);
+}
+
+// Under the lock.
+static bool is_busy(const Workers *workers)
+{
+    bool busy = workers->claiming;
+    for (int i = 0; i < SLOTS; i++)
+        busy = busy || workers->slots[i].state != SLOT_FREE;
+    return busy;
+}
+
+void workers_stop(Workers *workers, double seconds)
+{
+    if (!workers)
+        return;
+    double deadline = clock_now() + seconds;
+    pthread_mutex_lock(&workers->lock);
+    workers->draining = true;
+    while (is_busy(workers)) {
+        for (int i = 0; i < SLOTS && clock_now() >= deadline; i++)
+            workers->slots[i].attempt.task.canceled = true;
+        clock_wait_until(&workers->changed, &workers->lock, clock_now() + TICK / 4);
+    }
+    workers->stopping = true;
+    pthread_cond_broadcast(&workers->changed);
+    pthread_cond_signal(&workers->stopped);
+    for (int i = 0; i < SLOTS; i++)
+        pthread_cond_signal(&workers->slots[i].filled);
+    pthread_mutex_unlock(&workers->lock);
+
+    for (int i = 0; i < workers->thread_count; i++)
+        pthread_join(workers->threads[i], NULL);
+    database_unlisten(workers->store->database, &workers->listener);
+    mem_free(workers);
+}

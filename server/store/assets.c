@@ -1,0 +1,243 @@
+#include "store/assets.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/budget.h"
+#include "base/digest.h"
+#include "base/text.h"
+#include "store/blobs.h"
+#include "store/disk.h"
+#include "store/internal.h"
+#include "store/rows.h"
+
+// An upload's value is of unknown size until it is read, so it is admitted by a guess from its length.
+enum { BYTES_PER_UPLOADED_BYTE = 3, ADMISSION_SECONDS = 30, LONGEST_NAME = 255 };
+
+enum { NAME, CREATED, LOADED_BYTES, SUMMARY, BLOB, BLOB_OFFSET, BYTES };
+
+static const SqlRow *find(Sql *sql, const char *id)
+{
+    const SqlRow *row = sql_run(
+        sql, "SELECT name, created, loaded_bytes, summary, blob, 0, bytes FROM assets WHERE id = $1", SQL_TEXT(id));
+    if (!row)
+        sql_fail(sql, ERROR_NOT_FOUND, "there is no asset \"%.80s\"; POST its file to /v1/assets to get an id", id);
+    return row;
+}
+
+static cJSON *summary_json(const char *id, const AssetSummary *summary)
+{
+    cJSON *json = json_with_text(cJSON_CreateObject(), "id", id);
+    json = json_with_text(json, "type", asset_type_names[summary->type]);
+    if (summary->type == ASSET_MESH) {
+        json = json_with_number(json, "vertices", (double)summary->vertices);
+        json = json_with_number(json, "triangles", (double)summary->triangles);
+    } else if (summary->type == ASSET_PARTICLES) {
+        json = json_with_number(json, "particles", (double)summary->particles);
+    } else {
+        json = json_with(json, "dimensions", cJSON_CreateIntArray(summary->dimensions, 3));
+        json = json_with(json, "range", cJSON_CreateDoubleArray((double[]){summary->lowest, summary->highest}, 2));
+    }
+    return json_with(json, "bounds", json_box(summary->bounds));
+}
+
+static double number_in(const cJSON *json)
+{
+    return json ? json->valuedouble : 0;
+}
+
+static Vec3 vector_in(const cJSON *array)
+{
+    return (Vec3){.x = number_in(cJSON_GetArrayItem(array, 0)),
+                  .y = number_in(cJSON_GetArrayItem(array, 1)),
+                  .z = number_in(cJSON_GetArrayItem(array, 2))};
+}
+
+static AssetSummary summary_from_json(const cJSON *json)
+{
+    Vec3 dimensions = vector_in(json_get(json, "dimensions")), range = vector_in(json_get(json, "range"));
+    const cJSON *bounds = json_get(json, "bounds");
+    return (AssetSummary){
+        .type = json_get(json, "dimensions")  ? ASSET_VOLUME
+                : json_get(json, "particles") ? ASSET_PARTICLES
+                                              : ASSET_MESH,
+        .vertices = (uint64_t)number_in(json_get(json, "vertices")),
+        .triangles = (uint64_t)number_in(json_get(json, "triangles")),
+        .particles = (uint64_t)number_in(json_get(json, "particles")),
+        .dimensions = {(int)dimensions.x, (int)dimensions.y, (int)dimensions.z},
+        .lowest = range.x,
+        .highest = range.y,
+        .bounds = bounds ? (Box){vector_in(bounds->child), vector_in(bounds->child->next)} : BOX_EMPTY,
+    };
+}
+
+bool assets_describe(Store *store, const char *id, AssetSummary *out, Error *err)
+{
+    Sql sql = sql_begin(store->database, SQL_READ, err);
+    const SqlRow *row = find(&sql, id);
+    uint64_t loaded_bytes = sql_number(row, LOADED_BYTES);
+    cJSON *json = rows_end_with(&sql, row ? row_json(row, SUMMARY) : NULL);
+    if (!json)
+        return false;
+    *out = summary_from_json(json);
+    out->loaded_bytes = loaded_bytes;
+    cJSON_Delete(json);
+    return true;
+}
+
+static cJSON *describe(Sql *sql, const char *id, size_t *size)
+{
+    const SqlRow *row = find(sql, id);
+    if (!row)
+        return NULL;
+    *size += strlen(row->cell[SUMMARY]);
+    cJSON *json = json_with_text(row_json(row, SUMMARY), "name", row->cell[NAME]);
+    json = json_with_number(json, "bytes", (double)sql_number(row, BYTES));
+    return json_with(json, "created", row_time(row, CREATED));
+}
+
+cJSON *assets_get(Store *store, const char *id, Error *err)
+{
+    Sql sql = sql_begin(store->database, SQL_READ, err);
+    return rows_end_with(&sql, describe(&sql, id, &(size_t){0}));
+}
+
+cJSON *assets_list(Store *store, Page page, Error *err)
+{
+    return rows_page(store->database, "assets", page, describe, err);
+}
+
+// The cache goes by the blob: the same bytes, deleted and uploaded under another extension, may read differently.
+static Bytes cache_key(const Blob *blob)
+{
+    return (Bytes){(const uint8_t *)blob->key, strlen(blob->key)};
+}
+
+static Asset *read_value(const char *name, Bytes file, Error *err)
+{
+    Asset *asset = mem_alloc_zeroed(1, sizeof *asset, err);
+    if (asset && asset_read(name, file, asset, err))
+        return asset;
+    mem_free(asset);
+    return NULL;
+}
+
+static CacheEntry *load_into_cache(Store *store, const char *name, const Extent *extent, Error *err)
+{
+    int descriptor = blobs_open(store, extent, 1, &(uint64_t){0}, err);
+    if (descriptor < 0)
+        return NULL;
+    Bytes file;
+    Asset *asset = disk_map(descriptor, 0, extent->size, &file, err) ? read_value(name, file, err) : NULL;
+    disk_unmap(file);
+    close(descriptor);
+    return asset ? cache_store(store->assets, cache_key(&extent->blob), asset, asset->summary.loaded_bytes, err) : NULL;
+}
+
+CacheEntry *assets_load(Store *store, const char *id, Error *err)
+{
+    char name[LONGEST_NAME + 1] = "";
+    Extent extent = {0};
+    Sql sql = sql_begin(store->database, SQL_READ, err);
+    const SqlRow *row = find(&sql, id);
+    if (row) {
+        snprintf(name, sizeof name, "%s", row->cell[NAME]);
+        extent = extent_from_row(row, BLOB);
+    }
+    if (!sql_end(&sql))
+        return NULL;
+    CacheEntry *entry = cache_find(store->assets, cache_key(&extent.blob));
+    return entry ? entry : load_into_cache(store, name, &extent, err);
+}
+
+typedef struct Upload {
+    Store *store;
+    const Spool *spool;
+    char name[LONGEST_NAME + 1];
+    Bytes file;
+    Digest id;
+    Blob blob;
+    bool kept; // False if another upload of the same bytes came first.
+} Upload;
+
+static cJSON *record(Upload *upload, const AssetSummary *summary, Error *err)
+{
+    const char *id = upload->id.text;
+    Buffer text = {0};
+    Sql sql = sql_begin(upload->store->database, SQL_WRITE, err);
+    sql.ok = sql.ok && row_text_of(summary_json(id, summary), &text, err);
+    upload->kept = sql_run(&sql,
+                           "INSERT INTO assets (id, created, name, blob, bytes, loaded_bytes, summary) "
+                           "VALUES ($1, " SQL_NOW ", $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING RETURNING 1",
+                           SQL_TEXT(id), SQL_TEXT(upload->name), SQL_TEXT(upload->blob.key), SQL_INT(upload->file.size),
+                           SQL_INT(summary->loaded_bytes), SQL_TEXT((char *)text.data));
+    if (upload->kept)
+        blob_keep(&sql, &upload->blob, id);
+    buffer_free(&text);
+    return rows_end_with(&sql, describe(&sql, id, &(size_t){0}));
+}
+
+static cJSON *read_and_store(Upload *upload, Error *err)
+{
+    Store *store = upload->store;
+    Asset *asset = read_value(upload->name, upload->file, err);
+    if (!asset)
+        return NULL;
+    cJSON *json =
+        blob_put(store, upload->spool, "asset", &upload->blob, err) ? record(upload, &asset->summary, err) : NULL;
+    if (json && upload->kept) {
+        Error ignored; // Caching only saves the first job some time.
+        cache_release(
+            cache_store(store->assets, cache_key(&upload->blob), asset, asset->summary.loaded_bytes, &ignored));
+    } else {
+        blob_discard(store, &upload->blob);
+        asset_free(asset);
+        mem_free(asset);
+    }
+    return json;
+}
+
+static cJSON *add_unless_known(Upload *upload, Error *err)
+{
+    cJSON *json = assets_get(upload->store, upload->id.text, err);
+    if (json || err->kind != ERROR_NOT_FOUND)
+        return json;
+    size_t guess = MIN(upload->file.size * BYTES_PER_UPLOADED_BYTE, budget_total());
+    if (!budget_reserve(guess, ADMISSION_SECONDS, err))
+        return NULL;
+    json = read_and_store(upload, err);
+    budget_release(guess);
+    return json;
+}
+
+cJSON *assets_add(Store *store, const char *name, Spool *spool, Error *err)
+{
+    Upload upload = {.store = store, .spool = spool};
+    if (snprintf(upload.name, sizeof upload.name, "%s", name ? name : "") > LONGEST_NAME) {
+        error_param(err, "name", "a file's name is limited to %d bytes", LONGEST_NAME);
+        return NULL;
+    }
+    text_make_printable(upload.name);
+    bool hashed =
+        disk_map(spool->descriptor, 0, spool->size, &upload.file, err) && digest_bytes(upload.file, &upload.id, err);
+    cJSON *json = hashed ? add_unless_known(&upload, err) : NULL;
+    disk_unmap(upload.file);
+    return json;
+}
+
+bool assets_delete(Store *store, const char *id, Error *err)
+{
+    Sql sql = sql_begin(store->database, SQL_WRITE, err);
+    // Deleting first waits for any job that is being submitted with this asset.
+    if (!sql_run(&sql, "DELETE FROM assets WHERE id = $1 RETURNING 1", SQL_TEXT(id)))
+        sql_fail(&sql, ERROR_NOT_FOUND, "there is no asset \"%.80s\"", id);
+    const SqlRow *need = sql_run(&sql, "SELECT job FROM needs WHERE asset = $1 LIMIT 1", SQL_TEXT(id));
+    if (need)
+        sql_fail(&sql, ERROR_CONFLICT, "job %s still needs this asset; let it finish, or cancel it", need->cell[0]);
+    blobs_release(&sql, id);
+    if (!sql_end(&sql))
+        return false;
+    blobs_sweep(store);
+    return true;
+}

@@ -1,0 +1,27 @@
+// What sql.c needs of each database engine.
+#pragma once
+
+#include "store/sql.h"
+
+typedef struct SqlDriver {
+    bool one_writer;
+    void *(*connect)(void *engine, Error *err);
+    void (*disconnect)(void *connection);
+    bool (*begin)(void *engine, Sql *sql);
+
+    // Passes each row to sql_add_row(). ERROR_UNAVAILABLE has the connection dropped.
+    bool (*run)(Sql *sql, const char *statement, const SqlValue *values, size_t count);
+
+    // Sends $1 to other daemons, or NULL if there can be none.
+    const char *announcement;
+    void (*close)(void *engine);
+} SqlDriver;
+
+enum { SQL_MOST_COLUMNS = SQL_MOST_VALUES };
+
+// Takes over `engine`, even on failure.
+MUST_USE Database *database_create(const SqlDriver *driver, void *engine, Error *err);
+
+void database_tell_listeners(Database *database, const char *news);
+
+MUST_USE bool sql_add_row(Sql *sql, const char *const *cells, int count);
