@@ -1,40 +1,42 @@
 // Finds, on all cores, the triangles that can colour a pixel. A software OpenGL sets triangles up on one thread, and
-// most of a dense mesh's triangles fall between pixel centres. Reentrant; uses OpenMP.
+// most of a dense mesh's triangles are hidden or fall between pixel centres. Reentrant; uses OpenMP.
 #pragma once
 
 #include "base/simd.h"
 #include "geometry/mesh.h"
 #include "render/camera.h"
 
-typedef struct Triangles {
-    uint32_t *indices;
-    size_t count;
-} Triangles;
+// A grid of pixels, and the view through it.
+typedef struct Tile {
+    Vec3 eye;
+    Lens lens;
+    int width, height;
+    double near; // Nothing beyond this depth is clipped.
+} Tile;
 
-// Keeps every triangle that covers the centre of one of the lens's `width` × `height` pixels, and few others.
-// Nearer ones tend to come first. The caller frees out->indices; on failure *out is empty.
-MUST_USE bool cull_triangles(const Mesh *mesh, Vec3 eye, const Lens *lens, int width, int height, Triangles *out,
-                             Error *err);
+// The part of the mesh that is nearest at some pixel's centre, and a little more: how much more depends on the
+// threads' timing, but drawing it always gives the same pixels as drawing the whole.
+// The caller frees *out with mesh_free(); on failure it is empty.
+MUST_USE bool cull_mesh(const Mesh *mesh, const Tile *tile, Mesh *out, Error *err);
 
 // The kernels' own from here on.
 
-// In pixels, with centres at whole numbers. Both are NaN for a point that is not in front of the eye.
-typedef struct ScreenPoint {
-    float x, y;
-} ScreenPoint;
-
-typedef struct Projection {
+typedef struct Screen {
     float eye[3], eye_remainder[3]; // Their sum is the eye, in the space of the mesh's positions.
     float x[3], y[3], depth[3];     // Pixels times depth, and depth, as dot products.
-    float width, height;
-    float slack; // In pixels: how far OpenGL's rounding may put a vertex from where it is here.
-} Projection;
+    int width, height;
+    float slack;   // In pixels: how far OpenGL's rounding may put a vertex from where it is here.
+    float nearest; // The greatest closeness that is sure not to be clipped.
 
-// `out` needs room for `count` rounded up to a whole number of lanes.
-SIMD_DECLARE(void, cull_project,
-             (const Projection *projection, const float *positions, size_t count, ScreenPoint *out));
+    // Closeness is 1 over depth. For each pixel, something at least this close is known to cover it.
+    float *closeness;
+} Screen;
 
-// Sets one bit for each triangle that is kept, and returns how many those are.
-SIMD_DECLARE(size_t, cull_mark,
-             (const Projection *projection, const ScreenPoint *points, const uint32_t *indices, size_t count,
-              uint8_t *marks));
+// Gives each vertex's x and y in pixels, with centres at whole numbers, and its closeness. All are NaN for a vertex
+// that is not in front of the eye. `out` needs room for `count` rounded up to a whole number of lanes.
+SIMD_DECLARE(void, cull_project, (const Screen *screen, const float *positions, size_t count, F32x4 *out));
+
+// `marks` has a bit for each triangle. Clears those of triangles that are sure not to show, and adds what the others
+// cover to the screen. Many threads may work on one screen at once.
+SIMD_DECLARE(void, cull_unmark,
+             (const Screen *screen, const F32x4 *points, const uint32_t *indices, size_t groups, uint8_t *marks));

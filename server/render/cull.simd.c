@@ -1,93 +1,161 @@
 #include "render/cull.h"
 #include "render/vertex_lanes.h"
 
+// A triangle that spans more pixels than this is kept untested.
+#define WIDEST 96.0f
+// Covers the rounding of depths.
+#define CLOSENESS_SLACK 1e-4f
+
 typedef struct Corner {
-    F32x8 x, y;
+    F32x8 x, y, closeness;
 } Corner;
 
-void SIMD(cull_project)(const Projection *projection, const float *positions, size_t count, ScreenPoint *out)
+// side + x·per_x + y·per_y is positive inside the edge, at (x, y) from the first pixel of the triangle's box.
+typedef struct Edge {
+    F32x8 side, per_x, per_y;
+} Edge;
+
+// Eight triangles, each with the box of pixel centres that it spans.
+typedef struct Outlines {
+    Edge edges[3];
+    F32x8 doubt; // OpenGL may disagree where an edge's sum is nearer to zero than this.
+    F32x8 closest, farthest;
+    I32x8 first, last_x, last_y; // The first pixel's index; the last column and row, counted from it.
+} Outlines;
+
+void SIMD(cull_project)(const Screen *screen, const float *positions, size_t count, F32x4 *out)
 {
-    const float *eye = projection->eye, *remainder = projection->eye_remainder;
+    const float *eye = screen->eye, *remainder = screen->eye_remainder;
     for (size_t first = 0; first < count; first += LANES) {
         Real3 p = real3_load(positions, first, count);
         p = real3(p.x - eye[0] - remainder[0], p.y - eye[1] - remainder[1], p.z - eye[2] - remainder[2]);
-        F32x8 depth = real3_along(p, projection->depth);
-        F32x8 scale = f32x8_select(depth > 0, 1 / depth, f32x8_all(NAN));
-        F32x8 x = real3_along(p, projection->x) * scale, y = real3_along(p, projection->y) * scale;
-        f32x8_store(&out[first].x, __builtin_shufflevector(x, y, 0, 8, 1, 9, 2, 10, 3, 11));
-        f32x8_store(&out[first + 4].x, __builtin_shufflevector(x, y, 4, 12, 5, 13, 6, 14, 7, 15));
+        F32x8 depth = real3_along(p, screen->depth);
+        F32x8 closeness = f32x8_select(depth > 0, 1 / depth, f32x8_all(NAN));
+        F32x8 x = real3_along(p, screen->x) * closeness, y = real3_along(p, screen->y) * closeness;
+        EACH_LANE (lane)
+            out[first + lane] = (F32x4){x[lane], y[lane], closeness[lane], 0};
     }
 }
 
-ALWAYS_INLINE F32x8 load_four(const ScreenPoint *points, const uint32_t *index)
+// One corner of eight triangles: two 4 × 4 transposes side by side.
+ALWAYS_INLINE Corner load_corner(const F32x4 *points, const uint32_t *index)
 {
-    double pairs[4];
+    F32x8 rows[4];
     for (int i = 0; i < 4; i++)
-        memcpy(&pairs[i], &points[index[3 * i]], sizeof *pairs);
-    return (F32x8)(F64x4){pairs[0], pairs[1], pairs[2], pairs[3]};
+        rows[i] = __builtin_shufflevector(points[index[3 * i]], points[index[3 * i + 12]], 0, 1, 2, 3, 4, 5, 6, 7);
+    F32x8 xy01 = __builtin_shufflevector(rows[0], rows[1], 0, 8, 1, 9, 4, 12, 5, 13);
+    F32x8 xy23 = __builtin_shufflevector(rows[2], rows[3], 0, 8, 1, 9, 4, 12, 5, 13);
+    F32x8 zw01 = __builtin_shufflevector(rows[0], rows[1], 2, 10, 3, 11, 6, 14, 7, 15);
+    F32x8 zw23 = __builtin_shufflevector(rows[2], rows[3], 2, 10, 3, 11, 6, 14, 7, 15);
+    return (Corner){__builtin_shufflevector(xy01, xy23, 0, 1, 8, 9, 4, 5, 12, 13),
+                    __builtin_shufflevector(xy01, xy23, 2, 3, 10, 11, 6, 7, 14, 15),
+                    __builtin_shufflevector(zw01, zw23, 0, 1, 8, 9, 4, 5, 12, 13)};
 }
 
-// One corner of eight triangles.
-ALWAYS_INLINE Corner load_corner(const ScreenPoint *points, const uint32_t *index)
+ALWAYS_INLINE F32x8 least(F32x8 a, F32x8 b, F32x8 c)
 {
-    F32x8 low = load_four(points, index), high = load_four(points, index + 12);
-    return (Corner){__builtin_shufflevector(low, high, 0, 2, 4, 6, 8, 10, 12, 14),
-                    __builtin_shufflevector(low, high, 1, 3, 5, 7, 9, 11, 13, 15)};
+    return f32x8_min(a, f32x8_min(b, c));
 }
 
-// The first and last pixel centres within the three values and the screen.
-ALWAYS_INLINE void pixel_span(F32x8 a, F32x8 b, F32x8 c, float size, float slack, F32x8 *first, F32x8 *last)
+ALWAYS_INLINE F32x8 most(F32x8 a, F32x8 b, F32x8 c)
 {
-    *first = f32x8_max(-f32x8_floor(slack - f32x8_min(a, f32x8_min(b, c))), f32x8_all(0));
-    *last = f32x8_min(f32x8_floor(slack + f32x8_max(a, f32x8_max(b, c))), f32x8_all(size - 1));
+    return f32x8_max(a, f32x8_max(b, c));
 }
 
-// Clears inside[i] where the i-th of the 2 × 2 pixel centres from `pixel` on is clearly outside the edge.
-ALWAYS_INLINE void test_edge(Corner from, Corner to, F32x8 winding, Corner pixel, float slack, I32x8 *inside)
+// Finds the pixel centres on the screen between the three values, and returns how far apart those values are.
+ALWAYS_INLINE F32x8 pixel_span(F32x8 a, F32x8 b, F32x8 c, int size, float slack, F32x8 *first, I32x8 *last)
+{
+    F32x8 low = least(a, b, c), high = most(a, b, c);
+    *first = f32x8_clamp(-f32x8_floor(slack - low), 0, size);
+    *last = f32x8_to_int(f32x8_clamp(f32x8_floor(slack + high), -1, size - 1) - *first);
+    return high - low;
+}
+
+ALWAYS_INLINE Edge edge_between(Corner from, Corner to, F32x8 winding, F32x8 x, F32x8 y)
 {
     F32x8 dx = (to.x - from.x) * winding, dy = (to.y - from.y) * winding;
-    F32x8 px = pixel.x - from.x, py = pixel.y - from.y;
-    // Moving either end by `slack` changes the edge function by no more than this.
-    F32x8 doubt = slack * (f32x8_abs(dx) + f32x8_abs(dy) + 2 * (f32x8_abs(px) + f32x8_abs(py) + 2));
-    F32x8 side = dx * py - dy * px + doubt;
-    inside[0] &= side >= 0;
-    inside[1] &= side >= dy;
-    inside[2] &= side + dx >= 0;
-    inside[3] &= side + dx >= dy;
+    return (Edge){dx * (y - from.y) - dy * (x - from.x), -dy, dx};
 }
 
-ALWAYS_INLINE I32x8 may_cover(const Projection *projection, Corner a, Corner b, Corner c)
+ALWAYS_INLINE int largest(I32x8 values, unsigned lanes)
 {
-    float slack = projection->slack;
-    Corner first, last;
-    pixel_span(a.x, b.x, c.x, projection->width, slack, &first.x, &last.x);
-    pixel_span(a.y, b.y, c.y, projection->height, slack, &first.y, &last.y);
-    I32x8 spans = (first.x <= last.x) & (first.y <= last.y);
-    I32x8 large = (last.x - first.x > 1) | (last.y - first.y > 1);
+    int result = 0;
+    for (; lanes; lanes &= lanes - 1)
+        result = MAX(result, values[__builtin_ctz(lanes)]);
+    return result;
+}
 
-    F32x8 area = (b.x - a.x) * (c.y - a.y) - (b.y - a.y) * (c.x - a.x);
-    F32x8 winding = f32x8_select(area < 0, f32x8_all(-1), f32x8_all(1));
-    I32x8 inside[4] = {spans, spans, spans, spans};
-    test_edge(a, b, winding, first, slack, inside);
-    test_edge(b, c, winding, first, slack, inside);
-    test_edge(c, a, winding, first, slack, inside);
-    I32x8 covers = (spans & large) | inside[0] | inside[1] | inside[2] | inside[3];
+// Threads race for a pixel unchecked. Whichever value wins, it is true of that pixel.
+ALWAYS_INLINE bool visit_pixel(float *pixel, float closest, float covered)
+{
+    float known;
+    __atomic_load(pixel, &known, __ATOMIC_RELAXED);
+    float better = MAX(known, covered);
+    __atomic_store(pixel, &better, __ATOMIC_RELAXED);
+    return closest >= known;
+}
+
+// Walks the boxes of the triangles in `lanes` together, and returns those that show at some pixel.
+ALWAYS_INLINE unsigned rasterise(const Screen *screen, const Outlines *outlines, unsigned lanes)
+{
+    const Edge *edges = outlines->edges;
+    int last_x = largest(outlines->last_x, lanes), last_y = largest(outlines->last_y, lanes);
+    unsigned shown = 0;
+    for (int y = 0; y <= last_y; y++) {
+        F32x8 sides[3];
+        for (int i = 0; i < 3; i++)
+            sides[i] = edges[i].side + edges[i].per_y * (float)y;
+        for (int x = 0; x <= last_x; x++) {
+            F32x8 inside = least(sides[0] + edges[0].per_x * (float)x, sides[1] + edges[1].per_x * (float)x,
+                                 sides[2] + edges[2].per_x * (float)x);
+            F32x8 covered = f32x8_select(inside > outlines->doubt, outlines->farthest, f32x8_all(0));
+            I32x8 touches = (inside >= -outlines->doubt) & (outlines->last_x >= x) & (outlines->last_y >= y);
+            float *pixels = screen->closeness + y * screen->width + x;
+            for (unsigned bits = i32x8_bits(touches) & lanes; bits; bits &= bits - 1) {
+                int lane = __builtin_ctz(bits);
+                shown |= visit_pixel(pixels + outlines->first[lane], outlines->closest[lane], covered[lane]) << lane;
+            }
+        }
+    }
+    return shown;
+}
+
+ALWAYS_INLINE unsigned may_show(const Screen *screen, Corner a, Corner b, Corner c, unsigned lanes)
+{
+    Outlines outlines;
+    F32x8 x, y;
+    F32x8 width = pixel_span(a.x, b.x, c.x, screen->width, screen->slack, &x, &outlines.last_x);
+    F32x8 height = pixel_span(a.y, b.y, c.y, screen->height, screen->slack, &y, &outlines.last_y);
+    unsigned spans = i32x8_bits((outlines.last_x >= 0) & (outlines.last_y >= 0));
 
     // A triangle that passes beside the eye has no outline to test.
-    I32x8 ahead_a = a.x == a.x, ahead_b = b.x == b.x, ahead_c = c.x == c.x; // NOLINT(misc-redundant-expression)
-    return i32x8_select(ahead_a & ahead_b & ahead_c, covers, ahead_a | ahead_b | ahead_c);
+    unsigned whole = i32x8_bits(a.closeness + b.closeness + c.closeness > 0);
+    unsigned partly = i32x8_bits((a.closeness > 0) | (b.closeness > 0) | (c.closeness > 0)) & ~whole;
+    F32x8 closest = most(a.closeness, b.closeness, c.closeness);
+    unsigned testable = i32x8_bits((width < WIDEST) & (height < WIDEST) & (closest < screen->nearest));
+    unsigned untested = lanes & (partly | (whole & spans & ~testable));
+    lanes &= whole & spans & testable;
+    if (!lanes)
+        return untested;
+
+    // An edge's function is a cross product of the pixel's offsets from its ends. Moving each end by `slack` changes
+    // it by at most `slack` times the sizes of those offsets, which the triangle's own size bounds.
+    outlines.doubt = 2 * screen->slack * (width + height + 3 * screen->slack);
+    F32x8 area = (b.x - a.x) * (c.y - a.y) - (b.y - a.y) * (c.x - a.x);
+    F32x8 winding = f32x8_select(area < 0, f32x8_all(-1), f32x8_all(1));
+    outlines.edges[0] = edge_between(a, b, winding, x, y);
+    outlines.edges[1] = edge_between(b, c, winding, x, y);
+    outlines.edges[2] = edge_between(c, a, winding, x, y);
+    outlines.closest = closest * (1 + CLOSENESS_SLACK);
+    outlines.farthest = least(a.closeness, b.closeness, c.closeness);
+    outlines.first = f32x8_to_int(y) * screen->width + f32x8_to_int(x);
+    return untested | rasterise(screen, &outlines, lanes);
 }
 
-size_t SIMD(cull_mark)(const Projection *projection, const ScreenPoint *points, const uint32_t *indices, size_t count,
-                       uint8_t *marks)
+void SIMD(cull_unmark)(const Screen *screen, const F32x4 *points, const uint32_t *indices, size_t groups, uint8_t *marks)
 {
-    size_t kept = 0, whole = count / LANES;
-    for (size_t group = 0; group < whole; group++, indices += 3 * LANES) {
-        marks[group] = i32x8_bits(may_cover(projection, load_corner(points, indices), load_corner(points, indices + 1),
-                                            load_corner(points, indices + 2)));
-        kept += __builtin_popcount(marks[group]);
-    }
-    if (count % LANES)
-        marks[whole] = (1 << count % LANES) - 1;
-    return kept + count % LANES;
+    for (size_t group = 0; group < groups; group++, indices += 3 * LANES)
+        if (marks[group])
+            marks[group] = may_show(screen, load_corner(points, indices), load_corner(points, indices + 1),
+                                    load_corner(points, indices + 2), marks[group]);
 }

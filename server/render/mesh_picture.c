@@ -1,7 +1,5 @@
 // A mesh as the subject of a picture.
 #include "base/compute.h"
-#include "base/log.h"
-#include "render/cull.h"
 #include "render/picture.h"
 #include "render/renderer.h"
 #include "render/shade.h"
@@ -9,75 +7,45 @@
 enum { DRAW_BATCH = 16384 }; // Triangles.
 
 typedef struct MeshSubject {
-    Mesh mesh; // Borrowed. A landscape's colours are its shadows.
-    Vec3 eye;
+    Mesh mesh;    // Borrowed. A landscape's colours are its shadows.
+    Mesh visible; // What the current tile shows of it, if `culls`.
     bool culls;
-    Triangles visible;
-    GpuMesh gpu;
-    unsigned owner; // The context that `gpu` belongs to. One that was lost has taken it along.
 } MeshSubject;
 
 static bool cull_for_tile(void *context, const Tile *tile, Error *err)
 {
     MeshSubject *subject = context;
-    mem_free(subject->visible.indices);
-    return cull_triangles(&subject->mesh, subject->eye, &tile->lens, tile->width, tile->height, &subject->visible, err);
-}
-
-static void upload(MeshSubject *subject)
-{
-    if (subject->owner != renderer_context_number()) {
-        subject->owner = renderer_context_number();
-        subject->gpu = (GpuMesh){0};
-        Mesh mesh = subject->mesh;
-        mesh.triangle_count = subject->culls ? 0 : mesh.triangle_count;
-        gpu_mesh_upload(&subject->gpu, &mesh);
-    }
-    if (subject->culls)
-        gpu_mesh_replace_triangles(&subject->gpu, subject->visible.indices, subject->visible.count);
+    mesh_free(&subject->visible);
+    return cull_mesh(&subject->mesh, tile, &subject->visible, err);
 }
 
 // Flushing each batch lets a software OpenGL fill its pixels while this thread sets up the next.
-static bool draw_tile(void *context, const Painter *painter, const Tile *tile, Error *err)
+static bool draw_batches(const Painter *painter, const GpuMesh *mesh, Error *err)
 {
-    (void)tile;
-    MeshSubject *subject = context;
-    upload(subject);
-    if (!gl_check(err))
-        return false;
-    size_t count = subject->gpu.triangle_count;
-    for (size_t first = 0; first < count; first += DRAW_BATCH) {
+    for (size_t first = 0; first < mesh->triangle_count; first += DRAW_BATCH) {
         if (!task_continue(err))
             return false;
-        painter_draw_part(painter, &subject->gpu, first, MIN(DRAW_BATCH, count - first));
+        painter_draw_part(painter, mesh, first, MIN(DRAW_BATCH, mesh->triangle_count - first));
         glFlush();
     }
     return true;
 }
 
-static bool free_gpu_mesh(void *context, Error *err)
+static bool draw_tile(void *context, const Painter *painter, const Tile *tile, Error *err)
 {
-    MeshSubject *subject = context;
-    if (subject->owner == renderer_context_number())
-        gpu_mesh_free(&subject->gpu);
-    return gl_check(err);
-}
-
-// Outside the task, since a cancelled one may not use the context.
-static void release(MeshSubject *subject)
-{
-    Task *task = task_switch(NULL);
-    Error err;
-    if (subject->owner && !renderer_run(free_gpu_mesh, subject, &err))
-        log_line("cannot free a mesh in OpenGL: %s", err.detail);
-    task_switch(task);
-    mem_free(subject->visible.indices);
+    (void)tile;
+    const MeshSubject *subject = context;
+    GpuMesh gpu = {0};
+    gpu_mesh_upload(&gpu, subject->culls ? &subject->visible : &subject->mesh);
+    bool drawn = gl_check(err) && draw_batches(painter, &gpu, err);
+    gpu_mesh_free(&gpu);
+    return drawn;
 }
 
 bool picture_draw_mesh(const Mesh *mesh, const View *view, Technique technique, Image *out, Error *err)
 {
     *out = (Image){0};
-    MeshSubject subject = {*mesh, view->camera.eye, .culls = technique.culls};
+    MeshSubject subject = {*mesh, .culls = technique.culls};
     Box bounds = positions_bounds(mesh->positions, mesh->vertex_count);
     Color *shadows = NULL;
     if (view->wants_pixels && view->look.style != STYLE_STUDIO && mesh->vertex_count > 0) {
@@ -87,7 +55,7 @@ bool picture_draw_mesh(const Mesh *mesh, const View *view, Technique technique, 
     }
     Subject drawn = {box_move(bounds, mesh->origin), &subject, technique.culls ? cull_for_tile : NULL, draw_tile};
     bool done = picture_draw(&drawn, view, technique, out, err);
-    release(&subject);
+    mesh_free(&subject.visible);
     mem_free(shadows);
     return done;
 }
@@ -97,8 +65,10 @@ bool renderer_draw_mesh(const Mesh *mesh, const View *view, Image *out, Error *e
     return picture_draw_mesh(mesh, view, picture_technique(view->samples, renderer_has_gpu()), out, err);
 }
 
-// Of the mesh there is OpenGL's copy, and at worst as much again in culling and shading.
+// Every vertex is projected and shaded. What shows is copied once by culling and once by OpenGL.
 size_t renderer_estimate_bytes(const View *view, size_t mesh_bytes)
 {
-    return picture_estimate_bytes(view) + 2 * mesh_bytes;
+    // No more than a few triangles show at each pixel, each with three vertices of its own.
+    size_t shown = MIN(mesh_bytes, (size_t)view->width * view->height * (view->samples > 4 ? 4 : 1) * 256);
+    return picture_estimate_bytes(view) + mesh_bytes / 2 + 2 * shown;
 }

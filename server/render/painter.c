@@ -29,7 +29,9 @@ void gpu_mesh_upload(GpuMesh *gpu, const Mesh *mesh)
     }
     gpu_mesh_move_vertices(gpu, mesh);
     upload_attribute(ATTRIBUTE_COLOR, &gpu->colors, mesh->colors, mesh->vertex_count);
-    gpu_mesh_replace_triangles(gpu, mesh->indices, mesh->triangle_count);
+    glBindBuffer(GL_ELEMENT_ARRAY_BUFFER, gpu->indices);
+    glBufferData(GL_ELEMENT_ARRAY_BUFFER, sizeof(uint32_t[3]) * mesh->triangle_count, mesh->indices, GL_STATIC_DRAW);
+    gpu->triangle_count = mesh->triangle_count;
 }
 
 void gpu_mesh_move_vertices(GpuMesh *gpu, const Mesh *mesh)
@@ -39,14 +41,6 @@ void gpu_mesh_move_vertices(GpuMesh *gpu, const Mesh *mesh)
     upload_attribute(ATTRIBUTE_NORMAL, &gpu->normals, mesh->normals, mesh->vertex_count);
     gpu->origin = mesh->origin;
     gpu->bounds = positions_bounds(mesh->positions, mesh->vertex_count);
-}
-
-void gpu_mesh_replace_triangles(GpuMesh *gpu, const uint32_t *indices, size_t triangle_count)
-{
-    glBindVertexArray(gpu->array);
-    glBindBuffer(GL_ELEMENT_ARRAY_BUFFER, gpu->indices);
-    glBufferData(GL_ELEMENT_ARRAY_BUFFER, triangle_count * 3 * sizeof *indices, indices, GL_STATIC_DRAW);
-    gpu->triangle_count = triangle_count;
 }
 
 void gpu_mesh_free(GpuMesh *gpu)

@@ -23,7 +23,6 @@ void gpu_mesh_upload(GpuMesh *gpu, const Mesh *mesh);
 // Takes only the positions, normals and origin of `mesh`, whose vertex count must be that of the mesh held.
 void gpu_mesh_move_vertices(GpuMesh *gpu, const Mesh *mesh);
 
-void gpu_mesh_replace_triangles(GpuMesh *gpu, const uint32_t *indices, size_t triangle_count);
 void gpu_mesh_free(GpuMesh *gpu);
 
 // Zero-initialise, then set what applies.

@@ -5,6 +5,10 @@
 #include "render/renderer.h"
 #include "render/smooth.h"
 
+// The near plane's least depth, as a share of the far plane's.
+#define CLOSEST 1e-4
+#define CLOSEST_REVERSED 1e-7
+
 enum { TILE = 2048, BAND = 32 };
 
 // In pixels, from the picture's lower left corner.
@@ -69,7 +73,7 @@ static bool draw_tile(void *context, Error *err)
     // With nearer mapped to greater, a float depth buffer resolves equally well however close the near plane is.
     pass->reverses_z = epoxy_has_gl_extension("GL_ARB_clip_control");
     const Subject *subject = picture->subject;
-    camera_depth_range(&pass->camera, subject->bounds, pass->reverses_z ? 1e-7 : 1e-4, &pass->near, &pass->far);
+    camera_depth_range(&pass->camera, subject->bounds, pass->reverses_z ? CLOSEST_REVERSED : CLOSEST, &pass->near, &pass->far);
     if (!target_bind(&kept_by_context.drawn, picture->shape, err) || !painter_begin(painter, pass, err))
         return false;
     glViewport(0, 0, picture->whole.width, picture->whole.height);
@@ -143,8 +147,9 @@ static bool make_tile(Picture *picture, Region kept, Error *err)
     picture->pass.crop = (Crop){(2 * whole->x + whole->width) / width - 1, (2 * whole->y + whole->height) / height - 1,
                                 whole->width / width, whole->height / height};
 
-    picture->tile =
-        (Tile){camera_lens(&view->camera, picture->pass.aspect, picture->pass.crop), whole->width, whole->height};
+    picture->tile.lens = camera_lens(&view->camera, picture->pass.aspect, picture->pass.crop);
+    picture->tile.width = whole->width;
+    picture->tile.height = whole->height;
     const Subject *subject = picture->subject;
     return (!subject->prepare || subject->prepare(subject->context, &picture->tile, err)) &&
            renderer_run(draw_tile, picture, err) &&
@@ -189,7 +194,9 @@ bool picture_draw(const Subject *subject, const View *view, Technique technique,
 {
     ColorChoice background = view->look.background;
     *out = (Image){view->width, view->height, .transparent = background.given && background.color.alpha < 255};
-    Picture picture = {subject, view, .image = out};
+    Picture picture = {subject, view, .image = out, .tile.eye = view->camera.eye};
+    double far;
+    camera_depth_range(&view->camera, subject->bounds, CLOSEST, &picture.tile.near, &far);
     size_t pixels = (size_t)view->width * view->height;
     bool done = true;
     if (view->wants_pixels)
@@ -210,6 +217,6 @@ size_t picture_estimate_bytes(const View *view)
     tile_side(technique, view->width, &width);
     tile_side(technique, view->height, &height);
     size_t image = (size_t)view->width * view->height * 4 * (view->wants_pixels + view->wants_depth);
-    // A tile has colour and depth in OpenGL, two copies here, and a brightness. The driver has its bins.
-    return image + (size_t)width * height * 17 + 16 * MIB;
+    // A tile has colour and depth in OpenGL, two copies here, a brightness and a closeness. The driver has its bins.
+    return image + (size_t)width * height * 21 + 16 * MIB;
 }

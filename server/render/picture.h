@@ -1,24 +1,18 @@
 // Pictures drawn through EGL, a tile at a time: the target, the backdrop, anti-aliasing and read-back. Thread-safe.
 #pragma once
 
-#include "geometry/mesh.h"
+#include "render/cull.h"
 #include "render/painter.h"
 
 typedef struct Technique {
     int multisamples; // OpenGL's own, or 0.
     bool doubles;     // Draw 2 × 2 pixels for each one.
     bool smooths;     // Smooth the edges afterwards.
-    bool culls;       // Give OpenGL only the triangles that cover a pixel's centre. Not with multisamples.
+    bool culls;       // Give OpenGL only the triangles that show at a pixel's centre. Not with multisamples.
     int tile;         // The most pixels a side that are drawn at once.
 } Technique;
 
 Technique picture_technique(int samples, bool has_gpu);
-
-// One tile, as OpenGL draws it.
-typedef struct Tile {
-    Lens lens;
-    int width, height;
-} Tile;
 
 // What a picture shows.
 typedef struct Subject {

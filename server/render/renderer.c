@@ -29,7 +29,6 @@ static struct {
     State state;
     RendererChoice choice;
     Egl egl;
-    unsigned contexts; // How many were opened.
     Error failure; // Why the state is STATE_MISSING or STATE_LOST.
     Call *calls;   // Oldest first.
 } shared = {.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
@@ -69,7 +68,6 @@ static void *serve(void *unused)
     pthread_mutex_lock(&shared.lock);
     shared.state = opened ? STATE_READY : STATE_MISSING;
     shared.egl = egl;
-    shared.contexts++;
     shared.failure = failure;
     pthread_cond_broadcast(&shared.changed);
     while (shared.state == STATE_READY) {
@@ -138,11 +136,6 @@ bool renderer_has_gpu(void)
     bool has_gpu = shared.state == STATE_READY && shared.egl.has_gpu;
     pthread_mutex_unlock(&shared.lock);
     return has_gpu;
-}
-
-unsigned renderer_context_number(void)
-{
-    return shared.contexts;
 }
 
 bool renderer_casts_on_egl(void)

@@ -26,9 +26,6 @@ const char *renderer_device(void);
 // other objects from call to call in _Thread_local variables.
 MUST_USE bool renderer_run(bool (*work)(void *context, Error *err), void *context, Error *err);
 
-// For `work`: a number that differs for each context, and is never 0.
-unsigned renderer_context_number(void);
-
 // Draws the mesh through EGL. The caller frees *out with image_free(); on failure it is empty.
 MUST_USE bool renderer_draw_mesh(const Mesh *mesh, const View *view, Image *out, Error *err);
 
