@@ -56,7 +56,7 @@ static bool unmark_hidden(Culling *culling, Error *err)
     const Mesh *mesh = culling->mesh;
     Screen *screen = &culling->screen;
     bool done = (culling->points = mem_alloc((size_t)mesh->vertex_count + LANES, sizeof *culling->points, err)) &&
-                (screen->closeness = mem_alloc_zeroed((size_t)screen->width * screen->height, sizeof(float), err)) &&
+                (screen->closeness = mem_alloc_zeroed((size_t)screen->width * screen->height, sizeof(int32_t), err)) &&
                 parallel_for(howmany((size_t)mesh->vertex_count, BATCH), project_batch, culling, err);
     for (int walk = 0; done && walk < 2; walk++)
         done = parallel_for(culling->batches, unmark_batch, culling, err);

@@ -29,7 +29,8 @@ typedef struct Screen {
     float nearest; // The greatest closeness that is sure not to be clipped.
 
     // Closeness is 1 over depth. For each pixel, something at least this close is known to cover it.
-    float *closeness;
+    // These are the bits of floats, which are in the same order and compare without a branch.
+    int32_t *closeness;
 } Screen;
 
 // Gives each vertex's x and y in pixels, with centres at whole numbers, and its closeness. All are NaN for a vertex

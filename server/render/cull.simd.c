@@ -19,7 +19,7 @@ typedef struct Edge {
 typedef struct Outlines {
     Edge edges[3];
     F32x8 doubt; // OpenGL may disagree where an edge's sum is nearer to zero than this.
-    F32x8 closest, farthest;
+    I32x8 closest, farthest; // As in Screen.closeness.
     I32x8 first, last_x, last_y; // The first pixel's index; the last column and row, counted from it.
 } Outlines;
 
@@ -86,12 +86,10 @@ ALWAYS_INLINE int largest(I32x8 values, unsigned lanes)
 }
 
 // Threads race for a pixel unchecked. Whichever value wins, it is true of that pixel.
-ALWAYS_INLINE bool visit_pixel(float *pixel, float closest, float covered)
+ALWAYS_INLINE bool visit_pixel(int32_t *pixel, int32_t closest, int32_t covered)
 {
-    float known;
-    __atomic_load(pixel, &known, __ATOMIC_RELAXED);
-    float better = MAX(known, covered);
-    __atomic_store(pixel, &better, __ATOMIC_RELAXED);
+    int32_t known = __atomic_load_n(pixel, __ATOMIC_RELAXED);
+    __atomic_store_n(pixel, MAX(known, covered), __ATOMIC_RELAXED);
     return closest >= known;
 }
 
@@ -108,9 +106,9 @@ ALWAYS_INLINE unsigned rasterise(const Screen *screen, const Outlines *outlines,
         for (int x = 0; x <= last_x; x++) {
             F32x8 inside = least(sides[0] + edges[0].per_x * (float)x, sides[1] + edges[1].per_x * (float)x,
                                  sides[2] + edges[2].per_x * (float)x);
-            F32x8 covered = f32x8_select(inside > outlines->doubt, outlines->farthest, f32x8_all(0));
+            I32x8 covered = (inside > outlines->doubt) & outlines->farthest;
             I32x8 touches = (inside >= -outlines->doubt) & (outlines->last_x >= x) & (outlines->last_y >= y);
-            float *pixels = screen->closeness + y * screen->width + x;
+            int32_t *pixels = screen->closeness + y * screen->width + x;
             for (unsigned bits = i32x8_bits(touches) & lanes; bits; bits &= bits - 1) {
                 int lane = __builtin_ctz(bits);
                 shown |= visit_pixel(pixels + outlines->first[lane], outlines->closest[lane], covered[lane]) << lane;
@@ -146,8 +144,8 @@ ALWAYS_INLINE unsigned may_show(const Screen *screen, Corner a, Corner b, Corner
     outlines.edges[0] = edge_between(a, b, winding, x, y);
     outlines.edges[1] = edge_between(b, c, winding, x, y);
     outlines.edges[2] = edge_between(c, a, winding, x, y);
-    outlines.closest = closest * (1 + CLOSENESS_SLACK);
-    outlines.farthest = least(a.closeness, b.closeness, c.closeness);
+    outlines.closest = (I32x8)(closest * (1 + CLOSENESS_SLACK));
+    outlines.farthest = (I32x8)least(a.closeness, b.closeness, c.closeness);
     outlines.first = f32x8_to_int(y) * screen->width + f32x8_to_int(x);
     return untested | rasterise(screen, &outlines, lanes);
 }
