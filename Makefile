@@ -61,7 +61,7 @@ $(BUILD)/obj/%.avx2.o: %.simd.c
 	@$(COMPILE) -DSIMD_LEVEL=avx2 $(AVX2) -c $< -o $@
 
 # The compiler's dependency files do not list what EMBED() pulls in.
-$(call objects,$(shell grep -rl --include='*.c' '^EMBED' server client)): $(wildcard shaders/* server/web/*)
+$(call objects,$(shell grep -rl --include='*.c' '^EMBED' server client)): $(wildcard shaders/* server/web/* server/api/*.json)
 
 $(SERVER): $(call objects,$(SERVER_SOURCES))
 $(SUPPORT): $(call objects,$(wildcard tests/unit/support/*.c) $(CLIENT_SOURCES) \

@@ -52,6 +52,11 @@ int compute_threads(void)
     return team_size ? team_size : omp_get_num_procs();
 }
 
+int compute_workers(void)
+{
+    return inside_step ? 1 : compute_threads();
+}
+
 Task *task_switch(Task *task)
 {
     Task *previous = current_task;

@@ -38,3 +38,6 @@ MUST_USE bool parallel_for(size_t count, StepFunction *function, void *context, 
 // The team's size. Set it only while nothing computes; it starts as the number of processors.
 void compute_set_threads(int threads);
 int compute_threads(void);
+
+// How many workers a parallel_for() called from here has: the team, or 1 inside a step.
+int compute_workers(void);

@@ -12,6 +12,7 @@ typedef enum ErrorKind {
     ERROR_METHOD,     // The route exists, but not for this method.
     ERROR_CONFLICT,   // The request clashes with what is stored.
     ERROR_TOO_LARGE,  // A stated limit is passed.
+    ERROR_RANGE,      // The part asked for lies outside the file.
     ERROR_UNREADABLE, // A file or message is malformed.
     ERROR_BUSY,       // A queue or budget is full for now; a retry may work.
     ERROR_CANCELED,

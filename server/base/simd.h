@@ -201,3 +201,44 @@ ALWAYS_INLINE F32x8 f32x8_gather(const float *base, I32x8 at)
     return (F32x8){base[at[0]], base[at[1]], base[at[2]], base[at[3]],
                    base[at[4]], base[at[5]], base[at[6]], base[at[7]]};
 }
+
+ALWAYS_INLINE I32x8 i32x8_clamp(I32x8 lanes, int32_t low, int32_t high)
+{
+    lanes = i32x8_select(lanes < low, i32x8_all(low), lanes);
+    return i32x8_select(lanes > high, i32x8_all(high), lanes);
+}
+
+ALWAYS_INLINE I32x8 i32x8_load_bytes(const uint8_t *from)
+{
+#ifdef __AVX2__
+    return (I32x8)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)from));
+#else
+    return (I32x8){from[0], from[1], from[2], from[3], from[4], from[5], from[6], from[7]};
+#endif
+}
+
+// The size of `magnitude` with the sign of `sign`.
+ALWAYS_INLINE F32x8 f32x8_with_sign(F32x8 magnitude, F32x8 sign)
+{
+    return (F32x8)((I32x8)f32x8_abs(magnitude) | ((I32x8)sign & INT32_MIN));
+}
+
+// Stores 24 floats: x, y and z of lane 0, then of lane 1, and so on.
+ALWAYS_INLINE void f32x8_store_xyz(float *to, F32x8 x, F32x8 y, F32x8 z)
+{
+#ifdef __AVX2__
+    // Each value moves to the lane that it takes in its output vector; blends then pick among the three.
+    __m256 xs = _mm256_permutevar8x32_ps(x, _mm256_setr_epi32(0, 3, 6, 1, 4, 7, 2, 5));
+    __m256 ys = _mm256_permutevar8x32_ps(y, _mm256_setr_epi32(5, 0, 3, 6, 1, 4, 7, 2));
+    __m256 zs = _mm256_permutevar8x32_ps(z, _mm256_setr_epi32(2, 5, 0, 3, 6, 1, 4, 7));
+    f32x8_store(to, _mm256_blend_ps(_mm256_blend_ps(xs, ys, 0x92), zs, 0x24));
+    f32x8_store(to + 8, _mm256_blend_ps(_mm256_blend_ps(xs, ys, 0x24), zs, 0x49));
+    f32x8_store(to + 16, _mm256_blend_ps(_mm256_blend_ps(xs, ys, 0x49), zs, 0x92));
+#else
+    EACH_LANE (lane) {
+        to[3 * lane] = x[lane];
+        to[3 * lane + 1] = y[lane];
+        to[3 * lane + 2] = z[lane];
+    }
+#endif
+}

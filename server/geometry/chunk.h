@@ -20,11 +20,28 @@ static inline uint32_t chunk_seam_bit(int dx, int dy, int dz)
     return 1u << ((dx + 1) + 3 * (dy + 1) + 9 * (dz + 1));
 }
 
+// The neighbours that touch a place on these sides of the chunk; 0 stands for neither side of an axis.
+static inline uint32_t chunk_seams_at(int dx, int dy, int dz)
+{
+    uint32_t faces = chunk_seam_bit(dx, 0, 0) | chunk_seam_bit(0, dy, 0) | chunk_seam_bit(0, 0, dz);
+    uint32_t edges = chunk_seam_bit(0, dy, dz) | chunk_seam_bit(dx, 0, dz) | chunk_seam_bit(dx, dy, 0);
+    return (faces | edges) & ~chunk_seam_bit(0, 0, 0);
+}
+
+// The side that a coordinate from 0 to `last` lies on.
+static inline int chunk_side(int coordinate, int last)
+{
+    return (coordinate == last) - (coordinate == 0);
+}
+
 typedef struct Lattice Lattice;
 
 typedef struct Chunk {
     Mesh mesh;        // Positions are in level-0 cells, relative to the key's origin.
     Lattice *lattice; // What the mesh was joined from, for the compact encoding. NULL if there are no triangles.
 } Chunk;
+
+// Joins a chunk's lattice and its patch into one mesh. On failure *out is empty.
+MUST_USE bool chunk_join(Lattice *lattice, int level, Mesh *out, Error *err);
 
 void chunk_free(Chunk *chunk);

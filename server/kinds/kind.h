@@ -35,8 +35,12 @@ typedef struct Scene {
 
     // Set by Kind.check.
     double duration; // Of the whole animation, in seconds; 0 if it has no end.
+    bool rests;      // Every frame past `duration` equals the last one.
     bool moves;      // False promises that every frame is the same.
     Vec3 velocity;   // Of a window that scrolls through a world, in cells a second.
+
+    // Added to how far the window has scrolled. A stream sets it, so that a change of speed causes no jump.
+    Vec3 drift;
 
     // Set by Kind.prepare.
     Box bounds;                     // What the camera frames: the whole animation, in the meshes' space.

@@ -209,10 +209,15 @@ View scene_view(const Scene *scene)
     };
 }
 
+static Vec3 scrolled(const Scene *scene, double time)
+{
+    return vec3_add_scaled(scene->drift, scene->velocity, time);
+}
+
 Vec3 scene_scrolled_cells(const Scene *scene, double time)
 {
     // Adding zero turns -0 into 0. The allowance keeps 29.999999999999996 from losing a cell.
-    return vec3_add(vec3_floor(vec3_add_scaled(vec3_all(1e-9), scene->velocity, time)), vec3_all(0));
+    return vec3_add(vec3_floor(vec3_add(scrolled(scene, time), vec3_all(1e-9))), vec3_all(0));
 }
 
 static bool make_geometry(Scene *scene, double time, unsigned parts, Frame *out, Stats *stats, Error *err)
@@ -232,7 +237,7 @@ static bool make_geometry(Scene *scene, double time, unsigned parts, Frame *out,
 static View follow_scroll(const Scene *scene, double time, View view)
 {
     Vec3 whole = scene_scrolled_cells(scene, time);
-    Vec3 fraction = vec3_sub(vec3_scale(scene->velocity, time), whole);
+    Vec3 fraction = vec3_sub(scrolled(scene, time), whole);
     view.camera.eye = vec3_add(view.camera.eye, fraction);
     view.camera.target = vec3_add(view.camera.target, fraction);
     view.look.low -= whole.y;

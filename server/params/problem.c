@@ -17,6 +17,7 @@ static const struct {
     [ERROR_METHOD] = {405, TYPE_PREFIX "method", "Method not allowed"},
     [ERROR_CONFLICT] = {409, TYPE_PREFIX "conflict", "Conflict"},
     [ERROR_TOO_LARGE] = {413, TYPE_PREFIX "too-large", "Past a limit"},
+    [ERROR_RANGE] = {416, TYPE_PREFIX "range", "Range not satisfiable"},
     [ERROR_UNREADABLE] = {422, TYPE_PREFIX "unreadable", "Unreadable file"},
     [ERROR_BUSY] = {429, TYPE_PREFIX "busy", "Busy"},
     [ERROR_CANCELED] = {503, TYPE_PREFIX "canceled", "Canceled"},

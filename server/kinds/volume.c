@@ -1,0 +1,98 @@
+// The surface in an uploaded volume.
+#include <float.h>
+
+#include "geometry/march.h"
+#include "kinds/kind.h"
+
+typedef struct Volume {
+    AssetList volume;
+    double surface_level;
+    bool closed;
+} Volume;
+
+typedef struct VolumeState {
+    AssetSummary summary;
+    CacheEntry *asset;
+} VolumeState;
+
+static const Param volume_params[] = {
+    PARAM_ASSETS(Volume, volume, .asset_type = "volume", .min = 1, .max = 1, .required = true,
+                 .help = "An uploaded NRRD file. Its spacing, axes and origin are honoured."),
+    PARAM_FLOAT(Volume, surface_level, .min = -FLT_MAX, .max = FLT_MAX, .automatic = true,
+                .help = "Value at which the surface lies; solid is above it. Left out, it is half-way between the "
+                        "volume's lowest and highest values."),
+    PARAM_BOOL(Volume, closed, .help = "Cap the solid where it meets the volume's sides."),
+};
+
+static bool volume_check(Scene *scene, Error *err)
+{
+    Volume *volume = scene->params;
+    VolumeState *state = scene->state;
+    if (!assets_describe(scene->store, volume->volume.first->valuestring, &state->summary, err))
+        return false;
+    if (isnan(volume->surface_level))
+        volume->surface_level = (state->summary.lowest + state->summary.highest) / 2;
+    return true;
+}
+
+static size_t volume_estimate_bytes(const Scene *scene, unsigned parts, size_t *mesh_bytes, size_t *grid_bytes)
+{
+    // The samples are not loaded yet. Scans and smooth fields cross far fewer edges than this; a volume of noise
+    // that crosses more meets the allocator's own limit.
+    const AssetSummary *summary = &((const VolumeState *)scene->state)->summary;
+    const int *samples = summary->dimensions;
+    double sides = (double)samples[0] * samples[1] + (double)samples[1] * samples[2] + (double)samples[2] * samples[0];
+    double vertices = parts & FRAME_MESH ? 4 * sides : 0;
+    *mesh_bytes = march_mesh_bytes(vertices);
+    *grid_bytes = summary->loaded_bytes;
+    return summary->loaded_bytes + march_peak_bytes(vertices);
+}
+
+static const Grid *grid_of(const Scene *scene)
+{
+    const VolumeState *state = scene->state;
+    return &((const Asset *)cache_value(state->asset))->volume;
+}
+
+static bool volume_prepare(Scene *scene, Error *err)
+{
+    const Volume *volume = scene->params;
+    VolumeState *state = scene->state;
+    scene->bounds = state->summary.bounds;
+    scene->look.tint = (Color){226, 205, 172, 255};
+    state->asset = assets_load(scene->store, volume->volume.first->valuestring, err);
+    return state->asset != NULL;
+}
+
+static void volume_close(Scene *scene)
+{
+    cache_release(((VolumeState *)scene->state)->asset);
+}
+
+static bool volume_mesh(Scene *scene, double time, Mesh *out, Error *err)
+{
+    (void)time;
+    const Volume *volume = scene->params;
+    return march_grid(grid_of(scene), (Isosurface){(float)volume->surface_level, volume->closed}, out, err);
+}
+
+static bool volume_grid(Scene *scene, double time, Frame *out, Error *err)
+{
+    (void)time, (void)err;
+    out->grid = *grid_of(scene);
+    out->borrows_grid = true;
+    return true;
+}
+
+const Kind volume_kind = {
+    .name = "volume",
+    .help = "The surface at one level of an uploaded volume, such as a CT scan or a simulation's field.",
+    .params = PARAM_TABLE(Volume, volume_params),
+    .state_size = sizeof(VolumeState),
+    .check = volume_check,
+    .estimate_bytes = volume_estimate_bytes,
+    .prepare = volume_prepare,
+    .close = volume_close,
+    .mesh = volume_mesh,
+    .grid = volume_grid,
+};
