@@ -1,0 +1,13 @@
+// Which corners of a model share a normal, so that its hard edges stay hard however it is posed.
+#pragma once
+
+#include "geometry/mesh.h"
+
+// Hard edges are those of the first pose: where its file's normals differ or, if it has none, where its faces meet
+// at a sharp angle. Copies of a point, and points that coincide in every pose, are smoothed as one, so a UV seam
+// is no crease.
+//
+// *topology gets the first pose's triangles, colours and UVs, with further split vertices where hard edges need
+// them, and no positions or normals. Vertices with equal (*groups)[vertex] share a normal; a group's number is
+// below the vertex count. On failure both are empty. Reentrant.
+MUST_USE bool creases_find(const Mesh *const *poses, size_t pose_count, Mesh *topology, uint32_t **groups, Error *err);

@@ -1,0 +1,232 @@
+#include "geometry/morph/skeleton.h"
+
+#include <string.h>
+
+#include "base/compute.h"
+
+#define NONE UINT32_MAX
+
+// In units.
+#define NODE_SPACING 2.0
+#define DEPTH_OFFSET 1.5f // Keeps the cost of a step finite at the surface.
+#define SHORTEST_LIMB 5.0
+// A path is a limb where it goes on for more than this many times the depth there, plus the shortest limb.
+#define LIMB_SLENDERNESS 1.5
+
+enum { NEIGHBOURS = 26, PLACE_SMOOTHING = 4, NODES_PER_CHECK = 1 << 14 };
+
+typedef struct Node {
+    float cost;          // Of the cheapest path found; below 0 where no path may go.
+    float toll;          // For each unit of length.
+    float length, reach; // As in a Joint.
+    uint32_t parent, joint;
+} Node;
+
+// Every `stride`th sample, and a border of closed nodes that spares checks at the sides.
+typedef struct Search {
+    const Grid *depth;
+    double unit;
+    int stride, sides[3];
+    Node *nodes;
+    uint64_t *heap;  // Cost bits above a node's number: positive floats sort as their bits do.
+    uint32_t *order; // The nodes as they are settled.
+    size_t waiting, settled;
+} Search;
+
+static Vec3 node_place(const Search *search, uint32_t node)
+{
+    int row = (int)node / search->sides[0], plane = row / search->sides[1];
+    return vec3_scale(vec3((int)node % search->sides[0] - 1, row % search->sides[1] - 1, plane - 1), search->stride);
+}
+
+static float node_depth(const Search *search, uint32_t node)
+{
+    Vec3 place = node_place(search, node);
+    return *grid_at(search->depth, (int)place.x, (int)place.y, (int)place.z);
+}
+
+// Returns the deepest node.
+static uint32_t open_nodes(Search *search)
+{
+    const int *sides = search->sides, stride = search->stride;
+    uint32_t deepest = 0;
+    float most = -INFINITY;
+    for (int z = 1; z + 1 < sides[2]; z++)
+        for (int y = 1; y + 1 < sides[1]; y++)
+            for (int x = 1; x + 1 < sides[0]; x++) {
+                uint32_t node = (uint32_t)((z * sides[1] + y) * sides[0] + x);
+                float depth = *grid_at(search->depth, (x - 1) * stride, (y - 1) * stride, (z - 1) * stride);
+                float room = MAX(depth / (float)search->unit, -1) + DEPTH_OFFSET;
+                // A path may stray just outside, or it could not follow a limb thinner than the nodes' spacing.
+                if (depth > -0.5f * (float)stride)
+                    search->nodes[node] = (Node){.cost = INFINITY, .toll = 1 / (room * room)};
+                deepest = depth > most ? node : deepest;
+                most = MAX(most, depth);
+            }
+    return deepest;
+}
+
+static bool heap_push(Search *search, float cost, uint32_t node, Error *err)
+{
+    if (!mem_reserve(&search->heap, search->waiting + 1, err))
+        return false;
+    uint32_t bits;
+    memcpy(&bits, &cost, sizeof bits);
+    uint64_t entry = (uint64_t)bits << 32 | node, *heap = search->heap;
+    size_t at = search->waiting++;
+    for (; at && heap[(at - 1) / 2] > entry; at = (at - 1) / 2)
+        heap[at] = heap[(at - 1) / 2];
+    heap[at] = entry;
+    return true;
+}
+
+static uint32_t heap_pop(Search *search)
+{
+    uint64_t *heap = search->heap, first = heap[0], moved = heap[--search->waiting];
+    size_t at = 0;
+    for (size_t child; (child = 2 * at + 1) < search->waiting; at = child) {
+        child += heap[child + 1] < heap[child]; // One past the end is `moved` itself.
+        if (moved <= heap[child])
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = moved;
+    return (uint32_t)first;
+}
+
+typedef struct Hop {
+    int offset;
+    float length;
+} Hop;
+
+static void list_hops(const Search *search, Hop *hops)
+{
+    for (int z = -1; z <= 1; z++)
+        for (int y = -1; y <= 1; y++)
+            for (int x = -1; x <= 1; x++)
+                if (x || y || z)
+                    *hops++ = (Hop){(z * search->sides[1] + y) * search->sides[0] + x,
+                                    (float)(search->stride * vec3_length(vec3(x, y, z)))};
+}
+
+static bool settle(Search *search, uint32_t at, const Hop *hops, Error *err)
+{
+    Node node = search->nodes[at];
+    search->nodes[at].cost = -1;
+    search->order[search->settled++] = at;
+    for (const Hop *hop = hops; hop < hops + NEIGHBOURS; hop++) {
+        Node *next = &search->nodes[(int)at + hop->offset];
+        float cost = node.cost + hop->length * next->toll, length = node.length + hop->length;
+        if (cost >= next->cost)
+            continue;
+        *next = (Node){cost, next->toll, length, length, at, NONE};
+        if (!heap_push(search, cost, at + (uint32_t)hop->offset, err))
+            return false;
+    }
+    return search->settled % NODES_PER_CHECK || task_continue(err);
+}
+
+// Dijkstra's algorithm.
+static bool find_paths(Search *search, Error *err)
+{
+    Hop hops[NEIGHBOURS];
+    list_hops(search, hops);
+    uint32_t root = open_nodes(search);
+    search->nodes[root] = (Node){.parent = root};
+    bool done = settle(search, root, hops, err);
+    while (done && search->waiting) {
+        uint32_t at = heap_pop(search);
+        done = search->nodes[at].cost < 0 || settle(search, at, hops, err);
+    }
+    return done;
+}
+
+// Marks the nodes on limbs, and those that lead to them, with a joint other than NONE. Returns their count.
+static size_t mark_limbs(Search *search)
+{
+    size_t count = 0;
+    for (size_t i = search->settled; i--;) {
+        Node *node = &search->nodes[search->order[i]], *parent = &search->nodes[node->parent];
+        parent->reach = MAX(parent->reach, node->reach);
+        double beyond = node->reach - node->length - SHORTEST_LIMB * search->unit;
+        if (node->joint != NONE || (beyond > 0 && beyond > LIMB_SLENDERNESS * node_depth(search, search->order[i]))) {
+            node->joint = parent->joint = 0;
+            count++;
+        }
+    }
+    return count;
+}
+
+static bool collect_joints(Search *search, Skeleton *out, Error *err)
+{
+    size_t count = mark_limbs(search);
+    Vec3 *places = mem_alloc(count, sizeof *places, err);
+    bool done = places && (out->joints = mem_alloc(count, sizeof *out->joints, err));
+    for (size_t i = 0; done && i < search->settled; i++) {
+        uint32_t at = search->order[i];
+        Node *node = &search->nodes[at];
+        if (node->joint == NONE)
+            continue;
+        node->joint = (uint32_t)out->count++;
+        places[node->joint] = node_place(search, at);
+        out->joints[node->joint] =
+            (Joint){.depth = node_depth(search, at), node->length, node->reach, search->nodes[node->parent].joint};
+    }
+    done = done && skeleton_smooth(out, places, PLACE_SMOOTHING, err);
+    for (size_t joint = 0; done && joint < count; joint++)
+        out->joints[joint].place = places[joint];
+    mem_free(places);
+    return done;
+}
+
+bool skeleton_trace(const Grid *depth, double unit, Skeleton *out, Error *err)
+{
+    *out = (Skeleton){0};
+    Search search = {depth, unit, .stride = (int)MAX(round(NODE_SPACING * unit), 1)};
+    size_t count = 1;
+    for (int axis = 0; axis < 3; axis++) {
+        search.sides[axis] = (depth->samples[axis] - 1) / search.stride + 3;
+        count *= (size_t)search.sides[axis];
+    }
+    bool done = (search.nodes = mem_alloc(count, sizeof *search.nodes, err)) &&
+                (search.order = mem_alloc(count, sizeof *search.order, err));
+    for (size_t node = 0; done && node < count; node++)
+        search.nodes[node] = (Node){.cost = -1};
+    done = done && find_paths(&search, err) && collect_joints(&search, out, err);
+    mem_free(search.nodes);
+    mem_free(search.order);
+    mem_free(search.heap);
+    if (!done) {
+        mem_free(out->joints);
+        *out = (Skeleton){0};
+    }
+    return done;
+}
+
+typedef struct Mean {
+    Vec3 sum;
+    int count;
+} Mean;
+
+static void mean_add(Mean *mean, Vec3 vector)
+{
+    *mean = (Mean){vec3_add(mean->sum, vector), mean->count + 1};
+}
+
+bool skeleton_smooth(const Skeleton *skeleton, Vec3 *vectors, int rounds, Error *err)
+{
+    Mean *means = mem_alloc(skeleton->count, sizeof *means, err);
+    if (!means)
+        return false;
+    while (rounds--) {
+        for (size_t joint = 0; joint < skeleton->count; joint++) {
+            uint32_t parent = skeleton->joints[joint].parent;
+            means[joint] = (Mean){vec3_add(vectors[joint], vectors[parent]), 2};
+            mean_add(&means[parent], vectors[joint]);
+        }
+        for (size_t joint = 0; joint < skeleton->count; joint++)
+            vectors[joint] = vec3_scale(means[joint].sum, 1.0 / means[joint].count);
+    }
+    mem_free(means);
+    return true;
+}

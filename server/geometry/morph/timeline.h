@@ -1,0 +1,28 @@
+// When a morph shows which mesh. All reentrant.
+#pragma once
+
+#include "geometry/mesh.h"
+
+typedef enum Easing { EASING_LINEAR, EASING_SMOOTH, EASING_IN, EASING_OUT } Easing;
+typedef enum Looping { LOOP_ONCE, LOOP_REPEAT, LOOP_PINGPONG } Looping;
+
+typedef struct Timeline {
+    size_t steps;    // One fewer than the meshes.
+    double duration; // Seconds for each step.
+    Easing easing;
+    Looping looping;
+} Timeline;
+
+// `t` (0 to 1) of the way from mesh `from` to the next.
+typedef struct Phase {
+    size_t from;
+    double t;
+} Phase;
+
+// Seconds for the whole animation, or for one cycle of it.
+double timeline_length(const Timeline *timeline);
+
+Phase timeline_phase(const Timeline *timeline, double time);
+
+// Fills in one cycle's keys. *keys is the block that holds them, for the caller to free.
+MUST_USE bool timeline_keys(const Timeline *timeline, MeshAnimation *animation, float **keys, Error *err);
