@@ -1,0 +1,150 @@
+#include "stream/chunk_feed.h"
+
+#include "base/budget.h"
+#include "base/clock.h"
+#include "base/limits.h"
+
+// Seconds: the least between two looks at a window that scrolls.
+#define SHORTEST_PAUSE (1.0 / 60)
+
+// Empty chunks take no room in the window, so it pays to look at a few more than can be sent.
+enum { FEWEST_FETCHED = 8 };
+
+static Vec3 within_world(Vec3 point)
+{
+    Vec3 farthest = vec3_all(4 * LIMIT_COORDINATE);
+    return vec3_min(vec3_max(point, vec3_scale(farthest, -1)), farthest);
+}
+
+static Region region_wanted(const ChunkFeed *feed, const Wish *wish, Vec3 offset, Vec3 eye)
+{
+    const Scene *scene = wish->show->scene;
+    double distance = wish->delivery.view_distance;
+    if (!isnan(distance))
+        return (wish->delivery.lod ? region_lod : region_ball)(&feed->plan.region, eye, distance);
+    bool closed;
+    Box window = scene->kind->world->window(scene, &closed);
+    return region_window(offset, box_size(window), scene->velocity, closed);
+}
+
+static bool replan(ChunkFeed *feed, const Wish *wish, const Region *region, Vec3 eye, Error *err)
+{
+    bool same_scene = feed->show == wish->show;
+    if (!plan_update(&feed->plan, region, wish->show->scene, same_scene, eye, err))
+        return false;
+    // Only a first plan, or a ball that has moved, adds to what is shown without replacing any of it.
+    feed->indivisible = region->shape == REGION_LOD || (feed->show && (!same_scene || region->shape == REGION_WINDOW));
+    show_hold(&feed->show, wish->show);
+    return true;
+}
+
+static bool owes_chunks(const ChunkFeed *feed)
+{
+    return feed->plan.paid < feed->plan.debt_count;
+}
+
+// Opens a commit if the client is owed one.
+static bool open_commit(ChunkFeed *feed, const Wish *wish, double now, Error *err)
+{
+    double time = playhead_time(&wish->playhead, now);
+    Vec3 offset = playhead_offset(&wish->playhead, wish->show->scene, time);
+    Vec3 eye = within_world(vec3_add(offset, wish_focus(wish)));
+    Region region = region_wanted(feed, wish, offset, eye);
+    bool changed = feed->show != wish->show || !region_equals(&region, &feed->plan.region);
+    if (changed && !replan(feed, wish, &region, eye, err))
+        return false;
+    feed->open = changed || owes_chunks(feed) || feed->revision != wish->revision;
+    feed->revision = wish->revision;
+    feed->commit = (Commit){.time = time, .answers = wish->answers};
+    feed->has_meshes = false;
+    return true;
+}
+
+static bool reserve_plan(ChunkFeed *feed, Error *err)
+{
+    size_t bytes = plan_bytes(&feed->plan);
+    if (bytes > feed->reserved && !budget_reserve(bytes - feed->reserved, 0, err))
+        return false;
+    feed->reserved = MAX(feed->reserved, bytes);
+    return true;
+}
+
+static bool pay(ChunkFeed *feed, Bytes message, Sender *sender, Error *err)
+{
+    if (message.size > 0) {
+        Letter *letter = letter_create(true, err);
+        if (!letter || !buffer_append(&letter->bytes, message.data, message.size, err)) {
+            letter_free(letter);
+            return false;
+        }
+        send_binary(sender, letter, feed->commit.time);
+        feed->has_meshes = true;
+    }
+    plan_pay(&feed->plan, message.size > 0);
+    return true;
+}
+
+// What is built but finds no room stays in the cache for the next turn.
+static bool send_some(ChunkFeed *feed, const Delivery *delivery, ChunkCache *cache, Sender *sender, Error *err)
+{
+    Plan *plan = &feed->plan;
+    size_t room = sender_room(sender, delivery);
+    if (room == 0)
+        return true;
+    size_t count = MIN(plan->debt_count - plan->paid, CLAMP(room, FEWEST_FETCHED, CHUNK_CACHE_MOST_FETCHED));
+    Payload payload = delivery->encoding == ENCODING_LATTICE ? PAYLOAD_LATTICE : PAYLOAD_PLAIN;
+    CacheEntry *entries[CHUNK_CACHE_MOST_FETCHED];
+    bool ok = chunk_cache_fetch(cache, feed->show->scene, payload, plan->debts + plan->paid, count, entries, err);
+    for (size_t i = 0; ok && i < count; i++) {
+        Bytes message = chunk_cache_message(entries[i]);
+        if (message.size > 0 && sender_room(sender, delivery) == 0)
+            break;
+        ok = pay(feed, message, sender, err);
+    }
+    for (size_t i = 0; i < count; i++)
+        cache_release(entries[i]);
+    return ok;
+}
+
+static bool close_commit(ChunkFeed *feed, Sender *sender, Error *err)
+{
+    Plan *plan = &feed->plan;
+    feed->commit.drops = plan->drops;
+    feed->commit.drop_count = plan->drop_count;
+    feed->commit.settled = !owes_chunks(feed) && plan->region.finest_level == 0;
+    if (!send_commit(sender, &feed->commit, err))
+        return false;
+    plan->drop_count = 0;
+    feed->open = false;
+    return true;
+}
+
+static double next_look(const Wish *wish, double now)
+{
+    double speed = fabs(wish->playhead.rate) * vec3_length(wish->show->scene->velocity);
+    return speed > 0 ? now + CLAMP(REGION_STRIDE / speed, SHORTEST_PAUSE, 1) : INFINITY;
+}
+
+bool chunk_feed_advance(ChunkFeed *feed, const Wish *wish, ChunkCache *cache, Sender *sender, double *due, Error *err)
+{
+    double now = clock_now();
+    if (!feed->open && !open_commit(feed, wish, now, err))
+        return false;
+    if (!feed->open) {
+        *due = next_look(wish, now);
+        return true;
+    }
+    if (!reserve_plan(feed, err) || !send_some(feed, &wish->delivery, cache, sender, err))
+        return false;
+    bool complete = !owes_chunks(feed) || (feed->has_meshes && !feed->indivisible);
+    *due = complete || sender_room(sender, &wish->delivery) > 0 ? now : INFINITY;
+    return !complete || close_commit(feed, sender, err);
+}
+
+void chunk_feed_free(ChunkFeed *feed)
+{
+    plan_free(&feed->plan);
+    budget_release(feed->reserved);
+    show_hold(&feed->show, NULL);
+    *feed = (ChunkFeed){0};
+}

@@ -1,0 +1,32 @@
+// The threads that do the streams' work, a short turn at a time. Thread-safe.
+//
+// A thread is added whenever the last idle one takes a turn, so a slow turn holds up no other errand.
+#pragma once
+
+#include <sys/queue.h>
+
+#include "base/error.h"
+
+typedef struct Crew Crew;
+
+// Work that recurs. It never runs on two threads at once. Zero-initialise, then set the first three members.
+typedef struct Errand {
+    double (*run)(void *context); // Returns the clock_now() at which to run again, or INFINITY to wait for a wake.
+    void (*end)(void *context);   // The last call; it may free the errand.
+    void *context;
+
+    TAILQ_ENTRY(Errand) in_queue;
+    double due;
+    bool queued, running, woken, ending;
+} Errand;
+
+MUST_USE Crew *crew_start(Error *err);
+
+// Every errand must have been given to crew_end(); waits for their ends. Accepts NULL.
+void crew_stop(Crew *crew);
+
+// The errand will start a turn after this call.
+void crew_wake(Crew *crew, Errand *errand);
+
+// The caller must not touch the errand again.
+void crew_end(Crew *crew, Errand *errand);

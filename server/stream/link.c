@@ -1,0 +1,93 @@
+#include "stream/link.h"
+
+#include "base/budget.h"
+#include "base/limits.h"
+#include "base/memory.h"
+
+// The library copies whatever part of a write the socket does not take, so large messages go in fragments.
+#define FRAGMENT_BYTES MIB
+
+// An incoming message counts against the memory budget in steps of this size, after the first.
+#define RESERVED_STEP_BYTES (64 * KIB)
+
+// Before the other connections get their turn.
+enum { MOST_WRITES = 16 };
+
+_Static_assert(LWS_PRE <= LETTER_HEADROOM, "a frame header fits in front of a letter");
+
+static bool add_piece(Letter *letter, Bytes piece, Error *err)
+{
+    size_t size = letter_content(letter).size + piece.size;
+    if (letter->binary)
+        return error_set(err, ERROR_INVALID, "a client's messages must be text, each a JSON object, not binary");
+    if (size > LIMIT_JSON_BYTES)
+        return error_set(err, ERROR_TOO_LARGE, "the message passes the limit of %zu MiB", LIMIT_JSON_BYTES / MIB);
+    while (letter->reserved + RESERVED_STEP_BYTES < size) {
+        if (!budget_reserve(RESERVED_STEP_BYTES, 0, err))
+            return false;
+        letter->reserved += RESERVED_STEP_BYTES;
+    }
+    return buffer_append(&letter->bytes, piece.data, piece.size, err);
+}
+
+// The rest of the message will be read and ignored.
+static bool refuse(Letter *letter, const Error *refusal)
+{
+    buffer_free(&letter->bytes);
+    budget_release(letter->reserved);
+    letter->reserved = 0;
+    return (letter->refusal = mem_copy(refusal, 1, sizeof *refusal, &(Error){0})) != NULL;
+}
+
+bool link_receive(Link *link, struct lws *connection, Bytes piece, Tray *incoming)
+{
+    Error err;
+    if (!link->reading && !(link->reading = letter_create(lws_frame_is_binary(connection), &err)))
+        return false;
+    if (!link->reading->refusal && !add_piece(link->reading, piece, &err) && !refuse(link->reading, &err))
+        return false;
+    if (lws_is_final_fragment(connection) && lws_remaining_packet_payload(connection) == 0) {
+        tray_put(incoming, link->reading);
+        link->reading = NULL;
+    }
+    return true;
+}
+
+// A later fragment's header overwrites the end of the one before, which has been sent.
+static bool send_fragment(Link *link, struct lws *connection, LinkProgress *progress)
+{
+    Letter *letter = link->writing;
+    size_t left = letter_content(letter).size - link->written, size = MIN(left, FRAGMENT_BYTES);
+    int flags =
+        lws_write_ws_flags(letter->binary ? LWS_WRITE_BINARY : LWS_WRITE_TEXT, link->written == 0, size == left);
+    uint8_t *start = letter->bytes.data + LETTER_HEADROOM + link->written;
+    if (lws_write(connection, start, size, (enum lws_write_protocol)flags) < 0)
+        return false;
+    link->written += size;
+    progress->bytes += size;
+    if (size == left) {
+        progress->messages++;
+        letter_free(letter);
+        link->writing = NULL;
+        link->written = 0;
+    }
+    return true;
+}
+
+bool link_send(Link *link, struct lws *connection, Tray *outgoing, LinkProgress *progress)
+{
+    for (int writes = 0; link->writing || (link->writing = tray_take(outgoing, &progress->made_room)); writes++) {
+        if (writes == MOST_WRITES || (writes > 0 && lws_send_pipe_choked(connection)))
+            return lws_callback_on_writable(connection) >= 0;
+        if (!send_fragment(link, connection, progress))
+            return false;
+    }
+    return true;
+}
+
+void link_free(Link *link)
+{
+    letter_free(link->reading);
+    letter_free(link->writing);
+    *link = (Link){0};
+}

@@ -1,0 +1,26 @@
+// Carries letters between one websocket and its mailbox. For the websocket thread only.
+#pragma once
+
+#include <libwebsockets.h>
+
+#include "stream/mailbox.h"
+
+// Starts as {0}.
+typedef struct Link {
+    Letter *reading, *writing;
+    size_t written; // Of the content of `writing`.
+} Link;
+
+// On LWS_CALLBACK_RECEIVE: adds a piece of a message. A whole one goes into the tray, or a refusal in its place.
+// False if memory for even that is lacking.
+MUST_USE bool link_receive(Link *link, struct lws *connection, Bytes piece, Tray *incoming);
+
+typedef struct LinkProgress {
+    size_t messages, bytes;
+    bool made_room; // The tray was full, and no longer is.
+} LinkProgress;
+
+// On LWS_CALLBACK_SERVER_WRITEABLE: sends what the socket takes without buffering. False if the connection is lost.
+MUST_USE bool link_send(Link *link, struct lws *connection, Tray *outgoing, LinkProgress *progress);
+
+void link_free(Link *link);

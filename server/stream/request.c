@@ -1,0 +1,105 @@
+#include "stream/request.h"
+
+#include "base/limits.h"
+#include "stream/region.h"
+
+#define LARGEST_INTEGER 9007199254740991.0
+#define FARTHEST 1e15
+
+static const char *const type_names[] = {"subscribe", "view", "set", "clock", "ack", NULL};
+static const char *const medium_names[] = {"mesh", "image", NULL};
+static const char *const encoding_names[] = {"plain", "lattice", NULL};
+
+static const Param envelope_rows[] = {
+    PARAM_INT(Request, id, .min = -LARGEST_INTEGER, .max = LARGEST_INTEGER, .automatic = true),
+    PARAM_CHOICE(Request, type, .choices = type_names, .required = true),
+};
+
+static const Param subscribe_rows[] = {
+    PARAM_TEXT(Request, kind, .required = true),
+    PARAM_JSON(Request, params, .automatic = true),
+};
+
+static const Param delivery_rows[] = {
+    PARAM_CHOICE(Delivery, as, .choices = medium_names),
+    PARAM_CHOICE(Delivery, encoding, .choices = encoding_names),
+    PARAM_FLOAT(Delivery, view_distance, .min = 1, .max = REGION_MOST_LOD_DISTANCE, .automatic = true),
+    PARAM_BOOL(Delivery, lod, .initial = false),
+    PARAM_INT(Delivery, window, .min = 1, .max = 1024, .initial = 64),
+};
+
+static const Param view_rows[] = {
+    PARAM_VECTOR(Request, eye, .min = -FARTHEST, .max = FARTHEST, .automatic = true),
+    PARAM_VECTOR(Request, target, .min = -FARTHEST, .max = FARTHEST, .automatic = true),
+    PARAM_VECTOR(Request, up, .min = -FARTHEST, .max = FARTHEST, .automatic = true),
+    PARAM_FLOAT(Request, fov, .min = 0.1, .max = 170, .automatic = true),
+    PARAM_INT(Request, width, .min = 1, .max = LIMIT_PIXELS_PER_SIDE, .automatic = true),
+    PARAM_INT(Request, height, .min = 1, .max = LIMIT_PIXELS_PER_SIDE, .automatic = true),
+};
+
+static const Param set_rows[] = {PARAM_JSON(Request, params, .required = true)};
+
+static const Param clock_rows[] = {
+    PARAM_FLOAT(Request, rate, .min = -1000, .max = 1000, .automatic = true),
+    PARAM_FLOAT(Request, time, .min = -1e6, .max = 1e6, .automatic = true),
+};
+
+static const Param ack_rows[] = {PARAM_INT(Request, sequence, .min = 0, .max = UINT32_MAX, .required = true)};
+
+static const ParamTable envelope_table = PARAM_TABLE(Request, envelope_rows);
+static const ParamTable delivery_table = PARAM_TABLE(Delivery, delivery_rows);
+static const ParamTable tables[] = {
+    [REQUEST_SUBSCRIBE] = PARAM_TABLE(Request, subscribe_rows),
+    [REQUEST_VIEW] = PARAM_TABLE(Request, view_rows),
+    [REQUEST_SET] = PARAM_TABLE(Request, set_rows),
+    [REQUEST_CLOCK] = PARAM_TABLE(Request, clock_rows),
+    [REQUEST_ACK] = PARAM_TABLE(Request, ack_rows),
+};
+
+// The type decides which other members are allowed, and the id labels any error about them, so these are read first.
+static bool read_envelope(Request *request, Error *err)
+{
+    cJSON *envelope = cJSON_CreateObject();
+    for (size_t i = 0; i < COUNT_OF(envelope_rows); i++) {
+        const cJSON *member = json_get(request->json, envelope_rows[i].name);
+        if (member)
+            envelope = json_with(envelope, envelope_rows[i].name, cJSON_Duplicate(member, false));
+    }
+    bool ok = json_checked(envelope, err) && params_read(&(ParamGroup){&envelope_table, request}, 1, envelope, "", err);
+    cJSON_Delete(envelope);
+    return ok;
+}
+
+static bool check_delivery(const Delivery *delivery, Error *err)
+{
+    if (delivery->lod && isnan(delivery->view_distance))
+        return error_param(err, "view_distance", "lod needs a view_distance, in cells");
+    if (!delivery->lod && delivery->view_distance > REGION_MOST_DISTANCE)
+        return error_param(err, "view_distance", "view_distance has a limit of %d cells, or %d with lod",
+                           REGION_MOST_DISTANCE, REGION_MOST_LOD_DISTANCE);
+    return true;
+}
+
+bool request_read(Bytes text, Request *out, Error *err)
+{
+    *out = (Request){.id = PARAM_UNSET};
+    if (!(out->json = json_parse(text, err)))
+        return false;
+    if (!cJSON_IsObject(out->json))
+        return error_set(err, ERROR_INVALID, "a message must be a JSON object with a \"type\"");
+    if (!read_envelope(out, err))
+        return false;
+    bool subscribes = out->type == REQUEST_SUBSCRIBE;
+    ParamGroup groups[] = {{&envelope_table, out}, {&tables[out->type], out}, {&delivery_table, &out->delivery}};
+    if (!params_read(groups, subscribes ? 3 : 2, out->json, "", err))
+        return false;
+    if (out->params && !cJSON_IsObject(out->params))
+        return error_param(err, "params", "params must be a JSON object");
+    return !subscribes || check_delivery(&out->delivery, err);
+}
+
+void request_free(Request *request)
+{
+    cJSON_Delete(request->json);
+    *request = (Request){0};
+}

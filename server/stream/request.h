@@ -1,0 +1,40 @@
+// The client's messages, read and checked. Reentrant.
+#pragma once
+
+#include "params/params.h"
+
+typedef enum RequestType { REQUEST_SUBSCRIBE, REQUEST_VIEW, REQUEST_SET, REQUEST_CLOCK, REQUEST_ACK } RequestType;
+typedef enum Medium { MEDIUM_MESH, MEDIUM_IMAGE } Medium;
+typedef enum Encoding { ENCODING_PLAIN, ENCODING_LATTICE } Encoding;
+
+// How a subscriber wants its scene.
+typedef struct Delivery {
+    Medium as;
+    Encoding encoding;
+    double view_distance; // NaN for the window.
+    bool lod;
+    int64_t window;
+} Delivery;
+
+// Only the members of its type are filled in. What was left out is NaN or PARAM_UNSET.
+typedef struct Request {
+    cJSON *json;
+    RequestType type;
+    int64_t id;
+
+    const char *kind;
+    const cJSON *params;
+    Delivery delivery;
+
+    Vec3 eye, target, up;
+    double fov;
+    int64_t width, height;
+
+    double rate, time;
+
+    int64_t sequence;
+} Request;
+
+// The caller frees *out with request_free(), even on failure, when its `id` is valid for the error's reply.
+MUST_USE bool request_read(Bytes text, Request *out, Error *err);
+void request_free(Request *request);

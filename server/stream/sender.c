@@ -1,0 +1,108 @@
+#include "stream/sender.h"
+
+#include "params/problem.h"
+#include "render/look_json.h"
+#include "wire/message.h"
+
+size_t sender_room(Sender *sender, const Delivery *delivery)
+{
+    int64_t in_flight = (uint32_t)(sender->sent - sender->acknowledged);
+    return tray_is_full(sender->tray) ? 0 : (size_t)MAX(delivery->window - in_flight, 0);
+}
+
+bool sender_acknowledge(Sender *sender, uint32_t sequence, Error *err)
+{
+    if ((int32_t)(sequence - sender->sent) > 0)
+        return error_param(err, "sequence", "sequence %u has not been sent; the last was %u", sequence, sender->sent);
+    if (sender->sent - sequence < sender->sent - sender->acknowledged)
+        sender->acknowledged = sequence;
+    return true;
+}
+
+void send_binary(Sender *sender, Letter *letter, double time)
+{
+    wire_stamp(letter->bytes.data + LETTER_HEADROOM, ++sender->sent, time);
+    tray_put(sender->tray, letter);
+}
+
+static cJSON *message_of(const char *type)
+{
+    return json_with_text(cJSON_CreateObject(), "type", type);
+}
+
+static cJSON *id_json(int64_t id)
+{
+    return id == PARAM_UNSET ? cJSON_CreateNull() : cJSON_CreateNumber((double)id);
+}
+
+// Takes over the message, which is NULL if building it ran out of memory.
+static bool send_json(Sender *sender, cJSON *message, Error *err)
+{
+    Letter *letter = letter_create(false, err);
+    bool ok = letter && json_print(message, &letter->bytes, err);
+    if (ok)
+        tray_put(sender->tray, letter);
+    else
+        letter_free(letter);
+    cJSON_Delete(message);
+    return ok;
+}
+
+static cJSON *camera_json(Camera camera)
+{
+    cJSON *json = json_with(cJSON_CreateObject(), "eye", json_vec3(camera.eye));
+    json = json_with(json, "target", json_vec3(camera.target));
+    json = json_with(json, "up", json_vec3(camera.up));
+    return json_with_number(json, "fov", camera.fov);
+}
+
+bool send_scene(Sender *sender, const char *type, int64_t id, const Scene *scene, Error *err)
+{
+    cJSON *message = json_with(message_of(type), "id", id_json(id));
+    message = json_with(message, "params", scene_params(scene));
+    message = json_with(message, "camera", camera_json(scene_view(scene).camera));
+    message = json_with(message, "bounds", json_box(scene->bounds));
+    message = json_with_number(message, "duration", scene->duration);
+    message = json_with(message, "look", look_json(&scene->look));
+    if (scene->kind->world) {
+        bool closed;
+        Box window = {.high = box_size(scene->kind->world->window(scene, &closed))};
+        message = json_with(message, "window", json_box(window));
+    }
+    return send_json(sender, message, err);
+}
+
+bool send_clock(Sender *sender, const Wish *wish, Error *err)
+{
+    const Playhead *playhead = &wish->playhead;
+    cJSON *message = json_with_number(message_of("clock"), "time", playhead->time);
+    message = json_with_number(message, "rate", playhead->rate);
+    message = json_with(message, "offset", json_vec3(playhead_offset(playhead, wish->show->scene, playhead->time)));
+    message = json_with(message, "velocity", json_vec3(wish->show->scene->velocity));
+    return send_json(sender, message, err);
+}
+
+static cJSON *place_json(const Place *place)
+{
+    cJSON *json = json_append(cJSON_CreateArray(), cJSON_CreateNumber(place->level));
+    for (int axis = 0; axis < 3; axis++)
+        json = json_append(json, cJSON_CreateNumber((double)place->origin[axis]));
+    return json;
+}
+
+bool send_commit(Sender *sender, const Commit *commit, Error *err)
+{
+    cJSON *drop = cJSON_CreateArray();
+    for (size_t i = 0; i < commit->drop_count; i++)
+        drop = json_append(drop, place_json(&commit->drops[i]));
+    cJSON *message = json_with(message_of("commit"), "drop", drop);
+    message = json_with_number(message, "time", commit->time);
+    message = json_with(message, "answers", id_json(commit->answers));
+    return send_json(sender, json_with_bool(message, "settled", commit->settled), err);
+}
+
+bool send_problem(Sender *sender, int64_t id, const Error *problem, Error *err)
+{
+    cJSON *message = json_with(message_of("error"), "id", id_json(id));
+    return send_json(sender, json_with(message, "problem", problem_json(problem)), err);
+}

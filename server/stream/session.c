@@ -1,0 +1,293 @@
+#include "stream/session.h"
+
+#include "base/clock.h"
+#include "base/compute.h"
+#include "stream/chunk_feed.h"
+#include "stream/frame_feed.h"
+
+// Seconds before work that found no memory is tried again.
+#define RETRY_DELAY 1.0
+
+enum { MOST_MERGED = 64 };
+
+// A run of `set` requests. Each is checked as it comes, but only the sum of them is prepared.
+typedef struct Changes {
+    Request requests[MOST_MERGED];
+    size_t count;
+    Scene *scene; // With all of them applied.
+} Changes;
+
+struct Session {
+    Mailbox *mailbox;
+    Store *store;
+    ChunkCache *cache;
+    Task task;
+    Sender sender;
+    Wish wish;
+    ChunkFeed chunks;
+    FrameFeed frames;
+    uint64_t failed_revision; // The wish that the feed failed to meet, and when to try again.
+    double retry_at;
+    bool broken; // A message was lost, so the client's picture of things is wrong.
+};
+
+Session *session_create(Mailbox *mailbox, Store *store, ChunkCache *cache, Error *err)
+{
+    Session *session = mem_alloc(1, sizeof *session, err);
+    if (session) {
+        *session = (Session){.mailbox = mailbox, .store = store, .cache = cache, .task.live = true};
+        session->sender.tray = &mailbox->outgoing;
+        session->wish.answers = PARAM_UNSET;
+    }
+    return session;
+}
+
+static void unsubscribe(Session *session)
+{
+    chunk_feed_free(&session->chunks);
+    frame_feed_free(&session->frames);
+    show_hold(&session->wish.show, NULL);
+}
+
+void session_free(Session *session)
+{
+    if (session)
+        unsubscribe(session);
+    mem_free(session);
+}
+
+void session_cancel(Session *session)
+{
+    session->task.canceled = true;
+}
+
+static void report(Session *session, int64_t id, const Error *problem)
+{
+    session->broken |= !send_problem(&session->sender, id, problem, &(Error){0});
+}
+
+// `type` is the reply that describes a new scene, or NULL if only the clock has changed.
+static void announce(Session *session, const char *type, int64_t id)
+{
+    Error err;
+    session->broken |= (type && !send_scene(&session->sender, type, id, session->wish.show->scene, &err)) ||
+                       !send_clock(&session->sender, &session->wish, &err);
+}
+
+// Set-up can take seconds, so it queues for the cores as batch work, behind other viewers' frames.
+static Show *prepare(Session *session, Scene *scene, const Delivery *delivery, Error *err)
+{
+    session->task.live = false;
+    session->task.computed = 0;
+    Show *show = scene ? show_create(scene, delivery, err) : NULL;
+    session->task.live = true;
+    return show;
+}
+
+static Playhead playhead_at(double time, double rate)
+{
+    return (Playhead){.time = time, .rate = rate, .since = clock_now()};
+}
+
+static void catch_up(Playhead *playhead)
+{
+    double now = clock_now();
+    playhead->time = playhead_time(playhead, now);
+    playhead->since = now;
+}
+
+static bool subscribe(Session *session, const Request *request, Error *err)
+{
+    const Kind *kind = kind_find(request->kind, err);
+    Scene *scene = kind ? scene_open(kind, request->params, session->store, err) : NULL;
+    Show *show = prepare(session, scene, &request->delivery, err);
+    if (!show)
+        return false;
+    unsubscribe(session);
+    session->wish = (Wish){
+        .show = show,
+        .delivery = request->delivery,
+        .playhead = playhead_at(scene->common.time, 1),
+        .camera = {vec3_all(NAN), vec3_all(NAN), vec3_all(NAN), NAN},
+        .revision = session->wish.revision,
+        .answers = session->wish.answers,
+    };
+    announce(session, "subscribed", request->id);
+    return true;
+}
+
+static bool move_camera(Wish *wish, const Request *request, Error *err)
+{
+    Wish moved = *wish;
+    moved.camera = camera_overlay(wish->camera, (Camera){request->eye, request->target, request->up, request->fov});
+    moved.width = request->width == PARAM_UNSET ? wish->width : (int)request->width;
+    moved.height = request->height == PARAM_UNSET ? wish->height : (int)request->height;
+    if (!task_continue(err))
+        return false;
+    *wish = moved;
+    return true;
+}
+
+static void set_clock(Session *session, const Request *request)
+{
+    Playhead *playhead = &session->wish.playhead;
+    catch_up(playhead);
+    if (!isnan(request->rate))
+        playhead->rate = request->rate;
+    if (!isnan(request->time))
+        *playhead = playhead_at(request->time, playhead->rate);
+    announce(session, NULL, request->id);
+}
+
+static Scene *open_changed(Session *session, const Scene *base, const Request *request, Error *err)
+{
+    cJSON *params = json_merge(base->given, request->params, err);
+    Scene *scene = params ? scene_open(base->kind, params, session->store, err) : NULL;
+    cJSON_Delete(params);
+    return scene;
+}
+
+// Takes over the scene, which is NULL if it could not be opened.
+static bool change_scene(Session *session, Scene *scene, int64_t id, Error *err)
+{
+    Wish *wish = &session->wish;
+    Show *show = prepare(session, scene, &wish->delivery, err);
+    if (!show)
+        return false;
+    const Scene *former = wish->show->scene;
+    Playhead *playhead = &wish->playhead;
+    catch_up(playhead);
+    playhead->drift = vec3_add_scaled(playhead->drift, vec3_sub(former->velocity, scene->velocity), playhead->time);
+    if (scene->common.time != former->common.time)
+        *playhead = playhead_at(scene->common.time, playhead->rate);
+    show_hold(&wish->show, NULL);
+    wish->show = show;
+    announce(session, "updated", id);
+    return true;
+}
+
+// If their sum cannot be prepared, tries them one by one, so that only those at fault are refused.
+static void apply_changes(Session *session, Changes *changes)
+{
+    if (changes->count == 0)
+        return;
+    Error err;
+    bool applied = change_scene(session, changes->scene, changes->requests[changes->count - 1].id, &err);
+    for (Request *request = changes->requests; request < changes->requests + changes->count; request++) {
+        if (!applied && (changes->count == 1 ||
+                         !change_scene(session, open_changed(session, session->wish.show->scene, request, &err),
+                                       request->id, &err)))
+            report(session, request->id, &err);
+        request_free(request);
+    }
+    changes->count = 0;
+    changes->scene = NULL;
+}
+
+static bool add_change(Session *session, Changes *changes, Request *request, Error *err)
+{
+    if (changes->count == MOST_MERGED)
+        apply_changes(session, changes);
+    Scene *scene = open_changed(session, changes->scene ? changes->scene : session->wish.show->scene, request, err);
+    if (!scene)
+        return false;
+    scene_close(changes->scene);
+    changes->scene = scene;
+    changes->requests[changes->count++] = *request;
+    request->json = NULL;
+    return true;
+}
+
+static bool obey(Session *session, Changes *changes, Request *request, Error *err)
+{
+    if (!session->wish.show && request->type != REQUEST_SUBSCRIBE && request->type != REQUEST_ACK)
+        return error_param(err, "type", "there is no subscription yet; send subscribe first");
+    switch (request->type) {
+    case REQUEST_SUBSCRIBE:
+        apply_changes(session, changes);
+        return subscribe(session, request, err);
+    case REQUEST_VIEW:
+        return move_camera(&session->wish, request, err);
+    case REQUEST_SET:
+        return add_change(session, changes, request, err);
+    case REQUEST_CLOCK:
+        apply_changes(session, changes);
+        set_clock(session, request);
+        return true;
+    case REQUEST_ACK:
+        return sender_acknowledge(&session->sender, (uint32_t)request->sequence, err);
+    }
+    return true;
+}
+
+static void read_letter(Session *session, Changes *changes, const Letter *letter)
+{
+    if (letter->refusal) {
+        report(session, PARAM_UNSET, letter->refusal);
+        return;
+    }
+    Request request;
+    Error err;
+    if (!request_read(letter_content(letter), &request, &err) || !obey(session, changes, &request, &err)) {
+        report(session, request.id, &err);
+    } else if (request.type != REQUEST_ACK || request.id != PARAM_UNSET) {
+        session->wish.revision++;
+        session->wish.answers = request.id == PARAM_UNSET ? session->wish.answers : request.id;
+    }
+    request_free(&request);
+}
+
+// Takes at most a tray's worth, so that a client that never pauses still gets its commits.
+static void read_letters(Session *session)
+{
+    Mailbox *mailbox = session->mailbox;
+    Changes changes;
+    changes.count = 0;
+    changes.scene = NULL;
+    size_t bytes = 0;
+    for (int i = 0; i < TRAY_LETTERS && bytes < 8 * TRAY_BYTES && !tray_is_full(&mailbox->outgoing); i++) {
+        Letter *letter = tray_take(&mailbox->incoming, NULL);
+        if (!letter)
+            break;
+        bytes += letter->bytes.size;
+        read_letter(session, &changes, letter);
+        letter_free(letter);
+    }
+    apply_changes(session, &changes);
+}
+
+static double feed(Session *session)
+{
+    const Wish *wish = &session->wish;
+    if (session->failed_revision == wish->revision && clock_now() < session->retry_at)
+        return session->retry_at;
+    double due;
+    Error err;
+    if (show_is_chunked(wish->show->scene, &wish->delivery)
+            ? chunk_feed_advance(&session->chunks, wish, session->cache, &session->sender, &due, &err)
+            : frame_feed_advance(&session->frames, wish, &session->sender, &due, &err))
+        return due;
+    // A wait for memory is told once, not at every try.
+    bool transient = err.kind == ERROR_BUSY || err.kind == ERROR_NO_MEMORY;
+    if (session->failed_revision != wish->revision || !transient)
+        report(session, wish->answers, &err);
+    session->failed_revision = wish->revision;
+    session->retry_at = transient ? clock_now() + RETRY_DELAY : INFINITY;
+    return session->retry_at;
+}
+
+bool session_advance(Session *session, double *due)
+{
+    Mailbox *mailbox = session->mailbox;
+    Task *outer = task_switch(&session->task);
+    read_letters(session);
+    *due = INFINITY;
+    if (!tray_is_full(&mailbox->outgoing)) {
+        if (session->wish.show)
+            *due = feed(session);
+        if (!tray_is_empty(&mailbox->incoming))
+            *due = 0;
+    }
+    task_switch(outer);
+    return !session->broken;
+}

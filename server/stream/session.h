@@ -1,0 +1,22 @@
+// One viewer's conversation: requests come in through a mailbox, and replies, meshes and commits go out through it.
+// It knows nothing of sockets. One thread at a time may use a session, except where a function says otherwise.
+#pragma once
+
+#include "stream/chunk_cache.h"
+#include "stream/mailbox.h"
+
+typedef struct Session Session;
+
+// The arguments must outlive the session.
+MUST_USE Session *session_create(Mailbox *mailbox, Store *store, ChunkCache *cache, Error *err);
+
+// Accepts NULL.
+void session_free(Session *session);
+
+// Reads what has come, and does a little of what is owed. *due is the clock_now() at which to call again, or INFINITY
+// to wait until a letter comes or the outgoing tray is no longer full. Problems are reported to the client; it fails
+// only if it cannot do even that, and the connection must then be closed.
+MUST_USE bool session_advance(Session *session, double *due);
+
+// Makes the work in progress stop soon. Any thread may call it.
+void session_cancel(Session *session);
