@@ -1,0 +1,116 @@
+#include "formats/asset.h"
+
+#include <iconv.h>
+
+#include "base/text.h"
+#include "formats/read/reader.h"
+
+const char *const asset_type_names[] = {"mesh", "particles", "volume", NULL};
+
+// Those with the surest signs come first.
+static const Reader *const readers[] = {
+    &nrrd_reader,
+    &stl_reader,
+    &obj_reader,
+};
+
+static const Reader *choose_reader(const char *name, Slice file)
+{
+    for (size_t i = 0; i < COUNT_OF(readers); i++)
+        if (readers[i]->recognises(file))
+            return readers[i];
+    const char *dot = strrchr(name, '.');
+    for (size_t i = 0; dot && i < COUNT_OF(readers); i++)
+        if (slice_is_any((Slice){dot + 1, dot + strlen(dot)}, readers[i]->extensions))
+            return readers[i];
+    return NULL;
+}
+
+static bool decode_utf16(Slice *file, Buffer *decoded, Error *err)
+{
+    size_t unread = slice_size(*file), room = unread / 2 * 3;
+    char *from = (char *)file->at, *to = (char *)buffer_room(decoded, room, err);
+    if (!to)
+        return false;
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    if (converter == (iconv_t)-1)
+        return error_from_errno(err, "reading UTF-16");
+    iconv(converter, &from, &unread, &to, &room);
+    iconv_close(converter);
+    if (unread)
+        return error_set(err, ERROR_UNREADABLE, "byte %zu: this is not valid UTF-16", slice_size(*file) - unread);
+    *file = (Slice){(char *)decoded->data, to};
+    return true;
+}
+
+static bool replace_carriage_returns(Slice *file, Buffer *decoded, Error *err)
+{
+    if (!decoded->data && !buffer_append(decoded, file->at, slice_size(*file), err))
+        return false;
+    char *text = (char *)decoded->data;
+    *file = (Slice){text, text + slice_size(*file)};
+    for (char *at = text; at < file->end; at++)
+        *at = *at == '\r' ? '\n' : *at;
+    return true;
+}
+
+// Leaves `file` as readers expect text: a byte per letter, no byte-order mark, and a line feed at each line's end.
+static bool decode_text(Slice *file, Buffer *decoded, Error *err)
+{
+    if (stl_reader.recognises(*file) && !reader_sees_text(*file))
+        return true; // A binary STL may start with any bytes at all.
+    if (slice_starts(*file, "\xEF\xBB\xBF"))
+        file->at += 3;
+    else if ((slice_starts(*file, "\xFF\xFE") || slice_starts(*file, "\xFE\xFF")) && !decode_utf16(file, decoded, err))
+        return false;
+    Slice head = slice_head(*file, READER_SNIFF_BYTES);
+    if (slice_has(head, '\r') && !slice_has(head, '\n') && !slice_has(head, '\0'))
+        return replace_carriage_returns(file, decoded, err);
+    return true;
+}
+
+static bool refuse_unknown(Slice file, Error *err)
+{
+    if (slice_starts(file, "\x1F\x8B") || slice_starts(file, "PK\x03\x04"))
+        return error_set(err, ERROR_UNREADABLE, "byte 0: this is a compressed archive; upload the file inside it");
+    return error_set(err, ERROR_UNREADABLE,
+                     "byte 0: the format is not recognised; meshes may be OBJ, PLY, STL, glTF, GLB, FBX or Collada, "
+                     "particles CSV, XYZ, PLY or legacy VTK, and volumes NRRD");
+}
+
+static bool read_decoded(const char *name, Slice file, Asset *out, Error *err)
+{
+    const Reader *reader = choose_reader(name, file);
+    if (!reader)
+        return refuse_unknown(file, err);
+    if (reader->read_volume)
+        return reader->read_volume(file, out, err);
+    Model model = {0};
+    bool ok = reader->read_model(file, &model, err) && model_finish(&model, out, err);
+    model_free(&model);
+    return ok;
+}
+
+bool asset_read(const char *name, Bytes file, Asset *out, Error *err)
+{
+    *out = (Asset){0};
+    if (file.size == 0)
+        return error_set(err, ERROR_UNREADABLE, "the file is empty");
+    Slice text = {(const char *)file.data, (const char *)file.data + file.size};
+    Buffer decoded = {0};
+    bool ok = decode_text(&text, &decoded, err) && read_decoded(name, text, out, err);
+    buffer_free(&decoded);
+    if (!ok) {
+        asset_free(out);
+        text_make_printable(err->detail); // It may quote the file.
+    }
+    return ok;
+}
+
+void asset_free(Asset *asset)
+{
+    mesh_free(&asset->mesh);
+    particles_free(&asset->particles);
+    grid_free(&asset->volume);
+    *asset = (Asset){0};
+}

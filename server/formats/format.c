@@ -1,0 +1,25 @@
+#include "formats/format.h"
+
+#include <stdio.h>
+#include <string.h>
+
+extern const Format glb_format, obj_format, ply_format, stl_format, png_format, jpg_format, apng_format, pfm_format,
+    nrrd_format;
+
+const Format *const formats[] = {
+    &glb_format, &obj_format,  &ply_format, &stl_format,  &png_format,
+    &jpg_format, &apng_format, &pfm_format, &nrrd_format, NULL,
+};
+
+const Format *format_find(const char *name, Error *err)
+{
+    for (const Format *const *format = formats; *format; format++)
+        if (strcasecmp(name, (*format)->name) == 0)
+            return *format;
+
+    char names[256] = "";
+    for (const Format *const *format = formats; *format; format++)
+        snprintf(names + strlen(names), sizeof names - strlen(names), "%s%s", *names ? ", " : "", (*format)->name);
+    error_set(err, ERROR_INVALID, "there is no format \"%.64s\"; the formats are %s", name, names);
+    return NULL;
+}

@@ -1,0 +1,219 @@
+// Ear clipping (Meisters, 1975). Only a corner that is not convex can lie inside an ear, and clipping an ear changes
+// nothing but its two neighbours; so each corner is tried a few times, against those few that share its range of x.
+#include "formats/read/polygon.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/spans.h"
+
+typedef struct Corner {
+    double x, y; // In the polygon's plane, where it runs counter-clockwise.
+    uint32_t vertex;
+    struct Corner *previous, *next; // `next` is NULL once it is clipped.
+    size_t turn_due;                // Its latest place in the queue.
+} Corner;
+
+// What may be clipped. Only a polygon that folds or crosses itself needs more than the first.
+typedef enum Leniency { CLIP_EARS, CLIP_FLAT_CORNERS, CLIP_CONVEX_CORNERS, CLIP_ANYTHING } Leniency;
+
+typedef struct Ring {
+    Corner *corners;
+    size_t count, remaining;
+    Corner **dents; // The corners that began as not convex, by x.
+    size_t dent_count;
+    Corner **queue; // Room for 3 × count: each corner once, and two for each clip.
+    size_t queued;
+    uint32_t *triangles; // Where the next one goes.
+} Ring;
+
+static Vec3 position_of(const float *positions, size_t vertex)
+{
+    return vec3_load(&positions[3 * vertex]);
+}
+
+// Twice the area, along the normal.
+static Vec3 triangle_normal(const float *positions, uint32_t a, uint32_t b, uint32_t c)
+{
+    Vec3 first = position_of(positions, a);
+    return vec3_cross(vec3_sub(position_of(positions, b), first), vec3_sub(position_of(positions, c), first));
+}
+
+Vec3 polygon_normal(const float *positions, const uint32_t *corners, size_t count)
+{
+    Vec3 sum = vec3_all(0);
+    for (size_t i = 2; i < count; i++)
+        sum = vec3_add(sum, triangle_normal(positions, corners[0], corners[i - 1], corners[i]));
+    return vec3_length(sum) > 0 ? vec3_normalize(sum) : vec3(0, 1, 0);
+}
+
+// Fails unless every triangle faces the way that the polygon does; then they cover it exactly once.
+static bool fill_fan(const float *positions, const uint32_t *corners, size_t count, Vec3 normal, uint32_t *triangles)
+{
+    for (size_t i = 2; i < count; i++) {
+        if (count > 3 && vec3_dot(triangle_normal(positions, corners[0], corners[i - 1], corners[i]), normal) <= 0)
+            return false;
+        *triangles++ = corners[0];
+        *triangles++ = corners[i - 1];
+        *triangles++ = corners[i];
+    }
+    return true;
+}
+
+static double turn(const Corner *a, const Corner *b, const Corner *c)
+{
+    return (b->x - a->x) * (c->y - a->y) - (b->y - a->y) * (c->x - a->x);
+}
+
+static int compare_x(const void *left, const void *right)
+{
+    const Corner *a = *(Corner *const *)left, *b = *(Corner *const *)right;
+    return (a->x > b->x) - (a->x < b->x);
+}
+
+// Projects along the normal's largest axis, which rounds nothing.
+static void ring_load(Ring *ring, const float *positions, const uint32_t *vertices, Vec3 normal)
+{
+    int axis = 0;
+    for (int other = 1; other < 3; other++)
+        axis = fabs(normal.at[other]) > fabs(normal.at[axis]) ? other : axis;
+    for (size_t i = 0; i < ring->count; i++) {
+        Vec3 position = position_of(positions, vertices[i]);
+        ring->corners[i] = (Corner){
+            position.at[(axis + 1) % 3], copysign(1, normal.at[axis]) * position.at[(axis + 2) % 3], vertices[i],
+            &ring->corners[(i + ring->count - 1) % ring->count], .next = &ring->corners[(i + 1) % ring->count]};
+    }
+    for (Corner *corner = ring->corners; corner < ring->corners + ring->count; corner++)
+        if (turn(corner->previous, corner, corner->next) <= 0)
+            ring->dents[ring->dent_count++] = corner;
+    qsort(ring->dents, ring->dent_count, sizeof *ring->dents, compare_x);
+}
+
+static size_t first_dent_from(const Ring *ring, double x)
+{
+    size_t low = 0, high = ring->dent_count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (ring->dents[middle]->x < x)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static bool coincide(const Corner *a, const Corner *b)
+{
+    return a->x == b->x && a->y == b->y;
+}
+
+// A polygon with a hole passes twice through the ends of the cut to it, and those twins do not count.
+static bool holds_a_dent(const Ring *ring, const Corner *a, const Corner *b, const Corner *c)
+{
+    double right = MAX(a->x, MAX(b->x, c->x));
+    size_t i = first_dent_from(ring, MIN(a->x, MIN(b->x, c->x)));
+    for (; i < ring->dent_count && ring->dents[i]->x <= right; i++) {
+        const Corner *dent = ring->dents[i];
+        if (dent->next && turn(c, a, dent) >= 0 && turn(a, b, dent) >= 0 && turn(b, c, dent) >= 0 &&
+            !coincide(dent, a) && !coincide(dent, b) && !coincide(dent, c) &&
+            turn(dent->previous, dent, dent->next) <= 0)
+            return true;
+    }
+    return false;
+}
+
+static bool may_clip(const Ring *ring, const Corner *corner, Leniency leniency)
+{
+    double bend = turn(corner->previous, corner, corner->next);
+    if (bend > 0)
+        return leniency >= CLIP_CONVEX_CORNERS || !holds_a_dent(ring, corner->previous, corner, corner->next);
+    return leniency >= (bend == 0 ? CLIP_FLAT_CORNERS : CLIP_ANYTHING);
+}
+
+// Sending a clipped corner's neighbours to the back keeps ears small.
+static void enqueue(Ring *ring, Corner *corner)
+{
+    corner->turn_due = ring->queued;
+    ring->queue[ring->queued++] = corner;
+}
+
+static void clip(Ring *ring, Corner *corner)
+{
+    *ring->triangles++ = corner->previous->vertex;
+    *ring->triangles++ = corner->vertex;
+    *ring->triangles++ = corner->next->vertex;
+    corner->previous->next = corner->next;
+    corner->next->previous = corner->previous;
+    enqueue(ring, corner->previous);
+    enqueue(ring, corner->next);
+    corner->next = NULL;
+    ring->remaining--;
+}
+
+static bool clip_all(Ring *ring, Leniency leniency, Error *err)
+{
+    ring->queued = 0;
+    for (size_t i = 0; i < ring->count; i++)
+        enqueue(ring, &ring->corners[i]);
+    for (size_t place = 0; place < ring->queued && ring->remaining > 2; place++) {
+        Corner *corner = ring->queue[place];
+        if (corner->next && corner->turn_due == place && may_clip(ring, corner, leniency))
+            clip(ring, corner);
+        if (place % 256 == 255 && !task_continue(err))
+            return false;
+    }
+    return true;
+}
+
+static bool fill_polygon(const float *positions, const uint32_t *corners, size_t count, uint32_t *triangles, Error *err)
+{
+    Vec3 normal = polygon_normal(positions, corners, count);
+    if (fill_fan(positions, corners, count, normal, triangles))
+        return true;
+    if (count > POLYGON_MOST_CONCAVE_CORNERS)
+        return error_set(err, ERROR_TOO_LARGE, "a concave face of %zu corners passes the limit of %d", count,
+                         POLYGON_MOST_CONCAVE_CORNERS);
+    Ring ring = {.count = count, .remaining = count, .triangles = triangles};
+    bool ok = mem_reserve(&ring.corners, count, err) && mem_reserve(&ring.dents, count, err) &&
+              mem_reserve(&ring.queue, 3 * count, err);
+    if (ok)
+        ring_load(&ring, positions, corners, normal);
+    for (Leniency leniency = CLIP_EARS; ok && ring.remaining > 2; leniency++)
+        ok = clip_all(&ring, leniency, err);
+    mem_free(ring.corners);
+    mem_free(ring.dents);
+    mem_free(ring.queue);
+    return ok;
+}
+
+typedef struct Filling {
+    const Model *model;
+    const Mesh *mesh;
+} Filling;
+
+static bool fill_span(void *context, Span span)
+{
+    const Model *model = ((Filling *)context)->model;
+    const Mesh *mesh = ((Filling *)context)->mesh;
+    for (size_t face = span.first; face < span.end; face++) {
+        size_t start = model_face_start(model, face), count = model_face_start(model, face + 1) - start;
+        uint32_t *triangles = &mesh->indices[3 * (start - 2 * face)];
+        if (!fill_polygon(mesh->positions, &model->corner_points[start], count, triangles, span.err))
+            return false;
+    }
+    return true;
+}
+
+bool polygons_fill(Model *model, Mesh *mesh, Error *err)
+{
+    size_t triangle_count = model->corner_count - 2 * model->face_count;
+    mesh->triangle_count = (uint32_t)triangle_count;
+    if (triangle_count == model->face_count) {
+        mesh->indices = model->corner_points;
+        model->corner_points = NULL;
+        return true;
+    }
+    return model_admit(mesh->vertex_count, triangle_count, err) &&
+           mem_reserve(&mesh->indices, 3 * triangle_count, err) &&
+           spans_for(model->face_count, SPAN_ITEMS / 4, fill_span, &(Filling){model, mesh}, err);
+}

@@ -1,0 +1,29 @@
+// A format that can be uploaded. All reentrant.
+#pragma once
+
+#include "formats/asset.h"
+#include "formats/read/model.h"
+#include "formats/read/slice.h"
+
+// How much of a file's start is searched for signs of its format.
+#define READER_SNIFF_BYTES (64 * KIB)
+
+typedef struct Reader {
+    const char *extensions; // With a '|' between them.
+
+    // Whether the content leaves no doubt that the file is in this format.
+    bool (*recognises)(Slice file);
+
+    // A reader has one of these two. The caller frees the result, after a failure too.
+    bool (*read_model)(Slice file, Model *out, Error *err);
+    bool (*read_volume)(Slice file, Asset *out, Error *err);
+} Reader;
+
+extern const Reader nrrd_reader, obj_reader, ply_reader, stl_reader, vtk_reader, table_reader, glb_reader, gltf_reader,
+    fbx_reader, collada_reader;
+
+// Text has no NUL, and binary data nearly always has one early on.
+static inline bool reader_sees_text(Slice file)
+{
+    return !slice_has(slice_head(file, KIB), '\0');
+}

@@ -1,0 +1,114 @@
+#include "formats/read/slice.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+#define PIECE_BYTES (128 * KIB)
+
+void slice_record_failure(Slice file, const char *where, Error *err, const char *format, ...)
+{
+    size_t line = 1;
+    for (const char *at = file.at; at < where; at++)
+        line += *at == '\n';
+    char detail[sizeof err->detail];
+    va_list values;
+    va_start(values, format);
+    vsnprintf(detail, sizeof detail, format, values);
+    va_end(values);
+    error_set(err, ERROR_UNREADABLE, "line %zu: %s", line, detail);
+}
+
+bool slice_fail_early(Slice file, Error *err)
+{
+    return error_set(err, ERROR_UNREADABLE, "the file ends early, at byte %zu; was it cut short?", slice_size(file));
+}
+
+bool slice_is_any(Slice slice, const char *words)
+{
+    for (Slice rest = {words, words + strlen(words)}; !slice_is_empty(rest);) {
+        Slice word = slice_until(&rest, '|');
+        if (slice_size(word) == slice_size(slice) && strncasecmp(slice.at, word.at, slice_size(word)) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool slice_count(Slice word, size_t *out)
+{
+    Slice rest = word;
+    *out = slice_digits(&rest, 0);
+    if (slice_size(word) > 18)
+        *out = (size_t)1 << 62;
+    return slice_is_empty(rest) && !slice_is_empty(word);
+}
+
+// Leaves the rare spellings to the C library: long, huge, tiny, Fortran's 1D+3, infinite or not a number.
+static bool rare_number(Slice word, double *out)
+{
+    char text[400], *end;
+    size_t size = slice_size(word);
+    if (size == 0 || size >= sizeof text || slice_has(word, 'x') || slice_has(word, 'X'))
+        return false;
+    for (size_t i = 0; i < size; i++) {
+        bool fortran = (word.at[i] | 0x20) == 'd' && i > 0 && (is_digit(word.at[i - 1]) || word.at[i - 1] == '.');
+        text[i] = word.at[i] == ',' ? '.' : fortran ? 'e' : word.at[i];
+    }
+    text[size] = '\0';
+    *out = strtod(text, &end);
+    return end == text + size;
+}
+
+ALWAYS_INLINE bool take_minus(Slice *rest)
+{
+    return !slice_take(rest, '+') && slice_take(rest, '-');
+}
+
+// Digits and a power of ten that are both exact in a double give the nearest double in one operation (Clinger, 1990).
+// Past 15 digits the result may be one double off, which is far finer than the floats that it becomes.
+bool slice_number(Slice word, double *out)
+{
+    static const double tens[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
+                                  1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+    Slice rest = word;
+    double sign = 1 - 2 * take_minus(&rest);
+    const char *start = rest.at;
+    uint64_t digits = slice_digits(&rest, 0);
+    ptrdiff_t digit_count = rest.at - start, exponent = 0;
+    if (slice_take(&rest, '.') || slice_take(&rest, ',')) {
+        start = rest.at;
+        digits = slice_digits(&rest, digits);
+        digit_count += rest.at - start;
+        exponent = start - rest.at;
+    }
+    if (slice_size(rest) > 1 && slice_size(rest) < 6 && (*rest.at | 0x20) == 'e' && is_digit(rest.end[-1])) {
+        rest.at++;
+        bool negative = take_minus(&rest);
+        exponent += (1 - 2 * negative) * (ptrdiff_t)slice_digits(&rest, 0);
+    }
+    if (!slice_is_empty(rest) || digit_count == 0 || digit_count > 19 || labs(exponent) > 22)
+        return rare_number(word, out);
+    *out = sign * (exponent < 0 ? (double)digits / tens[-exponent] : (double)digits * tens[exponent]);
+    return true;
+}
+
+static Slice take_piece(Slice *rest)
+{
+    const char *start = rest->at;
+    rest->at = slice_head(*rest, PIECE_BYTES).end;
+    slice_until(rest, '\n');
+    for (Slice line = {rest->at, rest->at}; !slice_is_empty(*rest) && (slice_is_empty(line) || line.end[-1] == '\\');)
+        line = slice_line(rest);
+    return (Slice){start, rest->at};
+}
+
+Slice *slice_split(Slice text, size_t *count, Error *err)
+{
+    Slice *pieces = mem_alloc(howmany(slice_size(text), PIECE_BYTES), sizeof(Slice), err);
+    for (*count = 0; pieces && !slice_is_empty(text); ++*count)
+        pieces[*count] = take_piece(&text);
+    return pieces;
+}

@@ -1,0 +1,132 @@
+// STL, binary or text. Equal positions are welded into one point; facet normals are not kept.
+#include "formats/read/numbering.h"
+#include "formats/read/reader.h"
+#include "formats/read/values.h"
+#include "formats/spans.h"
+
+enum { TITLE_BYTES = 80, HEADER_BYTES = 84, FACET_BYTES = 50, VECTOR_BYTES = 12 };
+
+static size_t stated_facets(Slice file)
+{
+    return scalar_bits(file.at + TITLE_BYTES, 4, ENCODING_LITTLE_ENDIAN);
+}
+
+// Many binary files start with "solid" too, so the size is the surer sign.
+static bool has_binary_size(Slice file)
+{
+    return slice_size(file) >= HEADER_BYTES && slice_size(file) == HEADER_BYTES + FACET_BYTES * stated_facets(file);
+}
+
+ALWAYS_INLINE const char *corner_bytes(Slice file, size_t corner)
+{
+    return file.at + HEADER_BYTES + corner / 3 * FACET_BYTES + (1 + corner % 3) * VECTOR_BYTES;
+}
+
+// Hashing a batch first lets its table slots arrive from memory together.
+enum { BATCH = 96 };
+
+static bool weld_batch(Slice file, size_t first, size_t count, Numbering *points, uint32_t *numbers, Error *err)
+{
+    Key keys[BATCH];
+    for (size_t i = 0; i < count; i++) {
+        float position[3];
+        memcpy(position, corner_bytes(file, first + i), sizeof position);
+        keys[i] = key_of_point(vec3_load(position));
+        if (!model_point_is_valid(keys[i].point))
+            return error_set(err, ERROR_UNREADABLE, "byte %td: " MODEL_BAD_POINT,
+                             corner_bytes(file, first + i) - file.at);
+        __builtin_prefetch(&points->slots[numbering_first_slot(points, &keys[i])]);
+    }
+    for (size_t i = 0; i < count; i++)
+        if (!numbering_add(points, keys[i], &numbers[first + i], err))
+            return false;
+    return first / BATCH % 256 || task_continue(err);
+}
+
+static bool read_binary(Slice file, Numbering *points, Model *model, Error *err)
+{
+    if (slice_size(file) < HEADER_BYTES)
+        return slice_fail_early(file, err);
+    // Programs that stream their output may leave the count at zero.
+    size_t room = (slice_size(file) - HEADER_BYTES) / FACET_BYTES;
+    model->face_count = stated_facets(file) ? stated_facets(file) : room;
+    model->corner_count = 3 * model->face_count;
+    if (!model_admit(model->face_count / 2, model->face_count, err))
+        return false;
+    if (model->face_count > room)
+        return slice_fail_early(file, err);
+    bool ok = numbering_reserve(points, model->face_count / 2 + model->face_count / 64, err) &&
+              mem_reserve(&model->corner_points, model->corner_count, err);
+    for (size_t first = 0; ok && first < model->corner_count; first += BATCH)
+        ok = weld_batch(file, first, MIN(BATCH, model->corner_count - first), points, model->corner_points, err);
+    return ok;
+}
+
+static bool read_text_vertex(Values *values, Numbering *points, Model *model, Error *err)
+{
+    Vec3 point;
+    uint32_t number;
+    for (int axis = 0; axis < 3; axis++)
+        if (!values_next(values, SCALAR_DOUBLE, &point.at[axis], err))
+            return false;
+    if (!model_point_is_valid(point))
+        return values_fail(values, err, MODEL_BAD_POINT);
+    return numbering_add(points, key_of_point(point), &number, err) && model_add_corner(model, number, err);
+}
+
+// From after "facet" to after "endfacet".
+static bool read_text_facet(Values *values, Numbering *points, Model *model, Error *err)
+{
+    for (size_t corners = 0;;) {
+        Slice word = slice_word(&values->rest);
+        if (slice_is(word, "vertex")) {
+            corners++;
+            if (!read_text_vertex(values, points, model, err))
+                return false;
+        } else if (slice_is(word, "endfacet"))
+            return corners >= 3 ? model_end_face(model, err) : values_fail(values, err, "a facet needs 3 vertices");
+        else if (slice_is_empty(word))
+            return slice_fail_early(values->file, err);
+        else if (slice_is(word, "facet"))
+            return values_fail(values, err, "a facet starts before the last one's \"endfacet\"");
+    }
+}
+
+static bool read_text(Slice file, Numbering *points, Model *model, Error *err)
+{
+    Values values = {file, file, ENCODING_TEXT};
+    for (Slice word; !slice_is_empty(word = slice_word(&values.rest));) {
+        if (slice_starts(word, "solid") || slice_starts(word, "end") || slice_is(word, "color"))
+            slice_line(&values.rest);
+        else if (!slice_is(word, "facet"))
+            return slice_fail(file, word.at, err, "\"%.*s\" is not STL; a \"solid\" or \"facet\" should start here",
+                              SLICE_SHOWN(word));
+        else if (!read_text_facet(&values, points, model, err))
+            return false;
+    }
+    return true;
+}
+
+static bool stl_read(Slice file, Model *out, Error *err)
+{
+    Numbering points = {0};
+    bool binary = has_binary_size(file) || !reader_sees_text(file);
+    bool ok = (binary ? read_binary : read_text)(file, &points, out, err);
+    numbering_give_points(&points, out);
+    if (ok && !out->face_count)
+        return error_set(err, ERROR_UNREADABLE, "byte %zu: the STL file ends without any facet", slice_size(file));
+    return ok;
+}
+
+static bool stl_recognises(Slice file)
+{
+    Slice head = slice_head(file, KIB);
+    if (has_binary_size(file))
+        return true;
+    if (!slice_is(slice_word(&head), "solid"))
+        return false;
+    slice_line(&head);
+    return !reader_sees_text(file) || slice_is_any(slice_word(&head), "facet|endsolid");
+}
+
+const Reader stl_reader = {.extensions = "stl", .recognises = stl_recognises, .read_model = stl_read};

@@ -1,0 +1,97 @@
+#include "formats/read/values.h"
+
+bool scalar_named(Slice file, Slice name, Scalar *out, Error *err)
+{
+    static const char *const names[] = {
+        [SCALAR_INT8] = "char|signed char|signed_char|int8|int8_t",
+        [SCALAR_UINT8] = "uchar|unsigned char|unsigned_char|uint8|uint8_t",
+        [SCALAR_INT16] = "short|short int|signed short|signed short int|int16|int16_t",
+        [SCALAR_UINT16] = "ushort|unsigned short|unsigned_short|unsigned short int|uint16|uint16_t",
+        [SCALAR_INT32] = "int|signed int|int32|int32_t|vtktypeint32|vtkidtype",
+        [SCALAR_UINT32] = "uint|unsigned int|unsigned_int|uint32|uint32_t|vtktypeuint32",
+        [SCALAR_INT64] = "long|longlong|long long|long long int|signed long long|signed long long int|int64|int64_t|"
+                         "vtktypeint64",
+        [SCALAR_UINT64] = "unsigned_long|ulonglong|unsigned long long|unsigned long long int|uint64|uint64_t|"
+                          "vtktypeuint64",
+        [SCALAR_FLOAT] = "float|float32",
+        [SCALAR_DOUBLE] = "double|float64",
+    };
+    for (*out = 0; *out < COUNT_OF(names); ++*out)
+        if (slice_is_any(name, names[*out]))
+            return true;
+    return slice_fail(file, name.at, err, "\"%.*s\" is not a type of number, such as uchar, short, int or float",
+                      SLICE_SHOWN(name));
+}
+
+double scalar_color_scale(Scalar type)
+{
+    return type == SCALAR_UINT8 ? UINT8_MAX : 0;
+}
+
+ALWAYS_INLINE void convert(const char *restrict from, size_t count, Scalar type, Encoding encoding, float *restrict to)
+{
+    for (size_t i = 0; i < count; i++)
+        to[i] = (float)scalar_load(from + i * scalar_size(type), type, encoding);
+}
+
+void scalars_to_floats(const char *from, size_t count, Scalar type, Encoding encoding, float *to)
+{
+    // The usual types of a scan each get a loop of their own, which the compiler vectorises.
+    bool native = encoding == ENCODING_LITTLE_ENDIAN;
+    if (native && type == SCALAR_FLOAT)
+        memcpy(to, from, count * sizeof(float));
+    else if (type == SCALAR_UINT8)
+        convert(from, count, SCALAR_UINT8, ENCODING_LITTLE_ENDIAN, to);
+    else if (native && type == SCALAR_INT16)
+        convert(from, count, SCALAR_INT16, ENCODING_LITTLE_ENDIAN, to);
+    else if (native && type == SCALAR_UINT16)
+        convert(from, count, SCALAR_UINT16, ENCODING_LITTLE_ENDIAN, to);
+    else
+        convert(from, count, type, encoding, to);
+}
+
+bool values_expect(const Values *values, size_t count, size_t size, size_t numbers, Error *err)
+{
+    bool text = values->encoding == ENCODING_TEXT;
+    size_t least;
+    if (__builtin_mul_overflow(count, text ? 2 * numbers : size, &least) || least > slice_size(values->rest) + text)
+        return slice_fail_early(values->file, err);
+    return true;
+}
+
+bool values_next(Values *values, Scalar type, double *out, Error *err)
+{
+    if (values->encoding != ENCODING_TEXT) {
+        if (slice_size(values->rest) < scalar_size(type))
+            return slice_fail_early(values->file, err);
+        *out = scalar_load(values->rest.at, type, values->encoding);
+        values->rest.at += scalar_size(type);
+        return true;
+    }
+    Slice word = slice_word(&values->rest);
+    if (slice_is_empty(word))
+        return slice_fail_early(values->file, err);
+    return slice_number(word, out) ||
+           slice_fail(values->file, word.at, err, "\"%.*s\" is not a number", SLICE_SHOWN(word));
+}
+
+bool values_skip(Values *values, Scalar type, size_t count, Error *err)
+{
+    if (!values_expect(values, count, scalar_size(type), 1, err))
+        return false;
+    if (values->encoding != ENCODING_TEXT) {
+        values->rest.at += count * scalar_size(type);
+        return true;
+    }
+    while (count--)
+        if (slice_is_empty(slice_word(&values->rest)))
+            return slice_fail_early(values->file, err);
+    return true;
+}
+
+bool values_fail(const Values *values, Error *err, const char *problem)
+{
+    if (values->encoding == ENCODING_TEXT)
+        return slice_fail(values->file, values->rest.at, err, "%s", problem);
+    return error_set(err, ERROR_UNREADABLE, "byte %zu: %s", (size_t)(values->rest.at - values->file.at), problem);
+}

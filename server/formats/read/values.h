@@ -1,0 +1,87 @@
+// The numbers in the body of a PLY, VTK or NRRD file, which may be text or binary in either byte order. Reentrant.
+#pragma once
+
+#include "formats/read/slice.h"
+
+typedef enum Scalar {
+    SCALAR_INT8,
+    SCALAR_UINT8,
+    SCALAR_INT16,
+    SCALAR_UINT16,
+    SCALAR_INT32,
+    SCALAR_UINT32,
+    SCALAR_INT64,
+    SCALAR_UINT64,
+    SCALAR_FLOAT,
+    SCALAR_DOUBLE,
+} Scalar;
+
+typedef enum Encoding { ENCODING_TEXT, ENCODING_LITTLE_ENDIAN, ENCODING_BIG_ENDIAN } Encoding;
+
+typedef struct Values {
+    Slice file, rest;
+    Encoding encoding;
+} Values;
+
+// Knows the names that all three formats use. `name` lies in `file`.
+MUST_USE bool scalar_named(Slice file, Slice name, Scalar *out, Error *err);
+
+// What full brightness is in a colour of this type, or 0 if only the values can tell.
+double scalar_color_scale(Scalar type);
+
+ALWAYS_INLINE size_t scalar_size(Scalar type)
+{
+    return type >= SCALAR_FLOAT ? (size_t)4 << (type - SCALAR_FLOAT) : (size_t)1 << type / 2;
+}
+
+ALWAYS_INLINE uint64_t scalar_bits(const char *at, size_t size, Encoding encoding)
+{
+    uint64_t bits = 0;
+    memcpy(&bits, at, size);
+    return encoding == ENCODING_BIG_ENDIAN ? __builtin_bswap64(bits) >> (64 - 8 * size) : bits;
+}
+
+ALWAYS_INLINE double scalar_load(const char *at, Scalar type, Encoding encoding)
+{
+    union {
+        uint64_t bits;
+        float single;
+        double wide;
+    } value;
+    switch (type) {
+    case SCALAR_INT8:
+        return (int8_t)*at;
+    case SCALAR_UINT8:
+        return (uint8_t)*at;
+    case SCALAR_INT16:
+        return (int16_t)scalar_bits(at, 2, encoding);
+    case SCALAR_UINT16:
+        return (uint16_t)scalar_bits(at, 2, encoding);
+    case SCALAR_INT32:
+        return (int32_t)scalar_bits(at, 4, encoding);
+    case SCALAR_UINT32:
+        return (uint32_t)scalar_bits(at, 4, encoding);
+    case SCALAR_INT64:
+        return (double)(int64_t)scalar_bits(at, 8, encoding);
+    case SCALAR_UINT64:
+        return (double)scalar_bits(at, 8, encoding);
+    case SCALAR_FLOAT:
+        value.bits = scalar_bits(at, 4, encoding);
+        return value.single;
+    default:
+        value.bits = scalar_bits(at, 8, encoding);
+        return value.wide;
+    }
+}
+
+// Converts a run of binary values.
+void scalars_to_floats(const char *from, size_t count, Scalar type, Encoding encoding, float *to);
+
+// Fails if the rest of the file is too short for `count` items, each of `size` bytes or as text `numbers` numbers.
+MUST_USE bool values_expect(const Values *values, size_t count, size_t size, size_t numbers, Error *err);
+
+MUST_USE bool values_next(Values *values, Scalar type, double *out, Error *err);
+MUST_USE bool values_skip(Values *values, Scalar type, size_t count, Error *err);
+
+// Fails about what was last taken, by line for text and by byte for binary.
+bool values_fail(const Values *values, Error *err, const char *problem);

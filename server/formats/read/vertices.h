@@ -1,0 +1,7 @@
+// Giving each point of a model as many vertices as it has different normals and UVs. Reentrant.
+#pragma once
+
+#include "formats/read/model.h"
+
+// `mesh` comes with the model's points, and gains normals, UVs and split vertices. `corner_points` become vertices.
+MUST_USE bool vertices_assign(Model *model, Mesh *mesh, Error *err);
