@@ -206,6 +206,7 @@ static bool morph_check(Scene *scene, Error *err)
     state->timeline = (Timeline){recipe->count - 1, morph->duration, morph->easing, morph->loop};
     scene->duration = timeline_length(&state->timeline);
     scene->moves = true;
+    scene->rests = morph->loop == LOOP_ONCE;
     return (!morph->rotations || read_rotations(morph->rotations, recipe, err)) && check_counts(scene, err);
 }
 

@@ -34,11 +34,11 @@ static bool measure(Body *body, Error *err)
 {
     Survey survey = {.depth = &body->depth};
     size_t planes = (size_t)body->depth.samples[2];
-    bool done = (survey.censuses = mem_alloc_zeroed((size_t)compute_threads(), sizeof(Census), err)) &&
+    bool done = (survey.censuses = mem_alloc_zeroed((size_t)compute_workers(), sizeof(Census), err)) &&
                 (survey.boxes = mem_alloc(planes, sizeof(Box), err)) &&
                 parallel_for(planes, survey_plane, &survey, err);
     if (done) {
-        body->volume = census_volume(survey.censuses, compute_threads(), FINE_CENSUS, 0);
+        body->volume = census_volume(survey.censuses, compute_workers(), FINE_CENSUS, 0);
         body->box = BOX_EMPTY;
         for (size_t plane = 0; plane < planes; plane++)
             body->box = box_join(body->box, box_grow(survey.boxes[plane], 0.75));

@@ -24,9 +24,9 @@ typedef struct Moment {
     bool is_own;
 } Moment;
 
-static bool make_body(FieldMorph *morph, size_t index, const Mesh *mesh, const Placement *placement, Error *err)
+static bool make_body(FieldMorph *morph, size_t index, const Mesh *mesh, const Transform *transform, Error *err)
 {
-    float *positions = placement_apply(placement, mesh, err);
+    float *positions = transform_apply(transform, mesh, err);
     Soup soup = {positions, mesh->indices, mesh->triangle_count};
     bool done = positions && body_from_soup(&soup, morph->layout.samples, &morph->bodies[index], err);
     mem_free(positions);
@@ -35,11 +35,11 @@ static bool make_body(FieldMorph *morph, size_t index, const Mesh *mesh, const P
 
 static bool make_bodies(FieldMorph *morph, const Arrangement *arrangement, Error *err)
 {
-    Placement *placements = mem_alloc(morph->count, sizeof *placements, err);
-    bool done = placements && placements_find(arrangement, placements, &morph->layout, &morph->bounds, err);
+    Transform *transforms = mem_alloc(morph->count, sizeof *transforms, err);
+    bool done = transforms && arrangement_lay_out(arrangement, transforms, &morph->layout, &morph->bounds, err);
     for (size_t i = 0; done && i < morph->count; i++)
-        done = make_body(morph, i, arrangement->meshes[i], &placements[i], err);
-    mem_free(placements);
+        done = make_body(morph, i, arrangement->meshes[i], &transforms[i], err);
+    mem_free(transforms);
     return done;
 }
 

@@ -2,7 +2,7 @@
 // which part of one goes where in the next; and their depths are blended along the way.
 #pragma once
 
-#include "geometry/morph/placement.h"
+#include "geometry/morph/arrangement.h"
 
 typedef struct FieldMorph FieldMorph;
 

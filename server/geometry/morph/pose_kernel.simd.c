@@ -1,18 +1,5 @@
 #include "geometry/morph/pose_kernel.h"
 
-// Writes eight vectors, given by axis, as xyz triples. After one permutation each axis already lies in the lanes
-// that it takes in all three stores.
-ALWAYS_INLINE void store_triples(float *to, const F32x8 axes[3])
-{
-    I32x8 x = i32x8_permute((I32x8)axes[0], (I32x8){0, 3, 6, 1, 4, 7, 2, 5});
-    I32x8 y = i32x8_permute((I32x8)axes[1], (I32x8){5, 0, 3, 6, 1, 4, 7, 2});
-    I32x8 z = i32x8_permute((I32x8)axes[2], (I32x8){2, 5, 0, 3, 6, 1, 4, 7});
-    for (int part = 0; part < 3; part++) {
-        I32x8 axis = (LANE_INDICES + LANES * part) % 3;
-        i32x8_store(to + LANES * part, i32x8_select(axis == 0, x, i32x8_select(axis == 1, y, z)));
-    }
-}
-
 ALWAYS_INLINE void blend_normals(const NormalTerms *block, const float weights[3], float *to)
 {
     F32x8 normal[3];
@@ -24,7 +11,7 @@ ALWAYS_INLINE void blend_normals(const NormalTerms *block, const float weights[3
     F32x8 scale = 1 / f32x8_sqrt(squared);
     for (int axis = 0; axis < 3; axis++)
         normal[axis] = f32x8_select(sound, normal[axis] * scale, f32x8_all(axis == 1));
-    store_triples(to, normal);
+    f32x8_store_xyz(to, normal[0], normal[1], normal[2]);
 }
 
 // Starting from the nearer end makes both ends exact, and leaves a point that does not move exactly where it is.

@@ -52,7 +52,7 @@ static bool work_alloc(Work *work, Error *err)
     int padded[3];
     for (int axis = 0; axis < 3; axis++)
         padded[axis] = (tween->flow.knots[axis] - 1) * KNOT_SPACING;
-    size_t workers = (size_t)compute_threads();
+    size_t workers = (size_t)compute_workers();
     work->scratch_size = 3 * (size_t)padded[0] * (size_t)padded[1];
     return grid_alloc(padded, false, &tween->blend, err) &&
            grid_alloc(tween->depths[0]->samples, false, tween->out, err) &&
@@ -77,11 +77,11 @@ static bool work_run(Work *work, double volume, float *level, Error *err)
     Tween *tween = &work->tween;
     if (!parallel_for((size_t)tween->flow.knots[2], blend_knots, work, err))
         return false;
-    tween->level = (float)census_level(work->knot_censuses, compute_threads(), work->knot_scale, volume);
+    tween->level = (float)census_level(work->knot_censuses, compute_workers(), work->knot_scale, volume);
     if (!parallel_for((size_t)tween->flow.knots[2] - 1, blend_slab, work, err) ||
         !parallel_for((size_t)tween->out->samples[2], finish_plane, work, err))
         return false;
-    *level = (float)census_level(work->censuses, compute_threads(), FINE_CENSUS, volume);
+    *level = (float)census_level(work->censuses, compute_workers(), FINE_CENSUS, volume);
     return true;
 }
 

@@ -15,14 +15,14 @@ typedef struct Arrangement {
 } Arrangement;
 
 // Takes a mesh's position p to offset + rows·p.
-typedef struct Placement {
+typedef struct Transform {
     Vec3 rows[3], offset;
-} Placement;
+} Transform;
 
-// Fills in `layout` but for its values, each mesh's placement among its samples, and the box around them all.
+// Fills in `layout` but for its values, each mesh's transform among its samples, and the box around them all.
 // Refuses a mesh with no extent. Reentrant.
-MUST_USE bool placements_find(const Arrangement *arrangement, Placement *placements, Grid *layout, Box *bounds,
-                              Error *err);
+MUST_USE bool arrangement_lay_out(const Arrangement *arrangement, Transform *transforms, Grid *layout, Box *bounds,
+                                  Error *err);
 
 // A mesh's positions once placed, in a block for the caller to free; NULL on failure.
-MUST_USE float *placement_apply(const Placement *placement, const Mesh *mesh, Error *err);
+MUST_USE float *transform_apply(const Transform *transform, const Mesh *mesh, Error *err);
