@@ -9,19 +9,21 @@ const char *const asset_type_names[] = {"mesh", "particles", "volume", NULL};
 
 // Those with the surest signs come first.
 static const Reader *const readers[] = {
-    &nrrd_reader,
-    &stl_reader,
-    &obj_reader,
+    &nrrd_reader, &ply_reader,     &vtk_reader,  &glb_reader, &fbx_reader,
+    &stl_reader,  &collada_reader, &gltf_reader, &obj_reader, &table_reader,
 };
 
 static const Reader *choose_reader(const char *name, Slice file)
 {
     for (size_t i = 0; i < COUNT_OF(readers); i++)
-        if (readers[i]->recognises(file))
+        if (readers[i]->recognises && readers[i]->recognises(file))
             return readers[i];
     const char *dot = strrchr(name, '.');
     for (size_t i = 0; dot && i < COUNT_OF(readers); i++)
         if (slice_is_any((Slice){dot + 1, dot + strlen(dot)}, readers[i]->extensions))
+            return readers[i];
+    for (size_t i = 0; i < COUNT_OF(readers); i++)
+        if (readers[i]->resembles && readers[i]->resembles(file))
             return readers[i];
     return NULL;
 }

@@ -11,8 +11,10 @@
 typedef struct Reader {
     const char *extensions; // With a '|' between them.
 
-    // Whether the content leaves no doubt that the file is in this format.
+    // Whether the content leaves no doubt of the format; and whether it would do, if the name says nothing.
+    // Either may be NULL.
     bool (*recognises)(Slice file);
+    bool (*resembles)(Slice file);
 
     // A reader has one of these two. The caller frees the result, after a failure too.
     bool (*read_model)(Slice file, Model *out, Error *err);

@@ -73,14 +73,14 @@ ALWAYS_INLINE bool is_digit(char letter)
 
 ALWAYS_INLINE void slice_skip_blanks(Slice *rest)
 {
-    while (rest->at < rest->end && is_blank(*rest->at))
+    while (!slice_is_empty(*rest) && is_blank(*rest->at))
         rest->at++;
 }
 
 ALWAYS_INLINE Slice slice_trim(Slice slice)
 {
     slice_skip_blanks(&slice);
-    while (slice.at < slice.end && is_blank(slice.end[-1]))
+    while (!slice_is_empty(slice) && is_blank(slice.end[-1]))
         slice.end--;
     return slice;
 }

@@ -1,0 +1,24 @@
+// Between the daemon and `isoforge-import EXTENSION MEMORY_BYTES SECONDS`, which has the file as standard input.
+// On success its standard output is an ImportedPart and that part's arrays, for each mesh in the scene.
+#pragma once
+
+#include "base/vec.h"
+
+typedef enum ImportStatus {
+    IMPORT_DONE = 0,
+    IMPORT_UNREADABLE = 65, // The output is the reason, as text.
+    IMPORT_NO_MEMORY = 71,
+} ImportStatus;
+
+// Followed by its vertices, then for each face a uint32_t count and that many vertex numbers.
+typedef struct ImportedPart {
+    uint32_t vertex_count, face_count;
+    uint32_t has_uvs, has_colors;
+} ImportedPart;
+
+// In the scene's space. What the part lacks is zero.
+typedef struct ImportedVertex {
+    Vec3 position;
+    float normal[3], uv[2], color[4];
+    uint32_t unused;
+} ImportedVertex;

@@ -1,0 +1,308 @@
+// PLY, text or binary: a mesh if it has faces, and else particles.
+#include "formats/read/ply_header.h"
+#include "formats/read/points.h"
+#include "formats/read/reader.h"
+#include "formats/read/roles.h"
+#include "formats/spans.h"
+
+typedef struct Ply {
+    Values *values;
+    const PlyElement *vertices, *faces;
+    const PlyProperty *index_list, *uv_list; // Of the faces.
+    Model *model;
+    Error *err;
+} Ply;
+
+static bool at_line_end(const Values *values)
+{
+    Slice rest = values->rest;
+    while (!slice_is_empty(rest) && *rest.at != '\n' && is_blank(*rest.at))
+        rest.at++;
+    return slice_is_empty(rest) || *rest.at == '\n';
+}
+
+// Without this check, one stray or missing number would shift all that follow.
+static bool end_row(const Ply *ply, size_t row)
+{
+    if (ply->values->encoding == ENCODING_TEXT && !at_line_end(ply->values))
+        return values_fail(ply->values, ply->err, "the numbers here do not match the header's properties and counts");
+    return row % SPAN_ITEMS || task_continue(ply->err);
+}
+
+static bool read_whole(const Ply *ply, Scalar type, double bound, const char *problem, uint32_t *out)
+{
+    double value;
+    if (!values_next(ply->values, type, &value, ply->err))
+        return false;
+    *out = value >= 0 && value < bound ? (uint32_t)value : 0;
+    return (*out == value && value < bound) || values_fail(ply->values, ply->err, problem);
+}
+
+static bool read_length(const Ply *ply, const PlyProperty *list, uint32_t *out)
+{
+    return read_whole(ply, list->length_type, INT32_MAX, "a list's length is not a count", out);
+}
+
+// Some exporters declare a list after a row's other numbers, and never write it.
+static bool skip_property(const Ply *ply, const PlyElement *element, const PlyProperty *property)
+{
+    uint32_t length = 1;
+    if (property->is_list && property > element->properties && ply->values->encoding == ENCODING_TEXT &&
+        at_line_end(ply->values))
+        return true;
+    return (!property->is_list || read_length(ply, property, &length)) &&
+           values_skip(ply->values, property->type, length, ply->err);
+}
+
+static bool skip_element(const Ply *ply, const PlyElement *element)
+{
+    for (size_t row = 0; element->property_count && row < element->count; row++) {
+        for (size_t i = 0; i < element->property_count; i++)
+            if (!skip_property(ply, element, &element->properties[i]))
+                return false;
+        if (!end_row(ply, row))
+            return false;
+    }
+    return true;
+}
+
+static Role role_in_column(const RoleColumns *found, unsigned roles, size_t column)
+{
+    Role role = 0;
+    while (role < ROLE_NONE && !(roles & 1u << role && found->columns[role] == column))
+        role++;
+    return role;
+}
+
+static bool read_vertex_rows(const Ply *ply, const Role *column_roles, unsigned roles)
+{
+    const PlyElement *element = ply->vertices;
+    for (size_t row = 0; row < element->count; row++) {
+        double numbers[ROLE_NONE];
+        for (size_t i = 0; i < element->property_count; i++) {
+            const PlyProperty *property = &element->properties[i];
+            if (column_roles[i] == ROLE_NONE
+                    ? !skip_property(ply, element, property)
+                    : !values_next(ply->values, property->type, &numbers[column_roles[i]], ply->err))
+                return false;
+        }
+        const char *problem = model_set_point(ply->model, row, roles, numbers);
+        if (problem)
+            return values_fail(ply->values, ply->err, problem);
+        if (!end_row(ply, row))
+            return false;
+    }
+    return true;
+}
+
+static bool read_fixed_vertex_rows(const Ply *ply, const Role *column_roles)
+{
+    PointLayout layout = {0};
+    for (size_t i = 0; i < ply->vertices->property_count; i++) {
+        Scalar type = ply->vertices->properties[i].type;
+        if (column_roles[i] != ROLE_NONE)
+            layout.fields[layout.field_count++] = (struct PointField){column_roles[i], type, layout.row_size};
+        layout.row_size += scalar_size(type);
+    }
+    return points_read_binary(ply->values, &layout, ply->model, ply->err);
+}
+
+static unsigned find_roles(const Ply *ply, Role *column_roles)
+{
+    const PlyElement *element = ply->vertices;
+    RoleColumns found = {0};
+    for (size_t i = 0; i < element->property_count; i++)
+        if (!element->properties[i].is_list)
+            roles_offer(&found, element->properties[i].name, i);
+    unsigned unwanted = !ply->faces ? ROLES_NORMAL | ROLES_UV : ROLES_SIZE | (ply->uv_list ? ROLES_UV : 0);
+    unsigned roles = roles_found(&found) & ~unwanted;
+    for (size_t i = 0; i < element->property_count; i++)
+        column_roles[i] = role_in_column(&found, roles, i);
+    if (roles & ROLES_COLOR)
+        ply->model->color_scale = scalar_color_scale(element->properties[found.columns[ROLE_RED]].type);
+    return roles;
+}
+
+static bool read_vertices(const Ply *ply)
+{
+    Role *column_roles = mem_alloc(ply->vertices->property_count, sizeof(Role), ply->err);
+    if (!column_roles)
+        return false;
+    unsigned roles = find_roles(ply, column_roles);
+    bool fixed = ply->values->encoding != ENCODING_TEXT && !ply->vertices->list_count;
+    bool ok =
+        ((roles & ROLES_POSITION) == ROLES_POSITION ||
+         slice_fail(ply->values->file, ply->vertices->name.at, ply->err, "vertices need properties x, y and z")) &&
+        model_alloc_points(ply->model, roles, ply->err) &&
+        (fixed ? read_fixed_vertex_rows(ply, column_roles) : read_vertex_rows(ply, column_roles, roles));
+    mem_free(column_roles);
+    return ok;
+}
+
+static bool read_index_list(const Ply *ply)
+{
+    uint32_t length, point;
+    bool ok = read_length(ply, ply->index_list, &length);
+    for (size_t i = 0; ok && i < length; i++)
+        ok = read_whole(ply, ply->index_list->type, (double)ply->vertices->count,
+                        "a face names a vertex that is not there", &point) &&
+             model_add_corner(ply->model, point, ply->err);
+    return ok;
+}
+
+static bool read_uv_list(const Ply *ply)
+{
+    Model *model = ply->model;
+    uint32_t length;
+    if (!read_length(ply, ply->uv_list, &length) ||
+        !values_expect(ply->values, length, scalar_size(ply->uv_list->type), 1, ply->err) ||
+        !mem_reserve(&model->uvs, 2 * model->uv_count + length, ply->err))
+        return false;
+    for (size_t i = 0; i < length; i++) {
+        double value;
+        if (!values_next(ply->values, ply->uv_list->type, &value, ply->err))
+            return false;
+        model->uvs[2 * model->uv_count + i] = (float)value;
+    }
+    model->uv_count += length / 2;
+    return true;
+}
+
+// Gives the corners from `first_corner` on the UVs from `first_uv` on, as far as there are any.
+static bool pair_uvs(Model *model, size_t first_corner, size_t first_uv, Error *err)
+{
+    if (!mem_reserve(&model->corner_uvs, model->corner_count, err))
+        return false;
+    for (size_t corner = first_corner, uv = first_uv; corner < model->corner_count; corner++, uv++)
+        model->corner_uvs[corner] = uv < model->uv_count ? (uint32_t)uv : MODEL_NO_INDEX;
+    return true;
+}
+
+static bool read_face_row(const Ply *ply)
+{
+    const PlyElement *element = ply->faces;
+    size_t first_corner = ply->model->corner_count, first_uv = ply->model->uv_count;
+    for (const PlyProperty *next = element->properties; next < element->properties + element->property_count; next++)
+        if (next == ply->index_list ? !read_index_list(ply)
+            : next == ply->uv_list  ? !read_uv_list(ply)
+                                    : !skip_property(ply, element, next))
+            return false;
+    return (!ply->uv_list || pair_uvs(ply->model, first_corner, first_uv, ply->err)) &&
+           model_end_face(ply->model, ply->err);
+}
+
+// Most binary files hold nothing but triangles. Their rows then have one size, and can be read in parallel.
+typedef struct Triangles {
+    const Ply *ply;
+    size_t row_size;
+    atomic_bool misfit; // Some row is no valid triangle, so the slow way must find out what it is.
+} Triangles;
+
+static bool read_triangle_span(void *context, Span span)
+{
+    Triangles *triangles = context;
+    const Values values = *triangles->ply->values;
+    uint32_t *corners = triangles->ply->model->corner_points, highest = 0;
+    bool fits = true;
+    for (size_t face = span.first; face < span.end; face++) {
+        const char *row = values.rest.at + face * triangles->row_size;
+        fits &= *row == 3;
+        for (size_t corner = 0; corner < 3; corner++) {
+            uint32_t point = (uint32_t)scalar_bits(row + 1 + 4 * corner, 4, values.encoding);
+            corners[3 * face + corner] = point;
+            highest = MAX(highest, point);
+        }
+    }
+    if (!fits || highest >= triangles->ply->vertices->count)
+        triangles->misfit = true;
+    return true;
+}
+
+static bool read_faces(const Ply *ply)
+{
+    const PlyElement *faces = ply->faces;
+    const PlyProperty *list = ply->index_list;
+    Triangles triangles = {ply, faces->least_size + 12, false};
+    triangles.misfit = ply->values->encoding == ENCODING_TEXT || faces->list_count > 1 || list != faces->properties ||
+                       scalar_size(list->length_type) != 1 || scalar_size(list->type) != 4 ||
+                       list->type == SCALAR_FLOAT || faces->count * triangles.row_size > slice_size(ply->values->rest);
+    if (!triangles.misfit && !(mem_reserve(&ply->model->corner_points, 3 * faces->count, ply->err) &&
+                               spans_for(faces->count, SPAN_ITEMS, read_triangle_span, &triangles, ply->err)))
+        return false;
+    if (!triangles.misfit) {
+        ply->model->face_count = faces->count;
+        ply->model->corner_count = 3 * faces->count;
+        ply->values->rest.at += faces->count * triangles.row_size;
+        return true;
+    }
+    for (size_t row = 0; row < faces->count; row++)
+        if (!read_face_row(ply) || !end_row(ply, row))
+            return false;
+    return true;
+}
+
+static const PlyElement *find_element(const PlyHeader *header, const char *names)
+{
+    for (size_t i = 0; i < header->element_count; i++)
+        if (slice_is_any(header->elements[i].name, names))
+            return &header->elements[i];
+    return NULL;
+}
+
+static const PlyProperty *find_list(const PlyElement *element, const char *names)
+{
+    for (size_t i = 0; element && i < element->property_count; i++)
+        if (element->properties[i].is_list && slice_is_any(element->properties[i].name, names))
+            return &element->properties[i];
+    return NULL;
+}
+
+static bool plan(const PlyHeader *header, Ply *ply)
+{
+    Slice file = header->body.file;
+    const PlyElement *faces = find_element(header, "face"), *strips = find_element(header, "tristrips");
+    ply->vertices = find_element(header, "vertex|particle|point");
+    ply->faces = faces && faces->count ? faces : NULL;
+    ply->index_list = find_list(ply->faces, "vertex_indices|vertex_index");
+    ply->uv_list = find_list(ply->faces, "texcoord");
+    if (!ply->vertices)
+        return slice_fail(file, file.at, ply->err, "the header has no \"element vertex\"");
+    if (strips && strips->count)
+        return slice_fail(file, strips->name.at, ply->err, "triangle strips are not read; save the mesh with faces");
+    if (ply->faces && !ply->index_list)
+        return slice_fail(file, faces->name.at, ply->err, "faces need a list named vertex_indices");
+    ply->model->point_count = ply->vertices->count;
+    return model_admit(ply->vertices->count, ply->faces ? faces->count : 0, ply->err);
+}
+
+static bool read_body(const PlyHeader *header, const Ply *ply)
+{
+    const PlyElement *last = ply->faces ? MAX(ply->faces, ply->vertices) : ply->vertices;
+    for (const PlyElement *element = header->elements; element <= last; element++) {
+        size_t numbers = element->property_count - element->list_count;
+        if (!values_expect(ply->values, element->count, element->least_size, numbers, ply->err))
+            return false;
+        if (element == ply->vertices ? !read_vertices(ply)
+            : element == ply->faces  ? !read_faces(ply)
+                                     : !skip_element(ply, element))
+            return false;
+    }
+    return true;
+}
+
+static bool ply_read(Slice file, Model *out, Error *err)
+{
+    PlyHeader header;
+    Ply ply = {.values = &header.body, .model = out, .err = err};
+    bool ok = ply_header_read(file, &header, err) && plan(&header, &ply) && read_body(&header, &ply);
+    ply_header_free(&header);
+    return ok;
+}
+
+static bool ply_recognises(Slice file)
+{
+    Slice head = slice_head(file, KIB);
+    return slice_is(slice_word(&head), "ply") && slice_is_any(slice_word(&head), "format|comment");
+}
+
+const Reader ply_reader = {.extensions = "ply", .recognises = ply_recognises, .read_model = ply_read};

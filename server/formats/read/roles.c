@@ -1,0 +1,117 @@
+#include "formats/read/roles.h"
+
+#include <ctype.h>
+
+enum { GUESSED = 1, SURE = 2, LONGEST_NAME = 32 };
+
+#define POSITION_WORDS "pos|position|positions|point|points|coord|coords|coordinate|coordinates|center|centre|location"
+#define COLOR_WORDS "rgb|rgba|color|colors|colour|colours|cd"
+#define RADIUS_WORDS "radius|radii|particleradius|pscale"
+#define DIAMETER_WORDS "diameter|particlediameter"
+#define UNIT_WORDS "m|km|cm|mm|um|nm"
+
+static const char *const plain_names[ROLE_NONE] = {
+    [ROLE_X] = "x",
+    [ROLE_Y] = "y",
+    [ROLE_Z] = "z",
+    [ROLE_NORMAL_X] = "nx|normalx",
+    [ROLE_NORMAL_Y] = "ny|normaly",
+    [ROLE_NORMAL_Z] = "nz|normalz",
+    [ROLE_U] = "s|u|textureu|textures",
+    [ROLE_V] = "t|v|texturev|texturet",
+    [ROLE_RED] = "red|diffusered",
+    [ROLE_GREEN] = "green|g|diffusegreen",
+    [ROLE_BLUE] = "blue|b|diffuseblue",
+    [ROLE_ALPHA] = "alpha",
+    [ROLE_RADIUS] = RADIUS_WORDS,
+    [ROLE_DIAMETER] = DIAMETER_WORDS,
+};
+
+// Keeps letters and digits, up to any unit in brackets. Empty if the name is too long to be one that we know.
+static Slice simplify(Slice name, char simple[LONGEST_NAME])
+{
+    char *end = simple;
+    for (const char *at = name.at; at < name.end; at++) {
+        if ((*at == '(' || *at == '[') && !(name.end - at == 3 && is_digit(at[1])))
+            break;
+        if (end == simple + LONGEST_NAME)
+            return (Slice){simple, simple};
+        if (isalnum((unsigned char)*at))
+            *end++ = (char)tolower(*at);
+    }
+    return (Slice){simple, end};
+}
+
+// The place in `letters` of a name's last letter, or its last digit, after one of `stems`; else -1.
+static int component_of(Slice name, const char *stems, const char *letters)
+{
+    if (slice_is_empty(name) || !slice_is_any((Slice){name.at, name.end - 1}, stems))
+        return -1;
+    for (int component = 0; letters[component]; component++)
+        if (name.end[-1] == letters[component] || name.end[-1] == '0' + component)
+            return component;
+    return -1;
+}
+
+static Role guess_role(Slice name)
+{
+    int axis = component_of(name, POSITION_WORDS "|p", "xyz"), channel = component_of(name, COLOR_WORDS, "rgba");
+    if (axis >= 0 && !(slice_size(name) == 2 && is_digit(name.end[-1])))
+        return ROLE_X + axis;
+    if (channel >= 0)
+        return ROLE_RED + channel;
+    if (slice_size(name) > 1 && *name.at >= 'x' &&
+        slice_is_any((Slice){name.at + 1, name.end}, POSITION_WORDS "|" UNIT_WORDS))
+        return ROLE_X + (*name.at - 'x');
+    if (slice_is_any(name, "r|rad") ||
+        (slice_starts(name, "radius") && slice_is_any((Slice){name.at + 6, name.end}, UNIT_WORDS)))
+        return ROLE_RADIUS;
+    return ROLE_NONE;
+}
+
+static void claim(RoleColumns *found, Role role, int sureness, size_t column)
+{
+    if (role == ROLE_NONE || sureness < found->sureness[role])
+        return;
+    if (sureness == found->sureness[role]) {
+        found->contested |= 1u << role;
+        return;
+    }
+    found->contested &= ~(1u << role);
+    found->sureness[role] = sureness;
+    found->columns[role] = column;
+}
+
+void roles_offer(RoleColumns *found, Slice name, size_t column)
+{
+    char simple[LONGEST_NAME];
+    name = simplify(name, simple);
+    for (Role role = 0; role < ROLE_NONE; role++)
+        if (slice_is_any(name, plain_names[role]))
+            claim(found, role, SURE, column);
+    claim(found, guess_role(name), GUESSED, column);
+    if (slice_is(name, "r"))
+        claim(found, ROLE_RED, GUESSED, column);
+}
+
+unsigned roles_found(RoleColumns *found)
+{
+    unsigned roles = 0;
+    for (Role role = 0; role < ROLE_NONE; role++)
+        roles |= (unsigned)(found->sureness[role] > 0) << role;
+    // "r" is red beside "g" and "b", and else the radius.
+    if ((roles & ROLES_COLOR) != ROLES_COLOR)
+        return roles & ~(ROLES_COLOR | 1u << ROLE_ALPHA);
+    return found->columns[ROLE_RADIUS] == found->columns[ROLE_RED] ? roles & ~(1u << ROLE_RADIUS) : roles;
+}
+
+Role role_of_array(Slice name, size_t components)
+{
+    char simple[LONGEST_NAME];
+    name = simplify(name, simple);
+    if (components == 1 && slice_is_any(name, RADIUS_WORDS "|r|rad"))
+        return ROLE_RADIUS;
+    if (components == 1 && slice_is_any(name, DIAMETER_WORDS))
+        return ROLE_DIAMETER;
+    return (components == 3 || components == 4) && slice_is_any(name, COLOR_WORDS) ? ROLE_RED : ROLE_NONE;
+}

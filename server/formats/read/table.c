@@ -1,0 +1,224 @@
+// Particles from CSV and XYZ. Pieces of the file are counted, then parsed straight into place, both in parallel.
+#include "formats/read/reader.h"
+#include "formats/read/table_layout.h"
+#include "formats/spans.h"
+
+// The first cells that show how numbers are written; `at` is NULL where there is none.
+typedef struct Marks {
+    Slice point, comma;
+    Slice sure_comma; // One that cannot be a separator of thousands.
+} Marks;
+
+typedef struct Piece {
+    size_t first_row, row_count;
+    Marks marks;
+} Piece;
+
+typedef struct Table {
+    Slice file;
+    TableLayout layout;
+    size_t role_count;
+    Role order[ROLE_NONE]; // By column.
+    Slice *texts;
+    Piece *pieces;
+    size_t piece_count;
+    Model *model;
+} Table;
+
+// Files joined end to end repeat their header.
+static bool is_row(const Table *table, Slice line)
+{
+    Slice header = table->layout.header;
+    return !table_is_filler(line) &&
+           !(slice_size(line) == slice_size(header) && memcmp(line.at, header.at, slice_size(line)) == 0);
+}
+
+static bool count_piece(void *context, Span span)
+{
+    const Table *table = context;
+    size_t count = 0;
+    for (Slice rest = table->texts[span.index]; !slice_is_empty(rest);)
+        count += is_row(table, slice_line(&rest));
+    table->pieces[span.index] = (Piece){.row_count = count};
+    return true;
+}
+
+static bool could_be_thousands(Slice cell, const char *comma)
+{
+    cell.at += *cell.at == '-' || *cell.at == '+';
+    return cell.end - comma == 4 && is_digit(comma[1]) && is_digit(comma[2]) && comma > cell.at &&
+           comma - cell.at <= 3 && *cell.at != '0';
+}
+
+static void note_marks(Marks *marks, Slice cell)
+{
+    const char *mark = cell.at;
+    while (mark < cell.end && *mark != '.' && *mark != ',')
+        mark++;
+    if (mark == cell.end)
+        return;
+    Slice *first = *mark == '.' ? &marks->point : &marks->comma;
+    if (!first->at)
+        *first = cell;
+    if (*mark == ',' && !could_be_thousands(cell, mark))
+        marks->sure_comma = cell;
+}
+
+static bool parse_cell(const Table *table, Slice cell, Marks *marks, double *out, Error *err)
+{
+    if (slice_is_empty(cell))
+        return slice_fail(table->file, cell.at, err, "a cell is empty where a number should be");
+    note_marks(marks, cell);
+    return slice_number(cell, out) ||
+           slice_fail(table->file, cell.at, err, "\"%.*s\" is not a number", SLICE_SHOWN(cell));
+}
+
+static bool refuse_width(const Table *table, const char *row, size_t cells, Error *err)
+{
+    const TableLayout *layout = &table->layout;
+    if (layout->stated_count != SIZE_MAX && cells == 1)
+        return slice_fail(table->file, row, err, "a second frame seems to start; upload each frame as its own file");
+    return slice_fail(table->file, row, err, "the row has %zu cells, but the %s has %zu%s", cells,
+                      slice_is_empty(layout->header) ? "first" : "header", layout->column_count,
+                      cells > layout->column_count && layout->separator == ',' ? "; quote any cell with a comma" : "");
+}
+
+// Between white space a missing cell would shift the others, so there the count must be exact.
+static bool parse_row(const Table *table, Slice *rest, size_t point, Marks *marks, Error *err)
+{
+    const TableLayout *layout = &table->layout;
+    const char *row = rest->at;
+    double numbers[ROLE_NONE];
+    size_t cells = 0, filled = 0, found = 0;
+    for (Slice cell; table_cell(rest, layout->separator, &cell); cells++) {
+        filled = slice_is_empty(cell) ? filled : cells + 1;
+        if (found < table->role_count && cells == layout->columns[table->order[found]] &&
+            !parse_cell(table, cell, marks, &numbers[table->order[found++]], err))
+            return false;
+    }
+    if (found < table->role_count || filled > layout->column_count ||
+        (layout->separator == TABLE_BLANKS && cells < layout->column_count))
+        return refuse_width(table, row, cells, err);
+    const char *problem = model_set_point(table->model, point, layout->roles, numbers);
+    return !problem || slice_fail(table->file, row, err, "%s", problem);
+}
+
+static bool parse_piece(void *context, Span span)
+{
+    const Table *table = context;
+    Piece piece = table->pieces[span.index];
+    piece.row_count = 0;
+    for (Slice rest = table->texts[span.index]; !slice_is_empty(rest); slice_until(&rest, '\n')) {
+        Slice ahead = rest;
+        if (!is_row(table, slice_line(&ahead)))
+            continue;
+        if (!parse_row(table, &rest, piece.first_row + piece.row_count++, &piece.marks, span.err) ||
+            (piece.row_count % SPAN_ITEMS == 0 && !task_continue(span.err)))
+            return false;
+    }
+    table->pieces[span.index] = piece;
+    return true;
+}
+
+static bool check_marks(const Table *table, Error *err)
+{
+    Marks all = {0};
+    for (size_t i = table->piece_count; i--;) {
+        Marks own = table->pieces[i].marks;
+        all = (Marks){own.point.at ? own.point : all.point, own.comma.at ? own.comma : all.comma,
+                      own.sure_comma.at ? own.sure_comma : all.sure_comma};
+    }
+    if (all.point.at && all.comma.at)
+        return slice_fail(table->file, MAX(all.point.at, all.comma.at), err,
+                          "\"%.*s\" and \"%.*s\" use different marks; write numbers with no separator of thousands",
+                          SLICE_SHOWN(all.point), SLICE_SHOWN(all.comma));
+    if (all.comma.at && !all.sure_comma.at && table->layout.separator != ';')
+        return slice_fail(table->file, all.comma.at, err,
+                          "the comma in \"%.*s\" may mark decimals or thousands; use a point, or leave it out",
+                          SLICE_SHOWN(all.comma));
+    return true;
+}
+
+// Three unnamed columns after the position may as well be a normal or a velocity, unless all are bytes.
+static void drop_doubtful_colors(Model *model)
+{
+    bool bytes = true, bright = false;
+    for (size_t i = 0; bytes && i < 4 * model->point_count; i++) {
+        float value = model->colors[i];
+        bytes = i % 4 == 3 || (value >= 0 && value <= 255 && value == floorf(value));
+        bright |= value > 15;
+    }
+    if (bytes && bright)
+        return;
+    mem_free(model->colors);
+    model->colors = NULL;
+}
+
+static void order_roles(Table *table)
+{
+    const size_t *columns = table->layout.columns;
+    for (Role role = 0; role < ROLE_NONE; role++) {
+        if (!(table->layout.roles & 1u << role))
+            continue;
+        size_t place = table->role_count++;
+        for (; place && columns[table->order[place - 1]] > columns[role]; place--)
+            table->order[place] = table->order[place - 1];
+        table->order[place] = role;
+    }
+}
+
+// A quoted cell may span lines, so text with quotes stays whole, and may have fewer rows than were counted.
+static bool read_rows(Table *table, Error *err)
+{
+    Model *model = table->model;
+    Slice body = table->layout.body;
+    table->piece_count = 1;
+    table->texts =
+        slice_has(body, '"') ? mem_copy(&body, 1, sizeof body, err) : slice_split(body, &table->piece_count, err);
+    if (!table->texts || !mem_reserve(&table->pieces, table->piece_count, err) ||
+        !spans_for(table->piece_count, 1, count_piece, table, err))
+        return false;
+    for (Piece *piece = table->pieces; piece < table->pieces + table->piece_count; piece++) {
+        piece->first_row = model->point_count;
+        model->point_count += piece->row_count;
+    }
+    if (!model_admit(model->point_count, 0, err) || !model_alloc_points(model, table->layout.roles, err) ||
+        !spans_for(table->piece_count, 1, parse_piece, table, err))
+        return false;
+    if (table->piece_count == 1)
+        model->point_count = table->pieces->row_count;
+    return true;
+}
+
+static bool check_count(const Table *table, Error *err)
+{
+    size_t stated = table->layout.stated_count, found = table->model->point_count;
+    return stated == SIZE_MAX || stated == found ||
+           slice_fail(table->file, table->file.at, err, "the file says that it has %zu particles, but it has %zu%s",
+                      stated, found, found < stated ? "; the file ends early" : "");
+}
+
+static bool table_read(Slice file, Model *out, Error *err)
+{
+    Table table = {.file = file, .model = out};
+    if (!table_layout_find(file, &table.layout, err))
+        return false;
+    order_roles(&table);
+    bool ok = read_rows(&table, err) && check_marks(&table, err) && check_count(&table, err);
+    if (ok && out->colors && slice_is_empty(table.layout.header))
+        drop_doubtful_colors(out);
+    mem_free(table.texts);
+    mem_free(table.pieces);
+    return ok;
+}
+
+// Rows of numbers turn up in other formats too, so this is asked last.
+static bool table_resembles(Slice file)
+{
+    TableLayout layout;
+    Error err;
+    return reader_sees_text(file) && table_layout_find(file, &layout, &err);
+}
+
+const Reader table_reader = {
+    .extensions = "csv|tsv|xyz|extxyz|pts|txt|dat", .resembles = table_resembles, .read_model = table_read};

@@ -1,0 +1,202 @@
+#include "formats/read/table_layout.h"
+
+#include "formats/read/reader.h"
+
+#define SEPARATORS ";|\t, "
+
+bool table_is_filler(Slice line)
+{
+    if (slice_is_empty(line) || *line.at == '#' || *line.at == '%' || (*line.at == '/' && slice_starts(line, "//")))
+        return true;
+    while (line.at < line.end && !is_digit(*line.at) && strchr(SEPARATORS "\"", *line.at))
+        line.at++;
+    return slice_is_empty(line);
+}
+
+// Names may stand in a comment, or after the words that start them in a LAMMPS dump.
+static Slice without_preamble(Slice line)
+{
+    if (slice_starts(line, "ITEM: ATOMS"))
+        line.at += strlen("ITEM: ATOMS");
+    while (slice_take(&line, '#') || slice_take(&line, '%') || slice_take(&line, '/'))
+        slice_skip_blanks(&line);
+    return line;
+}
+
+static bool is_unit(Slice cell)
+{
+    return slice_starts(cell, "(") || slice_starts(cell, "[");
+}
+
+// `whole_line` is untrimmed, since a tab at its start is an empty cell.
+static bool try_header(Slice whole_line, char separator, TableLayout *out, unsigned *contested)
+{
+    RoleColumns found = {0};
+    size_t count = 0;
+    for (Slice rest = without_preamble(whole_line), cell; table_cell(&rest, separator, &cell);)
+        if (separator != TABLE_BLANKS || !is_unit(cell))
+            roles_offer(&found, cell, count++);
+    out->roles = roles_found(&found) & ~(ROLES_NORMAL | ROLES_UV);
+    out->separator = separator;
+    out->column_count = count;
+    memcpy(out->columns, found.columns, sizeof out->columns);
+    *contested = found.contested & out->roles & (ROLES_POSITION | ROLES_SIZE);
+    return (out->roles & ROLES_POSITION) == ROLES_POSITION;
+}
+
+typedef struct RowShape {
+    size_t cells;
+    size_t labels;  // Words before the first number.
+    size_t numbers; // In the run that follows them.
+} RowShape;
+
+static RowShape shape_of(Slice line, char separator)
+{
+    RowShape shape = {0};
+    double number;
+    for (Slice cell; table_cell(&line, separator, &cell); shape.cells++) {
+        bool numeric = slice_number(cell, &number);
+        shape.labels += !numeric && !shape.numbers;
+        shape.numbers += numeric && shape.labels + shape.numbers == shape.cells;
+    }
+    return shape;
+}
+
+// A row with no header is x y z, perhaps after a name; then a radius, or red, green and blue.
+static bool try_row(Slice line, char separator, TableLayout *out)
+{
+    RowShape shape = shape_of(line, separator);
+    if (shape.numbers < 3 || shape.labels > 1 || separator == '\t')
+        return false;
+    out->separator = separator;
+    out->column_count = shape.cells;
+    out->roles = ROLES_POSITION;
+    for (size_t axis = 0; axis < 3; axis++) {
+        out->columns[ROLE_X + axis] = shape.labels + axis;
+        out->columns[ROLE_RED + axis] = 3 + axis;
+    }
+    out->columns[ROLE_RADIUS] = 3;
+    if (!shape.labels && shape.numbers == shape.cells && out->stated_count == SIZE_MAX)
+        out->roles |= shape.numbers == 4 ? 1u << ROLE_RADIUS : shape.numbers == 6 ? ROLES_COLOR : 0;
+    return true;
+}
+
+static bool is_header(Slice whole_line, TableLayout *out, unsigned *contested)
+{
+    for (const char *separator = SEPARATORS; *separator; separator++)
+        if (try_header(whole_line, *separator, out, contested))
+            return true;
+    return false;
+}
+
+static bool is_row(Slice line, TableLayout *out)
+{
+    for (const char *separator = SEPARATORS; *separator; separator++)
+        if (try_row(line, *separator, out))
+            return true;
+    return false;
+}
+
+static Slice next_real_line(Slice *rest)
+{
+    Slice line = {rest->at, rest->at};
+    while (!slice_is_empty(*rest) && table_is_filler(line))
+        line = slice_line(rest);
+    return table_is_filler(line) ? *rest : line;
+}
+
+// Under the names may come a row of units. Names in a comment may be spaced otherwise than the rows.
+static void settle_header(TableLayout *layout)
+{
+    Slice after = layout->body, line = next_real_line(&after);
+    if (!slice_is_empty(line) && shape_of(line, layout->separator).cells == 1)
+        for (const char *separator = SEPARATORS; *separator; separator++)
+            if (shape_of(line, *separator).cells == layout->column_count)
+                layout->separator = *separator;
+    bool has_digit = false;
+    for (const char *at = line.at; at < line.end; at++)
+        has_digit |= is_digit(*at) && (at == line.at || !strchr("^ms", at[-1]));
+    if (!has_digit && !shape_of(line, layout->separator).numbers)
+        layout->body = after;
+}
+
+// Chemistry's XYZ: a count, a line of comment, then atoms. A .pts file is the same without the comment.
+static bool is_counted(Slice file, TableLayout *out)
+{
+    size_t count;
+    if (!slice_count(next_real_line(&file), &count))
+        return false;
+    out->stated_count = count;
+    Slice with_comment = file, comment = slice_line(&file), after = file, first = next_real_line(&after);
+    TableLayout bare = *out;
+    bool atoms = is_row(first, out);
+    bool uncommented = is_row(comment, &bare) && bare.columns[ROLE_X] == 0 && (!atoms || out->columns[ROLE_X] == 0) &&
+                       (!atoms || bare.column_count == out->column_count);
+    if (uncommented)
+        *out = bare;
+    out->body = uncommented ? with_comment : file;
+    return atoms || uncommented;
+}
+
+// What stands above the first row is a title, unless it looks like a row itself.
+static bool check_title(Slice file, Slice title, const TableLayout *layout, Error *err)
+{
+    RowShape shape = shape_of(title, layout->separator);
+    if (!shape.labels && shape.numbers && shape.cells > 1 && (shape.numbers > 1 || shape.cells == layout->column_count))
+        return slice_fail(file, title.at, err, "\"%.*s\" should start with three numbers, for x, y and z",
+                          SLICE_SHOWN(title));
+    Slice cell, rest = title;
+    size_t filled = 0;
+    while (table_cell(&rest, layout->separator, &cell))
+        filled += !slice_is_empty(cell);
+    if (shape.cells != layout->column_count || filled < 3)
+        return true;
+    return slice_fail(file, title.at, err, "the header \"%.*s\" should name columns x, y and z", SLICE_SHOWN(title));
+}
+
+// A title such as "Run 1 2 3" can pass for a row, so a header a little further down wins.
+static bool find_header(Slice file, TableLayout *out, unsigned *contested)
+{
+    enum { ROWS_OF_DOUBT = 8 };
+    const char *end = slice_head(file, READER_SNIFF_BYTES).end;
+    TableLayout row = *out;
+    for (size_t rows = 0; file.at < end && rows < ROWS_OF_DOUBT;) {
+        Slice whole_line = slice_until(&file, '\n');
+        if (is_header(whole_line, out, contested)) {
+            out->header = slice_trim(whole_line);
+            out->body = file;
+            return true;
+        }
+        if (table_is_filler(slice_trim(whole_line)) || !is_row(whole_line, &row))
+            continue;
+        if (row.columns[ROLE_X] == 0)
+            return false;
+        rows++;
+    }
+    return false;
+}
+
+bool table_layout_find(Slice file, TableLayout *out, Error *err)
+{
+    const TableLayout blank = {.header = {file.at, file.at}, .stated_count = SIZE_MAX};
+    unsigned contested;
+    *out = blank;
+    if (is_counted(file, out))
+        return true;
+    *out = blank;
+    if (find_header(file, out, &contested)) {
+        settle_header(out);
+        return !contested ||
+               slice_fail(file, out->header.at, err, "two columns could be the same one of x, y, z or radius");
+    }
+    *out = blank;
+    Slice title = blank.header;
+    for (Slice rest = file; rest.at < slice_head(file, READER_SNIFF_BYTES).end;) {
+        Slice line = next_real_line(&rest);
+        out->body = (Slice){line.at, file.end};
+        if (is_row(line, out))
+            return check_title(file, title, out, err);
+        title = line;
+    }
+    return slice_fail(file, file.at, err, "there is no header that names x, y and z, and no row of three numbers");
+}

@@ -1,0 +1,47 @@
+// How a CSV or XYZ file of particles is laid out, as its first lines show. Reentrant.
+#pragma once
+
+#include "formats/read/roles.h"
+
+enum { TABLE_BLANKS = ' ' };
+
+typedef struct TableLayout {
+    Slice body;     // From the first row on.
+    Slice header;   // Empty if the columns have no names.
+    char separator; // TABLE_BLANKS stands for any run of white space.
+    size_t column_count;
+    unsigned roles;
+    size_t columns[ROLE_NONE];
+    size_t stated_count; // What the first line says, as in chemistry's XYZ; else SIZE_MAX.
+} TableLayout;
+
+MUST_USE bool table_layout_find(Slice file, TableLayout *out, Error *err);
+
+// Whether the line is empty, a comment, or nothing but separators.
+bool table_is_filler(Slice line);
+
+// Takes the next cell, trimmed and without its quotes, which may hold line ends. False at the end of a row.
+ALWAYS_INLINE bool table_cell(Slice *rest, char separator, Slice *cell)
+{
+    const char *at = rest->at, *end = rest->end;
+    while (at < end && is_blank(*at) && *at != '\n' && (*at != separator || separator == TABLE_BLANKS))
+        at++;
+    if (at == end || *at == '\n' || (*at == '#' && separator == TABLE_BLANKS)) {
+        rest->at = at;
+        return false;
+    }
+    const char *start = at;
+    bool quoted = *at == '"';
+    // A doubled quote closes and reopens.
+    while (at < end && *at == '"') {
+        const char *closing = memchr(at + 1, '"', (size_t)(end - at - 1));
+        at = closing ? closing + 1 : at + 1;
+    }
+    while (at < end && *at != '\n' && (separator == TABLE_BLANKS ? !is_blank(*at) : *at != separator))
+        at++;
+    *cell = slice_trim((Slice){start, at});
+    if (quoted && slice_size(*cell) > 1 && cell->end[-1] == '"')
+        *cell = slice_trim((Slice){cell->at + 1, cell->end - 1});
+    rest->at = at + (at < end && *at == separator);
+    return true;
+}
