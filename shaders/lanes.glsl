@@ -41,3 +41,4 @@ struct Real3 {
 #define real_fused(a, b, c) ((a) * (b) + (c))
 #define real_clamp clamp
 #define real_select(mask, yes, no) mix(no, yes, mask)
+#define real_where(mask, value) mix(Real(0.0), value, mask)

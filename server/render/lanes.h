@@ -23,6 +23,7 @@ typedef struct Real3 {
 #define real_fused f32x8_fused
 #define real_clamp f32x8_clamp
 #define real_select f32x8_select
+#define real_where(mask, value) ((Real)((mask) & (Mask)(value)))
 
 #define is_less(a, b) ((a) < (b))
 #define mask_and(a, b) ((a) & (b))

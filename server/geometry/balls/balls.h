@@ -1,0 +1,47 @@
+// Metaballs: particles, each the source of a field that falls to zero at a finite distance (Blinn, 1982; Wyvill,
+// McPheeters and Wyvill, 1986). All reentrant.
+//
+//     field(p) = Σ strength · max(0, 1 − |p − centre|² / (reach · radius)²)^falloff
+#pragma once
+
+#include "geometry/grid.h"
+#include "geometry/mesh.h"
+#include "geometry/particles.h"
+
+// Owns none of its arrays.
+typedef struct Balls {
+    Particles particles;
+    const float *strengths; // Or NULL, for 1.
+    float radius;           // Of every ball, if the particles have no radii.
+    float reach;
+    float threshold; // Positive. Solid is `field > threshold`.
+    int falloff;     // 2 or 3.
+} Balls;
+
+static inline float balls_radius(const Balls *balls, size_t index)
+{
+    return balls->particles.radii ? balls->particles.radii[index] : balls->radius;
+}
+
+static inline float balls_strength(const Balls *balls, size_t index)
+{
+    return balls->strengths ? balls->strengths[index] : 1;
+}
+
+// What a ball of strength 1 adds to the field at `distance` times the end of its reach.
+double balls_falloff(double distance, int falloff);
+
+// The box around the balls, each `scale` times its radius, with the origin added.
+Box balls_bounds(const Balls *balls, double scale);
+
+// The radius of most of the balls: the root of their mean square.
+double balls_typical_radius(const Balls *balls);
+
+// The surface, closed and welded, with blended colours if the balls have any. Time and memory go only to the space
+// that balls reach. The caller frees *out with mesh_free(); on failure it is empty.
+// Uses parallel_for(); the output depends on neither the thread count nor the instruction set.
+MUST_USE bool balls_mesh(const Balls *balls, double cell_size, Mesh *out, Error *err);
+
+// The field on the lattice that balls_mesh() samples, over all that the balls reach.
+// The caller frees *out with grid_free(); on failure it is empty. Uses parallel_for().
+MUST_USE bool balls_grid(const Balls *balls, double cell_size, Grid *out, Error *err);

@@ -1,0 +1,111 @@
+#include "geometry/balls/emitter.h"
+#include "base/hash.h"
+
+// Shares of a lifetime.
+#define GROWING 0.06F
+#define SHRINKING 0.25F
+// The share of `spread` by which the speed along the jet varies.
+#define SURGE 0.2F
+enum { MOST_BOUNCES = 64 };
+
+typedef struct Triple {
+    F32x8 at[3];
+} Triple;
+
+// The finaliser of MurmurHash3 (Appleby, 2011).
+ALWAYS_INLINE U32x8 scramble(U32x8 bits)
+{
+    bits = (bits ^ bits >> 16) * 0x85EBCA6BU;
+    bits = (bits ^ bits >> 13) * 0xC2B2AE35U;
+    return bits ^ bits >> 16;
+}
+
+// Uniform in -1…1.
+ALWAYS_INLINE F32x8 draw(U32x8 *state)
+{
+    *state = scramble(*state + 0x9E3779B9U);
+    return f32x8_from_int((I32x8)*state >> 8) * 0x1p-23F;
+}
+
+ALWAYS_INLINE F32x8 smooth_step(F32x8 x)
+{
+    x = f32x8_clamp(x, 0, 1);
+    return x * x * (3 - 2 * x);
+}
+
+// The jet's direction and two across it, each as long as the most speed that chance adds that way.
+static void spread_axes(const Emitter *emitter, Vec3 axes[3])
+{
+    Vec3 along = vec3_length(emitter->velocity) > 0 ? vec3_normalize(emitter->velocity) : vec3(0, 1, 0);
+    Vec3 across = vec3_normalize(vec3_cross(along, fabs(along.z) < 0.9 ? vec3(0, 0, 1) : vec3(1, 0, 0)));
+    axes[0] = vec3_scale(along, SURGE * emitter->spread);
+    axes[1] = vec3_scale(across, emitter->spread);
+    axes[2] = vec3_scale(vec3_cross(along, across), emitter->spread);
+}
+
+ALWAYS_INLINE Triple launch_velocity(const Emitter *emitter, const Vec3 axes[3], U32x8 state)
+{
+    F32x8 surge = draw(&state), u = draw(&state), v = draw(&state);
+    // This bends the square of (u, v) onto a disc, with no sine, whose bits would differ between C libraries.
+    F32x8 first = u * f32x8_sqrt(1 - 0.5F * v * v), second = v * f32x8_sqrt(1 - 0.5F * u * u);
+    Triple velocity;
+    for (int axis = 0; axis < 3; axis++) {
+        velocity.at[axis] = (float)emitter->velocity.at[axis] + surge * (float)axes[0].at[axis] +
+                            first * (float)axes[1].at[axis] + second * (float)axes[2].at[axis];
+    }
+    return velocity;
+}
+
+// How far above its start a particle is at `age`, having left at the upward speed `rise`.
+ALWAYS_INLINE F32x8 height_at(const Emitter *emitter, F32x8 rise, F32x8 age)
+{
+    float gravity = (float)emitter->gravity, drop = (float)(emitter->position.y - emitter->floor);
+    F32x8 speed = f32x8_sqrt(rise * rise + 2 * gravity * drop);
+    // Each form of the root avoids the other's cancellation. One that never lands gets infinity or NaN.
+    F32x8 landing = f32x8_select(rise > 0, (speed + rise) / gravity, 2 * drop / (speed - rise));
+    I32x8 landed = (age >= landing) | ((speed == 0) & (drop == 0 ? -1 : 0));
+    F32x8 thrown = age * (rise - 0.5F * gravity * age);
+
+    F32x8 since = age - landing;
+    speed *= (float)emitter->bounce;
+    for (int hop = 0; hop < MOST_BOUNCES && gravity > 0; hop++) {
+        F32x8 flight = speed * (2 / gravity);
+        I32x8 over = landed & (since > flight) & (flight > 1e-3F * (float)emitter->lifetime);
+        if (!i32x8_bits(over))
+            break;
+        since = f32x8_select(over, since - flight, since);
+        speed = f32x8_select(over, speed * (float)emitter->bounce, speed);
+    }
+    F32x8 hopping = f32x8_max(since * (speed - 0.5F * gravity * since), f32x8_all(0));
+    return f32x8_select(landed, hopping - drop, thrown);
+}
+
+void SIMD(emitter_fill)(const Emitter *emitter, double time, size_t first, size_t end, Particles *out)
+{
+    // Slot i is i/count of a lifetime ahead of slot 0, and each of its lives has random numbers of its own.
+    double lives = floor(time / emitter->lifetime);
+    float lead = (float)(time / emitter->lifetime - lives), stagger = 1 / (float)emitter->count;
+    int32_t this_life = (int32_t)hash_mix((uint64_t)emitter->seed, (uint64_t)(int64_t)lives);
+    int32_t next_life = (int32_t)hash_mix((uint64_t)emitter->seed, (uint64_t)(int64_t)lives + 1);
+    Vec3 start = vec3_sub(emitter->position, out->origin), axes[3];
+    spread_axes(emitter, axes);
+
+    for (size_t i = first; i < end; i += LANES) {
+        I32x8 slot = LANE_INDICES + (int32_t)i;
+        F32x8 phase = lead + (f32x8_from_int(slot) + 0.5F) * stagger;
+        I32x8 reborn = phase >= 1;
+        phase = f32x8_select(reborn, phase - 1, phase);
+        U32x8 state = scramble((U32x8)slot) ^ (U32x8)i32x8_select(reborn, i32x8_all(next_life), i32x8_all(this_life));
+
+        Triple velocity = launch_velocity(emitter, axes, state);
+        F32x8 age = phase * (float)emitter->lifetime;
+        Triple moved = {{velocity.at[0] * age, height_at(emitter, velocity.at[1], age), velocity.at[2] * age}};
+        for (int axis = 0; axis < 3; axis++) {
+            F32x8 position = moved.at[axis] + (float)start.at[axis];
+            EACH_LANE (lane)
+                out->positions[3 * (i + (size_t)lane) + (size_t)axis] = position[lane];
+        }
+        F32x8 size = smooth_step(phase * (1 / GROWING)) * smooth_step((1 - phase) * (1 / SHRINKING));
+        f32x8_store(out->radii + i, size * (float)emitter->radius);
+    }
+}

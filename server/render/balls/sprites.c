@@ -1,0 +1,113 @@
+#include "render/balls/sprites.h"
+
+#include "base/compute.h"
+#include "render/picture.h"
+#include "render/renderer.h"
+
+EMBED(sprite_vert, "shaders/sprite.vert");
+EMBED(sprite_geom, "shaders/sprite.geom");
+EMBED(sprite_frag, "shaders/sprite.frag");
+
+// A dot's side, as a share of the picture's height.
+#define DOT_SIZE (3.0 / 720)
+// Balls go to OpenGL in runs, which bounds its memory and lets a cancelled task stop.
+enum { RUN_BALLS = 16384 };
+enum { POSITION, RADIUS, COLOR, ATTRIBUTE_COUNT };
+
+typedef struct Sprites {
+    const Balls *balls;
+    bool billboards;
+    int height;
+} Sprites;
+
+static _Thread_local struct {
+    GLuint programs[2][2]; // By billboards or not, and depth or not.
+    GLuint array, buffers[ATTRIBUTE_COUNT];
+} kept;
+
+static GLuint program_for(bool billboards, bool measures_depth, Error *err)
+{
+    const char *shape = billboards ? "#define BILLBOARDS\n" : "";
+    const char *plane = measures_depth ? "#define MEASURES_DEPTH\n" : "";
+    ProgramSource source = {
+        .vertex = {sprite_vert},
+        .geometry = {shape, sprite_geom},
+        .fragment = {shape, plane, shader_text("lanes.glsl"), shader_text("studio.glsl"), sprite_frag},
+    };
+    GLuint *program = &kept.programs[billboards][measures_depth];
+    return *program ? *program : (*program = gl_program(&source, err));
+}
+
+// Every attribute is made of 4-byte words: floats, or the channels of one colour.
+static void feed(GLuint attribute, const void *all, size_t words, size_t first, size_t count)
+{
+    if (!all) {
+        glDisableVertexAttribArray(attribute);
+        return;
+    }
+    glBindBuffer(GL_ARRAY_BUFFER, kept.buffers[attribute]);
+    glBufferData(GL_ARRAY_BUFFER, (GLsizeiptr)(4 * words * count), (const char *)all + 4 * words * first,
+                 GL_STREAM_DRAW);
+    if (attribute == COLOR)
+        glVertexAttribPointer(attribute, 4, GL_UNSIGNED_BYTE, GL_TRUE, 0, NULL);
+    else
+        glVertexAttribPointer(attribute, (GLint)words, GL_FLOAT, GL_FALSE, 0, NULL);
+    glEnableVertexAttribArray(attribute);
+}
+
+static void place_eye(GLuint program, Vec3 eye)
+{
+    float near[3], rest[3];
+    vec3_store(near, eye);
+    vec3_store(rest, vec3_sub(eye, vec3_load(near)));
+    gl_uniform(program, "u_from", 3, near);
+    gl_uniform(program, "u_from_rest", 3, rest);
+}
+
+static bool draw_runs(const Balls *balls, Error *err)
+{
+    const Particles *particles = &balls->particles;
+    if (!kept.array) {
+        glGenVertexArrays(1, &kept.array);
+        glGenBuffers(ATTRIBUTE_COUNT, kept.buffers);
+    }
+    glBindVertexArray(kept.array);
+    glVertexAttrib1f(RADIUS, balls->radius);
+    glVertexAttrib4f(COLOR, 0, 0, 0, 0);
+    for (size_t first = 0; first < particles->count; first += RUN_BALLS) {
+        if (!task_continue(err))
+            return false;
+        size_t count = MIN(particles->count - first, RUN_BALLS);
+        feed(POSITION, particles->positions, 3, first, count);
+        feed(RADIUS, particles->radii, 1, first, count);
+        feed(COLOR, particles->colors, 1, first, count);
+        glDrawArrays(GL_POINTS, 0, (GLsizei)count);
+    }
+    return true;
+}
+
+static bool draw(void *context, const Painter *painter, const Tile *tile, Error *err)
+{
+    const Sprites *sprites = context;
+    GLuint program = program_for(sprites->billboards, painter->pass.measures_depth, err);
+    if (!program)
+        return false;
+    painter_use(painter, program);
+    place_eye(program, vec3_sub(painter->pass.camera.eye, sprites->balls->particles.origin));
+    double drawn_per_pixel = tile->height / painter->lens.crop.half_v / sprites->height;
+    glPointSize((float)(MAX(round(DOT_SIZE * sprites->height), 1) * drawn_per_pixel));
+    return draw_runs(sprites->balls, err);
+}
+
+bool sprites_draw(const Balls *balls, bool billboards, const View *view, Image *out, Error *err)
+{
+    Subject subject = {
+        .bounds = balls_bounds(balls, 1), .context = &(Sprites){balls, billboards, view->height}, .draw = draw};
+    // Multisampling does nothing for a disc, whose edge is not its polygon's.
+    return picture_draw(&subject, view, picture_technique(view->samples, false), out, err);
+}
+
+size_t sprites_estimate_bytes(const View *view)
+{
+    return picture_estimate_bytes(view) + 16 * MIB;
+}

@@ -1,0 +1,219 @@
+#include "render/balls/sweep.h"
+
+#include <endian.h>
+
+#include "render/balls/backdrop.h"
+
+enum { SUBPIXELS = 16 };
+
+// The code of each pixel's corner, in blocks of 4×2 made of blocks of 2×2: the rays traced together lie together.
+static RayCode pixel_in_order(unsigned index)
+{
+    unsigned column = (index & 1) | (index >> 1 & 2) | (index >> 2 & 4), row = (index >> 1 & 1) | (index >> 2 & 2);
+    return (RayCode)(((row | (index >> 3 & 4)) << 8 | column) * SUBPIXELS);
+}
+
+static unsigned ray_column(RayCode ray)
+{
+    return (ray & 0xFFU) / SUBPIXELS;
+}
+
+static unsigned ray_row(RayCode ray)
+{
+    return (ray >> 8U) / SUBPIXELS;
+}
+
+// Every sample has a row and a column of its own, and the golden ratio deals out the rows evenly. One sample is the
+// centre, and four are the rotated grid.
+static void sample_offsets(int count, RayCode *offsets)
+{
+    const uint32_t golden = 0x9E3779B9, half = 0x80000000;
+    for (int column = 0; column < count; column++) {
+        int row = 0;
+        for (int other = 0; other < count; other++)
+            row += half + golden * (uint32_t)other < half + golden * (uint32_t)column;
+        offsets[column] =
+            (RayCode)((2 * row + 1) * SUBPIXELS / (2 * count) << 8 | (2 * column + 1) * SUBPIXELS / (2 * count));
+    }
+}
+
+static const uint64_t *edges_of(const Sweep *sweep)
+{
+    return sweep->cast->edges ? sweep->cast->edges + (size_t)sweep->bin * BIN_TILE_COUNT : NULL;
+}
+
+// One bit for each pixel of the tile that lies in the picture.
+static uint64_t pixels_inside(const Sweep *sweep, int tile)
+{
+    const Projection *projection = &sweep->cast->projection;
+    int columns = MIN(projection->width - sweep_tile_x(sweep, tile), TILE_SIDE);
+    int rows = MIN(projection->height - sweep_tile_y(sweep, tile), TILE_SIDE);
+    if (columns <= 0 || rows <= 0)
+        return 0;
+    return ((1U << columns) - 1) * 0x0101010101010101U >> (TILE_SIDE - rows) * TILE_SIDE;
+}
+
+static RayCode *aim_rays(uint64_t pixels, const RayCode *offsets, int samples, RayCode *out)
+{
+    if (pixels == UINT64_MAX && samples == 1) {
+        for (unsigned i = 0; i < TILE_PIXELS; i++)
+            out[i] = pixel_in_order(i) + offsets[0];
+        return out + TILE_PIXELS;
+    }
+    EACH_BIT (pixel, pixels) {
+        for (int i = 0; i < samples; i++)
+            *out++ = (RayCode)((pixel / TILE_SIDE << 8 | pixel % TILE_SIDE) * SUBPIXELS + offsets[i]);
+    }
+    return out;
+}
+
+static bool open_tiles(Sweep *sweep, Error *err)
+{
+    const uint64_t *edges = edges_of(sweep);
+    int samples = edges ? sweep->cast->view->samples : 1;
+    RayCode offsets[MOST_SAMPLES];
+    sample_offsets(samples, offsets);
+    uint32_t total = 0;
+    for (int tile = 0; tile < BIN_TILE_COUNT; tile++) {
+        uint64_t pixels = pixels_inside(sweep, tile) & (edges ? edges[tile] : UINT64_MAX);
+        if (!pixels)
+            continue;
+        if (!mem_reserve(&sweep->rays, total + (size_t)(TILE_PIXELS * samples + LANES), err))
+            return false;
+        RayCode *first = sweep->rays + total, *end = aim_rays(pixels, offsets, samples, first);
+        memset(end, 0, LANES * sizeof *end);
+        sweep->open |= (uint64_t)1 << tile;
+        sweep->first_ray[tile] = total;
+        total += sweep->ray_count[tile] = (uint32_t)(end - first);
+    }
+    return true;
+}
+
+bool sweep_begin(Sweep *sweep, const Cast *cast, int bin, Error *err)
+{
+    sweep->cast = cast;
+    sweep->bin = bin;
+    sweep->x = bin % cast->bins.columns * BIN_SIDE;
+    sweep->y = bin / cast->bins.columns * BIN_SIDE;
+    sweep->open = sweep->dealt = sweep->next = sweep->live_count = sweep->sorted.count = 0;
+    sweep->limit = 0;
+    if (!bins_entry_count(&cast->bins, bin))
+        return true;
+    if (!open_tiles(sweep, err) || (sweep->open && !bins_sort(&cast->bins, bin, &sweep->sorted, err)))
+        return false;
+    SIMD(sweep_aim_tiles)(sweep);
+    if (!cast->edges || !sweep->open)
+        return true;
+    if (!mem_reserve(&sweep->sums, BIN_SIDE * BIN_SIDE, err))
+        return false;
+    memset(sweep->sums, 0, BIN_SIDE * BIN_SIDE * sizeof *sweep->sums);
+    return true;
+}
+
+// The samples that hit nothing show the background, which may be translucent.
+static Color resolve(ColorSum sum, int samples, Color background)
+{
+    unsigned behind = (unsigned)(samples - sum.hits) * background.alpha, cover = UINT8_MAX * sum.hits + behind;
+    if (!sum.hits)
+        return background;
+    float share = 1 / (float)cover;
+    return (Color){
+        (uint8_t)((float)(UINT8_MAX * sum.red + behind * background.red) * share + 0.5F),
+        (uint8_t)((float)(UINT8_MAX * sum.green + behind * background.green) * share + 0.5F),
+        (uint8_t)((float)(UINT8_MAX * sum.blue + behind * background.blue) * share + 0.5F),
+        (uint8_t)((float)cover / (float)samples + 0.5F),
+    };
+}
+
+static void resolve_edges(const Sweep *sweep)
+{
+    const View *view = sweep->cast->view;
+    for (int tile = 0; tile < BIN_TILE_COUNT; tile++) {
+        uint64_t pixels = edges_of(sweep)[tile] & pixels_inside(sweep, tile);
+        if (!pixels)
+            continue;
+        int x = sweep_tile_x(sweep, tile), y = sweep_tile_y(sweep, tile);
+        Color background[TILE_PIXELS], *corner = sweep->cast->image->pixels + (size_t)y * (size_t)view->width + x;
+        SIMD(backdrop_paint)(view, (Rectangle){x, y, TILE_SIDE, TILE_SIDE}, background, TILE_SIDE);
+        EACH_BIT (pixel, pixels) {
+            corner[pixel / TILE_SIDE * (size_t)view->width + pixel % TILE_SIDE] =
+                resolve(sweep->sums[(size_t)tile * TILE_PIXELS + pixel], view->samples, background[pixel]);
+        }
+    }
+}
+
+bool sweep_deal(Sweep *sweep, Pace pace, Error *err)
+{
+    sweep->dealt = 0;
+    sweep->start = sweep->limit;
+    if (sweep->open && sweep->start < INFINITY && !SIMD(sweep_take_balls)(sweep, pace, err))
+        return false;
+    if (!sweep->dealt && sweep->cast->edges && sweep->sorted.count)
+        resolve_edges(sweep);
+    return true;
+}
+
+void sweep_list(const Sweep *sweep, int tile, Ball *out)
+{
+    for (size_t first = 0; first < sweep->live_count; first += 64) {
+        EACH_BIT (ball, sweep->lists[first + (size_t)tile])
+            *out++ = sweep->live[first + ball];
+    }
+}
+
+// Each of these goes through all the rays without a branch; one that missed writes to a spare place, or adds nothing.
+static void settle_centres(const Sweep *sweep, int tile, const Samples *samples)
+{
+    const Image *image = sweep->cast->image;
+    const RayCode *rays = sweep->rays + sweep->first_ray[tile];
+    size_t width = (size_t)image->width, count = sweep->ray_count[tile];
+    size_t corner = (size_t)sweep_tile_y(sweep, tile) * width + (size_t)sweep_tile_x(sweep, tile);
+    Color *pixels = image->pixels ? image->pixels + corner : NULL, spare;
+    for (size_t i = 0; pixels && i < count; i++) {
+        uint32_t bits = htole32((uint32_t)(int32_t)samples->colors[i] | 0xFF000000U);
+        Color *places[] = {&spare, pixels + ray_row(rays[i]) * width + ray_column(rays[i])};
+        memcpy(places[samples->depths[i] > 0], &bits, sizeof bits);
+    }
+    for (size_t i = 0; image->depth && i < count; i++)
+        image->depth[corner + ray_row(rays[i]) * width + ray_column(rays[i])] = samples->depths[i];
+}
+
+static void settle_edges(const Sweep *sweep, int tile, const Samples *samples)
+{
+    const RayCode *rays = sweep->rays + sweep->first_ray[tile];
+    for (size_t i = 0; i < sweep->ray_count[tile]; i++) {
+        bool hit = samples->depths[i] > 0;
+        uint32_t bits = (uint32_t)(int32_t)samples->colors[i] & -(uint32_t)hit;
+        ColorSum *sum = &sweep->sums[(unsigned)tile * TILE_PIXELS + ray_row(rays[i]) * TILE_SIDE + ray_column(rays[i])];
+        *sum = (ColorSum){sum->red + (bits & 0xFF), sum->green + (bits >> 8 & 0xFF), sum->blue + (bits >> 16),
+                          sum->hits + hit};
+    }
+}
+
+void sweep_settle(Sweep *sweep, int tile, const Samples *samples)
+{
+    uint32_t count = sweep->ray_count[tile], hits = 0, kept = 0;
+    for (uint32_t i = 0; i < count; i++)
+        hits += samples->depths[i] > 0;
+    if (!hits)
+        return;
+    (sweep->cast->edges ? settle_edges : settle_centres)(sweep, tile, samples);
+    RayCode *rays = sweep->rays + sweep->first_ray[tile];
+    for (uint32_t i = 0; kept < count - hits; i++) {
+        rays[kept] = rays[i];
+        kept += !(samples->depths[i] > 0);
+    }
+    sweep->ray_count[tile] = kept;
+    sweep->open &= ~((uint64_t)!kept << tile);
+}
+
+void sweep_free(Sweep *sweep)
+{
+    mem_free(sweep->rays);
+    mem_free(sweep->sorted.entries);
+    mem_free(sweep->live);
+    mem_free(sweep->live_tiles);
+    mem_free(sweep->lists);
+    mem_free(sweep->sums);
+    *sweep = (Sweep){0};
+}

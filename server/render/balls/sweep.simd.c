@@ -1,0 +1,139 @@
+// Choosing a round's balls and the tiles of each.
+#include "render/balls/sweep.h"
+
+enum { WORD_BITS = 64 };
+
+typedef struct Tally {
+    uint64_t tiles;
+    size_t places; // Balls in lists.
+} Tally;
+
+void SIMD(sweep_aim_tiles)(Sweep *sweep)
+{
+    const Projection *projection = &sweep->cast->projection;
+    F32x8 columns = f32x8_from_int(LANE_INDICES * TILE_SIDE + (sweep->x + TILE_SIDE / 2));
+    F32x8 x = projection->left + columns * projection->pixel;
+    for (int tile = 0; tile < BIN_TILE_COUNT; tile += BIN_TILES) {
+        float y = projection->top - ((float)sweep_tile_y(sweep, tile) + 0.5F * TILE_SIDE) * projection->pixel;
+        F32x8 inverse = 1 / f32x8_sqrt(x * x + (y * y + 1));
+        f32x8_store(sweep->tile_rays[0] + tile, x * inverse);
+        f32x8_store(sweep->tile_rays[1] + tile, y * inverse);
+        f32x8_store(sweep->tile_rays[2] + tile, -inverse);
+    }
+}
+
+// No ray of a tile differs from its central one by more than half the tile's diagonal on the plane z = -1, so at the
+// ball's distance none passes the centre nearer than the central ray does, less that much times the distance.
+ALWAYS_INLINE uint64_t tiles_in_reach(const Sweep *sweep, const Ball *ball, uint64_t tiles)
+{
+    float slack = 1 + (0.71F * TILE_SIDE * sweep->cast->projection.pixel + 1e-6F) * ball->back * ball->scale;
+    uint64_t reached = 0;
+    for (int tile = __builtin_ctzll(tiles) & -BIN_TILES; tile <= 63 - __builtin_clzll(tiles); tile += BIN_TILES) {
+        F32x8 x = f32x8_load(sweep->tile_rays[0] + tile), y = f32x8_load(sweep->tile_rays[1] + tile);
+        F32x8 z = f32x8_load(sweep->tile_rays[2] + tile), middle = x * ball->x + y * ball->y + z * ball->z;
+        x = x * middle - ball->x, y = y * middle - ball->y, z = z * middle - ball->z;
+        reached |= (uint64_t)i32x8_bits(x * x + y * y + z * z < slack * slack) << tile;
+    }
+    return tiles & reached;
+}
+
+ALWAYS_INLINE Ball ball_in_view(const Cast *cast, size_t index, float front)
+{
+    const Balls *balls = cast->balls;
+    const Vec3 *axes = cast->projection.axes;
+    double reach = (double)balls->reach * balls_radius(balls, index), scale = 1 / reach;
+    Vec3 offset = vec3_sub(vec3_load(balls->particles.positions + 3 * index), cast->projection.eye);
+    return (Ball){
+        .x = (float)(vec3_dot(offset, axes[0]) * scale),
+        .y = (float)(vec3_dot(offset, axes[1]) * scale),
+        .z = (float)(vec3_dot(offset, axes[2]) * scale),
+        .scale = (float)scale,
+        .front = front,
+        .back = sqrtf((float)vec3_dot(offset, offset)) + (float)reach,
+        .strength = cast->side * balls_strength(balls, index),
+        .color = cast->colored ? color_as_number(balls->particles.colors[index]) : 0,
+    };
+}
+
+// Keeps the ball at the end of `live`, unless it has no tiles.
+ALWAYS_INLINE void keep_ball(Sweep *sweep, uint64_t tiles, Tally *tally)
+{
+    sweep->live_tiles[sweep->live_count] = tiles;
+    sweep->live_count += tiles != 0;
+    tally->tiles |= tiles;
+    tally->places += (size_t)__builtin_popcountll(tiles);
+}
+
+static Tally carry_over(Sweep *sweep)
+{
+    Tally tally = {0};
+    size_t count = sweep->live_count;
+    sweep->live_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        sweep->live[sweep->live_count] = sweep->live[i];
+        keep_ball(sweep, sweep->live[i].back > sweep->start ? sweep->live_tiles[i] & sweep->open : 0, &tally);
+    }
+    return tally;
+}
+
+// Turns 64 balls' sets of tiles into 64 tiles' sets of balls, by swapping ever smaller blocks of bits.
+static void transpose(uint64_t words[WORD_BITS])
+{
+    uint64_t low = UINT32_MAX;
+#pragma GCC unroll 6
+    for (int half = WORD_BITS / 2; half > 0; half /= 2) {
+        for (int block = 0; block < WORD_BITS; block += 2 * half) {
+            for (int i = block; i < block + half; i++) {
+                uint64_t swapped = (words[i] >> half ^ words[i + half]) & low;
+                words[i] ^= swapped << half;
+                words[i + half] ^= swapped;
+            }
+        }
+        low ^= low << half / 2;
+    }
+}
+
+static bool make_lists(Sweep *sweep, Error *err)
+{
+    size_t count = sweep->live_count, padded = roundup(count, WORD_BITS);
+    if (!mem_reserve(&sweep->lists, padded + 1, err))
+        return false;
+    memset(mempcpy(sweep->lists, sweep->live_tiles, count * sizeof(uint64_t)), 0, (padded - count) * sizeof(uint64_t));
+    memset(sweep->ball_count, 0, sizeof sweep->ball_count);
+    for (uint64_t *words = sweep->lists; words < sweep->lists + padded; words += WORD_BITS) {
+        transpose(words);
+        for (int tile = 0; tile < BIN_TILE_COUNT; tile++)
+            sweep->ball_count[tile] += (uint32_t)__builtin_popcountll(words[tile]);
+    }
+    return true;
+}
+
+bool SIMD(sweep_take_balls)(Sweep *sweep, Pace pace, Error *err)
+{
+    const SortedBin *sorted = &sweep->sorted;
+    Tally tally = carry_over(sweep);
+    size_t quota = tally.places * pace.growth, room = 0, next = sweep->next;
+    uint64_t open = sweep->open;
+    for (sweep->limit = INFINITY; next < sorted->count; next++) {
+        uint64_t tiles = entry_tiles(sorted->entries[next]) & open;
+        if (!tiles)
+            continue;
+        float front = sorted_bin_front(sorted, next);
+        if (tally.places > MAX(quota, pace.per_tile * (size_t)__builtin_popcountll(tally.tiles)) &&
+            front > sweep->start) {
+            sweep->limit = front;
+            break;
+        }
+        if (sweep->live_count >= room) {
+            room = sweep->live_count + 256;
+            if (!mem_reserve(&sweep->live, room, err) || !mem_reserve(&sweep->live_tiles, room, err))
+                return false;
+        }
+        Ball *ball = &sweep->live[sweep->live_count];
+        *ball = ball_in_view(sweep->cast, entry_ball(sorted->entries[next]), front);
+        keep_ball(sweep, tiles_in_reach(sweep, ball, tiles), &tally);
+    }
+    sweep->next = next;
+    sweep->dealt = tally.tiles;
+    return !sweep->dealt || make_lists(sweep, err);
+}

@@ -1,0 +1,33 @@
+// Traces four rays of one tile. The target is no picture: each fragment answers the task in the same place.
+
+uniform usamplerBuffer u_tasks; // Four ray codes, the tile's corner in pixels, and where its list's header is.
+uniform vec3 u_lens;            // The ray through the picture's corner, and the side of a pixel, on the plane z = -1.
+uniform vec3 u_surface;         // The threshold, the tint, and 2.
+
+layout(location = 0) out vec4 o_depth;
+layout(location = 1) out vec4 o_color;
+
+// llvmpipe silently ends every loop once a shader has run 65,535 iterations in all. This one would end early too.
+bool loops_were_cut_short()
+{
+    float rounds = 1.0;
+    while (rounds <= u_surface.z)
+        rounds *= u_surface.z;
+    return rounds < 4.0;
+}
+
+void main()
+{
+    uvec4 task = texelFetch(u_tasks, int(gl_FragCoord.y) * TASK_COLUMNS + int(gl_FragCoord.x));
+    uvec4 codes = uvec4(task.x, task.x >> 16, task.y, task.y >> 16);
+    vec4 column = float(task.z & 0xFFFFu) + vec4(codes & 0xFFu) / 16.0;
+    vec4 row = float(task.z >> 16) + vec4(codes >> 8 & 0xFFu) / 16.0;
+
+    vec4 header = texelFetch(u_balls, 2 * int(task.w));
+    int first = int(task.w) + 1;
+    List list = List(first, first + int(header.x), u_surface.x, u_surface.y, CUBIC, WEIGHTED, COLORED);
+    Real3 direction = ray_direction(u_lens.x + column * u_lens.z, u_lens.y - row * u_lens.z);
+    Sample result = trace_rays(list, direction, header.y, header.z);
+    o_depth = loops_were_cut_short() ? vec4(-1.0) : result.depth;
+    o_color = result.color;
+}
