@@ -1,10 +1,15 @@
-// The sky's light, which the haze shares so that distant land fades into exactly what lies behind it.
-// Colours are squared sRGB, as in studio.glsl.
+// A landscape's palette, and the sky's light, which the haze shares so that distant land fades into exactly what lies
+// behind it. Colours are squared sRGB, as in studio.glsl.
 
 precision highp float;
 
+#ifndef CONSTANT_PALETTE
 uniform vec3 u_sun; // Toward the sun.
-uniform vec3 u_sunlight, u_zenith, u_horizon, u_nadir;
+uniform vec3 u_sunlight, u_skylight, u_zenith, u_horizon, u_nadir;
+uniform vec3 u_lowland, u_midland, u_upland, u_dark_rock, u_light_rock, u_summit;
+uniform vec4 u_cover; // The upward part of the normal where rock starts, the height where the summit's colour starts,
+                      // how strongly rock is layered, and the strength of a lamp at the eye.
+#endif
 
 vec3 air_color(vec3 direction)
 {

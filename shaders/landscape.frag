@@ -4,9 +4,6 @@ uniform vec3 u_place;   // The eye in the world, with x and z modulo 4096.
 uniform vec4 u_clip;    // The low x and z, then the high x and z, of what is shown; relative to the eye.
 uniform vec2 u_heights; // The height where the colours start, and 1 over their range.
 uniform float u_haze;   // 1 over the distance at which the land has faded away.
-uniform vec3 u_lowland, u_midland, u_upland, u_dark_rock, u_light_rock, u_summit, u_skylight;
-uniform vec4 u_cover; // The upward part of the normal where rock starts, the height where the summit's colour starts,
-                      // how strongly rock is layered, and the strength of a lamp at the eye.
 
 in vec3 v_position;
 in vec3 v_normal;

@@ -9,8 +9,8 @@ layout(location = 2) in vec4 a_color; // All zero where the mesh has none.
 uniform vec3 u_offset, u_eye;
 
 uniform vec3 u_right, u_up, u_forward;
-uniform vec2 u_lens; // Half the picture's width and height at depth 1.
-uniform vec4 u_crop; // As in screen.vert.
+uniform vec2 u_lens; // These three as in screen.vert.
+uniform vec4 u_crop;
 uniform vec3 u_depth;
 uniform vec4 u_tint; // The colour of a mesh that has none, or of any mesh if its alpha is 1.
 

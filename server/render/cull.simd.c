@@ -18,8 +18,8 @@ typedef struct Edge {
 // Eight triangles, each with the box of pixel centres that it spans.
 typedef struct Outlines {
     Edge edges[3];
-    F32x8 doubt; // OpenGL may disagree where an edge's sum is nearer to zero than this.
-    I32x8 closest, farthest; // As in Screen.closeness.
+    F32x8 doubt;                 // OpenGL may disagree where an edge's sum is nearer to zero than this.
+    I32x8 closest, farthest;     // As in Screen.closeness.
     I32x8 first, last_x, last_y; // The first pixel's index; the last column and row, counted from it.
 } Outlines;
 
@@ -150,7 +150,8 @@ ALWAYS_INLINE unsigned may_show(const Screen *screen, Corner a, Corner b, Corner
     return untested | rasterise(screen, &outlines, lanes);
 }
 
-void SIMD(cull_unmark)(const Screen *screen, const F32x4 *points, const uint32_t *indices, size_t groups, uint8_t *marks)
+void SIMD(cull_unmark)(const Screen *screen, const F32x4 *points, const uint32_t *indices, size_t groups,
+                       uint8_t *marks)
 {
     for (size_t group = 0; group < groups; group++, indices += 3 * LANES)
         if (marks[group])

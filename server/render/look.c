@@ -42,7 +42,7 @@ static const Palette palettes[STYLE_COUNT] = {
 
 static Uniform light_uniform(const char *name, uint32_t rgb, float strength)
 {
-    Uniform uniform = {name, 3, {0}};
+    Uniform uniform = {name, 3, .in_palette = true};
     for (int channel = 0; channel < 3; channel++) {
         float value = (float)(rgb >> (16 - 8 * channel) & 255) / 255;
         uniform.values[channel] = value * value * strength;
@@ -64,11 +64,11 @@ static LookUniforms landscape_uniforms(const Look *look)
     // Haze is the sky showing through, so it goes when the sky does.
     bool hazy = look->haze_distance > 0 && !look->background.given;
     return (LookUniforms){{
-        {"u_tint", 4, {0}},
-        {"u_sun", 3, {sun.x, sun.y, sun.z}},
-        {"u_heights", 2, {look->low, 1 / MAX(look->high - look->low, 1)}},
-        {"u_haze", 1, {hazy ? 1 / look->haze_distance : 0}},
-        {"u_cover", 4, {cover[0], cover[1], cover[2], cover[3]}},
+        {"u_tint", 4, {0}, false},
+        {"u_sun", 3, {sun.x, sun.y, sun.z}, true},
+        {"u_heights", 2, {look->low, 1 / MAX(look->high - look->low, 1)}, false},
+        {"u_haze", 1, {hazy ? 1 / look->haze_distance : 0}, false},
+        {"u_cover", 4, {cover[0], cover[1], cover[2], cover[3]}, true},
         ground_uniform("u_lowland", palette->lowland, look),
         ground_uniform("u_midland", palette->midland, look),
         ground_uniform("u_upland", palette->upland, look),
@@ -89,7 +89,7 @@ LookUniforms look_uniforms(const Look *look)
         return landscape_uniforms(look);
     Color tint = look->color.given ? look->color.color : look->tint;
     return (LookUniforms){
-        {{"u_tint", 4, {tint.red / 255.0f, tint.green / 255.0f, tint.blue / 255.0f, look->color.given}}}};
+        {{"u_tint", 4, {tint.red / 255.0f, tint.green / 255.0f, tint.blue / 255.0f, look->color.given}, false}}};
 }
 
 Vec3 look_sun(Style style)

@@ -6,14 +6,17 @@
 // Landscape patterns repeat after this many cells, so shaders need a position only modulo this.
 #define LOOK_PERIOD 4096.0
 
+enum { MOST_UNIFORMS = 20 };
+
 typedef struct Uniform {
     const char *name; // NULL after the last.
     int count;
     float values[4];
+    bool in_palette; // It depends only on the style and the user's colour.
 } Uniform;
 
 typedef struct LookUniforms {
-    Uniform at[20];
+    Uniform at[MOST_UNIFORMS];
 } LookUniforms;
 
 LookUniforms look_uniforms(const Look *look);

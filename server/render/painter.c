@@ -1,6 +1,11 @@
 #include "render/painter.h"
 
+#include <stdio.h>
+#include <string.h>
+
 #include "render/look.h"
+
+enum { CONSTANT_BYTES = 128 }; // The most that one takes in GLSL.
 
 // As in shaders/surface.vert.
 enum { ATTRIBUTE_POSITION, ATTRIBUTE_NORMAL, ATTRIBUTE_COLOR };
@@ -50,20 +55,36 @@ void gpu_mesh_free(GpuMesh *gpu)
     *gpu = (GpuMesh){0};
 }
 
+// A software OpenGL fetches each uniform anew for every few pixels, which takes longer than a landscape's arithmetic.
+static void print_constant_palette(const Look *look, char *text)
+{
+    text = stpcpy(text, "#define CONSTANT_PALETTE\n");
+    LookUniforms uniforms = look_uniforms(look);
+    for (const Uniform *uniform = uniforms.at; uniform->name; uniform++) {
+        const float *v = uniform->values;
+        if (uniform->in_palette)
+            text += snprintf(text, CONSTANT_BYTES, "const vec%d %s = vec%d(vec4(%.9g, %.9g, %.9g, %.9g));\n",
+                             uniform->count, uniform->name, uniform->count, v[0], v[1], v[2], v[3]);
+    }
+}
+
 static GLuint program_for(Painter *painter, Layer layer, Error *err)
 {
-    const Pass *pass = &painter->pass;
-    bool clips = pass->clips && layer == LAYER_SURFACE;
-    GLuint *program = &painter->programs[pass->look.style != STYLE_STUDIO][layer][clips];
+    const Look *look = &painter->pass.look;
+    bool clips = painter->pass.clips && layer == LAYER_SURFACE;
+    bool constant = look->style != STYLE_STUDIO && !look->color.given;
+    GLuint *program = &painter->programs[(look->style * LAYER_COUNT + layer) * 4 + clips * 2 + constant];
     if (*program)
         return *program;
 
+    char palette[MOST_UNIFORMS * CONSTANT_BYTES] = "";
+    if (constant)
+        print_constant_palette(look, palette);
     // A shader that may discard loses early depth tests, so only the variant that clips has that code.
-    const ShaderFiles *files = shader_files(pass->look.style, layer);
-    ProgramSource source = {.vertex = {shader_text(files->vertex[0])},
-                            .fragment = {clips ? "" : "#define UNCLIPPED\n"}};
+    const ShaderFiles *files = shader_files(look->style, layer);
+    ProgramSource source = {{shader_text(files->vertex[0])}, .fragment = {clips ? "" : "#define UNCLIPPED\n", palette}};
     for (int i = 0; files->fragment[i]; i++)
-        source.fragment[i + 1] = shader_text(files->fragment[i]);
+        source.fragment[i + 2] = shader_text(files->fragment[i]);
     return *program = gl_program(&source, err);
 }
 
@@ -183,9 +204,7 @@ void painter_end(const Painter *painter)
 
 void painter_free(Painter *painter)
 {
-    for (int landscape = 0; landscape < 2; landscape++)
-        for (int layer = 0; layer < LAYER_COUNT; layer++)
-            for (int clips = 0; clips < 2; clips++)
-                glDeleteProgram(painter->programs[landscape][layer][clips]);
+    for (size_t i = 0; i < COUNT_OF(painter->programs); i++)
+        glDeleteProgram(painter->programs[i]);
     *painter = (Painter){0};
 }

@@ -43,7 +43,7 @@ typedef struct Pass {
 
 // Starts as {0}. Programs are compiled when first needed.
 typedef struct Painter {
-    GLuint programs[2][LAYER_COUNT][2]; // By landscape or not, layer, and clipped or not.
+    GLuint programs[STYLE_COUNT * LAYER_COUNT * 4]; // Each with or without clipping and a constant palette.
     Pass pass;
     Lens lens;
     GLuint surface, backdrop;

@@ -73,7 +73,8 @@ static bool draw_tile(void *context, Error *err)
     // With nearer mapped to greater, a float depth buffer resolves equally well however close the near plane is.
     pass->reverses_z = epoxy_has_gl_extension("GL_ARB_clip_control");
     const Subject *subject = picture->subject;
-    camera_depth_range(&pass->camera, subject->bounds, pass->reverses_z ? CLOSEST_REVERSED : CLOSEST, &pass->near, &pass->far);
+    camera_depth_range(&pass->camera, subject->bounds, pass->reverses_z ? CLOSEST_REVERSED : CLOSEST, &pass->near,
+                       &pass->far);
     if (!target_bind(&kept_by_context.drawn, picture->shape, err) || !painter_begin(painter, pass, err))
         return false;
     glViewport(0, 0, picture->whole.width, picture->whole.height);

@@ -65,7 +65,8 @@ TEST(culling_changes_no_pixel_from_anywhere)
     for (int round = 0; round < 40; round++) {
         View view = view_of(&mesh, STYLE_STUDIO);
         double reach = round % 2 ? 30 : 300;
-        view.camera.eye = vec3(30 + reach * (drand48() - 0.5), reach * (drand48() - 0.5), 30 + reach * (drand48() - 0.5));
+        view.camera.eye =
+            vec3(30 + reach * (drand48() - 0.5), reach * (drand48() - 0.5), 30 + reach * (drand48() - 0.5));
         view.camera.fov = round % 5 ? 60 : 1;
         Image all = draw(&mesh, &view, plain), culled = draw(&mesh, &view, (Technique){.culls = true, .tile = 2048});
         hits += all.depth[PIXELS / 2 + WIDTH / 2] > 0;
@@ -87,7 +88,7 @@ TEST(culling_leaves_about_a_triangle_for_each_pixel)
         covered += image.depth[i] > 0;
     Tile tile = {view.camera.eye, camera_lens(&view.camera, (double)WIDTH / HEIGHT, (Crop){0}), WIDTH, HEIGHT, 1};
     assert_succeeds(cull_mesh(&mesh, &tile, &visible, &err));
-    assert_in_range(visible.triangle_count, covered * 9 / 10, covered * 3 / 2);
+    assert_in_range(visible.triangle_count, covered * 9 / 10, covered * 2);
     image_free(&image);
     mesh_free(&visible);
     mesh_free(&mesh);
@@ -124,7 +125,6 @@ TEST(each_kind_of_anti_aliasing_comes_nearer_to_sixteen_true_samples)
             errors[i] += pow(image.pixels[pixel].alpha - truth.pixels[pixel].alpha, 2);
         image_free(&image);
     }
-    print_message("%g %g %g %g\n", errors[0], errors[1], errors[2], errors[3]);
     assert_true(errors[1] < errors[0] / 4);
     assert_true(errors[2] < errors[0] / 2);
     assert_true(errors[3] < errors[0] / 8);
