@@ -38,7 +38,7 @@ static bool print_page(Http *http, char path[static 256], const Arguments *argum
     const cJSON *job;
     cJSON_ArrayForEach (job, json_get(page, "jobs"))
         printed = printed && print_job(job, arguments, err);
-    snprintf(path, 256, "%s", member_text(page, "next"));
+    snprintf(path, 256, "%s%s", json_get(page, "next") ? "/v1/jobs?cursor=" : "", member_text(page, "next"));
     cJSON_Delete(page);
     return printed;
 }
@@ -68,7 +68,7 @@ bool command_jobs(Daemon *daemon, const Arguments *arguments, Error *err)
     if (arguments->word_count > 1)
         return call_each_job(daemon->http, arguments, "GET", "", err);
     bool listed = refuse_flags(arguments, err);
-    for (char path[256] = "/v1/jobs"; listed && *path == '/' && !ferror(stdout);)
+    for (char path[256] = "/v1/jobs"; listed && *path && !ferror(stdout);)
         listed = print_page(daemon->http, path, arguments, err);
     return listed;
 }

@@ -1,0 +1,38 @@
+# `make install` and `make uninstall`, which honour PREFIX and DESTDIR, and `make deb`.
+
+PREFIX ?= /usr/local
+VERSION := $(shell sed -n 's/.*ISOFORGE_VERSION "\(.*\)"/\1/p' server/base/version.h)
+COMMANDS := isoforged isoforge isoforge-view
+MANUALS := $(COMMANDS:%=$(BUILD)/man/%.1)
+ROOT = $(DESTDIR)$(PREFIX)
+
+.PHONY: install uninstall deb
+
+# The clients list the kinds that a daemon describes. Nothing listens on port 0, so they start a private one.
+$(BUILD)/man/%.1: server/package/manual.h2m $(PROGRAMS)
+	@mkdir -p $(@D)
+	ISOFORGE_URL= ISOFORGE_LISTEN=127.0.0.1:0 help2man --no-info --source="isoforge $(VERSION)" --include=$< \
+		--name="$(SUMMARY_$*)" --output=$@ $(BUILD)/bin/$*
+SUMMARY_isoforged := serve terrain, volumes, metaballs and morphs as meshes, pictures and streams
+SUMMARY_isoforge := make meshes and pictures of terrain, volumes, metaballs and morphs
+SUMMARY_isoforge-view := watch and steer terrain, volumes, metaballs and morphs live
+
+install: $(PROGRAMS) $(MANUALS)
+	install -D -t "$(ROOT)/bin" $(COMMANDS:%=$(BUILD)/bin/%)
+	install -D -t "$(ROOT)/libexec/isoforge" $(BUILD)/bin/isoforge-import
+	install -D -m 644 -t "$(ROOT)/share/man/man1" $(MANUALS)
+	install -D -m 644 -t "$(ROOT)/share/doc/isoforge" $(wildcard README.md CHANGELOG.md)
+	install -D -m 644 -t "$(ROOT)/share/doc/isoforge/docs" docs/*.md
+	install -D -m 644 -t "$(ROOT)/share/doc/isoforge/docs/images" docs/images/*
+	sed 's|@PREFIX@|$(PREFIX)|' server/package/isoforged.service | \
+		install -D -m 644 /dev/stdin "$(ROOT)/lib/systemd/system/isoforged.service"
+
+uninstall:
+	rm -f $(COMMANDS:%="$(ROOT)/bin/%") $(COMMANDS:%="$(ROOT)/share/man/man1/%.1") \
+		"$(ROOT)/lib/systemd/system/isoforged.service"
+	rm -rf "$(ROOT)/libexec/isoforge" "$(ROOT)/share/doc/isoforge"
+
+deb: $(PROGRAMS) $(MANUALS)
+	rm -rf $(BUILD)/deb
+	$(MAKE) install PREFIX=/usr DESTDIR=$(BUILD)/deb/debian/isoforge
+	server/package/make_deb.sh $(BUILD)/deb $(VERSION) $(BUILD)

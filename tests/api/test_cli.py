@@ -1,0 +1,273 @@
+"""The command line, end to end."""
+
+import hashlib
+import http.server
+import json
+import os
+import pty
+import signal
+import subprocess
+import threading
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from daemon import BIN, INPUTS, PATIENCE
+from programs import client_env, run_client, until
+
+SMALL = ["--width", 64, "--height", 48]
+ENDLESS = [
+    "terrain",
+    "--size",
+    "128",
+    "--scroll",
+    "--frames",
+    "10000",
+    "--width",
+    "64",
+    "--height",
+    "48",
+    "-o",
+    "x.apng",
+]
+
+
+@pytest.fixture
+def isoforge(daemon, tmp_path):
+    def run(*arguments, code=0, **options):
+        result = run_client("isoforge", *arguments, cwd=tmp_path, **{"ISOFORGE_URL": daemon.url, **options})
+        assert result.returncode == code, result.stderr
+        return result
+
+    return run
+
+
+@pytest.fixture
+def background(tmp_path):
+    started = []
+
+    def start(*arguments, stderr=subprocess.PIPE, **settings):
+        command, env = [BIN / "isoforge", *arguments], client_env(**settings)
+        started.append(subprocess.Popen(command, cwd=tmp_path, env=env, stderr=stderr, start_new_session=True))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.communicate()
+
+
+@pytest.fixture
+def stranger():
+    """A server that is not isoforge, and notes what it is asked."""
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            server.asked.append(f"{self.command} {self.path}")
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(b'{"name": "something else"}')
+
+        do_POST = do_GET
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.asked, server.address = [], f"127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield server
+        server.shutdown()
+
+
+def running_job(daemon):
+    return until(lambda: [job for job in daemon.get("/v1/jobs").json()["jobs"] if job["status"] == "running"])[0]
+
+
+def processes_using(folder):
+    def mentions(path):
+        try:
+            return os.fsencode(folder) in path.read_bytes()
+        except OSError:
+            return False
+
+    return [path for path in Path("/proc").glob("[0-9]*/cmdline") if mentions(path)]
+
+
+def test_the_file_is_the_daemons_and_the_job_is_deleted(isoforge, daemon, tmp_path):
+    flags = ["--seed", 7, "--size", "32,48,32", "--origin", "-64,0,5", "--noise-scale=0.05", "--closed"]
+    job = json.loads(isoforge("terrain", *flags, *SMALL, "-o", "a/b/world.GLB", "-o", "world.png", "--json").stdout)
+    params = {"seed": 7, "size": [32, 48, 32], "origin": [-64, 0, 5], "noise_scale": 0.05, "closed": True}
+    assert (tmp_path / "a/b/world.GLB").read_bytes() == daemon.run("terrain.glb", **params)
+    assert Image.open(tmp_path / "world.png").size == (64, 48)
+    assert sorted(file["path"] for file in job["files"]) == ["a/b/world.GLB", "world.png"]
+    assert job["stats"]["triangles"] > 0
+    assert daemon.get(f"/v1/jobs/{job['id']}").status_code == 404
+
+
+def test_success_is_silent_and_can_go_to_a_pipe(isoforge, daemon):
+    result = isoforge("terrain", "--size", 16, "--no-closed", "--format", "stl", "-o", "-", text=False)
+    assert (result.stdout, result.stderr) == (daemon.run("terrain.stl", size=16), b"")
+
+
+def test_a_saved_job_and_json_files(isoforge, daemon, tmp_path):
+    edits = [{"op": "add", "shape": "sphere", "center": [8, 8, 8], "radius": 5}]
+    (tmp_path / "edits.json").write_text(json.dumps(edits))
+    job = json.dumps({"kind": "terrain", "params": {"size": 16, "seed": 1}})
+    isoforge("submit", "-", "--seed", 2, "--edits", "@edits.json", "-o", "out.ply", input=job)
+    assert (tmp_path / "out.ply").read_bytes() == daemon.run("terrain.ply", size=16, seed=2, edits=edits)
+
+
+@pytest.mark.parametrize("words", [["sim/*.xyz"], ["sim/f1.xyz", "sim/f10.xyz", "sim/f2.xyz"]], ids=["quoted", "shell"])
+def test_a_pattern_is_one_frame_per_file_in_natural_order(isoforge, tmp_path, words):
+    (tmp_path / "sim").mkdir()
+    for number in 1, 2, 10:
+        (tmp_path / f"sim/f{number}.xyz").write_text(f"{number} 0 0\n{number} 1 0\n")
+    isoforge("metaballs", "--particles", *words, "--radius", 0.4, "-o", "frames/%03d.obj")
+    frames = sorted((tmp_path / "frames").iterdir())
+    assert [frame.name for frame in frames] == ["000.obj", "001.obj", "002.obj"]
+    first_x = [next(float(line.split()[1]) for line in f.read_text().splitlines() if line[:2] == "v ") for f in frames]
+    assert first_x == pytest.approx([1, 2, 10], abs=0.5)
+
+
+def test_how_many_files_a_name_gets(isoforge, tmp_path):
+    morph = ["morph", "--meshes", f"{INPUTS}/morph/pose_a.obj,{INPUTS}/morph/pose_b.obj", "--fps", 1, *SMALL]
+    isoforge(*morph, "-o", "all.apng")
+    isoforge(*morph, "--time", 1, "-o", "100%s.obj")
+    assert "two_0000.obj" in isoforge(*morph, "--frames", 2, "-o", "two.obj").stderr
+    isoforge(*morph, "-o", "each%d.obj")
+    names = ["100%s.obj", "all.apng", "each0.obj", "each1.obj", "each2.obj", "two_0000.obj", "two_0001.obj"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == names
+    assert Image.open(tmp_path / "all.apng").n_frames == 3
+
+
+def test_a_file_is_uploaded_once(isoforge, start_daemon, tmp_path):
+    own = start_daemon()
+    path = tmp_path / "a b,c [1] & é.xyz"
+    path.write_text("0 0 0\n1 0 0\n")
+    for _ in range(2):
+        isoforge("metaballs", "--particles", path.name, "-o", "out.stl", "--url", own.url + "/")
+    assert own.get(f"/v1/assets/{hashlib.sha256(path.read_bytes()).hexdigest()}").json()["name"] == path.name
+    assert own.log.count("POST /v1/assets") == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "words"),
+    [
+        ("", 2, "name a kind"),
+        ("terrian -o a.glb", 2, "the kinds are terrain"),
+        ("terrain", 2, "-o"),
+        ("terrain -o", 2, "FILE must follow"),
+        ("terrain -o a.gif", 2, "the formats are"),
+        ("terrain -o a", 2, "no extension"),
+        ("terrain --noise-scal 1 -o a.glb", 2, "--noise-scale"),
+        ("terrain -seed 1 -o a.glb", 2, "two dashes"),
+        ("terrain --seed -o a.glb", 2, "--seed: a value must follow"),
+        ("terrain --seed 1 --seed 2 -o a.glb", 2, "twice"),
+        ("terrain --size 1 2 3 -o a.glb", 2, "1,2,3"),
+        ("terrain --surface-level high -o a.glb", 2, "--surface-level"),
+        ("terrain --size 99999 -o a.glb", 2, "2048"),
+        ("terrain -o a.glb stray", 2, "stray"),
+        ("terrain --edits @none.json -o a.glb", 3, "none.json"),
+        ("volume --volume none.nrrd -o a.glb", 3, "none.nrrd: No such file"),
+        ("volume --volume *.nrrd -o a.glb", 3, "no file matches"),
+        ("morph --meshes {inputs}/obj/bad_index.obj,builtin:cube -o a.glb", 3, "bad_index.obj: "),
+        ("terrain -o a.glb --url 127.0.0.1:0", 4, "no answer from http://127.0.0.1:0"),
+        ("terrain -o a.glb --url ftp://127.0.0.1:0", 2, "is no URL"),
+        ("terrain -o /dev/null/a.glb", 5, "cannot write"),
+        ("terrain --size 8 --format glb -o /dev/full", 5, "No space left"),
+        ("cancel", 2, "id"),
+        ("cancel ../assets", 3, "no job"),
+    ],
+)
+def test_a_mistake_is_named_and_has_its_exit_code(isoforge, tmp_path, arguments, code, words):
+    result = isoforge(*(word.format(inputs=INPUTS) for word in arguments.split()), code=code)
+    assert words in result.stderr
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_json_reports_the_problem_and_an_older_file_survives(isoforge, tmp_path):
+    (tmp_path / "a.glb").write_text("precious")
+    assert (
+        json.loads(isoforge("terrain", "--octaves", 99, "-o", "a.glb", "--json", code=2).stdout)["param"] == "octaves"
+    )
+    assert (tmp_path / "a.glb").read_text() == "precious"
+
+
+def test_help_comes_from_the_daemon(isoforge, daemon):
+    general = isoforge("--help").stdout
+    for kind in daemon.get("/v1/kinds").json()["kinds"]:
+        assert f"  {kind['name']} " in general
+        text = isoforge(kind["name"], "--help").stdout
+        assert [name for name in kind["schema"]["properties"] if f"  --{name.replace('_', '-')}" not in text] == []
+
+
+def test_the_token_comes_from_the_environment(isoforge, start_daemon):
+    own = start_daemon(token="a-token-of-this-test-alone")
+    assert "ISOFORGE_TOKEN" in isoforge("jobs", "--url", own.url, code=4).stderr
+    isoforge("terrain", "--size", 8, "-o", "a.glb", "--url", own.url, ISOFORGE_TOKEN=own.token)
+
+
+def test_jobs_lists_every_page(isoforge, start_daemon):
+    own = start_daemon()
+    ids = [own.submit("terrain", ["stl"], size=2)["id"] for _ in range(52)]
+    assert [line.split()[0] for line in isoforge("jobs", "--url", own.url).stdout.splitlines()] == ids[::-1]
+    assert json.loads(isoforge("jobs", ids[0], "--json", "--url", own.url).stdout)["params"]["size"] == [2, 2, 2]
+
+
+def test_ctrl_c_cancels_the_job_and_a_terminal_gets_a_bar(background, daemon, tmp_path):
+    screen, terminal = pty.openpty()
+    process = background(*ENDLESS, ISOFORGE_URL=daemon.url, stderr=terminal)
+    os.close(terminal)
+    job = running_job(daemon)
+    shown = b""
+    while b"running   [" not in shown:
+        shown += os.read(screen, 4096)
+    process.send_signal(signal.SIGINT)
+    assert process.wait(PATIENCE) == 130
+    os.close(screen)
+    assert daemon.wait(job)["status"] == "canceled"
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_cancel_stops_another_callers_job(isoforge, background, daemon):
+    process = background(*ENDLESS, ISOFORGE_URL=daemon.url)
+    isoforge("cancel", running_job(daemon)["id"])
+    assert process.wait(PATIENCE) == 1
+    assert b"canceled" in process.stderr.read()
+
+
+def test_nothing_is_uploaded_to_another_server(isoforge, stranger):
+    arguments = ["volume", "--volume", INPUTS / "volumes/ties.nrrd", "-o", "a.glb"]
+    assert "not isoforge" in isoforge(*arguments, "--url", stranger.address, code=4).stderr
+    isoforge(*arguments, ISOFORGE_URL="", ISOFORGE_LISTEN=stranger.address)  # It starts a private daemon instead.
+    assert stranger.asked == ["GET /v1/info"] * 2
+
+
+def test_a_daemon_at_the_default_address_is_used(isoforge, daemon):
+    job = json.loads(
+        isoforge(
+            "terrain", "--size", 8, "-o", "a.glb", "--json", ISOFORGE_URL="", ISOFORGE_LISTEN=daemon.address
+        ).stdout
+    )
+    assert job["id"] in daemon.log
+
+
+def test_a_private_daemon_leaves_nothing(isoforge, daemon, stranger, tmp_path, tmp_path_factory):
+    temporary = tmp_path_factory.mktemp("private")
+    settings = {"ISOFORGE_DATA": temporary / "mine", "ISOFORGE_ROLE": "api", "http_proxy": f"http://{stranger.address}"}
+    isoforge("terrain", "--size", 16, "-o", "a.glb", ISOFORGE_URL="", TMPDIR=temporary, **settings)
+    assert (tmp_path / "a.glb").read_bytes() == daemon.run("terrain.glb", size=16)
+    assert (list(temporary.iterdir()), processes_using(temporary), stranger.asked) == ([], [], [])
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_a_private_daemon_ends_with_its_client(background, tmp_path_factory, number):
+    temporary = tmp_path_factory.mktemp("private")
+    process = background(*ENDLESS, TMPDIR=temporary)
+    until(lambda: list(temporary.glob("*/*")) and processes_using(temporary))
+    os.killpg(process.pid, number)
+    process.wait(PATIENCE)
+    until(lambda: not list(temporary.iterdir()) and not processes_using(temporary))
+
+
+def test_a_private_daemon_that_cannot_start_says_why(isoforge):
+    assert "--threads" in isoforge("terrain", "-o", "a.glb", ISOFORGE_URL="", ISOFORGE_THREADS="many", code=4).stderr

@@ -1,0 +1,282 @@
+"""The viewer: each control has its effect, and what it draws is what the daemon would."""
+
+import io
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from daemon import BIN, INPUTS
+from programs import run_client
+from window import HEIGHT, WIDTH, Window, difference, virtual_display
+
+TERRAIN = ["terrain", "--size", 64, "--noise-scale", 0.03]
+GRID_ALONE = [*TERRAIN, "--view-distance", 0]
+POSES = [INPUTS / "morph/pose_a.obj", INPUTS / "morph/pose_b.obj"]
+
+
+@pytest.fixture(scope="module")
+def display():
+    with virtual_display() as name:
+        yield name
+
+
+@pytest.fixture
+def view(daemon, display, tmp_path):
+    windows = []
+
+    def start(*arguments, **settings):
+        windows.append(Window(display, tmp_path / "viewer.log", *arguments, **{"ISOFORGE_URL": daemon.url, **settings}))
+        windows[-1].shows("")
+        return windows[-1]
+
+    yield start
+    try:
+        for window in windows:
+            window.quit()
+    finally:
+        for window in windows:
+            window.kill()
+
+
+def picture_of(daemon, job, **changes):
+    params = {**job["params"], "samples": 1, **changes}
+    return Image.open(io.BytesIO(daemon.run(f"{job['kind']}.png", **params)))
+
+
+def matches_its_job(window, daemon, share=0.02):
+    window.until(lambda: difference(window.grab(), picture_of(daemon, window.job())) < share)
+
+
+def test_it_is_a_thin_client():
+    libraries = subprocess.run(["ldd", BIN / "isoforge-view"], capture_output=True, text=True, check=True).stdout
+    assert "libglfw" in libraries
+    assert [name for name in ("libgomp", "libomp", "sqlite", "microhttpd", "libpq") if name in libraries] == []
+
+
+def test_terrain_shows_and_scrolls(view):
+    window = view(*TERRAIN, "--scroll-speed", 10)
+    still = window.grab()
+    assert window.number("horizon") == 512
+    assert len(np.unique(still.reshape(-1, 3), axis=0)) > 500
+    start = window.place()
+
+    window.press("t", "Right")
+    window.shows("scroll on . speed 15")
+    window.changes_from(window.changes_from(still, 0.05), 0.05)
+    window.press("t")
+    window.shows("scroll off")
+    stopped = window.place()
+    assert np.linalg.norm(stopped - start) > 0
+    assert window.place() == pytest.approx(stopped)
+
+
+def test_flying_and_mouse_look(view):
+    window = view(*GRID_ALONE, "--eye", "32,60,120", "--target", "32,60,0")
+    home = window.grab()
+    ways = {"w": (0, 0, -1), "s": (0, 0, 1), "a": (-1, 0, 0), "d": (1, 0, 0), "space": (0, 1, 0), "ctrl": (0, -1, 0)}
+    for key, way in ways.items():
+        before = window.place()
+        with window.holding(key):
+            window.until(lambda before=before: np.linalg.norm(window.place() - before) > 2)
+        moved = window.place() - before
+        assert moved / np.linalg.norm(moved) == pytest.approx(way, abs=1e-6)
+
+    window.press("r")
+    window.becomes(home)
+    window.xdotool("mousemove_relative", 40, 30)
+    window.changes_from(home)
+    assert window.place() == pytest.approx([32, 60, 120])
+    assert window.place("target")[0] > 33 and window.place("target")[1] < 59
+
+
+def test_parameter_keys_change_the_title_and_the_terrain(view, daemon):
+    window = view(*GRID_ALONE)
+    first = window.grab()
+    window.press("Up", "Up")
+    window.shows("level 0.52")
+    second = window.changes_from(first)
+    window.press("Down", "Down")
+    window.shows("level 0.5 ")
+    window.becomes(first)
+
+    window.press("equal")
+    window.shows("noise 0.033")
+    window.changes_from(first)
+    window.press("bracketleft", "minus")
+    window.shows("grid 32x64x32 . noise 0.03 ")
+    window.changes_from(second)
+    job = window.job()
+    assert (
+        int(window.shows(r"(\d+) triangles")[1])
+        == daemon.job("terrain", ["stl"], **job["params"])["stats"]["triangles"]
+    )
+    matches_its_job(window, daemon)
+
+    window.press("l")
+    window.shows("horizon 256")
+    window.press("bracketright")
+    window.shows("grid 64x64x64 . horizon 512")
+
+
+def test_digging_adding_and_the_job_that_exports_it(view, daemon):
+    far = 2**39
+    window = view(*GRID_ALONE, "--origin", f"{far},0,{-far}", "--eye", "32,90,50", "--target", "32,0,30")
+    untouched = window.grab()
+    params = window.job()["params"]
+    depth = np.frombuffer(daemon.run("terrain.pfm", **{**params, "width": 1, "height": 1})[-4:], "<f4")[0]
+    gaze = np.subtract(params["target"], params["eye"])
+    surface = window.place() + depth * gaze / np.linalg.norm(gaze)
+
+    window.xdotool("click", 4, "click", 1)
+    window.shows("brush 7 . edits 1")
+    dug = window.changes_from(untouched)
+    window.press("Tab")
+    window.xdotool("mousemove", WIDTH // 2 + 50, HEIGHT // 2, "click", 3)
+    window.shows("edits 2")
+    window.changes_from(dug)
+
+    hole, heap = window.job()["params"]["edits"]
+    assert (hole["op"], hole["radius"], heap["op"]) == ("dig", 7, "add")
+    assert np.linalg.norm(hole["center"] - surface) < 0.2
+    assert heap["center"][0] - hole["center"][0] > 5
+    matches_its_job(window, daemon)
+    window.press("z", "z")
+    window.becomes(untouched)
+
+
+def test_the_job_of_a_horizon_holds_the_ground_in_view(view, daemon):
+    window = view(*TERRAIN, "--view-distance", 128, "--lod", "false", "--eye", "-300,90,50", "--target", "-300,0,30")
+    job = window.job()
+    assert job["params"]["origin"][0] < -300 < job["params"]["origin"][0] + job["params"]["size"][0]
+    assert job["params"]["size"][0] < 256
+    depths = np.frombuffer(daemon.run("terrain.pfm", **job["params"])[-4 * WIDTH * HEIGHT :], "<f4")
+    assert (depths > 0).all()
+
+
+def test_walking_keeps_to_the_ground(view, daemon):
+    def height_above_ground():
+        params = window.job()["params"]
+        down = {"target": list(np.subtract(params["eye"], [0, 1, 0])), "width": 1, "height": 1}
+        return np.frombuffer(daemon.run("terrain.pfm", **{**params, **down})[-4:], "<f4")[0]
+
+    gentle = ["--noise-scale", 0.005, "--octaves", 1, "--height-penalty", 0.02, "--ground-height", 30]
+    window = view("terrain", "--size", 64, *gentle, "--view-distance", 128, "--eye", "0,70,0", "--target", "0,60,9")
+    window.press("f")
+    window.shows("walking")
+    assert height_above_ground() == pytest.approx(2, abs=0.05)
+    with window.holding("w"):
+        window.until(lambda: window.place()[2] > 3)
+    assert height_above_ground() == pytest.approx(2, abs=0.05)
+    window.press("f")
+    window.until(lambda: "walking" not in window.title)
+
+
+def test_metaballs_keys(view, daemon):
+    window = view("metaballs", "--count", 60)
+    window.changes_from(window.grab())
+    window.press("y")
+    window.shows("frozen")
+    frozen_at, pictures = window.job()["params"]["time"], []
+    for key, mode in enumerate(["points", "billboards", "metaballs"], start=1):
+        window.press(key)
+        window.shows(f"mode {mode}")
+        pictures.append(window.grab())
+    assert all(difference(pictures[i], pictures[i - 1]) > 0.005 for i in range(3))
+    assert window.job()["params"]["time"] == frozen_at
+    assert difference(pictures[2], picture_of(daemon, window.job(), samples=None)) < 0.02
+
+    with window.holding("s"):
+        moved = window.changes_from(pictures[2])
+    window.press("x")
+    window.shows("slow motion")
+    window.until(lambda: window.job()["params"]["time"] > frozen_at)
+    window.press("y")
+    window.shows("frozen")
+    window.press("c")
+    window.shows(r"mode metaballs(?= . \d+ fps)")
+    window.changes_from(moved)
+
+
+def test_morph_keys_and_orbiting(view, daemon):
+    window = view("morph", "--meshes", ",".join(map(str, POSES)), "--duration", 100, "--time", 100, "--loop", "once")
+    end = window.grab()
+    window.press("space", "y")
+    window.shows("frozen")
+    start = window.changes_from(end)
+    assert window.job()["params"]["time"] < 50
+    window.press("Up")
+    window.shows("duration 125")
+
+    eye, target = window.place(), window.place("target")
+    window.xdotool("mousedown", 1, "mousemove_relative", 60, 0, "mouseup", 1, "click", 4)
+    window.changes_from(start)
+    assert window.place("target") == pytest.approx(target, abs=1e-6)
+    assert np.linalg.norm(window.place() - target) == pytest.approx(np.linalg.norm(eye - target) / 1.1)
+    matches_its_job(window, daemon)
+
+
+def test_built_in_shapes_morph(view):
+    window = view("morph", "--resolution", 32, "--loop", "pingpong")
+    window.changes_from(window.grab())
+
+
+def test_a_volumes_level_is_live(view, daemon, tmp_path):
+    (tmp_path / "v.nrrd").write_bytes(daemon.run("terrain.nrrd", size=32, noise_scale=0.08, height_penalty=0))
+    window = view("volume", "--volume", tmp_path / "v.nrrd", "--surface-level", 0.5)
+    before = window.grab()
+    window.press("Up", "Up", "Up")
+    window.until(lambda: window.number("level") > 0.5)
+    window.changes_from(before)
+    matches_its_job(window, daemon)
+
+
+def test_it_uploads_again_to_a_daemon_that_comes_back_empty(start_daemon, view):
+    own = start_daemon(token="a-token-of-this-test-alone")
+    meshes = ["--meshes", *POSES, "--time", 1, "--duration", 500]
+    window = view("morph", *meshes, ISOFORGE_URL=own.url, ISOFORGE_TOKEN=own.token)
+    window.press("y", "Up")
+    window.shows("duration 625 . frozen")
+    before, job = window.grab(), window.job()
+
+    own.kill()
+    window.until(lambda: window.title.endswith("reconnecting"))
+    shutil.rmtree(own.data)
+    own.start()
+    window.shows("duration 625 . frozen")
+    assert len(own.get("/v1/assets").json()["assets"]) == 2
+    assert window.job()["params"]["time"] == pytest.approx(job["params"]["time"], abs=1e-6)
+    window.becomes(before)
+
+
+def test_a_screenshot_from_a_private_daemon(daemon, display, tmp_path):
+    flags = [*GRID_ALONE, "--width", WIDTH, "--height", HEIGHT, "--screenshot", "shot.png"]
+    result = run_client("isoforge-view", *flags, cwd=tmp_path, DISPLAY=display, TMPDIR=tmp_path)
+    assert result.returncode == 0, result.stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["shot.png"]
+    job = {"kind": "terrain", "params": {"size": 64, "noise_scale": 0.03, "width": WIDTH, "height": HEIGHT}}
+    assert difference(Image.open(tmp_path / "shot.png"), picture_of(daemon, job)) < 0.01
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "words"),
+    [
+        ("terrain --octaves 99", 2, "--octaves"),
+        ("terrain --lod maybe", 2, "true or false"),
+        ("terrain --view-distance far", 2, "number of cells"),
+        ("terrain --screenshot a.gif", 2, ".png"),
+        ("morph --meshes none.obj,builtin:cube", 3, "none.obj"),
+        ("terrain --url 127.0.0.1:0", 4, "no answer"),
+    ],
+)
+def test_a_mistake_is_named(daemon, display, arguments, code, words):
+    result = run_client("isoforge-view", *arguments.split(), DISPLAY=display, ISOFORGE_URL=daemon.url)
+    assert (result.returncode, words in result.stderr) == (code, True), result.stderr
+
+
+def test_without_a_display_it_says_so_and_still_has_help(daemon):
+    assert "window" in run_client("isoforge-view", "terrain", DISPLAY="", ISOFORGE_URL=daemon.url).stderr
+    text = run_client("isoforge-view", "metaballs", "--help", DISPLAY="", ISOFORGE_URL=daemon.url).stdout
+    assert "--reach" in text and "billboards, metaballs" in text and "Dig" not in text
