@@ -176,10 +176,10 @@ LANE_FUNCTION Hit search_slab(List list, Real3 direction, Mask searching, float 
         Suspect suspect = first_suspect(probe, sag);
         passed = real_fused(suspect.index, pace, passed);
 
-        // The secant errs by about pace·sag / (4·rise). This holds that to 1/20 of √(level / M), which is itself
-        // less than half the reach of any ball that makes the surface here.
+        // Such a step has one crossing. The secant misses it by about a twelfth of the step at most, and the Newton
+        // step that follows by a hundredth of that.
         Real rise = suspect.after - suspect.before;
-        Mask straight = is_less(sag * sag * sag, rise * rise * (0.02f * level));
+        Mask straight = is_less(3.0f * sag, real_min(rise, real(0.3f * level)));
         Mask begun = is_less(real(0.0f), suspect.before);
         Mask lands = mask_and(searching, mask_or(begun, mask_and(straight, is_less(real(0.0f), suspect.after))));
         Real secant = real_where(mask_not(begun), pace * suspect.before / rise);

@@ -1,0 +1,239 @@
+#include "render/balls/ray_caster.h"
+
+#include <stdlib.h>
+
+#include "base/compute.h"
+#include "base/simd.h"
+#include "render/renderer.h"
+#include "tests/unit/support/ball_oracle.h"
+#include "tests/unit/support/check.h"
+
+typedef enum Tracer { NATIVE, NATIVE_BASELINE, THROUGH_EGL, TRACER_COUNT } Tracer;
+
+static View view_from(Vec3 eye, Vec3 target, int width, int height)
+{
+    return (View){
+        {eye, target, vec3(0, 1, 0), 45}, {.tint = {64, 160, 240, 255}}, width, height, 1, .wants_depth = true};
+}
+
+static View fountain_view(int width, int height)
+{
+    return view_from(vec3(0, 4.5, 13), vec3(0, 3, 0), width, height);
+}
+
+static Image cast_with(Tracer tracer, const Balls *balls, const View *view)
+{
+    bool had_avx2 = simd_use_avx2;
+    simd_use_avx2 &= tracer != NATIVE_BASELINE;
+    Image image;
+    assert_succeeds(ray_cast_balls(balls, view, tracer == THROUGH_EGL, &image, &err));
+    simd_use_avx2 = had_avx2;
+    return image;
+}
+
+// At most 1 in 10,000 covered pixels may have the wrong mask, or a depth off by over 1% of `radius`. Frees the balls.
+static void assert_agrees_with_oracle(Balls balls, View view, double radius)
+{
+    double *expected = oracle_depths(&balls, &view);
+    for (Tracer tracer = 0; tracer < TRACER_COUNT; tracer++) {
+        Image image = cast_with(tracer, &balls, &view);
+        int covered = 0, wrong = 0, pixels = view.width * view.height;
+        for (int i = 0; i < pixels; i++) {
+            covered += expected[i] > 0;
+            wrong += (expected[i] > 0) != (image.depth[i] > 0) || !(fabs(image.depth[i] - expected[i]) <= radius / 100);
+        }
+        if (covered < pixels / 10 || wrong > covered / 10000)
+            fail_msg("tracer %d: %d of %d covered pixels are wrong, among %d", tracer, wrong, covered, pixels);
+        image_free(&image);
+    }
+    mem_free(expected);
+    scatter_free(&balls);
+}
+
+TEST(fountains_of_every_size_agree)
+{
+    for (size_t count = 100; count <= 100000; count *= 10) {
+        Balls balls = scatter_fountain(count, count);
+        assert_agrees_with_oracle(balls, fountain_view(323, 181), balls.radius);
+    }
+}
+
+TEST(radii_of_1_to_20_agree)
+{
+    for (int falloff = 2; falloff <= 3; falloff++) {
+        Balls balls = scatter_cube(1500, 3, 0, 1);
+        balls.falloff = falloff;
+        scatter_radii(&balls, 0.04, 0.8);
+        assert_agrees_with_oracle(balls, view_from(vec3(3, 2, 10), vec3_all(0), 200, 160), 0.04);
+    }
+}
+
+TEST(negative_balls_agree)
+{
+    for (int falloff = 2; falloff <= 3; falloff++) {
+        Balls balls = scatter_cube(600, 3, 0.4, 2);
+        balls.falloff = falloff;
+        scatter_strengths(&balls, 0.35);
+        assert_agrees_with_oracle(balls, view_from(vec3(3, 2, 10), vec3_all(0), 200, 160), 0.4);
+    }
+}
+
+TEST(cameras_in_the_cloud_agree_outside_and_inside_the_solid)
+{
+    int inside = 0;
+    for (uint64_t seed = 0; seed < 6; seed++) {
+        Balls balls = scatter_cube(2000, 3, 0.2, seed);
+        Vec3 eye = seed % 2 ? vec3_load(balls.particles.positions) : vec3(0.1, 0.2, 0.3);
+        View view = view_from(eye, vec3(1, 0.5, -1), 130, 90);
+        view.camera.fov = 30 + 25 * (double)seed;
+        inside += oracle_field(&balls, eye) > balls.threshold;
+        assert_agrees_with_oracle(balls, view, 0.2);
+    }
+    assert_in_range(inside, 3, 5);
+}
+
+TEST(scenes_agree_at_any_scale_and_far_from_the_origin)
+{
+    static const struct {
+        double scale, origin;
+    } cases[] = {{0.001, 0}, {1000, 0}, {1e-9, 0}, {1e9, 0}, {1, 5e9}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Balls balls = scatter_fountain(1000, 3);
+        for (size_t part = 0; part < 3 * balls.particles.count; part++)
+            balls.particles.positions[part] *= (float)cases[i].scale;
+        balls.radius *= (float)cases[i].scale;
+        Vec3 origin = balls.particles.origin = vec3_all(cases[i].origin);
+        View view = fountain_view(240, 135);
+        view.camera.eye = vec3_add_scaled(origin, view.camera.eye, cases[i].scale);
+        view.camera.target = vec3_add_scaled(origin, view.camera.target, cases[i].scale);
+        assert_agrees_with_oracle(balls, view, balls.radius);
+    }
+}
+
+TEST(clumps_of_20000_agree)
+{
+    assert_agrees_with_oracle(scatter_cube(20000, 1, 0.5, 4), view_from(vec3(2, 1, 6), vec3_all(0), 64, 48), 0.5);
+    assert_agrees_with_oracle(scatter_cube(20000, 0.01, 1, 5), view_from(vec3(2, 1, 5), vec3_all(0), 20, 16), 1);
+}
+
+// Few enough balls for the shader to take them, but a field so near the threshold that llvmpipe cuts its loops short.
+TEST(rays_that_crawl_along_the_threshold_agree)
+{
+    Balls balls = scatter_cube(900, 1e-4, 1, 6);
+    float *strengths;
+    assert_succeeds(balls.strengths = strengths = mem_alloc(900, sizeof(float), &err));
+    for (size_t i = 0; i < 900; i++)
+        strengths[i] = i % 2 ? -0.995F : 1;
+    for (size_t i = 1; i < 900; i += 2)
+        memcpy(balls.particles.positions + 3 * i, balls.particles.positions + 3 * (i - 1), 3 * sizeof(float));
+    assert_agrees_with_oracle(balls, view_from(vec3(0, 0, 5), vec3_all(0), 8, 8), 1);
+}
+
+static int color_distance(Color a, Color b)
+{
+    return MAX(MAX(abs(a.red - b.red), abs(a.green - b.green)), MAX(abs(a.blue - b.blue), abs(a.alpha - b.alpha)));
+}
+
+TEST(tracers_paint_alike)
+{
+    Balls balls = scatter_cube(300, 3, 0.4, 7);
+    scatter_colors(&balls);
+    View view = view_from(vec3(3, 2, 10), vec3_all(0), 150, 101);
+    view.wants_pixels = true;
+    view.samples = 4;
+    Image native = cast_with(NATIVE, &balls, &view);
+    for (Tracer tracer = NATIVE_BASELINE; tracer < TRACER_COUNT; tracer++) {
+        Image other = cast_with(tracer, &balls, &view);
+        int unlike = 0;
+        for (int i = 0; i < view.width * view.height; i++)
+            unlike += color_distance(native.pixels[i], other.pixels[i]) > 4;
+        assert_in_range(unlike, 0, view.width * view.height / 200);
+        image_free(&other);
+    }
+    image_free(&native);
+    scatter_free(&balls);
+}
+
+TEST(pictures_do_not_depend_on_the_thread_count)
+{
+    Balls balls = scatter_fountain(5000, 8);
+    View view = fountain_view(200, 130);
+    view.wants_pixels = true;
+    view.samples = 5;
+    int threads = compute_threads();
+    compute_set_threads(1);
+    Image alone = cast_with(NATIVE, &balls, &view);
+    compute_set_threads(7);
+    Image together = cast_with(NATIVE, &balls, &view);
+    compute_set_threads(threads);
+    assert_memory_equal(alone.pixels, together.pixels, mem_size(alone.pixels));
+    image_free(&alone);
+    image_free(&together);
+    scatter_free(&balls);
+}
+
+// The outline is a circle, so the share of each pixel that it covers is known.
+TEST(alpha_is_coverage_at_every_sample_count)
+{
+    Balls balls = scatter_cube(1, 0, 1, 0);
+    View view = view_from(vec3(0, 0, 4), vec3_all(0), 90, 90);
+    view.wants_pixels = view.look.background.given = true;
+    double outline = 45 / tan(M_PI / 8) / sqrt(15);
+    for (view.samples = 1; view.samples <= 16; view.samples++) {
+        Image image = cast_with(view.samples % 4 ? NATIVE : THROUGH_EGL, &balls, &view);
+        double error = 0;
+        for (int i = 0; i < 90 * 90; i++) {
+            int row = i / 90;
+            double covered = CLAMP(outline - hypot(i % 90 - 44.5, row - 44.5) + 0.5, 0, 1);
+            error += fabs(image.pixels[i].alpha / 255.0 - covered);
+            // Straight alpha: the background's black is not mixed in.
+            assert_true(!image.pixels[i].alpha || image.pixels[i].blue > 50);
+        }
+        assert_true(image.transparent);
+        assert_true(error / (2 * M_PI * outline) < 0.3 / sqrt(view.samples));
+        image_free(&image);
+    }
+    scatter_free(&balls);
+}
+
+static bool cast_small(void *on_egl, Error *err)
+{
+    Balls balls = {{.count = 2, .positions = (float[]){0, 0, 0, 1.5F, 0, 0}}, NULL, 1, 2, 0.4F, 3};
+    View view = view_from(vec3(0, 0, 6), vec3_all(0), 24, 16);
+    view.wants_pixels = true;
+    view.samples = 4;
+    Image image;
+    bool done = ray_cast_balls(&balls, &view, *(bool *)on_egl, &image, err);
+    assert_true(done || (!image.pixels && !image.depth));
+    image_free(&image);
+    return done;
+}
+
+TEST(each_failed_allocation_is_reported)
+{
+    assert_survives_each_failed_allocation(cast_small, &(bool){false});
+    assert_survives_each_failed_allocation(cast_small, &(bool){true});
+}
+
+int main(void)
+{
+    Error err;
+    if (!renderer_start(RENDERER_EGL, &err))
+        fail_msg("%s", err.detail);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(fountains_of_every_size_agree),
+        cmocka_unit_test(radii_of_1_to_20_agree),
+        cmocka_unit_test(negative_balls_agree),
+        cmocka_unit_test(cameras_in_the_cloud_agree_outside_and_inside_the_solid),
+        cmocka_unit_test(scenes_agree_at_any_scale_and_far_from_the_origin),
+        cmocka_unit_test(clumps_of_20000_agree),
+        cmocka_unit_test(rays_that_crawl_along_the_threshold_agree),
+        cmocka_unit_test(tracers_paint_alike),
+        cmocka_unit_test(pictures_do_not_depend_on_the_thread_count),
+        cmocka_unit_test(alpha_is_coverage_at_every_sample_count),
+        cmocka_unit_test(each_failed_allocation_is_reported),
+    };
+    int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    renderer_stop();
+    return failed;
+}
