@@ -1,7 +1,7 @@
 // Traces four rays of one tile. The target is no picture: each fragment answers the task in the same place.
 
 uniform usamplerBuffer u_tasks; // Four ray codes, the tile's corner in pixels, and where its list's header is.
-uniform vec3 u_lens;            // The ray through the picture's corner, and the side of a pixel, on the plane z = -1.
+uniform vec3 u_plane;           // The ray through the picture's corner, and the side of a pixel, on the plane z = -1.
 uniform vec3 u_surface;         // The threshold, the tint, and 2.
 
 layout(location = 0) out vec4 o_depth;
@@ -26,7 +26,7 @@ void main()
     vec4 header = texelFetch(u_balls, 2 * int(task.w));
     int first = int(task.w) + 1;
     List list = List(first, first + int(header.x), u_surface.x, u_surface.y, CUBIC, WEIGHTED, COLORED);
-    Real3 direction = ray_direction(u_lens.x + column * u_lens.z, u_lens.y - row * u_lens.z);
+    Real3 direction = ray_direction(u_plane.x + column * u_plane.z, u_plane.y - row * u_plane.z);
     Sample result = trace_rays(list, direction, header.y, header.z);
     o_depth = loops_were_cut_short() ? vec4(-1.0) : result.depth;
     o_color = result.color;

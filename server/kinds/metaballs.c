@@ -134,6 +134,7 @@ static bool check_files(Scene *scene, Error *err)
         }
     }
     scene->moves = files->count > 1;
+    scene->rests = true;
     scene->duration = (double)(files->count - 1) / scene->common.fps;
     return true;
 }

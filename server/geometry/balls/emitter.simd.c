@@ -99,12 +99,9 @@ void SIMD(emitter_fill)(const Emitter *emitter, double time, size_t first, size_
 
         Triple velocity = launch_velocity(emitter, axes, state);
         F32x8 age = phase * (float)emitter->lifetime;
-        Triple moved = {{velocity.at[0] * age, height_at(emitter, velocity.at[1], age), velocity.at[2] * age}};
-        for (int axis = 0; axis < 3; axis++) {
-            F32x8 position = moved.at[axis] + (float)start.at[axis];
-            EACH_LANE (lane)
-                out->positions[3 * (i + (size_t)lane) + (size_t)axis] = position[lane];
-        }
+        f32x8_store_xyz(out->positions + 3 * i, (float)start.x + velocity.at[0] * age,
+                        (float)start.y + height_at(emitter, velocity.at[1], age),
+                        (float)start.z + velocity.at[2] * age);
         F32x8 size = smooth_step(phase * (1 / GROWING)) * smooth_step((1 - phase) * (1 / SHRINKING));
         f32x8_store(out->radii + i, size * (float)emitter->radius);
     }

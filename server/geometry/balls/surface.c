@@ -199,7 +199,7 @@ bool balls_mesh(const Balls *balls, double cell_size, Mesh *out, Error *err)
     Mesher mesher = {.cell_size = cell_size, .out = out};
     bool done = blocks_gather(balls, cell_size, &mesher.blocks, err) &&
                 (mesher.pieces = mem_alloc_zeroed(mesher.blocks.count, sizeof(Piece), err)) &&
-                (mesher.scratch = mem_alloc((size_t)compute_threads(), 2 * sizeof(float) * BLOCK_VALUES, err)) &&
+                (mesher.scratch = mem_alloc((size_t)compute_workers(), 2 * sizeof(float) * BLOCK_VALUES, err)) &&
                 parallel_for(mesher.blocks.count, mesh_block, &mesher, err) && allocate_whole(&mesher, err) &&
                 parallel_for(mesher.blocks.count, weld_block, &mesher, err);
     mesher_free(&mesher);

@@ -118,7 +118,7 @@ static bool fill_batch(void *context, Step step)
 
 bool bins_fill(const Balls *balls, const Projection *projection, Bins *out, Error *err)
 {
-    size_t count = balls->particles.count, workers = (size_t)compute_threads();
+    size_t count = balls->particles.count, workers = (size_t)compute_workers();
     *out = (Bins){.columns = howmany(projection->width, BIN_SIDE)};
     out->count = out->columns * howmany(projection->height, BIN_SIDE);
     Filling filling = {balls, projection, CLAMP(count / 32, FEWEST_BATCH_BALLS, MOST_BATCH_BALLS), NULL, out};

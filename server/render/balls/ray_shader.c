@@ -74,7 +74,7 @@ static bool run(void *context, Error *err)
     }
     glUseProgram(program);
     glUniform1i(glGetUniformLocation(program, "u_tasks"), 1);
-    gl_uniform(program, "u_lens", 3, (float[]){cast->projection.left, cast->projection.top, cast->projection.pixel});
+    gl_uniform(program, "u_plane", 3, (float[]){cast->projection.left, cast->projection.top, cast->projection.pixel});
     gl_uniform(program, "u_surface", 3, (float[]){cast->side * cast->balls->threshold, cast->tint, 2});
     glViewport(0, 0, TASK_COLUMNS, pass->rows);
     gl_cover_screen();

@@ -179,7 +179,7 @@ bool trace_on_egl(const Cast *cast, Error *err)
 {
     Tracer tracer = {.pass.cast = cast, .longest_list = renderer_has_gpu() ? LONGEST_GPU_LIST : LONGEST_SOFTWARE_LIST};
     bool traced = (tracer.slots = mem_alloc_zeroed((size_t)MIN(cast->bins.count, MOST_SWEEPS), sizeof(Slot), err)) &&
-                  (tracer.workspaces = mem_alloc_zeroed((size_t)compute_threads(), sizeof(Workspace), err));
+                  (tracer.workspaces = mem_alloc_zeroed((size_t)compute_workers(), sizeof(Workspace), err));
     for (; traced && tracer.first_bin < cast->bins.count; tracer.first_bin += MOST_SWEEPS) {
         tracer.slot_count = (size_t)MIN(cast->bins.count - tracer.first_bin, MOST_SWEEPS);
         traced = sweep_slots(&tracer, err);

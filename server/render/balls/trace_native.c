@@ -35,7 +35,7 @@ static bool sweep_bin(void *context, Step step)
 
 bool trace_natively(const Cast *cast, Error *err)
 {
-    int count = compute_threads();
+    int count = compute_workers();
     Team team = {cast, mem_alloc_zeroed((size_t)count, sizeof(Worker), err)};
     if (!team.workers)
         return false;
