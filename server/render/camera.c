@@ -73,8 +73,9 @@ Camera camera_frame(Camera camera, Box bounds, Style style, double aspect)
     double filled = 0.97;
     double across = fit_between(box, basis.forward, basis.right, basis.half_width * filled, slide);
     double upward = fit_between(box, basis.forward, basis.up, basis.half_height * filled, slide);
-    // The user's target may lie so far in front of the box that the eye would have to pass it.
-    double distance = MAX(MAX(across, upward), 1e-3 * vec3_largest(box_size(box)));
+    // A very wide lens would fit the box from its nearest corner, or from beyond the user's target.
+    double clear = MAX(box_reach(box, back), 0) + 0.01 * vec3_largest(box_size(box));
+    double distance = MAX(MAX(across, upward), clear);
     camera.eye = vec3_add_scaled(camera.target, back, distance);
     return camera;
 }

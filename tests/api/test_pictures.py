@@ -1,0 +1,164 @@
+"""Pictures of meshes, against rays traced here in double precision."""
+
+import io
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from meshes import read_glb, read_pfm, write_nrrd
+
+SMALL = {"width": 96, "height": 64}
+LAND = {"size": [48, 32, 48], "ground_height": 16, "noise_scale": 0.05, "height_penalty": 0.03}
+
+
+def pixels(png):
+    return np.asarray(Image.open(io.BytesIO(png)).convert("RGBA")).astype(int)
+
+
+def blob(daemon, scale=1, origin=0):
+    """Parameters for a dented ball, 11 × `scale` across, in a volume whose corner is at `origin`."""
+    z, y, x = np.mgrid[-7:8, -7:8, -7:8]
+    values = 5 - np.sqrt(x * x + y * y + z * z) + 0.8 * np.sin(x) * np.cos(y + z / 2)
+    axes = f"space directions: ({scale},0,0) (0,{scale},0) (0,0,{scale})"
+    nrrd = write_nrrd(values, "space dimension: 3", axes, f"space origin: ({origin},{origin},{origin})")
+    return {"volume": daemon.upload(nrrd, "blob.nrrd")["id"], "surface_level": 0}
+
+
+def trace(mesh, eye, target, fov, width, height):
+    """Depth through each pixel's centre, by testing every ray against every triangle."""
+    forward = np.subtract(target, eye) / np.linalg.norm(np.subtract(target, eye))
+    right = np.cross(forward, [0, 1, 0])
+    right /= np.linalg.norm(right)
+    pixel = 2 * np.tan(np.radians(fov) / 2) / height
+    across = (np.arange(width) + 0.5 - width / 2)[:, None] * pixel * right
+    a, b, c = (mesh.corners - eye).transpose(1, 0, 2)
+    normal = np.cross(b - a, c - a)
+    depth = np.zeros((height, width))
+    for row in range(height):
+        rays = forward + across + (height / 2 - row - 0.5) * pixel * np.cross(right, forward)
+        facing = rays @ normal.T
+        with np.errstate(divide="ignore", invalid="ignore"):
+            u, v = rays @ np.cross(c, a).T / facing, rays @ np.cross(a, b).T / facing
+            t = np.sum(a * normal, axis=1) / facing
+        nearest = np.where((u >= 0) & (v >= 0) & (u + v <= 1) & (t > 0), t, np.inf).min(axis=1)
+        depth[row] = np.where(np.isfinite(nearest), nearest, 0)
+    return depth
+
+
+def assert_depth_is_true(daemon, kind, shape, eye, target, samples=4):
+    camera = {"eye": list(eye), "target": list(target), "fov": 60, **SMALL}
+    expected = trace(read_glb(daemon.run(f"{kind}.glb", **shape)), **camera)
+    depth = read_pfm(daemon.run(f"{kind}.pfm", **shape, **camera, samples=samples))
+    both = (expected > 0) & (depth > 0)
+    assert both.mean() > 0.1
+    assert np.count_nonzero((expected > 0) != (depth > 0)) <= 3
+    # OpenGL snaps corners to 1/256 of a pixel, which shows on a surface that is seen edge on.
+    errors = np.abs(depth[both] / expected[both] - 1)
+    assert np.median(errors) < 2e-5
+    assert np.quantile(errors, 0.99) < 1e-3
+
+
+@pytest.mark.parametrize(("scale", "origin"), [(1, 0), (1e-9, 0), (1e9, 0), (1e-3, -0.5), (1, 1e9)])
+@pytest.mark.parametrize("eye", [(15, 13, 19), (7.5, 6, 8)], ids=["outside", "inside"])
+def test_depth_is_true_at_any_scale_and_place(daemon, scale, origin, eye):
+    eye, target = origin + scale * np.array(eye), origin + scale * np.full(3, 7.0)
+    assert_depth_is_true(daemon, "volume", blob(daemon, scale, origin), eye, target)
+
+
+@pytest.mark.parametrize("samples", [1, 16])
+def test_terrain_depth_is_that_of_its_mesh_whatever_the_samples(daemon, samples):
+    assert_depth_is_true(daemon, "terrain", LAND, (60, 40, 70), (24, 12, 24), samples)
+
+
+def test_one_sample_covers_exactly_the_pixels_that_have_depth(daemon):
+    for kind, shape in (("volume", blob(daemon)), ("terrain", LAND)):
+        params = {**shape, **SMALL, "samples": 1, "background": "transparent"}
+        alpha = pixels(daemon.run(f"{kind}.png", **params))[..., 3]
+        assert alpha.any()
+        assert np.array_equal(alpha, 255 * (read_pfm(daemon.run(f"{kind}.pfm", **params)) > 0))
+
+
+@pytest.mark.parametrize("samples", [4, 16])
+def test_alpha_is_straight_and_measures_coverage(daemon, samples):
+    params = {**blob(daemon), **SMALL, "samples": samples, "color": "#e08030"}
+    clear = pixels(daemon.run("volume.png", **params, background="transparent"))
+    alpha = clear[..., 3:] / 255
+    edge = (alpha[..., 0] > 0.1) & (alpha[..., 0] < 0.9)
+    assert edge.sum() > 30
+
+    fine = read_pfm(daemon.run("volume.pfm", **{**params, "width": 96 * 8, "height": 64 * 8})) > 0
+    coverage = fine.reshape(64, 8, 96, 8).mean(axis=(1, 3))
+    assert np.abs(coverage - alpha[..., 0])[edge].mean() < (0.18 if samples == 4 else 0.1)
+
+    # Edges are smoothed by contrast, so they differ a little between backgrounds; premultiplied ones would be dark.
+    on_white = pixels(daemon.run("volume.png", **params, background="white"))
+    assert abs((clear[..., :3] * alpha + 255 * (1 - alpha) - on_white[..., :3])[edge].mean()) < 5
+
+
+def test_the_users_colours_are_kept(daemon):
+    for kind, shape in (("volume", blob(daemon)), ("terrain", LAND)):
+        for background, expected in (("#123456", [0x12, 0x34, 0x56, 255]), ("#fedcba10", [0xFE, 0xDC, 0xBA, 0x10])):
+            image = pixels(daemon.run(f"{kind}.png", **shape, **SMALL, background=background, color="#ff0000"))
+            assert image[0, 0].tolist() == expected
+            red, green, blue, _ = np.median(image[(image != expected).any(axis=2)], axis=0)
+            assert red > 100 + max(green, blue)
+
+
+@pytest.mark.parametrize(("width", "height"), [(96, 64), (40, 120), (200, 30)])
+def test_the_camera_frames_the_whole_surface(daemon, width, height):
+    for kind, shape in (("volume", blob(daemon)), ("terrain", LAND)):
+        covered = read_pfm(daemon.run(f"{kind}.pfm", **shape, width=width, height=height)) > 0
+        assert not covered[[0, -1]].any() and not covered[:, [0, -1]].any()
+        assert max(covered.any(axis=0).mean(), covered.any(axis=1).mean()) > 0.5
+
+
+def test_the_inside_of_a_surface_is_lit(daemon):
+    image = pixels(daemon.run("volume.png", **blob(daemon), **SMALL, eye=[7, 7, 8], target=[7, 7, 0], color="white"))
+    assert np.median(image[..., :3]) > 120
+
+
+def test_the_largest_and_smallest_pictures(daemon):
+    shape = {**blob(daemon), "eye": [7, 7, 8], "target": [7, 7, 0], "fov": 0.2, "background": "transparent"}
+    for width, height in ((8192, 16), (16, 8192), (1, 1)):
+        image = pixels(daemon.run("volume.png", **shape, width=width, height=height))
+        assert image.shape == (height, width, 4)
+        assert (image[..., 3] == 255).all()
+
+
+def test_scrolling_land_keeps_its_colours(daemon):
+    """A camera that goes back as far as the window has gone on sees the same ground, patterns and shadows."""
+    params = {**LAND, **SMALL, "size": [160, 32, 160], "scroll": True, "scroll_direction": [1, 0, 0], "scroll_speed": 1}
+
+    def seen(time):
+        return pixels(
+            daemon.run("terrain.png", **params, time=time, eye=[80 - time, 50, 90], target=[80 - time, 0, 80])
+        )
+
+    first = seen(0)
+    assert first[..., :3].std() > 10
+    for time in (0.5, 7, 13.25):
+        assert np.abs(seen(time) - first).mean() < 0.2
+
+
+NO_EGL = {"__EGL_VENDOR_LIBRARY_FILENAMES": "/nonexistent.json"}
+
+
+def test_without_egl_only_pictures_of_meshes_fail(start_daemon):
+    daemon = start_daemon(env=NO_EGL)
+    problem = daemon.refusal("terrain.png", **LAND)
+    assert problem["status"] == 503
+    assert "EGL is not available" in problem["detail"]
+    assert len(read_glb(daemon.run("terrain.glb", **LAND)).triangles) > 0
+    assert pixels(daemon.run("metaballs.png", **SMALL)).std() > 0
+
+
+def test_a_broken_egl_library_is_named(start_daemon, tmp_path):
+    (tmp_path / "libEGL.so.1").write_text("not a library")
+    daemon = start_daemon(env={"LD_LIBRARY_PATH": str(tmp_path)})
+    assert "libEGL.so.1" in daemon.refusal("terrain.png", **LAND)["detail"]
+
+
+def test_asking_for_egl_where_there_is_none_stops_the_daemon(start_daemon):
+    with pytest.raises(AssertionError, match="EGL is not available"):
+        start_daemon("--renderer", "egl", env=NO_EGL)
