@@ -46,20 +46,25 @@ bool slice_count(Slice word, size_t *out)
     return slice_is_empty(rest) && !slice_is_empty(word);
 }
 
-// Leaves the rare spellings to the C library: long, huge, tiny, Fortran's 1D+3, infinite or not a number.
+// Leaves the rare spellings to the C library: long, huge, tiny, infinite or not a number; and once they are put
+// right, a typographic minus, Fortran's 1D+3 and the transposed 1+e3.
 static bool rare_number(Slice word, double *out)
 {
-    char text[400], *end;
-    size_t size = slice_size(word);
-    if (size == 0 || size >= sizeof text || slice_has(word, 'x') || slice_has(word, 'X'))
+    char text[400], *to = text, *end;
+    if (slice_is_empty(word) || slice_size(word) >= sizeof text || slice_has(word, 'x') || slice_has(word, 'X'))
         return false;
-    for (size_t i = 0; i < size; i++) {
-        bool fortran = (word.at[i] | 0x20) == 'd' && i > 0 && (is_digit(word.at[i - 1]) || word.at[i - 1] == '.');
-        text[i] = word.at[i] == ',' ? '.' : fortran ? 'e' : word.at[i];
+    if (slice_starts(word, "\u2212")) {
+        word.at += strlen("\u2212");
+        *to++ = '-';
     }
-    text[size] = '\0';
+    for (const char *at = word.at; at < word.end; at++) {
+        *to++ = *at == ',' ? '.' : (*at | 0x20) == 'd' ? 'e' : *at;
+        if (*at == 'e' && at > word.at && (at[-1] == '+' || at[-1] == '-'))
+            memcpy(to - 2, (char[]){'e', at[-1]}, 2);
+    }
+    *to = '\0';
     *out = strtod(text, &end);
-    return end == text + size;
+    return end == to;
 }
 
 ALWAYS_INLINE bool take_minus(Slice *rest)

@@ -1,17 +1,12 @@
 // Particles from CSV and XYZ. Pieces of the file are counted, then parsed straight into place, both in parallel.
+#include "formats/read/cell_number.h"
 #include "formats/read/reader.h"
 #include "formats/read/table_layout.h"
 #include "formats/spans.h"
 
-// The first cells that show how numbers are written; `at` is NULL where there is none.
-typedef struct Marks {
-    Slice point, comma;
-    Slice sure_comma; // One that cannot be a separator of thousands.
-} Marks;
-
 typedef struct Piece {
     size_t first_row, row_count;
-    Marks marks;
+    MarkEvidence marks;
 } Piece;
 
 typedef struct Table {
@@ -22,15 +17,19 @@ typedef struct Table {
     Slice *texts;
     Piece *pieces;
     size_t piece_count;
+    Mark thousands;
     Model *model;
 } Table;
 
-// Files joined end to end repeat their header.
+// Files joined end to end repeat their header, and a spreadsheet may sum up its columns.
 static bool is_row(const Table *table, Slice line)
 {
-    Slice header = table->layout.header;
-    return !table_is_filler(line) &&
-           !(slice_size(line) == slice_size(header) && memcmp(line.at, header.at, slice_size(line)) == 0);
+    Slice header = table->layout.header, first;
+    if (table_is_filler(line) ||
+        (slice_size(line) == slice_size(header) && memcmp(line.at, header.at, slice_size(line)) == 0))
+        return false;
+    return is_digit(*line.at) || *line.at == '-' || !table_cell(&line, table->layout.separator, &first) ||
+           !slice_is_any(first, "total|totals|total:|grand total|sum|mean|average");
 }
 
 static bool count_piece(void *context, Span span)
@@ -43,33 +42,11 @@ static bool count_piece(void *context, Span span)
     return true;
 }
 
-static bool could_be_thousands(Slice cell, const char *comma)
-{
-    cell.at += *cell.at == '-' || *cell.at == '+';
-    return cell.end - comma == 4 && is_digit(comma[1]) && is_digit(comma[2]) && comma > cell.at &&
-           comma - cell.at <= 3 && *cell.at != '0';
-}
-
-static void note_marks(Marks *marks, Slice cell)
-{
-    const char *mark = cell.at;
-    while (mark < cell.end && *mark != '.' && *mark != ',')
-        mark++;
-    if (mark == cell.end)
-        return;
-    Slice *first = *mark == '.' ? &marks->point : &marks->comma;
-    if (!first->at)
-        *first = cell;
-    if (*mark == ',' && !could_be_thousands(cell, mark))
-        marks->sure_comma = cell;
-}
-
-static bool parse_cell(const Table *table, Slice cell, Marks *marks, double *out, Error *err)
+static bool parse_cell(const Table *table, Slice cell, MarkEvidence *marks, double *out, Error *err)
 {
     if (slice_is_empty(cell))
         return slice_fail(table->file, cell.at, err, "a cell is empty where a number should be");
-    note_marks(marks, cell);
-    return slice_number(cell, out) ||
+    return cell_number(cell, table->thousands, marks, out) ||
            slice_fail(table->file, cell.at, err, "\"%.*s\" is not a number", SLICE_SHOWN(cell));
 }
 
@@ -78,13 +55,15 @@ static bool refuse_width(const Table *table, const char *row, size_t cells, Erro
     const TableLayout *layout = &table->layout;
     if (layout->stated_count != SIZE_MAX && cells == 1)
         return slice_fail(table->file, row, err, "a second frame seems to start; upload each frame as its own file");
+    if (cells + 1 == layout->column_count && layout->separator != TABLE_BLANKS)
+        return slice_fail(table->file, row, err, "the last cell is empty or missing, where a number should be");
     return slice_fail(table->file, row, err, "the row has %zu cells, but the %s has %zu%s", cells,
                       slice_is_empty(layout->header) ? "first" : "header", layout->column_count,
                       cells > layout->column_count && layout->separator == ',' ? "; quote any cell with a comma" : "");
 }
 
 // Between white space a missing cell would shift the others, so there the count must be exact.
-static bool parse_row(const Table *table, Slice *rest, size_t point, Marks *marks, Error *err)
+static bool parse_row(const Table *table, Slice *rest, size_t point, MarkEvidence *marks, Error *err)
 {
     const TableLayout *layout = &table->layout;
     const char *row = rest->at;
@@ -120,23 +99,17 @@ static bool parse_piece(void *context, Span span)
     return true;
 }
 
-static bool check_marks(const Table *table, Error *err)
+// Nearly always the first reading of the marks turns out to be right.
+static bool parse_pieces(Table *table, Error *err)
 {
-    Marks all = {0};
-    for (size_t i = table->piece_count; i--;) {
-        Marks own = table->pieces[i].marks;
-        all = (Marks){own.point.at ? own.point : all.point, own.comma.at ? own.comma : all.comma,
-                      own.sure_comma.at ? own.sure_comma : all.sure_comma};
-    }
-    if (all.point.at && all.comma.at)
-        return slice_fail(table->file, MAX(all.point.at, all.comma.at), err,
-                          "\"%.*s\" and \"%.*s\" use different marks; write numbers with no separator of thousands",
-                          SLICE_SHOWN(all.point), SLICE_SHOWN(all.comma));
-    if (all.comma.at && !all.sure_comma.at && table->layout.separator != ';')
-        return slice_fail(table->file, all.comma.at, err,
-                          "the comma in \"%.*s\" may mark decimals or thousands; use a point, or leave it out",
-                          SLICE_SHOWN(all.comma));
-    return true;
+    table->thousands = MARK_NONE;
+    if (!spans_for(table->piece_count, 1, parse_piece, table, err))
+        return false;
+    MarkEvidence marks = {0};
+    for (size_t i = 0; i < table->piece_count; i++)
+        mark_evidence_join(&marks, &table->pieces[i].marks);
+    return mark_evidence_judge(&marks, table->file, table->layout.separator == ';', &table->thousands, err) &&
+           (table->thousands == MARK_NONE || spans_for(table->piece_count, 1, parse_piece, table, err));
 }
 
 // Three unnamed columns after the position may as well be a normal or a velocity, unless all are bytes.
@@ -183,7 +156,7 @@ static bool read_rows(Table *table, Error *err)
         model->point_count += piece->row_count;
     }
     if (!model_admit(model->point_count, 0, err) || !model_alloc_points(model, table->layout.roles, err) ||
-        !spans_for(table->piece_count, 1, parse_piece, table, err))
+        !parse_pieces(table, err))
         return false;
     if (table->piece_count == 1)
         model->point_count = table->pieces->row_count;
@@ -204,7 +177,7 @@ static bool table_read(Slice file, Model *out, Error *err)
     if (!table_layout_find(file, &table.layout, err))
         return false;
     order_roles(&table);
-    bool ok = read_rows(&table, err) && check_marks(&table, err) && check_count(&table, err);
+    bool ok = read_rows(&table, err) && check_count(&table, err);
     if (ok && out->colors && slice_is_empty(table.layout.header))
         drop_doubtful_colors(out);
     mem_free(table.texts);

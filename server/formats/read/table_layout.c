@@ -1,12 +1,28 @@
 #include "formats/read/table_layout.h"
 
+#include <ctype.h>
+
 #include "formats/read/reader.h"
 
 #define SEPARATORS ";|\t, "
 
+// A spreadsheet's mark of a failed formula, and a colour, only look like comments.
+static bool is_comment(Slice line)
+{
+    if (*line.at != '#')
+        return *line.at == '%' || (*line.at == '/' && slice_starts(line, "//"));
+    Slice word = {line.at + 1, line.at + 1};
+    while (word.end < line.end && !strchr(SEPARATORS, *word.end))
+        word.end++;
+    bool color = slice_size(word) == 6 && word.end < line.end && !is_blank(*word.end);
+    for (const char *at = word.at; color && at < word.end; at++)
+        color = isxdigit((unsigned char)*at);
+    return !color && !slice_is_any(word, "DIV/0!|N/A|NAME?|NULL!|NUM!|REF!|VALUE!");
+}
+
 bool table_is_filler(Slice line)
 {
-    if (slice_is_empty(line) || *line.at == '#' || *line.at == '%' || (*line.at == '/' && slice_starts(line, "//")))
+    if (slice_is_empty(line) || is_comment(line))
         return true;
     while (line.at < line.end && !is_digit(*line.at) && strchr(SEPARATORS "\"", *line.at))
         line.at++;
@@ -138,20 +154,28 @@ static bool is_counted(Slice file, TableLayout *out)
     return atoms || uncommented;
 }
 
-// What stands above the first row is a title, unless it looks like a row itself.
+// What stands above the first row is a title, unless it looks like a spoilt row or a header that we cannot read.
 static bool check_title(Slice file, Slice title, const TableLayout *layout, Error *err)
 {
-    RowShape shape = shape_of(title, layout->separator);
-    if (!shape.labels && shape.numbers && shape.cells > 1 && (shape.numbers > 1 || shape.cells == layout->column_count))
+    size_t filled = 0, numbers = 0;
+    double number;
+    for (Slice cell, rest = title; table_cell(&rest, layout->separator, &cell);) {
+        filled += !slice_is_empty(cell);
+        numbers += slice_number(cell, &number);
+    }
+    if (numbers > 1 && filled - numbers <= 1)
         return slice_fail(file, title.at, err, "\"%.*s\" should start with three numbers, for x, y and z",
                           SLICE_SHOWN(title));
-    Slice cell, rest = title;
-    size_t filled = 0;
-    while (table_cell(&rest, layout->separator, &cell))
-        filled += !slice_is_empty(cell);
-    if (shape.cells != layout->column_count || filled < 3)
-        return true;
-    return slice_fail(file, title.at, err, "the header \"%.*s\" should name columns x, y and z", SLICE_SHOWN(title));
+    return filled != layout->column_count || (layout->separator == TABLE_BLANKS && numbers) ||
+           slice_fail(file, title.at, err, "the header \"%.*s\" should name columns x, y and z", SLICE_SHOWN(title));
+}
+
+static bool check_titles(Slice file, const TableLayout *layout, Error *err)
+{
+    for (Slice titles = {file.at, layout->body.at}; !slice_is_empty(titles);)
+        if (!check_title(file, next_real_line(&titles), layout, err))
+            return false;
+    return true;
 }
 
 // A title such as "Run 1 2 3" can pass for a row, so a header a little further down wins.
@@ -190,13 +214,11 @@ bool table_layout_find(Slice file, TableLayout *out, Error *err)
                slice_fail(file, out->header.at, err, "two columns could be the same one of x, y, z or radius");
     }
     *out = blank;
-    Slice title = blank.header;
     for (Slice rest = file; rest.at < slice_head(file, READER_SNIFF_BYTES).end;) {
         Slice line = next_real_line(&rest);
         out->body = (Slice){line.at, file.end};
         if (is_row(line, out))
-            return check_title(file, title, out, err);
-        title = line;
+            return check_titles(file, out, err);
     }
     return slice_fail(file, file.at, err, "there is no header that names x, y and z, and no row of three numbers");
 }
