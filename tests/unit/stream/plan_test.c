@@ -1,0 +1,123 @@
+#include "stream/plan.h"
+
+#include "base/hash.h"
+#include "tests/unit/support/check.h"
+
+// A world of flat ground at height 10. Its parameter is a box in which it has been edited.
+static size_t questions;
+
+static bool crosses_ground(const Scene *scene, Box box)
+{
+    (void)scene;
+    questions++;
+    return box.low.y <= 10 && box.high.y >= 10;
+}
+
+static uint64_t is_edited(const Scene *scene, const ChunkKey *key)
+{
+    return !box_is_empty(box_overlap(*(const Box *)scene->params, chunk_key_box(key)));
+}
+
+static const Kind flat_kind = {.world = &(World){.may_hold_surface = crosses_ground, .fingerprint = is_edited}};
+static const Scene untouched = {.kind = &flat_kind, .params = &BOX_EMPTY};
+
+static void fly_to(Plan *plan, const Scene *scene, bool same_scene, Vec3 eye)
+{
+    Region region = region_ball(&plan->region, eye, 256);
+    assert_succeeds(plan_update(plan, &region, scene, same_scene, eye, &err));
+}
+
+static void pay_up_to(Plan *plan, size_t count)
+{
+    while (plan->paid < MIN(count, plan->debt_count))
+        plan_pay(plan, true);
+}
+
+TEST(planning_the_rim_alone_gives_what_a_fresh_plan_gives)
+{
+    Random random = {.seed = 3};
+    Plan plan = {0};
+    Vec3 eye = vec3_all(0);
+    size_t shown = 0;
+    for (int step = 0; step < 60; step++) {
+        for (int axis = 0; axis < 3; axis++)
+            eye.at[axis] += random_between(&random, -30, 30) * (step % 10 == 9 && axis == 0 ? 30 : 1);
+        fly_to(&plan, &untouched, step > 0, eye);
+        pay_up_to(&plan, random_bits(&random) % 80);
+        shown += plan.paid - plan.drop_count;
+
+        Plan fresh = {0};
+        assert_succeeds(plan_update(&fresh, &plan.region, &untouched, false, eye, &err));
+        assert_int_equal(plan.piece_count, fresh.piece_count);
+        for (size_t i = 0; i < fresh.piece_count; i++)
+            assert_memory_equal(&plan.pieces[i].key, &fresh.pieces[i].key, sizeof(ChunkKey));
+        assert_int_equal(shown + plan.debt_count - plan.paid, fresh.piece_count);
+        plan_free(&fresh);
+    }
+    plan_free(&plan);
+}
+
+TEST(a_small_move_asks_the_world_about_less)
+{
+    Plan plan = {0};
+    questions = 0;
+    fly_to(&plan, &untouched, false, vec3_all(0));
+    size_t fresh = questions;
+    questions = 0;
+    fly_to(&plan, &untouched, true, vec3(9, 0, 0));
+    assert_in_range(questions, 1, fresh / 2);
+    plan_free(&plan);
+}
+
+TEST(debts_come_nearest_first)
+{
+    Plan plan = {0};
+    fly_to(&plan, &untouched, false, vec3(40, 12, -5));
+    assert_memory_equal(plan.debts[0].piece->key.origin, ((int64_t[]){32, 0, -32}), 3 * sizeof(int64_t));
+    for (size_t i = 1; i < plan.debt_count; i++)
+        assert_true(plan.debts[i - 1].squared_distance <= plan.debts[i].squared_distance);
+    plan_free(&plan);
+}
+
+TEST(a_new_scene_owes_only_the_chunks_that_differ_and_drops_those_that_turn_empty)
+{
+    Plan plan = {0};
+    fly_to(&plan, &untouched, false, vec3_all(0));
+    pay_up_to(&plan, SIZE_MAX);
+    Scene edited = {.kind = &flat_kind, .params = &(Box){vec3(30, 5, 5), vec3(34, 15, 9)}};
+    fly_to(&plan, &edited, false, vec3_all(0));
+    assert_int_equal(plan.debt_count, 2);
+    plan_pay(&plan, true);
+    plan_pay(&plan, false);
+    assert_int_equal(plan.drop_count, 1);
+    assert_int_equal(plan.drops[0].origin[0], 32);
+    plan_free(&plan);
+}
+
+static bool plan_twice(void *context, Error *err)
+{
+    (void)context;
+    Plan plan = {0};
+    Region first = region_ball(&plan.region, vec3_all(0), 64), second = region_ball(&first, vec3_all(20), 64);
+    bool ok = plan_update(&plan, &first, &untouched, false, first.centre, err) &&
+              plan_update(&plan, &second, &untouched, true, second.centre, err);
+    plan_free(&plan);
+    return ok;
+}
+
+TEST(planning_survives_each_failed_allocation)
+{
+    assert_survives_each_failed_allocation(plan_twice, NULL);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(planning_the_rim_alone_gives_what_a_fresh_plan_gives),
+        cmocka_unit_test(a_small_move_asks_the_world_about_less),
+        cmocka_unit_test(debts_come_nearest_first),
+        cmocka_unit_test(a_new_scene_owes_only_the_chunks_that_differ_and_drops_those_that_turn_empty),
+        cmocka_unit_test(planning_survives_each_failed_allocation),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,201 @@
+#include "stream/region.h"
+
+#include "base/hash.h"
+#include "tests/unit/support/check.h"
+
+typedef struct Keys {
+    ChunkKey *at;
+    size_t count;
+} Keys;
+
+static bool anywhere(void *context, Box box)
+{
+    (void)context, (void)box;
+    return true;
+}
+
+static bool nowhere(void *context, Box box)
+{
+    return !anywhere(context, box);
+}
+
+static bool collect(void *context, const ChunkKey *key, Error *err)
+{
+    Keys *keys = context;
+    if (!mem_reserve(&keys->at, keys->count + 1, err))
+        return false;
+    keys->at[keys->count++] = *key;
+    return true;
+}
+
+static Keys keys_where(const Region *region, bool (*may_hold_surface)(void *, Box))
+{
+    Keys keys = {0};
+    assert_succeeds(region_walk(region, &(RegionVisitor){NULL, may_hold_surface, collect, &keys}, &err));
+    return keys;
+}
+
+// The one chunk around a point that lies on no border, or NULL.
+static const ChunkKey *chunk_around(Keys keys, Vec3 point)
+{
+    const ChunkKey *found = NULL;
+    for (const ChunkKey *key = keys.at; key < keys.at + keys.count; key++) {
+        if (box_squared_distance(chunk_key_box(key), point) == 0) {
+            assert_null(found);
+            found = key;
+        }
+    }
+    return found;
+}
+
+static Vec3 random_point(Random *random, Vec3 centre, double reach)
+{
+    for (int axis = 0; axis < 3; axis++)
+        centre.at[axis] = floor(centre.at[axis] + random_between(random, -reach, reach)) + 0.5;
+    return centre;
+}
+
+static void assert_covers(Keys keys, Vec3 eye, double distance, Random *random)
+{
+    for (int i = 0; i < 100; i++) {
+        Vec3 point = random_point(random, eye, i % 2 ? distance : distance / 8);
+        assert_true(chunk_around(keys, point) || vec3_length(vec3_sub(point, eye)) > distance);
+    }
+}
+
+// Looks just beyond each face and edge of the chunk. Returns whether it has a seam.
+static bool check_neighbours(Keys keys, const ChunkKey *key)
+{
+    Box box = chunk_key_box(key);
+    for (int i = 0; i < 27; i++) {
+        int step[3] = {i % 3 - 1, i / 3 % 3 - 1, i / 9 - 1};
+        Vec3 beyond;
+        for (int axis = 0; axis < 3; axis++)
+            beyond.at[axis] = step[axis] > 0 ? box.high.at[axis] + 0.5 : box.low.at[axis] + step[axis] + 0.5;
+        const ChunkKey *neighbour = chunk_around(keys, beyond);
+        if (!neighbour)
+            continue;
+        assert_in_range(neighbour->level + 1, key->level, key->level + 2);
+        bool seam = key->seams & chunk_seam_bit(step[0], step[1], step[2]);
+        assert_int_equal(seam, neighbour->level < key->level && !(step[0] && step[1] && step[2]));
+    }
+    return key->seams != 0;
+}
+
+static Region refined(Region region, Vec3 eye, double distance)
+{
+    do
+        region = region_lod(&region, eye, distance);
+    while (region.finest_level > 0);
+    return region;
+}
+
+TEST(levels_tile_the_ball_in_balance_along_any_flight)
+{
+    Random random = {.seed = 1};
+    int seams = 0;
+    for (int flight = 0; flight < 6; flight++) {
+        double distance = 70 << flight;
+        Vec3 eye = random_point(&random, vec3_all(flight % 2 ? -0x1p40 : 0), 1000);
+        Region region = {0};
+        for (int step = 0; step < 20; step++) {
+            region = region_lod(&region, eye, distance);
+            Keys keys = keys_where(&region, anywhere);
+            assert_covers(keys, eye, distance, &random);
+            for (int i = 0; i < 12; i++)
+                seams += check_neighbours(keys, &keys.at[random_bits(&random) % keys.count]);
+            mem_free(keys.at);
+            eye = random_point(&random, eye, step % 3 ? 40 : distance / 3);
+        }
+    }
+    assert_true(seams > 200);
+}
+
+TEST(the_horizon_comes_first_and_the_finest_level_last)
+{
+    Vec3 eye = vec3(100.5, 130.5, -7.5);
+    Region region = region_lod(&(Region){0}, eye, 4096);
+    Keys coarse = keys_where(&region, anywhere);
+    for (size_t i = 0; i < coarse.count; i++)
+        assert_int_equal(coarse.at[i].level, 6);
+    region = refined(region, eye, 4096);
+    Keys fine = keys_where(&region, anywhere);
+    assert_int_equal(chunk_around(fine, vec3_add(eye, vec3_all(63)))->level, 0);
+    assert_in_range(fine.count, 1000, 7 * 216);
+    assert_int_equal(region_lod(&region, vec3(1e6, 0, 0), 4096).finest_level, 6);
+    mem_free(coarse.at);
+    mem_free(fine.at);
+}
+
+TEST(an_eye_that_wobbles_across_a_border_changes_nothing)
+{
+    Region region = refined(refined((Region){0}, vec3(2045, 0, 0), 4096), vec3(2051, 0, 0), 4096);
+    Region ball = region_ball(&(Region){0}, vec3(2045, 0, 0), 256);
+    for (int i = 0; i < 4; i++) {
+        Vec3 eye = vec3(i % 2 ? 2051 : 2045, 0, 0);
+        Region next = region_lod(&region, eye, 4096), next_ball = region_ball(&ball, eye, 256);
+        assert_true(region_equals(&region, &next));
+        assert_true(region_equals(&ball, &next_ball));
+    }
+    Region moved = region_lod(&region, vec3(2200, 0, 0), 4096);
+    assert_false(region_equals(&region, &moved));
+}
+
+TEST(a_ball_covers_its_distance_and_little_more)
+{
+    Random random = {.seed = 2};
+    Vec3 eye = vec3_all(0);
+    Region region = {0};
+    for (int step = 0; step < 30; step++, eye = random_point(&random, eye, 6)) {
+        region = region_ball(&region, eye, 100);
+        Keys keys = keys_where(&region, anywhere);
+        assert_covers(keys, eye, 100, &random);
+        for (size_t i = 0; i < keys.count; i++)
+            assert_true(box_squared_distance(chunk_key_box(&keys.at[i]), eye) <= 116 * 116);
+        mem_free(keys.at);
+    }
+}
+
+TEST(a_window_is_tiled_exactly_and_capped_at_its_sides)
+{
+    Box window = {vec3(-33, 31, 0x1p40), vec3(37, 64, 0x1p40 + 1)};
+    Region region = region_window(vec3_add(window.low, vec3_all(0.5)), box_size(window), vec3_all(0), true);
+    Keys keys = keys_where(&region, nowhere); // Every chunk of so thin a window has a cap.
+    Box joined = BOX_EMPTY;
+    int cells = 0;
+    for (const ChunkKey *key = keys.at; key < keys.at + keys.count; key++) {
+        Box box = chunk_key_box(key);
+        joined = box_join(joined, box);
+        cells += key->cells[0] * key->cells[1] * key->cells[2];
+        for (int axis = 0; axis < 3; axis++) {
+            assert_int_equal(key->caps >> 2 * axis & 1, box.low.at[axis] == window.low.at[axis]);
+            assert_int_equal(key->caps >> 2 * axis >> 1 & 1, box.high.at[axis] == window.high.at[axis]);
+        }
+    }
+    assert_int_equal(cells, 70 * 33);
+    assert_true(vec3_length(vec3_sub(joined.low, window.low)) + vec3_length(vec3_sub(joined.high, window.high)) == 0);
+    mem_free(keys.at);
+}
+
+TEST(a_scrolling_window_keeps_whole_chunks_along_its_motion)
+{
+    Region region = region_window(vec3(10.5, 3, 3), vec3_all(40), vec3(5, 0, 0), false);
+    assert_int_equal(region.window.low[0], 0);
+    assert_int_equal(region.window.high[0], 64);
+    assert_int_equal(region.window.low[2], 3);
+    assert_int_equal(region.window.high[2], 43);
+    assert_int_equal(keys_where(&region, nowhere).count, 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(levels_tile_the_ball_in_balance_along_any_flight),
+        cmocka_unit_test(the_horizon_comes_first_and_the_finest_level_last),
+        cmocka_unit_test(an_eye_that_wobbles_across_a_border_changes_nothing),
+        cmocka_unit_test(a_ball_covers_its_distance_and_little_more),
+        cmocka_unit_test(a_window_is_tiled_exactly_and_capped_at_its_sides),
+        cmocka_unit_test(a_scrolling_window_keeps_whole_chunks_along_its_motion),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
