@@ -74,8 +74,7 @@ static void make_room(Connections *all)
     if (!victim) { // Then the slowest upload goes, unless all are keeping up.
         Connection *each;
         double soonest = clock_now() + all->patience - 1;
-        TAILQ_FOREACH(each, &all->in[PHASE_RECEIVING], link)
-        {
+        TAILQ_FOREACH (each, &all->in[PHASE_RECEIVING], link) {
             if (each->deadline < soonest) {
                 soonest = each->deadline;
                 victim = each;
@@ -122,15 +121,14 @@ void connection_linger(Connection *connection)
 void connections_cancel(Connections *all)
 {
     Connection *each;
-    TAILQ_FOREACH(each, &all->in[PHASE_WORKING], link)
-    each->task->canceled = true;
+    TAILQ_FOREACH (each, &all->in[PHASE_WORKING], link)
+        each->task->canceled = true;
 }
 
 static void notice_hang_ups(Connections *all)
 {
     Connection *each;
-    TAILQ_FOREACH(each, &all->in[PHASE_WORKING], link)
-    {
+    TAILQ_FOREACH (each, &all->in[PHASE_WORKING], link) {
         if (poll(&(struct pollfd){.fd = each->descriptor, .events = POLLRDHUP}, 1, 0) > 0)
             each->task->canceled = true;
     }

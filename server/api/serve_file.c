@@ -52,7 +52,7 @@ static bool refuse_range(Exchange *exchange, const JobFile *file, Error *err)
 {
     Error problem;
     close(file->descriptor);
-    error_set(&problem, ERROR_INVALID, "the range lies outside the file, which has %" PRIu64 " bytes", file->size);
+    error_set(&problem, ERROR_RANGE, "the range lies outside the file, which has %" PRIu64 " bytes", file->size);
     return reply_problem(exchange, &problem, err) &&
            reply_header(exchange, err, "Content-Range", "bytes */%" PRIu64, file->size);
 }

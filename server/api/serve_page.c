@@ -6,11 +6,41 @@
 #include "render/shaders.h"
 
 EMBED(web_index, "server/web/index.html");
+EMBED(web_style, "server/web/style.css");
+EMBED(web_icon, "server/web/icon.svg");
+EMBED(web_camera, "server/web/camera.js");
+EMBED(web_daemon, "server/web/daemon.js");
+EMBED(web_dom, "server/web/dom.js");
+EMBED(web_editors, "server/web/editors.js");
+EMBED(web_form, "server/web/form.js");
+EMBED(web_jobs, "server/web/jobs.js");
+EMBED(web_main, "server/web/main.js");
+EMBED(web_painter, "server/web/painter.js");
+EMBED(web_settings, "server/web/settings.js");
+EMBED(web_stream, "server/web/stream.js");
+EMBED(web_vector, "server/web/vector.js");
+EMBED(web_viewer, "server/web/viewer.js");
+
+#define SCRIPT "text/javascript; charset=utf-8"
 
 static const struct {
     const char *name, *media_type, *text;
 } files[] = {
     {"", "text/html; charset=utf-8", web_index},
+    {"style.css", "text/css; charset=utf-8", web_style},
+    {"icon.svg", "image/svg+xml", web_icon},
+    {"camera.js", SCRIPT, web_camera},
+    {"daemon.js", SCRIPT, web_daemon},
+    {"dom.js", SCRIPT, web_dom},
+    {"editors.js", SCRIPT, web_editors},
+    {"form.js", SCRIPT, web_form},
+    {"jobs.js", SCRIPT, web_jobs},
+    {"main.js", SCRIPT, web_main},
+    {"painter.js", SCRIPT, web_painter},
+    {"settings.js", SCRIPT, web_settings},
+    {"stream.js", SCRIPT, web_stream},
+    {"vector.js", SCRIPT, web_vector},
+    {"viewer.js", SCRIPT, web_viewer},
 };
 
 // The page loads nothing from elsewhere, runs no inline script, and cannot be framed.

@@ -45,8 +45,7 @@ void waiters_tell(void *context, const char *job)
     Waiters *waiters = context;
     Waiter *each;
     pthread_mutex_lock(&waiters->lock);
-    LIST_FOREACH(each, &waiters->list, link)
-    {
+    LIST_FOREACH (each, &waiters->list, link) {
         if (!job || strcmp(job, each->job) == 0)
             wake(waiters, each);
     }
@@ -58,8 +57,7 @@ void waiters_patrol(Waiters *waiters)
     double now = clock_now();
     Waiter *each;
     pthread_mutex_lock(&waiters->lock);
-    LIST_FOREACH(each, &waiters->list, link)
-    {
+    LIST_FOREACH (each, &waiters->list, link) {
         if (each->has_news || now >= each->deadline || each->task->canceled)
             wake(waiters, each);
     }

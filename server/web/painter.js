@@ -1,0 +1,196 @@
+// Draws the streamed meshes in WebGL 2, with the daemon's own shaders; docs/pictures.md describes their inputs.
+import { request } from "./daemon.js";
+import { PAYLOAD } from "./stream.js";
+import { add, length, subtract } from "./vector.js";
+
+/**
+ * @typedef {import("./vector.js").Vector} Vector
+ * @typedef {import("./stream.js").Piece} Piece
+ * @typedef {{vertex: string[], fragment: string[]}} ProgramFiles
+ * @typedef {object} Look
+ * @property {{surface: ProgramFiles, backdrop: ProgramFiles}} programs
+ * @property {Record<string, number[]>} uniforms
+ * @property {[number, number, number, number] | null} clear
+ * @typedef {{array: WebGLVertexArrayObject, vertices: WebGLBuffer, indices: WebGLBuffer, origin: Vector, triangles: number}} Mesh
+ * @typedef {object} Shot
+ * @property {import("./camera.js").Camera} camera
+ * @property {Look} look
+ * @property {Vector} offset Where the zero of the camera's space is among the meshes.
+ * @property {number} depth How far from the eye anything can be.
+ * @property {Vector[] | null} clip A box whose sides cut the meshes off.
+ */
+
+const [POSITION, NORMAL, COLOR] = [0, 1, 2];
+const PATTERN_PERIOD = 4096;
+const UNCLIPPED = [
+  [-1e30, 0, -1e30],
+  [1e30, 0, 1e30],
+];
+
+export class Painter {
+  /** @type {Map<string, Mesh>} */ #meshes = new Map();
+  /** @type {Map<string, WebGLProgram | null>} Null while its files are on their way. */ #programs = new Map();
+  #gl;
+  #ready;
+
+  /**
+   * @param {WebGL2RenderingContext} gl
+   * @param {(failure?: Error) => void} ready Called when a program that was missing can be drawn with, or has failed.
+   */
+  constructor(gl, ready) {
+    this.#gl = gl;
+    this.#ready = ready;
+  }
+
+  get triangles() {
+    return [...this.#meshes.values()].reduce((sum, mesh) => sum + mesh.triangles, 0);
+  }
+
+  /** @param {string[]} keys */
+  drop(keys = [...this.#meshes.keys()]) {
+    for (const key of keys) {
+      const mesh = this.#meshes.get(key);
+      this.#gl.deleteVertexArray(mesh?.array ?? null);
+      for (const buffer of mesh ? [mesh.vertices, mesh.indices] : []) this.#gl.deleteBuffer(buffer);
+      this.#meshes.delete(key);
+    }
+  }
+
+  /** @param {Piece} piece */
+  show(piece) {
+    const gl = this.#gl;
+    if (piece.payload === PAYLOAD.plain) {
+      this.drop([piece.key]);
+      this.#meshes.set(piece.key, this.#upload(piece));
+    } else {
+      gl.bindBuffer(gl.ARRAY_BUFFER, this.#meshes.get(piece.key)?.vertices ?? null);
+      gl.bufferSubData(gl.ARRAY_BUFFER, 0, piece.bytes);
+    }
+  }
+
+  /**
+   * @param {Piece} piece
+   * @returns {Mesh}
+   */
+  #upload({ bytes, vertices, triangles, colored, origin }) {
+    const gl = this.#gl;
+    const mesh = {
+      array: gl.createVertexArray(),
+      vertices: gl.createBuffer(),
+      indices: gl.createBuffer(),
+      origin,
+      triangles,
+    };
+    const [normalsAt, indicesAt, colorsAt] = [12 * vertices, 24 * vertices, 24 * vertices + 12 * triangles];
+    gl.bindVertexArray(mesh.array);
+    gl.bindBuffer(gl.ELEMENT_ARRAY_BUFFER, mesh.indices);
+    gl.bufferData(gl.ELEMENT_ARRAY_BUFFER, bytes.subarray(indicesAt, colorsAt), gl.STATIC_DRAW);
+    gl.bindBuffer(gl.ARRAY_BUFFER, mesh.vertices);
+    gl.bufferData(gl.ARRAY_BUFFER, bytes.length - 12 * triangles, gl.STATIC_DRAW);
+    gl.bufferSubData(gl.ARRAY_BUFFER, 0, bytes.subarray(0, indicesAt));
+    gl.bufferSubData(gl.ARRAY_BUFFER, indicesAt, bytes.subarray(colorsAt));
+    gl.vertexAttribPointer(POSITION, 3, gl.FLOAT, false, 0, 0);
+    gl.vertexAttribPointer(NORMAL, 3, gl.FLOAT, false, 0, normalsAt);
+    gl.vertexAttribPointer(COLOR, 4, gl.UNSIGNED_BYTE, true, 0, indicesAt);
+    for (const attribute of [POSITION, NORMAL, ...(colored ? [COLOR] : [])]) gl.enableVertexAttribArray(attribute);
+    return mesh;
+  }
+
+  /** @param {ProgramFiles} files */
+  async #build(files) {
+    const gl = this.#gl;
+    const program = gl.createProgram();
+    for (const [type, names] of new Map().set(gl.VERTEX_SHADER, files.vertex).set(gl.FRAGMENT_SHADER, files.fragment)) {
+      const texts = await Promise.all(
+        names.map(async (/** @type {string} */ name) => (await request(`/static/${name}`)).text()),
+      );
+      const shader = /** @type {WebGLShader} */ (gl.createShader(type));
+      gl.shaderSource(shader, ["#version 300 es", ...texts].join("\n"));
+      gl.compileShader(shader);
+      if (!gl.getShaderParameter(shader, gl.COMPILE_STATUS))
+        throw new Error(`${names}: ${gl.getShaderInfoLog(shader)}`);
+      gl.attachShader(program, shader);
+    }
+    gl.linkProgram(program);
+    if (!gl.getProgramParameter(program, gl.LINK_STATUS))
+      throw new Error(`${files.fragment}: ${gl.getProgramInfoLog(program)}`);
+    return program;
+  }
+
+  /** @param {ProgramFiles} files */
+  #program(files) {
+    const key = JSON.stringify(files);
+    if (!this.#programs.has(key)) {
+      this.#programs.set(key, null);
+      this.#build(files)
+        .then((program) => this.#programs.set(key, program))
+        .then(() => this.#ready(), this.#ready);
+    }
+    return this.#programs.get(key);
+  }
+
+  /** @type {(program: WebGLProgram, uniforms: Record<string, number[]>) => void} */
+  #use(program, uniforms) {
+    const gl = this.#gl;
+    gl.useProgram(program);
+    for (const [name, values] of Object.entries(uniforms)) {
+      const setter = [gl.uniform1fv, gl.uniform2fv, gl.uniform3fv, gl.uniform4fv][values.length - 1];
+      setter.call(gl, gl.getUniformLocation(program, name), values);
+    }
+  }
+
+  /** @type {(shot: Shot, eye: Vector, cell: Vector) => Record<string, number[]>} `eye` is among the meshes. */
+  #uniforms({ camera, look, depth, clip }, eye, cell) {
+    const { right, up, forward } = camera.basis;
+    const half = Math.tan((camera.fov * Math.PI) / 360);
+    const [near, far] = [Math.min(camera.distance / 200, depth / 2000), depth];
+    const [low, high] = clip?.map((corner) => subtract(corner, camera.eye)) ?? UNCLIPPED;
+    return {
+      ...look.uniforms,
+      u_right: right,
+      u_up: up,
+      u_forward: forward,
+      u_lens: [(half * this.#gl.drawingBufferWidth) / this.#gl.drawingBufferHeight, half],
+      u_crop: [0, 0, 1, 1],
+      u_depth: [(far + near) / (far - near), (-2 * far * near) / (far - near), 1],
+      u_eye: subtract(eye, cell),
+      u_place: [eye[0] % PATTERN_PERIOD, camera.eye[1], eye[2] % PATTERN_PERIOD],
+      u_clip: [low[0], low[2], high[0], high[2]],
+    };
+  }
+
+  /**
+   * Returns false if the shaders have yet to arrive.
+   * @param {Shot} shot
+   */
+  draw(shot) {
+    const gl = this.#gl;
+    const [surface, backdrop] = [this.#program(shot.look.programs.surface), this.#program(shot.look.programs.backdrop)];
+    if (!surface || !backdrop) return false;
+    // The shaders see only places relative to the eye's own cell, which fit in single precision.
+    const eye = add(shot.camera.eye, shot.offset);
+    const cell = eye.map(Math.trunc);
+    const uniforms = this.#uniforms(shot, eye, cell);
+    gl.viewport(0, 0, gl.drawingBufferWidth, gl.drawingBufferHeight);
+    gl.clearColor(...(shot.look.clear ?? [0, 0, 0, 1]));
+    gl.clear(gl.COLOR_BUFFER_BIT | gl.DEPTH_BUFFER_BIT);
+    gl.enable(gl.DEPTH_TEST);
+    gl.depthFunc(gl.LEQUAL);
+    gl.vertexAttrib4f(COLOR, 0, 0, 0, 0);
+
+    this.#use(surface, uniforms);
+    const offsetAt = gl.getUniformLocation(surface, "u_offset");
+    const placed = [...this.#meshes.values()].map((mesh) => ({ mesh, offset: subtract(mesh.origin, cell) }));
+    for (const { mesh, offset } of placed.sort((a, b) => length(a.offset) - length(b.offset))) {
+      gl.uniform3fv(offsetAt, offset);
+      gl.bindVertexArray(mesh.array);
+      gl.drawElements(gl.TRIANGLES, 3 * mesh.triangles, gl.UNSIGNED_INT, 0);
+    }
+    gl.bindVertexArray(null);
+    if (!shot.look.clear) {
+      this.#use(backdrop, uniforms);
+      gl.drawArrays(gl.TRIANGLES, 0, 3);
+    }
+    return true;
+  }
+}
