@@ -129,6 +129,38 @@ TEST(rays_that_crawl_along_the_threshold_agree)
     assert_agrees_with_oracle(balls, view_from(vec3(0, 0, 5), vec3_all(0), 8, 8), 1);
 }
 
+// Whether the pixel and its eight neighbours show one gently sloping piece of surface.
+static bool is_away_from_silhouettes(const float *depth, int width, double rise)
+{
+    bool gentle = *depth > 0;
+    for (int i = 0; i < 9; i++)
+        gentle &= fabsf(depth[(i / 3 - 1) * width + i % 3 - 1] - *depth) < rise;
+    return gentle;
+}
+
+TEST(the_mesh_lies_within_a_cell_of_the_picture)
+{
+    Balls balls = scatter_cube(150, 2.5, 0.5, 9);
+    scatter_strengths(&balls, 0.15);
+    View view = view_from(vec3(3, 2, 9), vec3_all(0), 200, 160);
+    double cell_size = 0.06;
+    Image cast = cast_with(NATIVE, &balls, &view), drawn;
+    Mesh mesh;
+    assert_succeeds(balls_mesh(&balls, cell_size, &mesh, &err) && renderer_draw_mesh(&mesh, &view, &drawn, &err));
+    int compared = 0;
+    for (int i = view.width + 1; i < view.width * (view.height - 1) - 1; i++) {
+        if (is_away_from_silhouettes(cast.depth + i, view.width, 0.15)) {
+            assert_float_equal(drawn.depth[i], cast.depth[i], cell_size);
+            compared++;
+        }
+    }
+    assert_true(compared > view.width * view.height / 5);
+    image_free(&cast);
+    image_free(&drawn);
+    mesh_free(&mesh);
+    scatter_free(&balls);
+}
+
 static int color_distance(Color a, Color b)
 {
     return MAX(MAX(abs(a.red - b.red), abs(a.green - b.green)), MAX(abs(a.blue - b.blue), abs(a.alpha - b.alpha)));
@@ -228,6 +260,7 @@ int main(void)
         cmocka_unit_test(scenes_agree_at_any_scale_and_far_from_the_origin),
         cmocka_unit_test(clumps_of_20000_agree),
         cmocka_unit_test(rays_that_crawl_along_the_threshold_agree),
+        cmocka_unit_test(the_mesh_lies_within_a_cell_of_the_picture),
         cmocka_unit_test(tracers_paint_alike),
         cmocka_unit_test(pictures_do_not_depend_on_the_thread_count),
         cmocka_unit_test(alpha_is_coverage_at_every_sample_count),
