@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/budget.h"
+#include "geometry/march.h"
 #include "geometry/morph/field_morph.h"
 #include "geometry/morph/pairing.h"
 #include "geometry/morph/pose_blend.h"
@@ -37,7 +38,7 @@ static const char *const shape_names[] = {[SHAPE_SPHERE] = "builtin:sphere",
 static const char *const easing_names[] = {"linear", "smooth", "ease_in", "ease_out", NULL};
 static const char *const loop_names[] = {"once", "repeat", "pingpong", NULL};
 static const char *const method_names[] = {"auto", "vertex", "field", NULL};
-static const char *const align_names[] = {"fit", "none", NULL};
+static const char *const align_names[] = {"fit", "none", "turn", NULL};
 static const Shape default_shapes[] = {SHAPE_TORUS, SHAPE_CUBE};
 
 static const Param morph_params[] = {
@@ -59,9 +60,10 @@ static const Param morph_params[] = {
                 "auto takes vertex if the vertex counts match, most edges agree and there are no rotations."),
     PARAM_INT(Morph, resolution, .min = 16, .max = 1024, .initial = 128, .slider_min = 32, .slider_max = 256,
               .help = "For field: cells along the longest side of the grid."),
-    PARAM_CHOICE(Morph, align, .choices = align_names,
-                 .help = "For field: fit gives each mesh's box the centre and longest side of the first one's; none "
-                         "leaves them where they are."),
+    PARAM_CHOICE(
+        Morph, align, .choices = align_names,
+        .help = "For field: fit gives each mesh's box the centre and longest side of the first one's. turn also gives "
+                "it the quarter turns that make it most like the mesh before. none leaves meshes where they are."),
     PARAM_JSON(Morph, rotations,
                .schema = "{\"type\": \"array\", \"items\": {\"type\": \"array\", \"items\": {\"type\": \"number\"}, "
                          "\"minItems\": 3, \"maxItems\": 3}}",
@@ -224,11 +226,12 @@ static size_t morph_estimate_bytes(const Scene *scene, unsigned parts, size_t *m
         vertex_bytes = 60 * vertices * recipe->count + 160 * triangles + *mesh_bytes;
     }
     if (recipe->method != METHOD_VERTEX) {
-        // A cube's surface has 12·side² triangles, of 24 bytes each; folds and cavities add to that.
-        size_t side = (size_t)recipe->resolution + 8, surface_bytes = 3 * 12 * 24 * side * side;
+        // A cube's surface has 6·side² vertices; folds and cavities add to that.
+        size_t side = (size_t)recipe->resolution + 8;
+        double vertices = 3 * 6.0 * (double)(side * side);
         *grid_bytes = side * side * side * sizeof(float);
-        *mesh_bytes = MAX(*mesh_bytes, surface_bytes);
-        field_bytes = (recipe->count + 2) * (*grid_bytes + 4 * MIB) + 40 * triangles + 2 * surface_bytes;
+        *mesh_bytes = MAX(*mesh_bytes, march_mesh_bytes(vertices));
+        field_bytes = (recipe->count + 2) * (*grid_bytes + 4 * MIB) + 40 * triangles + march_peak_bytes(vertices);
     }
     return state->source_bytes + MAX(vertex_bytes, field_bytes);
 }

@@ -6,7 +6,7 @@
 
 #define BIN_SPACING 4.0 // Units.
 // The kernel, in bins: a narrow Gaussian, and a faint wide one that carries the flow out into empty space.
-#define NARROW_SIGMA 2.0
+#define NARROW_SIGMA 2.5
 #define WIDE_SIGMA 6.0
 #define WIDE_SHARE 0.02
 #define LEAST_WEIGHT 1e-4

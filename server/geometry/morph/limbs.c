@@ -11,7 +11,8 @@
 
 // Shares of the morph, counted from the limb's own body.
 #define RETRACTION_START 0.3
-#define FADE 0.15
+#define FADE_IN 0.05
+#define FADE_OUT 0.15
 
 enum { MOVE_SMOOTHING = 12 };
 
@@ -66,16 +67,19 @@ static Vec3 joint_at(const Limbs *limbs, int side, size_t joint, double age)
     return vec3_add_scaled(limbs->skeletons[side]->joints[joint].place, limbs->moves[side][joint], age);
 }
 
-static uint32_t find_anchor(const Limbs *limbs, int side)
+// A root that transport leaves in a hole or a gap of the other body is drawn to the nearest joint there.
+static Anchor find_anchor(const Limbs *limbs, int side)
 {
+    const Skeleton *other = limbs->skeletons[!side];
     Vec3 root = joint_at(limbs, side, 0, 1);
-    uint32_t anchor = 0;
+    Anchor anchor = {0};
     double least = INFINITY;
-    for (uint32_t joint = 0; joint < limbs->skeletons[!side]->count; joint++) {
-        double distance = vec3_length(vec3_sub(joint_at(limbs, !side, joint, 0), root));
-        anchor = distance < least ? joint : anchor;
+    for (uint32_t joint = 0; joint < other->count; joint++) {
+        double distance = vec3_length(vec3_sub(other->joints[joint].place, root));
+        anchor.joint = distance < least ? joint : anchor.joint;
         least = MIN(least, distance);
     }
+    anchor.pull = smoothstep(0.8, 1.5, least / MAX(other->joints[anchor.joint].depth, limbs->unit));
     return anchor;
 }
 
@@ -107,15 +111,16 @@ static double joint_radius(const Joint *joint, double left, double unit)
 static Capsule *add_capsules(const Limbs *limbs, int side, double age, double strength, Capsule *capsule)
 {
     const Skeleton *skeleton = limbs->skeletons[side];
+    strength *= smoothstep(0, FADE_IN, age) * smoothstep(0, FADE_OUT, 1 - age);
     double kept = 1 - smoothstep(RETRACTION_START, 1, age);
-    Vec3 gap = vec3_sub(joint_at(limbs, !side, limbs->anchors[side], 1 - age), joint_at(limbs, side, 0, age));
+    Vec3 gap = vec3_sub(joint_at(limbs, !side, limbs->anchors[side].joint, 1 - age), joint_at(limbs, side, 0, age));
     for (size_t i = 1; i < skeleton->count; i++) {
         const Joint *joint = &skeleton->joints[i], *parent = &skeleton->joints[joint->parent];
         double left = kept * joint->reach - parent->length, length = joint->length - parent->length;
         if (left <= 0)
             continue;
         Vec3 start = joint_at(limbs, side, joint->parent, age);
-        vec3_store(capsule->start, vec3_add_scaled(start, gap, 1 - kept));
+        vec3_store(capsule->start, vec3_add_scaled(start, gap, limbs->anchors[side].pull * (1 - kept)));
         vec3_store(capsule->along, vec3_scale(vec3_sub(joint_at(limbs, side, i, age), start), MIN(left / length, 1)));
         capsule->radius = (float)(strength * joint_radius(parent, left, limbs->unit));
         capsule->flare = (float)(strength * joint_radius(joint, MAX(left - length, 0), limbs->unit)) - capsule->radius;
@@ -129,7 +134,6 @@ Capsule *limbs_at(const Limbs *limbs, double t, double strength, size_t *count, 
     Capsule *capsules = mem_alloc(limbs->skeletons[0]->count + limbs->skeletons[1]->count, sizeof *capsules, err);
     if (!capsules)
         return NULL;
-    strength *= smoothstep(0, FADE, MIN(t, 1 - t));
     *count =
         (size_t)(add_capsules(limbs, 1, 1 - t, strength, add_capsules(limbs, 0, t, strength, capsules)) - capsules);
     return capsules;

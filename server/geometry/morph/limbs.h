@@ -5,10 +5,15 @@
 #include "geometry/morph/skeleton.h"
 #include "geometry/morph/transport.h"
 
+typedef struct Anchor {
+    uint32_t joint; // Of the other skeleton.
+    double pull;    // From 0 to 1: how far a skeleton slides toward it as its limbs retract.
+} Anchor;
+
 typedef struct Limbs {
     const Skeleton *skeletons[2];
-    Vec3 *moves[2];      // For each joint, from its own body to the other.
-    uint32_t anchors[2]; // For each skeleton, the joint of the other one that its root ends up at.
+    Vec3 *moves[2]; // For each joint, from its own body to the other.
+    Anchor anchors[2];
     double unit;
 } Limbs;
 

@@ -1,5 +1,6 @@
 #include "geometry/morph/skeleton.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/compute.h"
@@ -10,8 +11,10 @@
 #define NODE_SPACING 2.0
 #define DEPTH_OFFSET 1.5f // Keeps the cost of a step finite at the surface.
 #define SHORTEST_LIMB 5.0
+#define LIMB_SPACING 4.0
 // A path is a limb where it goes on for more than this many times the depth there, plus the shortest limb.
 #define LIMB_SLENDERNESS 1.5
+#define RIB_GAP 0.45 // Of a rib's length: the most that its tip is from the next one.
 
 enum { NEIGHBOURS = 26, PLACE_SMOOTHING = 4, NODES_PER_CHECK = 1 << 14 };
 
@@ -30,7 +33,9 @@ typedef struct Search {
     Node *nodes;
     uint64_t *heap;  // Cost bits above a node's number: positive floats sort as their bits do.
     uint32_t *order; // The nodes as they are settled.
-    size_t waiting, settled;
+    bool *covered;   // For each node: a limb that ended there would be one too many.
+    Vec3 *taken;     // The places of the nodes that become joints, which have a `joint` other than NONE.
+    size_t waiting, settled, taken_count;
 } Search;
 
 static Vec3 node_place(const Search *search, uint32_t node)
@@ -45,6 +50,12 @@ static float node_depth(const Search *search, uint32_t node)
     return *grid_at(search->depth, (int)place.x, (int)place.y, (int)place.z);
 }
 
+// A path may stray just outside, or it could not follow a limb thinner than the nodes' spacing.
+static bool is_open(const Search *search, float depth)
+{
+    return depth > -0.5f * (float)search->stride;
+}
+
 // Returns the deepest node.
 static uint32_t open_nodes(Search *search)
 {
@@ -57,8 +68,7 @@ static uint32_t open_nodes(Search *search)
                 uint32_t node = (uint32_t)((z * sides[1] + y) * sides[0] + x);
                 float depth = *grid_at(search->depth, (x - 1) * stride, (y - 1) * stride, (z - 1) * stride);
                 float room = MAX(depth / (float)search->unit, -1) + DEPTH_OFFSET;
-                // A path may stray just outside, or it could not follow a limb thinner than the nodes' spacing.
-                if (depth > -0.5f * (float)stride)
+                if (is_open(search, depth))
                     search->nodes[node] = (Node){.cost = INFINITY, .toll = 1 / (room * room)};
                 deepest = depth > most ? node : deepest;
                 most = MAX(most, depth);
@@ -141,27 +151,109 @@ static bool find_paths(Search *search, Error *err)
     return done;
 }
 
-// Marks the nodes on limbs, and those that lead to them, with a joint other than NONE. Returns their count.
-static size_t mark_limbs(Search *search)
+static int compare_descending(const void *a, const void *b)
 {
-    size_t count = 0;
+    return (*(const uint64_t *)a < *(const uint64_t *)b) - (*(const uint64_t *)a > *(const uint64_t *)b);
+}
+
+// Lists the nodes from which a path goes on far enough to be a limb, in the heap, which is free by now.
+static bool list_limb_nodes(Search *search, Error *err)
+{
     for (size_t i = search->settled; i--;) {
-        Node *node = &search->nodes[search->order[i]], *parent = &search->nodes[node->parent];
+        uint32_t at = search->order[i];
+        Node *node = &search->nodes[at], *parent = &search->nodes[node->parent];
         parent->reach = MAX(parent->reach, node->reach);
         double beyond = node->reach - node->length - SHORTEST_LIMB * search->unit;
-        if (node->joint != NONE || (beyond > 0 && beyond > LIMB_SLENDERNESS * node_depth(search, search->order[i]))) {
-            node->joint = parent->joint = 0;
-            count++;
-        }
+        if (beyond > 0 && beyond > LIMB_SLENDERNESS * node_depth(search, at) &&
+            !heap_push(search, node->length, at, err))
+            return false;
     }
-    return count;
+    if (search->waiting)
+        qsort(search->heap, search->waiting, sizeof *search->heap, compare_descending);
+    return task_continue(err);
+}
+
+// Marks the nodes around a joint as needing no limb of their own.
+static void cover_around(Search *search, uint32_t joint)
+{
+    double radius = (MAX(node_depth(search, joint), 0) + LIMB_SPACING * search->unit) / search->stride;
+    Vec3 centre = vec3_add_scaled(vec3_all(1), node_place(search, joint), 1.0 / search->stride);
+    int first[3], last[3];
+    for (int axis = 0; axis < 3; axis++) {
+        first[axis] = MAX((int)(centre.at[axis] - radius), 0);
+        last[axis] = MIN((int)(centre.at[axis] + radius), search->sides[axis] - 1);
+    }
+    for (int z = first[2]; z <= last[2]; z++)
+        for (int y = first[1]; y <= last[1]; y++)
+            for (int x = first[0]; x <= last[0]; x++) {
+                Vec3 offset = vec3_sub(vec3(x, y, z), centre);
+                search->covered[(z * search->sides[1] + y) * search->sides[0] + x] |=
+                    vec3_dot(offset, offset) < radius * radius;
+            }
+}
+
+static bool is_in_sight(const Search *search, Vec3 from, Vec3 to)
+{
+    int steps = (int)vec3_length(vec3_sub(to, from)) + 1;
+    for (int step = 1; step < steps; step++) {
+        Vec3 at = vec3_add(vec3_add_scaled(from, vec3_sub(to, from), (double)step / steps), vec3_all(0.5));
+        if (!is_open(search, *grid_at(search->depth, (int)at.x, (int)at.y, (int)at.z)))
+            return false;
+    }
+    return true;
+}
+
+// Paths fan out through a plate like the ribs of a fin. Unlike fingers, they have solid between them.
+static bool is_rib(const Search *search, uint32_t tip)
+{
+    uint32_t fork = tip;
+    while (search->nodes[fork].joint == NONE)
+        fork = search->nodes[fork].parent;
+    Vec3 place = node_place(search, tip), nearest = place;
+    double least = INFINITY;
+    for (size_t i = 0; i < search->taken_count; i++) {
+        Vec3 offset = vec3_sub(search->taken[i], place);
+        nearest = vec3_dot(offset, offset) < least ? search->taken[i] : nearest;
+        least = MIN(least, vec3_dot(offset, offset));
+    }
+    double length = search->nodes[tip].length - search->nodes[fork].length;
+    return sqrt(least) < RIB_GAP * length && is_in_sight(search, place, nearest);
+}
+
+static bool take_node(Search *search, uint32_t at, Error *err)
+{
+    if (!mem_reserve(&search->taken, search->taken_count + 1, err))
+        return false;
+    search->taken[search->taken_count++] = node_place(search, at);
+    search->nodes[at].joint = 0;
+    return true;
+}
+
+// Takes limbs from the longest down, but none that ends beside one already taken.
+static bool take_limbs(Search *search, Error *err)
+{
+    bool done = take_node(search, search->order[0], err);
+    for (size_t i = 0; done && i < search->waiting; i++) {
+        uint32_t tip = (uint32_t)search->heap[i];
+        if (search->covered[tip])
+            continue;
+        cover_around(search, tip);
+        if (is_rib(search, tip))
+            continue;
+        for (uint32_t at = tip; done && search->nodes[at].joint == NONE; at = search->nodes[at].parent) {
+            cover_around(search, at);
+            done = take_node(search, at, err);
+        }
+        done = done && task_continue(err);
+    }
+    return done;
 }
 
 static bool collect_joints(Search *search, Skeleton *out, Error *err)
 {
-    size_t count = mark_limbs(search);
-    Vec3 *places = mem_alloc(count, sizeof *places, err);
-    bool done = places && (out->joints = mem_alloc(count, sizeof *out->joints, err));
+    size_t count = search->taken_count;
+    Vec3 *places = search->taken;
+    bool done = (out->joints = mem_alloc(count, sizeof *out->joints, err)) != NULL;
     for (size_t i = 0; done && i < search->settled; i++) {
         uint32_t at = search->order[i];
         Node *node = &search->nodes[at];
@@ -175,7 +267,6 @@ static bool collect_joints(Search *search, Skeleton *out, Error *err)
     done = done && skeleton_smooth(out, places, PLACE_SMOOTHING, err);
     for (size_t joint = 0; done && joint < count; joint++)
         out->joints[joint].place = places[joint];
-    mem_free(places);
     return done;
 }
 
@@ -189,13 +280,17 @@ bool skeleton_trace(const Grid *depth, double unit, Skeleton *out, Error *err)
         count *= (size_t)search.sides[axis];
     }
     bool done = (search.nodes = mem_alloc(count, sizeof *search.nodes, err)) &&
-                (search.order = mem_alloc(count, sizeof *search.order, err));
+                (search.order = mem_alloc(count, sizeof *search.order, err)) &&
+                (search.covered = mem_alloc_zeroed(count, sizeof *search.covered, err));
     for (size_t node = 0; done && node < count; node++)
         search.nodes[node] = (Node){.cost = -1};
-    done = done && find_paths(&search, err) && collect_joints(&search, out, err);
+    done = done && find_paths(&search, err) && list_limb_nodes(&search, err) && take_limbs(&search, err) &&
+           collect_joints(&search, out, err);
     mem_free(search.nodes);
     mem_free(search.order);
     mem_free(search.heap);
+    mem_free(search.covered);
+    mem_free(search.taken);
     if (!done) {
         mem_free(out->joints);
         *out = (Skeleton){0};

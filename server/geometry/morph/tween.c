@@ -10,6 +10,8 @@
 // morphed into itself stays as it is.
 #define FULLY_UNLIKE 4.0
 
+#define LINEAR_GROWTH 3.0 // The greatest ratio of sizes at which a morph keeps an even pace.
+
 typedef struct Work {
     Tween tween;
     CensusScale knot_scale;
@@ -85,25 +87,38 @@ static bool work_run(Work *work, double volume, float *level, Error *err)
     return true;
 }
 
+// Size goes linearly rather than volume, or a small body would balloon in its first moments. Between very unequal
+// bodies even that is too sudden, so the morph lingers at the small one, until size grows at a nearly steady rate.
+static double pace(double t, const double sizes[2])
+{
+    double growth = log(sizes[1] / sizes[0]), excess = copysign(fabs(growth) - log(LINEAR_GROWTH), growth);
+    return fabs(growth) > log(LINEAR_GROWTH) ? expm1(t * excess) / expm1(excess) : t;
+}
+
+static Tween tween_at(const Body *bodies, double t, double size, double upheaval, double unit)
+{
+    Tween tween = {
+        .t = (float)t, .softness = (float)(upheaval * 2 / 3), .melding = (float)MAX(upheaval * MELDING * unit, 1e-6)};
+    for (int side = 0; side < 2; side++) {
+        // A small body has small depths, and would be drowned out. Making up for all of that magnifies its details.
+        tween.weights[side] = (float)((side ? t : 1 - t) * sqrt(size / cbrt(bodies[side].volume)));
+        tween.depths[side] = &bodies[side].depth;
+    }
+    return tween;
+}
+
 bool tween_field(const Passage *passage, double t, Grid *out, float *level, Error *err)
 {
     *out = (Grid){0};
     const Body *bodies = passage->bodies;
-    // Size goes linearly rather than volume, or a small body would balloon in its first moments. Each body's depths
-    // are scaled to that size.
-    double sizes[2] = {cbrt(bodies[0].volume), cbrt(bodies[1].volume)}, size = (1 - t) * sizes[0] + t * sizes[1];
-    double unit = passage->limbs.unit, strength = MIN(passage->transport.unlikeness / (FULLY_UNLIKE * unit), 1);
-    double upheaval = strength * 4 * t * (1 - t);
-    Work work = {
-        .tween = {.depths = {&bodies[0].depth, &bodies[1].depth},
-                  .t = (float)t,
-                  .weights = {(float)((1 - t) * size / sizes[0]), (float)(t * size / sizes[1])},
-                  .softness = (float)(upheaval * 2 / 3),
-                  .melding = (float)MAX(upheaval * MELDING * unit, 1e-6),
-                  .out = out},
-        .knot_scale = {(float)(KNOT_CENSUS_RANGE * unit + KNOT_SPACING), KNOT_SPACING},
-    };
+    double sizes[2] = {cbrt(bodies[0].volume), cbrt(bodies[1].volume)}, unit = passage->limbs.unit;
+    t = pace(t, sizes);
+    double size = (1 - t) * sizes[0] + t * sizes[1];
+    double strength = MIN(passage->transport.unlikeness / (FULLY_UNLIKE * unit), 1);
+    Work work = {.tween = tween_at(bodies, t, size, strength * 4 * t * (1 - t), unit),
+                 .knot_scale = {(float)(KNOT_CENSUS_RANGE * unit + KNOT_SPACING), KNOT_SPACING}};
     Tween *tween = &work.tween;
+    tween->out = out;
     bool done = flow_at(&passage->transport, t, bodies[0].depth.samples, unit, &tween->flow, err) &&
                 (tween->capsules = limbs_at(&passage->limbs, t, strength, &tween->capsule_count, err)) &&
                 work_alloc(&work, err) && work_run(&work, size * size * size, level, err);
