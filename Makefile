@@ -47,7 +47,7 @@ SERVER := $(BUILD)/libserver.a
 SUPPORT := $(BUILD)/libsupport.a
 PROGRAMS := $(addprefix $(BUILD)/bin/,isoforged isoforge isoforge-view isoforge-import)
 
-.PHONY: all unit clean
+.PHONY: all clean
 all: $(PROGRAMS)
 
 $(BUILD)/obj/%.o: %.c
@@ -91,13 +91,9 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(SUPPORT) $(SERVER)
 	@mkdir -p $(@D)
 	@$(LINK) $^ -fopenmp -lcmocka $(LIBRARIES) -o $@
 
-unit: $(UNIT_TESTS) $(BUILD)/bin/isoforge-import
-	@set -e; for test in $(UNIT_TESTS); do echo "$$test"; $$test; done
-
-lint-files:
-	clang-tidy --quiet $(FILES) -- $(LANGUAGE) -DSIMD_LEVEL=baseline
-
 clean:
 	rm -rf build
 
+# Optional, so that a copy of the sources alone still builds.
+-include server/package/packages.mk server/package/install.mk tests/checks.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -34,6 +34,14 @@ static inline int chunk_side(int coordinate, int last)
     return (coordinate == last) - (coordinate == 0);
 }
 
+// A bit for each cell of a row that lies along a seam.
+static inline uint32_t chunk_seam_cells(uint32_t seams, int y, int z)
+{
+    int dy = chunk_side(y, CHUNK_CELLS - 1), dz = chunk_side(z, CHUNK_CELLS - 1);
+    return (seams & chunk_seams_at(0, dy, dz) ? UINT32_MAX : 0) | (seams & chunk_seams_at(-1, dy, dz) ? 1 : 0) |
+           (seams & chunk_seams_at(1, dy, dz) ? 1u << (CHUNK_CELLS - 1) : 0);
+}
+
 typedef struct Lattice Lattice;
 
 typedef struct Chunk {

@@ -34,15 +34,6 @@ static bool grow_lists(ScanLists *lists, size_t count, Error *err)
     return true;
 }
 
-// The cells of a chunk's row that lie along a seam.
-static uint64_t seam_cells(uint32_t seams, int y, int z)
-{
-    const uint64_t first = 1, last = (uint64_t)1 << (CHUNK_CELLS - 1);
-    int dy = chunk_side(y, CHUNK_CELLS - 1), dz = chunk_side(z, CHUNK_CELLS - 1);
-    return (seams & chunk_seams_at(0, dy, dz) ? ~(uint64_t)0 : 0) | (seams & chunk_seams_at(-1, dy, dz) ? first : 0) |
-           (seams & chunk_seams_at(1, dy, dz) ? last : 0);
-}
-
 // Appends without a branch: each list is written every time, and moves on only if its edge is crossed.
 ALWAYS_INLINE void list_cells(const uint64_t rows[4], uint64_t active, uint32_t place, const ScanLists *lists,
                               Cursor *at)
@@ -82,7 +73,7 @@ ALWAYS_INLINE void scan_row(const LatticeShape *shape, int y, int z, const uint8
         uint16_t *first_cell = lists->cells + at->cells;
         list_cells(rows, active, (uint32_t)(x | y << CROSSING_Y_SHIFT), lists, at);
         uint64_t flat = width - x <= WORD_CELLS ? (uint64_t)1 << (width - x - 1) : 0;
-        silence_cells(first_cell, active, flat | (shape->seams ? seam_cells(shape->seams, y, z) : 0));
+        silence_cells(first_cell, active, flat | (shape->seams ? chunk_seam_cells(shape->seams, y, z) : 0));
     }
 }
 

@@ -7,7 +7,7 @@
 extern const Kind terrain_kind __attribute__((weak)), volume_kind __attribute__((weak)),
     metaballs_kind __attribute__((weak)), morph_kind __attribute__((weak));
 
-const Kind *const kinds[] = {&volume_kind, &terrain_kind, &metaballs_kind, &morph_kind, NULL};
+const Kind *const kinds[] = {&terrain_kind, &volume_kind, &metaballs_kind, &morph_kind, NULL};
 
 const Kind *kind_find(const char *name, Error *err)
 {

@@ -71,11 +71,11 @@ bool scene_each_asset(const Scene *scene, bool (*visit)(void *context, const cha
     return visit_assets(scene, visit_id, &(IdVisit){visit, context}, err);
 }
 
-static bool check_camera(const Common *common, Error *err)
+bool scene_check_camera(const Camera *camera, Error *err)
 {
-    if (vec3_length(common->up) == 0)
+    if (vec3_length(camera->up) == 0)
         return error_param(err, "up", "up must be a direction, such as [0, 1, 0], not zero");
-    if (vec3_length(vec3_sub(common->eye, common->target)) == 0)
+    if (vec3_length(vec3_sub(camera->eye, camera->target)) == 0)
         return error_param(err, "target", "target must differ from eye");
     return true;
 }
@@ -88,8 +88,11 @@ static bool read_params(Scene *scene, const cJSON *params, Error *err)
         !(scene->given = json_checked(params ? cJSON_Duplicate(params, true) : cJSON_CreateObject(), err)))
         return false;
     ParamGroup groups[] = {{&kind->params, scene->params}, {&common_params, &scene->common}};
-    return params_read(groups, COUNT_OF(groups), scene->given, "", err) && check_camera(&scene->common, err) &&
-           visit_assets(scene, check_asset, NULL, err) && kind->check(scene, err);
+    if (!params_read(groups, COUNT_OF(groups), scene->given, "", err))
+        return false;
+    View view = scene_view(scene);
+    return scene_check_camera(&view.camera, err) && visit_assets(scene, check_asset, NULL, err) &&
+           kind->check(scene, err);
 }
 
 Scene *scene_open(const Kind *kind, const cJSON *params, Store *store, Error *err)
@@ -240,6 +243,7 @@ static View follow_scroll(const Scene *scene, double time, View view)
     Vec3 fraction = vec3_sub(scrolled(scene, time), whole);
     view.camera.eye = vec3_add(view.camera.eye, fraction);
     view.camera.target = vec3_add(view.camera.target, fraction);
+    view.look.anchor = vec3_add(view.look.anchor, whole);
     view.look.low -= whole.y;
     view.look.high -= whole.y;
     return view;

@@ -17,6 +17,9 @@ MUST_USE Scene *scene_open(const Kind *kind, const cJSON *params, Store *store, 
 // Accepts NULL.
 void scene_close(Scene *scene);
 
+// Refuses a camera that looks nowhere. The eye and the target may be NaN.
+MUST_USE bool scene_check_camera(const Camera *camera, Error *err);
+
 // Settles `frames` if it was left out: the whole animation if `whole` (2 s if it has no end), else 1.
 MUST_USE bool scene_count_frames(Scene *scene, bool whole, Error *err);
 

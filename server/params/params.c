@@ -56,6 +56,18 @@ static bool refuse_value(const Param *row, const cJSON *json, const char *path, 
     return error_param(err, full.text, "%.200s must be %s, not %s", full.text, expected, given);
 }
 
+bool params_read_some(ParamGroup group, const cJSON *object, const char *path, Error *err)
+{
+    for (size_t i = 0; i < group.table->count; i++) {
+        const Param *row = &group.table->rows[i];
+        const cJSON *json = json_get(object, row->name);
+        void *value = (char *)group.values + row->offset;
+        if ((!json && row->required) || !param_behaviours[row->type].read(row, json, value))
+            return refuse_value(row, json, path, err);
+    }
+    return true;
+}
+
 bool params_read(const ParamGroup *groups, size_t group_count, const cJSON *object, const char *path, Error *err)
 {
     if (object && !cJSON_IsObject(object))
@@ -66,13 +78,8 @@ bool params_read(const ParamGroup *groups, size_t group_count, const cJSON *obje
             return refuse_unknown(groups, group_count, member->string, path, err);
     }
     for (size_t group = 0; group < group_count; group++) {
-        const ParamTable *table = groups[group].table;
-        for (const Param *row = table->rows; row < table->rows + table->count; row++) {
-            const cJSON *json = json_get(object, row->name);
-            void *value = (char *)groups[group].values + row->offset;
-            if ((!json && row->required) || !param_behaviours[row->type].read(row, json, value))
-                return refuse_value(row, json, path, err);
-        }
+        if (!params_read_some(groups[group], object, path, err))
+            return false;
     }
     return true;
 }
@@ -82,7 +89,8 @@ cJSON *params_json(const ParamGroup *groups, size_t group_count)
     cJSON *object = cJSON_CreateObject();
     for (size_t group = 0; group < group_count; group++) {
         const ParamTable *table = groups[group].table;
-        for (const Param *row = table->rows; row < table->rows + table->count; row++) {
+        for (size_t i = 0; i < table->count; i++) {
+            const Param *row = &table->rows[i];
             const void *value = (const char *)groups[group].values + row->offset;
             object = json_with(object, row->name, param_behaviours[row->type].write(row, value));
         }

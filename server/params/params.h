@@ -42,11 +42,12 @@ typedef struct Param {
     double slider_min, slider_max;
     bool logarithmic;
 
-    bool whole;                 // VECTOR: its parts are integers.
-    bool uniform;               // VECTOR: one number stands for all three.
-    const char *const *choices; // CHOICE: NULL-terminated. ASSETS: names allowed besides ids, or NULL.
-    const char *asset_type;     // ASSETS: "mesh", "particles" or "volume".
-    const char *schema;         // JSON: the text of its JSON Schema.
+    bool whole;                  // VECTOR: its parts are integers.
+    bool uniform;                // VECTOR: one number stands for all three.
+    const char *const *choices;  // CHOICE: NULL-terminated. ASSETS: names allowed besides ids, or NULL.
+    const char *asset_type;      // ASSETS: "mesh", "particles" or "volume".
+    const char *schema;          // JSON: the text of its JSON Schema,
+    cJSON *(*make_schema)(void); // or a function that builds it from other tables.
 } Param;
 
 typedef struct ParamTable {
@@ -80,6 +81,9 @@ typedef struct ParamGroup {
 // it is "" at the top. TEXT, ASSETS and JSON values point into `object`.
 MUST_USE bool params_read(const ParamGroup *groups, size_t group_count, const cJSON *object, const char *path,
                           Error *err);
+
+// The same for one group, but members that it does not know are let be.
+MUST_USE bool params_read_some(ParamGroup group, const cJSON *object, const char *path, Error *err);
 
 // The values as a JSON object, with null for what is unset. NULL if memory runs out.
 cJSON *params_json(const ParamGroup *groups, size_t group_count);

@@ -68,6 +68,8 @@ static cJSON *value_schema(const Param *row)
     case PARAM_TYPE_JSON:
         break;
     }
+    if (row->make_schema)
+        return row->make_schema();
     return row->schema ? cJSON_Parse(row->schema) : cJSON_CreateObject();
 }
 
@@ -99,7 +101,8 @@ cJSON *params_schema(const ParamGroup *groups, size_t group_count)
     cJSON *properties = cJSON_CreateObject(), *required = cJSON_CreateArray();
     for (size_t group = 0; group < group_count; group++) {
         const ParamTable *table = groups[group].table;
-        for (const Param *row = table->rows; row < table->rows + table->count; row++) {
+        for (size_t i = 0; i < table->count; i++) {
+            const Param *row = &table->rows[i];
             properties = json_with(properties, row->name, property_schema(row));
             if (row->required)
                 required = json_append(required, cJSON_CreateString(row->name));

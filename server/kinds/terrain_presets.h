@@ -1,0 +1,15 @@
+// Ready-made terrains. Each is a field graph that users can fetch and change.
+#pragma once
+
+#include "render/view.h"
+
+typedef struct TerrainPreset {
+    const char *help;
+    Style style;
+    double low, high;  // The style's colours run between these heights above ground_height.
+    const char *field; // JSON.
+} TerrainPreset;
+
+// NULL-terminated, and in the order of terrain_presets.
+extern const char *const terrain_preset_names[];
+extern const TerrainPreset terrain_presets[];

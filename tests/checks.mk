@@ -1,0 +1,90 @@
+# Tests, linters, benchmarks and fuzzers. docs/development.md says what each target is for.
+
+TEST_PACKAGES := $(DEMO_PACKAGES) libcmocka-dev python3-pytest python3-requests python3-websockets python3-numpy \
+	python3-scipy python3-pil python3-jsonschema xvfb xdotool nodejs npm assimp-testmodels
+SANITIZER_PACKAGES := clang llvm libomp-dev libclang-rt-dev
+LINT_PACKAGES := $(TEST_PACKAGES) $(SANITIZER_PACKAGES) clang-format clang-tidy
+BENCH_PACKAGES := $(TEST_PACKAGES) g++ povray libopenvdb-dev libboost-dev
+
+# Programs that Debian lacks, or has only in old versions, come from conda-forge.
+TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/isoforge
+conda_environment = @command -v micromamba >/dev/null || { echo "Install micromamba to get: $(2)" >&2; exit 1; }; \
+	micromamba create -q -y -p $(TOOLS)/$(1) -c conda-forge $(2)
+
+NODE_MODULES := tests/web/node_modules/.package-lock.json
+C_FILES = $(shell find server client tests -name node_modules -prune -o -name '*.[ch]' -print)
+PYTEST := ISOFORGE_BUILD=$(BUILD) $(PYTHON) -m pytest -q
+FUZZ_SECONDS ?= 600
+SUBMAKE = $(MAKE) --no-print-directory
+
+export LSAN_OPTIONS := suppressions=$(CURDIR)/tests/lsan.supp:print_suppressions=0
+export TSAN_OPTIONS := ignore_noninstrumented_modules=1:halt_on_error=1
+export UBSAN_OPTIONS := print_stacktrace=1
+
+.PHONY: test unit api lint lint-files format bench fuzz fuzz-all soak tools
+
+$(NODE_MODULES): tests/web/package-lock.json
+	npm ci --prefix tests/web --no-audit --no-fund
+
+$(TOOLS)/tools/bin/ruff:
+	$(call conda_environment,tools,ruff seaweedfs docker-compose)
+
+$(TOOLS)/bench/bin/python:
+	$(call conda_environment,bench,vtk-base numpy requests websockets)
+
+tools: $(TOOLS)/tools/bin/ruff
+
+test:
+	$(call ensure,$(TEST_PACKAGES) $(if $(SANITIZE),$(SANITIZER_PACKAGES)))
+	@$(SUBMAKE) all unit $(NODE_MODULES)
+	@$(SUBMAKE) api
+
+unit: $(UNIT_TESTS:%=%.passed)
+
+# Always runs, as the target is never made. A test's output shows whole, and only if it fails.
+%_test.passed: %_test $(BUILD)/bin/isoforge-import
+	@if $< > $<.log 2>&1; then echo "$(<F): $$(grep -F '[  PASSED  ]' $<.log)"; else cat $<.log; exit 1; fi
+
+api: all $(NODE_MODULES)
+	$(PYTEST) $(or $(ONLY),tests/api)
+
+lint: tools
+	$(call ensure,$(LINT_PACKAGES))
+	@$(SUBMAKE) $(NODE_MODULES)
+	tests/check_layers
+	clang-format --dry-run -Werror $(C_FILES)
+	$(TOOLS)/tools/bin/ruff format --check -q tests
+	$(TOOLS)/tools/bin/ruff check -q tests
+	npm run -s lint --prefix tests/web
+	@$(SUBMAKE) lint-files FILES="$(filter %.c,$(C_FILES))"
+
+# clang-tidy reports the compiler's warnings too, so this is also the -Wall -Wextra -Werror check.
+lint-files:
+	@echo $(FILES) | xargs -n 4 -P $$(nproc) sh -c \
+		'clang-tidy --quiet "$$@" -- $(LANGUAGE) -Werror -DSIMD_LEVEL=baseline -fno-caret-diagnostics' clang-tidy
+
+format: tools
+	clang-format -i $(C_FILES)
+	$(TOOLS)/tools/bin/ruff format -q tests
+
+bench: $(TOOLS)/bench/bin/python
+	$(call ensure,$(BENCH_PACKAGES))
+	@$(SUBMAKE) all
+	@$< tests/bench $(ONLY)
+
+fuzz:
+	$(call ensure,$(TEST_PACKAGES) $(SANITIZER_PACKAGES))
+	@$(SUBMAKE) SANITIZE=fuzzer fuzz-all
+
+fuzz-all: $(FUZZERS:%=%.clean)
+
+# The corpus is kept between runs, and a finding lands beside it.
+%_fuzz.clean: %_fuzz
+	@mkdir -p $<.corpus
+	@if $< -max_total_time=$(FUZZ_SECONDS) -timeout=60 -artifact_prefix=$<- $<.corpus \
+		$(or $(wildcard tests/fuzz/seeds/$(*F)),tests/inputs) > $<.log 2>&1; \
+		then echo "$(<F): $$(tail -n 1 $<.log)"; else tail -n 60 $<.log; exit 1; fi
+
+soak: all
+	ISOFORGE_SOAK=200 $(PYTEST) -s tests/api/test_durability.py tests/api/test_load.py
+	@$(SUBMAKE) fuzz

@@ -1,0 +1,211 @@
+#include "geometry/field_mesh.h"
+
+#include "base/compute.h"
+#include "base/limits.h"
+#include "geometry/march.h"
+#include "tests/unit/support/check.h"
+#include "tests/unit/support/mesh_checks.h"
+#include "tests/unit/support/random_field.h"
+
+static Vec3 middle_for(int round)
+{
+    return round % 2 ? vec3(LIMIT_COORDINATE, -LIMIT_COORDINATE, LIMIT_COORDINATE) : vec3_all(0);
+}
+
+static Region random_region(Random *random, Vec3 middle, int step)
+{
+    Region region = {.step = step};
+    for (int axis = 0; axis < 3; axis++) {
+        region.samples[axis] = (int)random_between(random, 2, axis ? 60 : 30);
+        region.origin[axis] =
+            (int64_t)middle.at[axis] - step * (int64_t)random_between(random, 0, region.samples[axis]);
+    }
+    return region;
+}
+
+static Grid sampled(const Field *field, Region region)
+{
+    Grid grid;
+    assert_succeeds(field_grid(field, &region, &grid, &err));
+    return grid;
+}
+
+TEST(culled_and_unculled_meshes_are_identical)
+{
+    Random random = {.seed = 1};
+    int with_surface = 0, with_culling = 0;
+    bool had_avx2 = simd_use_avx2;
+    for (int round = 0; round < 240; round++) {
+        Field field = random_field(&random, middle_for(round), 24);
+        Region region = random_region(&random, middle_for(round), 1);
+        bool closed = round % 3 == 0;
+        compute_set_threads(1);
+        Grid whole = sampled(&field, region_with_apron(region));
+        memcpy(whole.samples, region.samples, sizeof whole.samples);
+        whole.apron = true;
+        Mesh unculled, culled;
+        assert_succeeds(march_grid(&whole, (Isosurface){field.level, closed}, &unculled, &err));
+
+        compute_set_threads(1 + round % 7);
+        simd_use_avx2 = had_avx2 && round % 5;
+        assert_succeeds(field_mesh(&field, &region, closed, &culled, &err));
+        simd_use_avx2 = had_avx2;
+        assert_meshes_equal(&unculled, &culled);
+
+        Band band = field_band(&field, region_bounds(&region), 1);
+        with_surface += culled.triangle_count > 0;
+        with_culling += culled.triangle_count > 0 && band.last - band.first + 8 < region.samples[1];
+        mesh_free(&unculled);
+        mesh_free(&culled);
+        grid_free(&whole);
+        field_free(&field);
+    }
+    assert_true(with_surface > 150 && with_culling > 20);
+}
+
+TEST(bounds_hold_every_sample)
+{
+    Random random = {.seed = 2};
+    for (int round = 0; round < 1500; round++) {
+        Field field = random_field(&random, middle_for(round), 100);
+        edits_free(&field.edits);
+        Region region = random_region(&random, middle_for(round), 1);
+        for (int axis = 0; axis < 3; axis++)
+            region.samples[axis] = region.samples[axis] / 5 + 1;
+        Grid grid = sampled(&field, region);
+        Interval bounds = SIMD(field_node_bounds)(field.root, &(Reach){.box = region_bounds(&region)});
+        for (ptrdiff_t i = 0; i < grid_stride(&grid, 3); i++)
+            assert_true(grid.values[i] >= bounds.low && grid.values[i] <= bounds.high);
+        grid_free(&grid);
+        field_free(&field);
+    }
+}
+
+TEST(a_point_has_one_value_at_every_step)
+{
+    Random random = {.seed = 3};
+    for (int round = 0; round < 60; round++) {
+        Field field = random_field(&random, middle_for(round), 24);
+        Region fine = random_region(&random, middle_for(round), 1), coarse = fine;
+        coarse.step = 2 << round % 3;
+        for (int axis = 0; axis < 3; axis++) {
+            coarse.origin[axis] += 1;
+            coarse.samples[axis] = (fine.samples[axis] - 2) / coarse.step + 1;
+        }
+        Grid dense = sampled(&field, fine), sparse = sampled(&field, coarse);
+        const int *n = coarse.samples, step = coarse.step;
+        for (int i = 0; i < n[0] * n[1] * n[2]; i++)
+            assert_true(sparse.values[i] ==
+                        *grid_at(&dense, 1 + i % n[0] * step, 1 + i / n[0] % n[1] * step, 1 + i / n[0] / n[1] * step));
+        grid_free(&dense);
+        grid_free(&sparse);
+        field_free(&field);
+    }
+}
+
+static double fade(double t)
+{
+    return t * t * t * (t * (6 * t - 15) + 10);
+}
+
+static double corner_weight(Vec3 place, int corner, Vec3 *offset)
+{
+    double weight = 1;
+    for (int axis = 0; axis < 3; axis++) {
+        int side = corner >> axis & 1;
+        offset->at[axis] = place.at[axis] - side;
+        weight *= side ? fade(place.at[axis]) : 1 - fade(place.at[axis]);
+    }
+    return weight;
+}
+
+TEST(no_choice_of_gradients_passes_the_bound_on_perlin_noise)
+{
+    enum { STEPS = 100 };
+    double highest = 0;
+    for (int i = 0; i < STEPS * STEPS * STEPS; i++) {
+        int at[] = {i % STEPS, i / STEPS % STEPS, i / STEPS / STEPS};
+        Vec3 place = vec3_scale(vec3(at[0], at[1], at[2]), 0.5 / (STEPS - 1)), d;
+        double best = 0;
+        for (int corner = 0; corner < 8; corner++) {
+            double weight = corner_weight(place, corner, &d);
+            best += weight * (fabs(d.x) + fabs(d.y) + fabs(d.z) - MIN(fabs(d.x), MIN(fabs(d.y), fabs(d.z))));
+        }
+        highest = MAX(highest, best);
+    }
+    assert_true(highest > 1.036 && highest < PERLIN_BOUND - 0.003);
+}
+
+// The gradients are read off the noise itself, so this holds for any hash.
+TEST(one_octave_is_the_textbook_blend_of_twelve_edge_gradients)
+{
+    enum { PERIOD = 16, CELLS = 4, SAMPLES = PERIOD * CELLS + 2 };
+    Noise noise = noise_make((NoiseRecipe){NOISE_PERLIN, 7, vec3_all(1.0 / PERIOD), 1, 0.5, 2, 1});
+    noise.octaves[0].phase = vec3_all(0);
+    Field field = {0};
+    assert_succeeds(field_add(&field, NULL, (FieldNode){FIELD_NOISE, .noise = &noise}, &err) &&
+                    field_finish(&field, &err));
+    Grid grid = sampled(&field, (Region){.samples = {SAMPLES, SAMPLES, SAMPLES}, .step = 1});
+    Random random = {.seed = 4};
+    uint32_t gradients_seen = 0;
+    for (int round = 0; round < 2000; round++) {
+        int at[3];
+        for (int axis = 0; axis < 3; axis++)
+            at[axis] = (int)random_between(&random, 0, PERIOD * CELLS);
+        Vec3 place = vec3_scale(vec3(at[0] % PERIOD, at[1] % PERIOD, at[2] % PERIOD), 1.0 / PERIOD), offset, gradient;
+        double expected = 0;
+        for (int corner = 0; corner < 8; corner++) {
+            const float *node =
+                grid_at(&grid, (at[0] / PERIOD + corner % 2) * PERIOD, (at[1] / PERIOD + corner / 2 % 2) * PERIOD,
+                        (at[2] / PERIOD + corner / 4) * PERIOD);
+            for (int axis = 0; axis < 3; axis++)
+                gradient.at[axis] = roundf(node[grid_stride(&grid, axis)] * PERIOD);
+            assert_true(*node == 0 && vec3_dot(gradient, gradient) == 2);
+            gradients_seen |= 1u << (int)(13 + gradient.x + 3 * gradient.y + 9 * gradient.z);
+            double weight = corner_weight(place, corner, &offset);
+            expected += weight * vec3_dot(gradient, offset);
+        }
+        assert_true(fabs(*grid_at(&grid, at[0], at[1], at[2]) - expected) < 1e-5);
+    }
+    assert_int_equal(__builtin_popcount(gradients_seen), 12);
+    grid_free(&grid);
+    field_free(&field);
+}
+
+TEST(the_index_finds_exactly_the_edits_that_reach_a_box)
+{
+    enum { COUNT = 777 };
+    Random random = {.seed = 5};
+    Edits edits = {.count = COUNT};
+    assert_succeeds(edits.list = mem_alloc_zeroed(COUNT, sizeof(Edit), &err));
+    for (int i = 0; i < 3 * COUNT; i++) {
+        edits.list[i / 3].center.at[i % 3] = random_between(&random, -200, 200);
+        edits.list[i / 3].half_size.at[i % 3] = random_between(&random, 0, 20);
+    }
+    assert_succeeds(edits_index(&edits, &err));
+    for (int query = 0; query < COUNT; query++) {
+        Box box = box_grow(edit_reach(&edits.list[query]), query % 40);
+        uint32_t found[COUNT];
+        size_t count = edits_find(&edits, box, found), expected = 0;
+        for (uint32_t i = 0; i < COUNT; i++) {
+            if (!box_is_empty(box_overlap(box, edit_reach(&edits.list[i]))))
+                assert_true(expected < count && found[expected++] == i);
+        }
+        assert_int_equal(count, expected);
+        assert_true(edits_touch(&edits, EDIT_ADD, box) && !edits_touch(&edits, EDIT_DIG, box));
+    }
+    edits_free(&edits);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(culled_and_unculled_meshes_are_identical),
+        cmocka_unit_test(bounds_hold_every_sample),
+        cmocka_unit_test(a_point_has_one_value_at_every_step),
+        cmocka_unit_test(no_choice_of_gradients_passes_the_bound_on_perlin_noise),
+        cmocka_unit_test(one_octave_is_the_textbook_blend_of_twelve_edge_gradients),
+        cmocka_unit_test(the_index_finds_exactly_the_edits_that_reach_a_box),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,89 @@
+#include "tests/unit/support/random_field.h"
+
+#include "tests/unit/support/check.h"
+
+typedef struct Maker {
+    Field field;
+    Random *random;
+    Vec3 middle;
+    double size;
+} Maker;
+
+static double between(Maker *maker, double low, double high)
+{
+    return random_between(maker->random, low, high);
+}
+
+static Vec3 vector_between(Maker *maker, double low, double high)
+{
+    Vec3 vector;
+    for (int axis = 0; axis < 3; axis++)
+        vector.at[axis] = between(maker, low, high);
+    return vector;
+}
+
+static FieldNode *add(Maker *maker, FieldNode *parent, FieldNode node)
+{
+    FieldNode *added;
+    assert_succeeds(added = field_add(&maker->field, parent, node, &err));
+    return added;
+}
+
+static Noise random_noise(Maker *maker)
+{
+    NoiseRecipe recipe = {.seed = random_bits(maker->random), .persistence = 0.5};
+    recipe.type = (NoiseType)between(maker, 0, 2.4);
+    recipe.frequency = vec3_all(pow(2, between(maker, -4, 2)) / maker->size);
+    recipe.frequency.y *= between(maker, 0, 1) > 0.3;
+    recipe.octaves = (int)between(maker, 1, 5);
+    recipe.lacunarity = between(maker, 1.5, 3);
+    recipe.amplitude = between(maker, -0.5, 0.5) * maker->size;
+    return noise_make(recipe);
+}
+
+static void add_random_node(Maker *maker, FieldNode *parent, int depth)
+{
+    FieldOp op = (FieldOp)between(maker, 0, depth > 0 ? FIELD_SMOOTH_MAX + 1 : FIELD_WARP);
+    op = op < FIELD_WARP && between(maker, 0, 1) < 0.5 ? FIELD_NOISE : op;
+    FieldNode node = {.op = op, .center = vec3_add(maker->middle, vector_between(maker, -maker->size, maker->size))};
+    node.value = (float)(between(maker, 0.01, 0.3) * maker->size);
+    node.sharpness = (float)between(maker, 0, 1);
+    vec3_store(node.vector,
+               op == FIELD_PLANE ? vector_between(maker, -0.5, 0.5) : vector_between(maker, 0, maker->size));
+    Noise noise = random_noise(maker);
+    node.noise = op == FIELD_NOISE ? &noise : NULL;
+    FieldNode *added = add(maker, parent, node);
+    int input_count = op < FIELD_WARP ? 0 : op == FIELD_WARP ? 4 : op < FIELD_ADD ? 1 : 2;
+    for (int i = 0; i < input_count; i++)
+        add_random_node(maker, added, depth - 1);
+    if (op == FIELD_MULTIPLY)
+        add(maker, added, (FieldNode){FIELD_CONSTANT, .value = (float)(2 / maker->size)});
+}
+
+static void add_random_edits(Maker *maker)
+{
+    Edits *edits = &maker->field.edits;
+    edits->count = (size_t)between(maker, 0, 12);
+    assert_succeeds(edits->list = mem_alloc(edits->count, sizeof(Edit), &err));
+    for (size_t i = 0; i < edits->count; i++) {
+        Edit *edit = &edits->list[i];
+        *edit = (Edit){(EditOp)(i % 2), (EditShape)(i / 2 % 2), .half_size = vector_between(maker, 0, maker->size / 4)};
+        edit->center = vec3_add(maker->middle, vector_between(maker, -maker->size, maker->size));
+        if (edit->shape == EDIT_SPHERE)
+            edit->half_size = vec3_all(edit->half_size.x);
+    }
+}
+
+Field random_field(Random *random, Vec3 middle, double size)
+{
+    Maker maker = {.random = random, .middle = middle, .size = size};
+    FieldNode *product = add(&maker, NULL, (FieldNode){.op = FIELD_MULTIPLY});
+    add(&maker, product, (FieldNode){FIELD_CONSTANT, .value = FIELD_DENSITY_PER_CELL});
+    FieldNode *sum = add(&maker, product, (FieldNode){.op = FIELD_ADD});
+    add(&maker, sum, (FieldNode){FIELD_PLANE, .vector = {0, (float)between(&maker, 0, 1.5), 0}, .center = middle});
+    add_random_node(&maker, sum, 3);
+    add_random_node(&maker, sum, 0);
+    add_random_edits(&maker);
+    assert_succeeds(field_finish(&maker.field, &err));
+    return maker.field;
+}

@@ -1,0 +1,8 @@
+// Seeded random field graphs, for property tests.
+#pragma once
+
+#include "base/hash.h"
+#include "geometry/field.h"
+
+// A graph of every kind of node, with edits, whose features are about `size` cells across and lie around `middle`.
+Field random_field(Random *random, Vec3 middle, double size);
