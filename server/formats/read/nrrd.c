@@ -174,19 +174,31 @@ static Range range_join(Range a, Range b)
     return (Range){MIN(a.lowest, b.lowest), MAX(a.highest, b.highest), a.all_finite && b.all_finite};
 }
 
+// Zero times a value is NaN unless that value is finite. Sixteen at a time give the compiler whole vectors.
+static Range quick_range(const float *values, size_t count)
+{
+    enum { ROUND = 16 };
+    float lowest[ROUND], highest[ROUND], doubt[ROUND] = {0};
+    for (int i = 0; i < ROUND; i++)
+        lowest[i] = highest[i] = values[0];
+    for (size_t at = 0; at < count; at += ROUND)
+        for (size_t i = 0, round = MIN(count - at, ROUND); i < round; i++) {
+            lowest[i] = MIN(lowest[i], values[at + i]);
+            highest[i] = MAX(highest[i], values[at + i]);
+            doubt[i] += 0 * values[at + i];
+        }
+    Range range = {INFINITY, -INFINITY, true};
+    for (int i = 0; i < ROUND; i++)
+        range = range_join(range, (Range){lowest[i], highest[i], doubt[i] == 0});
+    return range;
+}
+
 static bool survey_span(void *context, Span span)
 {
     const Survey *survey = context;
     const float *values = survey->values;
-    float lowest = INFINITY, highest = -INFINITY, doubt = 0;
-#pragma omp simd reduction(min : lowest) reduction(max : highest) reduction(+ : doubt)
-    for (size_t i = span.first; i < span.end; i++) {
-        lowest = MIN(values[i], lowest);
-        highest = MAX(values[i], highest);
-        doubt += 0 * values[i];
-    }
-    Range range = {lowest, highest, true};
-    if (isnan(doubt)) {
+    Range range = quick_range(&values[span.first], span.end - span.first);
+    if (!range.all_finite) {
         range = (Range){INFINITY, -INFINITY, false};
         for (size_t i = span.first; i < span.end; i++)
             if (isfinite(values[i]))

@@ -1,0 +1,143 @@
+#include "base/compute.h"
+#include "tests/unit/support/asset_checks.h"
+#include "tests/unit/support/check.h"
+
+#define VTK_POINTS "# vtk DataFile Version 3.0\n\nASCII\nDATASET POLYDATA\nPOINTS 2 float\n0.5 -2000 3 1250.5 0 1\n"
+
+static Particles particles_from(const char *text)
+{
+    Asset asset;
+    Error err;
+    if (!asset_read_checked("", bytes_of(text), &asset, &err))
+        fail_msg("%s: %s", text, err.detail);
+    assert_int_equal(asset.summary.type, ASSET_PARTICLES);
+    return asset.particles;
+}
+
+// Every file holds the same two particles, with the same radii and colours if it has any.
+static void assert_each_reads(const char *const *files, bool has_radii, bool has_colors)
+{
+    for (; *files; files++) {
+        Particles read = particles_from(*files);
+        if (read.count != 2 || !read.radii != !has_radii || !read.colors != !has_colors)
+            fail_msg("misread: %s", *files);
+        assert_memory_equal(read.positions, ((float[]){0.5f, -2000, 3, 1250.5f, 0, 1}), 24);
+        if (has_radii)
+            assert_memory_equal(read.radii, ((float[]){0.25f, 2}), 8);
+        if (has_colors)
+            assert_memory_equal(read.colors, ((Color[]){{255, 51, 0, 255}, {0, 0, 255, 255}}), 8);
+        particles_free(&read);
+    }
+}
+
+TEST(tables_read_as_people_save_them)
+{
+    const char *const files[] = {
+        "0.5,-2000,3\n1250.5,0,1",
+        "0,5 -2000 3\r1250,5\t0\t1\r",
+        "Run 7\n\n0.5, \u22122000, 3,\n1250.5, 0, 1,\n",
+        "0.5 -2000 3 0 0 1\n1250.5 0 1 0 1 0 # a normal, not a colour\n",
+        "sep=;\nZ [mm];Y [mm];X [mm]\n3;-2.000;0,5\n1;0;1.250,5\n;;\n",
+        "x\ty\tz\tmy note\n0.5\t-2\u00A0000\t3\t\n1\u00A0250.5\t0\t1\ta b\n",
+        "\tx\ty\tz\n0\t0.5\t-2000\t3\n1\t1250.5\t0\t1\n",
+        "# x y z\n0.5,-2000,3\n# 9,9,9\n1250.5,0,1\n",
+        "x (m) y (m) z (m)\n0.5 -2000 3\nx (m) y (m) z (m)\n1250.5 0 1\n",
+        "note,pos_x,pos_y,pos_z\n,m,m,m\n\"a "
+        "\"\"b\"\",\n1,2,3\",0.5,\"-2,000\",3\n,\"1,250.5\",0,1\nTotal,1251,-2000,4\n",
+        "tint,px,py,pz,x,y,z\n#ff3300,9,9,9,0.5,-2000,3\n#0000ff,9,9,9,1250.5,0,1\n",
+        "2\n\nV 0.5 -2000 3 0.1\nH 1250.5 0 1 0.2\n",
+        "2\ni = 1 2 3\nO 0.5 -2000 3\nH 1250.5 0 1\n",
+        "2\n0.5 -2000 3 17\n1250.5 0 1 18\n",
+        "ITEM: TIMESTEP\n0\nITEM: BOX BOUNDS pp pp pp\n0 1\nITEM: ATOMS id x y z\n1 0.5 -2000 3\n2 1250.5 0 1\n",
+        VTK_POINTS "CELL_DATA 2\nSCALARS radius float\nLOOKUP_TABLE default\n1 1\n",
+        NULL,
+    };
+    assert_each_reads(files, false, false);
+}
+
+TEST(radii_are_found)
+{
+    const char *const files[] = {
+        "0.5 -2000 3 0.25\n1250.5 0 1 2\n",
+        "R,X,Y,Z\n0.25,0.5,-2000,3\n2,1250.5,0,1\n",
+        "x|y|z|Diameter\n0.5|-2000|3|0.5\n1250.5|0|1|4\n",
+        VTK_POINTS "VERTICES 1 3\n2 0 1\nPOINT_DATA 2\nVECTORS v float\n1 2 3 4 5 6\nSCALARS Radius double\n0.25 2\n",
+        VTK_POINTS "POINT_DATA 2\nFIELD f 2\nid 1 2 int\n1 2\nMETADATA\nINFORMATION 0\n\npscale 1 2 float\n0.25 2\n",
+        NULL,
+    };
+    assert_each_reads(files, true, false);
+}
+
+TEST(colours_are_found)
+{
+    const char *const files[] = {
+        "0.5 -2000 3 255 51 0\n1250.5 0 1 0 0 255\n",
+        "//X,Y,Z,R,G,B\n0.5,-2000,3,1,0.2,0\n1250.5,0,1,0,0,1\n",
+        "RGB:0,RGB:1,RGB:2,Points:0,Points:1,Points:2\n65535,13107,0,0.5,-2000,3\n0,0,65535,1250.5,0,1\n",
+        VTK_POINTS "POINT_DATA 2\nCOLOR_SCALARS c 3\n1 0.2 0 0 0 1\n",
+        NULL,
+    };
+    assert_each_reads(files, false, true);
+    assert_each_reads(
+        (const char *[]){"ply\nformat ascii 1.0\nelement vertex 2\nproperty float x\nproperty float y\n"
+                         "property float z\nproperty float radius\nproperty uchar red\nproperty uchar green\n"
+                         "property uchar blue\nelement face 0\nend_header\n"
+                         "0.5 -2000 3 0.25 255 51 0\n1250.5 0 1 2 0 0 255\n",
+                         NULL},
+        true, true);
+}
+
+TEST(a_long_table_keeps_its_order_and_its_precision)
+{
+    enum { COUNT = 40000 };
+    Buffer file = {0};
+    assert_succeeds(buffer_print(&file, &err, "x,y,z\n"));
+    for (int i = 0; i < COUNT; i++)
+        assert_succeeds(buffer_print(&file, &err, "%.4f,7,%d\n%s", 5e9 + i / 16.0, i % 9, i % 7 ? "" : ",,\n"));
+    compute_set_threads(3);
+    Particles read = particles_from((char *)file.data);
+    compute_set_threads(1);
+    assert_int_equal(read.count, COUNT);
+    for (int i = 0; i < COUNT; i++)
+        assert_true(read.origin.x + read.positions[3 * i] == 5e9 + i / 16.0);
+    particles_free(&read);
+    buffer_free(&file);
+}
+
+TEST(a_doubtful_table_is_refused_by_line)
+{
+    const char *const cases[][2] = {
+        {"x,y,z\n0,5,1,5,2,5\n", "line 2: the row has 6 cells, but the header has 3"},
+        {"x,y,z\n\"1,250\",0,0\n", "line 2: the comma in \"1,250\" may mark decimals or thousands"},
+        {"x;y;z\n0,5;0;0\n1.250;0;0\n", "line 3: \"1.250\" and \"0,5\" disagree"},
+        {"x,y,z\n1,,3\n", "line 2: a cell is empty"},
+        {"x,y,z\n#DIV/0!,2,3\n", "line 2: \"#DIV/0!\" is not a number"},
+        {"x,y,z,r\n1,2,3,-1\n", "line 2: a radius is negative"},
+        {"x,y,z,x\n1,2,3,4\n", "line 1: two columns"},
+        {"lon,lat,height\n1,2,3\n", "line 1: the header \"lon,lat,height\" should name"},
+        {"1,oops,3\n1,2,3\n", "line 1: \"1,oops,3\" should start with three numbers"},
+        {"id x y z\n1 2 3 4\n2 3 4\n", "line 3: the row has 3 cells"},
+        {"1\n\nO 0 0 0\n1\n\nO 0 0 1\n", "line 4: a second frame"},
+        {"2\n\nO 0 0 0\n", "the file ends early"},
+        {VTK_POINTS "7 8 9\n", "line 7: a VTK keyword should come here"},
+        {VTK_POINTS "POINT_DATA 3\n", "line 7: POINT_DATA must follow POINTS"},
+        {"# vtk DataFile Version 3.0\n\nASCII\nDATASET STRUCTURED_POINTS\n", "line 4: this dataset lists no points"},
+    };
+    Asset asset;
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_fails_with(asset_read_checked("a.csv", bytes_of(cases[i][0]), &asset, &err), ERROR_UNREADABLE,
+                          cases[i][1]);
+}
+
+int main(void)
+{
+    compute_set_threads(1);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(tables_read_as_people_save_them),
+        cmocka_unit_test(radii_are_found),
+        cmocka_unit_test(colours_are_found),
+        cmocka_unit_test(a_long_table_keeps_its_order_and_its_precision),
+        cmocka_unit_test(a_doubtful_table_is_refused_by_line),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

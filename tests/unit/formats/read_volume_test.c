@@ -1,0 +1,77 @@
+#include <stdio.h>
+
+#include "tests/unit/support/asset_checks.h"
+#include "tests/unit/support/check.h"
+
+#define EIGHT "0 1 2 3 4 5 6 7"
+
+static bool read_cube(const char *fields, const char *data, Asset *out, Error *err)
+{
+    char file[512];
+    snprintf(file, sizeof file, "NRRD0005\ntype: float\ndimension: 3\nsizes: 2 2 2\nencoding: text\n%s\n%s", fields,
+             data);
+    return asset_read_checked("", bytes_of(file), out, err);
+}
+
+static void assert_placed(const char *fields, Vec3 low, Vec3 high)
+{
+    Asset asset;
+    assert_succeeds(read_cube(fields, EIGHT, &asset, &err));
+    assert_true(vec3_length(vec3_sub(asset.summary.bounds.low, low)) == 0);
+    assert_true(vec3_length(vec3_sub(asset.summary.bounds.high, high)) == 0);
+    assert_memory_equal(asset.volume.values, ((float[]){0, 1, 2, 3, 4, 5, 6, 7}), 32);
+    asset_free(&asset);
+}
+
+TEST(every_way_to_place_a_grid_is_honoured)
+{
+    assert_placed("# a: comment\nsizes:=a key, not a field\n", vec3(0, 0, 0), vec3(1, 1, 1));
+    assert_placed("spacings: 0.5 NaN -2\r\n", vec3(0, 0, -2), vec3(0.5, 1, 0));
+    assert_placed("space directions: (0,2,0) ( 3, 0, 0 ) (1,0,4)\nspace origin: (10,20,30)\n", vec3(10, 20, 30),
+                  vec3(14, 22, 34));
+    assert_placed("axis mins: 0 0 1\naxis maxs: 4 4 nan\ncenterings: cell node node\n", vec3(1, 0, 1), vec3(3, 4, 2));
+    assert_placed("dimension: 4\nsizes: 1 2 2 2\nspace directions: none (2,0,0) (0,3,0) (0,0,4)\n", vec3(0, 0, 0),
+                  vec3(2, 3, 4));
+}
+
+TEST(samples_that_are_not_finite_take_the_ends_of_the_range)
+{
+    Asset asset;
+    assert_succeeds(read_cube("", "nan,inf,-inf,1e300\n-2,5,0,1", &asset, &err));
+    assert_true(asset.summary.lowest == -2 && asset.summary.highest == 5);
+    assert_memory_equal(asset.volume.values, ((float[]){-2, 5, -2, 5, -2, 5, 0, 1}), 32);
+    asset_free(&asset);
+}
+
+TEST(a_bad_volume_is_refused_with_its_cause)
+{
+    const char *const cases[][3] = {
+        {"dimension: 2\n", EIGHT, "line 6: \"dimension\" must be 3"},
+        {"sizes: 2 4 1\n", EIGHT, "each at least 2"},
+        {"dimension: 4\nsizes: 3 2 2 2\n", EIGHT, "one value at each point"},
+        {"kinds: RGB-color domain domain\n", EIGHT, "\"kinds\" must be"},
+        {"type: block\n", EIGHT, "\"block\" is not a type"},
+        {"encoding: bzip2\n", EIGHT, "raw, gzip or text"},
+        {"encoding: raw\n", EIGHT, "no \"endian\" line"},
+        {"encoding: raw\ntype: uchar\n", EIGHT, "the data runs past"},
+        {"encoding: gzip\ntype: uchar\n", EIGHT, "the gzip data is damaged"},
+        {"spacings: 1 0 1\n", EIGHT, "other than 0"},
+        {"space directions: (1,0,0) (2,0,0) (0,0,1)\n", EIGHT, "span space"},
+        {"", EIGHT " 8", "line 7: the data runs past"},
+        {"", "0 1 2 3 4 5 6     ", "the file ends early"},
+        {"", "nan nan nan nan nan nan nan inf", "every sample"},
+    };
+    Asset asset;
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_fails_with(read_cube(cases[i][0], cases[i][1], &asset, &err), ERROR_UNREADABLE, cases[i][2]);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_way_to_place_a_grid_is_honoured),
+        cmocka_unit_test(samples_that_are_not_finite_take_the_ends_of_the_range),
+        cmocka_unit_test(a_bad_volume_is_refused_with_its_cause),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
