@@ -1,3 +1,6 @@
+// Each graph gives the depth below the surface in cells, and is tuned for the default noise_scale and a window 128
+// cells high. Noise with no frequency along y is a height map and costs next to nothing, so the graphs use true 3D
+// noise only for what overhangs. All keep their surface within a band of heights, which lets streams skip the rest.
 #include "kinds/terrain_presets.h"
 
 #define JSON(...) #__VA_ARGS__
@@ -5,18 +8,76 @@
 const char *const terrain_preset_names[] = {"hills", "mountains", "canyons", "caves", "islands", NULL};
 
 // clang-format off
-const TerrainPreset terrain_presets[] = {
-    {"Rolling grassland.", STYLE_MEADOW, -20, 40, JSON(
-        {"op": "add", "of": [{"op": "plane"}, {"op": "perlin", "frequency": [0.7, 0, 0.7], "amplitude": 40}]})},
-    {"Sharp ridges under snow.", STYLE_ALPINE, -30, 40, JSON(
-        {"op": "add", "of": [{"op": "plane"}, {"op": "ridged", "frequency": [0.5, 0, 0.5], "amplitude": 50}]})},
-    {"Terraced desert rock.", STYLE_DESERT, -30, 30, JSON(
-        {"op": "add", "of": [{"op": "plane"},
-            {"op": "terrace", "step": 12, "of": {"op": "perlin", "frequency": [0.7, 0, 0.7], "amplitude": 70}}]})},
-    {"Ground riddled with caves.", STYLE_CAVERN, -60, 20, JSON(
-        {"op": "smooth_min", "of": [{"op": "plane"}, {"op": "add", "of": [2, {"op": "perlin", "amplitude": 40}]}]})},
-    {"Islands that float in the sky.", STYLE_MEADOW, -30, 30, JSON(
-        {"op": "add", "of": [-8, {"op": "multiply", "of": [-0.4, {"op": "abs", "of": {"op": "plane"}}]},
-            {"op": "perlin", "amplitude": 60}]})},
-};
+
+// Swells, a slow rise and fall over many windows, and crags in patches.
+static const char hills[] = JSON(
+    {"op": "add", "of": [
+        {"op": "plane"},
+        {"op": "perlin", "frequency": [0.75, 0, 0.75], "octaves": 5, "persistence": 0.4, "amplitude": 44},
+        {"op": "perlin", "frequency": [0.1, 0, 0.1], "octaves": 2, "amplitude": 26},
+        {"op": "multiply", "of": [
+            {"op": "smooth_max", "width": 0.2, "of": [0, {"op": "perlin", "frequency": [0.9, 0, 0.9], "octaves": 2}]},
+            {"op": "terrace", "step": 14, "of": {"op": "add", "of": [8,
+                {"op": "ridged", "frequency": [2.2, 0, 2.2], "octaves": 4, "amplitude": 22}]}}]}]});
+
+// Ranges that rise from level valleys, and grow rougher as they rise.
+static const char mountains[] = JSON(
+    {"op": "add", "of": [
+        {"op": "plane"},
+        {"op": "smooth_max", "width": 22, "of": [
+            {"op": "add", "of": [-42, {"op": "perlin", "frequency": [1.5, 0, 1.5], "octaves": 3, "amplitude": 7}]},
+            {"op": "add", "of": [-22,
+                {"op": "perlin", "frequency": [0.16, 0, 0.16], "octaves": 1, "amplitude": 20},
+                {"op": "warp",
+                 "x": {"op": "perlin", "frequency": [1.1, 0, 1.1], "octaves": 2, "amplitude": 16},
+                 "z": {"op": "perlin", "frequency": [1.1, 0, 1.1], "octaves": 2, "amplitude": 16},
+                 "of": {"op": "ridged", "frequency": [0.42, 0, 0.42], "octaves": 6, "persistence": 0.46,
+                        "amplitude": 70}}]}]}]});
+
+// Rivers run where a noise crosses zero. Their walls are terraced, and harder beds stand out as ledges.
+static const char canyons[] = JSON(
+    {"op": "add", "of": [
+        {"op": "plane"},
+        {"op": "perlin", "frequency": [0.6, 0, 0.6], "octaves": 4, "amplitude": 5},
+        {"op": "perlin", "frequency": [3, 16, 3], "octaves": 1, "amplitude": 1.6},
+        {"op": "terrace", "step": 17, "sharpness": 0.55, "of": {"op": "smooth_min", "width": 16, "of": [
+            {"op": "add", "of": [22, {"op": "perlin", "frequency": [0.5, 0, 0.5], "octaves": 3, "amplitude": 24}]},
+            {"op": "add", "of": [-42, {"op": "abs", "of":
+                {"op": "perlin", "frequency": [0.4, 0, 0.4], "octaves": 6, "persistence": 0.45, "amplitude": 380}}]}]}}]});
+
+// Halls, flattened by a higher frequency along y, between a floor and a roof that they break through.
+static const char caves[] = JSON(
+    {"op": "smooth_max", "width": 12, "of": [
+        {"op": "add", "of": [-46, {"op": "plane"},
+            {"op": "perlin", "frequency": [2, 0, 2], "octaves": 3, "amplitude": 10}]},
+        {"op": "smooth_min", "width": 8, "of": [
+            {"op": "add", "of": [26, {"op": "plane"},
+                {"op": "perlin", "frequency": [0.9, 0, 0.9], "octaves": 4, "amplitude": 22}]},
+            {"op": "add", "of": [-1,
+                {"op": "perlin", "frequency": [1.4, 2.2, 1.4], "octaves": 4, "persistence": 0.42, "amplitude": 48}]}]}]});
+
+// An island is where a noise is high: a gentle top, over a root that goes deeper the higher that noise is.
+static const char islands[] = JSON(
+    {"op": "max", "of": [
+        {"op": "smooth_min", "width": 3, "of": [
+            {"op": "add", "of": [2, {"op": "plane"},
+                {"op": "perlin", "frequency": [1.2, 0, 1.2], "octaves": 4, "amplitude": 16}]},
+            {"op": "add", "of": [-20, {"op": "plane", "normal": [0, -1, 0]},
+                {"op": "perlin", "frequency": [1, 0, 1], "octaves": 3, "persistence": 0.35, "amplitude": 130},
+                {"op": "ridged", "frequency": [6, 0, 6], "octaves": 2, "amplitude": 7}]}]},
+        {"op": "smooth_min", "width": 3, "of": [
+            {"op": "add", "of": [46, {"op": "plane"},
+                {"op": "perlin", "frequency": [1.6, 0, 1.6], "octaves": 3, "amplitude": 12}]},
+            {"op": "add", "of": [-74, {"op": "plane", "normal": [0, -1, 0]},
+                {"op": "perlin", "frequency": [1.7, 0, 1.7], "octaves": 2, "persistence": 0.35, "amplitude": 90},
+                {"op": "ridged", "frequency": [8, 0, 8], "octaves": 2, "amplitude": 5}]}]}]});
+
 // clang-format on
+
+const TerrainPreset terrain_presets[] = {
+    {"Rolling grassland with rocky crags.", STYLE_MEADOW, -28, 32, hills},
+    {"Snowy ridges above green valleys.", STYLE_ALPINE, -44, 48, mountains},
+    {"Winding gorges in layered desert rock.", STYLE_DESERT, -42, 36, canyons},
+    {"Halls and arches under a broken roof.", STYLE_CAVERN, -52, 36, caves},
+    {"Islands that float in the sky.", STYLE_MEADOW, -44, 54, islands},
+};
