@@ -16,24 +16,24 @@ static Vec3 within_world(Vec3 point)
     return vec3_min(vec3_max(point, vec3_scale(farthest, -1)), farthest);
 }
 
-static Region region_wanted(const ChunkFeed *feed, const Wish *wish, Vec3 offset, Vec3 eye)
+static Coverage coverage_wanted(const ChunkFeed *feed, const Wish *wish, Vec3 offset, Vec3 eye)
 {
     const Scene *scene = wish->show->scene;
     double distance = wish->delivery.view_distance;
     if (!isnan(distance))
-        return (wish->delivery.lod ? region_lod : region_ball)(&feed->plan.region, eye, distance);
+        return (wish->delivery.lod ? coverage_lod : coverage_ball)(&feed->plan.coverage, eye, distance);
     bool closed;
     Box window = scene->kind->world->window(scene, &closed);
-    return region_window(offset, box_size(window), scene->velocity, closed);
+    return coverage_window(offset, box_size(window), scene->velocity, closed);
 }
 
-static bool replan(ChunkFeed *feed, const Wish *wish, const Region *region, Vec3 eye, Error *err)
+static bool replan(ChunkFeed *feed, const Wish *wish, const Coverage *coverage, Vec3 eye, Error *err)
 {
     bool same_scene = feed->show == wish->show;
-    if (!plan_update(&feed->plan, region, wish->show->scene, same_scene, eye, err))
+    if (!plan_update(&feed->plan, coverage, wish->show->scene, same_scene, eye, err))
         return false;
     // Only a first plan, or a ball that has moved, adds to what is shown without replacing any of it.
-    feed->indivisible = region->shape == REGION_LOD || (feed->show && (!same_scene || region->shape == REGION_WINDOW));
+    feed->indivisible = coverage->shape == COVERAGE_LOD || (feed->show && (!same_scene || coverage->shape == COVERAGE_WINDOW));
     show_hold(&feed->show, wish->show);
     return true;
 }
@@ -49,9 +49,9 @@ static bool open_commit(ChunkFeed *feed, const Wish *wish, double now, Error *er
     double time = playhead_time(&wish->playhead, now);
     Vec3 offset = playhead_offset(&wish->playhead, wish->show->scene, time);
     Vec3 eye = within_world(vec3_add(offset, wish_focus(wish)));
-    Region region = region_wanted(feed, wish, offset, eye);
-    bool changed = feed->show != wish->show || !region_equals(&region, &feed->plan.region);
-    if (changed && !replan(feed, wish, &region, eye, err))
+    Coverage coverage = coverage_wanted(feed, wish, offset, eye);
+    bool changed = feed->show != wish->show || !coverage_equals(&coverage, &feed->plan.coverage);
+    if (changed && !replan(feed, wish, &coverage, eye, err))
         return false;
     feed->open = changed || owes_chunks(feed) || feed->revision != wish->revision;
     feed->revision = wish->revision;
@@ -111,7 +111,7 @@ static bool close_commit(ChunkFeed *feed, Sender *sender, Error *err)
     Plan *plan = &feed->plan;
     feed->commit.drops = plan->drops;
     feed->commit.drop_count = plan->drop_count;
-    feed->commit.settled = !owes_chunks(feed) && plan->region.finest_level == 0;
+    feed->commit.settled = !owes_chunks(feed) && plan->coverage.finest_level == 0;
     if (!send_commit(sender, &feed->commit, err))
         return false;
     plan->drop_count = 0;
@@ -122,7 +122,7 @@ static bool close_commit(ChunkFeed *feed, Sender *sender, Error *err)
 static double next_look(const Wish *wish, double now)
 {
     double speed = fabs(wish->playhead.rate) * vec3_length(wish->show->scene->velocity);
-    return speed > 0 ? now + CLAMP(REGION_STRIDE / speed, SHORTEST_PAUSE, 1) : INFINITY;
+    return speed > 0 ? now + CLAMP(COVERAGE_STRIDE / speed, SHORTEST_PAUSE, 1) : INFINITY;
 }
 
 bool chunk_feed_advance(ChunkFeed *feed, const Wish *wish, ChunkCache *cache, Sender *sender, double *due, Error *err)

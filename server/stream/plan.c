@@ -5,7 +5,7 @@
 
 #include "base/compute.h"
 
-// The pieces that a walk of the region finds.
+// The pieces that a walk of the coverage finds.
 typedef struct Survey {
     const Scene *scene;
     Piece *pieces;
@@ -59,7 +59,7 @@ static Piece succeed(const Piece *held, Piece found)
     return found;
 }
 
-// After a survey of the rim alone, a held piece that was not found stays if the region still reaches it.
+// After a survey of the rim alone, a held piece that was not found stays if the coverage still reaches it.
 static void merge(const Plan *old, const Survey *survey, bool rim_only, Plan *plan)
 {
     for (size_t held = 0, found = 0; held < old->piece_count || found < survey->count;) {
@@ -70,7 +70,7 @@ static void merge(const Plan *old, const Survey *survey, bool rim_only, Plan *pl
             plan->pieces[plan->piece_count++] = survey->pieces[found++];
         else if (order == 0)
             plan->pieces[plan->piece_count++] = succeed(&old->pieces[held++], survey->pieces[found++]);
-        else if (rim_only && region_reaches(&plan->region, chunk_key_box(&old->pieces[held].key)))
+        else if (rim_only && coverage_reaches(&plan->coverage, chunk_key_box(&old->pieces[held].key)))
             plan->pieces[plan->piece_count++] = old->pieces[held++];
         else
             drop(plan, &old->pieces[held++]);
@@ -94,13 +94,13 @@ static bool allocate(Plan *plan, size_t most_pieces, size_t most_drops, Error *e
            (plan->drops = mem_alloc(most_drops, sizeof(Place), err));
 }
 
-bool plan_update(Plan *plan, const Region *region, const Scene *scene, bool same_scene, Vec3 eye, Error *err)
+bool plan_update(Plan *plan, const Coverage *coverage, const Scene *scene, bool same_scene, Vec3 eye, Error *err)
 {
-    bool rim_only = same_scene && plan->region.shape == REGION_BALL;
+    bool rim_only = same_scene && plan->coverage.shape == COVERAGE_BALL;
     Survey survey = {.scene = scene};
-    RegionVisitor visitor = {rim_only ? &plan->region : NULL, may_hold_surface, add_piece, &survey};
-    Plan next = {.region = *region};
-    bool ok = mem_reserve(&survey.pieces, 1, err) && region_walk(region, &visitor, err) &&
+    CoverageVisitor visitor = {rim_only ? &plan->coverage : NULL, may_hold_surface, add_piece, &survey};
+    Plan next = {.coverage = *coverage};
+    bool ok = mem_reserve(&survey.pieces, 1, err) && coverage_walk(coverage, &visitor, err) &&
               allocate(&next, survey.count + (rim_only ? plan->piece_count : 0), plan->piece_count, err);
     if (ok) {
         qsort(survey.pieces, survey.count, sizeof(Piece), compare_places);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kinds/kind.h"
-#include "stream/region.h"
+#include "stream/coverage.h"
 
 // What names a mesh to the client.
 typedef struct Place {
@@ -25,7 +25,7 @@ typedef struct Debt {
 
 // Starts as {0}.
 typedef struct Plan {
-    Region region;
+    Coverage coverage;
     Piece *pieces; // Sorted by place.
     size_t piece_count;
     Debt *debts; // The pieces that are owed, nearest first. Those before `paid` no longer are.
@@ -34,9 +34,9 @@ typedef struct Plan {
     size_t drop_count;
 } Plan;
 
-// Plans for `region` of the scene's world. If the plan was last made for the same scene, a ball that has moved costs
+// Plans for `coverage` of the scene's world. If the plan was last made for the same scene, a ball that has moved costs
 // only its rim. The drops must have been committed. On failure the plan is unchanged.
-MUST_USE bool plan_update(Plan *plan, const Region *region, const Scene *scene, bool same_scene, Vec3 eye, Error *err);
+MUST_USE bool plan_update(Plan *plan, const Coverage *coverage, const Scene *scene, bool same_scene, Vec3 eye, Error *err);
 
 // Records that the next debt's mesh was sent, or that it has none.
 void plan_pay(Plan *plan, bool has_mesh);

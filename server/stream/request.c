@@ -1,7 +1,7 @@
 #include "stream/request.h"
 
 #include "base/limits.h"
-#include "stream/region.h"
+#include "stream/coverage.h"
 
 #define LARGEST_INTEGER 9007199254740991.0
 #define FARTHEST 1e15
@@ -23,7 +23,7 @@ static const Param subscribe_rows[] = {
 static const Param delivery_rows[] = {
     PARAM_CHOICE(Delivery, as, .choices = medium_names),
     PARAM_CHOICE(Delivery, encoding, .choices = encoding_names),
-    PARAM_FLOAT(Delivery, view_distance, .min = 1, .max = REGION_MOST_LOD_DISTANCE, .automatic = true),
+    PARAM_FLOAT(Delivery, view_distance, .min = 1, .max = COVERAGE_MOST_LOD_DISTANCE, .automatic = true),
     PARAM_BOOL(Delivery, lod, .initial = false),
     PARAM_INT(Delivery, window, .min = 1, .max = 1024, .initial = 64),
 };
@@ -72,11 +72,9 @@ static bool read_envelope(Request *request, Error *err)
 
 static bool check_delivery(const Delivery *delivery, Error *err)
 {
-    if (delivery->lod && isnan(delivery->view_distance))
-        return error_param(err, "view_distance", "lod needs a view_distance, in cells");
-    if (!delivery->lod && delivery->view_distance > REGION_MOST_DISTANCE)
+    if (!delivery->lod && delivery->view_distance > COVERAGE_MOST_DISTANCE)
         return error_param(err, "view_distance", "view_distance has a limit of %d cells, or %d with lod",
-                           REGION_MOST_DISTANCE, REGION_MOST_LOD_DISTANCE);
+                           COVERAGE_MOST_DISTANCE, COVERAGE_MOST_LOD_DISTANCE);
     return true;
 }
 

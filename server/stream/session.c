@@ -1,7 +1,6 @@
 #include "stream/session.h"
 
 #include "base/clock.h"
-#include "base/compute.h"
 #include "stream/chunk_feed.h"
 #include "stream/frame_feed.h"
 
@@ -56,9 +55,9 @@ void session_free(Session *session)
     mem_free(session);
 }
 
-void session_cancel(Session *session)
+Task *session_task(Session *session)
 {
-    session->task.canceled = true;
+    return &session->task;
 }
 
 static void report(Session *session, int64_t id, const Error *problem)

@@ -2,6 +2,7 @@
 // It knows nothing of sockets. One thread at a time may use a session, except where a function says otherwise.
 #pragma once
 
+#include "base/compute.h"
 #include "stream/chunk_cache.h"
 #include "stream/mailbox.h"
 
@@ -18,5 +19,5 @@ void session_free(Session *session);
 // only if it cannot do even that, and the connection must then be closed.
 MUST_USE bool session_advance(Session *session, double *due);
 
-// Makes the work in progress stop soon. Any thread may call it.
-void session_cancel(Session *session);
+// The task that its work runs under. Any thread may cancel it.
+Task *session_task(Session *session);

@@ -91,7 +91,7 @@ static void viewer_close(Viewer *viewer)
     handover_close_decoy(&viewer->decoy);
     link_free(&viewer->link);
     release_socket(viewer->streams, viewer->socket);
-    session_cancel(viewer->session);
+    session_task(viewer->session)->canceled = true;
     crew_end(viewer->streams->crew, &viewer->errand);
 }
 

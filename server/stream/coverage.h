@@ -6,18 +6,18 @@
 
 #include "geometry/chunk.h"
 
-enum { REGION_MOST_DISTANCE = 1024, REGION_MOST_LOD_DISTANCE = 65536 };
+enum { COVERAGE_MOST_DISTANCE = 1024, COVERAGE_MOST_LOD_DISTANCE = 65536 };
 
 // From `low` up to but not including `high`, on each axis.
 typedef struct Range {
     int64_t low[3], high[3];
 } Range;
 
-typedef enum RegionShape { REGION_NONE, REGION_WINDOW, REGION_BALL, REGION_LOD } RegionShape;
+typedef enum CoverageShape { COVERAGE_NONE, COVERAGE_WINDOW, COVERAGE_BALL, COVERAGE_LOD } CoverageShape;
 
 // Starts as {0}, which holds nothing.
-typedef struct Region {
-    RegionShape shape;
+typedef struct Coverage {
+    CoverageShape shape;
     int root_level, finest_level;
 
     Range window; // In cells.
@@ -26,38 +26,38 @@ typedef struct Region {
     Vec3 centre;
     double radius;
 
-    Range split[CHUNK_MOST_LEVELS]; // REGION_LOD: at each level, the indices of the nodes that are split.
-} Region;
+    Range split[CHUNK_MOST_LEVELS]; // COVERAGE_LOD: at each level, the indices of the nodes that are split.
+} Coverage;
 
 // The window of `size` cells whose low corner is at `offset`, rounded down. Along an axis on which it moves, it is
 // widened to whole chunks, a little ahead of the motion.
-Region region_window(Vec3 offset, Vec3 size, Vec3 velocity, bool closed);
+Coverage coverage_window(Vec3 offset, Vec3 size, Vec3 velocity, bool closed);
 
 // Every chunk within `distance` of `eye`. It equals `previous` for as long as that will do, so that an eye that
 // wobbles causes no work.
-Region region_ball(const Region *previous, Vec3 eye, double distance);
+Coverage coverage_ball(const Coverage *previous, Vec3 eye, double distance);
 
-// The same with levels of detail, of which neighbours differ by at most one. With no previous region nearby, it has
+// The same with levels of detail, of which neighbours differ by at most one. With no previous coverage nearby, it has
 // the coarsest level alone; each further call refines it, until `finest_level` is 0.
-Region region_lod(const Region *previous, Vec3 eye, double distance);
+Coverage coverage_lod(const Coverage *previous, Vec3 eye, double distance);
 
-// How far an eye or a window may move between two looks at whether its region has changed.
-#define REGION_STRIDE 4.0
+// How far an eye or a window may move between two looks at whether its coverage has changed.
+#define COVERAGE_STRIDE 4.0
 
-bool region_equals(const Region *a, const Region *b);
+bool coverage_equals(const Coverage *a, const Coverage *b);
 
 // Whether a ball reaches the box.
-bool region_reaches(const Region *ball, Box box);
+bool coverage_reaches(const Coverage *ball, Box box);
 
-typedef struct RegionVisitor {
-    const Region *known;                              // A ball inside which nodes may be skipped, or NULL.
+typedef struct CoverageVisitor {
+    const Coverage *known;                              // A ball inside which nodes may be skipped, or NULL.
     bool (*may_hold_surface)(void *context, Box box); // False skips all in the box that has no caps.
     bool (*visit)(void *context, const ChunkKey *key, Error *err);
     void *context;
-} RegionVisitor;
+} CoverageVisitor;
 
 // Visits each chunk once. Stops at the first failure.
-MUST_USE bool region_walk(const Region *region, const RegionVisitor *visitor, Error *err);
+MUST_USE bool coverage_walk(const Coverage *coverage, const CoverageVisitor *visitor, Error *err);
 
 Box chunk_key_box(const ChunkKey *key);
 

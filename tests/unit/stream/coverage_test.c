@@ -1,4 +1,4 @@
-#include "stream/region.h"
+#include "stream/coverage.h"
 
 #include "base/hash.h"
 #include "tests/unit/support/check.h"
@@ -28,10 +28,10 @@ static bool collect(void *context, const ChunkKey *key, Error *err)
     return true;
 }
 
-static Keys keys_where(const Region *region, bool (*may_hold_surface)(void *, Box))
+static Keys keys_where(const Coverage *coverage, bool (*may_hold_surface)(void *, Box))
 {
     Keys keys = {0};
-    assert_succeeds(region_walk(region, &(RegionVisitor){NULL, may_hold_surface, collect, &keys}, &err));
+    assert_succeeds(coverage_walk(coverage, &(CoverageVisitor){NULL, may_hold_surface, collect, &keys}, &err));
     return keys;
 }
 
@@ -82,12 +82,12 @@ static bool check_neighbours(Keys keys, const ChunkKey *key)
     return key->seams != 0;
 }
 
-static Region refined(Region region, Vec3 eye, double distance)
+static Coverage refined(Coverage coverage, Vec3 eye, double distance)
 {
     do
-        region = region_lod(&region, eye, distance);
-    while (region.finest_level > 0);
-    return region;
+        coverage = coverage_lod(&coverage, eye, distance);
+    while (coverage.finest_level > 0);
+    return coverage;
 }
 
 TEST(levels_tile_the_ball_in_balance_along_any_flight)
@@ -97,10 +97,10 @@ TEST(levels_tile_the_ball_in_balance_along_any_flight)
     for (int flight = 0; flight < 6; flight++) {
         double distance = 70 << flight;
         Vec3 eye = random_point(&random, vec3_all(flight % 2 ? -0x1p40 : 0), 1000);
-        Region region = {0};
+        Coverage coverage = {0};
         for (int step = 0; step < 20; step++) {
-            region = region_lod(&region, eye, distance);
-            Keys keys = keys_where(&region, anywhere);
+            coverage = coverage_lod(&coverage, eye, distance);
+            Keys keys = keys_where(&coverage, anywhere);
             assert_covers(keys, eye, distance, &random);
             for (int i = 0; i < 12; i++)
                 seams += check_neighbours(keys, &keys.at[random_bits(&random) % keys.count]);
@@ -114,41 +114,41 @@ TEST(levels_tile_the_ball_in_balance_along_any_flight)
 TEST(the_horizon_comes_first_and_the_finest_level_last)
 {
     Vec3 eye = vec3(100.5, 130.5, -7.5);
-    Region region = region_lod(&(Region){0}, eye, 4096);
-    Keys coarse = keys_where(&region, anywhere);
+    Coverage coverage = coverage_lod(&(Coverage){0}, eye, 4096);
+    Keys coarse = keys_where(&coverage, anywhere);
     for (size_t i = 0; i < coarse.count; i++)
         assert_int_equal(coarse.at[i].level, 6);
-    region = refined(region, eye, 4096);
-    Keys fine = keys_where(&region, anywhere);
+    coverage = refined(coverage, eye, 4096);
+    Keys fine = keys_where(&coverage, anywhere);
     assert_int_equal(chunk_around(fine, vec3_add(eye, vec3_all(63)))->level, 0);
     assert_in_range(fine.count, 1000, 7 * 216);
-    assert_int_equal(region_lod(&region, vec3(1e6, 0, 0), 4096).finest_level, 6);
+    assert_int_equal(coverage_lod(&coverage, vec3(1e6, 0, 0), 4096).finest_level, 6);
     mem_free(coarse.at);
     mem_free(fine.at);
 }
 
 TEST(an_eye_that_wobbles_across_a_border_changes_nothing)
 {
-    Region region = refined(refined((Region){0}, vec3(2045, 0, 0), 4096), vec3(2051, 0, 0), 4096);
-    Region ball = region_ball(&(Region){0}, vec3(2045, 0, 0), 256);
+    Coverage coverage = refined(refined((Coverage){0}, vec3(2045, 0, 0), 4096), vec3(2051, 0, 0), 4096);
+    Coverage ball = coverage_ball(&(Coverage){0}, vec3(2045, 0, 0), 256);
     for (int i = 0; i < 4; i++) {
         Vec3 eye = vec3(i % 2 ? 2051 : 2045, 0, 0);
-        Region next = region_lod(&region, eye, 4096), next_ball = region_ball(&ball, eye, 256);
-        assert_true(region_equals(&region, &next));
-        assert_true(region_equals(&ball, &next_ball));
+        Coverage next = coverage_lod(&coverage, eye, 4096), next_ball = coverage_ball(&ball, eye, 256);
+        assert_true(coverage_equals(&coverage, &next));
+        assert_true(coverage_equals(&ball, &next_ball));
     }
-    Region moved = region_lod(&region, vec3(2200, 0, 0), 4096);
-    assert_false(region_equals(&region, &moved));
+    Coverage moved = coverage_lod(&coverage, vec3(2200, 0, 0), 4096);
+    assert_false(coverage_equals(&coverage, &moved));
 }
 
 TEST(a_ball_covers_its_distance_and_little_more)
 {
     Random random = {.seed = 2};
     Vec3 eye = vec3_all(0);
-    Region region = {0};
+    Coverage coverage = {0};
     for (int step = 0; step < 30; step++, eye = random_point(&random, eye, 6)) {
-        region = region_ball(&region, eye, 100);
-        Keys keys = keys_where(&region, anywhere);
+        coverage = coverage_ball(&coverage, eye, 100);
+        Keys keys = keys_where(&coverage, anywhere);
         assert_covers(keys, eye, 100, &random);
         for (size_t i = 0; i < keys.count; i++)
             assert_true(box_squared_distance(chunk_key_box(&keys.at[i]), eye) <= 116 * 116);
@@ -159,8 +159,8 @@ TEST(a_ball_covers_its_distance_and_little_more)
 TEST(a_window_is_tiled_exactly_and_capped_at_its_sides)
 {
     Box window = {vec3(-33, 31, 0x1p40), vec3(37, 64, 0x1p40 + 1)};
-    Region region = region_window(vec3_add(window.low, vec3_all(0.5)), box_size(window), vec3_all(0), true);
-    Keys keys = keys_where(&region, nowhere); // Every chunk of so thin a window has a cap.
+    Coverage coverage = coverage_window(vec3_add(window.low, vec3_all(0.5)), box_size(window), vec3_all(0), true);
+    Keys keys = keys_where(&coverage, nowhere); // Every chunk of so thin a window has a cap.
     Box joined = BOX_EMPTY;
     int cells = 0;
     for (const ChunkKey *key = keys.at; key < keys.at + keys.count; key++) {
@@ -179,12 +179,12 @@ TEST(a_window_is_tiled_exactly_and_capped_at_its_sides)
 
 TEST(a_scrolling_window_keeps_whole_chunks_along_its_motion)
 {
-    Region region = region_window(vec3(10.5, 3, 3), vec3_all(40), vec3(5, 0, 0), false);
-    assert_int_equal(region.window.low[0], 0);
-    assert_int_equal(region.window.high[0], 64);
-    assert_int_equal(region.window.low[2], 3);
-    assert_int_equal(region.window.high[2], 43);
-    assert_int_equal(keys_where(&region, nowhere).count, 0);
+    Coverage coverage = coverage_window(vec3(10.5, 3, 3), vec3_all(40), vec3(5, 0, 0), false);
+    assert_int_equal(coverage.window.low[0], 0);
+    assert_int_equal(coverage.window.high[0], 64);
+    assert_int_equal(coverage.window.low[2], 3);
+    assert_int_equal(coverage.window.high[2], 43);
+    assert_int_equal(keys_where(&coverage, nowhere).count, 0);
 }
 
 int main(void)

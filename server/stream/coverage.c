@@ -1,4 +1,4 @@
-#include "stream/region.h"
+#include "stream/coverage.h"
 
 #include <string.h>
 
@@ -52,47 +52,47 @@ double box_squared_distance(Box box, Vec3 point)
     return vec3_dot(gap, gap);
 }
 
-Region region_window(Vec3 offset, Vec3 size, Vec3 velocity, bool closed)
+Coverage coverage_window(Vec3 offset, Vec3 size, Vec3 velocity, bool closed)
 {
-    Region region = {.shape = REGION_WINDOW, .root_level = UNIFORM_ROOT_LEVEL, .closed = closed};
+    Coverage coverage = {.shape = COVERAGE_WINDOW, .root_level = UNIFORM_ROOT_LEVEL, .closed = closed};
     for (int axis = 0; axis < 3; axis++) {
         double low = floor(offset.at[axis]), high = low + size.at[axis], speed = velocity.at[axis];
         if (speed != 0) {
-            low = floor((low - (speed < 0) * REGION_STRIDE) / CHUNK_CELLS) * CHUNK_CELLS;
-            high = ceil((high + (speed > 0) * REGION_STRIDE + 1) / CHUNK_CELLS) * CHUNK_CELLS;
+            low = floor((low - (speed < 0) * COVERAGE_STRIDE) / CHUNK_CELLS) * CHUNK_CELLS;
+            high = ceil((high + (speed > 0) * COVERAGE_STRIDE + 1) / CHUNK_CELLS) * CHUNK_CELLS;
         }
-        region.window.low[axis] = (int64_t)low;
-        region.window.high[axis] = (int64_t)high;
+        coverage.window.low[axis] = (int64_t)low;
+        coverage.window.high[axis] = (int64_t)high;
     }
-    return region;
+    return coverage;
 }
 
-static double distance_from(const Region *previous, Vec3 eye)
+static double distance_from(const Coverage *previous, Vec3 eye)
 {
-    return previous->shape == REGION_NONE ? INFINITY : vec3_length(vec3_sub(eye, previous->centre));
+    return previous->shape == COVERAGE_NONE ? INFINITY : vec3_length(vec3_sub(eye, previous->centre));
 }
 
 // The ball is larger than asked, and stays where it is while it still covers what was asked.
-static Region place_ball(RegionShape shape, const Region *previous, Vec3 eye, double distance)
+static Coverage place_ball(CoverageShape shape, const Coverage *previous, Vec3 eye, double distance)
 {
-    double slack = MAX(2 * REGION_STRIDE, distance / 64);
+    double slack = MAX(2 * COVERAGE_STRIDE, distance / 64);
     Vec3 centre = distance_from(previous, eye) <= slack ? previous->centre : eye;
-    return (Region){.shape = shape, .centre = centre, .radius = distance + slack};
+    return (Coverage){.shape = shape, .centre = centre, .radius = distance + slack};
 }
 
-Region region_ball(const Region *previous, Vec3 eye, double distance)
+Coverage coverage_ball(const Coverage *previous, Vec3 eye, double distance)
 {
-    Region region = place_ball(REGION_BALL, previous, eye, distance);
-    region.root_level = UNIFORM_ROOT_LEVEL;
-    return region;
+    Coverage coverage = place_ball(COVERAGE_BALL, previous, eye, distance);
+    coverage.root_level = UNIFORM_ROOT_LEVEL;
+    return coverage;
 }
 
 // Balance needs every neighbour of a split node to exist, so the parents of those neighbours must be split too.
 // The eye's own chunk and two more each way are at level 0, as if the eye's level-0 node and its neighbours were split.
-static void split_along(int axis, const Region *previous, double eye, Region *region)
+static void split_along(int axis, const Coverage *previous, double eye, Coverage *coverage)
 {
     int64_t low = index_at(eye, 0) - 1, high = low + 3;
-    for (int level = 1; level <= region->root_level; level++) {
+    for (int level = 1; level <= coverage->root_level; level++) {
         low = (low - 1) >> 1;
         high = (high >> 1) + 1;
 
@@ -103,93 +103,93 @@ static void split_along(int axis, const Region *previous, double eye, Region *re
             low = MIN(low, kept_low);
             high = MAX(high, kept_high);
         }
-        region->split[level].low[axis] = low;
-        region->split[level].high[axis] = high;
+        coverage->split[level].low[axis] = low;
+        coverage->split[level].high[axis] = high;
     }
 }
 
-Region region_lod(const Region *previous, Vec3 eye, double distance)
+Coverage coverage_lod(const Coverage *previous, Vec3 eye, double distance)
 {
-    Region region = place_ball(REGION_LOD, previous, eye, distance);
-    while (2 * (double)node_width(region.root_level) < distance && region.root_level < CHUNK_MOST_LEVELS - 1)
-        region.root_level++;
+    Coverage coverage = place_ball(COVERAGE_LOD, previous, eye, distance);
+    while (2 * (double)node_width(coverage.root_level) < distance && coverage.root_level < CHUNK_MOST_LEVELS - 1)
+        coverage.root_level++;
     bool nearby = distance_from(previous, eye) <= distance;
-    region.finest_level = nearby ? MAX(previous->finest_level - REFINEMENT_LEVELS, 0) : region.root_level;
+    coverage.finest_level = nearby ? MAX(previous->finest_level - REFINEMENT_LEVELS, 0) : coverage.root_level;
     for (int axis = 0; axis < 3; axis++)
-        split_along(axis, nearby ? previous : &(Region){0}, eye.at[axis], &region);
-    return region;
+        split_along(axis, nearby ? previous : &(Coverage){0}, eye.at[axis], &coverage);
+    return coverage;
 }
 
-bool region_equals(const Region *a, const Region *b)
+bool coverage_equals(const Coverage *a, const Coverage *b)
 {
     return a->shape == b->shape && a->finest_level == b->finest_level && a->closed == b->closed &&
            a->radius == b->radius && vec3_length(vec3_sub(a->centre, b->centre)) == 0 &&
            memcmp(&a->window, &b->window, sizeof a->window) == 0 && memcmp(a->split, b->split, sizeof a->split) == 0;
 }
 
-bool region_reaches(const Region *ball, Box box)
+bool coverage_reaches(const Coverage *ball, Box box)
 {
     return box_squared_distance(box, ball->centre) <= ball->radius * ball->radius;
 }
 
-static bool ball_encloses(const Region *ball, Box box)
+static bool ball_encloses(const Coverage *ball, Box box)
 {
     Vec3 farthest = vec3_max(vec3_sub(ball->centre, box.low), vec3_sub(box.high, ball->centre));
     return vec3_dot(farthest, farthest) <= ball->radius * ball->radius;
 }
 
-static bool is_split(const Region *region, Node node)
+static bool is_split(const Coverage *coverage, Node node)
 {
-    if (node.level <= region->finest_level)
+    if (node.level <= coverage->finest_level)
         return false;
-    const Range *split = &region->split[node.level];
-    for (int axis = 0; region->shape == REGION_LOD && axis < 3; axis++) {
+    const Range *split = &coverage->split[node.level];
+    for (int axis = 0; coverage->shape == COVERAGE_LOD && axis < 3; axis++) {
         if (node.index[axis] < split->low[axis] || node.index[axis] >= split->high[axis])
             return false;
     }
     return true;
 }
 
-static uint32_t seams_of(const Region *region, Node node)
+static uint32_t seams_of(const Coverage *coverage, Node node)
 {
     uint32_t seams = 0;
-    for (int i = 0; i < 27 && node.level > region->finest_level; i++) {
+    for (int i = 0; i < 27 && node.level > coverage->finest_level; i++) {
         int dx = i % 3 - 1, dy = i / 3 % 3 - 1, dz = i / 9 - 1;
         Node neighbour = {node.level, {node.index[0] + dx, node.index[1] + dy, node.index[2] + dz}};
         bool only_touches_corner = dx && dy && dz;
-        if (!only_touches_corner && is_split(region, neighbour))
+        if (!only_touches_corner && is_split(coverage, neighbour))
             seams |= chunk_seam_bit(dx, dy, dz);
     }
     return seams;
 }
 
-// The node's cells, cut to the window if there is one. False if the region has none of them.
-static bool cells_in_region(const Region *region, Node node, Range *cells)
+// The node's cells, cut to the window if there is one. False if the coverage has none of them.
+static bool cells_in_coverage(const Coverage *coverage, Node node, Range *cells)
 {
-    bool windowed = region->shape == REGION_WINDOW;
+    bool windowed = coverage->shape == COVERAGE_WINDOW;
     for (int axis = 0; axis < 3; axis++) {
         int64_t low = node.index[axis] * node_width(node.level), high = low + node_width(node.level);
-        cells->low[axis] = windowed ? MAX(low, region->window.low[axis]) : low;
-        cells->high[axis] = windowed ? MIN(high, region->window.high[axis]) : high;
+        cells->low[axis] = windowed ? MAX(low, coverage->window.low[axis]) : low;
+        cells->high[axis] = windowed ? MIN(high, coverage->window.high[axis]) : high;
         if (cells->low[axis] >= cells->high[axis])
             return false;
     }
-    return windowed || region_reaches(region, range_box(*cells));
+    return windowed || coverage_reaches(coverage, range_box(*cells));
 }
 
-static uint64_t caps_of(const Region *region, Range cells)
+static uint64_t caps_of(const Coverage *coverage, Range cells)
 {
     uint64_t caps = 0;
-    for (int axis = 0; region->closed && axis < 3; axis++) {
-        caps |= (uint64_t)(cells.low[axis] == region->window.low[axis]) << 2 * axis;
-        caps |= (uint64_t)(cells.high[axis] == region->window.high[axis]) << (2 * axis + 1);
+    for (int axis = 0; coverage->closed && axis < 3; axis++) {
+        caps |= (uint64_t)(cells.low[axis] == coverage->window.low[axis]) << 2 * axis;
+        caps |= (uint64_t)(cells.high[axis] == coverage->window.high[axis]) << (2 * axis + 1);
     }
     return caps;
 }
 
-static ChunkKey key_of(const Region *region, Node node, Range cells)
+static ChunkKey key_of(const Coverage *coverage, Node node, Range cells)
 {
-    ChunkKey key = {.seams = seams_of(region, node), .level = (uint8_t)node.level, .caps = caps_of(region, cells)};
+    ChunkKey key = {.seams = seams_of(coverage, node), .level = (uint8_t)node.level, .caps = caps_of(coverage, cells)};
     for (int axis = 0; axis < 3; axis++) {
         key.origin[axis] = cells.low[axis];
         key.cells[axis] = (uint8_t)((cells.high[axis] - cells.low[axis]) >> node.level);
@@ -197,38 +197,38 @@ static ChunkKey key_of(const Region *region, Node node, Range cells)
     return key;
 }
 
-static bool walk_node(const Region *region, Node node, const RegionVisitor *visitor, Error *err)
+static bool walk_node(const Coverage *coverage, Node node, const CoverageVisitor *visitor, Error *err)
 {
     Range cells;
-    if (!cells_in_region(region, node, &cells))
+    if (!cells_in_coverage(coverage, node, &cells))
         return true;
     Box box = range_box(cells);
     if ((visitor->known && ball_encloses(visitor->known, box)) ||
-        (!caps_of(region, cells) && !visitor->may_hold_surface(visitor->context, box)))
+        (!caps_of(coverage, cells) && !visitor->may_hold_surface(visitor->context, box)))
         return true;
-    if (!is_split(region, node)) {
-        ChunkKey key = key_of(region, node, cells);
+    if (!is_split(coverage, node)) {
+        ChunkKey key = key_of(coverage, node, cells);
         return visitor->visit(visitor->context, &key, err);
     }
     for (int corner = 0; corner < 8; corner++) {
         Node child = {.level = node.level - 1};
         for (int axis = 0; axis < 3; axis++)
             child.index[axis] = 2 * node.index[axis] + (corner >> axis & 1);
-        if (!walk_node(region, child, visitor, err))
+        if (!walk_node(coverage, child, visitor, err))
             return false;
     }
     return true;
 }
 
-bool region_walk(const Region *region, const RegionVisitor *visitor, Error *err)
+bool coverage_walk(const Coverage *coverage, const CoverageVisitor *visitor, Error *err)
 {
-    Box extent = region->shape == REGION_WINDOW ? range_box(region->window)
-                                                : box_grow((Box){region->centre, region->centre}, region->radius + 1);
-    int level = region->root_level;
+    Box extent = coverage->shape == COVERAGE_WINDOW ? range_box(coverage->window)
+                                                : box_grow((Box){coverage->centre, coverage->centre}, coverage->radius + 1);
+    int level = coverage->root_level;
     for (int64_t z = index_at(extent.low.z, level); z <= index_at(extent.high.z, level); z++) {
         for (int64_t y = index_at(extent.low.y, level); y <= index_at(extent.high.y, level); y++) {
             for (int64_t x = index_at(extent.low.x, level); x <= index_at(extent.high.x, level); x++) {
-                if (!walk_node(region, (Node){level, {x, y, z}}, visitor, err))
+                if (!walk_node(coverage, (Node){level, {x, y, z}}, visitor, err))
                     return false;
             }
         }

@@ -1,0 +1,177 @@
+// Sessions over real terrain, driven through their mailboxes.
+#include "stream/session.h"
+
+#include <stdio.h>
+
+#include "base/budget.h"
+#include "base/compute.h"
+#include "tests/unit/support/check.h"
+
+#define GROUND "\"kind\":\"terrain\",\"params\":{\"noise_scale\":0.015625,\"octaves\":4,\"origin\":[1e12,0,-7]}"
+
+typedef struct Client {
+    Mailbox mailbox;
+    ChunkCache cache;
+    Session *session;
+} Client;
+
+static void say(Client *client, const char *text)
+{
+    Letter *letter;
+    assert_succeeds((letter = letter_create(false, &err)) && buffer_append(&letter->bytes, text, strlen(text), &err));
+    tray_put(&client->mailbox.incoming, letter);
+}
+
+static void client_open(Client *client, const char *first_message)
+{
+    mailbox_init(&client->mailbox);
+    assert_succeeds(chunk_cache_init(&client->cache, 16 * MIB, &err) &&
+                    (client->session = session_create(&client->mailbox, NULL, &client->cache, &err)));
+    say(client, first_message);
+}
+
+static void client_close(Client *client)
+{
+    session_free(client->session);
+    mailbox_free(&client->mailbox);
+    chunk_cache_free(&client->cache);
+}
+
+// NULL once the session has nothing more to do for now.
+static Letter *next_letter(Client *client, bool *broken)
+{
+    for (double due = 0; tray_is_empty(&client->mailbox.outgoing) && due < INFINITY && !*broken;)
+        *broken = !session_advance(client->session, &due);
+    return tray_take(&client->mailbox.outgoing, NULL);
+}
+
+static bool next_mesh(Client *client, WireMessage *out)
+{
+    bool broken = false, found = false;
+    for (Letter *letter; !found && (letter = next_letter(client, &broken)); letter_free(letter)) {
+        found = letter->binary;
+        if (found)
+            assert_succeeds(wire_read(letter_content(letter), out, &err));
+    }
+    assert_false(broken);
+    return found;
+}
+
+static void assert_same_surface(const Mesh *a, const Mesh *b)
+{
+    assert_int_equal(a->vertex_count, b->vertex_count);
+    assert_int_equal(a->triangle_count, b->triangle_count);
+    assert_memory_equal(&a->origin, &b->origin, sizeof a->origin);
+    assert_memory_equal(a->positions, b->positions, 3 * sizeof(float) * a->vertex_count);
+    assert_memory_equal(a->indices, b->indices, 3 * sizeof(uint32_t) * a->triangle_count);
+    for (size_t i = 0; i < 3 * (size_t)a->vertex_count; i += 3)
+        assert_true(vec3_dot(vec3_load(&a->normals[i]), vec3_load(&b->normals[i])) >= cos(2 * M_PI / 180));
+}
+
+static void assert_lattice_matches_plain(const char *request)
+{
+    char text[512];
+    Client clients[2];
+    for (int i = 0; i < 2; i++) {
+        snprintf(text, sizeof text, "{\"type\":\"subscribe\",\"window\":1024,\"encoding\":\"%s\",%s}",
+                 i ? "lattice" : "plain", request);
+        client_open(&clients[i], text);
+    }
+    int count = 0;
+    WireMessage plain = {0}, lattice = {0};
+    for (; next_mesh(&clients[0], &plain); count++) {
+        assert_true(next_mesh(&clients[1], &lattice));
+        assert_int_equal(lattice.header.payload, PAYLOAD_LATTICE);
+        assert_same_surface(&plain.mesh, &lattice.mesh);
+        mesh_free(&plain.mesh);
+        mesh_free(&lattice.mesh);
+    }
+    assert_false(next_mesh(&clients[1], &lattice));
+    assert_true(count > 10);
+    client_close(&clients[0]);
+    client_close(&clients[1]);
+}
+
+TEST(the_lattice_stream_decodes_to_the_plain_one)
+{
+    assert_lattice_matches_plain(GROUND ",\"view_distance\":600,\"lod\":true");
+    assert_lattice_matches_plain("\"kind\":\"terrain\",\"params\":{\"size\":70,\"origin\":[-1,3,31],\"closed\":true}");
+}
+
+static bool has_words(const Letter *letter, const char *words)
+{
+    Bytes content = letter_content(letter);
+    return !letter->binary && memmem(content.data, content.size, words, strlen(words));
+}
+
+// Returns whether the allocation failed. It must then be reported, or have been made up for.
+static bool converse_with_failure(const char *subscription, const char *change, long allowed)
+{
+    Client client;
+    client_open(&client, subscription);
+    say(&client, change);
+    mem_fail_after(allowed);
+    bool broken = false, reported = false, settled = false;
+    for (Letter *letter; !reported && (letter = next_letter(&client, &broken)); letter_free(letter)) {
+        reported = has_words(letter, "out of memory");
+        settled |= has_words(letter, "\"answers\":2,\"settled\":true");
+    }
+    bool failed = mem_fail_after(-1) < 0;
+    assert_true(settled || (failed && (reported || broken)));
+    client_close(&client);
+    return failed;
+}
+
+static void assert_conversation_survives(const char *subscription, const char *change)
+{
+    converse_with_failure(subscription, change, 1000000); // Lets threads make the scratch space that they keep.
+    size_t before = mem_in_use();
+    long allowed = 0;
+    for (; converse_with_failure(subscription, change, allowed); allowed++) {
+        assert_int_equal(mem_in_use(), before);
+        assert_int_equal(budget_reserved(), 0);
+    }
+    assert_true(allowed > 20);
+}
+
+TEST(each_failed_allocation_is_reported_and_leaks_nothing)
+{
+    compute_set_threads(1);
+    assert_conversation_survives("{\"type\":\"subscribe\",\"kind\":\"terrain\",\"params\":{\"size\":[40,8,8]}}",
+                                 "{\"type\":\"set\",\"id\":2,\"params\":{\"seed\":1}}");
+    assert_conversation_survives("{\"type\":\"subscribe\",\"kind\":\"metaballs\",\"params\":{\"balls\":[[0,0,0,1]]}}",
+                                 "{\"type\":\"set\",\"id\":2,\"params\":{\"cell_size\":0.5}}");
+}
+
+TEST(a_feed_that_finds_no_memory_says_so_and_carries_on_when_there_is)
+{
+    Client client;
+    client_open(&client, "{\"type\":\"subscribe\"," GROUND ",\"view_distance\":40}");
+    bool broken = false;
+    for (Letter *letter; (letter = next_letter(&client, &broken));)
+        letter_free(letter);
+
+    // A larger plan needs more of the budget, and there is none.
+    budget_set_total(budget_reserved());
+    say(&client, "{\"type\":\"view\",\"eye\":[30,64,9000]}");
+    Letter *letter = next_letter(&client, &broken);
+    assert_true(has_words(letter, "\"status\":429"));
+    letter_free(letter);
+
+    budget_set_total(SIZE_MAX);
+    WireMessage message = {0};
+    assert_true(next_mesh(&client, &message));
+    assert_true(message.mesh.origin.z > 8900);
+    mesh_free(&message.mesh);
+    client_close(&client);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_lattice_stream_decodes_to_the_plain_one),
+        cmocka_unit_test(a_feed_that_finds_no_memory_says_so_and_carries_on_when_there_is),
+        cmocka_unit_test(each_failed_allocation_is_reported_and_leaks_nothing),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
