@@ -33,7 +33,8 @@ static bool replan(ChunkFeed *feed, const Wish *wish, const Coverage *coverage, 
     if (!plan_update(&feed->plan, coverage, wish->show->scene, same_scene, eye, err))
         return false;
     // Only a first plan, or a ball that has moved, adds to what is shown without replacing any of it.
-    feed->indivisible = coverage->shape == COVERAGE_LOD || (feed->show && (!same_scene || coverage->shape == COVERAGE_WINDOW));
+    feed->indivisible =
+        coverage->shape == COVERAGE_LOD || (feed->show && (!same_scene || coverage->shape == COVERAGE_WINDOW));
     show_hold(&feed->show, wish->show);
     return true;
 }

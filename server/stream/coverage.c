@@ -222,8 +222,9 @@ static bool walk_node(const Coverage *coverage, Node node, const CoverageVisitor
 
 bool coverage_walk(const Coverage *coverage, const CoverageVisitor *visitor, Error *err)
 {
-    Box extent = coverage->shape == COVERAGE_WINDOW ? range_box(coverage->window)
-                                                : box_grow((Box){coverage->centre, coverage->centre}, coverage->radius + 1);
+    Box extent = coverage->shape == COVERAGE_WINDOW
+                     ? range_box(coverage->window)
+                     : box_grow((Box){coverage->centre, coverage->centre}, coverage->radius + 1);
     int level = coverage->root_level;
     for (int64_t z = index_at(extent.low.z, level); z <= index_at(extent.high.z, level); z++) {
         for (int64_t y = index_at(extent.low.y, level); y <= index_at(extent.high.y, level); y++) {

@@ -50,7 +50,7 @@ bool coverage_equals(const Coverage *a, const Coverage *b);
 bool coverage_reaches(const Coverage *ball, Box box);
 
 typedef struct CoverageVisitor {
-    const Coverage *known;                              // A ball inside which nodes may be skipped, or NULL.
+    const Coverage *known;                            // A ball inside which nodes may be skipped, or NULL.
     bool (*may_hold_surface)(void *context, Box box); // False skips all in the box that has no caps.
     bool (*visit)(void *context, const ChunkKey *key, Error *err);
     void *context;

@@ -36,7 +36,8 @@ typedef struct Plan {
 
 // Plans for `coverage` of the scene's world. If the plan was last made for the same scene, a ball that has moved costs
 // only its rim. The drops must have been committed. On failure the plan is unchanged.
-MUST_USE bool plan_update(Plan *plan, const Coverage *coverage, const Scene *scene, bool same_scene, Vec3 eye, Error *err);
+MUST_USE bool plan_update(Plan *plan, const Coverage *coverage, const Scene *scene, bool same_scene, Vec3 eye,
+                          Error *err);
 
 // Records that the next debt's mesh was sent, or that it has none.
 void plan_pay(Plan *plan, bool has_mesh);

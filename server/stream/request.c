@@ -56,20 +56,6 @@ static const ParamTable tables[] = {
     [REQUEST_ACK] = PARAM_TABLE(Request, ack_rows),
 };
 
-// The type decides which other members are allowed, and the id labels any error about them, so these are read first.
-static bool read_envelope(Request *request, Error *err)
-{
-    cJSON *envelope = cJSON_CreateObject();
-    for (size_t i = 0; i < COUNT_OF(envelope_rows); i++) {
-        const cJSON *member = json_get(request->json, envelope_rows[i].name);
-        if (member)
-            envelope = json_with(envelope, envelope_rows[i].name, cJSON_Duplicate(member, false));
-    }
-    bool ok = json_checked(envelope, err) && params_read(&(ParamGroup){&envelope_table, request}, 1, envelope, "", err);
-    cJSON_Delete(envelope);
-    return ok;
-}
-
 static bool check_delivery(const Delivery *delivery, Error *err)
 {
     if (!delivery->lod && delivery->view_distance > COVERAGE_MOST_DISTANCE)
@@ -85,7 +71,8 @@ bool request_read(Bytes text, Request *out, Error *err)
         return false;
     if (!cJSON_IsObject(out->json))
         return error_set(err, ERROR_INVALID, "a message must be a JSON object with a \"type\"");
-    if (!read_envelope(out, err))
+    // The type decides which other members are allowed, and the id labels any error about them.
+    if (!params_read_some((ParamGroup){&envelope_table, out}, out->json, "", err))
         return false;
     bool subscribes = out->type == REQUEST_SUBSCRIBE;
     ParamGroup groups[] = {{&envelope_table, out}, {&tables[out->type], out}, {&delivery_table, &out->delivery}};

@@ -48,7 +48,7 @@ static void unsubscribe(Session *session)
     show_hold(&session->wish.show, NULL);
 }
 
-void session_free(Session *session)
+void session_destroy(Session *session)
 {
     if (session)
         unsubscribe(session);
@@ -121,7 +121,8 @@ static bool move_camera(Wish *wish, const Request *request, Error *err)
     moved.camera = camera_overlay(wish->camera, (Camera){request->eye, request->target, request->up, request->fov});
     moved.width = request->width == PARAM_UNSET ? wish->width : (int)request->width;
     moved.height = request->height == PARAM_UNSET ? wish->height : (int)request->height;
-    if (!task_continue(err))
+    Camera camera = wish_view(&moved).camera;
+    if (wish->delivery.as == MEDIUM_IMAGE && !scene_check_camera(&camera, err))
         return false;
     *wish = moved;
     return true;

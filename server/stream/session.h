@@ -12,7 +12,7 @@ typedef struct Session Session;
 MUST_USE Session *session_create(Mailbox *mailbox, Store *store, ChunkCache *cache, Error *err);
 
 // Accepts NULL.
-void session_free(Session *session);
+void session_destroy(Session *session);
 
 // Reads what has come, and does a little of what is owed. *due is the clock_now() at which to call again, or INFINITY
 // to wait until a letter comes or the outgoing tray is no longer full. Problems are reported to the client; it fails

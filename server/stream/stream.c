@@ -73,7 +73,7 @@ static double viewer_run(void *context)
 static void viewer_free(void *context)
 {
     Viewer *viewer = context;
-    session_free(viewer->session);
+    session_destroy(viewer->session);
     mailbox_free(&viewer->mailbox);
     buffer_free(&viewer->early);
     mem_free(viewer);

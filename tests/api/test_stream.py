@@ -160,6 +160,8 @@ def test_pictures_follow_the_viewers_camera(daemon, stream):
     camera = {"eye": [3, 1, 4], "target": [1, 0, 0], "up": [1, 1, 0], "fov": 60, "width": 80, "height": 40}
     stream.request("view", **camera)
     assert stream.picture == daemon.run("metaballs.jpg", **BALL, **camera)
+    stream.send("view", eye=camera["target"])
+    assert refusal(stream).problem["param"] == "target"
     assert stream.request("view", eye=camera["eye"]) == []
 
 

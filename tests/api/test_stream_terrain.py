@@ -223,7 +223,7 @@ def test_a_flight_over_a_random_graph_never_cracks(stream, seed):
     dice = random.Random(seed)
     field = {"op": "add", "of": [{"op": "plane"}, random_node(dice, 3)]}
     path = [[dice.uniform(-120, 120), dice.uniform(40, 90), dice.uniform(-120, 120)] for _ in range(3)]
-    fly(stream, {"seed": seed, "field": field}, 270, path)
+    fly(stream, {"seed": seed, "field": field}, 140, path)
 
 
 def metric(daemon, name):

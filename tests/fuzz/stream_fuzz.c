@@ -11,6 +11,19 @@
 #define TIME_LIMIT 0.05
 enum { TURNS_PER_LINE = 2 };
 
+// These two stand in for a store with nothing in it.
+bool assets_describe(Store *store, const char *id, AssetSummary *out, Error *err)
+{
+    (void)store, (void)out;
+    return error_set(err, ERROR_NOT_FOUND, "there is no asset %s", id);
+}
+
+CacheEntry *assets_load(Store *store, const char *id, Error *err)
+{
+    (void)store, (void)id, (void)err;
+    abort();
+}
+
 static void check_letter(const Letter *letter)
 {
     Error err;
@@ -40,9 +53,6 @@ static void converse(Session *session, Mailbox *mailbox, Bytes line)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    // There is no store, so no input may name an asset.
-    if (memmem(data, size, "volume", 6) || memmem(data, size, "particles", 9) || memmem(data, size, "morph", 5))
-        return 0;
     compute_set_threads(1);
     budget_set_total(256 * MIB);
     Error err;
@@ -58,7 +68,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         length = end ? (size_t)(end - data) - at : size - at;
         converse(session, &mailbox, (Bytes){data + at, length});
     }
-    session_free(session);
+    session_destroy(session);
     mailbox_free(&mailbox);
     chunk_cache_free(&cache);
     if (budget_reserved() != 0)

@@ -32,7 +32,7 @@ static void client_open(Client *client, const char *first_message)
 
 static void client_close(Client *client)
 {
-    session_free(client->session);
+    session_destroy(client->session);
     mailbox_free(&client->mailbox);
     chunk_cache_free(&client->cache);
 }
