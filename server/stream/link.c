@@ -39,7 +39,7 @@ static bool refuse(Letter *letter, const Error *refusal)
     return (letter->refusal = mem_copy(refusal, 1, sizeof *refusal, &(Error){0})) != NULL;
 }
 
-bool link_receive(Link *link, struct lws *connection, Bytes piece, Tray *incoming)
+bool link_read(Link *link, struct lws *connection, Bytes piece, Tray *incoming)
 {
     Error err;
     if (!link->reading && !(link->reading = letter_create(lws_frame_is_binary(connection), &err)))
@@ -74,7 +74,7 @@ static bool send_fragment(Link *link, struct lws *connection, LinkProgress *prog
     return true;
 }
 
-bool link_send(Link *link, struct lws *connection, Tray *outgoing, LinkProgress *progress)
+bool link_write(Link *link, struct lws *connection, Tray *outgoing, LinkProgress *progress)
 {
     for (int writes = 0; link->writing || (link->writing = tray_take(outgoing, &progress->made_room)); writes++) {
         if (writes == MOST_WRITES || (writes > 0 && lws_send_pipe_choked(connection)))

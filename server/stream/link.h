@@ -13,7 +13,7 @@ typedef struct Link {
 
 // On LWS_CALLBACK_RECEIVE: adds a piece of a message. A whole one goes into the tray, or a refusal in its place.
 // False if memory for even that is lacking.
-MUST_USE bool link_receive(Link *link, struct lws *connection, Bytes piece, Tray *incoming);
+MUST_USE bool link_read(Link *link, struct lws *connection, Bytes piece, Tray *incoming);
 
 typedef struct LinkProgress {
     size_t messages, bytes;
@@ -21,6 +21,6 @@ typedef struct LinkProgress {
 } LinkProgress;
 
 // On LWS_CALLBACK_SERVER_WRITEABLE: sends what the socket takes without buffering. False if the connection is lost.
-MUST_USE bool link_send(Link *link, struct lws *connection, Tray *outgoing, LinkProgress *progress);
+MUST_USE bool link_write(Link *link, struct lws *connection, Tray *outgoing, LinkProgress *progress);
 
 void link_free(Link *link);

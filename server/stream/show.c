@@ -21,11 +21,22 @@ size_t show_frame_bytes(const Scene *scene, const Delivery *delivery, const View
     return scene_estimate_bytes(&sized, &format, 1);
 }
 
+// Twice the tree, to allow for what a kind makes of it.
+static size_t params_bytes(const cJSON *json)
+{
+    size_t bytes = 2 * sizeof(cJSON);
+    for (const cJSON *child = json->child; child; child = child->next)
+        bytes += params_bytes(child);
+    return bytes;
+}
+
+// A world keeps nothing but its recipe: its chunks count against the chunk cache, and its pictures as they are made.
 static bool admit(Show *show, const Delivery *delivery, Error *err)
 {
     const Scene *scene = show->scene;
     View view = scene_view(scene);
-    size_t bytes = TRAY_BYTES + scene_estimate_bytes(scene, NULL, 0);
+    size_t bytes =
+        TRAY_BYTES + params_bytes(scene->given) + (scene->kind->world ? 0 : scene_estimate_bytes(scene, NULL, 0));
     if (!show_is_chunked(scene, delivery) && !budget_check(TRAY_BYTES + show_frame_bytes(scene, delivery, &view), err))
         return false;
     if (!budget_reserve(bytes, PATIENCE, err))

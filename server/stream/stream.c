@@ -147,7 +147,7 @@ static void on_woken(Streams *streams, struct lws_context *context)
 
 static bool on_receive(Viewer *viewer, Bytes piece)
 {
-    if (!link_receive(&viewer->link, viewer->connection, piece, &viewer->mailbox.incoming))
+    if (!link_read(&viewer->link, viewer->connection, piece, &viewer->mailbox.incoming))
         return false;
     if (viewer->link.reading)
         return true;
@@ -168,7 +168,7 @@ static bool on_writeable(Viewer *viewer)
     }
     Streams *streams = viewer->streams;
     LinkProgress progress = {0};
-    bool alive = link_send(&viewer->link, viewer->connection, &viewer->mailbox.outgoing, &progress);
+    bool alive = link_write(&viewer->link, viewer->connection, &viewer->mailbox.outgoing, &progress);
     streams->messages_sent += progress.messages;
     streams->bytes_sent += progress.bytes;
     if (progress.made_room)
