@@ -78,6 +78,9 @@ void session_set(Session *session, const char *name, cJSON *value)
 
 void session_set_clock(Session *session, double rate, double time)
 {
+    session->clock = session_clock(session); // At once, since the next key may come before the answer.
+    session->clock.rate = rate;
+    session->clock.time = isnan(time) ? session->clock.time : time;
     cJSON *message = json_with_number(message_of("clock"), "rate", rate);
     request(session, isnan(time) ? message : json_with_number(message, "time", time));
 }
@@ -98,15 +101,21 @@ void session_set_view(Session *session, Camera camera, int width, int height)
     request(session, cJSON_Duplicate(view, true));
 }
 
+// A world goes on from where its window is, which `origin` says; all else goes on from its time.
+static double resumed_time(const Session *session)
+{
+    return session_is_world(session) ? 0 : session_clock(session).time;
+}
+
 static cJSON *resumed_params(const Session *session)
 {
     cJSON *params = cJSON_Duplicate(session->given, true);
     if (!session->answer)
         return params;
-    StreamClock clock = session_clock(session);
-    bool world = session_is_world(session);
-    cJSON *place = json_with_number(cJSON_CreateObject(), "time", world ? 0 : clock.time);
-    merge(&params, world ? json_with(place, "origin", json_vec3(vec3_floor(clock.offset))) : place);
+    cJSON *place = json_with_number(cJSON_CreateObject(), "time", resumed_time(session));
+    if (session_is_world(session))
+        place = json_with(place, "origin", json_vec3(vec3_floor(session_clock(session).offset)));
+    merge(&params, place);
     return params;
 }
 
@@ -126,7 +135,7 @@ void session_subscribe(Session *session)
     if (session->view)
         request(session, cJSON_Duplicate(session->view, true));
     if (session->answer && session->clock.rate != 1)
-        session_set_clock(session, session->clock.rate, NAN);
+        session_set_clock(session, session->clock.rate, resumed_time(session));
 }
 
 static void on_opened(Session *session, cJSON *assets)
