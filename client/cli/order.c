@@ -57,19 +57,13 @@ static cJSON *list_formats(const Order *order)
     return list;
 }
 
-// The count of frames that the command line implies without --frames, or 0 to leave it to the daemon.
-static int implied_frames(const Order *order, const cJSON *kind, const cJSON *params)
+// A plain name asks for one file, where a job would make one for each frame of an animation.
+static bool names_one_frame(const Order *order)
 {
-    bool numbered = false, animated = false;
-    for (int i = 0; i < order->output_count; i++) {
-        numbered |= order->outputs[i].numbered;
-        animated |= order->outputs[i].animated;
-    }
-    const cJSON *value;
-    cJSON_ArrayForEach (value, params)
-        if (numbered && member_is(json_get(kind_properties(kind), value->string), "x-asset", "particles"))
-            return cJSON_GetArraySize(value);
-    return numbered || animated ? 0 : 1;
+    for (int i = 0; i < order->output_count; i++)
+        if (order->outputs[i].numbered || order->outputs[i].animated)
+            return false;
+    return true;
 }
 
 static cJSON *read_params(Daemon *daemon, const Arguments *arguments, const cJSON *kind, const cJSON *base,
@@ -81,8 +75,8 @@ static cJSON *read_params(Daemon *daemon, const Arguments *arguments, const cJSO
         params = uploads_resolve(daemon->http, kind, merged, err);
     cJSON_Delete(flags);
     cJSON_Delete(merged);
-    int frames = params && !json_get(params, "frames") ? implied_frames(order, kind, params) : 0;
-    return frames ? json_checked(json_with_number(params, "frames", frames), err) : params;
+    bool still = params && !json_get(params, "frames") && names_one_frame(order);
+    return still ? json_checked(json_with_number(params, "frames", 1), err) : params;
 }
 
 static bool make_request(Daemon *daemon, const Arguments *arguments, const cJSON *saved, Order *order, Error *err)

@@ -109,6 +109,7 @@ static void switch_walking(Viewer *viewer, int which)
     viewer->pilot.walking = !viewer->pilot.walking;
     if (viewer->pilot.walking) {
         viewer->pilot.up = vec3(0, 1, 0);
+        viewer->pilot.pitch = 0;
         pilot_land(&viewer->pilot, &viewer->session.stage, viewer->offset);
     }
 }

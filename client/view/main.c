@@ -149,9 +149,10 @@ static bool watch(Source *source, Viewer *viewer, const Arguments *arguments, Er
     session->kind = source->kind;
     if (!(session->given = uploads_resolve(source->daemon.http, source->kind, source->params, err)) ||
         !read_options(viewer, arguments, err) ||
-        !screen_open(viewer, window_side(session, "width"), window_side(session, "height"), err))
+        !screen_open(viewer, window_side(session, "width"), window_side(session, "height"), screenshot, err))
         return false;
     viewer->controls.level_step = level_step(source->daemon.http, session->given);
+    session->clock.rate = screenshot ? 0 : 1; // A screenshot shows --time, however long it takes to load.
     if (!screenshot) {
         controls_attach(viewer);
         if (isatty(STDOUT_FILENO))

@@ -6,7 +6,7 @@
 #include "client/view/viewer.h"
 
 #define NEAREST_CELLS 0.25
-enum { HARDWARE_SAMPLES = 4, CROSSHAIR_ARM = 6 };
+enum { SAMPLES = 4, CROSSHAIR_ARM = 6 };
 
 static void on_refresh(GLFWwindow *window)
 {
@@ -41,13 +41,14 @@ static bool draws_in_software(void)
     return strstr(name, "llvmpipe") || strstr(name, "softpipe");
 }
 
-bool screen_open(Viewer *viewer, int width, int height, Error *err)
+bool screen_open(Viewer *viewer, int width, int height, bool still, Error *err)
 {
     viewer->window = glfwInit() ? create_window(width, height, 0) : NULL;
     // Multisampling would more than halve a software renderer's frame rate, and pictures come anti-aliased.
-    if (viewer->window && !draws_in_software() && !viewer->session.pictures) {
+    viewer->software = viewer->window && draws_in_software();
+    if (viewer->window && (still || !viewer->software) && !viewer->session.pictures) {
         glfwDestroyWindow(viewer->window);
-        viewer->window = create_window(width, height, HARDWARE_SAMPLES);
+        viewer->window = create_window(width, height, SAMPLES);
     }
     if (!viewer->window) {
         const char *cause = NULL;
@@ -68,8 +69,10 @@ bool screen_open(Viewer *viewer, int width, int height, Error *err)
 
 void screen_close(Viewer *viewer)
 {
-    if (viewer->window)
+    if (viewer->window) {
         painter_free(&viewer->painter);
+        target_free(&viewer->draft);
+    }
     glfwTerminate();
 }
 
@@ -136,18 +139,45 @@ static void draw_piece(const Painter *painter, Piece *piece)
     painter_draw(painter, &piece->gpu);
 }
 
+// An endless ground has no edge to look under, so its back shows only to an eye that is buried.
+static bool sees_only_fronts(const Viewer *viewer)
+{
+    Ray upward = {vec3_add(viewer->pilot.eye, viewer->offset), vec3(0, 1, 0)};
+    return viewer->session.view_distance > 0 && !stage_hit(&viewer->session.stage, upward, INFINITY).from_inside;
+}
+
 static bool draw_meshes(Viewer *viewer, Error *err)
 {
     Pass pass = plan_pass(viewer);
     Sighting *sightings = mem_alloc(viewer->session.stage.shown.count, sizeof *sightings, err);
     bool begun = sightings && painter_begin(&viewer->painter, &pass, err);
     if (begun) {
+        if (sees_only_fronts(viewer))
+            glEnable(GL_CULL_FACE);
         for (size_t i = 0, count = list_sightings(viewer, pass.far, sightings); i < count; i++)
             draw_piece(&viewer->painter, sightings[i].piece);
+        glDisable(GL_CULL_FACE);
         painter_end(&viewer->painter);
     }
     mem_free(sightings);
     return begun;
+}
+
+static void stretch_over_window(const Viewer *viewer, GLuint framebuffer, int width, int height)
+{
+    glBindFramebuffer(GL_READ_FRAMEBUFFER, framebuffer);
+    glBindFramebuffer(GL_DRAW_FRAMEBUFFER, 0);
+    glBlitFramebuffer(0, 0, width, height, 0, 0, viewer->width, viewer->height, GL_COLOR_BUFFER_BIT, GL_LINEAR);
+    glBindFramebuffer(GL_READ_FRAMEBUFFER, 0);
+}
+
+static bool draw_draft(Viewer *viewer, Error *err)
+{
+    TargetShape half = {(viewer->width + 1) / 2, (viewer->height + 1) / 2, .planes = {GL_RGBA8}, .depth_test = true};
+    if (!target_bind(&viewer->draft, half, err) || !draw_meshes(viewer, err))
+        return false;
+    stretch_over_window(viewer, viewer->draft.framebuffer, half.width, half.height);
+    return true;
 }
 
 static void draw_picture(Viewer *viewer, const Image *picture)
@@ -161,9 +191,7 @@ static void draw_picture(Viewer *viewer, const Image *picture)
                  picture->pixels);
     glBindFramebuffer(GL_READ_FRAMEBUFFER, viewer->picture_framebuffer);
     glFramebufferTexture2D(GL_READ_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_TEXTURE_2D, viewer->picture_texture, 0);
-    glBlitFramebuffer(0, 0, picture->width, picture->height, 0, 0, viewer->width, viewer->height, GL_COLOR_BUFFER_BIT,
-                      GL_LINEAR);
-    glBindFramebuffer(GL_READ_FRAMEBUFFER, 0);
+    stretch_over_window(viewer, viewer->picture_framebuffer, picture->width, picture->height);
 }
 
 static void fill(int x, int y, int half_width, int half_height, float grey)
@@ -184,7 +212,7 @@ static void draw_crosshair(const Viewer *viewer)
     }
 }
 
-bool screen_draw(Viewer *viewer, Error *err)
+bool screen_draw(Viewer *viewer, bool draft, Error *err)
 {
     const Session *session = &viewer->session;
     glViewport(0, 0, viewer->width, viewer->height);
@@ -192,7 +220,7 @@ bool screen_draw(Viewer *viewer, Error *err)
         draw_picture(viewer, &session->stage.picture);
     else if (!viewer->placed || session->pictures)
         fill(0, 0, viewer->width, viewer->height, 0.1f);
-    else if (!draw_meshes(viewer, err))
+    else if (!(draft ? draw_draft : draw_meshes)(viewer, err))
         return false;
     if (viewer->subject == SUBJECT_TERRAIN && viewer->controls.captured && !session->pictures)
         draw_crosshair(viewer);

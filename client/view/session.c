@@ -104,6 +104,8 @@ void session_set_view(Session *session, Camera camera, int width, int height)
 // A world goes on from where its window is, which `origin` says; all else goes on from its time.
 static double resumed_time(const Session *session)
 {
+    if (!session->answer)
+        return session_number(session, "time");
     return session_is_world(session) ? 0 : session_clock(session).time;
 }
 
@@ -134,7 +136,7 @@ void session_subscribe(Session *session)
     session->retry_time = 0;
     if (session->view)
         request(session, cJSON_Duplicate(session->view, true));
-    if (session->answer && session->clock.rate != 1)
+    if (session->clock.rate != 1)
         session_set_clock(session, session->clock.rate, resumed_time(session));
 }
 

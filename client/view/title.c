@@ -60,7 +60,7 @@ void title_update(Viewer *viewer)
             add(&title, session->clock.rate == 0 ? "frozen" : "slow motion");
         if (!session->pictures)
             add(&title, "%zu triangles", session->stage.triangle_count);
-        add(&title, "%.0f fps", viewer->frame_seconds > 0 ? 1 / viewer->frame_seconds : 0);
+        add(&title, "%.0f fps", viewer->pace.frame_seconds > 0 ? 1 / viewer->pace.frame_seconds : 0);
     }
     if (!session->settled)
         add(&title, session->connected || !session->answer ? "loading" : "reconnecting");

@@ -6,6 +6,7 @@
 
 #define IDLE_SECONDS 0.1           // Signals do not wake GLFW.
 #define SHORTEST_FRAME (1 / 240.0) // Where no display sets the pace.
+#define SLOW_FRAME (1 / 14.0)
 #define LONGEST_STEP_SECONDS 0.25
 #define FLYING_CELLS_A_SECOND 60.0
 #define HORIZON_PITCH (-0.2)
@@ -63,20 +64,35 @@ static bool is_over(const Viewer *viewer)
     return glfwWindowShouldClose(viewer->window) || program_interrupted;
 }
 
-// A pause with nothing to draw is not a slow frame.
-static void count_frame(Viewer *viewer, double begun, double *last_shown)
+static bool is_at_rest(const Pace *pace, double now)
 {
-    double now = clock_now(), seconds = now - (begun - *last_shown < IDLE_SECONDS ? *last_shown : begun);
-    double weight = viewer->frame_seconds > 0 ? MIN(4 * seconds, 1) : 1;
-    viewer->frame_seconds += weight * (seconds - viewer->frame_seconds);
-    *last_shown = now;
+    return now - pace->last_shown >= IDLE_SECONDS;
+}
+
+// A software renderer that lags draws drafts while things move, and the sharp picture once they rest.
+static bool show_frame(Viewer *viewer, double begun, Error *err)
+{
+    Pace *pace = &viewer->pace;
+    bool rested = is_at_rest(pace, begun);
+    pace->shows_draft = pace->lags && !rested;
+    viewer->stale = viewer->session.changed = false;
+    if (!screen_draw(viewer, pace->shows_draft, err))
+        return false;
+    glfwSwapBuffers(viewer->window);
+
+    double now = clock_now(), seconds = now - (rested ? begun : pace->last_shown);
+    double weight = pace->frame_seconds > 0 ? MIN(4 * seconds, 1) : 1;
+    pace->frame_seconds += weight * (seconds - pace->frame_seconds);
+    pace->last_shown = now;
+    pace->lags = viewer->software && now - begun > (pace->shows_draft ? SLOW_FRAME / 4 : SLOW_FRAME);
+    return true;
 }
 
 bool viewer_run(Viewer *viewer, const char *screenshot, Error *err)
 {
     Session *session = &viewer->session;
     bool moving = false;
-    for (double last = clock_now(), last_shown = 0; !is_over(viewer);) {
+    for (double last = clock_now(); !is_over(viewer);) {
         double now = clock_now(), seconds = MIN(now - last, moving ? LONGEST_STEP_SECONDS : 1 / 30.0);
         last = now;
         if (!session_update(session, err))
@@ -85,14 +101,10 @@ bool viewer_run(Viewer *viewer, const char *screenshot, Error *err)
             viewer_place(viewer);
         moving = viewer->placed && advance(viewer, seconds);
         if (screenshot && session->settled)
-            return screen_draw(viewer, err) && screenshot_save(viewer, screenshot, err);
-        if ((moving || viewer->stale || session->changed) && !screenshot) {
-            viewer->stale = session->changed = false;
-            if (!screen_draw(viewer, err))
-                return false;
-            glfwSwapBuffers(viewer->window);
-            count_frame(viewer, now, &last_shown);
-        }
+            return screen_draw(viewer, false, err) && screenshot_save(viewer, screenshot, err);
+        viewer->stale |= moving || session->changed || (viewer->pace.shows_draft && is_at_rest(&viewer->pace, now));
+        if (viewer->stale && !screenshot && !show_frame(viewer, now, err))
+            return false;
         title_update(viewer);
         glfwWaitEventsTimeout(moving ? MAX(now + SHORTEST_FRAME - clock_now(), 1e-6) : IDLE_SECONDS);
     }

@@ -30,6 +30,13 @@ typedef struct Controls {
     double level_step;
 } Controls;
 
+typedef struct Pace {
+    double last_shown;    // By clock_now().
+    double frame_seconds; // Smoothed.
+    bool lags;            // Drawing is too slow for motion at full resolution.
+    bool shows_draft;
+} Pace;
+
 typedef struct Viewer {
     Subject subject;
     Session session;
@@ -41,9 +48,11 @@ typedef struct Viewer {
     GLFWwindow *window;
     int width, height; // In pixels.
     bool stale;        // The window must be drawn again.
+    bool software;     // OpenGL runs on the processor.
     Painter painter;
     GLuint picture_texture, picture_framebuffer;
-    double frame_seconds; // Smoothed.
+    Target draft;
+    Pace pace;
     char title[512];
 } Viewer;
 
@@ -62,11 +71,12 @@ double viewer_horizon(const Viewer *viewer);
 
 // screen.c
 
-MUST_USE bool screen_open(Viewer *viewer, int width, int height, Error *err);
+// A `still` window is drawn once, so its edges are smooth whatever that costs.
+MUST_USE bool screen_open(Viewer *viewer, int width, int height, bool still, Error *err);
 void screen_close(Viewer *viewer);
 
-// Draws into the back buffer.
-MUST_USE bool screen_draw(Viewer *viewer, Error *err);
+// Draws into the back buffer. A `draft` of meshes has half the resolution.
+MUST_USE bool screen_draw(Viewer *viewer, bool draft, Error *err);
 
 // The camera's lens for the whole window.
 Lens screen_lens(const Viewer *viewer);

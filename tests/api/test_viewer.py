@@ -13,7 +13,8 @@ from programs import run_client
 from window import HEIGHT, WIDTH, Window, difference, virtual_display
 
 TERRAIN = ["terrain", "--size", 64, "--noise-scale", 0.03]
-GRID_ALONE = [*TERRAIN, "--view-distance", 0]
+PLAIN = ["--background", "#ff00ff"]
+GRID_ALONE = [*TERRAIN, *PLAIN, "--view-distance", 0]
 POSES = [INPUTS / "morph/pose_a.obj", INPUTS / "morph/pose_b.obj"]
 
 
@@ -46,8 +47,17 @@ def picture_of(daemon, job, **changes):
     return Image.open(io.BytesIO(daemon.run(f"{job['kind']}.png", **params)))
 
 
-def matches_its_job(window, daemon, share=0.02):
-    window.until(lambda: difference(window.grab(), picture_of(daemon, window.job())) < share)
+def outline(picture):
+    """Where the background is not. Shading is left out, as only the daemon's pictures have cast shadows."""
+    return 255 * (np.abs(np.asarray(picture, int)[..., :3] - [255, 0, 255]).max(axis=2, keepdims=True) > 2)
+
+
+def matches_its_job(window, daemon):
+    job = window.job()
+    expected = outline(picture_of(daemon, job))
+    assert 0.02 < np.mean(expected > 0) < 0.98
+    window.until(lambda: difference(outline(window.grab()), expected) < 0.003)
+    assert int(window.shows(r"(\d+) triangles")[1]) == daemon.job(job["kind"], ["stl"], **job["params"])["stats"]["triangles"]
 
 
 def test_it_is_a_thin_client():
@@ -108,11 +118,6 @@ def test_parameter_keys_change_the_title_and_the_terrain(view, daemon):
     window.press("bracketleft", "minus")
     window.shows("grid 32x64x32 . noise 0.03 ")
     window.changes_from(second)
-    job = window.job()
-    assert (
-        int(window.shows(r"(\d+) triangles")[1])
-        == daemon.job("terrain", ["stl"], **job["params"])["stats"]["triangles"]
-    )
     matches_its_job(window, daemon)
 
     window.press("l")
@@ -201,7 +206,7 @@ def test_metaballs_keys(view, daemon):
 
 
 def test_morph_keys_and_orbiting(view, daemon):
-    window = view("morph", "--meshes", ",".join(map(str, POSES)), "--duration", 100, "--time", 100, "--loop", "once")
+    window = view("morph", "--meshes", ",".join(map(str, POSES)), "--duration", 100, "--time", 100, "--loop", "once", *PLAIN)
     end = window.grab()
     window.press("space", "y")
     window.shows("frozen")
@@ -225,7 +230,7 @@ def test_built_in_shapes_morph(view):
 
 def test_a_volumes_level_is_live(view, daemon, tmp_path):
     (tmp_path / "v.nrrd").write_bytes(daemon.run("terrain.nrrd", size=32, noise_scale=0.08, height_penalty=0))
-    window = view("volume", "--volume", tmp_path / "v.nrrd", "--surface-level", 0.5)
+    window = view("volume", "--volume", tmp_path / "v.nrrd", "--surface-level", 0.5, *PLAIN)
     before = window.grab()
     window.press("Up", "Up", "Up")
     window.until(lambda: window.number("level") > 0.5)
@@ -252,12 +257,13 @@ def test_it_uploads_again_to_a_daemon_that_comes_back_empty(start_daemon, view):
 
 
 def test_a_screenshot_from_a_private_daemon(daemon, display, tmp_path):
-    flags = [*GRID_ALONE, "--width", WIDTH, "--height", HEIGHT, "--screenshot", "shot.png"]
+    flags = [*GRID_ALONE, "--scroll", "--time", 2, "--width", WIDTH, "--height", HEIGHT, "--screenshot", "shot.png"]
     result = run_client("isoforge-view", *flags, cwd=tmp_path, DISPLAY=display, TMPDIR=tmp_path)
     assert result.returncode == 0, result.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["shot.png"]
-    job = {"kind": "terrain", "params": {"size": 64, "noise_scale": 0.03, "width": WIDTH, "height": HEIGHT}}
-    assert difference(Image.open(tmp_path / "shot.png"), picture_of(daemon, job)) < 0.01
+    params = {"size": 64, "noise_scale": 0.03, "width": WIDTH, "height": HEIGHT, "background": "#ff00ff", "time": 2}
+    expected = picture_of(daemon, {"kind": "terrain", "params": params}, scroll=True)
+    assert difference(outline(Image.open(tmp_path / "shot.png")), outline(expected)) < 0.02
 
 
 @pytest.mark.parametrize(
