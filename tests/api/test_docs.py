@@ -12,7 +12,9 @@ from daemon import BIN, PATIENCE, ROOT
 SHOWN_ADDRESS = "127.0.0.1:8080"
 
 # Without --fail, curl would save a refusal as if it were the result, and succeed.
-PRELUDE = 'set -euxo pipefail\ncurl() { command curl --fail-with-body --noproxy "*" "$@"; }\n'
+PRELUDE = """set -euxo pipefail
+curl() { [[ "$*" == *--fail-with-body* ]] || set -- --fail "$@"; command curl --noproxy '*' "$@"; }
+"""
 
 
 def script_of(page):

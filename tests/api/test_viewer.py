@@ -57,7 +57,10 @@ def matches_its_job(window, daemon):
     expected = outline(picture_of(daemon, job))
     assert 0.02 < np.mean(expected > 0) < 0.98
     window.until(lambda: difference(outline(window.grab()), expected) < 0.003)
-    assert int(window.shows(r"(\d+) triangles")[1]) == daemon.job(job["kind"], ["stl"], **job["params"])["stats"]["triangles"]
+    assert (
+        int(window.shows(r"(\d+) triangles")[1])
+        == daemon.job(job["kind"], ["stl"], **job["params"])["stats"]["triangles"]
+    )
 
 
 def test_it_is_a_thin_client():
@@ -206,7 +209,9 @@ def test_metaballs_keys(view, daemon):
 
 
 def test_morph_keys_and_orbiting(view, daemon):
-    window = view("morph", "--meshes", ",".join(map(str, POSES)), "--duration", 100, "--time", 100, "--loop", "once", *PLAIN)
+    window = view(
+        "morph", "--meshes", ",".join(map(str, POSES)), "--duration", 100, "--time", 100, "--loop", "once", *PLAIN
+    )
     end = window.grab()
     window.press("space", "y")
     window.shows("frozen")

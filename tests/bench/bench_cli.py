@@ -3,9 +3,8 @@
 import json
 import subprocess
 
-from harness import medians, timed
-
 from daemon import BIN
+from harness import medians, timed
 from programs import client_env
 
 TERRAIN = {"seed": 7}
