@@ -10,14 +10,13 @@
 #include "store/internal.h"
 #include "store/rows.h"
 
-#define FOREVER 1e9 // Seconds.
 #define RETRY_SECONDS 0.5
 #define WRITE_BACK_BYTES (8 * MIB)
 
 // All of a part's frames in one format go into one spool, so they cost one flush or one upload together.
 typedef struct Output {
     Store *store;
-    const Recipe *recipe;
+    Recipe recipe; // Closed once the frames are made.
     Spool *spools[MOST_FORMATS];
     size_t latest[MOST_FORMATS]; // Each format's newest entry.
     Results results;
@@ -31,9 +30,9 @@ static Entry *add_entry(Output *output, size_t index, const Frame *frame, Error 
     Entry *entry = &results->entries[output->latest[index] = results->entry_count++];
     *entry = (Entry){.frame = frame->index, .format = index, .offset = output->spools[index]->size};
 
-    const Kind *kind = output->recipe->scene->kind;
-    const Format *format = results->formats[index] = output->recipe->formats[index];
-    bool numbered = frame->count > 1 && !format->holds_frames && !recipe_animates(output->recipe, format);
+    const Kind *kind = output->recipe.scene->kind;
+    const Format *format = results->formats[index] = output->recipe.formats[index];
+    bool numbered = frame->count > 1 && !format->holds_frames && !recipe_animates(&output->recipe, format);
     if (numbered)
         snprintf(entry->name, sizeof entry->name, "%s_%04d.%s", kind->name, frame->index, format->name);
     else
@@ -63,7 +62,7 @@ static bool take_bytes(void *context, size_t index, const Frame *frame, Buffer *
 {
     Output *output = context;
     Spool **spool = &output->spools[index];
-    bool continues = *spool && output->recipe->formats[index]->holds_frames;
+    bool continues = *spool && output->recipe.formats[index]->holds_frames;
     if (!*spool && !(*spool = spool_open(output->store, err)))
         return false;
     size_t previous = output->latest[index];
@@ -79,8 +78,9 @@ static bool take_bytes(void *context, size_t index, const Frame *frame, Buffer *
     return append(output->store, *spool, buffer_bytes(bytes), err);
 }
 
-static bool make_frames(Attempt *attempt, Recipe *recipe, Output *output, Error *err)
+static bool make_frames(Attempt *attempt, Output *output, Error *err)
 {
+    const Recipe *recipe = &output->recipe;
     Results *results = &output->results;
     Production production = {.recipe = recipe,
                              .first_frame = attempt->part.first_frame,
@@ -97,27 +97,29 @@ static bool make_frames(Attempt *attempt, Recipe *recipe, Output *output, Error 
     return attempt->part.first_frame > 0 || row_text_of(scene_params(recipe->scene), &results->params, err);
 }
 
+static bool make_frames_in_time(Attempt *attempt, double seconds_spent, Output *output, Error *err)
+{
+    double deadline = attempt->job_seconds > 0 ? clock_now() + MAX(attempt->job_seconds - seconds_spent, 0) : INFINITY;
+    attempt->task.deadline = deadline;
+    bool ok = make_frames(attempt, output, err);
+    attempt->task.deadline = 0;
+    if (!ok && err->kind == ERROR_TIMEOUT && clock_now() > deadline)
+        return error_set(err, ERROR_TIMEOUT, "the job ran past the time limit of %g s", attempt->job_seconds);
+    return ok;
+}
+
 // Time spent waiting for memory is not held against the job.
 static bool compute(Attempt *attempt, Output *output, Error *err)
 {
     if (attempt->part.crashes >= MOST_CRASHES)
         return error_set(err, ERROR_INTERNAL, "the daemon crashed or was killed %d times while it ran this job",
                          MOST_CRASHES);
-    double spent;
-    Recipe recipe = {0};
-    cJSON *request = queue_request(attempt->store, &attempt->part, &spent, err);
-    bool ok = request && recipe_read(attempt->store, request, &recipe, err);
+    double seconds_spent;
+    cJSON *request = queue_request(attempt->store, &attempt->part, &seconds_spent, err);
+    bool ok = request && recipe_read(attempt->store, request, &output->recipe, err);
     cJSON_Delete(request);
-    if (ok && (ok = recipe_admit(&recipe, FOREVER, err))) {
-        attempt->task.deadline = attempt->job_seconds > 0 ? MAX(clock_now() + attempt->job_seconds - spent, 1e-9) : 0;
-        output->recipe = &recipe;
-        ok = make_frames(attempt, &recipe, output, err);
-        output->recipe = NULL;
-        attempt->task.deadline = 0;
-    }
-    recipe_close(&recipe);
-    if (!ok && err->kind == ERROR_TIMEOUT)
-        return error_set(err, ERROR_TIMEOUT, "the job ran past the time limit of %g s", attempt->job_seconds);
+    ok = ok && recipe_admit(&output->recipe, INFINITY, err) && make_frames_in_time(attempt, seconds_spent, output, err);
+    recipe_close(&output->recipe);
     return ok;
 }
 

@@ -54,18 +54,21 @@ bool recipe_read(Store *store, const cJSON *request, Recipe *out, Error *err)
     bool whole = out->scene->duration > 0;
     for (size_t i = 0; i < out->format_count; i++)
         whole = whole || out->formats[i]->holds_frames;
-    return scene_count_frames(out->scene, whole, err) && budget_check(recipe_frame_bytes(out), err);
+    return recipe_measure(out, whole, err);
 }
 
-size_t recipe_frame_bytes(const Recipe *recipe)
+bool recipe_measure(Recipe *recipe, bool whole, Error *err)
 {
-    return scene_estimate_bytes(recipe->scene, recipe->formats, recipe->format_count);
+    if (!scene_count_frames(recipe->scene, whole, err))
+        return false;
+    recipe->frame_bytes = scene_estimate_bytes(recipe->scene, recipe->formats, recipe->format_count);
+    return budget_check(recipe->frame_bytes, err);
 }
 
 bool recipe_admit(Recipe *recipe, double seconds, Error *err)
 {
     // A second frame is a luxury, taken only while it leaves half the budget to others.
-    size_t bytes = recipe_frame_bytes(recipe);
+    size_t bytes = recipe->frame_bytes;
     recipe->overlaps = recipe->scene->moves && recipe->scene->common.frames > 1 && bytes <= budget_total() / 4 &&
                        budget_reserved() + 2 * bytes <= budget_total() / 2;
     bytes *= recipe->overlaps ? 2 : 1;

@@ -11,17 +11,18 @@ typedef struct Recipe {
     const Format *formats[MOST_FORMATS];
     size_t format_count;
 
-    size_t reserved; // Of the memory budget.
-    bool overlaps;   // Two frames may be in memory at once.
+    size_t frame_bytes; // The most memory that one frame takes.
+    size_t reserved;    // Of the memory budget.
+    bool overlaps;      // Two frames may be in memory at once.
 } Recipe;
 
-// Quick: validates a job's {"kind", "params", "formats"}, counts its frames, and checks that one fits in memory.
+// Quick: validates and measures a job's {"kind", "params", "formats"}.
 MUST_USE bool recipe_read(Store *store, const cJSON *request, Recipe *out, Error *err);
 
-// The most memory that one frame takes.
-size_t recipe_frame_bytes(const Recipe *recipe);
+// Counts the frames as scene_count_frames() does, and checks that one fits in memory.
+MUST_USE bool recipe_measure(Recipe *recipe, bool whole, Error *err);
 
-// Reserves the memory, waiting up to `seconds` for it.
+// Reserves the measured memory, waiting up to `seconds` for it.
 MUST_USE bool recipe_admit(Recipe *recipe, double seconds, Error *err);
 
 // Whether this format gets the prepared scene's whole animation as one file, made without frames.

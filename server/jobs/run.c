@@ -44,7 +44,7 @@ static bool prepare(Recipe *recipe, Stats *stats, Error *err)
     bool may_hold_all = format->holds_frames || (format->write_animation && scene->duration > 0);
     if (several_asked && !may_hold_all)
         return refuse_frames(format, err);
-    if (!scene_supports(scene, format, err) || !scene_count_frames(scene, may_hold_all, err) ||
+    if (!scene_supports(scene, format, err) || !recipe_measure(recipe, may_hold_all, err) ||
         !recipe_admit(recipe, ADMISSION_SECONDS, err) || !scene_prepare(scene, stats, err))
         return false;
     if (format->holds_frames || recipe_animates(recipe, format))

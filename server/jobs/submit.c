@@ -66,7 +66,7 @@ static void insert_parts(Sql *sql, const Submission *job, bool shared)
     int64_t each = !scene->moves ? frames
                    : shared      ? MAX(FEWEST_SHARED_FRAMES, howmany(frames, MOST_SHARED_PARTS))
                                  : LONE_FRAMES;
-    int64_t weight = (int64_t)recipe_frame_bytes(&job->recipe) / KIB * frames;
+    int64_t weight = (int64_t)howmany(job->recipe.frame_bytes, KIB) * frames;
     for (int64_t first = 0; first < frames; first += each)
         sql_run(sql,
                 "INSERT INTO parts (job, first_frame, frames, created, weight) SELECT id, $2, $3, created, $4 FROM "

@@ -203,7 +203,7 @@ static cJSON *add_unless_known(Upload *upload, Error *err)
     cJSON *json = assets_get(upload->store, upload->id.text, err);
     if (json || err->kind != ERROR_NOT_FOUND)
         return json;
-    size_t guess = MIN(upload->file.size * BYTES_PER_UPLOADED_BYTE, budget_total());
+    size_t guess = MIN(upload->file.size * BYTES_PER_UPLOADED_BYTE, budget_total() / 2);
     if (!budget_reserve(guess, ADMISSION_SECONDS, err))
         return NULL;
     json = read_and_store(upload, err);

@@ -59,12 +59,15 @@ bool disk_has_room(int descriptor, uint64_t bytes, Error *err)
                      (double)room / MIB);
 }
 
-void disk_tend_reserve(int folder)
+void disk_yield_reserve(int folder)
 {
-    uint64_t room = free_bytes(folder);
-    if (room < RESERVE_BYTES / 2)
+    if (free_bytes(folder) < RESERVE_BYTES / 2)
         unlinkat(folder, RESERVE_NAME, 0);
-    if (room < MARGIN_BYTES + RESERVE_BYTES)
+}
+
+void disk_keep_reserve(int folder)
+{
+    if (free_bytes(folder) < MARGIN_BYTES + RESERVE_BYTES)
         return;
     int reserve = openat(folder, RESERVE_NAME, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (reserve >= 0) {

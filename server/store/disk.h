@@ -9,9 +9,10 @@ MUST_USE int disk_open_folder(const char *path, unsigned mode, Error *err);
 // Refuses, with ERROR_NO_SPACE, `bytes` more on the descriptor's disk unless they leave the database room to work.
 MUST_USE bool disk_has_room(int descriptor, uint64_t bytes, Error *err);
 
-// Keeps a file of no use in the folder, and gives it up when something else has filled the disk: even deleting a job
-// has to write to the database.
-void disk_tend_reserve(int folder);
+// The reserve is a file of no use, made while there is room and given up when something else has filled the disk:
+// even deleting a job has to write to the database.
+void disk_keep_reserve(int folder);
+void disk_yield_reserve(int folder);
 
 // Maps part of a file for reading, from the start of a page. disk_unmap() accepts {0}.
 MUST_USE bool disk_map(int descriptor, uint64_t offset, uint64_t size, Bytes *out, Error *err);

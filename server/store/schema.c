@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "base/digest.h"
+
 // Times are in microseconds.
 const Table schema_tables[] = {
     // A blob with no owner is on its way in or out, and is removed once it expires.
@@ -42,18 +44,7 @@ static const char *const indexes[] = {
     "CREATE INDEX needs_by_asset ON needs (asset)",
 };
 
-void schema_identify(Sql *sql, char id[STORE_ID_LENGTH + 1])
-{
-    sql_run(sql, "CREATE TABLE IF NOT EXISTS store (format BIGINT NOT NULL, id TEXT NOT NULL)");
-    int64_t format = sql_number(sql_run(sql, "SELECT format FROM store"), 0);
-    if (format > STORE_FORMAT)
-        sql_fail(sql, ERROR_CONFLICT, "the store has format %lld, and this isoforged reads up to %d; use a newer one",
-                 (long long)format, STORE_FORMAT);
-    const SqlRow *row = sql_run(sql, "SELECT id FROM store");
-    snprintf(id, STORE_ID_LENGTH + 1, "%s", row ? row->cell[0] : "");
-}
-
-void schema_create(Sql *sql, const char *id)
+static void create(Sql *sql)
 {
     for (const Table *table = schema_tables; table->name; table++) {
         char statement[1024];
@@ -62,5 +53,24 @@ void schema_create(Sql *sql, const char *id)
     }
     for (size_t i = 0; i < COUNT_OF(indexes); i++)
         sql_run(sql, indexes[i]);
-    sql_run(sql, "INSERT INTO store VALUES ($1, $2)", SQL_INT(STORE_FORMAT), SQL_TEXT(id));
+    StoreIdentity fresh = {0};
+    sql->ok = sql->ok && digest_random(fresh.id, sizeof fresh.id, sql->err);
+    sql_run(sql, "INSERT INTO store VALUES ($1, $2, 0)", SQL_INT(STORE_FORMAT), SQL_TEXT(fresh.id));
+}
+
+bool schema_settle(Database *database, StoreIdentity *out, Error *err)
+{
+    Sql sql = sql_begin(database, SQL_EXCLUSIVE, err);
+    sql_run(&sql,
+            "CREATE TABLE IF NOT EXISTS store (format BIGINT NOT NULL, id TEXT NOT NULL, marked BIGINT NOT NULL)");
+    const SqlRow *row = sql_run(&sql, "SELECT format FROM store");
+    if (!row)
+        create(&sql);
+    else if (sql_number(row, 0) > STORE_FORMAT)
+        sql_fail(&sql, ERROR_CONFLICT, "the store has format %s, and this isoforged reads up to %d; use a newer one",
+                 row->cell[0], STORE_FORMAT);
+    row = sql_run(&sql, "SELECT id, marked FROM store");
+    snprintf(out->id, sizeof out->id, "%s", row ? row->cell[0] : "");
+    out->marked = sql_number(row, 1);
+    return sql_end(&sql);
 }

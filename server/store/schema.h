@@ -3,7 +3,7 @@
 
 #include "store/sql.h"
 
-enum { STORE_FORMAT = 1, STORE_ID_LENGTH = 24 };
+enum { STORE_FORMAT = 1 };
 
 // Announced when the queue has gained something. All other news is the id of a job that has ended.
 #define NEWS_OF_WORK "work"
@@ -17,7 +17,10 @@ typedef struct Table {
 // Ends with {0}.
 extern const Table schema_tables[];
 
-// Gives the store's id, or "" for a database that has no store yet. Refuses a newer format.
-void schema_identify(Sql *sql, char id[STORE_ID_LENGTH + 1]);
+typedef struct StoreIdentity {
+    char id[25];
+    bool marked; // The files have been given their marker.
+} StoreIdentity;
 
-void schema_create(Sql *sql, const char *id);
+// Makes the tables if the database has none. Refuses a newer format, and changes nothing then.
+MUST_USE bool schema_settle(Database *database, StoreIdentity *out, Error *err);

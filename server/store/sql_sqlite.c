@@ -46,6 +46,7 @@ static void *lite_connect(void *context, Error *err)
     // A short log fits in the room that disk.h keeps free.
     const char *settings = "PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 256; PRAGMA temp_store = MEMORY;"
                            "PRAGMA journal_size_limit = 2097152";
+    disk_yield_reserve(engine->folder);
     if (sqlite3_open_v2(engine->path, &connection, flags, NULL) ||
         sqlite3_busy_timeout(connection, BUSY_MILLISECONDS) ||
         sqlite3_create_function(connection, "microseconds", 0, SQLITE_UTF8, NULL, microseconds, NULL, NULL) ||
@@ -70,8 +71,10 @@ static bool lite_begin(void *context, Sql *sql)
     const char *opening = sql->mode == SQL_READ       ? "BEGIN"
                           : sql->mode == SQL_SCRIBBLE ? "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE"
                                                       : "PRAGMA synchronous = FULL; BEGIN IMMEDIATE";
-    if (sql->mode == SQL_WRITE || sql->mode == SQL_SCRIBBLE)
-        disk_tend_reserve(engine->folder);
+    if (sql->mode == SQL_WRITE)
+        disk_keep_reserve(engine->folder);
+    if (sql->mode != SQL_READ)
+        disk_yield_reserve(engine->folder);
     return sqlite3_exec(sql->connection, opening, NULL, NULL, NULL) == SQLITE_OK || report(sql->connection, sql->err);
 }
 

@@ -3,7 +3,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/digest.h"
 #include "base/memory.h"
 #include "formats/asset.h"
 #include "store/blobs.h"
@@ -34,36 +33,37 @@ static Files *open_files(const StoreOptions *options, Error *err)
 }
 
 // The files hold a marker named after their database, so that a daemon pointed at other files stops at once.
-static bool use_marker(Store *store, const char *id, bool fresh, Error *err)
+static bool put_marker(Store *store, const Extent *marker, Error *err)
 {
-    char key[64];
-    snprintf(key, sizeof key, "store-%s", id);
     Spool *spool = spool_open(store, err);
-    if (!spool)
-        return false;
-    Files *files = store->files;
-    bool ok = fresh ? spool_write(spool, (Bytes){(const uint8_t *)id, STORE_ID_LENGTH}, err) &&
-                          files->put(files, key, spool->descriptor, spool->size, err)
-              : files->open ? close(files->open(files, key, STORE_ID_LENGTH, err)) == 0 // Works on a full disk.
-                            : files->get(files, key, 0, STORE_ID_LENGTH, spool, err);
+    bool ok = spool && spool_write(spool, (Bytes){(const uint8_t *)marker->blob.key, marker->size}, err) &&
+              store->files->put(store->files, marker->blob.key, spool->descriptor, spool->size, err);
     spool_close(spool);
-    if (!ok && !fresh && err->kind == ERROR_NOT_FOUND)
-        return error_set(err, ERROR_CONFLICT, "these are not the files of this database; check --files (%s)",
-                         err->detail);
-    return ok;
+    if (!ok)
+        return false;
+    Sql sql = sql_begin(store->database, SQL_EXCLUSIVE, err);
+    sql_run(&sql, "UPDATE store SET marked = 1");
+    return sql_end(&sql);
+}
+
+static bool find_marker(Store *store, const Extent *marker, Error *err)
+{
+    int descriptor = blobs_open(store, marker, 1, &(uint64_t){0}, err);
+    if (descriptor >= 0)
+        close(descriptor);
+    else if (err->kind == ERROR_NOT_FOUND)
+        error_set(err, ERROR_CONFLICT, "these are not the files of this database; check --files (%s)", err->detail);
+    return descriptor >= 0;
 }
 
 static bool join_database_and_files(Store *store, const StoreOptions *options, Error *err)
 {
-    char id[STORE_ID_LENGTH + 1];
-    Sql sql = sql_begin(store->database, SQL_EXCLUSIVE, err);
-    schema_identify(&sql, id);
-    bool fresh = !id[0];
-    sql.ok = sql.ok && (store->files = open_files(options, err)) && (!fresh || digest_random(id, sizeof id, err));
-    if (fresh)
-        schema_create(&sql, id);
-    sql.ok = sql.ok && use_marker(store, id, fresh, err);
-    return sql_end(&sql);
+    StoreIdentity identity;
+    if (!schema_settle(store->database, &identity, err) || !(store->files = open_files(options, err)))
+        return false;
+    Extent marker = {0};
+    marker.size = snprintf(marker.blob.key, sizeof marker.blob.key, "store-%s", identity.id);
+    return identity.marked ? find_marker(store, &marker, err) : put_marker(store, &marker, err);
 }
 
 static bool set_up(Store *store, const StoreOptions *options, Error *err)

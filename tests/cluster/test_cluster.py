@@ -1,0 +1,255 @@
+"""Several daemons on one PostgreSQL database and one S3 bucket, and what happens when any of them fails."""
+
+import signal
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from tempfile import TemporaryDirectory
+
+import pytest
+from servers import S3, Postgres
+from workloads import ENDLESS, await_progress, cancel, eventually, fetch, scrolling, volume_file
+
+from daemon import BIN, INPUTS, PATIENCE, Daemon, problem
+
+FORMATS = ["ply", "apng"]
+ANIMATION = scrolling(48, size=64, octaves=8, width=96, height=64)
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def s3():
+    with S3() as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def alone(tmp_path_factory):
+    """A single daemon on SQLite, to compare with."""
+    with Daemon(tmp_path_factory.mktemp("alone")) as daemon:
+        yield daemon
+
+
+@pytest.fixture(scope="module")
+def expected(alone):
+    job = alone.job("terrain", FORMATS, **ANIMATION)
+    return job, alone.files(job)
+
+
+class Cluster(ExitStack):
+    def __init__(self, postgres, s3, folder):
+        super().__init__()
+        self.postgres, self.s3, self.folder = postgres, s3, folder
+        self.database, self.files = postgres.new_database(), s3.new_prefix()
+        self.nodes = []
+
+    def node(self, role, lease=3):
+        store = ["--database", self.database, "--files", self.files, "--lease-seconds", lease]
+        node = Daemon(self.folder / str(len(self.nodes)), *store, "--role", role, "--threads", 1, env=self.s3.env)
+        self.nodes.append(self.enter_context(node))
+        return node
+
+    def command(self, *arguments, **env):
+        """Runs isoforged to its end, on this store unless the arguments say otherwise."""
+        store = ["--data", self.folder / "own", "--database", self.database, "--files", self.files]
+        command = [BIN / "isoforged", "--listen", "127.0.0.1:0", *store, *arguments]
+        return subprocess.run(command, env={**self.s3.env, **env}, capture_output=True, text=True, timeout=PATIENCE)
+
+    def query(self, statement):
+        return self.postgres.query(self.database, statement)
+
+    def assert_whole(self, api, job, expected):
+        """The job is the single daemon's, and each frame was counted once."""
+        job, (reference, files) = api.wait(job), expected
+        assert job["status"] == "succeeded" and job["progress"] == 1, job
+        assert [{**file, "url": ""} for file in job["files"]] == [{**file, "url": ""} for file in reference["files"]]
+        assert (job["params"], job["stats"]["triangles"]) == (reference["params"], reference["stats"]["triangles"])
+        assert api.files(job) == files
+        assert self.query("SELECT SUM(bytes) FROM blobs WHERE owner IS NOT NULL") == [str(sum(map(len, files)))]
+
+    def assert_no_secret_in(self, text):
+        assert not [secret for secret in (self.postgres.password, self.s3.secret, self.s3.key_id) if secret in text]
+
+    def freeze_in_mid_part(self, worker):
+        """Stops the only worker at a moment when it holds a lease."""
+
+        def caught():
+            worker.process.send_signal(signal.SIGSTOP)
+            if self.query("SELECT 1 FROM parts WHERE lease IS NOT NULL AND frames_done < frames"):
+                return True
+            worker.process.send_signal(signal.SIGCONT)
+            return False
+
+        eventually(caught)
+
+
+@pytest.fixture
+def cluster(postgres, s3, tmp_path):
+    with Cluster(postgres, s3, tmp_path) as cluster:
+        yield cluster
+    cluster.assert_no_secret_in("".join(node.log for node in cluster.nodes))
+
+
+def test_workers_share_an_animation_and_any_api_node_answers(cluster, expected):
+    first, second = cluster.node("api"), cluster.node("api")
+    job = first.submit("terrain", FORMATS, **ANIMATION)
+    assert fetch(second, job)["status"] == "queued" and cluster.query("SELECT COUNT(*) FROM parts") == ["6"]
+    cluster.node("worker"), cluster.node("worker")
+    cluster.assert_whole(second, job, expected)
+    assert len(cluster.s3.objects(cluster.files)) == 12
+    assert first.delete(f"/v1/jobs/{job['id']}").status_code == 204
+    assert cluster.s3.objects(cluster.files) == [] and second.get(f"/v1/jobs/{job['id']}").status_code == 404
+
+
+def test_assets_and_cancels_reach_every_node(cluster, alone):
+    first, second, _ = cluster.node("api"), cluster.node("api"), cluster.node("worker")
+    asset = first.upload(INPUTS / "volumes/mirrored.nrrd")
+    assert second.get(f"/v1/assets/{asset['id']}").json() == asset
+    alone.upload(INPUTS / "volumes/mirrored.nrrd")
+    mesh = alone.run("volume.glb", volume=asset["id"])
+    assert second.files(second.job("volume", ["glb"], volume=asset["id"])) == [mesh]
+    assert second.run("volume.glb", volume=asset["id"]) == mesh
+
+    job = first.submit("terrain", ["glb"], **ENDLESS)
+    await_progress(second, job)
+    assert cancel(second, job)["status"] == first.wait(job)["status"] == "canceled"
+    eventually(lambda: len(cluster.s3.objects(cluster.files)) == 2)
+
+
+def test_nodes_that_start_together_make_one_job_of_one_key(cluster):
+    def submit(number):
+        arguments = ["--database", cluster.database, "--files", cluster.files, "--role", "api"]
+        with Daemon(cluster.folder / f"racer{number}", *arguments, env=cluster.s3.env) as node:
+            reply = node.post("/v1/jobs", json={"kind": "terrain"}, headers={"Idempotency-Key": "once"})
+            return reply.json()["id"]
+
+    with ThreadPoolExecutor(4) as pool:
+        assert len(set(pool.map(submit, range(4)))) == 1
+
+
+def test_a_killed_worker_s_frames_are_made_by_another(cluster, expected):
+    api, victim = cluster.node("api"), cluster.node("worker")
+    job = api.submit("terrain", FORMATS, **ANIMATION)
+    cluster.freeze_in_mid_part(victim)
+    victim.kill()
+    heir = cluster.node("worker")
+    cluster.assert_whole(api, job, expected)
+    assert "lost its worker" in heir.log
+
+
+def test_a_frozen_worker_s_result_is_refused(cluster, expected):
+    api, sleeper = cluster.node("api"), cluster.node("worker")
+    job = api.submit("terrain", FORMATS, **ANIMATION)
+    cluster.freeze_in_mid_part(sleeper)
+    try:
+        heir = cluster.node("worker")
+        before = api.wait(job)
+    finally:
+        sleeper.process.send_signal(signal.SIGCONT)
+    sleeper.stop()
+    assert "lost its worker" in heir.log and fetch(api, job) == before
+    cluster.assert_whole(api, job, expected)
+    assert len(cluster.s3.objects(cluster.files)) == 12
+
+
+def test_a_restart_of_postgresql_loses_nothing(cluster, expected):
+    api, worker = cluster.node("api"), cluster.node("worker")
+    job = api.submit("terrain", FORMATS, **ANIMATION)
+    cluster.freeze_in_mid_part(worker)
+    cluster.postgres.stop()
+    try:
+        worker.process.send_signal(signal.SIGCONT)
+        refusal = problem(api.get(f"/v1/jobs/{job['id']}"))
+        eventually(lambda: "PostgreSQL" in worker.log)
+    finally:
+        cluster.postgres.start()
+    assert refusal["status"] == 503
+    cluster.assert_no_secret_in(str(refusal))
+    cluster.assert_whole(api, job, expected)
+
+
+def test_a_restart_of_s3_loses_nothing(cluster, expected):
+    api, worker = cluster.node("api"), cluster.node("worker")
+    job = api.submit("terrain", FORMATS, **ANIMATION)
+    cluster.freeze_in_mid_part(worker)
+    cluster.s3.stop()
+    try:
+        worker.process.send_signal(signal.SIGCONT)
+        refusal = problem(api.post("/v1/assets?name=a.nrrd", data=volume_file(0)))
+        eventually(lambda: "waits to store" in worker.log)
+    finally:
+        cluster.s3.start()
+    assert refusal["status"] == 503
+    cluster.assert_no_secret_in(str(refusal))
+    cluster.assert_whole(api, job, expected)
+
+
+def test_a_job_waits_for_an_asset_that_cannot_be_fetched(cluster):
+    api, worker = cluster.node("api"), cluster.node("worker")
+    volume = api.upload(volume_file(0), "a.nrrd")["id"]
+    cluster.s3.stop()
+    try:
+        job = api.submit("volume", ["stl"], volume=volume)
+        eventually(lambda: "goes back in the queue" in worker.log)
+    finally:
+        cluster.s3.start()
+    assert len(api.files(api.wait(job))[0]) == 84 + 50
+
+
+def test_a_large_file_is_stored_in_pieces(cluster, alone):
+    node, params = cluster.node("all"), scrolling(3, size=180, octaves=1)
+    job = node.job("terrain", ["nrrd"], **params)
+    assert len(cluster.s3.objects(cluster.files)) == 2
+    assert node.files(job)[2] == alone.run("terrain.nrrd", **{**params, "frames": 1, "time": 2 / 30})
+    node.delete(f"/v1/jobs/{job['id']}")
+    assert cluster.s3.objects(cluster.files) == []
+
+
+def test_a_shared_folder_serves_in_place_of_s3(cluster, expected):
+    with TemporaryDirectory(dir="/dev/shm") as cluster.files:  # On another disk than the data folders.
+        api, _ = cluster.node("api"), cluster.node("worker")
+        cluster.assert_whole(api, api.submit("terrain", FORMATS, **ANIMATION), expected)
+        cluster.close()
+
+
+def test_mistakes_in_the_settings_are_named_without_their_secrets(cluster):
+    cluster.node("api")
+    password = cluster.postgres.password
+    for arguments, env, words in [
+        (["--database", cluster.database.replace(password, password + "x")], {}, "authentication failed"),
+        (["--database", cluster.database.replace(password, password + "%zz")], {}, "must be a URL"),
+        (["--database", cluster.database.replace(password, "a@" + password)], {}, "%40"),
+        (["--database", cluster.database.replace(password, password + "/a")], {}, "%2F"),
+        (["--files", cluster.s3.new_prefix()], {}, "not the files of this database"),
+        ([], {"AWS_SECRET_ACCESS_KEY": "wrong"}, "403 (SignatureDoesNotMatch)"),
+        ([], {"AWS_ACCESS_KEY_ID": ""}, "need AWS_ACCESS_KEY_ID"),
+    ]:
+        result = cluster.command(*arguments, **env)
+        assert result.returncode == 1 and words in result.stderr
+        cluster.assert_no_secret_in(result.stderr)
+
+
+def test_migrate_copies_a_store_whole(cluster):
+    with Daemon(cluster.folder / "old", "--drain-seconds", 0) as old:
+        volume = old.upload(volume_file(0), "größe's.nrrd")["id"]
+        jobs = [old.job("volume", ["obj"], volume=volume), old.job("terrain", ["ply"], **scrolling(70, size=4))]
+        cancel(old, old.submit("terrain", ["glb"], **ENDLESS))
+        listings = [old.get(path).json() for path in ("/v1/jobs", "/v1/assets")]
+        files = [old.files(job) for job in jobs]
+        unfinished = old.submit("terrain", ["glb"], **ENDLESS)
+        assert "in use" in cluster.command("migrate", "--data", old.data).stderr
+
+    result = cluster.command("migrate", "--data", old.data)
+    assert result.returncode == 0, result.stderr
+    assert "already holds" in cluster.command("migrate", "--data", old.data).stderr
+    new = cluster.node("all")
+    await_progress(new, unfinished)
+    new.delete(f"/v1/jobs/{unfinished['id']}")
+    assert [new.get(path).json() for path in ("/v1/jobs", "/v1/assets")] == listings
+    assert [new.files(job) for job in jobs] == files
+    assert new.run("volume.obj", volume=volume) == files[0][0]
