@@ -9,7 +9,6 @@ import { find } from "./dom.js";
  * @property {string} description
  * @property {string[]} formats
  * @property {{properties: Record<string, Schema>}} schema
- * @property {Record<string, {help: string, params: Params}>} [presets]
  * @property {string} best_as
  * @property {boolean} endless
  * @typedef {{name: string, media_type: string, description: string}} Format

@@ -27,7 +27,7 @@ function fill(input, text) {
 /** @type {(input: HTMLInputElement, given: unknown, inForce: unknown) => void} */
 function showNumber(input, given, inForce) {
   fill(input, given === undefined ? "" : String(given));
-  input.placeholder = typeof inForce === "number" ? String(round(inForce, 4)) : "auto";
+  input.placeholder = typeof inForce === "number" ? String(round(inForce, Math.abs(inForce) < 1 ? 3 : 4)) : "auto";
 }
 
 /** @type {EditorMaker} */
@@ -80,7 +80,7 @@ function boolEditor(_, host) {
 /** @type {EditorMaker} */
 function choiceEditor(schema, host) {
   const options = [...("default" in schema ? [] : [""]), ...schema.enum].map(
-    (name) => new Option(name || "auto", name),
+    (name) => new Option(name || "default", name),
   );
   const list = make("select", { onchange: () => host.change(list.value || undefined) }, ...options);
   return { elements: [list], show: (given) => (list.value = given ?? schema.default ?? "") };

@@ -8,7 +8,6 @@ import { editors } from "./editors.js";
  * @typedef {import("./daemon.js").Schema} Schema
  * @typedef {object} Listener
  * @property {(changes: Params) => void} change
- * @property {(params: Params) => void} replace
  * @property {(files: File[], name: string) => void} upload
  * @property {Map<string, import("./daemon.js").Asset>} assets
  * @typedef {{row: HTMLElement, error: HTMLElement, editor: import("./editors.js").Editor, schema: Schema}} Control
@@ -29,24 +28,7 @@ export class Form {
     const common = make("details", {}, make("summary", {}, "Camera, picture and frames"));
     for (const [name, schema] of Object.entries(kind.schema.properties))
       (kinds.every((other) => name in other.schema.properties) ? common : own).append(this.#control(name, schema));
-    find("form").replaceChildren(
-      make("p", { className: "quiet" }, kind.description),
-      ...this.#presets(kind),
-      own,
-      common,
-    );
-  }
-
-  /** @param {Kind} kind */
-  #presets({ presets }) {
-    if (!presets) return [];
-    const options = Object.entries(presets).map(([name, { help }]) =>
-      make("option", { value: name, title: help }, name),
-    );
-    const list = make("select", { id: "start" }, new Option("the defaults", ""), ...options);
-    list.onchange = () => this.#listener.replace(structuredClone(presets[list.value]?.params ?? {}));
-    const label = make("label", { htmlFor: list.id }, "Start from");
-    return [make("div", { className: "control" }, label, make("div", { className: "inputs" }, list))];
+    find("form").replaceChildren(make("p", { className: "quiet" }, kind.description), own, common);
   }
 
   /** @type {(name: string, schema: Schema) => HTMLElement} */
@@ -97,7 +79,7 @@ export class Form {
   show(given, inForce) {
     for (const [name, { row, editor, schema }] of this.#controls) {
       row.classList.toggle("given", name in given);
-      editor.show(given[name], name in given || !("default" in schema) ? inForce[name] : schema.default);
+      editor.show(given[name], inForce[name] ?? schema.default);
     }
   }
 

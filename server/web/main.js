@@ -51,7 +51,7 @@ function report(failure) {
 }
 
 function showSettings() {
-  form.show(settings.params, scene?.params ?? {});
+  form.show(settings.params, { ...scene?.params, width: null, height: null, time: null }); // The live view has its own.
   find("curl").textContent = curlCommand(fileName(), settings.params);
   find("play").textContent = isPaused() ? "Play" : "Pause";
   writeSettings(settings);
@@ -87,11 +87,7 @@ function start(fresh) {
   kind = kinds.find(({ name }) => name === fresh.kind) ?? kinds[0];
   settings = { ...fresh, kind: kind.name };
   scene = null;
-  const replace = (/** @type {Params} */ params) => {
-    settings.params = {};
-    change({ time: undefined, ...params });
-  };
-  form = new Form(kind, kinds, { change, replace, upload: useFiles, assets });
+  form = new Form(kind, kinds, { change, upload: useFiles, assets });
   const format = formatList.value;
   const offered = formats.filter(({ name }) => kind.formats.includes(name));
   formatList.replaceChildren(

@@ -84,6 +84,11 @@ export class Stream {
 
   /** @param {Subscription} subscription */
   want(subscription) {
+    if (subscription.shape.kind !== this.#wanted?.shape.kind) {
+      // Should the new kind be refused, the old one must not play on unseen.
+      this.tell({ type: "clock", rate: 0 });
+      this.#asked = this.#inForce = null;
+    }
     this.#wanted = subscription;
     this.#ask();
   }
@@ -153,6 +158,8 @@ export class Stream {
 
   /** @param {any} message */
   #hear(message) {
+    const answers = this.#asked && message.id === this.#id;
+    if (!answers && !this.#inForce) return; // It is about a kind that has been left.
     if (message.type === "subscribed") {
       this.#staged = [];
       if (this.#rate !== 1) this.#send({ type: "clock", rate: this.#rate, time: this.time });
@@ -166,7 +173,7 @@ export class Stream {
       const settled = message.settled && !this.#asked;
       this.#listener.commit(message.drop.map(String), this.#staged.splice(0), settled);
     } else if (message.type === "error") {
-      if (message.id === this.#id) this.#answered(false);
+      if (answers) this.#answered(false);
       this.#listener.problem(new Problem(message.problem));
     }
   }

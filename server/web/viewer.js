@@ -39,7 +39,10 @@ export class Viewer {
     this.stream = new Stream({
       scene: (scene, fresh) => this.#adopt(scene, fresh),
       commit: (drop, staged, settled) => this.#commit(drop, staged, settled),
-      problem: listener.problem,
+      problem: (problem) => {
+        this.#settled = true;
+        listener.problem(problem);
+      },
     });
     if (this.#gl) this.#painter = new Painter(this.#gl, (failure) => failure && listener.problem(failure));
     this.#meshes.addEventListener("webglcontextlost", (event) => event.preventDefault());
@@ -57,6 +60,7 @@ export class Viewer {
     if (kind.name !== this.#wanted?.shape.kind) {
       this.#scene = null;
       this.#meshes.hidden = this.#picture.hidden = true;
+      find("count").textContent = "";
     }
     const chunked = kind.endless && as === "mesh";
     const reach = chunked && flies ? { view_distance: FLYING_DISTANCE, lod: true } : {};
