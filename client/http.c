@@ -228,7 +228,7 @@ bool http_call(Http *http, HttpCall call, cJSON **reply, Error *err)
     return run((Transfer){.http = http, .call = call, .err = err}, reply);
 }
 
-bool http_download(Http *http, const char *path, FILE *file, Error *err)
+bool http_download(Http *http, HttpCall call, FILE *file, Error *err)
 {
-    return run((Transfer){.http = http, .call = {.method = "GET", .path = path}, .file = file, .err = err}, NULL);
+    return run((Transfer){.http = http, .call = call, .file = file, .err = err}, NULL);
 }

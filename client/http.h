@@ -37,4 +37,4 @@ const char *http_authorization(const Http *http);
 MUST_USE bool http_call(Http *http, HttpCall call, cJSON **reply, Error *err);
 
 // Writes the body of a successful reply to `file`.
-MUST_USE bool http_download(Http *http, const char *path, FILE *file, Error *err);
+MUST_USE bool http_download(Http *http, HttpCall call, FILE *file, Error *err);

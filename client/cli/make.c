@@ -49,7 +49,7 @@ static bool save_output(Http *http, cJSON *job, const Output *output, Error *err
         char route[512];
         snprintf(route, sizeof route, "/v1/jobs/%s/files/%s", member_text(job, "id"), member_text(file, "name"));
         Path path = output_path(output->name, (int)member_number(file, "frame", 0), count > 1);
-        if (!output_save(http, route, path.text, err))
+        if (!output_save(http, (HttpCall){.method = "GET", .path = route}, path.text, err))
             return false;
         cJSON_DeleteItemFromObjectCaseSensitive(file, "path");
         if (!json_checked(cJSON_AddStringToObject(file, "path", path.text), err))
@@ -86,21 +86,42 @@ static void tidy(Daemon *daemon, const cJSON *job, bool saved)
     }
 }
 
-bool command_make(Daemon *daemon, const Arguments *arguments, Error *err)
+static bool make_by_job(Daemon *daemon, const Order *order, bool prints, Error *err)
 {
-    Order order;
-    cJSON *job = NULL;
-    if (!daemon_read_catalog(daemon, err) || !order_read(daemon, arguments, &order, err))
-        return false;
     // It insists, since a job whose id never arrived could not be canceled.
-    HttpCall submit = {.method = "POST", .path = "/v1/jobs", .json = order.request, .insists = true};
+    HttpCall submit = {.method = "POST", .path = "/v1/jobs", .json = order->request, .insists = true};
+    cJSON *job = NULL;
     bool saved = http_call(daemon->http, submit, &job, err) && follow(daemon->http, &job, err) &&
-                 save_outputs(daemon->http, job, &order, err);
+                 save_outputs(daemon->http, job, order, err);
     progress_clear();
     if (job)
         tidy(daemon, job, saved);
-    saved = saved && (!arguments_option(arguments, "json") || program_print_json(job, err));
+    saved = saved && (!prints || program_print_json(job, err));
     cJSON_Delete(job);
+    return saved;
+}
+
+// Hanging up cancels it.
+static bool make_by_run(Http *http, const Order *order, Error *err)
+{
+    char route[256];
+    snprintf(route, sizeof route, "/v1/run/%s.%s", member_text(order->request, "kind"), order->outputs->format);
+    HttpCall call = {.method = "POST", .path = route, .json = json_get(order->request, "params")};
+    return output_save(http, call, output_path(order->outputs->name, 0, false).text, err);
+}
+
+bool command_make(Daemon *daemon, const Arguments *arguments, Error *err)
+{
+    Order order;
+    if (!daemon_read_catalog(daemon, err) || !order_read(daemon, arguments, &order, err))
+        return false;
+    // A job goes through the daemon's disk, which a script that wants one frame need not wait for. But it can queue.
+    bool prints = arguments_option(arguments, "json");
+    bool direct = !prints && !progress_is_shown() && order.output_count == 1 &&
+                  member_number(json_get(order.request, "params"), "frames", 0) == 1;
+    bool saved = direct && make_by_run(daemon->http, &order, err);
+    if (!direct || (!saved && err->kind == ERROR_BUSY))
+        saved = make_by_job(daemon, &order, prints, err);
     cJSON_Delete(order.request);
     return saved;
 }

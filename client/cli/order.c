@@ -5,7 +5,15 @@
 #include "client/members.h"
 #include "client/uploads.h"
 
-static bool add_output(const Daemon *daemon, const char *name, const char *chosen, Order *order, Error *err)
+// A picture format that can hold an animation is for nothing else. A mesh format holds only a morph's.
+static bool holds_animation(const cJSON *format, const cJSON *kind)
+{
+    bool picture = !strncmp(member_text(format, "media_type"), "image/", 6);
+    return member_flag(format, "animated") && (picture || json_get(kind_properties(kind), "duration"));
+}
+
+static bool add_output(const Daemon *daemon, const cJSON *kind, const char *name, const char *chosen, Order *order,
+                       Error *err)
 {
     const char *wanted = chosen ? chosen : output_extension(name);
     if (!wanted)
@@ -16,13 +24,13 @@ static bool add_output(const Daemon *daemon, const char *name, const char *chose
     order->outputs[order->output_count++] = (Output){
         .name = name,
         .format = member_text(format, "name"),
-        .animated = member_flag(format, "animated"),
+        .animated = holds_animation(format, kind),
         .numbered = output_is_numbered(name),
     };
     return true;
 }
 
-static bool read_outputs(const Daemon *daemon, const Arguments *arguments, Order *order, Error *err)
+static bool read_outputs(const Daemon *daemon, const cJSON *kind, const Arguments *arguments, Order *order, Error *err)
 {
     for (int i = 0; i < arguments->flag_count; i++) {
         const Flag *flag = &arguments->flags[i];
@@ -30,7 +38,7 @@ static bool read_outputs(const Daemon *daemon, const Arguments *arguments, Order
             continue;
         if (!strcmp(flag->values[0], "-") && arguments_option(arguments, "json"))
             return error_param(err, "json", "it cannot share standard output with -o -");
-        if (!add_output(daemon, flag->values[0], arguments_option(arguments, "format"), order, err))
+        if (!add_output(daemon, kind, flag->values[0], arguments_option(arguments, "format"), order, err))
             return false;
     }
     return order->output_count || error_set(err, ERROR_INVALID, "say where the result goes, as in -o result.glb");
@@ -82,7 +90,7 @@ static cJSON *read_params(Daemon *daemon, const Arguments *arguments, const cJSO
 static bool make_request(Daemon *daemon, const Arguments *arguments, const cJSON *saved, Order *order, Error *err)
 {
     const cJSON *kind = daemon_kind(daemon, saved ? member_text(saved, "kind") : arguments->words[0], err);
-    if (!kind || !read_outputs(daemon, arguments, order, err))
+    if (!kind || !read_outputs(daemon, kind, arguments, order, err))
         return false;
     cJSON *params = read_params(daemon, arguments, kind, json_get(saved, "params"), order, err);
     if (!params)

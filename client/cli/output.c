@@ -85,11 +85,11 @@ bool output_prepare(const char *path, Error *err)
     return access(dirname(copy.text), W_OK | X_OK) == 0 || cannot_write(path, err);
 }
 
-static bool download(Http *http, const char *route, FILE *file, const char *path, Error *err)
+static bool download(Http *http, HttpCall call, FILE *file, const char *path, Error *err)
 {
     if (!file)
         return cannot_write(path, err);
-    bool fetched = http_download(http, route, file, err);
+    bool fetched = http_download(http, call, file, err);
     bool written = !ferror(file) && fflush(file) == 0;
     if (!written)
         cannot_write(path, err);
@@ -98,21 +98,21 @@ static bool download(Http *http, const char *route, FILE *file, const char *path
     return fetched && written;
 }
 
-bool output_save(Http *http, const char *route, const char *path, Error *err)
+bool output_save(Http *http, HttpCall call, const char *path, Error *err)
 {
     if (!output_prepare(path, err))
         return false;
     if (!strcmp(path, "-"))
-        return download(http, route, stdout, "to standard output", err);
+        return download(http, call, stdout, "to standard output", err);
     if (is_special(path))
-        return download(http, route, fopen(path, "we"), path, err);
+        return download(http, call, fopen(path, "we"), path, err);
 
     Path target;
     char partial[PATH_MAX + 32];
     if (!realpath(path, target.text)) // Write through a link, not over it.
         snprintf(target.text, PATH_MAX, "%s", path);
     snprintf(partial, sizeof partial, "%s.%d.part", target.text, (int)getpid());
-    bool saved = download(http, route, fopen(partial, "wxe"), path, err) &&
+    bool saved = download(http, call, fopen(partial, "wxe"), path, err) &&
                  (rename(partial, target.text) == 0 || cannot_write(path, err));
     if (!saved)
         unlink(partial);

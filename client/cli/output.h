@@ -8,7 +8,7 @@
 typedef struct Output {
     const char *name;   // As given; "-" is standard output.
     const char *format; // Its name in the daemon's catalog.
-    bool animated;      // One file of this format can hold a whole animation.
+    bool animated;      // Its one file is to hold the whole animation.
     bool numbered;      // The name has a place for the frame number.
 } Output;
 
@@ -27,5 +27,5 @@ Path output_path(const char *name, int frame, bool several);
 // Makes the missing folders, and fails if the file could not be written, before any work is spent on it.
 MUST_USE bool output_prepare(const char *path, Error *err);
 
-// Downloads `route`. The file appears whole or not at all, and until then an older one stays as it was.
-MUST_USE bool output_save(Http *http, const char *route, const char *path, Error *err);
+// Saves the reply to `call`. The file appears whole or not at all, and until then an older one stays as it was.
+MUST_USE bool output_save(Http *http, HttpCall call, const char *path, Error *err);

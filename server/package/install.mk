@@ -21,9 +21,8 @@ install: $(PROGRAMS) $(MANUALS)
 	install -D -t "$(ROOT)/bin" $(COMMANDS:%=$(BUILD)/bin/%)
 	install -D -t "$(ROOT)/libexec/isoforge" $(BUILD)/bin/isoforge-import
 	install -D -m 644 -t "$(ROOT)/share/man/man1" $(MANUALS)
-	install -D -m 644 -t "$(ROOT)/share/doc/isoforge" $(wildcard README.md CHANGELOG.md)
-	install -D -m 644 -t "$(ROOT)/share/doc/isoforge/docs" docs/*.md
-	install -D -m 644 -t "$(ROOT)/share/doc/isoforge/docs/images" docs/images/*
+	for page in $(wildcard README.md CHANGELOG.md docs/*.md docs/images/*); do \
+		install -D -m 644 $$page "$(ROOT)/share/doc/isoforge/$$page" || exit; done
 	sed 's|@PREFIX@|$(PREFIX)|' server/package/isoforged.service | \
 		install -D -m 644 /dev/stdin "$(ROOT)/lib/systemd/system/isoforged.service"
 
@@ -32,7 +31,8 @@ uninstall:
 		"$(ROOT)/lib/systemd/system/isoforged.service"
 	rm -rf "$(ROOT)/libexec/isoforge" "$(ROOT)/share/doc/isoforge"
 
-deb: $(PROGRAMS) $(MANUALS)
+deb:
+	$(call ensure,$(BUILD_PACKAGES) help2man dpkg-dev)
 	rm -rf $(BUILD)/deb
 	$(MAKE) install PREFIX=/usr DESTDIR=$(BUILD)/deb/debian/isoforge
 	server/package/make_deb.sh $(BUILD)/deb $(VERSION) $(BUILD)

@@ -5,6 +5,7 @@ import http.server
 import json
 import os
 import pty
+import re
 import signal
 import subprocess
 import threading
@@ -106,6 +107,12 @@ def test_the_file_is_the_daemons_and_the_job_is_deleted(isoforge, daemon, tmp_pa
 def test_success_is_silent_and_can_go_to_a_pipe(isoforge, daemon):
     result = isoforge("terrain", "--size", 16, "--no-closed", "--format", "stl", "-o", "-", text=False)
     assert (result.stdout, result.stderr) == (daemon.run("terrain.stl", size=16), b"")
+
+
+def test_files_that_cannot_be_saved_stay_on_the_daemon(isoforge, daemon):
+    complaint = isoforge("terrain", "--size", 8, "--format", "glb", "-o", "/dev/full", "--json", code=5).stderr
+    [path] = re.findall(r"/v1/jobs/\S+", complaint)
+    assert daemon.files(daemon.get(path).json()) == [daemon.run("terrain.glb", size=8)]
 
 
 def test_a_saved_job_and_json_files(isoforge, daemon, tmp_path):
@@ -225,6 +232,15 @@ def test_ctrl_c_cancels_the_job_and_a_terminal_gets_a_bar(background, daemon, tm
     assert process.wait(PATIENCE) == 130
     os.close(screen)
     assert daemon.wait(job)["status"] == "canceled"
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_ctrl_c_leaves_no_part_of_a_single_frame(background, daemon, tmp_path):
+    slow = ["--size", "512", "--octaves", "12", "--width", "8192", "--height", "4096", "--samples", "16"]
+    process = background("terrain", *slow, "-o", "x.png", ISOFORGE_URL=daemon.url)
+    until(lambda: list(tmp_path.iterdir()))
+    process.send_signal(signal.SIGINT)
+    assert process.wait(PATIENCE) == 130
     assert list(tmp_path.iterdir()) == []
 
 
