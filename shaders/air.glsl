@@ -5,8 +5,8 @@ precision highp float;
 
 #ifndef CONSTANT_PALETTE
 uniform vec3 u_sun; // Toward the sun.
-uniform vec3 u_sunlight, u_skylight, u_zenith, u_horizon, u_nadir;
-uniform vec3 u_lowland, u_midland, u_upland, u_dark_rock, u_light_rock, u_summit;
+uniform vec3 u_sunlight, u_skylight, u_zenith, u_horizon, u_nadir, u_cloud;
+uniform vec3 u_lowland, u_midland, u_upland, u_woods, u_dark_rock, u_light_rock, u_summit;
 uniform vec4 u_cover; // The upward part of the normal where rock starts, the height where the summit's colour starts,
                       // how strongly rock is layered, and the strength of a lamp at the eye.
 #endif

@@ -34,27 +34,34 @@ Pattern pattern_at(vec3 p, float distance)
     vec3 broad = waves(p.zxy * (vec3(23.0, 29.0, 61.0) / 4096.0));
     vec3 middle = waves(p.yzx * (vec3(251.0, 127.0, 109.0) / 4096.0) + broad * 0.45 + broad.yzx * 0.3);
     vec3 fine = waves((p + p.zxy) * (vec3(607.0, 709.0, 811.0) / 4096.0) + middle * 0.7 + middle.yzx * 0.45);
-    middle *= 1.0 - ramp(800.0, 2400.0, distance);
-    fine *= 1.0 - ramp(60.0, 700.0, distance);
-    return Pattern((broad.x * broad.y + middle.x * middle.y + middle.z * 0.5) * 0.6, fine.x * fine.y + fine.z * 0.5,
-                   fine * fine.yzx);
+    vec3 finest = waves((p + p.yzx) * (vec3(2203.0, 1811.0, 2417.0) / 4096.0) + fine * 0.6 + middle.zxy * 1.3);
+    middle *= 1.0 - ramp(1200.0, 2800.0, distance);
+    fine *= 1.0 - ramp(200.0, 800.0, distance);
+    finest *= 1.0 - ramp(20.0, 240.0, distance);
+    return Pattern((broad.x * broad.y + middle.x * middle.y + middle.z * 0.5) * 0.6,
+                   fine.x * fine.y + fine.z * 0.5 + finest.x * finest.y * 0.7, fine * fine.yzx + finest * finest.zxy * 0.6);
 }
 
 vec3 rock_color(float y, Pattern pattern, float distance)
 {
-    vec3 beds = waves((y + pattern.patches * 1.2 + pattern.grain * 0.15) * vec3(0.043, 0.117, 0.31));
+    vec3 beds = waves((y + pattern.patches * 0.9 + pattern.grain * 0.15) * vec3(0.043, 0.117, 0.31));
     float layers = beds.x * 0.45 + (beds.y * 0.35 + beds.z * beds.y * 0.3) * (1.0 - ramp(400.0, 1600.0, distance));
-    return mix(u_dark_rock, u_light_rock, 0.5 + 0.5 * mix(pattern.patches * 0.5, layers, u_cover.z));
+    return mix(u_dark_rock, u_light_rock, 0.5 + 0.5 * mix(pattern.patches * 0.6 + pattern.grain * 0.2, layers, u_cover.z));
 }
 
-vec3 ground_color(float y, float upward, Pattern pattern, float distance)
+// The colour, and how rough the ground is.
+vec4 ground_at(float y, float upward, Pattern pattern, float distance)
 {
-    float height = (y - u_heights.x) * u_heights.y + pattern.patches * 0.09 + pattern.grain * 0.012;
+    float height = (y - u_heights.x) * u_heights.y + pattern.patches * 0.07 + pattern.grain * 0.012;
     vec3 soil = mix(mix(u_lowland, u_midland, ramp(0.05, 0.35, height)), u_upland, ramp(0.4, 0.4, height));
-    float level = upward + pattern.patches * 0.04 + pattern.grain * 0.025;
-    vec3 color = mix(rock_color(y, pattern, distance), soil, ramp(u_cover.x, 0.1, level));
-    color *= 1.0 + pattern.grain * 0.06;
-    return mix(color, u_summit, ramp(0.0, 0.03, height - u_cover.y + (level - 0.8) * 0.4) * ramp(0.42, 0.12, level));
+    float woods = ramp(0.0, 0.1, pattern.patches * 0.5 + pattern.grain * 0.1 + 0.85 - upward - abs(height - 0.3) * 0.6 + 0.06);
+    vec4 ground = mix(vec4(soil, 0.04), vec4(u_woods, 0.22), woods);
+
+    float level = upward + pattern.patches * 0.04 + pattern.grain * 0.035;
+    ground = mix(vec4(rock_color(y, pattern, distance), 0.13), ground, ramp(u_cover.x, 0.07, level));
+    ground.rgb *= 1.0 + pattern.grain * (0.04 + ground.a * 0.5);
+    float summit = ramp(0.0, 0.03, height - u_cover.y + (level - 0.8) * 0.4) * ramp(0.45, 0.08, level);
+    return mix(ground, vec4(u_summit, 0.02), summit);
 }
 
 vec3 light_on(vec3 normal, vec3 direction)
@@ -77,10 +84,12 @@ void main()
     vec3 normal = normalize(v_normal);
     Pattern pattern = pattern_at(place, distance);
 
-    // From behind, the surface is a sheet of bare rock in shadow.
-    vec3 color = ground_color(place.y, gl_FrontFacing ? normal.y : 0.0, pattern, distance);
-    vec3 light = light_on(normal + pattern.bumps * 0.07, direction);
-    color *= gl_FrontFacing ? light : u_skylight * (0.45 + 0.25 * normal.y) + u_sunlight * 0.04;
+    // Only a cap faces exactly along x or z. It and the surface's back are a cut through the rock: dark and smooth.
+    bool cut = !gl_FrontFacing || max(abs(normal.x), abs(normal.z)) > 0.999999;
+    vec4 ground = ground_at(place.y, cut ? 0.0 : normal.y, pattern, distance);
+    ground = cut ? vec4(mix(ground.rgb, u_dark_rock, 0.45) * 0.5, 0.02) : ground;
+    normal = gl_FrontFacing ? normal : vec3(0.0, -1.0, 0.0);
+    vec3 color = ground.rgb * light_on(normal + pattern.bumps * ground.a, direction);
 
     float far = min(distance * u_haze, 1.0);
     pixel = air_expose(mix(color, air_color(direction), far * far * (2.0 - far)));

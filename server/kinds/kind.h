@@ -97,6 +97,9 @@ struct Kind {
     // A picture made some other way than by drawing the mesh. *renderer is "egl" or "cpu".
     bool (*picture)(Scene *scene, double time, const View *view, Image *out, const char **renderer, Error *err);
 
+    // Before the mesh's pixels are drawn under the style's own sky: may adjust the look, and add scenery to *out.
+    bool (*dress)(Scene *scene, double time, View *view, Scenery *out, Error *err);
+
     // Ready-made parameter sets to show under `/v1/kinds`: {"NAME": {"help", "params"}}.
     cJSON *(*presets)(void);
 

@@ -249,6 +249,17 @@ static View follow_scroll(const Scene *scene, double time, View view)
     return view;
 }
 
+static bool draw_mesh(Scene *scene, double time, View view, Frame *frame, Error *err)
+{
+    Scenery scenery = {0};
+    view.scenery = &scenery;
+    bool dressed = scene->kind->dress && view.wants_pixels && !view.look.background.given;
+    bool drawn = (!dressed || scene->kind->dress(scene, time, &view, &scenery, err)) &&
+                 renderer_draw_mesh(&frame->mesh, &view, &frame->image, err);
+    scenery_free(&scenery);
+    return drawn;
+}
+
 static bool make_picture(Scene *scene, double time, unsigned parts, const View *given, Frame *out, Stats *stats,
                          Error *err)
 {
@@ -258,7 +269,7 @@ static bool make_picture(Scene *scene, double time, unsigned parts, const View *
     view.wants_depth = parts & FRAME_DEPTH;
     stats->renderer = "egl";
     bool made = scene->kind->picture ? scene->kind->picture(scene, time, &view, &out->image, &stats->renderer, err)
-                                     : renderer_draw_mesh(&out->mesh, &view, &out->image, err);
+                                     : draw_mesh(scene, time, view, out, err);
     stats->render_ms += milliseconds_since(start);
     return made;
 }

@@ -5,6 +5,7 @@
 #include "kinds/scene.h"
 #include "kinds/terrain_field.h"
 #include "kinds/terrain_presets.h"
+#include "kinds/terrain_scenery.h"
 
 typedef struct Terrain {
     int64_t seed;
@@ -142,19 +143,29 @@ static void choose_heights(const Scene *scene, Look *look)
 
 static bool terrain_prepare(Scene *scene, Error *err)
 {
-    (void)err;
     const Terrain *terrain = scene->params;
     Look *look = &scene->look;
     look->style = (Style)(STYLE_MEADOW + terrain->style);
-    look->haze_distance = 4 * vec3_largest(terrain->size);
+    look->haze_distance = 5 * vec3_length(terrain->size);
     look->anchor = terrain->origin;
     choose_heights(scene, look);
-    scene->bounds = (Box){vec3_all(0), terrain->size};
-    if (look->low < terrain->size.y && look->high > 0) {
-        scene->bounds.low.y = terrain->closed ? 0 : MAX(look->low, 0);
-        scene->bounds.high.y = MIN(look->high, terrain->size.y);
-    }
+    Region window = window_at(scene, 0);
+    if (!scenery_bounds(scene->state, &window, look, &scene->bounds, err))
+        return false;
+    if (terrain->closed || scene->velocity.y != 0)
+        scene->bounds.low.y = 0;
+    if (scene->velocity.y != 0)
+        scene->bounds.high.y = terrain->size.y;
     return true;
+}
+
+static bool terrain_dress(Scene *scene, double time, View *view, Scenery *out, Error *err)
+{
+    const Terrain *terrain = scene->params;
+    Region window = window_at(scene, time);
+    view->look.haze_distance = scenery_haze_distance(terrain->size, view->camera.eye);
+    return terrain->closed ||
+           scenery_add_cuts(scene->state, &window, (int)scene->bounds.low.y, view->camera.eye, out, err);
 }
 
 static void terrain_close(Scene *scene)
@@ -220,6 +231,7 @@ const Kind terrain_kind = {
     .close = terrain_close,
     .mesh = terrain_mesh,
     .grid = terrain_grid,
+    .dress = terrain_dress,
     .presets = terrain_describe_presets,
     .world = &(const World){terrain_window, terrain_may_hold_surface, terrain_fingerprint, terrain_chunk},
 };

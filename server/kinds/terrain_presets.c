@@ -13,7 +13,7 @@ const char *const terrain_preset_names[] = {"hills", "mountains", "canyons", "ca
 static const char hills[] = JSON(
     {"op": "add", "of": [
         {"op": "plane"},
-        {"op": "perlin", "frequency": [0.75, 0, 0.75], "octaves": 5, "persistence": 0.4, "amplitude": 44},
+        {"op": "perlin", "frequency": [0.75, 0, 0.75], "octaves": 5, "persistence": 0.42, "amplitude": 54},
         {"op": "perlin", "frequency": [0.1, 0, 0.1], "octaves": 2, "amplitude": 26},
         {"op": "multiply", "of": [
             {"op": "smooth_max", "width": 0.2, "of": [0, {"op": "perlin", "frequency": [0.9, 0, 0.9], "octaves": 2}]},
@@ -26,13 +26,13 @@ static const char mountains[] = JSON(
         {"op": "plane"},
         {"op": "smooth_max", "width": 22, "of": [
             {"op": "add", "of": [-42, {"op": "perlin", "frequency": [1.5, 0, 1.5], "octaves": 3, "amplitude": 7}]},
-            {"op": "add", "of": [-22,
+            {"op": "add", "of": [-28,
                 {"op": "perlin", "frequency": [0.16, 0, 0.16], "octaves": 1, "amplitude": 20},
                 {"op": "warp",
                  "x": {"op": "perlin", "frequency": [1.1, 0, 1.1], "octaves": 2, "amplitude": 16},
                  "z": {"op": "perlin", "frequency": [1.1, 0, 1.1], "octaves": 2, "amplitude": 16},
-                 "of": {"op": "ridged", "frequency": [0.42, 0, 0.42], "octaves": 6, "persistence": 0.46,
-                        "amplitude": 70}}]}]}]});
+                 "of": {"op": "ridged", "frequency": [0.36, 0, 0.36], "octaves": 6, "persistence": 0.44,
+                        "amplitude": 72}}]}]}]});
 
 // Rivers run where a noise crosses zero. Their walls are terraced, and harder beds stand out as ledges.
 static const char canyons[] = JSON(
@@ -53,7 +53,7 @@ static const char caves[] = JSON(
         {"op": "smooth_min", "width": 8, "of": [
             {"op": "add", "of": [26, {"op": "plane"},
                 {"op": "perlin", "frequency": [0.9, 0, 0.9], "octaves": 4, "amplitude": 22}]},
-            {"op": "add", "of": [-1,
+            {"op": "add", "of": [3,
                 {"op": "perlin", "frequency": [1.4, 2.2, 1.4], "octaves": 4, "persistence": 0.42, "amplitude": 48}]}]}]});
 
 // An island is where a noise is high: a gentle top, over a root that goes deeper the higher that noise is.

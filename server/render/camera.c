@@ -27,7 +27,7 @@ CameraBasis camera_basis(const Camera *camera, double aspect)
 // From the target toward the eye: a three-quarter view, from higher up for a landscape.
 static Vec3 viewing_direction(Vec3 up, Style style)
 {
-    double turn = style == STYLE_STUDIO ? 0.45 : 0.62, rise = style == STYLE_STUDIO ? 0.28 : 0.47;
+    double turn = style == STYLE_STUDIO ? 0.45 : 0.5, rise = style == STYLE_STUDIO ? 0.28 : 0.45;
     up = vec3_length(up) > 0 ? vec3_normalize(up) : vec3(0, 1, 0);
     Vec3 front = fabs(up.z) > 0.9 ? vec3(0, -1, 0) : vec3(0, 0, 1);
     Vec3 side = vec3_normalize(vec3_cross(up, front));

@@ -2,8 +2,8 @@
 
 // Colours are sRGB, as 0xRRGGBB.
 typedef struct Palette {
-    uint32_t lowland, midland, upland, dark_rock, light_rock, summit;
-    uint32_t zenith, horizon, nadir, sunlight, skylight;
+    uint32_t lowland, midland, upland, woods, dark_rock, light_rock, summit;
+    uint32_t zenith, horizon, nadir, cloud, sunlight, skylight;
     double sun_rise, sun_turn; // Radians above the horizon, and from +z toward +x.
     float cover[4];            // u_cover in shaders/landscape.frag.
 } Palette;
@@ -11,28 +11,32 @@ typedef struct Palette {
 // clang-format off
 static const Palette palettes[STYLE_COUNT] = {
     [STYLE_MEADOW] = {
-        .lowland = 0x3f6634, .midland = 0x648a3c, .upland = 0x9aa455,
-        .dark_rock = 0x5c4c40, .light_rock = 0x9c8c74, .summit = 0xf0f2f4,
-        .zenith = 0x4f86d0, .horizon = 0xdce8f2, .nadir = 0x7fa3cc, .sunlight = 0xffeed2, .skylight = 0x8fa6c8,
-        .sun_rise = 0.52, .sun_turn = -0.85, .cover = {0.62f, 9, 0.7f, 0},
+        .lowland = 0x55783c, .midland = 0x6c8a40, .upland = 0x989c58, .woods = 0x34552c,
+        .dark_rock = 0x584c44, .light_rock = 0xa0927c, .summit = 0xf0f2f4,
+        .zenith = 0x447cd0, .horizon = 0xd8e6f4, .nadir = 0x5c8cc8, .cloud = 0xf8f8fc,
+        .sunlight = 0xffeed2, .skylight = 0x8fa6c8,
+        .sun_rise = 0.47, .sun_turn = -1.05, .cover = {0.66f, 9, 0.6f, 0},
     },
     [STYLE_ALPINE] = {
-        .lowland = 0x4d7038, .midland = 0x38552f, .upland = 0x857f62,
-        .dark_rock = 0x48454a, .light_rock = 0x8c857e, .summit = 0xf2f4f8,
-        .zenith = 0x3a70c4, .horizon = 0xd4e2f2, .nadir = 0x7396c6, .sunlight = 0xffecd4, .skylight = 0x8ba3cf,
-        .sun_rise = 0.5, .sun_turn = -0.85, .cover = {0.66f, 0.6f, 0.4f, 0},
+        .lowland = 0x5c7c3c, .midland = 0x66783f, .upland = 0x857f62, .woods = 0x2c4a2c,
+        .dark_rock = 0x4c484c, .light_rock = 0x988e84, .summit = 0xf2f4f8,
+        .zenith = 0x346cc4, .horizon = 0xd4e2f2, .nadir = 0x5484c4, .cloud = 0xf8f8fc,
+        .sunlight = 0xffecd4, .skylight = 0x8ba3cf,
+        .sun_rise = 0.5, .sun_turn = -0.85, .cover = {0.62f, 0.62f, 0.25f, 0},
     },
     [STYLE_DESERT] = {
-        .lowland = 0x8a8a52, .midland = 0xc4905c, .upland = 0xd6ac78,
-        .dark_rock = 0x84402a, .light_rock = 0xdc9860, .summit = 0xe4c89c,
-        .zenith = 0x5088c8, .horizon = 0xf4e4d0, .nadir = 0xc0a098, .sunlight = 0xffe8c8, .skylight = 0x9498b8,
+        .lowland = 0x8c8c54, .midland = 0xbc8858, .upland = 0xcca070, .woods = 0x8c7444,
+        .dark_rock = 0x84402a, .light_rock = 0xd89864, .summit = 0xe4c89c,
+        .zenith = 0x3c80cc, .horizon = 0xece4dc, .nadir = 0x6894c4, .cloud = 0xfff4e8,
+        .sunlight = 0xffe8c8, .skylight = 0x9498b8,
         .sun_rise = 0.55, .sun_turn = -0.85, .cover = {0.74f, 9, 1, 0},
     },
     [STYLE_CAVERN] = {
-        .lowland = 0x3c6c64, .midland = 0x4c7450, .upland = 0x6c8848,
-        .dark_rock = 0x5c4c48, .light_rock = 0xb49878, .summit = 0xf0f2f4,
-        .zenith = 0x14243c, .horizon = 0x2c5868, .nadir = 0x0c1824, .sunlight = 0xffdcb0, .skylight = 0x6c8ca8,
-        .sun_rise = 0.9, .sun_turn = -0.6, .cover = {0.72f, 9, 0.8f, 0.3f},
+        .lowland = 0x40948c, .midland = 0x58786c, .upland = 0x787860, .woods = 0x3c6450,
+        .dark_rock = 0x584c50, .light_rock = 0xac9478, .summit = 0xf0f2f4,
+        .zenith = 0x182844, .horizon = 0x446c80, .nadir = 0x0c1828, .cloud = 0x3c586c,
+        .sunlight = 0xffd8ac, .skylight = 0x7898b8,
+        .sun_rise = 0.7, .sun_turn = -0.8, .cover = {0.76f, 9, 0.7f, 0.22f},
     },
 };
 // clang-format on
@@ -72,12 +76,14 @@ static LookUniforms landscape_uniforms(const Look *look)
         ground_uniform("u_lowland", palette->lowland, look),
         ground_uniform("u_midland", palette->midland, look),
         ground_uniform("u_upland", palette->upland, look),
+        ground_uniform("u_woods", palette->woods, look),
         ground_uniform("u_dark_rock", palette->dark_rock, look),
         ground_uniform("u_light_rock", palette->light_rock, look),
         ground_uniform("u_summit", palette->summit, look),
         light_uniform("u_zenith", palette->zenith, 1),
         light_uniform("u_horizon", palette->horizon, 1),
         light_uniform("u_nadir", palette->nadir, 1),
+        light_uniform("u_cloud", palette->cloud, 1.2f),
         light_uniform("u_sunlight", palette->sunlight, SUN_STRENGTH),
         light_uniform("u_skylight", palette->skylight, 1),
     }};

@@ -6,7 +6,7 @@
 // Landscape patterns repeat after this many cells, so shaders need a position only modulo this.
 #define LOOK_PERIOD 4096.0
 
-enum { MOST_UNIFORMS = 20 };
+enum { MOST_UNIFORMS = 24 };
 
 typedef struct Uniform {
     const char *name; // NULL after the last.

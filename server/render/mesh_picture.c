@@ -10,6 +10,7 @@ typedef struct MeshSubject {
     Mesh mesh;    // Borrowed. A landscape's colours are its shadows.
     Mesh visible; // What the current tile shows of it, if `culls`.
     bool culls;
+    Scenery scenery; // Borrowed.
 } MeshSubject;
 
 static bool cull_for_tile(void *context, const Tile *tile, Error *err)
@@ -31,21 +32,32 @@ static bool draw_batches(const Painter *painter, const GpuMesh *mesh, Error *err
     return true;
 }
 
-static bool draw_tile(void *context, const Painter *painter, const Tile *tile, Error *err)
+static bool draw_mesh(const Painter *painter, const Mesh *mesh, Error *err)
 {
-    (void)tile;
-    const MeshSubject *subject = context;
     GpuMesh gpu = {0};
-    gpu_mesh_upload(&gpu, subject->culls ? &subject->visible : &subject->mesh);
+    gpu_mesh_upload(&gpu, mesh);
     bool drawn = gl_check(err) && draw_batches(painter, &gpu, err);
     gpu_mesh_free(&gpu);
     return drawn;
 }
 
+// Scenery goes first, as it hides parts of the mesh.
+static bool draw_tile(void *context, const Painter *painter, const Tile *tile, Error *err)
+{
+    (void)tile;
+    const MeshSubject *subject = context;
+    for (size_t i = 0; i < COUNT_OF(subject->scenery.meshes) && !painter->pass.measures_depth; i++)
+        if (!draw_mesh(painter, &subject->scenery.meshes[i], err))
+            return false;
+    return draw_mesh(painter, subject->culls ? &subject->visible : &subject->mesh, err);
+}
+
 bool picture_draw_mesh(const Mesh *mesh, const View *view, Technique technique, Image *out, Error *err)
 {
     *out = (Image){0};
-    MeshSubject subject = {*mesh, .culls = technique.culls};
+    MeshSubject subject = {.mesh = *mesh, .culls = technique.culls};
+    if (view->scenery)
+        subject.scenery = *view->scenery;
     Box bounds = positions_bounds(mesh->positions, mesh->vertex_count);
     Color *shadows = NULL;
     if (view->wants_pixels && view->look.style != STYLE_STUDIO && mesh->vertex_count > 0) {
@@ -54,6 +66,8 @@ bool picture_draw_mesh(const Mesh *mesh, const View *view, Technique technique, 
             return false;
     }
     Subject drawn = {box_move(bounds, mesh->origin), &subject, technique.culls ? cull_for_tile : NULL, draw_tile};
+    for (size_t i = 0; i < COUNT_OF(subject.scenery.meshes); i++)
+        drawn.bounds = box_join(drawn.bounds, mesh_bounds(&subject.scenery.meshes[i]));
     bool done = picture_draw(&drawn, view, technique, out, err);
     mesh_free(&subject.visible);
     mem_free(shadows);

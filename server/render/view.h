@@ -1,8 +1,7 @@
 // What a picture is taken with: the camera, the frame, and the look of the surface.
 #pragma once
 
-#include "base/image.h"
-#include "base/vec.h"
+#include "geometry/mesh.h"
 
 typedef struct Camera {
     Vec3 eye, target, up;
@@ -22,10 +21,22 @@ typedef struct Look {
     ColorChoice background; // The user's; alpha 0 is transparent. Without it, the style's sky or backdrop.
 } Look;
 
+// Meshes that show in a picture's pixels as the sky does: they are no part of its depth, and cast no shadows.
+typedef struct Scenery {
+    Mesh meshes[3]; // Any may be empty.
+} Scenery;
+
+static inline void scenery_free(Scenery *scenery)
+{
+    for (size_t i = 0; i < COUNT_OF(scenery->meshes); i++)
+        mesh_free(&scenery->meshes[i]);
+}
+
 typedef struct View {
     Camera camera;
     Look look;
     int width, height;
     int samples; // Per pixel; 1 is the pixel's centre.
     bool wants_pixels, wants_depth;
+    const Scenery *scenery; // Or NULL.
 } View;

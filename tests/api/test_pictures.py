@@ -62,7 +62,7 @@ def assert_depth_is_true(daemon, kind, shape, eye, target, samples=4):
 @pytest.mark.parametrize(("scale", "origin"), [(1, 0), (1e-9, 0), (1e9, 0), (1e-3, -0.5), (1, 1e9)])
 @pytest.mark.parametrize("eye", [(15, 13, 19), (7.5, 6, 8)], ids=["outside", "inside"])
 def test_depth_is_true_at_any_scale_and_place(daemon, scale, origin, eye):
-    eye, target = origin + scale * np.array(eye), origin + scale * np.full(3, 7.0)
+    eye, target = origin + scale * np.array(eye, float), origin + scale * np.full(3, 7.0)
     assert_depth_is_true(daemon, "volume", blob(daemon, scale, origin), eye, target)
 
 
@@ -110,7 +110,7 @@ def test_the_camera_frames_the_whole_surface(daemon, width, height):
     for kind, shape in (("volume", blob(daemon)), ("terrain", LAND)):
         covered = read_pfm(daemon.run(f"{kind}.pfm", **shape, width=width, height=height)) > 0
         assert not covered[[0, -1]].any() and not covered[:, [0, -1]].any()
-        assert max(covered.any(axis=0).mean(), covered.any(axis=1).mean()) > 0.5
+        assert max(covered.any(axis=0).mean(), covered.any(axis=1).mean()) > 0.35
 
 
 def test_the_inside_of_a_surface_is_lit(daemon):
