@@ -57,7 +57,7 @@ MUST_USE FieldNode *field_add(Field *field, FieldNode *parent, FieldNode node, E
 MUST_USE bool field_finish(Field *field, Error *err);
 void field_free(Field *field);
 
-// Bounds on a node's value. They are not finite if the value could overflow.
+// Bounds on a node's value.
 SIMD_DECLARE(Interval, field_node_bounds, (const FieldNode *node, const Reach *reach));
 
 typedef enum Filling { FILLING_UNKNOWN, FILLING_EMPTY, FILLING_SOLID } Filling;

@@ -18,15 +18,20 @@ static Interval shape_bounds(const FieldNode *node, const Reach *reach)
     return interval_of_lanes(shape_depth(node->op, node->vector, node->value, corners));
 }
 
+static Interval combine_intervals(FieldOp op, float width, Interval a, Interval b)
+{
+    return interval_of_lanes(combine(op, width, interval_at_corners(a, 0), interval_at_corners(b, 1)));
+}
+
 static Interval warp_bounds(const FieldNode *node, const Reach *reach)
 {
     Reach shifted = *reach;
     const FieldNode *input = node->input;
     for (int axis = 0; axis < 3; axis++, input = input->next) {
         Interval shift = SIMD(field_node_bounds)(input, reach);
-        shifted.shift[axis].low += shift.low;
-        shifted.shift[axis].high += shift.high;
+        shifted.shift[axis] = reach->warped ? combine_intervals(FIELD_ADD, 0, reach->shift[axis], shift) : shift;
     }
+    shifted.warped = true;
     return SIMD(field_node_bounds)(input, &shifted);
 }
 
@@ -40,8 +45,7 @@ static Interval combined_bounds(const FieldNode *node, const Reach *reach)
 {
     Interval so_far = SIMD(field_node_bounds)(node->input, reach);
     for (const FieldNode *input = node->input->next; input; input = input->next) {
-        F32x8 next = interval_at_corners(SIMD(field_node_bounds)(input, reach), 1);
-        so_far = interval_of_lanes(combine(node->op, node->value, interval_at_corners(so_far, 0), next));
+        so_far = combine_intervals(node->op, node->value, so_far, SIMD(field_node_bounds)(input, reach));
         so_far = allow_rounding(so_far, node->value);
     }
     return so_far;

@@ -34,8 +34,7 @@ ALWAYS_INLINE F32x8 smoothing(float width, F32x8 a, F32x8 b)
     return overlap * overlap * (0.25f / width);
 }
 
-// Each is monotonic in either input while the other is fixed, so its extremes lie at the corners of their ranges.
-ALWAYS_INLINE F32x8 combine(FieldOp op, float width, F32x8 a, F32x8 b)
+ALWAYS_INLINE F32x8 combine_freely(FieldOp op, float width, F32x8 a, F32x8 b)
 {
     switch (op) {
     case FIELD_MULTIPLY:
@@ -51,4 +50,11 @@ ALWAYS_INLINE F32x8 combine(FieldOp op, float width, F32x8 a, F32x8 b)
     default:
         return a + b;
     }
+}
+
+// Monotonic in either input while the other is fixed, so its extremes lie at the corners of their ranges.
+// It saturates, and only here can values compound, so no graph overflows a float.
+ALWAYS_INLINE F32x8 combine(FieldOp op, float width, F32x8 a, F32x8 b)
+{
+    return f32x8_clamp(combine_freely(op, width, a, b), -1e15f, 1e15f);
 }

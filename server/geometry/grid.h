@@ -19,6 +19,9 @@ void grid_free(Grid *grid);
 // The box around the samples, without the apron.
 Box grid_bounds(const Grid *grid);
 
+// The level that best parts the values into a low and a high class, given the lowest and the highest of them.
+double grid_natural_level(const Grid *grid, double lowest, double highest);
+
 // How many values apart neighbours along `axis` are.
 static inline ptrdiff_t grid_stride(const Grid *grid, int axis)
 {

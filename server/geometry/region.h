@@ -72,6 +72,7 @@ typedef struct Interval {
 // A box of points, each of which a warp may have shifted.
 typedef struct Reach {
     Box box;
+    bool warped;
     Interval shift[3];
 } Reach;
 

@@ -10,9 +10,6 @@
 #define LARGEST 1e9
 #define FARTHEST (2 * LIMIT_COORDINATE)
 
-// A node's value stays below this, so that nothing computed from it overflows a float.
-#define LARGEST_VALUE 1e18f
-
 // The members of every kind of node. Each kind's table reads its own.
 typedef struct NodeParams {
     int op;
@@ -226,14 +223,6 @@ static bool read_params(const Builder *builder, const cJSON *json, const Place *
     return true;
 }
 
-static bool check_range(const Builder *builder, const Place *place, const FieldNode *node)
-{
-    Reach everywhere = {.box = {vec3_all(-2 * FARTHEST), vec3_all(2 * FARTHEST)}};
-    Interval range = SIMD(field_node_bounds)(node, &everywhere);
-    return (range.low > -LARGEST_VALUE && range.high < LARGEST_VALUE) ||
-           refuse_node(builder, place, ERROR_INVALID, "can grow past 1e18; limit its inputs with min and max");
-}
-
 #define TEXT_OF(macro) SPELLED(macro)
 #define SPELLED(value) #value
 
@@ -263,7 +252,7 @@ static bool read_node(Builder *builder, const cJSON *json, const Place *place)
         fresh.noise = &noise;
     }
     FieldNode *node = field_add(builder->field, place->parent, fresh, builder->err);
-    return node && read_inputs(builder, &params, place, node) && check_range(builder, place, node);
+    return node && read_inputs(builder, &params, place, node);
 }
 
 // density = 0.5 + graph/128

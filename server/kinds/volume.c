@@ -19,20 +19,16 @@ static const Param volume_params[] = {
     PARAM_ASSETS(Volume, volume, .asset_type = "volume", .min = 1, .max = 1, .required = true,
                  .help = "An uploaded NRRD file. Its spacing, axes and origin are honoured."),
     PARAM_FLOAT(Volume, surface_level, .min = -FLT_MAX, .max = FLT_MAX, .automatic = true,
-                .help = "Value at which the surface lies; solid is above it. Left out, it is half-way between the "
-                        "volume's lowest and highest values."),
+                .help = "Value at which the surface lies; solid is above it. Left out, it lies half-way between "
+                        "the mean of the values below it and the mean of those above."),
     PARAM_BOOL(Volume, closed, .help = "Cap the solid where it meets the volume's sides."),
 };
 
 static bool volume_check(Scene *scene, Error *err)
 {
-    Volume *volume = scene->params;
-    VolumeState *state = scene->state;
-    if (!assets_describe(scene->store, volume->volume.first->valuestring, &state->summary, err))
-        return false;
-    if (isnan(volume->surface_level))
-        volume->surface_level = (state->summary.lowest + state->summary.highest) / 2;
-    return true;
+    const Volume *volume = scene->params;
+    return assets_describe(scene->store, volume->volume.first->valuestring, &((VolumeState *)scene->state)->summary,
+                           err);
 }
 
 static size_t volume_estimate_bytes(const Scene *scene, unsigned parts, size_t *mesh_bytes, size_t *grid_bytes)
@@ -56,12 +52,15 @@ static const Grid *grid_of(const Scene *scene)
 
 static bool volume_prepare(Scene *scene, Error *err)
 {
-    const Volume *volume = scene->params;
+    Volume *volume = scene->params;
     VolumeState *state = scene->state;
     scene->bounds = state->summary.bounds;
     scene->look.tint = (Color){226, 205, 172, 255};
-    state->asset = assets_load(scene->store, volume->volume.first->valuestring, err);
-    return state->asset != NULL;
+    if (!(state->asset = assets_load(scene->store, volume->volume.first->valuestring, err)))
+        return false;
+    if (isnan(volume->surface_level))
+        volume->surface_level = grid_natural_level(grid_of(scene), state->summary.lowest, state->summary.highest);
+    return true;
 }
 
 static void volume_close(Scene *scene)

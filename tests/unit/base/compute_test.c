@@ -1,0 +1,111 @@
+#include "base/compute.h"
+
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "tests/unit/support/check.h"
+
+enum { STEPS = 500 };
+
+static bool count_step(void *context, Step step)
+{
+    ((atomic_int *)context)[step.index]++;
+    return step.worker < compute_threads() || error_set(step.err, ERROR_INTERNAL, "worker %d", step.worker);
+}
+
+static bool count_nested(void *context, Step step)
+{
+    return compute_workers() == 1 && parallel_for(STEPS, count_step, context, step.err);
+}
+
+TEST(each_step_runs_once_at_any_thread_count_nested_too)
+{
+    for (int threads = 1; threads < 8; threads += 3) {
+        compute_set_threads(threads);
+        atomic_int counts[STEPS] = {0};
+        assert_succeeds(parallel_for(STEPS, count_step, counts, &err) && parallel_for(9, count_nested, counts, &err));
+        for (int i = 0; i < STEPS; i++)
+            assert_int_equal(counts[i], 10);
+    }
+}
+
+static bool fail_at_ten(void *context, Step step)
+{
+    (void)context;
+    return step.index != 10 || error_set(step.err, ERROR_INVALID, "step ten");
+}
+
+static bool cancel_at_ten(void *task, Step step)
+{
+    if (step.index == 10)
+        ((Task *)task)->canceled = true;
+    return true;
+}
+
+// Each loop would never end by itself.
+TEST(a_failure_a_cancel_and_a_deadline_each_end_the_loop)
+{
+    compute_set_threads(2);
+    assert_fails_with(parallel_for(SIZE_MAX / 2, fail_at_ten, NULL, &err), ERROR_INVALID, "step ten");
+    Task task = {0};
+    task_switch(&task);
+    assert_fails_with(parallel_for(SIZE_MAX / 2, cancel_at_ten, &task, &err), ERROR_CANCELED, "canceled");
+    Task late = {.deadline = clock_now()};
+    task_switch(&late);
+    assert_fails_with(parallel_for(SIZE_MAX / 2, cancel_at_ten, &task, &err), ERROR_TIMEOUT, "time limit");
+    task_switch(NULL);
+}
+
+typedef struct Rival {
+    Task task;
+    atomic_int steps;
+    pthread_t thread;
+} Rival;
+
+static _Atomic(Rival *) computing;
+
+static bool rival_step(void *context, Step step)
+{
+    Rival *rival = computing = context;
+    usleep(200);
+    rival->steps++;
+    return computing == rival || error_set(step.err, ERROR_INTERNAL, "two teams computed at once");
+}
+
+static void *rival_run(void *context)
+{
+    Rival *rival = context;
+    Error err;
+    task_switch(&rival->task);
+    return !parallel_for(SIZE_MAX / 2, rival_step, rival, &err) && err.kind == ERROR_CANCELED ? rival : NULL;
+}
+
+TEST(endless_live_and_batch_tasks_take_turns_and_none_starves)
+{
+    compute_set_threads(2);
+    Rival rivals[4] = {{.task.live = true}, {.task.live = true}};
+    for (Rival *rival = rivals; rival < rivals + 4; rival++)
+        pthread_create(&rival->thread, NULL, rival_run, rival);
+    double give_up = clock_now() + 60;
+    for (Rival *rival = rivals; rival < rivals + 4; rival++) {
+        while (rival->steps < 100 && clock_now() < give_up)
+            usleep(1000);
+    }
+    for (Rival *rival = rivals; rival < rivals + 4; rival++) {
+        assert_true(rival->steps >= 100);
+        rival->task.canceled = true;
+        void *canceled;
+        pthread_join(rival->thread, &canceled);
+        assert_non_null(canceled);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_step_runs_once_at_any_thread_count_nested_too),
+        cmocka_unit_test(a_failure_a_cancel_and_a_deadline_each_end_the_loop),
+        cmocka_unit_test(endless_live_and_batch_tasks_take_turns_and_none_starves),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

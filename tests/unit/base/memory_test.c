@@ -1,0 +1,98 @@
+#include "base/arena.h"
+#include "base/buffer.h"
+#include "base/cache.h"
+#include "tests/unit/support/check.h"
+
+TEST(the_limit_and_overflow_refuse_and_leave_nothing_counted)
+{
+    size_t before = mem_in_use();
+    assert_fails_with(mem_alloc(SIZE_MAX / 2, 4, &err), ERROR_NO_MEMORY, "out of memory");
+    mem_set_limit(before + 3 * MIB);
+    void *block;
+    assert_succeeds(block = mem_alloc(2, MIB, &err));
+    assert_int_equal((uintptr_t)block % 64, 0);
+    assert_fails_with(mem_alloc(2, MIB, &err), ERROR_NO_MEMORY, "2.0 MiB");
+    mem_free(block);
+    assert_int_equal(mem_in_use(), before);
+    mem_set_limit(SIZE_MAX);
+}
+
+TEST(a_reused_large_block_can_still_be_had_zeroed)
+{
+    uint8_t *block;
+    assert_succeeds(block = mem_alloc(1, MIB, &err));
+    mem_free(memset(block, 0xFF, MIB));
+    assert_succeeds(block = mem_alloc_zeroed(1, MIB, &err));
+    assert_null(memchr(block, 0xFF, MIB));
+    mem_free(block);
+}
+
+static bool grow_things(void *context, Error *err)
+{
+    (void)context;
+    Buffer buffer = {0};
+    Arena arena = {0};
+    bool grown = true;
+    for (int i = 0; i < 3000 && grown; i++) {
+        int *number = arena_alloc(&arena, (size_t)i % 50 + 1, sizeof(int), err);
+        grown = number && buffer_print(&buffer, err, "%04d", *number = i);
+    }
+    if (grown) {
+        assert_int_equal(buffer.size, 12000);
+        assert_string_equal(buffer.data + 11992, "29982999");
+    }
+    buffer_free(&buffer);
+    arena_free(&arena);
+    return grown;
+}
+
+TEST(buffers_and_arenas_keep_their_content_as_they_grow)
+{
+    assert_survives_each_failed_allocation(grow_things, NULL);
+}
+
+static CacheEntry *store_number(Cache *cache, uint8_t key, int number)
+{
+    CacheEntry *entry;
+    assert_succeeds(
+        entry = cache_store(cache, (Bytes){&key, 1}, mem_copy(&number, 1, sizeof number, &err), 10 * KIB, &err));
+    return entry;
+}
+
+static bool holds(Cache *cache, uint8_t key)
+{
+    CacheEntry *entry = cache_find(cache, (Bytes){&key, 1});
+    cache_release(entry);
+    return entry != NULL;
+}
+
+TEST(a_cache_evicts_the_least_recently_used_but_nothing_held)
+{
+    size_t before = mem_in_use();
+    Cache *cache;
+    assert_succeeds(cache = cache_create(35 * KIB, mem_free, &err));
+    CacheEntry *held = store_number(cache, 1, 100);
+    cache_release(store_number(cache, 2, 200));
+    cache_release(store_number(cache, 3, 300));
+    assert_true(holds(cache, 2));
+    cache_release(store_number(cache, 4, 400));
+    assert_true(holds(cache, 1) && holds(cache, 2) && !holds(cache, 3) && holds(cache, 4));
+
+    CacheEntry *again = store_number(cache, 1, 999);
+    assert_int_equal(*(const int *)cache_value(again), 100);
+    cache_release(again);
+    cache_release(held);
+    cache_destroy(cache);
+    assert_int_equal(mem_in_use(), before);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_limit_and_overflow_refuse_and_leave_nothing_counted),
+        cmocka_unit_test(a_reused_large_block_can_still_be_had_zeroed),
+        cmocka_unit_test(buffers_and_arenas_keep_their_content_as_they_grow),
+        cmocka_unit_test(a_cache_evicts_the_least_recently_used_but_nothing_held),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
