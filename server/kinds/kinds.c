@@ -4,8 +4,7 @@
 
 #include "kinds/scene.h"
 
-extern const Kind terrain_kind __attribute__((weak)), volume_kind __attribute__((weak)),
-    metaballs_kind __attribute__((weak)), morph_kind __attribute__((weak));
+extern const Kind terrain_kind, volume_kind, metaballs_kind, morph_kind;
 
 const Kind *const kinds[] = {&terrain_kind, &volume_kind, &metaballs_kind, &morph_kind, NULL};
 
