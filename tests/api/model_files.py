@@ -67,10 +67,13 @@ READERS = {"obj": read_obj, "ply": read_ply, "stl": read_stl}
 
 
 def polygons_area(positions, polygons):
-    """Each polygon's vector area, which is right for concave ones and needs no triangles."""
+    """A fan's area where that does not fold; else the area within the outline, which needs no triangles."""
     total = 0
     for size in {len(polygon) for polygon in polygons}:
         corners = positions[[polygon for polygon in polygons if len(polygon) == size]]
-        corners = corners - corners[:, :1]
-        total += np.linalg.norm(np.cross(corners, np.roll(corners, -1, axis=1)).sum(axis=1), axis=1).sum() / 2
+        spokes = corners[:, 1:] - corners[:, :1]
+        fans = np.cross(spokes[:, :-1], spokes[:, 1:]) / 2
+        outlines = fans.sum(axis=1)
+        folds = (np.einsum("ijk,ik->ij", fans, outlines) < 0).any(axis=1)
+        total += np.where(folds, np.linalg.norm(outlines, axis=1), np.linalg.norm(fans, axis=2).sum(axis=1)).sum()
     return total

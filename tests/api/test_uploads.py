@@ -58,9 +58,7 @@ def assert_loads_with_its_area(daemon, path):
         assert asset["particles"] == len(positions)
         return
     assert asset["triangles"] == sum(len(polygon) - 2 for polygon in polygons)
-    # A quad that is not flat has a little more area than its outline shows.
-    tolerance = 1e-4 if asset["triangles"] == len(polygons) else 0.02
-    assert mesh_of(daemon, asset).area() == pytest.approx(polygons_area(positions, polygons), rel=tolerance), path
+    assert mesh_of(daemon, asset).area() == pytest.approx(polygons_area(positions, polygons), rel=1e-3), path
 
 
 @pytest.mark.parametrize("extension", READERS)

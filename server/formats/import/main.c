@@ -21,7 +21,7 @@
 #include "base/version.h"
 #include "formats/import/protocol.h"
 
-// Sanitizers reserve terabytes of address space.
+// Sanitizers reserve terabytes of address space, and make system calls of their own.
 #if defined(__has_feature)
 #if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
 #define SANITIZED true
@@ -80,7 +80,8 @@ static bool confine(size_t memory_bytes, unsigned seconds)
     if (!limit(RLIMIT_CPU, 2 * (rlim_t)seconds) || !limit(RLIMIT_NOFILE, 0) || !limit(RLIMIT_CORE, 0) ||
         !(SANITIZED || limit(RLIMIT_DATA, memory_bytes)))
         return false;
-    forbid_system_calls();
+    if (!SANITIZED)
+        forbid_system_calls();
     return true;
 }
 
