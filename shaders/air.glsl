@@ -2,6 +2,7 @@
 // behind it. Colours are squared sRGB, as in studio.glsl.
 
 precision highp float;
+precision highp int;
 
 #ifndef CONSTANT_PALETTE
 uniform vec3 u_sun; // Toward the sun.
@@ -10,6 +11,17 @@ uniform vec3 u_lowland, u_midland, u_upland, u_woods, u_dark_rock, u_light_rock,
 uniform vec4 u_cover; // The upward part of the normal where rock starts, the height where the summit's colour starts,
                       // how strongly rock is layered, and the strength of a lamp at the eye.
 #endif
+
+// Value noise from -1 to 1, then its slope along each axis. It repeats after `period`, a power of two.
+vec3 noise(vec2 p, int period)
+{
+    vec2 cell = floor(p), t = p - cell;
+    uvec4 lattice = uvec4((ivec2(cell).xyxy + ivec4(0, 0, 1, 1)) & (period - 1)) * uvec2(0x9e3779b1u, 0x85ebca6bu).xyxy;
+    uvec4 hashes = lattice.xzxz ^ lattice.yyww;
+    vec4 corners = vec4(ivec4((hashes ^ hashes >> 15) * 0x2c1b3c6du)) * (1.0 / 2147483648.0);
+    vec2 share = t * t * (3.0 - 2.0 * t), steps = corners.yw - corners.xz, rows = corners.xz + steps * share.x;
+    return vec3(mix(rows.x, rows.y, share.y), vec2(mix(steps.x, steps.y, share.y), rows.y - rows.x) * 6.0 * t * (1.0 - t));
+}
 
 vec3 air_color(vec3 direction)
 {

@@ -22,8 +22,8 @@ float ramp(float start, float width, float x)
     return clamp((x - start) * (1.0 / width), 0.0, 1.0);
 }
 
-// Waves that bend each other pass for noise at a fraction of its cost. Each fits a whole number of times in 4096
-// cells, so the pattern is fixed to the world. Fine ones fade with distance, before they can shimmer.
+// Each noise fits a whole number of times in 4096 cells, so the pattern is fixed to the world. The fine ones fade with
+// distance, before they can shimmer.
 struct Pattern {
     float patches, grain;
     vec3 bumps;
@@ -31,20 +31,19 @@ struct Pattern {
 
 Pattern pattern_at(vec3 p, float distance)
 {
-    vec3 broad = waves(p.zxy * (vec3(23.0, 29.0, 61.0) / 4096.0));
-    vec3 middle = waves(p.yzx * (vec3(251.0, 127.0, 109.0) / 4096.0) + broad * 0.45 + broad.yzx * 0.3);
-    vec3 fine = waves((p + p.zxy) * (vec3(607.0, 709.0, 811.0) / 4096.0) + middle * 0.7 + middle.yzx * 0.45);
-    vec3 finest = waves((p + p.yzx) * (vec3(2203.0, 1811.0, 2417.0) / 4096.0) + fine * 0.6 + middle.zxy * 1.3);
-    middle *= 1.0 - ramp(1200.0, 2800.0, distance);
-    fine *= 1.0 - ramp(200.0, 800.0, distance);
-    finest *= 1.0 - ramp(20.0, 240.0, distance);
-    return Pattern((broad.x * broad.y + middle.x * middle.y + middle.z * 0.5) * 0.6,
-                   fine.x * fine.y + fine.z * 0.5 + finest.x * finest.y * 0.7, fine * fine.yzx + finest * finest.zxy * 0.6);
+    // Sliding the noise sideways with height keeps it from running down cliffs in streaks.
+    vec2 straight = p.xz + p.y * vec2(0.8, -0.6), turned = vec2(p.x + p.z, p.x - p.z) + p.y * vec2(-0.7, -1.1);
+    vec3 broad = noise(straight / 64.0, 64);
+    vec3 middle = noise(turned / 16.0 + broad.x, 256) * (1.0 - ramp(1200.0, 2800.0, distance));
+    vec3 fine = noise(straight / 4.0 + middle.x, 1024) * (1.0 - ramp(400.0, 1200.0, distance));
+    vec3 finest = noise(turned / 2.0 + fine.x * 0.5, 2048) * (1.0 - ramp(150.0, 500.0, distance));
+    vec2 slope = fine.yz * 0.6 + vec2(finest.y + finest.z, finest.y - finest.z) * 0.45;
+    return Pattern(broad.x * 0.7 + middle.x * 0.45, fine.x * 0.8 + finest.x * 0.7, vec3(slope.x, 0.3 * slope.y, slope.y));
 }
 
 vec3 rock_color(float y, Pattern pattern, float distance)
 {
-    vec3 beds = waves((y + pattern.patches * 0.9 + pattern.grain * 0.15) * vec3(0.043, 0.117, 0.31));
+    vec3 beds = waves((y + pattern.patches * 1.2 + pattern.grain * 0.3) * vec3(0.043, 0.117, 0.31));
     float layers = beds.x * 0.45 + (beds.y * 0.35 + beds.z * beds.y * 0.3) * (1.0 - ramp(400.0, 1600.0, distance));
     return mix(u_dark_rock, u_light_rock, 0.5 + 0.5 * mix(pattern.patches * 0.6 + pattern.grain * 0.2, layers, u_cover.z));
 }
@@ -54,12 +53,13 @@ vec4 ground_at(float y, float upward, Pattern pattern, float distance)
 {
     float height = (y - u_heights.x) * u_heights.y + pattern.patches * 0.07 + pattern.grain * 0.012;
     vec3 soil = mix(mix(u_lowland, u_midland, ramp(0.05, 0.35, height)), u_upland, ramp(0.4, 0.4, height));
-    float woods = ramp(0.0, 0.1, pattern.patches * 0.5 + pattern.grain * 0.1 + 0.85 - upward - abs(height - 0.3) * 0.6 + 0.06);
+    float shelter = 0.12 - abs(height - 0.3) * 0.7 + (0.85 - upward) * 0.3;
+    float woods = ramp(0.0, 0.12, shelter + pattern.patches * 0.45 + pattern.grain * 0.14);
     vec4 ground = mix(vec4(soil, 0.04), vec4(u_woods, 0.22), woods);
 
     float level = upward + pattern.patches * 0.04 + pattern.grain * 0.035;
     ground = mix(vec4(rock_color(y, pattern, distance), 0.13), ground, ramp(u_cover.x, 0.07, level));
-    ground.rgb *= 1.0 + pattern.grain * (0.04 + ground.a * 0.5);
+    ground.rgb *= 1.0 + pattern.grain * (0.05 + ground.a * 0.6);
     float summit = ramp(0.0, 0.03, height - u_cover.y + (level - 0.8) * 0.4) * ramp(0.45, 0.08, level);
     return mix(ground, vec4(u_summit, 0.02), summit);
 }
@@ -69,7 +69,7 @@ vec3 light_on(vec3 normal, vec3 direction)
     float sun = max(dot(normal, u_sun), 0.0) * (1.0 - v_color.r);
     float open = 1.0 - v_color.g * 0.7;
     float bounce = 0.075 - 0.045 * normal.y - 0.04 * dot(normal.xz, u_sun.xz);
-    float lamp = max(-dot(normal, direction), 0.0) * u_cover.w;
+    float lamp = max(-dot(normal, direction), 0.0) * (u_cover.w + 0.3 * v_color.g * v_color.g); // So that caves show.
     return u_sunlight * (sun + (bounce + lamp) * open) + u_skylight * ((0.62 + 0.38 * normal.y) * open);
 }
 
@@ -88,7 +88,7 @@ void main()
     bool cut = !gl_FrontFacing || max(abs(normal.x), abs(normal.z)) > 0.999999;
     vec4 ground = ground_at(place.y, cut ? 0.0 : normal.y, pattern, distance);
     ground = cut ? vec4(mix(ground.rgb, u_dark_rock, 0.45) * 0.5, 0.02) : ground;
-    normal = gl_FrontFacing ? normal : vec3(0.0, -1.0, 0.0);
+    normal = gl_FrontFacing ? normal : normal * -0.5;
     vec3 color = ground.rgb * light_on(normal + pattern.bumps * ground.a, direction);
 
     float far = min(distance * u_haze, 1.0);

@@ -36,15 +36,17 @@ LANE_FUNCTION Real3 studio_light(Real3 color, Real3 normal, Real3 toward_eye)
     Real ambient = normal.y * 0.045f + 0.085f;
 
     Real grazing = (1.0f - facing) * (1.0f - facing);
-    Real rim = grazing * (1.0f - facing) * real_max(studio_along(normal, 0.62f, 0.30f, 0.0f) + 0.28f, real(0.06f));
+    Real rim = grazing * grazing * real_max(studio_along(normal, 0.62f, 0.30f, 0.0f) + 0.28f, real(0.06f));
     Real key_cosine = studio_along(mirrored, -0.48f, 0.64f, 0.60f);
     Real gloss = studio_softbox(key_cosine, 0.94f) * 0.62f + studio_softbox(key_cosine, 0.45f) * 0.07f +
                  studio_softbox(studio_along(mirrored, 0.86f, 0.10f, 0.50f), 0.90f) * 0.09f;
 
-    return real3(
-        studio_expose(color.x * color.x * (key * 1.08f + fill * 0.12f + ambient) + gloss + rim * 0.55f),
-        studio_expose(color.y * color.y * (key * 1.02f + fill * 0.15f + ambient) + gloss + rim * 0.68f),
-        studio_expose(color.z * color.z * (key * 0.93f + fill * 0.21f + ambient * 1.15f) + gloss + rim * 0.88f));
+    Real red = key * 1.08f + fill * 0.12f + ambient + rim * 0.5f;
+    Real green = key * 1.02f + fill * 0.15f + ambient + rim * 0.5f;
+    Real blue = key * 0.93f + fill * 0.21f + ambient * 1.15f + rim * 0.5f;
+    return real3(studio_expose(color.x * color.x * red + gloss + rim * 0.30f),
+                 studio_expose(color.y * color.y * green + gloss + rim * 0.36f),
+                 studio_expose(color.z * color.z * blue + gloss + rim * 0.45f));
 }
 
 // The backdrop at (u, v), each from -1 to 1 across the picture with v upward: a pool of light on slate.

@@ -44,7 +44,7 @@ static const Param terrain_params[] = {
     PARAM_FLOAT(Terrain, surface_level, .min = 0, .max = 1, .initial = 0.5,
                 .help = "Density at which the surface lies; solid is above it."),
     PARAM_FLOAT(
-        Terrain, height_penalty, .min = 0, .max = 1000, .initial = 1.0 / 120, .slider_min = 0, .slider_max = 0.05,
+        Terrain, height_penalty, .min = 0, .max = 1000, .initial = 1.0 / 100, .slider_min = 0, .slider_max = 0.05,
         .help = "Density lost per cell of height; 0 gives a block of caves. A preset or a field takes its place."),
     PARAM_FLOAT(Terrain, ground_height, .min = -2 * LIMIT_COORDINATE, .max = 2 * LIMIT_COORDINATE, .automatic = true,
                 .slider_min = 0, .slider_max = 256,
@@ -150,7 +150,7 @@ static bool terrain_prepare(Scene *scene, Error *err)
     look->anchor = terrain->origin;
     choose_heights(scene, look);
     Region window = window_at(scene, 0);
-    if (!scenery_bounds(scene->state, &window, look, &scene->bounds, err))
+    if (!scenery_bounds(scene->state, &window, look, scene->moves, &scene->bounds, err))
         return false;
     if (terrain->closed || scene->velocity.y != 0)
         scene->bounds.low.y = 0;

@@ -45,25 +45,32 @@ static const char canyons[] = JSON(
             {"op": "add", "of": [-42, {"op": "abs", "of":
                 {"op": "perlin", "frequency": [0.4, 0, 0.4], "octaves": 6, "persistence": 0.45, "amplitude": 380}}]}]}}]});
 
-// Halls, flattened by a higher frequency along y, between a floor and a roof that they break through.
+// The ground, less the sinkholes, less a hall: a floor, a dripping roof and pillars, which the blend flares into arches.
 static const char caves[] = JSON(
-    {"op": "smooth_max", "width": 12, "of": [
-        {"op": "add", "of": [-46, {"op": "plane"},
-            {"op": "perlin", "frequency": [2, 0, 2], "octaves": 3, "amplitude": 10}]},
-        {"op": "smooth_min", "width": 8, "of": [
-            {"op": "add", "of": [26, {"op": "plane"},
-                {"op": "perlin", "frequency": [0.9, 0, 0.9], "octaves": 4, "amplitude": 22}]},
-            {"op": "add", "of": [3,
-                {"op": "perlin", "frequency": [1.4, 2.2, 1.4], "octaves": 4, "persistence": 0.42, "amplitude": 48}]}]}]});
+    {"op": "add", "of": [
+        {"op": "perlin", "frequency": [4, 6, 4], "octaves": 2, "amplitude": 6},
+        {"op": "smooth_max", "width": 14, "of": [
+            {"op": "add", "of": [-46, {"op": "plane"},
+                {"op": "perlin", "frequency": [1.6, 0, 1.6], "octaves": 2, "amplitude": 14}]},
+            {"op": "smooth_min", "width": 8, "of": [
+                {"op": "add", "of": [24, {"op": "plane"},
+                    {"op": "perlin", "frequency": [0.9, 0, 0.9], "octaves": 3, "amplitude": 16}]},
+                {"op": "add", "of": [4, {"op": "perlin", "frequency": [1.3, 0, 1.3], "octaves": 2, "amplitude": 56}]},
+                {"op": "smooth_max", "width": 30, "of": [
+                    {"op": "add", "of": [-12, {"op": "plane", "normal": [0, -1, 0]},
+                        {"op": "smooth_max", "width": 4, "of": [
+                            0, {"op": "perlin", "frequency": [11, 0, 11], "octaves": 1, "amplitude": 16}]}]},
+                    {"op": "add", "of": [-11,
+                        {"op": "perlin", "frequency": [2.6, 0, 2.6], "octaves": 2, "amplitude": 34}]}]}]}]}]});
 
 // An island is where a noise is high: a gentle top, over a root that goes deeper the higher that noise is.
 static const char islands[] = JSON(
     {"op": "max", "of": [
         {"op": "smooth_min", "width": 3, "of": [
             {"op": "add", "of": [2, {"op": "plane"},
-                {"op": "perlin", "frequency": [1.2, 0, 1.2], "octaves": 4, "amplitude": 16}]},
-            {"op": "add", "of": [-20, {"op": "plane", "normal": [0, -1, 0]},
-                {"op": "perlin", "frequency": [1, 0, 1], "octaves": 3, "persistence": 0.35, "amplitude": 130},
+                {"op": "perlin", "frequency": [1.2, 0, 1.2], "octaves": 4, "amplitude": 24}]},
+            {"op": "add", "of": [-14, {"op": "plane", "normal": [0, -1, 0]},
+                {"op": "perlin", "frequency": [1.45, 0, 1.45], "octaves": 3, "persistence": 0.3, "amplitude": 120},
                 {"op": "ridged", "frequency": [6, 0, 6], "octaves": 2, "amplitude": 7}]}]},
         {"op": "smooth_min", "width": 3, "of": [
             {"op": "add", "of": [46, {"op": "plane"},
@@ -76,8 +83,8 @@ static const char islands[] = JSON(
 
 const TerrainPreset terrain_presets[] = {
     {"Rolling grassland with rocky crags.", STYLE_MEADOW, -28, 32, hills},
-    {"Snowy ridges above green valleys.", STYLE_ALPINE, -44, 48, mountains},
+    {"Snowy ridges above green valleys.", STYLE_ALPINE, -44, 42, mountains},
     {"Winding gorges in layered desert rock.", STYLE_DESERT, -42, 36, canyons},
-    {"Halls and arches under a broken roof.", STYLE_CAVERN, -52, 36, caves},
+    {"Pillared halls under a roof with sinkholes.", STYLE_CAVERN, -52, 32, caves},
     {"Islands that float in the sky.", STYLE_MEADOW, -44, 54, islands},
 };

@@ -12,7 +12,7 @@ static Vec3 window_size(const Region *window)
     return vec3(window->samples[0] - 1, window->samples[1] - 1, window->samples[2] - 1);
 }
 
-bool scenery_bounds(const Field *field, const Region *window, const Look *look, Box *out, Error *err)
+bool scenery_bounds(const Field *field, const Region *window, const Look *look, bool moves, Box *out, Error *err)
 {
     Vec3 size = window_size(window);
     Region coarse = *window;
@@ -27,10 +27,15 @@ bool scenery_bounds(const Field *field, const Region *window, const Look *look, 
     mesh_free(&mesh);
 
     *out = (Box){vec3_all(0), size};
-    if (!box_is_empty(surface)) {
-        out->low.y = CLAMP(floor(MIN(surface.low.y - coarse.step / 2.0, look->low) - FLOOR_THICKNESS), 0, size.y - 1);
-        out->high.y = CLAMP(MAX(surface.high.y + coarse.step / 2.0, look->high), out->low.y, size.y);
+    if (box_is_empty(surface))
+        return true;
+    if (!moves && surface.low.x > 0 && surface.low.z > 0 && surface.high.x < size.x && surface.high.z < size.z) {
+        *out = box_overlap(*out, box_grow(surface, coarse.step));
+        out->low = vec3_floor(out->low);
+        return true;
     }
+    out->low.y = CLAMP(floor(MIN(surface.low.y - coarse.step / 2.0, look->low) - FLOOR_THICKNESS), 0, size.y - 1);
+    out->high.y = CLAMP(MAX(surface.high.y + coarse.step / 2.0, look->high), out->low.y, size.y);
     return true;
 }
 
@@ -68,7 +73,7 @@ static bool make_cut(const Field *field, const Region *window, Box block, int ax
 
 bool scenery_add_cuts(const Field *field, const Region *window, int floor, Vec3 eye, Scenery *scenery, Error *err)
 {
-    Box block = {vec3(0, floor, 0), window_size(window)};
+    Box block = {vec3(0, CLAMP(floor, 0, window->samples[1] - 2), 0), window_size(window)};
     for (int axis = 0; axis < 3; axis++) {
         bool high = eye.at[axis] > block.high.at[axis];
         if ((high || eye.at[axis] < block.low.at[axis]) &&

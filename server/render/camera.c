@@ -24,14 +24,16 @@ CameraBasis camera_basis(const Camera *camera, double aspect)
     return (CameraBasis){right, vec3_cross(right, forward), forward, half_height * aspect, half_height};
 }
 
-// From the target toward the eye: a three-quarter view, from higher up for a landscape.
-static Vec3 viewing_direction(Vec3 up, Style style)
+// From the target toward the eye: a three-quarter view, from higher up for a landscape, and of a long object's side.
+static Vec3 viewing_direction(Vec3 up, Style style, Vec3 size)
 {
-    double turn = style == STYLE_STUDIO ? 0.45 : 0.5, rise = style == STYLE_STUDIO ? 0.28 : 0.45;
     up = vec3_length(up) > 0 ? vec3_normalize(up) : vec3(0, 1, 0);
     Vec3 front = fabs(up.z) > 0.9 ? vec3(0, -1, 0) : vec3(0, 0, 1);
     Vec3 side = vec3_normalize(vec3_cross(up, front));
-    Vec3 level = vec3_add_scaled(vec3_scale(vec3_cross(side, up), cos(turn)), side, sin(turn));
+    front = vec3_cross(side, up);
+    bool is_long = fabs(vec3_dot(size, front)) > 1.4 * fabs(vec3_dot(size, side));
+    double turn = style != STYLE_STUDIO ? 0.72 : is_long ? 1.1 : 0.52, rise = style != STYLE_STUDIO ? 0.53 : 0.32;
+    Vec3 level = vec3_add_scaled(vec3_scale(front, cos(turn)), side, sin(turn));
     return vec3_add_scaled(vec3_scale(level, cos(rise)), up, sin(rise));
 }
 
@@ -64,7 +66,7 @@ Camera camera_frame(Camera camera, Box bounds, Style style, double aspect)
     if (!isnan(camera.eye.x))
         return camera;
 
-    Vec3 back = viewing_direction(camera.up, style);
+    Vec3 back = viewing_direction(camera.up, style, box_size(bounds));
     Camera facing = {.eye = back, .up = camera.up, .fov = camera.fov};
     CameraBasis basis = camera_basis(&facing, aspect);
     Box box = box_move(bounds, vec3_scale(camera.target, -1));
