@@ -16,6 +16,23 @@ bool loops_were_cut_short()
     return rounds < 4.0;
 }
 
+// The first surface between two distances from the eye.
+Sample trace_rays(List list, Real3 direction, float start, float limit)
+{
+    Search search = search_start();
+    Slab slab = slab_before(list, start);
+    while (!all(search.found)) {
+        slab = slab_next(list, slab, limit);
+        if (slab.stop <= slab.start)
+            break;
+        search = search_enter(search, slab);
+        do
+            search = search_step(list, direction, slab, search);
+        while (any(search.searching));
+    }
+    return shade_hits(list, direction, search);
+}
+
 void main()
 {
     uvec4 task = texelFetch(u_tasks, int(gl_FragCoord.y) * TASK_COLUMNS + int(gl_FragCoord.x));

@@ -8,10 +8,13 @@
 //         threshold, tint  the latter is the colour, unless `colored`
 //         cubic, weighted, colored   constants, so that each combination compiles to its own loops
 //   list_ball(list, i), and list_chord(list, i, direction), which is chord_of() or a stored copy of it.
+// It also drives the rays, in whatever order suits its machine:
+//   slab_before(), then while there is a slab_next(): search_enter(), and search_step() until no ray is searching;
+//   lastly shade_hits().
 // From inside the solid, strengths and threshold are negated, so a ray always looks for the field to rise.
 
-// A slab's depth, in reaches.
-#define SLAB_DEPTH 1.25f
+#define PROBE_STEPS 4
+#define SLAB_DEPTH 1.25f // In reaches.
 
 // One ball along one ray. At distance t it adds strength · max(0, peak − (t·scale − middle)²)^falloff.
 struct Chord {
@@ -19,22 +22,32 @@ struct Chord {
     Real bend; // Times bend_factor(), no less than minus the second derivative of that, anywhere.
 };
 
-// The field less the threshold at five evenly spaced points, and the sum of the bends between the outer two.
+// The field less the threshold at evenly spaced points, and the sum of the bends between the outer two.
 struct Probe {
-    Real excess[5];
+    Real excess[PROBE_STEPS + 1];
     Real bend;
 };
 
 // The first step of a probe in which the field may pass the threshold.
 struct Suspect {
-    Mask found;
     Real index, before, after;
 };
 
-struct Hit {
+// A range of distances from the eye, and the part of the list that may lie in it.
+struct Slab {
+    int first, end;
+    float start, stop;
+};
+
+struct Search {
+    Mask searching; // In this slab.
+    Real passed;    // From the slab's start; all that is clear.
+    Real span;      // Of the next probe.
+
     Mask found;
     Real distance;
-    Real doubt; // The surface lies no farther than this from `distance`.
+    Real doubt;     // The surface lies no farther than this from `distance`.
+    int first, end; // The part of the list that may lie at the hits.
 };
 
 struct Sample {
@@ -116,89 +129,138 @@ LANE_FUNCTION Real add_falloff(List list, Real sum, Ball ball, Chord chord, Real
     return real_fused(depth, list.cubic ? rest * depth : rest, sum);
 }
 
-LANE_FUNCTION Probe probe_field(List list, Real3 direction, Real centre, Real pace)
+LANE_FUNCTION Probe probe_field(List list, Slab slab, Real3 direction, Real centre, Real pace)
 {
     Probe probe;
-    probe.excess[0] = probe.excess[1] = probe.excess[2] = probe.excess[3] = probe.excess[4] = real(-list.threshold);
+    for (int point = 0; point <= PROBE_STEPS; point++)
+        probe.excess[point] = real(-list.threshold);
     probe.bend = real(0.0f);
-    for (int i = list.first; i < list.end; i++) {
+    for (int i = slab.first; i < slab.end; i++) {
         Ball ball = list_ball(list, i);
         Chord chord = list_chord(list, i, direction);
-        Real along = real_fused(centre, real(ball.scale), -chord.middle), one = pace * ball.scale, two = one + one;
-        probe.excess[0] = add_falloff(list, probe.excess[0], ball, chord, along - two);
-        probe.excess[1] = add_falloff(list, probe.excess[1], ball, chord, along - one);
-        probe.excess[2] = add_falloff(list, probe.excess[2], ball, chord, along);
-        probe.excess[3] = add_falloff(list, probe.excess[3], ball, chord, along + one);
-        probe.excess[4] = add_falloff(list, probe.excess[4], ball, chord, along + two);
-        probe.bend += real_where(is_less(real_abs(along), two + 1.0f), chord.bend);
+        Real middle = real_fused(centre, real(ball.scale), -chord.middle), one = pace * ball.scale, two = one + one;
+        probe.excess[0] = add_falloff(list, probe.excess[0], ball, chord, middle - two);
+        probe.excess[1] = add_falloff(list, probe.excess[1], ball, chord, middle - one);
+        probe.excess[2] = add_falloff(list, probe.excess[2], ball, chord, middle);
+        probe.excess[3] = add_falloff(list, probe.excess[3], ball, chord, middle + one);
+        probe.excess[4] = add_falloff(list, probe.excess[4], ball, chord, middle + two);
+        probe.bend += real_where(is_less(real_abs(middle), two + 1.0f), chord.bend);
     }
     return probe;
 }
 
 // If f″ ≥ −M over a step h, f lies under its chord plus sag·s·(1 − s), where sag = M·h²/2 and s runs from 0 to 1.
 // That parabola's top is max(ends) + max(0, sag − |rise|)² / (4·sag). Where it is not positive, nothing is missed.
-LANE_FUNCTION Suspect suspect_step(Suspect later, float index, Real before, Real after, Real sag)
+LANE_FUNCTION Suspect suspect_step(Suspect later, Real index, Real before, Real after, Real sag)
 {
     Real top = real_max(before, after), slack = real_max(sag - real_abs(after - before), real(0.0f));
     Mask may_cross = is_less(real(0.0f), real_max(top, real_fused(slack, slack, 4.0f * sag * top)));
-    later.found = mask_or(later.found, may_cross);
-    later.index = real_select(may_cross, real(index), later.index);
+    later.index = real_select(may_cross, index, later.index);
     later.before = real_select(may_cross, before, later.before);
     later.after = real_select(may_cross, after, later.after);
     return later;
 }
 
-// With no such step, the index is 4.
+// With no such step, the index is PROBE_STEPS.
 LANE_FUNCTION Suspect first_suspect(Probe probe, Real sag)
 {
     Suspect suspect;
-    suspect.index = real(4.0f);
+    suspect.index = real(PROBE_STEPS);
     suspect.before = suspect.after = real(0.0f);
-    suspect.found = is_less(suspect.index, real(0.0f));
-    suspect = suspect_step(suspect, 3.0f, probe.excess[3], probe.excess[4], sag);
-    suspect = suspect_step(suspect, 2.0f, probe.excess[2], probe.excess[3], sag);
-    suspect = suspect_step(suspect, 1.0f, probe.excess[1], probe.excess[2], sag);
-    return suspect_step(suspect, 0.0f, probe.excess[0], probe.excess[1], sag);
+    for (int index = PROBE_STEPS - 1; index >= 0; index--)
+        suspect = suspect_step(suspect, real(index), probe.excess[index], probe.excess[index + 1], sag);
+    return suspect;
 }
 
-// Adds the first crossings between `start` and `start + extent`. Each ray strides while its probe is clear, and
-// else splits the suspect step, until the step is so straight that a secant can finish it.
-LANE_FUNCTION Hit search_slab(List list, Real3 direction, Mask searching, float start, float extent, Hit hit)
+// Narrows `stop` so that the slab from `start` is not deep for this ball.
+LANE_FUNCTION float slab_stop(float start, float stop, Ball ball)
+{
+    float own = (ball.front > start ? ball.front : start) + (0.5f * SLAB_DEPTH) * (ball.back - ball.front);
+    return own < stop ? own : stop;
+}
+
+LANE_FUNCTION Slab slab_before(List list, float start)
+{
+    Slab slab;
+    slab.first = slab.end = list.first;
+    slab.start = slab.stop = start;
+    return slab;
+}
+
+// Skips empty space. Once nothing is left before `limit`, the result has no depth.
+LANE_FUNCTION Slab slab_next(List list, Slab slab, float limit)
+{
+    slab.start = slab.stop;
+    while (slab.first < list.end && list_ball(list, slab.first).back <= slab.start)
+        slab.first++;
+    if (slab.first == list.end)
+        return slab;
+    Ball oldest = list_ball(list, slab.first);
+    slab.start = oldest.front > slab.start ? oldest.front : slab.start;
+    slab.stop = slab_stop(slab.start, limit, oldest);
+    for (slab.end = slab.end > slab.first ? slab.end : slab.first + 1; slab.end < list.end; slab.end++) {
+        Ball next = list_ball(list, slab.end);
+        if (next.front >= slab.stop)
+            break;
+        slab.stop = slab_stop(slab.start, slab.stop, next);
+    }
+    return slab;
+}
+
+LANE_FUNCTION Search search_start(void)
+{
+    Search search;
+    search.passed = search.span = search.distance = search.doubt = real(0.0f);
+    search.searching = search.found = is_less(search.span, search.span);
+    search.first = search.end = 0;
+    return search;
+}
+
+LANE_FUNCTION Search search_enter(Search search, Slab slab)
+{
+    search.searching = mask_not(search.found);
+    search.passed = real(0.0f);
+    search.span = real(slab.stop - slab.start);
+    search.first = mask_any(search.found) ? search.first : slab.first;
+    return search;
+}
+
+// A ray strides on if its probe is clear, and else splits the suspect step, until a secant can finish it.
+LANE_FUNCTION Search search_step(List list, Real3 direction, Slab slab, Search search)
 {
     float level = list.threshold < 0.0f ? -list.threshold : list.threshold;
-    Real passed = real(0.0f), span = real(extent);
-    do {
-        Real left = extent - passed, pace = real_min(span, left) * 0.25f;
-        Probe probe = probe_field(list, direction, start + real_fused(pace, real(2.0f), passed), pace);
-        // The search ends where a float can resolve neither the bulge nor the step.
-        Real sag = real_fused(probe.bend, pace * pace * (0.5f * bend_factor(list)), real(-1e-6f * level));
-        sag = real_where(is_less(real(4e-7f * (start + extent)), pace), real_max(sag, real(0.0f)));
-        Suspect suspect = first_suspect(probe, sag);
-        passed = real_fused(suspect.index, pace, passed);
+    Real left = (slab.stop - slab.start) - search.passed, pace = real_min(search.span, left) * 0.25f;
+    Probe probe = probe_field(list, slab, direction, real_fused(pace, real(2.0f), search.passed + slab.start), pace);
+    // The search ends where a float can resolve neither the sag nor the step.
+    Real bulge = real_where(is_less(real(4e-7f * slab.stop), pace), pace * pace * (0.5f * bend_factor(list)));
+    Real sag = real_max(real_fused(probe.bend, bulge, real(-1e-6f * level)), real(0.0f));
+    Suspect suspect = first_suspect(probe, sag);
+    search.passed = real_fused(suspect.index, pace, search.passed);
 
-        // Such a step has one crossing. The secant misses it by about a twelfth of the step at most, and the Newton
-        // step that follows by a hundredth of that.
-        Real rise = suspect.after - suspect.before;
-        Mask straight = is_less(3.0f * sag, real_min(rise, real(0.3f * level)));
-        Mask begun = is_less(real(0.0f), suspect.before);
-        Mask lands = mask_and(searching, mask_or(begun, mask_and(straight, is_less(real(0.0f), suspect.after))));
-        Real secant = real_where(mask_not(begun), pace * suspect.before / rise);
-        hit.found = mask_or(hit.found, lands);
-        hit.distance = real_select(lands, start + (passed - secant), hit.distance);
-        hit.doubt = real_select(lands, pace, hit.doubt);
+    // Such a step has one crossing. The secant misses it by about a twelfth of the step at most, and the Newton step
+    // that follows by a hundredth of that.
+    Real rise = suspect.after - suspect.before;
+    Mask crosses = mask_and(is_less(3.0f * sag, real_min(rise, real(0.3f * level))), is_less(real(0.0f), suspect.after));
+    Mask begun = is_less(real(0.0f), suspect.before); // Rounding hid the crossing from the step before.
+    Mask lands = mask_and(search.searching, mask_or(begun, crosses));
+    Real secant = real_where(mask_not(begun), pace * suspect.before / rise);
+    search.found = mask_or(search.found, lands);
+    search.distance = real_select(lands, (search.passed + slab.start) - secant, search.distance);
+    search.doubt = real_select(lands, pace, search.doubt);
+    search.end = mask_any(lands) ? slab.end : search.end;
 
-        searching = mask_and(mask_and(searching, mask_not(lands)), mask_or(suspect.found, is_less(span, left)));
-        span = real_select(suspect.found, pace, span * 4.0f);
-    } while (mask_any(searching));
-    return hit;
+    Mask splits = is_less(suspect.index, real(PROBE_STEPS)), goes_on = mask_or(splits, is_less(search.span, left));
+    search.searching = mask_and(mask_and(search.searching, mask_not(lands)), goes_on);
+    search.span = real_select(splits, pace, search.span * real(PROBE_STEPS));
+    return search;
 }
 
-// The field's gradient at the hit gives both the normal and a step of Newton's method.
-LANE_FUNCTION Sample shade_hit(List list, Real3 direction, Hit hit)
+// The field's gradient at a hit gives both the normal and a step of Newton's method.
+LANE_FUNCTION Sample shade_hits(List list, Real3 direction, Search hit)
 {
     Real excess = real(-list.threshold), paint = real(1e-30f);
     Real3 inward = real3(real(0.0f), real(0.0f), real(0.0f)), color = inward;
-    for (int i = list.first; i < list.end; i++) {
+    for (int i = hit.first; i < hit.end; i++) {
         Ball ball = list_ball(list, i);
         Real3 to_centre = plus_scaled(centre_of(ball), direction, hit.distance * -ball.scale);
         Real depth = real_max(depth_inside(to_centre), real(0.0f));
@@ -222,46 +284,4 @@ LANE_FUNCTION Sample shade_hit(List list, Real3 direction, Hit hit)
     result.depth = real_where(hit.found, real_max(along * -direction.z, real(1e-30f)));
     result.color = color_pack(studio_light(color, normal, scaled(direction, real(-1.0f))));
     return result;
-}
-
-// Narrows `stop` so that the slab from `start` is not deep for this ball.
-LANE_FUNCTION float slab_stop(float start, float stop, Ball ball)
-{
-    float own = (ball.front > start ? ball.front : start) + (0.5f * SLAB_DEPTH) * (ball.back - ball.front);
-    return own < stop ? own : stop;
-}
-
-// The first surface between two distances from the eye. Walks the list in slabs, each with just the balls near it.
-LANE_FUNCTION Sample trace_rays(List list, Real3 direction, float start, float limit)
-{
-    Hit hit;
-    hit.distance = hit.doubt = real(0.0f);
-    hit.found = is_less(hit.distance, real(0.0f));
-    List slab = list, struck = list;
-    slab.end = struck.end = list.first;
-    while (slab.first < list.end && start < limit && mask_any(mask_not(hit.found))) {
-        Ball oldest = list_ball(list, slab.first);
-        start = oldest.front > start ? oldest.front : start;
-        if (oldest.back <= start || start >= limit) {
-            slab.first++;
-            continue;
-        }
-        float stop = slab_stop(start, limit, oldest);
-        for (slab.end = slab.end > slab.first ? slab.end : slab.first + 1; slab.end < list.end; slab.end++) {
-            Ball next = list_ball(list, slab.end);
-            if (next.front >= stop)
-                break;
-            stop = next.back > start ? slab_stop(start, stop, next) : stop;
-        }
-        Mask searching = mask_not(hit.found);
-        struck.first = mask_any(hit.found) ? struck.first : slab.first;
-        hit = search_slab(slab, direction, searching, start, stop - start, hit);
-        struck.end = mask_any(mask_and(searching, hit.found)) ? slab.end : struck.end;
-        start = stop;
-    }
-    if (mask_any(hit.found))
-        return shade_hit(struck, direction, hit);
-    Sample miss;
-    miss.depth = miss.color = real(0.0f);
-    return miss;
 }

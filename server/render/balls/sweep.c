@@ -1,16 +1,15 @@
 #include "render/balls/sweep.h"
 
-#include <endian.h>
-
 #include "render/balls/backdrop.h"
 
+#define OPAQUE 0xFF000000U
 enum { SUBPIXELS = 16 };
 
-// The code of each pixel's corner, in blocks of 4×2 made of blocks of 2×2: the rays traced together lie together.
+// The code of each pixel's corner, in blocks of 4×2: the rays that are traced together lie together.
 static RayCode pixel_in_order(unsigned index)
 {
-    unsigned column = (index & 1) | (index >> 1 & 2) | (index >> 2 & 4), row = (index >> 1 & 1) | (index >> 2 & 2);
-    return (RayCode)(((row | (index >> 3 & 4)) << 8 | column) * SUBPIXELS);
+    unsigned column = (index & 3) | (index >> 1 & 4), row = (index >> 2 & 1) | (index >> 3 & 6);
+    return (RayCode)((row << 8 | column) * SUBPIXELS);
 }
 
 static unsigned ray_column(RayCode ray)
@@ -102,6 +101,7 @@ bool sweep_begin(Sweep *sweep, const Cast *cast, int bin, Error *err)
     if (!open_tiles(sweep, err) || (sweep->open && !bins_sort(&cast->bins, bin, &sweep->sorted, err)))
         return false;
     SIMD(sweep_aim_tiles)(sweep);
+    memset(sweep->ceilings, 0, sizeof sweep->ceilings);
     if (!cast->edges || !sweep->open)
         return true;
     if (!mem_reserve(&sweep->sums, BIN_SIDE * BIN_SIDE, err))
@@ -145,9 +145,11 @@ static void resolve_edges(const Sweep *sweep)
 bool sweep_deal(Sweep *sweep, Pace pace, Error *err)
 {
     sweep->dealt = 0;
-    sweep->start = sweep->limit;
-    if (sweep->open && sweep->start < INFINITY && !SIMD(sweep_take_balls)(sweep, pace, err))
-        return false;
+    while (!sweep->dealt && sweep->open && sweep->limit < INFINITY) {
+        sweep->start = sweep->limit;
+        if (!SIMD(sweep_take_balls)(sweep, pace, err))
+            return false;
+    }
     if (!sweep->dealt && sweep->cast->edges && sweep->sorted.count)
         resolve_edges(sweep);
     return true;
@@ -161,21 +163,43 @@ void sweep_list(const Sweep *sweep, int tile, Ball *out)
     }
 }
 
-// Each of these goes through all the rays without a branch; one that missed writes to a spare place, or adds nothing.
+// A tile that has all its rays yet has them in the first order, so four at a time are neighbours in a row.
+static void paint_whole_tile(Color *corner, size_t width, const Samples *samples)
+{
+    typedef int32_t Four __attribute__((vector_size(16)));
+#pragma GCC unroll 16
+    for (unsigned i = 0; i < TILE_PIXELS; i += 4) {
+        Color *place = corner + ray_row(pixel_in_order(i)) * width + ray_column(pixel_in_order(i));
+        F32x4 depths, colors;
+        Four pixels;
+        memcpy(&depths, samples->depths + i, sizeof depths);
+        memcpy(&colors, samples->colors + i, sizeof colors);
+        memcpy(&pixels, place, sizeof pixels);
+        Four hit = depths > 0;
+        pixels = (pixels & ~hit) | ((__builtin_convertvector(colors, Four) | (int32_t)OPAQUE) & hit);
+        memcpy(place, &pixels, sizeof pixels);
+    }
+}
+
 static void settle_centres(const Sweep *sweep, int tile, const Samples *samples)
 {
     const Image *image = sweep->cast->image;
     const RayCode *rays = sweep->rays + sweep->first_ray[tile];
     size_t width = (size_t)image->width, count = sweep->ray_count[tile];
     size_t corner = (size_t)sweep_tile_y(sweep, tile) * width + (size_t)sweep_tile_x(sweep, tile);
-    Color *pixels = image->pixels ? image->pixels + corner : NULL, spare;
-    for (size_t i = 0; pixels && i < count; i++) {
-        uint32_t bits = htole32((uint32_t)(int32_t)samples->colors[i] | 0xFF000000U);
+    for (size_t i = 0; image->depth && i < count; i++)
+        image->depth[corner + ray_row(rays[i]) * width + ray_column(rays[i])] = samples->depths[i];
+    if (!image->pixels)
+        return;
+    Color *pixels = image->pixels + corner, spare;
+    if (count == TILE_PIXELS)
+        paint_whole_tile(pixels, width, samples);
+    for (size_t i = 0; count < TILE_PIXELS && i < count; i++) {
+        uint32_t bits = (uint32_t)(int32_t)samples->colors[i] | OPAQUE;
+        // A miss writes to the spare place, which is cheaper than a branch that cannot be foreseen.
         Color *places[] = {&spare, pixels + ray_row(rays[i]) * width + ray_column(rays[i])};
         memcpy(places[samples->depths[i] > 0], &bits, sizeof bits);
     }
-    for (size_t i = 0; image->depth && i < count; i++)
-        image->depth[corner + ray_row(rays[i]) * width + ray_column(rays[i])] = samples->depths[i];
 }
 
 static void settle_edges(const Sweep *sweep, int tile, const Samples *samples)

@@ -40,7 +40,7 @@ typedef struct Sweep {
     _Alignas(64) const Cast *cast;
     int bin, x, y;      // The corner is in pixels.
     uint64_t open;      // The tiles that have rays left.
-    uint64_t dealt;     // Those of them that have balls in this round.
+    uint64_t dealt;     // Those of them that may hit something in this round.
     float start, limit; // This round's distances from the eye.
     RayCode *rays;      // Readable for a vector's length past the last.
     uint32_t first_ray[BIN_TILE_COUNT], ray_count[BIN_TILE_COUNT], ball_count[BIN_TILE_COUNT];
@@ -53,6 +53,7 @@ typedef struct Sweep {
     uint64_t *lists; // For every 64 live balls, a word for each tile.
     ColorSum *sums;  // For each pixel of each tile, while edges are traced.
     float tile_rays[3][BIN_TILE_COUNT];
+    float ceilings[BIN_TILE_COUNT]; // The field stays below this in each tile, as far as balls have been dealt.
 } Sweep;
 
 // How large a round is: it ends once it has this many balls a tile, and this many times those carried over.

@@ -22,19 +22,35 @@ void SIMD(sweep_aim_tiles)(Sweep *sweep)
     }
 }
 
-// No ray of a tile differs from its central one by more than half the tile's diagonal on the plane z = -1, so at the
-// ball's distance none passes the centre nearer than the central ray does, less that much times the distance.
-ALWAYS_INLINE uint64_t tiles_in_reach(const Sweep *sweep, const Ball *ball, uint64_t tiles)
+// Returns those of `tiles` that the ball reaches, and adds the most that it can give each to the tile's ceiling.
+//
+// No ray of a tile differs from the central one by more than half the tile's diagonal on the plane z = -1. That times
+// the ball's distance is the slack s: if the central ray misses the centre by m, the others miss it by m − s or more.
+// For m up to 1 + s, their 1 − (m − s)² is then at most (1 + s)² − m².
+ALWAYS_INLINE uint64_t reach_tiles(Sweep *sweep, const Ball *ball, uint64_t tiles)
 {
-    float slack = 1 + (0.71F * TILE_SIDE * sweep->cast->projection.pixel + 1e-6F) * ball->back * ball->scale;
+    float wider = 1 + (0.71F * TILE_SIDE * sweep->cast->projection.pixel + 1e-6F) * ball->back * ball->scale;
     uint64_t reached = 0;
     for (int tile = __builtin_ctzll(tiles) & -BIN_TILES; tile <= 63 - __builtin_clzll(tiles); tile += BIN_TILES) {
         F32x8 x = f32x8_load(sweep->tile_rays[0] + tile), y = f32x8_load(sweep->tile_rays[1] + tile);
         F32x8 z = f32x8_load(sweep->tile_rays[2] + tile), middle = x * ball->x + y * ball->y + z * ball->z;
         x = x * middle - ball->x, y = y * middle - ball->y, z = z * middle - ball->z;
-        reached |= (uint64_t)i32x8_bits(x * x + y * y + z * z < slack * slack) << tile;
+        F32x8 peak = f32x8_clamp(wider * wider - (x * x + y * y + z * z), 0, 1);
+        F32x8 most = peak * peak * (sweep->cast->cubic ? peak : f32x8_all(1)) * MAX(ball->strength, 0);
+        f32x8_store(sweep->ceilings + tile, f32x8_load(sweep->ceilings + tile) + most);
+        reached |= (uint64_t)i32x8_bits(peak > 0) << tile;
     }
     return tiles & reached;
+}
+
+// The tiles whose balls so far might make a surface.
+static uint64_t tiles_past_threshold(const Sweep *sweep)
+{
+    float threshold = sweep->cast->side * sweep->cast->balls->threshold;
+    uint64_t tiles = 0;
+    for (int tile = 0; tile < BIN_TILE_COUNT; tile += LANES)
+        tiles |= (uint64_t)i32x8_bits(f32x8_load(sweep->ceilings + tile) > threshold) << tile;
+    return tiles;
 }
 
 ALWAYS_INLINE Ball ball_in_view(const Cast *cast, size_t index, float front)
@@ -131,9 +147,9 @@ bool SIMD(sweep_take_balls)(Sweep *sweep, Pace pace, Error *err)
         }
         Ball *ball = &sweep->live[sweep->live_count];
         *ball = ball_in_view(sweep->cast, entry_ball(sorted->entries[next]), front);
-        keep_ball(sweep, tiles_in_reach(sweep, ball, tiles), &tally);
+        keep_ball(sweep, reach_tiles(sweep, ball, tiles), &tally);
     }
     sweep->next = next;
-    sweep->dealt = tally.tiles;
+    sweep->dealt = tally.tiles & tiles_past_threshold(sweep);
     return !sweep->dealt || make_lists(sweep, err);
 }

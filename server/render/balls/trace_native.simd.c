@@ -1,4 +1,7 @@
-// shaders/rays.glsl as C, eight rays at a time.
+// shaders/rays.glsl as C, eight rays to a packet.
+//
+// A packet's work is one long chain of dependent operations, which would leave the processor mostly waiting. So
+// several packets take each step in turn, and whether one goes on is counted rather than branched on.
 #include "base/compute.h"
 #include "render/balls/tracer.h"
 #include "render/lanes.h"
@@ -8,7 +11,8 @@
 typedef struct Chord Chord;
 typedef struct Probe Probe;
 typedef struct Suspect Suspect;
-typedef struct Hit Hit;
+typedef struct Slab Slab;
+typedef struct Search Search;
 typedef struct Sample Sample;
 
 typedef struct List {
@@ -24,7 +28,8 @@ ALWAYS_INLINE Chord list_chord(List list, int i, Real3 direction);
 #include "shaders/rays.glsl"
 
 // A list this long takes long enough to be worth a look at whether the work was cancelled.
-enum { LONG_LIST = 1024 };
+enum { LONG_LIST = 256 };
+enum { MOST_PACKETS = 8 };
 
 // A ball that one of the eight rays meets. Unlike a shader, C can afford to keep its chord.
 typedef struct Crossing {
@@ -57,25 +62,131 @@ ALWAYS_INLINE Real3 aim(const Sweep *sweep, int tile, uint32_t first)
     return ray_direction(projection->left + column * projection->pixel, projection->top - row * projection->pixel);
 }
 
-ALWAYS_INLINE bool trace_variant(const Sweep *sweep, int tile, const Workspace *workspace, List list, Samples *out,
-                                 Error *err)
+typedef struct Packet {
+    Real3 direction;
+    Search search;
+    Slab slab;
+    int first, end; // Its crossings.
+} Packet;
+
+typedef struct Queue {
+    Packet *at[MOST_PACKETS];
+    int count;
+} Queue;
+
+ALWAYS_INLINE void queue_if(Queue *queue, Packet *packet, bool wanted)
 {
-    const Ball *balls = workspace->balls, *end = balls + sweep->ball_count[tile];
-    for (uint32_t first = 0; first < sweep->ray_count[tile]; first += LANES) {
-        if (end - balls > LONG_LIST && !task_continue(err))
-            return false;
-        Real3 direction = aim(sweep, tile, first);
-        Crossing *crossing = workspace->crossings;
-        for (const Ball *ball = balls; ball < end; ball++) {
-            Chord chord = chord_of(list, *ball, direction);
-            crossing->chord = chord;
-            f32x8_store(&crossing->ball.x, f32x8_load(&ball->x));
-            crossing += mask_any(chord.peak > 0);
+    queue->at[queue->count] = packet;
+    queue->count += wanted;
+}
+
+// Assigning a struct this large would send it through the stack in halves of vectors, which stalls every load.
+ALWAYS_INLINE void search_copy(Search *to, const Search *from)
+{
+    to->searching = from->searching;
+    to->passed = from->passed;
+    to->span = from->span;
+    to->found = from->found;
+    to->distance = from->distance;
+    to->doubt = from->doubt;
+    to->first = from->first;
+    to->end = from->end;
+}
+
+ALWAYS_INLINE Search search_of(const Packet *packet)
+{
+    Search search;
+    search_copy(&search, &packet->search);
+    return search;
+}
+
+ALWAYS_INLINE void search_keep(Packet *packet, Search search)
+{
+    search_copy(&packet->search, &search);
+}
+
+ALWAYS_INLINE List list_of(List list, const Packet *packet)
+{
+    list.first = packet->first;
+    list.end = packet->end;
+    return list;
+}
+
+// Lists the balls that the packet meets, from `packet->first` on. Returns how many of them are too faint to make any
+// surface, even if all their peaks fell together: no ray need search in front of the next.
+ALWAYS_INLINE int cross_balls(List list, const Workspace *workspace, size_t count, Packet *packet)
+{
+    Real3 direction = {packet->direction.x, packet->direction.y, packet->direction.z};
+    Crossing *out = workspace->crossings + packet->first;
+    Real most = real(0);
+    int faint = 0;
+    for (const Ball *ball = workspace->balls; ball < workspace->balls + count; ball++) {
+        Chord chord = chord_of(list, *ball, direction);
+        out->chord = chord;
+        f32x8_store(&out->ball.x, f32x8_load(&ball->x));
+        most = add_falloff(list, most, (Ball){.strength = MAX(ball->strength, 0)}, chord, real(0));
+        bool met = mask_any(chord.peak > 0);
+        faint += met & !mask_any(most > list.threshold);
+        out += met;
+    }
+    packet->end = (int)(out - workspace->crossings);
+    return faint;
+}
+
+ALWAYS_INLINE bool search_packets(List list, Queue *walking, float limit, Error *err)
+{
+    Queue searching = {.count = 0};
+    while (walking->count || searching.count) {
+        for (int i = 0; i < walking->count; i++) {
+            Packet *packet = walking->at[i];
+            packet->slab = slab_next(list_of(list, packet), packet->slab, limit);
+            search_keep(packet, search_enter(search_of(packet), packet->slab));
+            queue_if(&searching, packet, packet->slab.stop > packet->slab.start);
         }
-        list.end = (int)(crossing - workspace->crossings);
-        Sample sample = trace_rays(list, direction, sweep->start, sweep->limit);
-        f32x8_store(out->depths + first, sample.depth);
-        f32x8_store(out->colors + first, sample.color);
+        int count = searching.count;
+        walking->count = searching.count = 0;
+        for (int i = 0; i < count; i++) {
+            Packet *packet = searching.at[i];
+            if (packet->slab.end - packet->slab.first > LONG_LIST && !task_continue(err))
+                return false;
+            Search search = search_step(list, packet->direction, packet->slab, search_of(packet));
+            search_keep(packet, search);
+            bool goes_on = mask_any(search.searching);
+            queue_if(&searching, packet, goes_on);
+            queue_if(walking, packet, !goes_on & mask_any(~search.found));
+        }
+    }
+    return true;
+}
+
+// Traces up to MOST_PACKETS of the tile's rays, from `first` on.
+ALWAYS_INLINE bool trace_packets(List list, const Sweep *sweep, int tile, uint32_t first, const Workspace *workspace,
+                                 Samples *out, Error *err)
+{
+    Packet packets[MOST_PACKETS];
+    int count = (int)MIN(howmany(sweep->ray_count[tile] - first, LANES), MOST_PACKETS);
+    for (int i = 0; i < count; i++)
+        packets[i].direction = aim(sweep, tile, first + (uint32_t)i * LANES);
+
+    Queue walking = {.count = 0};
+    for (Packet *packet = packets; packet < packets + count; packet++) {
+        packet->first = packet > packets ? packet[-1].end : 0;
+        int strong = packet->first + cross_balls(list, workspace, sweep->ball_count[tile], packet);
+        // If there is no such ball, this place still holds one that was tried.
+        float front = workspace->crossings[MIN(strong, MAX(packet->end - 1, packet->first))].ball.front;
+        search_keep(packet, search_start());
+        packet->slab = slab_before(list_of(list, packet), MAX(sweep->start, front));
+        queue_if(&walking, packet, strong < packet->end);
+    }
+    if (!search_packets(list, &walking, sweep->limit, err))
+        return false;
+
+    for (int i = 0; i < count; i++) {
+        Sample sample = {{0}, {0}};
+        if (mask_any(packets[i].search.found))
+            sample = shade_hits(list, packets[i].direction, search_of(&packets[i]));
+        f32x8_store(out->depths + first + i * LANES, sample.depth);
+        f32x8_store(out->colors + first + i * LANES, sample.color);
     }
     return true;
 }
@@ -83,19 +194,20 @@ ALWAYS_INLINE bool trace_variant(const Sweep *sweep, int tile, const Workspace *
 bool SIMD(trace_tile)(Sweep *sweep, int tile, Workspace *workspace, Error *err)
 {
     if (!mem_reserve(&workspace->balls, sweep->ball_count[tile], err) ||
-        !mem_reserve(&workspace->crossings, sweep->ball_count[tile], err))
+        !mem_reserve(&workspace->crossings, MOST_PACKETS * (size_t)sweep->ball_count[tile], err))
         return false;
     sweep_list(sweep, tile, workspace->balls);
     const Cast *cast = sweep->cast;
+    float threshold = cast->side * cast->balls->threshold;
     Samples samples;
 #define TRACE(cubic, weighted)                                                                                         \
-    trace_variant(sweep, tile, workspace,                                                                              \
-                  (List){0, 0, cast->side * cast->balls->threshold, cast->tint, cubic, weighted, cast->colored,        \
-                         workspace->crossings},                                                                        \
-                  &samples, err)
-    bool traced = cast->cubic ? (cast->weighted ? TRACE(true, true) : TRACE(true, false))
-                              : (cast->weighted ? TRACE(false, true) : TRACE(false, false));
-    if (traced)
-        sweep_settle(sweep, tile, &samples);
-    return traced;
+    trace_packets((List){0, 0, threshold, cast->tint, cubic, weighted, cast->colored, workspace->crossings}, sweep,    \
+                  tile, first, workspace, &samples, err)
+    for (uint32_t first = 0; first < sweep->ray_count[tile]; first += MOST_PACKETS * LANES) {
+        if (!(cast->cubic ? (cast->weighted ? TRACE(true, true) : TRACE(true, false))
+                          : (cast->weighted ? TRACE(false, true) : TRACE(false, false))))
+            return false;
+    }
+    sweep_settle(sweep, tile, &samples);
+    return true;
 }
