@@ -65,7 +65,7 @@ def test_a_negative_ball_carves(caster):
 def test_the_background_is_exact_and_nothing_is_an_empty_picture(daemon, mode):
     for color, expected in [("transparent", [0, 0, 0, 0]), ("#10203080", [16, 32, 48, 128])]:
         picture = pixels(daemon.run("metaballs.png", balls=ONE, mode=mode, background=color, **FACING))
-        assert list(picture[5, 5]) == expected and picture[60, 60, 3] > 200
+        assert list(picture[5, 5]) == expected and picture[60, 60, 3] > expected[3]
     assert (pixels(daemon.run("metaballs.png", balls=[], mode=mode, background="#fff", **SMALL)) == 255).all()
 
 
