@@ -21,7 +21,7 @@ export LSAN_OPTIONS := suppressions=$(CURDIR)/tests/lsan.supp:print_suppressions
 export TSAN_OPTIONS := ignore_noninstrumented_modules=1:halt_on_error=1
 export UBSAN_OPTIONS := print_stacktrace=1
 
-.PHONY: test unit api lint lint-files format bench fuzz fuzz-all soak tools
+.PHONY: test test-threads test-cluster test-package unit api lint lint-files format bench fuzz fuzz-all soak tools
 
 $(NODE_MODULES): tests/web/package-lock.json
 	npm ci --prefix tests/web --no-audit --no-fund
@@ -38,6 +38,30 @@ test:
 	$(call ensure,$(TEST_PACKAGES) $(if $(SANITIZE),$(SANITIZER_PACKAGES)))
 	@$(SUBMAKE) all unit $(NODE_MODULES)
 	@$(SUBMAKE) api
+
+# The tests in which threads meet.
+THREADED_UNITS := $(filter $(foreach layer,base jobs stream,build/thread/tests/unit/$(layer)/%), \
+	$(UNIT_TESTS:$(BUILD)/%=build/thread/%.passed))
+THREADED_API := $(addprefix tests/api/test_,$(addsuffix .py,http job_results load stream))
+
+test-threads:
+	$(call ensure,$(TEST_PACKAGES) $(SANITIZER_PACKAGES))
+	@$(SUBMAKE) SANITIZE=thread all $(THREADED_UNITS)
+	@$(SUBMAKE) SANITIZE=thread api ONLY="$(THREADED_API)"
+
+# The tests that depend on where things are stored run again, on PostgreSQL and S3.
+STORED_API := $(addprefix tests/api/test_,$(addsuffix .py,http job_results openapi uploads volume))
+
+test-cluster: export PATH := $(PATH):$(TOOLS)/tools/bin
+test-cluster: tools
+	$(call ensure,$(TEST_PACKAGES) postgresql nginx-light)
+	@$(SUBMAKE) all $(NODE_MODULES)
+	$(PYTEST) tests/cluster
+	PYTHONPATH=tests/cluster $(PYTEST) -p backend $(STORED_API)
+
+test-package:
+	$(call ensure,$(TEST_PACKAGES) git help2man dpkg-dev)
+	$(PYTEST) tests/package
 
 unit: $(UNIT_TESTS:%=%.passed)
 

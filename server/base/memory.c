@@ -1,5 +1,6 @@
 #include "base/memory.h"
 
+#include <malloc.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -33,6 +34,13 @@ static struct {
     Header *blocks[MOST_KEPT]; // Oldest first.
     size_t count, bytes;
 } kept = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+// By default malloc gives its heap back whenever 128 KiB of it are free, and the next chunk faults it in again.
+__attribute__((constructor)) static void keep_small_blocks(void)
+{
+    mallopt(M_TRIM_THRESHOLD, 8 * MIB);
+    mallopt(M_MMAP_THRESHOLD, 4 * MIB);
+}
 
 static Header *kept_remove(size_t index)
 {
@@ -192,6 +200,7 @@ void mem_trim(void)
     pthread_mutex_lock(&kept.lock);
     kept_shrink(0);
     pthread_mutex_unlock(&kept.lock);
+    malloc_trim(0);
 }
 
 long mem_fail_after(long count)
