@@ -7,16 +7,14 @@
 #include <string.h>
 #include <sys/mman.h>
 
-// Sanitizers see misuse only of blocks that come straight from malloc.
 #if defined(__has_feature)
-#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
-#define LARGE_BYTES SIZE_MAX
-#endif
-#endif
-#ifndef LARGE_BYTES
-#define LARGE_BYTES (128 * KIB)
+enum { SANITIZED = __has_feature(address_sanitizer) || __has_feature(thread_sanitizer) };
+#else
+enum { SANITIZED = false };
 #endif
 
+// Sanitizers see misuse only of blocks that come straight from malloc.
+#define LARGE_BYTES (SANITIZED ? SIZE_MAX : 128 * KIB)
 #define HUGE_PAGE_BYTES (2 * MIB)
 #define SPARE_BYTES (64 * MIB) // Kept blocks may lift the process this far above its peak use.
 enum { ALIGNMENT = 64, MOST_KEPT = 256 };
@@ -24,6 +22,7 @@ enum { ALIGNMENT = 64, MOST_KEPT = 256 };
 typedef struct Header {
     _Alignas(ALIGNMENT) size_t size;
     size_t mapped; // The length of a large block's mapping; 0 for a block from malloc.
+    void *from_malloc;
 } Header;
 
 static atomic_size_t in_use, limit = SIZE_MAX / 4;
@@ -92,13 +91,15 @@ static Header *large_alloc(size_t bytes)
     return header;
 }
 
+// memalign() bypasses malloc's per-thread cache, but it ends a block exactly, which a sanitizer needs.
 static Header *small_alloc(size_t bytes)
 {
-    void *block;
-    if (posix_memalign(&block, ALIGNMENT, bytes) != 0)
+    char *block = SANITIZED ? memalign(ALIGNMENT, bytes) : malloc(bytes + ALIGNMENT - _Alignof(max_align_t));
+    if (!block)
         return NULL;
-    *(Header *)block = (Header){0};
-    return block;
+    Header *header = (Header *)(block + -(uintptr_t)block % ALIGNMENT);
+    *header = (Header){.from_malloc = block};
+    return header;
 }
 
 static bool admit(size_t bytes)
@@ -170,7 +171,7 @@ void mem_free(void *block)
     Header *header = (Header *)block - 1;
     in_use -= header->size;
     if (!header->mapped) {
-        free(header);
+        free(header->from_malloc);
         return;
     }
     pthread_mutex_lock(&kept.lock);

@@ -66,16 +66,9 @@ def command_line(daemon, kind, params, path):
 
 
 def first_frame(daemon, kind, format, params):
-    """A new seed or moment each time would change the work, so terrain's chunks come from the cache."""
+    """Until the whole of one moment has come. Terrain's chunks are in the cache after the first round."""
     with Stream(daemon) as stream:
-        stream.settle(
-            stream.send(
-                "subscribe",
-                kind=kind,
-                params={**params, "scroll": None} if kind == "terrain" else params,
-                **{"as": "image" if format == "jpg" else "mesh"},
-            )
-        )
+        stream.subscribe(kind, params, as_="image" if format == "jpg" else "mesh")
 
 
 def write_durably(path, data):
