@@ -39,13 +39,13 @@ static const char *const easing_names[] = {"linear", "smooth", "ease_in", "ease_
 static const char *const loop_names[] = {"once", "repeat", "pingpong", NULL};
 static const char *const method_names[] = {"auto", "vertex", "field", NULL};
 static const char *const align_names[] = {"fit", "none", "turn", NULL};
-static const Shape default_shapes[] = {SHAPE_TORUS, SHAPE_CUBE};
+static const Shape default_shapes[] = {SHAPE_KNOT, SHAPE_CUBE};
 
 static const Param morph_params[] = {
     PARAM_ASSETS(
         Morph, meshes, .min = 2, .max = MOST_MESHES, .asset_type = "mesh", .choices = shape_names, .automatic = true,
         .help =
-            "The meshes to pass through, in order: asset ids or built-in shapes. Left out, a torus turns into a cube."),
+            "The meshes to pass through, in order: asset ids or built-in shapes. Left out, a knot turns into a cube."),
     PARAM_FLOAT(Morph, duration, .min = 0.001, .max = 86400, .initial = 2, .slider_min = 0.1, .slider_max = 10,
                 .logarithmic = true, .help = "Seconds from one mesh to the next."),
     PARAM_CHOICE(
@@ -335,7 +335,7 @@ static bool morph_prepare(Scene *scene, Error *err)
     scene->method = method_names[setup->field ? METHOD_FIELD : METHOD_VERTEX];
     scene->bounds = setup->field ? field_morph_bounds(setup->field) : setup->poses.bounds;
     scene->look.style = STYLE_STUDIO;
-    scene->look.tint = (Color){232, 138, 92, 255};
+    scene->look.tint = (Color){52, 186, 158, 255};
     if (setup->field)
         return true;
     state->animation = (MeshAnimation){.pose_count = setup->poses.pose_count, .poses = setup->poses.poses};

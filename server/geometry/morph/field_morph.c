@@ -52,7 +52,7 @@ static bool solve_or_trace(void *context, Step step)
         return transport_solve(&bodies[0], &bodies[1], &morph->passages[step.index].transport, step.err);
     }
     size_t body = step.index + 1 - morph->count;
-    return skeleton_trace(&morph->bodies[body].depth, morph->unit, &morph->skeletons[body], step.err);
+    return skeleton_trace(&morph->bodies[body], morph->unit, &morph->skeletons[body], step.err);
 }
 
 static bool plan_limbs(void *context, Step step)

@@ -6,9 +6,13 @@
 #include "base/compute.h"
 #include "geometry/morph/disjoint_sets.h"
 #include "geometry/morph/key_set.h"
+#include "geometry/morph/triangle.h"
+
+#define SHARPEST_FOLD 1.2 // The chord between two normals 74° apart.
 
 typedef struct Side {
     const Mesh *mesh;
+    unsigned number;
     uint32_t *triangle_at; // For each edge's slot, one more than a triangle of this mesh that has it; else 0.
     uint32_t *patches;     // Disjoint sets of triangles.
     uint64_t *outlines;    // For each patch's root, a hash of the shared edges around it.
@@ -52,6 +56,17 @@ static bool side_open(Side *side, KeySet *edges, Error *err)
     return task_continue(err);
 }
 
+static void join_triangles(Side *side, uint32_t triangle, uint32_t neighbour)
+{
+    const Mesh *mesh = side->mesh;
+    sets_join(side->patches, triangle, neighbour);
+    // A patch with a sharp fold was never one polygon. A spoiled hash matches none in the other mesh.
+    Vec3 normal = triangle_normal(mesh->positions, &mesh->indices[3 * triangle]);
+    Vec3 turn = vec3_sub(normal, triangle_normal(mesh->positions, &mesh->indices[3 * neighbour]));
+    if (vec3_length(turn) > SHARPEST_FOLD)
+        side->outlines[triangle] += hash_mix(side->number, triangle);
+}
+
 static bool find_patches(const KeySet *edges, Side *side, const Side *other, Error *err)
 {
     for (uint32_t triangle = 0; triangle < side->mesh->triangle_count; triangle++) {
@@ -59,10 +74,10 @@ static bool find_patches(const KeySet *edges, Side *side, const Side *other, Err
             uint64_t key = edge_key(side->mesh, triangle, edge);
             size_t slot = key_set_slot(edges, key);
             if (other->triangle_at[slot]) {
-                side->outlines[triangle] += hash_mix(1, key);
+                side->outlines[triangle] += hash_mix(0, key);
                 side->shared_edges++;
             } else {
-                sets_join(side->patches, triangle, side->triangle_at[slot] - 1);
+                join_triangles(side, triangle, side->triangle_at[slot] - 1);
             }
         }
     }
@@ -98,7 +113,7 @@ bool meshes_pair_up(const Mesh *first, const Mesh *second, bool *pair_up, Error 
     *pair_up = mesh_point_count(first) == mesh_point_count(second);
     if (!*pair_up || same_triangles(first, second))
         return true;
-    Pairing pairing = {.sides = {{.mesh = first}, {.mesh = second}}};
+    Pairing pairing = {.sides = {{first, .number = 1}, {second, .number = 2}}};
     size_t most_edges = 3 * ((size_t)first->triangle_count + second->triangle_count);
     bool done = key_set_alloc(most_edges, &pairing.edges, err) &&
                 key_set_alloc(first->triangle_count, &pairing.outlines, err) &&

@@ -19,35 +19,35 @@ static Vec3 cube_point(double along, double angle)
     return vec3(copysign(1, cos(angle + M_PI_4)), 2 * along - 1, -copysign(1, sin(angle + M_PI_4)));
 }
 
-// `side` must never be parallel to the curve.
-static Vec3 tube_point(Vec3 (*curve)(double turn), Vec3 side, double radius, double along, double angle)
+// The curve must never run along z.
+static Vec3 tube_point(Vec3 (*curve)(double turn), double radius, double along, double angle)
 {
     double turn = 2 * M_PI * along;
     Vec3 tangent = vec3_normalize(vec3_sub(curve(turn + 1e-4), curve(turn - 1e-4)));
-    Vec3 across = vec3_normalize(vec3_cross(side, tangent));
+    Vec3 across = vec3_normalize(vec3_cross(vec3(0, 0, 1), tangent));
     Vec3 offset = vec3_add_scaled(vec3_scale(across, cos(angle)), vec3_cross(tangent, across), sin(angle));
     return vec3_add_scaled(curve(turn), offset, radius);
 }
 
 static Vec3 circle(double turn)
 {
-    return vec3(0.7 * cos(turn), 0, 0.7 * sin(turn));
+    return vec3(0.7 * cos(turn), 0.7 * sin(turn), 0);
 }
 
 static Vec3 torus_point(double along, double angle)
 {
-    return tube_point(circle, vec3(0, 1, 0), 0.3, along, angle);
+    return tube_point(circle, 0.3, along, angle);
 }
 
 static Vec3 trefoil(double turn)
 {
-    double radius = 0.6 + 0.28 * cos(3 * turn);
-    return vec3(radius * sin(2 * turn), radius * cos(2 * turn) - 0.1, 0.3 * sin(3 * turn));
+    return vec3_scale(vec3(sin(turn) + 2 * sin(2 * turn), 2 * cos(2 * turn) - cos(turn) - 0.5, 1.1 * sin(3 * turn)),
+                      0.29);
 }
 
 static Vec3 knot_point(double along, double angle)
 {
-    return tube_point(trefoil, vec3(0, 0, 1), 0.19, along, angle);
+    return tube_point(trefoil, 0.2, along, angle);
 }
 
 static const Recipe recipes[SHAPE_COUNT] = {

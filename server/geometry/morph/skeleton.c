@@ -14,7 +14,9 @@
 #define LIMB_SPACING 4.0
 // A path is a limb where it goes on for more than this many times the depth there, plus the shortest limb.
 #define LIMB_SLENDERNESS 1.5
-#define RIB_GAP 0.45 // Of a rib's length: the most that its tip is from the next one.
+#define RIB_GAP 0.6          // The most that a rib is from the next one, for each unit of its length.
+#define WEB_DEPTH 0.9f       // Of the rib's own depth.
+#define OFF_CENTRE_COST 0.02 // The depth that a root gives up for each cell nearer the centre.
 
 enum { NEIGHBOURS = 26, PLACE_SMOOTHING = 4, NODES_PER_CHECK = 1 << 14 };
 
@@ -28,6 +30,7 @@ typedef struct Node {
 // Every `stride`th sample, and a border of closed nodes that spares checks at the sides.
 typedef struct Search {
     const Grid *depth;
+    Vec3 centre;
     double unit;
     int stride, sides[3];
     Node *nodes;
@@ -44,10 +47,16 @@ static Vec3 node_place(const Search *search, uint32_t node)
     return vec3_scale(vec3((int)node % search->sides[0] - 1, row % search->sides[1] - 1, plane - 1), search->stride);
 }
 
+// At the nearest sample.
+static float depth_at(const Search *search, Vec3 place)
+{
+    place = vec3_add(place, vec3_all(0.5));
+    return *grid_at(search->depth, (int)place.x, (int)place.y, (int)place.z);
+}
+
 static float node_depth(const Search *search, uint32_t node)
 {
-    Vec3 place = node_place(search, node);
-    return *grid_at(search->depth, (int)place.x, (int)place.y, (int)place.z);
+    return depth_at(search, node_place(search, node));
 }
 
 // A path may stray just outside, or it could not follow a limb thinner than the nodes' spacing.
@@ -56,24 +65,27 @@ static bool is_open(const Search *search, float depth)
     return depth > -0.5f * (float)search->stride;
 }
 
-// Returns the deepest node.
+// Returns the root: the deepest node or, where depth is even as in a plate, the most central.
 static uint32_t open_nodes(Search *search)
 {
     const int *sides = search->sides, stride = search->stride;
-    uint32_t deepest = 0;
-    float most = -INFINITY;
+    uint32_t root = (uint32_t)((sides[1] + 1) * sides[0] + 1);
+    double most = -INFINITY;
     for (int z = 1; z + 1 < sides[2]; z++)
         for (int y = 1; y + 1 < sides[1]; y++)
             for (int x = 1; x + 1 < sides[0]; x++) {
                 uint32_t node = (uint32_t)((z * sides[1] + y) * sides[0] + x);
-                float depth = *grid_at(search->depth, (x - 1) * stride, (y - 1) * stride, (z - 1) * stride);
+                Vec3 place = vec3_scale(vec3(x - 1, y - 1, z - 1), stride);
+                float depth = depth_at(search, place);
                 float room = MAX(depth / (float)search->unit, -1) + DEPTH_OFFSET;
-                if (is_open(search, depth))
-                    search->nodes[node] = (Node){.cost = INFINITY, .toll = 1 / (room * room)};
-                deepest = depth > most ? node : deepest;
-                most = MAX(most, depth);
+                if (!is_open(search, depth))
+                    continue;
+                search->nodes[node] = (Node){.cost = INFINITY, .toll = 1 / (room * room)};
+                double merit = depth - OFF_CENTRE_COST * vec3_length(vec3_sub(place, search->centre));
+                root = merit > most ? node : root;
+                most = MAX(most, merit);
             }
-    return deepest;
+    return root;
 }
 
 static bool heap_push(Search *search, float cost, uint32_t node, Error *err)
@@ -192,32 +204,34 @@ static void cover_around(Search *search, uint32_t joint)
             }
 }
 
-static bool is_in_sight(const Search *search, Vec3 from, Vec3 to)
+// Whether solid about as deep as a node's own joins it to a limb already taken, within `reach`.
+static bool is_webbed(const Search *search, uint32_t node, double reach)
 {
-    int steps = (int)vec3_length(vec3_sub(to, from)) + 1;
+    Vec3 place = node_place(search, node), gap = vec3_all(INFINITY);
+    for (size_t i = 0; i < search->taken_count; i++) {
+        Vec3 offset = vec3_sub(search->taken[i], place);
+        gap = vec3_dot(offset, offset) < vec3_dot(gap, gap) ? offset : gap;
+    }
+    float least_depth = WEB_DEPTH * MAX(node_depth(search, node), 0);
+    int steps = (int)vec3_length(gap) + 1;
     for (int step = 1; step < steps; step++) {
-        Vec3 at = vec3_add(vec3_add_scaled(from, vec3_sub(to, from), (double)step / steps), vec3_all(0.5));
-        if (!is_open(search, *grid_at(search->depth, (int)at.x, (int)at.y, (int)at.z)))
+        if (!is_open(search, depth_at(search, vec3_add_scaled(place, gap, (double)step / steps)) - least_depth))
             return false;
     }
-    return true;
+    return vec3_length(gap) < reach;
 }
 
 // Paths fan out through a plate like the ribs of a fin. Unlike fingers, they have solid between them.
 static bool is_rib(const Search *search, uint32_t tip)
 {
-    uint32_t fork = tip;
-    while (search->nodes[fork].joint == NONE)
-        fork = search->nodes[fork].parent;
-    Vec3 place = node_place(search, tip), nearest = place;
-    double least = INFINITY;
-    for (size_t i = 0; i < search->taken_count; i++) {
-        Vec3 offset = vec3_sub(search->taken[i], place);
-        nearest = vec3_dot(offset, offset) < least ? search->taken[i] : nearest;
-        least = MIN(least, vec3_dot(offset, offset));
-    }
-    double length = search->nodes[tip].length - search->nodes[fork].length;
-    return sqrt(least) < RIB_GAP * length && is_in_sight(search, place, nearest);
+    const Node *nodes = search->nodes;
+    uint32_t fork = tip, middle = tip;
+    while (nodes[fork].joint == NONE)
+        fork = nodes[fork].parent;
+    double length = nodes[tip].length - nodes[fork].length;
+    while (nodes[middle].length > nodes[fork].length + length / 2)
+        middle = nodes[middle].parent;
+    return is_webbed(search, tip, RIB_GAP * length) && is_webbed(search, middle, RIB_GAP * length / 2);
 }
 
 static bool take_node(Search *search, uint32_t at, Error *err)
@@ -270,10 +284,11 @@ static bool collect_joints(Search *search, Skeleton *out, Error *err)
     return done;
 }
 
-bool skeleton_trace(const Grid *depth, double unit, Skeleton *out, Error *err)
+bool skeleton_trace(const Body *body, double unit, Skeleton *out, Error *err)
 {
     *out = (Skeleton){0};
-    Search search = {depth, unit, .stride = (int)MAX(round(NODE_SPACING * unit), 1)};
+    const Grid *depth = &body->depth;
+    Search search = {depth, box_centre(body->box), unit, .stride = (int)MAX(round(NODE_SPACING * unit), 1)};
     size_t count = 1;
     for (int axis = 0; axis < 3; axis++) {
         search.sides[axis] = (depth->samples[axis] - 1) / search.stride + 3;

@@ -2,7 +2,7 @@
 // cheap (after Sato and others' TEASAR, 2000).
 #pragma once
 
-#include "geometry/grid.h"
+#include "geometry/morph/body.h"
 
 // Places and lengths are in cells.
 typedef struct Joint {
@@ -21,7 +21,7 @@ typedef struct Skeleton {
 
 // Covers the piece that holds the deepest point. `unit` is the length in cells that limbs are judged by.
 // On failure *out is empty. Reentrant; works on the calling thread alone.
-MUST_USE bool skeleton_trace(const Grid *depth, double unit, Skeleton *out, Error *err);
+MUST_USE bool skeleton_trace(const Body *body, double unit, Skeleton *out, Error *err);
 
 // Averages each joint's vector with its neighbours', `rounds` times. Reentrant.
 MUST_USE bool skeleton_smooth(const Skeleton *skeleton, Vec3 *vectors, int rounds, Error *err);

@@ -1,0 +1,90 @@
+#include "kinds/morph.h"
+
+#include "kinds/scene.h"
+#include "tests/unit/support/check.h"
+
+#define CUBES "\"meshes\": [\"builtin:cube\", \"builtin:cube\"]"
+
+// Returns the prepared scene, or NULL.
+static Scene *prepare(const char *text, Error *err)
+{
+    cJSON *params = json_parse((Bytes){(const uint8_t *)text, strlen(text)}, err);
+    Scene *scene = params ? scene_open(kind_find("morph", err), params, NULL, err) : NULL;
+    cJSON_Delete(params);
+    if (scene && scene_prepare(scene, &(Stats){0}, err))
+        return scene;
+    scene_close(scene);
+    return NULL;
+}
+
+static bool make_a_frame(void *params, Error *err)
+{
+    Frame frame = {0};
+    Scene *scene = prepare(params, err);
+    bool done = scene && scene_frame(scene, 0.5, FRAME_MESH, NULL, &frame, &(Stats){0}, err);
+    frame_free(&frame);
+    scene_close(scene);
+    morph_forget();
+    return done;
+}
+
+// The cache itself is made once, and stays.
+static int make_cache(__attribute__((unused)) void **state)
+{
+    assert_succeeds(make_a_frame("{" CUBES "}", &err));
+    return 0;
+}
+
+TEST(each_failed_allocation_is_survived)
+{
+    assert_survives_each_failed_allocation(make_a_frame, "{" CUBES ", \"easing\": \"smooth\"}");
+}
+
+static size_t bytes_kept_by(const char *params)
+{
+    size_t before = mem_in_use();
+    Scene *scene;
+    assert_succeeds(scene = prepare(params, &err));
+    scene_close(scene);
+    return mem_in_use() - before;
+}
+
+TEST(a_set_up_is_reused_until_its_shapes_change)
+{
+    size_t before = mem_in_use();
+    assert_true(bytes_kept_by("{\"resolution\": 16}") > 0);
+    assert_int_equal(bytes_kept_by("{\"resolution\": 16, \"duration\": 5, \"loop\": \"repeat\", \"time\": 1}"), 0);
+    assert_true(bytes_kept_by("{\"resolution\": 17}") > 0);
+    assert_true(bytes_kept_by("{\"resolution\": 16, \"align\": \"none\"}") > 0);
+    assert_true(bytes_kept_by("{\"resolution\": 16, \"rotations\": [[0, 0, 0], [0, 9, 0]]}") > 0);
+    morph_forget();
+    assert_int_equal(mem_in_use(), before);
+}
+
+TEST(work_fits_its_estimate)
+{
+    const char *requests[] = {
+        "{\"resolution\": 16}", "{\"meshes\": [\"builtin:sphere\", \"builtin:cube\"], \"resolution\": 96}",
+        "{\"meshes\": [\"builtin:knot\", \"builtin:knot\", \"builtin:knot\"], \"method\": \"vertex\"}"};
+    for (size_t i = 0; i < COUNT_OF(requests); i++) {
+        Scene *scene;
+        assert_succeeds(scene = prepare(requests[i], &err));
+        size_t mesh_bytes, grid_bytes,
+            estimate = scene->kind->estimate_bytes(scene, FRAME_MESH, &mesh_bytes, &grid_bytes);
+        scene_close(scene);
+        morph_forget();
+        mem_set_limit(mem_in_use() + estimate);
+        assert_succeeds(make_a_frame((char *)requests[i], &err));
+        mem_set_limit(SIZE_MAX);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_failed_allocation_is_survived),
+        cmocka_unit_test(a_set_up_is_reused_until_its_shapes_change),
+        cmocka_unit_test(work_fits_its_estimate),
+    };
+    return cmocka_run_group_tests(tests, make_cache, NULL);
+}
