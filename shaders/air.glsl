@@ -20,14 +20,15 @@ vec3 noise(vec2 p, int period)
     uvec4 hashes = lattice.xzxz ^ lattice.yyww;
     vec4 corners = vec4(ivec4((hashes ^ hashes >> 15) * 0x2c1b3c6du)) * (1.0 / 2147483648.0);
     vec2 share = t * t * (3.0 - 2.0 * t), steps = corners.yw - corners.xz, rows = corners.xz + steps * share.x;
-    return vec3(mix(rows.x, rows.y, share.y), vec2(mix(steps.x, steps.y, share.y), rows.y - rows.x) * 6.0 * t * (1.0 - t));
+    vec2 slope = vec2(mix(steps.x, steps.y, share.y), rows.y - rows.x) * 6.0 * t * (1.0 - t);
+    return vec3(mix(rows.x, rows.y, share.y), slope);
 }
 
 vec3 air_color(vec3 direction)
 {
     float away = 1.0 - abs(direction.y);
     away *= away;
-    vec3 color = direction.y > 0.0 ? mix(u_zenith, u_horizon, away * away) : mix(u_nadir, u_horizon, away);
+    vec3 color = direction.y > 0.0 ? mix(u_zenith, u_horizon, away * away * away) : mix(u_nadir, u_horizon, away);
     float glow = max(dot(direction, u_sun), 0.0);
     glow *= glow;
     return color + u_sunlight * (glow * glow * 0.16);

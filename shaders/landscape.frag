@@ -38,14 +38,16 @@ Pattern pattern_at(vec3 p, float distance)
     vec3 fine = noise(straight / 4.0 + middle.x, 1024) * (1.0 - ramp(400.0, 1200.0, distance));
     vec3 finest = noise(turned / 2.0 + fine.x * 0.5, 2048) * (1.0 - ramp(150.0, 500.0, distance));
     vec2 slope = fine.yz * 0.6 + vec2(finest.y + finest.z, finest.y - finest.z) * 0.45;
-    return Pattern(broad.x * 0.7 + middle.x * 0.45, fine.x * 0.8 + finest.x * 0.7, vec3(slope.x, 0.3 * slope.y, slope.y));
+    return Pattern(broad.x * 0.7 + middle.x * 0.45, fine.x * 0.8 + finest.x * 0.7,
+                   vec3(slope.x, 0.3 * slope.y, slope.y));
 }
 
 vec3 rock_color(float y, Pattern pattern, float distance)
 {
     vec3 beds = waves((y + pattern.patches * 1.2 + pattern.grain * 0.3) * vec3(0.043, 0.117, 0.31));
     float layers = beds.x * 0.45 + (beds.y * 0.35 + beds.z * beds.y * 0.3) * (1.0 - ramp(400.0, 1600.0, distance));
-    return mix(u_dark_rock, u_light_rock, 0.5 + 0.5 * mix(pattern.patches * 0.6 + pattern.grain * 0.2, layers, u_cover.z));
+    float blotches = pattern.patches * 0.6 + pattern.grain * 0.2;
+    return mix(u_dark_rock, u_light_rock, 0.5 + 0.5 * mix(blotches, layers, u_cover.z));
 }
 
 // The colour, and how rough the ground is.
@@ -60,7 +62,7 @@ vec4 ground_at(float y, float upward, Pattern pattern, float distance)
     float level = upward + pattern.patches * 0.04 + pattern.grain * 0.035;
     ground = mix(vec4(rock_color(y, pattern, distance), 0.13), ground, ramp(u_cover.x, 0.07, level));
     ground.rgb *= 1.0 + pattern.grain * (0.05 + ground.a * 0.6);
-    float summit = ramp(0.0, 0.03, height - u_cover.y + (level - 0.8) * 0.4) * ramp(0.45, 0.08, level);
+    float summit = ramp(0.0, 0.03, height - u_cover.y + (level - 0.8) * 0.4) * ramp(0.56, 0.06, level);
     return mix(ground, vec4(u_summit, 0.02), summit);
 }
 
@@ -92,5 +94,5 @@ void main()
     vec3 color = ground.rgb * light_on(normal + pattern.bumps * ground.a, direction);
 
     float far = min(distance * u_haze, 1.0);
-    pixel = air_expose(mix(color, air_color(direction), far * far * (2.0 - far)));
+    pixel = air_expose(mix(color, air_color(direction), far * (0.22 + far * (1.78 - far))));
 }

@@ -146,7 +146,7 @@ static bool terrain_prepare(Scene *scene, Error *err)
     const Terrain *terrain = scene->params;
     Look *look = &scene->look;
     look->style = (Style)(STYLE_MEADOW + terrain->style);
-    look->haze_distance = 5 * vec3_length(terrain->size);
+    look->haze_distance = 10 * vec3_length(terrain->size);
     look->anchor = terrain->origin;
     choose_heights(scene, look);
     Region window = window_at(scene, 0);

@@ -41,9 +41,11 @@ static const char canyons[] = JSON(
         {"op": "perlin", "frequency": [0.6, 0, 0.6], "octaves": 4, "amplitude": 5},
         {"op": "perlin", "frequency": [3, 16, 3], "octaves": 1, "amplitude": 1.6},
         {"op": "terrace", "step": 17, "sharpness": 0.55, "of": {"op": "smooth_min", "width": 16, "of": [
-            {"op": "add", "of": [22, {"op": "perlin", "frequency": [0.5, 0, 0.5], "octaves": 3, "amplitude": 24}]},
+            {"op": "add", "of": [22,
+                {"op": "perlin", "frequency": [0.5, 0, 0.5], "octaves": 3, "amplitude": 24}]},
             {"op": "add", "of": [-42, {"op": "abs", "of":
-                {"op": "perlin", "frequency": [0.4, 0, 0.4], "octaves": 6, "persistence": 0.45, "amplitude": 380}}]}]}}]});
+                {"op": "perlin", "frequency": [0.4, 0, 0.4], "octaves": 6, "persistence": 0.45,
+                 "amplitude": 380}}]}]}}]});
 
 // The ground, less the sinkholes, less a hall: a floor, a dripping roof and pillars, which the blend flares into arches.
 static const char caves[] = JSON(
@@ -83,7 +85,7 @@ static const char islands[] = JSON(
 
 const TerrainPreset terrain_presets[] = {
     {"Rolling grassland with rocky crags.", STYLE_MEADOW, -28, 32, hills},
-    {"Snowy ridges above green valleys.", STYLE_ALPINE, -44, 42, mountains},
+    {"Snowy ridges above green valleys.", STYLE_ALPINE, -44, 46, mountains},
     {"Winding gorges in layered desert rock.", STYLE_DESERT, -42, 36, canyons},
     {"Pillared halls under a roof with sinkholes.", STYLE_CAVERN, -52, 32, caves},
     {"Islands that float in the sky.", STYLE_MEADOW, -44, 54, islands},

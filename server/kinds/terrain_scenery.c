@@ -86,5 +86,5 @@ bool scenery_add_cuts(const Field *field, const Region *window, int floor, Vec3 
 double scenery_haze_distance(Vec3 size, Vec3 eye)
 {
     double away = vec3_length(vec3_sub(eye, vec3_min(vec3_max(eye, vec3_all(0)), size)));
-    return MAX(vec3_length(size) + 7 * away, LEAST_HAZE_DISTANCE);
+    return MAX(vec3_length(size) + 16 * away, LEAST_HAZE_DISTANCE);
 }
