@@ -66,14 +66,19 @@ def read_stl(data):
 READERS = {"obj": read_obj, "ply": read_ply, "stl": read_stl}
 
 
+def fan_vectors(corners):
+    spokes = corners[:, 1:] - corners[:, :1]
+    return np.cross(spokes[:, :-1], spokes[:, 1:]) / 2
+
+
 def polygons_area(positions, polygons):
-    """A fan's area where that does not fold; else the area within the outline, which needs no triangles."""
+    """The area of a fan from the first or second corner, or if both fold, the area within the outline."""
     total = 0
     for size in {len(polygon) for polygon in polygons}:
         corners = positions[[polygon for polygon in polygons if len(polygon) == size]]
-        spokes = corners[:, 1:] - corners[:, :1]
-        fans = np.cross(spokes[:, :-1], spokes[:, 1:]) / 2
-        outlines = fans.sum(axis=1)
-        folds = (np.einsum("ijk,ik->ij", fans, outlines) < 0).any(axis=1)
-        total += np.where(folds, np.linalg.norm(outlines, axis=1), np.linalg.norm(fans, axis=2).sum(axis=1)).sum()
+        areas = np.linalg.norm(fan_vectors(corners).sum(axis=1), axis=1)
+        for fans in fan_vectors(np.roll(corners, -1, axis=1)), fan_vectors(corners):
+            folds = (np.einsum("ijk,ik->ij", fans, fans.sum(axis=1)) < 0).any(axis=1)
+            areas = np.where(folds, areas, np.linalg.norm(fans, axis=2).sum(axis=1))
+        total += areas.sum()
     return total

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from model_files import READERS, polygons_area
 
-from daemon import INPUTS, problem
+from daemon import BIN, INPUTS, problem
 from meshes import Glb, read_glb, write_nrrd
 
 EXPECTED = json.loads((INPUTS / "expected.json").read_text())
@@ -133,6 +133,20 @@ def test_a_model_cannot_make_the_importer_open_a_file(daemon, tmp_path):
     document, data = tetrahedron_gltf([{}], str(tmp_path / "beside.bin"))
     (tmp_path / "beside.bin").write_bytes(data)
     assert "other files are never opened" in refusal(daemon, document, "outside.gltf")["detail"]
+
+
+def test_a_model_that_wants_too_much_memory_is_refused(daemon):
+    document = json.loads(tetrahedron_gltf([{}])[0])
+    if "address" in str(BIN) or "thread" in str(BIN):
+        pytest.skip("a sanitizer cannot run under a memory limit")
+    document["accessors"][0] = {"componentType": 5126, "count": 2_000_000_000, "type": "VEC3"}
+    assert "passes the limit" in refusal(daemon, json.dumps(document), "huge.gltf")["detail"]
+
+
+def test_a_frame_with_no_particles_gives_an_empty_mesh(daemon):
+    asset = daemon.upload(b"x,y,z\n", "frame_0.csv")
+    assert asset["particles"] == 0
+    assert len(read_glb(daemon.run("metaballs.glb", particles=asset["id"])).triangles) == 0
 
 
 def test_a_glb_of_ours_comes_back_with_its_colours_and_uvs(daemon):

@@ -6,6 +6,7 @@
 
 typedef struct Piece {
     size_t first_row, row_count;
+    bool has_open_quote; // On some line, so that a cell may run on into the next.
     MarkEvidence marks;
 } Piece;
 
@@ -32,13 +33,25 @@ static bool is_row(const Table *table, Slice line)
            !slice_is_any(first, "total|totals|total:|grand total|sum|mean|average");
 }
 
+static bool has_open_quote(Slice line)
+{
+    size_t quotes = 0;
+    for (const char *at = line.at; at < line.end; at++)
+        quotes += *at == '"';
+    return quotes % 2;
+}
+
 static bool count_piece(void *context, Span span)
 {
     const Table *table = context;
-    size_t count = 0;
-    for (Slice rest = table->texts[span.index]; !slice_is_empty(rest);)
-        count += is_row(table, slice_line(&rest));
-    table->pieces[span.index] = (Piece){.row_count = count};
+    Slice rest = table->texts[span.index];
+    Piece piece = {0};
+    for (bool has_quotes = slice_has(rest, '"'); !slice_is_empty(rest);) {
+        Slice line = slice_line(&rest);
+        piece.row_count += is_row(table, line);
+        piece.has_open_quote |= has_quotes && has_open_quote(line);
+    }
+    table->pieces[span.index] = piece;
     return true;
 }
 
@@ -140,21 +153,29 @@ static void order_roles(Table *table)
     }
 }
 
-// A quoted cell may span lines, so text with quotes stays whole, and may have fewer rows than were counted.
+// Text whose cells may span lines is parsed whole, and may have fewer rows than were counted.
+static void number_rows(Table *table)
+{
+    bool stays_whole = false;
+    for (Piece *piece = table->pieces; piece < table->pieces + table->piece_count; piece++) {
+        piece->first_row = table->model->point_count;
+        table->model->point_count += piece->row_count;
+        stays_whole |= piece->has_open_quote;
+    }
+    if (stays_whole) {
+        table->texts[0] = table->layout.body;
+        table->piece_count = 1;
+    }
+}
+
 static bool read_rows(Table *table, Error *err)
 {
     Model *model = table->model;
-    Slice body = table->layout.body;
-    table->piece_count = 1;
-    table->texts =
-        slice_has(body, '"') ? mem_copy(&body, 1, sizeof body, err) : slice_split(body, &table->piece_count, err);
+    table->texts = slice_split(table->layout.body, &table->piece_count, err);
     if (!table->texts || !mem_reserve(&table->pieces, table->piece_count, err) ||
         !spans_for(table->piece_count, 1, count_piece, table, err))
         return false;
-    for (Piece *piece = table->pieces; piece < table->pieces + table->piece_count; piece++) {
-        piece->first_row = model->point_count;
-        model->point_count += piece->row_count;
-    }
+    number_rows(table);
     if (!model_admit(model->point_count, 0, err) || !model_alloc_points(model, table->layout.roles, err) ||
         !parse_pieces(table, err))
         return false;
@@ -171,13 +192,27 @@ static bool check_count(const Table *table, Error *err)
                       stated, found, found < stated ? "; the file ends early" : "");
 }
 
+// A few balls may well stand at x = 0, 1, 2; a long run of such values is more likely the rows' own numbers.
+static bool check_not_numbered(const Table *table, Error *err)
+{
+    enum { LONG_RUN = 16 };
+    const Model *model = table->model;
+    const TableLayout *layout = &table->layout;
+    bool numbered = slice_is_empty(layout->header) && layout->columns[ROLE_X] == 0 && layout->column_count > 3 &&
+                    model->point_count >= LONG_RUN;
+    for (size_t i = 1; numbered && i < model->point_count; i++)
+        numbered = model->points[i].x == model->points[i - 1].x + 1;
+    return !numbered || slice_fail(table->file, layout->body.at, err,
+                                   "the first column may be x or the row's number; add a header that names x, y and z");
+}
+
 static bool table_read(Slice file, Model *out, Error *err)
 {
     Table table = {.file = file, .model = out};
     if (!table_layout_find(file, &table.layout, err))
         return false;
     order_roles(&table);
-    bool ok = read_rows(&table, err) && check_count(&table, err);
+    bool ok = read_rows(&table, err) && check_count(&table, err) && check_not_numbered(&table, err);
     if (ok && out->colors && slice_is_empty(table.layout.header))
         drop_doubtful_colors(out);
     mem_free(table.texts);

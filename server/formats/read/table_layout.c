@@ -100,7 +100,7 @@ static bool try_row(Slice line, char separator, TableLayout *out)
 static bool is_header(Slice whole_line, TableLayout *out, unsigned *contested)
 {
     for (const char *separator = SEPARATORS; *separator; separator++)
-        if (try_header(whole_line, *separator, out, contested))
+        if (try_header(slice_head(whole_line, READER_SNIFF_BYTES), *separator, out, contested))
             return true;
     return false;
 }
@@ -108,7 +108,7 @@ static bool is_header(Slice whole_line, TableLayout *out, unsigned *contested)
 static bool is_row(Slice line, TableLayout *out)
 {
     for (const char *separator = SEPARATORS; *separator; separator++)
-        if (try_row(line, *separator, out))
+        if (try_row(slice_head(line, READER_SNIFF_BYTES), *separator, out))
             return true;
     return false;
 }
@@ -200,20 +200,8 @@ static bool find_header(Slice file, TableLayout *out, unsigned *contested)
     return false;
 }
 
-bool table_layout_find(Slice file, TableLayout *out, Error *err)
+static bool find_first_row(Slice file, TableLayout *out, Error *err)
 {
-    const TableLayout blank = {.header = {file.at, file.at}, .stated_count = SIZE_MAX};
-    unsigned contested;
-    *out = blank;
-    if (is_counted(file, out))
-        return true;
-    *out = blank;
-    if (find_header(file, out, &contested)) {
-        settle_header(out);
-        return !contested ||
-               slice_fail(file, out->header.at, err, "two columns could be the same one of x, y, z or radius");
-    }
-    *out = blank;
     for (Slice rest = file; rest.at < slice_head(file, READER_SNIFF_BYTES).end;) {
         Slice line = next_real_line(&rest);
         out->body = (Slice){line.at, file.end};
@@ -221,4 +209,20 @@ bool table_layout_find(Slice file, TableLayout *out, Error *err)
             return check_titles(file, out, err);
     }
     return slice_fail(file, file.at, err, "there is no header that names x, y and z, and no row of three numbers");
+}
+
+bool table_layout_find(Slice file, TableLayout *out, Error *err)
+{
+    const TableLayout blank = {.header = {file.at, file.at}, .stated_count = SIZE_MAX};
+    unsigned contested;
+    TableLayout counted = *out = blank;
+    bool has_count = is_counted(file, &counted);
+    // An atom's row starts with its symbol, and the comment above it may say anything.
+    if (!(has_count && counted.columns[ROLE_X] > 0) && find_header(file, out, &contested)) {
+        settle_header(out);
+        return !contested ||
+               slice_fail(file, out->header.at, err, "two columns could be the same one of x, y, z or radius");
+    }
+    *out = has_count ? counted : blank;
+    return has_count || find_first_row(file, out, err);
 }

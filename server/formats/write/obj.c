@@ -35,29 +35,33 @@ static uint8_t *write_normals(const void *source, Span span, uint8_t *to)
     return to;
 }
 
-// The compiler works out the digits of a number once, however often the corner repeats it.
-ALWAYS_INLINE uint8_t *put_corner(uint8_t *to, uint32_t point, uint32_t vertex, bool has_uv, bool has_normal)
+// point/uv/normal, where the last two are both the vertex.
+static uint8_t *put_corner(uint8_t *to, const Mesh *mesh, uint32_t vertex)
 {
-    to = put_whole(put_text(to, " "), point + 1);
-    if (has_uv || has_normal)
+    to = put_whole(put_text(to, " "), mesh_point_of(mesh, vertex) + 1);
+    if (mesh->uvs || mesh->normals)
         *to++ = '/';
-    if (has_uv)
+    if (mesh->uvs)
         to = put_whole(to, vertex + 1);
-    return has_normal ? put_whole(put_text(to, "/"), vertex + 1) : to;
+    return mesh->normals ? put_whole(put_text(to, "/"), vertex + 1) : to;
+}
+
+// The usual corner, whose digits are worked out once and stored twice.
+ALWAYS_INLINE uint8_t *put_plain_corner(uint8_t *to, uint32_t vertex)
+{
+    Digits number = digits_of(vertex + 1);
+    return put_digits(put_text(put_digits(put_text(to, " "), number), "//"), number);
 }
 
 static uint8_t *write_faces(const void *source, Span span, uint8_t *to)
 {
-    const Mesh mesh = *(const Mesh *)source;
-    bool plain = mesh.normals && !mesh.uvs && !mesh.split_count;
-    for (size_t triangle = span.first; triangle < span.end; triangle++) {
+    const Mesh *mesh = source;
+    bool plain = mesh->normals && !mesh->uvs && !mesh->split_count && mesh->vertex_count < DECIMAL_EIGHT_PLACES;
+    const uint32_t *end = &mesh->indices[3 * span.end];
+    for (const uint32_t *corners = &mesh->indices[3 * span.first]; corners < end; corners += 3) {
         *to++ = 'f';
-        for (int corner = 0; corner < 3; corner++) {
-            uint32_t vertex = mesh.indices[3 * triangle + corner];
-            to = plain && vertex + 1 < 100000000
-                     ? put_corner(to, vertex, vertex, false, true)
-                     : put_corner(to, mesh_point_of(&mesh, vertex), vertex, mesh.uvs, mesh.normals);
-        }
+        for (int i = 0; i < 3; i++)
+            to = plain ? put_plain_corner(to, corners[i]) : put_corner(to, mesh, corners[i]);
         *to++ = '\n';
     }
     return to;

@@ -47,6 +47,8 @@ TEST(tables_read_as_people_save_them)
         "tint,px,py,pz,x,y,z\n#ff3300,9,9,9,0.5,-2000,3\n#0000ff,9,9,9,1250.5,0,1\n",
         "2\n\nV 0.5 -2000 3 0.1\nH 1250.5 0 1 0.2\n",
         "2\ni = 1 2 3\nO 0.5 -2000 3\nH 1250.5 0 1\n",
+        "2\nid,x,y,z\n7,0.5,-2000,3\n8,1250.5,0,1\n",
+        "2\nx y z\nO 0.5 -2000 3\nH 1250.5 0 1\n",
         "2\n0.5 -2000 3 17\n1250.5 0 1 18\n",
         "ITEM: TIMESTEP\n0\nITEM: BOX BOUNDS pp pp pp\n0 1\nITEM: ATOMS id x y z\n1 0.5 -2000 3\n2 1250.5 0 1\n",
         VTK_POINTS "CELL_DATA 2\nSCALARS radius float\nLOOKUP_TABLE default\n1 1\n",
@@ -129,6 +131,16 @@ TEST(a_doubtful_table_is_refused_by_line)
                           cases[i][1]);
 }
 
+TEST(a_first_column_that_counts_the_rows_is_not_taken_for_x)
+{
+    Buffer file = {0};
+    for (int i = 1; i <= 20; i++)
+        assert_succeeds(buffer_print(&file, &err, "%d,0.5,%d,2\n", i, i % 3));
+    Asset asset;
+    assert_fails_with(asset_read_checked("a.csv", buffer_bytes(&file), &asset, &err), ERROR_UNREADABLE, "add a header");
+    buffer_free(&file);
+}
+
 int main(void)
 {
     compute_set_threads(1);
@@ -138,6 +150,7 @@ int main(void)
         cmocka_unit_test(colours_are_found),
         cmocka_unit_test(a_long_table_keeps_its_order_and_its_precision),
         cmocka_unit_test(a_doubtful_table_is_refused_by_line),
+        cmocka_unit_test(a_first_column_that_counts_the_rows_is_not_taken_for_x),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
