@@ -4,11 +4,11 @@ import io
 
 import numpy as np
 import pytest
-from model_files import READERS, obj_lines, ply_elements, stl_facets
 from PIL import Image, ImageSequence
 
 from daemon import INPUTS
 from meshes import Glb, Mesh, read_glb, read_nrrd, read_pfm, write_nrrd
+from model_files import READERS, obj_lines, ply_elements, stl_facets
 
 TERRAIN = {"size": [40, 48, 24], "ground_height": 24, "closed": True}
 BALL = {"balls": [[0, 1, 0, 1]], "eye": [0, 0, 8], "target": [0, 0, 0], "width": 333, "height": 401}

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from model_files import READERS, polygons_area
 
 from daemon import BIN, INPUTS, problem
 from meshes import Glb, read_glb, write_nrrd
+from model_files import READERS, polygons_area
 
 EXPECTED = json.loads((INPUTS / "expected.json").read_text())
 MODELS = Path("/usr/share/assimp/models")
@@ -139,7 +139,8 @@ def test_a_model_that_wants_too_much_memory_is_refused(daemon):
     document = json.loads(tetrahedron_gltf([{}])[0])
     if "address" in str(BIN) or "thread" in str(BIN):
         pytest.skip("a sanitizer cannot run under a memory limit")
-    document["accessors"][0] = {"componentType": 5126, "count": 2_000_000_000, "type": "VEC3"}
+    sparse = {"count": 1, "indices": {"bufferView": 0, "componentType": 5125}, "values": {"bufferView": 0}}
+    document["accessors"][0] = {"componentType": 5126, "count": 200_000_000, "type": "VEC3", "sparse": sparse}
     assert "passes the limit" in refusal(daemon, json.dumps(document), "huge.gltf")["detail"]
 
 
