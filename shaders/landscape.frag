@@ -1,79 +1,11 @@
-// Land, coloured by height and slope, under sun and sky. Follows air.glsl.
+// A landscape, shaded as it is drawn. Follows air.glsl and landscape.glsl.
 
-uniform vec3 u_place;   // The eye in the world, with x and z modulo 4096.
-uniform vec4 u_clip;    // The low x and z, then the high x and z, of what is shown; relative to the eye.
-uniform vec2 u_heights; // The height where the colours start, and 1 over their range.
-uniform float u_haze;   // 1 over the distance at which the land has faded away.
+uniform vec4 u_clip; // The low x and z, then the high x and z, of what is shown; relative to the eye.
 
 in vec3 v_position;
 in vec3 v_normal;
-in vec3 v_color; // How much of the sun (r) and of the sky (g) other land hides.
+in vec3 v_color;
 out vec4 pixel;
-
-// Smooth waves of period 1, from -1 to 1.
-vec3 waves(vec3 x)
-{
-    vec3 t = abs(fract(x) - 0.5);
-    return t * t * (24.0 - 32.0 * t) - 1.0;
-}
-
-float ramp(float start, float width, float x)
-{
-    return clamp((x - start) * (1.0 / width), 0.0, 1.0);
-}
-
-// Each noise fits a whole number of times in 4096 cells, so the pattern is fixed to the world. The fine ones fade with
-// distance, before they can shimmer.
-struct Pattern {
-    float patches, grain;
-    vec3 bumps;
-};
-
-Pattern pattern_at(vec3 p, float distance)
-{
-    // Sliding the noise sideways with height keeps it from running down cliffs in streaks.
-    vec2 straight = p.xz + p.y * vec2(0.8, -0.6), turned = vec2(p.x + p.z, p.x - p.z) + p.y * vec2(-0.7, -1.1);
-    vec3 broad = noise(straight / 64.0, 64);
-    vec3 middle = noise(turned / 16.0 + broad.x, 256) * (1.0 - ramp(1200.0, 2800.0, distance));
-    vec3 fine = noise(straight / 4.0 + middle.x, 1024) * (1.0 - ramp(400.0, 1200.0, distance));
-    vec3 finest = noise(turned / 2.0 + fine.x * 0.5, 2048) * (1.0 - ramp(150.0, 500.0, distance));
-    vec2 slope = fine.yz * 0.6 + vec2(finest.y + finest.z, finest.y - finest.z) * 0.45;
-    return Pattern(broad.x * 0.7 + middle.x * 0.45, fine.x * 0.8 + finest.x * 0.7,
-                   vec3(slope.x, 0.3 * slope.y, slope.y));
-}
-
-vec3 rock_color(float y, Pattern pattern, float distance)
-{
-    vec3 beds = waves((y + pattern.patches * 1.2 + pattern.grain * 0.3) * vec3(0.043, 0.117, 0.31));
-    float layers = beds.x * 0.45 + (beds.y * 0.35 + beds.z * beds.y * 0.3) * (1.0 - ramp(400.0, 1600.0, distance));
-    float blotches = pattern.patches * 0.6 + pattern.grain * 0.2;
-    return mix(u_dark_rock, u_light_rock, 0.5 + 0.5 * mix(blotches, layers, u_cover.z));
-}
-
-// The colour, and how rough the ground is.
-vec4 ground_at(float y, float upward, Pattern pattern, float distance)
-{
-    float height = (y - u_heights.x) * u_heights.y + pattern.patches * 0.07 + pattern.grain * 0.012;
-    vec3 soil = mix(mix(u_lowland, u_midland, ramp(0.05, 0.35, height)), u_upland, ramp(0.4, 0.4, height));
-    float shelter = 0.12 - abs(height - 0.3) * 0.7 + (0.85 - upward) * 0.3;
-    float woods = ramp(0.0, 0.12, shelter + pattern.patches * 0.45 + pattern.grain * 0.14);
-    vec4 ground = mix(vec4(soil, 0.04), vec4(u_woods, 0.22), woods);
-
-    float level = upward + pattern.patches * 0.04 + pattern.grain * 0.035;
-    ground = mix(vec4(rock_color(y, pattern, distance), 0.13), ground, ramp(u_cover.x, 0.07, level));
-    ground.rgb *= 1.0 + pattern.grain * (0.05 + ground.a * 0.6);
-    float summit = ramp(0.0, 0.03, height - u_cover.y + (level - 0.8) * 0.4) * ramp(0.56, 0.06, level);
-    return mix(ground, vec4(u_summit, 0.02), summit);
-}
-
-vec3 light_on(vec3 normal, vec3 direction)
-{
-    float sun = max(dot(normal, u_sun), 0.0) * (1.0 - v_color.r);
-    float open = 1.0 - v_color.g * 0.7;
-    float bounce = 0.075 - 0.045 * normal.y - 0.04 * dot(normal.xz, u_sun.xz);
-    float lamp = max(-dot(normal, direction), 0.0) * (u_cover.w + 0.3 * v_color.g * v_color.g); // So that caves show.
-    return u_sunlight * (sun + (bounce + lamp) * open) + u_skylight * ((0.62 + 0.38 * normal.y) * open);
-}
 
 void main()
 {
@@ -81,18 +13,5 @@ void main()
     if (any(lessThan(v_position.xz, u_clip.xy)) || any(greaterThan(v_position.xz, u_clip.zw)))
         discard;
 #endif
-    float distance = length(v_position);
-    vec3 direction = v_position / distance, place = v_position + u_place;
-    vec3 normal = normalize(v_normal);
-    Pattern pattern = pattern_at(place, distance);
-
-    // Only a cap faces exactly along x or z. It and the surface's back are a cut through the rock: dark and smooth.
-    bool cut = !gl_FrontFacing || max(abs(normal.x), abs(normal.z)) > 0.999999;
-    vec4 ground = ground_at(place.y, cut ? 0.0 : normal.y, pattern, distance);
-    ground = cut ? vec4(mix(ground.rgb, u_dark_rock, 0.45) * 0.5, 0.02) : ground;
-    normal = gl_FrontFacing ? normal : normal * -0.5;
-    vec3 color = ground.rgb * light_on(normal + pattern.bumps * ground.a, direction);
-
-    float far = min(distance * u_haze, 1.0);
-    pixel = air_expose(mix(color, air_color(direction), far * (0.22 + far * (1.78 - far))));
+    pixel = landscape_at(v_position, normalize(v_normal), v_color.rg, gl_FrontFacing);
 }

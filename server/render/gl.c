@@ -131,6 +131,24 @@ bool target_bind(Target *target, TargetShape shape, Error *err)
     return true;
 }
 
+void target_divert(Target *target)
+{
+    if (!target->scratch) {
+        glGenTextures(1, &target->scratch);
+        glBindTexture(GL_TEXTURE_2D, target->scratch);
+        glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA32F, target->shape.width, target->shape.height, 0, GL_RGBA, GL_FLOAT,
+                     NULL);
+        glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, GL_NEAREST); // Else it would need mipmaps.
+    }
+    glFramebufferTexture2D(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_TEXTURE_2D, target->scratch, 0);
+}
+
+void target_restore(const Target *target)
+{
+    glFramebufferRenderbuffer(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_RENDERBUFFER, target->planes[0]);
+    glBindTexture(GL_TEXTURE_2D, target->scratch);
+}
+
 void target_read(const Target *target, int plane, int width, int height, GLenum format, GLenum type, void *out)
 {
     glBindFramebuffer(GL_READ_FRAMEBUFFER, target->framebuffer);
@@ -143,5 +161,6 @@ void target_free(Target *target)
     glDeleteFramebuffers(1, &target->framebuffer);
     glDeleteRenderbuffers(TARGET_MOST_PLANES, target->planes);
     glDeleteRenderbuffers(1, &target->depth);
+    glDeleteTextures(1, &target->scratch);
     *target = (Target){0};
 }

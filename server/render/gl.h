@@ -37,10 +37,17 @@ typedef struct TargetShape {
 typedef struct Target {
     TargetShape shape;
     GLuint framebuffer, planes[TARGET_MOST_PLANES], depth;
+    GLuint scratch; // A texture.
 } Target;
 
 // Makes the target current, with a viewport over all of it. Its storage is reused if the shape has not changed.
 MUST_USE bool target_bind(Target *target, TargetShape shape, Error *err);
+
+// Makes the current target's first output go to a texture of four floats a pixel, which is not cleared.
+void target_divert(Target *target);
+
+// Undoes target_divert(), and binds that texture to the active unit.
+void target_restore(const Target *target);
 
 // Copies the lower left corner of one plane, bottom row first. The target must not be multisampled.
 void target_read(const Target *target, int plane, int width, int height, GLenum format, GLenum type, void *out);

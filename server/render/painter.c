@@ -142,17 +142,26 @@ static void clear_framebuffer(const Pass *pass)
     glClear(GL_COLOR_BUFFER_BIT | GL_DEPTH_BUFFER_BIT);
 }
 
+static bool choose_programs(Painter *painter, Error *err)
+{
+    const Pass *pass = &painter->pass;
+    Layer surface = pass->measures_depth ? LAYER_DEPTH : pass->deferred ? LAYER_SURVEY : LAYER_SURFACE;
+    bool has_backdrop = !pass->measures_depth && !pass->look.background.given;
+    painter->deferred = painter->backdrop = 0;
+    return (painter->surface = program_for(painter, surface, err)) &&
+           (!pass->deferred || (painter->deferred = program_for(painter, LAYER_DEFERRED, err))) &&
+           (!has_backdrop || (painter->backdrop = program_for(painter, LAYER_BACKDROP, err)));
+}
+
 bool painter_begin(Painter *painter, const Pass *pass, Error *err)
 {
     painter->pass = *pass;
     painter->lens = camera_lens(&pass->camera, pass->aspect, pass->crop);
-    bool has_backdrop = !pass->measures_depth && !pass->look.background.given;
-    painter->surface = program_for(painter, pass->measures_depth ? LAYER_DEPTH : LAYER_SURFACE, err);
-    painter->backdrop = has_backdrop ? program_for(painter, LAYER_BACKDROP, err) : 0;
-    if (!painter->surface || (has_backdrop && !painter->backdrop))
+    if (!choose_programs(painter, err))
         return false;
-
     clear_framebuffer(pass);
+    if (pass->deferred)
+        target_divert(pass->deferred);
     if (pass->reverses_z)
         glClipControl(GL_LOWER_LEFT, GL_ZERO_TO_ONE);
     glEnable(GL_DEPTH_TEST);
@@ -188,9 +197,23 @@ void painter_draw_part(const Painter *painter, const GpuMesh *mesh, size_t first
     glDrawElements(GL_TRIANGLES, 3 * count, GL_UNSIGNED_INT, (const void *)(first * 3 * sizeof(uint32_t)));
 }
 
+// The covering triangle is on the far plane, so the depth test picks out the pixels that have land.
+static void shade_deferred(const Painter *painter)
+{
+    target_restore(painter->pass.deferred);
+    painter_use(painter, painter->deferred);
+    glDepthFunc(GL_NOTEQUAL);
+    glDepthMask(GL_FALSE);
+    gl_cover_screen();
+    glDepthMask(GL_TRUE);
+    glDepthFunc(GL_EQUAL);
+}
+
 // The backdrop comes last, so that only the pixels it keeps are shaded.
 void painter_end(const Painter *painter)
 {
+    if (painter->deferred)
+        shade_deferred(painter);
     if (painter->backdrop) {
         painter_use(painter, painter->backdrop);
         gl_cover_screen();

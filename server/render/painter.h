@@ -39,6 +39,7 @@ typedef struct Pass {
     Crop crop;           // The part of the picture that the viewport shows.
     bool reverses_z;     // The depth buffer holds floats and clip space runs from 0 to 1, so nearer can be greater.
     bool measures_depth; // Write depth along the view axis instead of colour.
+    Target *deferred;    // The target in use, to shade a landscape once a pixel after all is drawn; or NULL.
 } Pass;
 
 // Starts as {0}. Programs are compiled when first needed.
@@ -46,7 +47,7 @@ typedef struct Painter {
     GLuint programs[STYLE_COUNT * LAYER_COUNT * 4]; // Each with or without clipping and a constant palette.
     Pass pass;
     Lens lens;
-    GLuint surface, backdrop;
+    GLuint surface, deferred, backdrop;
     GLint offset_location;
 } Painter;
 

@@ -43,7 +43,7 @@ Technique picture_technique(int samples, bool has_gpu)
 {
     if (has_gpu)
         return (Technique){.multisamples = samples > 1 ? 4 : 0, .doubles = samples > 4, .tile = TILE};
-    return (Technique){.doubles = samples > 4, .smooths = samples > 1, .culls = true, .tile = TILE};
+    return (Technique){.doubles = samples > 4, .smooths = samples > 1, .culls = true, .defers = true, .tile = TILE};
 }
 
 static bool read_back(Picture *picture, Error *err)
@@ -72,6 +72,7 @@ static bool draw_tile(void *context, Error *err)
     Painter *painter = &kept_by_context.painter;
     // With nearer mapped to greater, a float depth buffer resolves equally well however close the near plane is.
     pass->reverses_z = epoxy_has_gl_extension("GL_ARB_clip_control");
+    pass->deferred = picture->technique.defers && pass->look.style != STYLE_STUDIO ? &kept_by_context.drawn : NULL;
     const Subject *subject = picture->subject;
     camera_depth_range(&pass->camera, subject->bounds, pass->reverses_z ? CLOSEST_REVERSED : CLOSEST, &pass->near,
                        &pass->far);
@@ -218,6 +219,7 @@ size_t picture_estimate_bytes(const View *view)
     tile_side(technique, view->width, &width);
     tile_side(technique, view->height, &height);
     size_t image = (size_t)view->width * view->height * 4 * (view->wants_pixels + view->wants_depth);
-    // A tile has colour and depth in OpenGL, two copies here, a brightness and a closeness. The driver has its bins.
-    return image + (size_t)width * height * 21 + 16 * MIB;
+    // A tile has colour, depth and a survey in OpenGL, two copies here, a brightness and a closeness. The driver has
+    // its bins.
+    return image + (size_t)width * height * 37 + 16 * MIB;
 }

@@ -9,6 +9,7 @@ typedef struct Technique {
     bool doubles;     // Draw 2 × 2 pixels for each one.
     bool smooths;     // Smooth the edges afterwards.
     bool culls;       // Give OpenGL only the triangles that show at a pixel's centre. Not with multisamples.
+    bool defers;      // Shade a landscape once a pixel, not for a block of pixels a triangle. Not with multisamples.
     int tile;         // The most pixels a side that are drawn at once.
 } Technique;
 

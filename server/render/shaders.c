@@ -10,16 +10,20 @@ EMBED(studio_frag, "shaders/studio.frag");
 EMBED(backdrop_frag, "shaders/backdrop.frag");
 EMBED(air_glsl, "shaders/air.glsl");
 EMBED(landscape_frag, "shaders/landscape.frag");
+EMBED(landscape_glsl, "shaders/landscape.glsl");
+EMBED(survey_frag, "shaders/survey.frag");
+EMBED(deferred_frag, "shaders/deferred.frag");
 EMBED(sky_frag, "shaders/sky.frag");
 EMBED(depth_frag, "shaders/depth.frag");
 
 static const struct {
     const char *name, *text;
 } texts[] = {
-    {"lanes.glsl", lanes_glsl},   {"screen.vert", screen_vert},       {"surface.vert", surface_vert},
-    {"studio.glsl", studio_glsl}, {"studio.frag", studio_frag},       {"backdrop.frag", backdrop_frag},
-    {"air.glsl", air_glsl},       {"landscape.frag", landscape_frag}, {"sky.frag", sky_frag},
-    {"depth.frag", depth_frag},
+    {"lanes.glsl", lanes_glsl},       {"screen.vert", screen_vert},       {"surface.vert", surface_vert},
+    {"studio.glsl", studio_glsl},     {"studio.frag", studio_frag},       {"backdrop.frag", backdrop_frag},
+    {"air.glsl", air_glsl},           {"landscape.frag", landscape_frag}, {"sky.frag", sky_frag},
+    {"depth.frag", depth_frag},       {"landscape.glsl", landscape_glsl}, {"survey.frag", survey_frag},
+    {"deferred.frag", deferred_frag},
 };
 
 const char *shader_text(const char *name)
@@ -38,8 +42,10 @@ const ShaderFiles *shader_files(Style style, Layer layer)
         [LAYER_BACKDROP] = {{"screen.vert"}, {"lanes.glsl", "studio.glsl", "backdrop.frag"}},
     };
     static const ShaderFiles landscape[] = {
-        [LAYER_SURFACE] = {{"surface.vert"}, {"air.glsl", "landscape.frag"}},
+        [LAYER_SURFACE] = {{"surface.vert"}, {"air.glsl", "landscape.glsl", "landscape.frag"}},
         [LAYER_BACKDROP] = {{"screen.vert"}, {"air.glsl", "sky.frag"}},
+        [LAYER_SURVEY] = {{"surface.vert"}, {"survey.frag"}},
+        [LAYER_DEFERRED] = {{"screen.vert"}, {"air.glsl", "landscape.glsl", "deferred.frag"}},
     };
     if (layer == LAYER_DEPTH)
         return &depth;

@@ -11,6 +11,7 @@ typedef struct ShaderFiles {
     const char *vertex[2], *fragment[4];
 } ShaderFiles;
 
-typedef enum Layer { LAYER_SURFACE, LAYER_BACKDROP, LAYER_DEPTH, LAYER_COUNT } Layer;
+// LAYER_SURVEY and then LAYER_DEFERRED give a landscape's LAYER_SURFACE in two steps.
+typedef enum Layer { LAYER_SURFACE, LAYER_BACKDROP, LAYER_DEPTH, LAYER_SURVEY, LAYER_DEFERRED, LAYER_COUNT } Layer;
 
 const ShaderFiles *shader_files(Style style, Layer layer);

@@ -94,6 +94,19 @@ TEST(culling_leaves_about_a_triangle_for_each_pixel)
     mesh_free(&mesh);
 }
 
+TEST(deferred_shading_gives_the_same_landscape_from_both_sides)
+{
+    Mesh mesh = sheets(60, 2);
+    for (int side = -1; side <= 1; side += 2) {
+        View view = view_of(&mesh, STYLE_ALPINE);
+        view.camera.eye.y *= side;
+        Image direct = draw(&mesh, &view, plain);
+        assert_true(difference(draw(&mesh, &view, (Technique){.defers = true, .tile = 2048}), &direct) < 0.02);
+        image_free(&direct);
+    }
+    mesh_free(&mesh);
+}
+
 TEST(tiles_leave_no_seams)
 {
     Mesh mesh = sheets(40, 1);
@@ -246,6 +259,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(culling_changes_no_pixel_from_anywhere),
         cmocka_unit_test(culling_leaves_about_a_triangle_for_each_pixel),
+        cmocka_unit_test(deferred_shading_gives_the_same_landscape_from_both_sides),
         cmocka_unit_test(tiles_leave_no_seams),
         cmocka_unit_test(each_kind_of_anti_aliasing_comes_nearer_to_sixteen_true_samples),
         cmocka_unit_test(a_failed_allocation_or_a_cancel_fails_that_picture_alone),
