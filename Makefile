@@ -17,7 +17,7 @@ SANITIZE_thread := -fsanitize=thread
 SANITIZE_fuzzer := $(SANITIZE_address) -fsanitize=fuzzer-no-link
 ifdef SANITIZE
 CC := clang
-CFLAGS := -O1 -g1 -fno-omit-frame-pointer $(SANITIZE_$(SANITIZE))
+CFLAGS := -O1 -g1 -fno-omit-frame-pointer -Wno-pass-failed $(SANITIZE_$(SANITIZE))
 endif
 
 SERVER_PACKAGES := libmicrohttpd libcjson libwebsockets epoxy sqlite3 libpq libisal libzstd libturbojpeg libcrypto \
