@@ -4,7 +4,7 @@
 
 static bool attach_stage(GLuint program, GLenum stage, const char *const *texts, Error *err)
 {
-    const char *all[GL_MOST_SOURCES + 1] = {"#version 330 core\n"};
+    const char *all[GL_MOST_SOURCES + 1] = {stage == GL_COMPUTE_SHADER ? "#version 430 core\n" : "#version 330 core\n"};
     int count = 1;
     for (; count <= GL_MOST_SOURCES && texts[count - 1]; count++)
         all[count] = texts[count - 1];
@@ -38,7 +38,8 @@ GLuint gl_program(const ProgramSource *source, Error *err)
     GLuint program = glCreateProgram();
     if (attach_stage(program, GL_VERTEX_SHADER, source->vertex, err) &&
         attach_stage(program, GL_GEOMETRY_SHADER, source->geometry, err) &&
-        attach_stage(program, GL_FRAGMENT_SHADER, source->fragment, err) && link_program(program, err))
+        attach_stage(program, GL_FRAGMENT_SHADER, source->fragment, err) &&
+        attach_stage(program, GL_COMPUTE_SHADER, source->compute, err) && link_program(program, err))
         return program;
     glDeleteProgram(program);
     return 0;
