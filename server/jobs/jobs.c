@@ -8,7 +8,6 @@
 #include "store/blobs.h"
 #include "store/internal.h"
 #include "store/rows.h"
-#include "store/schema.h"
 
 cJSON *jobs_get(Store *store, const char *id, Error *err)
 {
@@ -114,7 +113,7 @@ struct JobWatch {
 static void hear(void *context, const char *news)
 {
     const JobWatch *watch = context;
-    if (!news || strcmp(news, NEWS_OF_WORK) != 0)
+    if (!news || strlen(news) == JOB_ID_LENGTH)
         watch->ended(watch->context, news);
 }
 

@@ -1,6 +1,7 @@
 #include "jobs/queue.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "base/digest.h"
 #include "base/log.h"
@@ -68,9 +69,15 @@ bool queue_reclaim(Store *store, double lookahead, Error *err)
                 SQL_INT(lookahead * SQL_SECOND));
     if (row)
         sql_announce(&sql, NEWS_OF_WORK);
-    for (; row; row = row->next)
-        log_line("job %s lost its worker, and runs again from frame %s", row->cell[0], row->cell[1]);
-    return sql_end(&sql);
+    char parts[1024] = "";
+    for (size_t length = 0; row; row = row->next, length = strlen(parts))
+        snprintf(parts + length, sizeof parts - length, "%sjob %s from frame %s", length ? ", " : "", row->cell[0],
+                 row->cell[1]);
+    if (!sql_end(&sql))
+        return false;
+    if (parts[0])
+        log_line("work that lost its worker is queued again: %s", parts);
+    return true;
 }
 
 cJSON *queue_request(Store *store, const Part *part, double *seconds_spent, Error *err)

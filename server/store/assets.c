@@ -11,6 +11,7 @@
 #include "store/disk.h"
 #include "store/internal.h"
 #include "store/rows.h"
+#include "store/schema.h"
 
 // An upload's value is of unknown size until it is read, so it is admitted by a guess from its length.
 enum { BYTES_PER_UPLOADED_BYTE = 3, ADMISSION_SECONDS = 30, LONGEST_NAME = 255 };
@@ -72,7 +73,7 @@ static AssetSummary summary_from_json(const cJSON *json)
     };
 }
 
-bool assets_describe(Store *store, const char *id, AssetSummary *out, Error *err)
+static bool read_summary(Store *store, const char *id, AssetSummary *out, Error *err)
 {
     Sql sql = sql_begin(store->database, SQL_READ, err);
     const SqlRow *row = find(&sql, id);
@@ -83,6 +84,24 @@ bool assets_describe(Store *store, const char *id, AssetSummary *out, Error *err
     *out = summary_from_json(json);
     out->loaded_bytes = loaded_bytes;
     cJSON_Delete(json);
+    return true;
+}
+
+// Each part of a job checks every asset that the job names, which may be thousands. The count of deletions in the key
+// retires all that was cached before the latest one.
+bool assets_describe(Store *store, const char *id, AssetSummary *out, Error *err)
+{
+    char text[2 * DIGEST_LENGTH];
+    snprintf(text, sizeof text, "%llu %s", (unsigned long long)store->asset_deletions, id);
+    Bytes key = {(const uint8_t *)text, strlen(text)};
+    CacheEntry *entry = cache_find(store->summaries, key);
+    if (!entry) {
+        AssetSummary *copy = read_summary(store, id, out, err) ? mem_copy(out, 1, sizeof *out, err) : NULL;
+        if (!copy || !(entry = cache_store(store->summaries, key, copy, sizeof *copy, err)))
+            return false;
+    }
+    *out = *(const AssetSummary *)cache_value(entry);
+    cache_release(entry);
     return true;
 }
 
@@ -236,6 +255,7 @@ bool assets_delete(Store *store, const char *id, Error *err)
     if (need)
         sql_fail(&sql, ERROR_CONFLICT, "job %s still needs this asset; let it finish, or cancel it", need->cell[0]);
     blobs_release(&sql, id);
+    sql_announce(&sql, NEWS_OF_ASSETS);
     if (!sql_end(&sql))
         return false;
     blobs_sweep(store);

@@ -10,7 +10,9 @@
 struct Store {
     Database *database;
     Files *files;
-    Cache *assets;
+    Cache *assets, *summaries;
+    atomic_uint_least64_t asset_deletions; // Heard of, on any daemon.
+    SqlListener listener;
     int folder;
     bool shared;
     uint64_t most_bytes;

@@ -5,8 +5,9 @@
 
 enum { STORE_FORMAT = 1 };
 
-// Announced when the queue has gained something. All other news is the id of a job that has ended.
+// The queue has gained something; an asset was deleted. All other news is the id of a job that has ended.
 #define NEWS_OF_WORK "work"
+#define NEWS_OF_ASSETS "assets"
 
 // The tables that hold users' data.
 typedef struct Table {

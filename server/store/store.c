@@ -10,6 +10,7 @@
 #include "store/internal.h"
 #include "store/schema.h"
 
+#define SUMMARY_CACHE_BYTES (16 * MIB)
 #define STORED_BYTES "SELECT SUM(bytes) FROM blobs WHERE owner IS NOT NULL OR expires > 0"
 
 static void destroy_asset(void *asset)
@@ -66,6 +67,12 @@ static bool join_database_and_files(Store *store, const StoreOptions *options, E
     return identity.marked ? find_marker(store, &marker, err) : put_marker(store, &marker, err);
 }
 
+static void hear(void *context, const char *news)
+{
+    Store *store = context;
+    store->asset_deletions += !news || strcmp(news, NEWS_OF_ASSETS) == 0;
+}
+
 static bool set_up(Store *store, const StoreOptions *options, Error *err)
 {
     if (options->database && !options->files)
@@ -75,7 +82,12 @@ static bool set_up(Store *store, const StoreOptions *options, Error *err)
         return false;
     store->database =
         options->database ? database_open_postgres(options->database, err) : database_open_sqlite(options->data, err);
-    return store->database && (store->assets = cache_create(options->cache_bytes, destroy_asset, err)) &&
+    if (!store->database)
+        return false;
+    store->listener = (SqlListener){.hear = hear, .context = store};
+    database_listen(store->database, &store->listener);
+    return (store->summaries = cache_create(MIN(options->cache_bytes / 4, SUMMARY_CACHE_BYTES), mem_free, err)) &&
+           (store->assets = cache_create(options->cache_bytes, destroy_asset, err)) &&
            join_database_and_files(store, options, err);
 }
 
@@ -104,6 +116,7 @@ void store_close(Store *store)
     if (!store)
         return;
     cache_destroy(store->assets);
+    cache_destroy(store->summaries);
     if (store->files)
         store->files->close(store->files);
     database_close(store->database);

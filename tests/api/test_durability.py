@@ -78,10 +78,10 @@ def test_kill_9_loses_nothing_accepted_and_changes_no_byte(start_daemon):
 
 def test_a_job_that_crashes_the_daemon_three_times_fails(start_daemon):
     daemon = start_daemon("--threads", 1)
-    job = daemon.submit("terrain", ["glb"], **ENDLESS)
+    job = daemon.submit("terrain", ["glb"], **{**ENDLESS, "size": 1024, "frames": 8})  # One part, on any store.
     for crashes in range(3):
         eventually(lambda crashes=crashes: daemon.log.count("lost its worker") == crashes)
-        await_progress(daemon, job)
+        eventually(lambda: fetch(daemon, job)["status"] == "running")
         daemon.kill()
         daemon.start()
     assert "3 times" in daemon.wait(job)["error"]["detail"]

@@ -87,7 +87,7 @@ def test_a_job_past_the_time_limit_fails_and_names_it(start_daemon):
 def test_an_asset_stays_while_a_job_needs_it(start_daemon):
     daemon = start_daemon("--threads", 1)
     particles = daemon.upload(INPUTS / "particles/plain.csv")["id"]
-    job = daemon.submit("metaballs", ["apng"], particles=[particles] * 10000, width=2000, height=2000)
+    job = daemon.submit("metaballs", ["apng"], particles=[particles] * 2000, width=2000, height=2000)
     refusal = problem(daemon.delete(f"/v1/assets/{particles}"))
     assert refusal["status"] == 409 and job["id"] in refusal["detail"]
     cancel(daemon, job)
@@ -101,6 +101,7 @@ def test_results_outlive_their_asset(daemon):
     job = daemon.job("volume", ["stl"], volume=asset["id"])
     assert daemon.delete(f"/v1/assets/{asset['id']}").status_code == 204
     assert len(daemon.files(job)[0]) == 84 + 50
+    assert daemon.refusal("volume.stl", volume=asset["id"])["param"] == "volume"
 
 
 def test_the_storage_limit_refuses_more_and_deletes_nothing(start_daemon):

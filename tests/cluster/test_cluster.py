@@ -114,11 +114,13 @@ def test_assets_and_cancels_reach_every_node(cluster, alone):
     mesh = alone.run("volume.glb", volume=asset["id"])
     assert second.files(second.job("volume", ["glb"], volume=asset["id"])) == [mesh]
     assert second.run("volume.glb", volume=asset["id"]) == mesh
+    assert first.delete(f"/v1/assets/{asset['id']}").status_code == 204
+    eventually(lambda: second.refusal("volume.glb", volume=asset["id"]).get("param") == "volume")
 
     job = first.submit("terrain", ["glb"], **ENDLESS)
     await_progress(second, job)
     assert cancel(second, job)["status"] == first.wait(job)["status"] == "canceled"
-    eventually(lambda: len(cluster.s3.objects(cluster.files)) == 2)
+    eventually(lambda: len(cluster.s3.objects(cluster.files)) == 1)
 
 
 def test_nodes_that_start_together_make_one_job_of_one_key(cluster):
