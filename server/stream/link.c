@@ -53,33 +53,32 @@ bool link_read(Link *link, struct lws *connection, Bytes piece, Tray *incoming)
     return true;
 }
 
+// A letter stays in the tray until all of it is sent, so no new frame is made while a large one is stuck there.
 // A later fragment's header overwrites the end of the one before, which has been sent.
-static bool send_fragment(Link *link, struct lws *connection, LinkProgress *progress)
+static bool write_fragment(Link *link, struct lws *connection, Tray *outgoing, LinkProgress *progress)
 {
-    Letter *letter = link->writing;
+    Letter *letter = tray_peek(outgoing);
     size_t left = letter_content(letter).size - link->written, size = MIN(left, FRAGMENT_BYTES);
-    int flags =
-        lws_write_ws_flags(letter->binary ? LWS_WRITE_BINARY : LWS_WRITE_TEXT, link->written == 0, size == left);
+    int flags = lws_write_ws_flags(letter->binary ? LWS_WRITE_BINARY : LWS_WRITE_TEXT, link->written == 0, size == left);
     uint8_t *start = letter->bytes.data + LETTER_HEADROOM + link->written;
     if (lws_write(connection, start, size, (enum lws_write_protocol)flags) < 0)
         return false;
     link->written += size;
     progress->bytes += size;
     if (size == left) {
-        progress->messages++;
-        letter_free(letter);
-        link->writing = NULL;
+        letter_free(tray_take(outgoing, &progress->made_room));
         link->written = 0;
+        progress->messages++;
     }
     return true;
 }
 
 bool link_write(Link *link, struct lws *connection, Tray *outgoing, LinkProgress *progress)
 {
-    for (int writes = 0; link->writing || (link->writing = tray_take(outgoing, &progress->made_room)); writes++) {
+    for (int writes = 0; !tray_is_empty(outgoing); writes++) {
         if (writes == MOST_WRITES || (writes > 0 && lws_send_pipe_choked(connection)))
             return lws_callback_on_writable(connection) >= 0;
-        if (!send_fragment(link, connection, progress))
+        if (!write_fragment(link, connection, outgoing, progress))
             return false;
     }
     return true;
@@ -88,6 +87,5 @@ bool link_write(Link *link, struct lws *connection, Tray *outgoing, LinkProgress
 void link_free(Link *link)
 {
     letter_free(link->reading);
-    letter_free(link->writing);
     *link = (Link){0};
 }

@@ -7,8 +7,8 @@
 
 // Starts as {0}.
 typedef struct Link {
-    Letter *reading, *writing;
-    size_t written; // Of the content of `writing`.
+    Letter *reading;
+    size_t written; // Of the content of the oldest outgoing letter.
 } Link;
 
 // On LWS_CALLBACK_RECEIVE: adds a piece of a message. A whole one goes into the tray, or a refusal in its place.

@@ -87,10 +87,10 @@ bool tray_is_full(Tray *tray)
     return full;
 }
 
-bool tray_is_empty(Tray *tray)
+Letter *tray_peek(Tray *tray)
 {
     pthread_mutex_lock(&tray->lock);
-    bool empty = tray->count == 0;
+    Letter *letter = STAILQ_FIRST(&tray->letters);
     pthread_mutex_unlock(&tray->lock);
-    return empty;
+    return letter;
 }

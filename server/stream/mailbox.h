@@ -53,5 +53,12 @@ void tray_put(Tray *tray, Letter *letter);
 // The oldest letter, or NULL. Sets *made_room, if given, when that ends the tray's being full.
 Letter *tray_take(Tray *tray, bool *made_room);
 
+// The same, but the letter stays in the tray.
+Letter *tray_peek(Tray *tray);
+
 bool tray_is_full(Tray *tray);
-bool tray_is_empty(Tray *tray);
+
+static inline bool tray_is_empty(Tray *tray)
+{
+    return !tray_peek(tray);
+}

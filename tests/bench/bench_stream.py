@@ -180,7 +180,8 @@ def crowd(bench, daemon, encoding):
     with ExitStack() as stack:
         seeds = [0] * 200 + list(range(1, 21))
         viewers = [stack.enter_context(Viewer(daemon, seed, options, scroll=True, scroll_speed=20)) for seed in seeds]
-        while any(viewer.shown_time is None for viewer in viewers):
+        # An overloaded machine never catches up with the scrolling; the lag below then says so.
+        while any(viewer.shown_time is None for viewer in viewers) and viewers[0].start + 20 > time.perf_counter():
             watch(viewers, 0.1)
         loaded = time.perf_counter() - viewers[0].start
         watch(viewers, 2)

@@ -2,9 +2,10 @@
 #include "stream/session.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/budget.h"
-#include "base/compute.h"
+#include "base/clock.h"
 #include "tests/unit/support/check.h"
 
 #define GROUND "\"kind\":\"terrain\",\"params\":{\"noise_scale\":0.015625,\"octaves\":4,\"origin\":[1e12,0,-7]}"
@@ -40,8 +41,11 @@ static void client_close(Client *client)
 // NULL once the session has nothing more to do for now.
 static Letter *next_letter(Client *client, bool *broken)
 {
-    for (double due = 0; tray_is_empty(&client->mailbox.outgoing) && due < INFINITY && !*broken;)
+    for (double due = 0; tray_is_empty(&client->mailbox.outgoing) && due < INFINITY && !*broken;) {
+        if (due > clock_now())
+            usleep(10000);
         *broken = !session_advance(client->session, &due);
+    }
     return tray_take(&client->mailbox.outgoing, NULL);
 }
 
