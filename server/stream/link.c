@@ -59,7 +59,8 @@ static bool write_fragment(Link *link, struct lws *connection, Tray *outgoing, L
 {
     Letter *letter = tray_peek(outgoing);
     size_t left = letter_content(letter).size - link->written, size = MIN(left, FRAGMENT_BYTES);
-    int flags = lws_write_ws_flags(letter->binary ? LWS_WRITE_BINARY : LWS_WRITE_TEXT, link->written == 0, size == left);
+    int flags =
+        lws_write_ws_flags(letter->binary ? LWS_WRITE_BINARY : LWS_WRITE_TEXT, link->written == 0, size == left);
     uint8_t *start = letter->bytes.data + LETTER_HEADROOM + link->written;
     if (lws_write(connection, start, size, (enum lws_write_protocol)flags) < 0)
         return false;
