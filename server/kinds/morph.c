@@ -39,13 +39,13 @@ static const char *const easing_names[] = {"linear", "smooth", "ease_in", "ease_
 static const char *const loop_names[] = {"once", "repeat", "pingpong", NULL};
 static const char *const method_names[] = {"auto", "vertex", "field", NULL};
 static const char *const align_names[] = {"fit", "none", "turn", NULL};
-static const Shape default_shapes[] = {SHAPE_KNOT, SHAPE_CUBE};
+static const Shape default_shapes[] = {SHAPE_TORUS, SHAPE_KNOT};
 
 static const Param morph_params[] = {
     PARAM_ASSETS(
         Morph, meshes, .min = 2, .max = MOST_MESHES, .asset_type = "mesh", .choices = shape_names, .automatic = true,
         .help =
-            "The meshes to pass through, in order: asset ids or built-in shapes. Left out, a knot turns into a cube."),
+            "The meshes to pass through, in order: asset ids or built-in shapes. Left out, a torus turns into a knot."),
     PARAM_FLOAT(Morph, duration, .min = 0.001, .max = 86400, .initial = 2, .slider_min = 0.1, .slider_max = 10,
                 .logarithmic = true, .help = "Seconds from one mesh to the next."),
     PARAM_CHOICE(

@@ -256,6 +256,7 @@ AWKWARD = {
     "thin walls": heap([BALL.positions, BALL.positions * [-0.995, 0.995, 0.995]], BALL.triangles),
     "tiny": changed(BALL, 1e-20),
     "huge": changed(BALL, 1e20),
+    "far away": changed(CUBE, 1, 1e15),
     "stray point": Mesh(np.r_[BALL.positions, [[50, 0, 0]]], BALL.triangles),
 }
 
@@ -269,6 +270,13 @@ def test_awkward_meshes_become_solids(daemon, name):
     wanted = fitted(AWKWARD[name], CUBE)
     assert share_within(wanted, frames[-1], 1.2 / 27) > 0.98
     assert (piece_volumes(frames[-1]) > 0).sum() == 1
+
+
+@pytest.mark.parametrize("align", ["fit", "turn", "none"])
+def test_a_sliver_at_the_limit_of_precision_does_no_harm(daemon, align):
+    sliver = changed(CUBE, [1e-30, 0, 0], [0, 0.7, 0.3])
+    for pair in ((CUBE, sliver), (sliver, CUBE)):
+        frame(daemon, *pair, method="field", align=align, time=1, resolution=16).assert_closed()
 
 
 def test_a_speck_left_where_it_is_still_shows(daemon):

@@ -54,7 +54,10 @@ bool arrangement_lay_out(const Arrangement *arrangement, Transform *transforms, 
     Box first = BOX_EMPTY, all = BOX_EMPTY;
     for (size_t i = 0; i < arrangement->count; i++) {
         Box box;
-        transforms[i] = turned(arrangement->meshes[i], arrangement->rotations[i], origin, &box);
+        const Mesh *mesh = arrangement->meshes[i];
+        // A mesh that will be fitted is measured where it is, or a long way to the first would swallow its size.
+        transforms[i] =
+            turned(mesh, arrangement->rotations[i], arrangement->align == ALIGN_NONE ? origin : mesh->origin, &box);
         if (!(vec3_largest(box_size(box)) > 0))
             return error_param(err, "meshes", "mesh %zu has no extent: it needs a triangle with two different corners",
                                i + 1);

@@ -18,8 +18,9 @@ static bool sketch(const Mesh *mesh, Transform transform, Grid *out, Error *err)
     Box box = transform_box(&transform, mesh);
     transform_rescale(&transform, box_centre(box), (SIDE - 2 * MARGIN) / vec3_largest(box_size(box)),
                       vec3_all((SIDE - 1) / 2.0));
-    float *positions = transform_apply(&transform, mesh, err);
-    bool done = positions && grid_alloc((int[]){SIDE, SIDE, SIDE}, false, out, err) &&
+    int samples[3] = {SIDE, SIDE, SIDE};
+    float *positions = transform_apply(&transform, mesh, samples, err);
+    bool done = positions && grid_alloc(samples, false, out, err) &&
                 solid_from_soup(&(Soup){positions, mesh->indices, mesh->triangle_count}, out, err);
     mem_free(positions);
     return done;

@@ -26,7 +26,7 @@ typedef struct Moment {
 
 static bool make_body(FieldMorph *morph, size_t index, const Mesh *mesh, const Transform *transform, Error *err)
 {
-    float *positions = transform_apply(transform, mesh, err);
+    float *positions = transform_apply(transform, mesh, morph->layout.samples, err);
     Soup soup = {positions, mesh->indices, mesh->triangle_count};
     bool done = positions && body_from_soup(&soup, morph->layout.samples, &morph->bodies[index], err);
     mem_free(positions);

@@ -105,7 +105,9 @@ void limbs_free(Limbs *limbs)
 // `left` is the length of limb that has yet to retract past the joint.
 static double joint_radius(const Joint *joint, double left, double unit)
 {
-    return MIN(CLAMP(joint->depth, THINNEST * unit, THICKEST * unit), TIP_RADIUS * unit + TIP_TAPER * left);
+    // On a coarse grid a capsule must still be thick enough to hold together.
+    double thinnest = THINNEST * MAX(unit, 1), tip = TIP_RADIUS * MAX(unit, 1);
+    return MIN(MAX(MIN(joint->depth, THICKEST * unit), thinnest), tip + TIP_TAPER * left);
 }
 
 static Capsule *add_capsules(const Limbs *limbs, int side, double age, double strength, Capsule *capsule)

@@ -1,5 +1,7 @@
 #include "geometry/morph/transform.h"
 
+#include "geometry/morph/solid.h"
+
 Vec3 transform_point(const Transform *transform, Vec3 point)
 {
     const Vec3 *rows = transform->rows;
@@ -23,10 +25,13 @@ Box transform_box(const Transform *transform, const Mesh *mesh)
     return box;
 }
 
-float *transform_apply(const Transform *transform, const Mesh *mesh, Error *err)
+float *transform_apply(const Transform *transform, const Mesh *mesh, const int samples[3], Error *err)
 {
     float *positions = mem_alloc(mesh->vertex_count, 3 * sizeof *positions, err);
-    for (size_t at = 0; positions && at < 3 * (size_t)mesh->vertex_count; at += 3)
-        vec3_store(&positions[at], transform_point(transform, vec3_load(&mesh->positions[at])));
+    for (size_t at = 0; positions && at < 3 * (size_t)mesh->vertex_count; at += 3) {
+        Vec3 point = transform_point(transform, vec3_load(&mesh->positions[at]));
+        for (int axis = 0; axis < 3; axis++)
+            positions[at + axis] = (float)CLAMP(point.at[axis], SOLID_MARGIN, samples[axis] - 1 - SOLID_MARGIN);
+    }
     return positions;
 }

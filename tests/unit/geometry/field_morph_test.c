@@ -37,9 +37,10 @@ static Body body_of(Shape shape, Vec3 centre, Vec3 radii)
 {
     Transform transform = {{vec3(radii.x, 0, 0), vec3(0, radii.y, 0), vec3(0, 0, radii.z)}, centre};
     Soup soup = {NULL, shapes[shape].indices, shapes[shape].triangle_count};
+    int samples[3] = {64, 64, 64};
     Body body;
-    assert_succeeds((soup.positions = transform_apply(&transform, &shapes[shape], &err)) &&
-                    body_from_soup(&soup, (int[]){64, 64, 64}, &body, &err));
+    assert_succeeds((soup.positions = transform_apply(&transform, &shapes[shape], samples, &err)) &&
+                    body_from_soup(&soup, samples, &body, &err));
     mem_free((float *)soup.positions);
     return body;
 }
