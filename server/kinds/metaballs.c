@@ -11,7 +11,7 @@
 #define TINT ((Color){64, 160, 240, 255})
 #define LOWEST_THRESHOLD 1e-6
 // Radius over spacing. Much less shows a fluid's particles; much more swells it and rounds off its splashes.
-#define RADIUS_PER_SPACING 0.8
+#define RADIUS_PER_SPACING 0.9
 // The emitter's bounds are those of this many of its particles.
 enum { SURVEYED_PARTICLES = 4096 };
 
@@ -66,11 +66,11 @@ static const Param rows[] = {
     PARAM_FLOAT(Metaballs, cell_size, LENGTH, .slider_min = 0.01, .slider_max = 1,
                 .help = "Side of the cells that meshes and nrrd sample. Left out, a typical ball's radius is 12 cells, "
                         "falling to 2.5 as the balls grow many."),
-    PARAM_INT(Metaballs, count, .min = 1, .max = LIMIT_PARTICLES, .initial = 600, .slider_min = 10,
+    PARAM_INT(Metaballs, count, .min = 1, .max = LIMIT_PARTICLES, .initial = 900, .slider_min = 10,
               .slider_max = 100000, .logarithmic = true, .help = "Emitter: number of particles alive at once."),
     PARAM_INT(Metaballs, seed, .min = 0, .max = UINT32_MAX, .slider_min = 0, .slider_max = 100,
               .help = "Emitter: picks the random numbers."),
-    PARAM_FLOAT(Metaballs, lifetime, .min = 0.001, .max = 1e4, .initial = 3.2, .slider_min = 0.5, .slider_max = 8,
+    PARAM_FLOAT(Metaballs, lifetime, .min = 0.001, .max = 1e4, .initial = 3, .slider_min = 0.5, .slider_max = 8,
                 .help = "Emitter: seconds that a particle lives, growing in at first and shrinking out at last."),
     PARAM_FLOAT(Metaballs, gravity, .min = 0, .max = 1e6, .initial = 9.81, .slider_min = 0, .slider_max = 30,
                 .help = "Emitter: acceleration toward -y, in units a second squared."),
@@ -78,7 +78,7 @@ static const Param rows[] = {
                  .help = "Emitter: where particles are born."),
     PARAM_VECTOR(Metaballs, velocity, .min = -1e6, .max = 1e6, .initial_vector = {{0, 11, 0}}, .slider_min = -20,
                  .slider_max = 20, .help = "Emitter: the particles' mean velocity at birth, in units a second."),
-    PARAM_FLOAT(Metaballs, spread, .min = 0, .max = 1e6, .initial = 1.8, .slider_min = 0, .slider_max = 8,
+    PARAM_FLOAT(Metaballs, spread, .min = 0, .max = 1e6, .initial = 2, .slider_min = 0, .slider_max = 8,
                 .help = "Emitter: the most speed that chance adds across the jet; along it, a fifth of this."),
     PARAM_FLOAT(Metaballs, floor, .min = -BALL_FARTHEST, .max = BALL_FARTHEST, .automatic = true, .slider_min = -10,
                 .slider_max = 0,
@@ -112,7 +112,7 @@ static bool check_emitter(Scene *scene, Error *err)
         return error_param(err, "floor", "floor must be no higher than the emitter, at y = %g", params->position.y);
     // The same volume of liquid, however finely it is divided.
     if (isnan(params->radius))
-        params->radius = MIN(2.3 / cbrt((double)params->count), 0.8);
+        params->radius = MIN(2.7 / cbrt((double)params->count), 0.8);
     ((State *)scene->state)->most_balls = (size_t)params->count;
     scene->moves = true;
     return true;
@@ -239,6 +239,7 @@ static bool survey(Scene *scene, Particles *out, Error *err)
     if (has_emitter(params)) {
         Emitter emitter = emitter_of(params);
         emitter.count = SURVEYED_PARTICLES;
+        emitter.spread *= 0.75; // The spray is round, so a view of the whole of a smaller box still holds it.
         bool emitted = emitter_at(&emitter, 0, &state->emitted, err);
         *out = state->emitted;
         return emitted;
