@@ -4,9 +4,10 @@
 #include "geometry/balls/spacing.h"
 #include "kinds/ball_list.h"
 #include "kinds/kind.h"
+#include "render/balls/framing.h"
 #include "render/balls/ray_caster.h"
 #include "render/balls/sprites.h"
-#include "render/renderer.h"
+#include "render/camera.h"
 
 #define TINT ((Color){64, 160, 240, 255})
 #define LOWEST_THRESHOLD 1e-6
@@ -239,7 +240,6 @@ static bool survey(Scene *scene, Particles *out, Error *err)
     if (has_emitter(params)) {
         Emitter emitter = emitter_of(params);
         emitter.count = SURVEYED_PARTICLES;
-        emitter.spread *= 0.75; // The spray is round, so a view of the whole of a smaller box still holds it.
         bool emitted = emitter_at(&emitter, 0, &state->emitted, err);
         *out = state->emitted;
         return emitted;
@@ -247,6 +247,16 @@ static bool survey(Scene *scene, Particles *out, Error *err)
     *out = state->written.particles;
     return (params->balls || hold_file(scene, state->fullest, out, err)) &&
            settle_radius(params, out, state->written.particles.radii, err);
+}
+
+static void aim_camera(Scene *scene, const Balls *balls, double size)
+{
+    Common *common = &scene->common;
+    double aspect = (double)common->width / (double)common->height;
+    Camera camera = {common->eye, common->target, common->up, common->fov};
+    camera = framing_close_in(camera_frame(camera, scene->bounds, STYLE_STUDIO, aspect), balls, size, aspect);
+    common->eye = camera.eye;
+    common->target = camera.target;
 }
 
 static bool metaballs_prepare(Scene *scene, Error *err)
@@ -262,6 +272,8 @@ static bool metaballs_prepare(Scene *scene, Error *err)
     scene->bounds = box_grow(((const State *)scene->state)->centres, size * radius);
     if (particles.radii)
         scene->bounds = box_join(scene->bounds, balls_bounds(&balls, size));
+    if (isnan(scene->common.eye.x) && isnan(scene->common.target.x) && params->particles.count <= 1)
+        aim_camera(scene, &balls, size);
     scene->look.tint = TINT;
     return true;
 }
@@ -357,12 +369,12 @@ static bool metaballs_picture(Scene *scene, double time, const View *view, Image
                               Error *err)
 {
     Mode mode = ((const Metaballs *)scene->params)->mode;
-    bool on_egl = mode != MODE_METABALLS || renderer_casts_on_egl();
-    *renderer = on_egl ? "egl" : "cpu";
+    RayEngine engine = ray_engine_choose();
+    *renderer = mode == MODE_METABALLS && engine == RAYS_NATIVE ? "cpu" : "egl";
     Balls balls;
     if (!balls_at(scene, time, &balls, err))
         return false;
-    return mode == MODE_METABALLS ? ray_cast_balls(&balls, view, on_egl, out, err)
+    return mode == MODE_METABALLS ? ray_cast_balls(&balls, view, engine, out, err)
                                   : sprites_draw(&balls, mode == MODE_BILLBOARDS, view, out, err);
 }
 

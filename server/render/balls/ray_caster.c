@@ -4,6 +4,7 @@
 #include "render/balls/backdrop.h"
 #include "render/balls/edges.h"
 #include "render/balls/tracer.h"
+#include "render/renderer.h"
 
 enum { BAND_ROWS = 16 };
 
@@ -47,7 +48,7 @@ static bool find_edges(void *context, Step step)
     return true;
 }
 
-static bool trace_picture(Cast *cast, bool on_egl, Error *err)
+static bool trace_picture(Cast *cast, Error *err)
 {
     const Balls *balls = cast->balls;
     const Look *look = &cast->view->look;
@@ -57,7 +58,7 @@ static bool trace_picture(Cast *cast, bool on_egl, Error *err)
     cast->weighted = balls->strengths || cast->side < 0;
     cast->colored = balls->particles.colors && !look->color.given;
 
-    bool (*trace)(const Cast *cast, Error *err) = on_egl ? trace_on_egl : trace_natively;
+    bool (*trace)(const Cast *cast, Error *err) = cast->engine == RAYS_NATIVE ? trace_natively : trace_on_egl;
     if (!trace(cast, err))
         return false;
     if (!cast->view->wants_pixels || cast->view->samples == 1)
@@ -67,11 +68,16 @@ static bool trace_picture(Cast *cast, bool on_egl, Error *err)
            parallel_for(bin_count, find_edges, cast, err) && trace(cast, err);
 }
 
-bool ray_cast_balls(const Balls *balls, const View *view, bool on_egl, Image *out, Error *err)
+RayEngine ray_engine_choose(void)
 {
-    Cast cast = {balls, view, projection_of(view, balls->particles.origin), .image = out};
-    bool done = start_image(&cast, err) && bins_fill(balls, &cast.projection, &cast.bins, err) &&
-                trace_picture(&cast, on_egl, err);
+    return !renderer_casts_on_egl() ? RAYS_NATIVE : renderer_has_gpu() ? RAYS_COMPUTE : RAYS_FRAGMENT;
+}
+
+bool ray_cast_balls(const Balls *balls, const View *view, RayEngine engine, Image *out, Error *err)
+{
+    Cast cast = {balls, view, projection_of(view, balls->particles.origin), .engine = engine, .image = out};
+    bool done =
+        start_image(&cast, err) && bins_fill(balls, &cast.projection, &cast.bins, err) && trace_picture(&cast, err);
     bins_free(&cast.bins);
     mem_free(cast.edges);
     if (!done)

@@ -1,4 +1,4 @@
-// Running shaders/rays.frag on the EGL thread. Thread-safe.
+// Running shaders/rays_main.glsl on the EGL thread. Thread-safe.
 #pragma once
 
 #include "render/balls/sweep.h"
@@ -15,7 +15,7 @@ typedef struct RayTask {
 typedef struct RayPass {
     const Cast *cast;
     RayTask *tasks; // Rows of TASK_COLUMNS.
-    int rows;
+    int rows;       // A multiple of 4.
     Ball *balls;
     size_t ball_count;
     float *depths, *colors; // TASK_RAYS for each task. A negative depth is a ray that the driver gave up on.

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "render/balls/bins.h"
+#include "render/balls/ray_caster.h"
 
 enum { TILE_PIXELS = TILE_SIDE * TILE_SIDE, MOST_SAMPLES = 16, MOST_TILE_RAYS = TILE_PIXELS * MOST_SAMPLES };
 
@@ -22,6 +23,7 @@ typedef struct Cast {
     const Balls *balls;
     const View *view;
     Projection projection;
+    RayEngine engine;
     Bins bins;
     float side; // -1 if the eye is inside the solid, else 1.
     float tint;

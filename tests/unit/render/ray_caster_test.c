@@ -8,7 +8,7 @@
 #include "tests/unit/support/ball_oracle.h"
 #include "tests/unit/support/check.h"
 
-typedef enum Tracer { NATIVE, NATIVE_BASELINE, THROUGH_EGL, TRACER_COUNT } Tracer;
+typedef enum Tracer { NATIVE, NATIVE_BASELINE, FRAGMENT, COMPUTE, TRACER_COUNT } Tracer;
 
 static View view_from(Vec3 eye, Vec3 target, int width, int height)
 {
@@ -23,10 +23,11 @@ static View fountain_view(int width, int height)
 
 static Image cast_with(Tracer tracer, const Balls *balls, const View *view)
 {
+    static const RayEngine engines[] = {RAYS_NATIVE, RAYS_NATIVE, RAYS_FRAGMENT, RAYS_COMPUTE};
     bool had_avx2 = simd_use_avx2;
     simd_use_avx2 &= tracer != NATIVE_BASELINE;
     Image image;
-    assert_succeeds(ray_cast_balls(balls, view, tracer == THROUGH_EGL, &image, &err));
+    assert_succeeds(ray_cast_balls(balls, view, engines[tracer], &image, &err));
     simd_use_avx2 = had_avx2;
     return image;
 }
@@ -212,7 +213,7 @@ TEST(alpha_is_coverage_at_every_sample_count)
     view.wants_pixels = view.look.background.given = true;
     double outline = 45 / tan(M_PI / 8) / sqrt(15);
     for (view.samples = 1; view.samples <= 16; view.samples++) {
-        Image image = cast_with(view.samples % 4 ? NATIVE : THROUGH_EGL, &balls, &view);
+        Image image = cast_with((Tracer)(view.samples % TRACER_COUNT), &balls, &view);
         double error = 0;
         for (int i = 0; i < 90 * 90; i++) {
             int row = i / 90;
@@ -228,14 +229,14 @@ TEST(alpha_is_coverage_at_every_sample_count)
     scatter_free(&balls);
 }
 
-static bool cast_small(void *on_egl, Error *err)
+static bool cast_small(void *engine, Error *err)
 {
     Balls balls = {{.count = 2, .positions = (float[]){0, 0, 0, 1.5F, 0, 0}}, NULL, 1, 2, 0.4F, 3};
     View view = view_from(vec3(0, 0, 6), vec3_all(0), 24, 16);
     view.wants_pixels = true;
     view.samples = 4;
     Image image;
-    bool done = ray_cast_balls(&balls, &view, *(bool *)on_egl, &image, err);
+    bool done = ray_cast_balls(&balls, &view, *(RayEngine *)engine, &image, err);
     assert_true(done || (!image.pixels && !image.depth));
     image_free(&image);
     return done;
@@ -243,8 +244,8 @@ static bool cast_small(void *on_egl, Error *err)
 
 TEST(each_failed_allocation_is_reported)
 {
-    assert_survives_each_failed_allocation(cast_small, &(bool){false});
-    assert_survives_each_failed_allocation(cast_small, &(bool){true});
+    assert_survives_each_failed_allocation(cast_small, &(RayEngine){RAYS_NATIVE});
+    assert_survives_each_failed_allocation(cast_small, &(RayEngine){RAYS_FRAGMENT});
 }
 
 int main(void)

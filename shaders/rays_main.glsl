@@ -1,11 +1,22 @@
-// Traces four rays of one tile. The target is no picture: each fragment answers the task in the same place.
+// Traces four rays of one tile, as a fragment shader or, with COMPUTE, as a compute shader. The output is no picture:
+// it has the answer to each task in the same place.
 
 uniform usamplerBuffer u_tasks; // Four ray codes, the tile's corner in pixels, and where its list's header is.
 uniform vec3 u_plane;           // The ray through the picture's corner, and the side of a pixel, on the plane z = -1.
 uniform vec3 u_surface;         // The threshold, the tint, and 2.
 
+#ifdef COMPUTE
+layout(local_size_x = 16, local_size_y = 4) in;
+layout(std430, binding = 0) writeonly buffer Depths { vec4 depths[]; };
+layout(std430, binding = 1) writeonly buffer Colors { vec4 colors[]; };
+#define PLACE gl_GlobalInvocationID
+#define o_depth depths[place]
+#define o_color colors[place]
+#else
 layout(location = 0) out vec4 o_depth;
 layout(location = 1) out vec4 o_color;
+#define PLACE gl_FragCoord
+#endif
 
 // llvmpipe silently ends every loop once a shader has run 65,535 iterations in all. This one would end early too.
 bool loops_were_cut_short()
@@ -35,7 +46,8 @@ Sample trace_rays(List list, Real3 direction, float start, float limit)
 
 void main()
 {
-    uvec4 task = texelFetch(u_tasks, int(gl_FragCoord.y) * TASK_COLUMNS + int(gl_FragCoord.x));
+    int place = int(PLACE.y) * TASK_COLUMNS + int(PLACE.x);
+    uvec4 task = texelFetch(u_tasks, place);
     uvec4 codes = uvec4(task.x, task.x >> 16, task.y, task.y >> 16);
     vec4 column = float(task.z & 0xFFFFu) + vec4(codes & 0xFFu) / 16.0;
     vec4 row = float(task.z >> 16) + vec4(codes >> 8 & 0xFFu) / 16.0;
