@@ -14,7 +14,7 @@
 // From inside the solid, strengths and threshold are negated, so a ray always looks for the field to rise.
 
 #define PROBE_STEPS 4
-#define SLAB_DEPTH 1.25f // In reaches.
+#define SLAB_DEPTH 1.1f // In reaches.
 
 // One ball along one ray. At distance t it adds strength · max(0, peak − (t·scale − middle)²)^falloff.
 struct Chord {

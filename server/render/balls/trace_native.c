@@ -3,7 +3,7 @@
 #include "render/balls/tracer.h"
 
 // A round costs little here, and short lists make each ray cheaper.
-#define NATIVE_PACE ((Pace){.per_tile = 14, .growth = 3})
+#define NATIVE_PACE ((Pace){.per_tile = 8, .growth = 2})
 
 typedef struct Worker {
     Sweep sweep;
