@@ -3,6 +3,9 @@
 #include <string.h>
 
 #include "api/routes.h"
+#include "base/budget.h"
+
+#define BUDGET_PATIENCE_SECONDS 5.0
 
 const char *exchange_header(const Exchange *exchange, const char *name)
 {
@@ -83,10 +86,27 @@ cJSON *exchange_query(const Exchange *exchange, void *values, Error *err)
     return NULL;
 }
 
+// cJSON's trees come from malloc, unseen by the memory limit, and can be 40 times the size of their text.
+static bool reserve_for_tree(Exchange *exchange, Bytes text, Error *err)
+{
+    size_t values = 0;
+    for (size_t i = 0; i < text.size; i++)
+        values += text.data[i] == ',' || text.data[i] == '[' || text.data[i] == ':' || text.data[i] == '"';
+    size_t bytes = 2 * (text.size + values * (sizeof(cJSON) + 2 * sizeof(void *))); // A scene keeps a copy.
+    if (bytes < MIB)                                                                // Too little to wait in line for.
+        return true;
+    if (!budget_check(bytes, err) || !budget_reserve(bytes, BUDGET_PATIENCE_SECONDS, err))
+        return false;
+    exchange->reserved = bytes;
+    return true;
+}
+
 cJSON *exchange_take_json(Exchange *exchange, Error *err)
 {
     Bytes text = buffer_bytes(&exchange->body);
-    cJSON *json = text.size ? json_parse(text, err) : json_checked(cJSON_CreateObject(), err);
+    cJSON *json = NULL;
+    if (reserve_for_tree(exchange, text, err))
+        json = text.size ? json_parse(text, err) : json_checked(cJSON_CreateObject(), err);
     exchange_drop_body(exchange);
     if (!json || cJSON_IsObject(json))
         return json;
@@ -112,6 +132,9 @@ static void run_step(void *context)
         if (!exchange->step(exchange, &err))
             exchange->failure = err;
         task_switch(NULL);
+        if (exchange->reserved > 0)
+            budget_release(exchange->reserved);
+        exchange->reserved = 0;
         waits = exchange->waiter.listed;
     } while (waits && !waiters_sleep(waiters, &exchange->waiter));
     if (!waits)

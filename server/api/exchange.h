@@ -25,6 +25,7 @@ struct Exchange {
     Buffer body;       // What has arrived and has not been spooled.
     uint64_t received; // All that has arrived.
     Spool *spool;
+    size_t reserved; // Of the memory budget, until the step ends.
 
     Handler *step;
     Errand errand;

@@ -180,6 +180,14 @@ static void log_request(const Exchange *exchange, unsigned status, double second
              our_fault ? exchange->failure.detail : "");
 }
 
+static void exchange_close(void *context)
+{
+    Exchange *exchange = context;
+    exchange_drop_body(exchange);
+    spool_close(exchange->spool);
+    mem_free(exchange);
+}
+
 void request_finish(void *context, struct MHD_Connection *http, void **state, enum MHD_RequestTerminationCode code)
 {
     (void)http;
@@ -196,8 +204,10 @@ void request_finish(void *context, struct MHD_Connection *http, void **state, en
     connections_move(&api->connections, exchange->connection, whole ? PHASE_IDLE : PHASE_CLOSING);
     if (exchange->response)
         MHD_destroy_response(exchange->response);
-    exchange_drop_body(exchange);
-    spool_close(exchange->spool);
-    mem_free(exchange);
+    // Dropping a large spool takes a while, which this thread must not spend.
+    Error err;
+    exchange->errand = (Errand){.run = exchange_close, .context = exchange};
+    if (!exchange->spool || api->draining || !pool_submit(api->pools[LANE_STORE], &exchange->errand, &err))
+        exchange_close(exchange);
     *state = NULL;
 }

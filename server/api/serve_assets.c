@@ -21,9 +21,6 @@ static cJSON *add_asset(Exchange *exchange, Error *err)
     else if (query && upload_spool(exchange, err))
         asset = assets_add(exchange->api->services.store, asked.name, exchange->spool, err);
     cJSON_Delete(query);
-    // Dropping a large file takes a while, which the HTTP thread must not spend.
-    spool_close(exchange->spool);
-    exchange->spool = NULL;
     return asset;
 }
 

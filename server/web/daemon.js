@@ -12,7 +12,7 @@ import { find } from "./dom.js";
  * @property {string} best_as
  * @property {boolean} endless
  * @typedef {{name: string, media_type: string, description: string}} Format
- * @typedef {{id: string, type: string, name: string | null}} Asset
+ * @typedef {{id: string, type: string, name: string | null, range?: number[]}} Asset
  */
 
 export class Problem extends Error {

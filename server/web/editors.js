@@ -10,11 +10,13 @@ import { make } from "./dom.js";
  * @property {Map<string, import("./daemon.js").Asset>} assets
  * @typedef {object} Editor
  * @property {HTMLElement[]} elements
- * @property {(given: any, inForce: any) => void} show `given` is undefined unless the user chose the value.
+ * @property {(given: any, inForce: any, range?: number[]) => void} show `given` is undefined unless the user chose
+ *   the value. `range` is that of the values in the chosen asset.
  * @typedef {(schema: Schema, host: Host) => Editor} EditorMaker
  */
 
 const WIDEST_PLAIN_SLIDER = 1000;
+const SLIDER_STEPS = 200;
 
 /** @type {(value: number, digits: number) => number} */
 const round = (value, digits) => (Number.isInteger(value) ? value : Number(value.toPrecision(digits)));
@@ -35,20 +37,25 @@ function numberEditor(schema, host) {
   const whole = schema["x-type"] === "int";
   const box = make("input", { type: "number", step: whole ? "1" : "any" });
   box.onchange = () => host.change(box.value === "" ? undefined : box.valueAsNumber);
-  const { min, max, log } = schema["x-slider"] ?? { min: schema.minimum, max: schema.maximum };
-  if (!schema["x-slider"] && max - min > WIDEST_PLAIN_SLIDER)
-    return { elements: [box], show: (given, inForce) => showNumber(box, given, inForce) };
-
-  const [place, value] = log ? [Math.log, Math.exp] : [Number, Number];
-  const step = whole && !log ? 1 : (place(max) - place(min)) / 200;
-  const slider = make("input", { type: "range", min: String(place(min)), max: String(place(max)), step: String(step) });
-  slider.oninput = () =>
-    host.change(whole ? Math.round(value(slider.valueAsNumber)) : round(value(slider.valueAsNumber), 3));
+  const narrow = schema.maximum - schema.minimum <= WIDEST_PLAIN_SLIDER;
+  const span = schema["x-slider"] ?? (narrow ? { min: schema.minimum, max: schema.maximum } : null);
+  const [place, value] = span?.log ? [Math.log, Math.exp] : [Number, Number];
+  const slider = make("input", { type: "range" });
+  slider.oninput = () => {
+    const exact = value(slider.valueAsNumber);
+    host.change(whole ? Math.round(exact) : round(exact, span ? 3 : 6));
+  };
   return {
     elements: [slider, box],
-    show(given, inForce) {
+    show(given, inForce, range) {
       showNumber(box, given, inForce);
-      fill(slider, String(place(given ?? inForce ?? min)));
+      // A number with no span of its own, and no fixed default, is a level among the chosen asset's values.
+      const ends = span ? [span.min, span.max] : "default" in schema ? undefined : range;
+      slider.hidden = !ends;
+      if (!ends) return;
+      const [min, max] = ends.map(place);
+      Object.assign(slider, { min, max, step: whole && !span?.log ? 1 : (max - min) / SLIDER_STEPS });
+      fill(slider, String(place(given ?? inForce ?? ends[0])));
       slider.ariaValueText = box.value || box.placeholder;
     },
   };

@@ -35,7 +35,7 @@ export class Form {
   #control(name, schema) {
     const words = name.replaceAll("_", " ");
     const error = make("p", { className: "error", id: `${name}-error`, role: "alert" });
-    const help = make("p", { className: "help quiet", id: `${name}-help` }, schema.description);
+    const help = make("p", { className: "help", id: `${name}-help` }, schema.description);
     const change = (/** @type {unknown} */ value) => this.#listener.change({ [name]: value });
     const editor = editors[schema["x-type"]](schema, {
       change,
@@ -77,9 +77,12 @@ export class Form {
    * @param {Params} inForce With the daemon's defaults filled in.
    */
   show(given, inForce) {
+    const range = Object.values(given)
+      .map((id) => this.#listener.assets.get(id)?.range)
+      .find(Boolean);
     for (const [name, { row, editor, schema }] of this.#controls) {
       row.classList.toggle("given", name in given);
-      editor.show(given[name], inForce[name] ?? schema.default);
+      editor.show(given[name], inForce[name] ?? schema.default, range);
     }
   }
 

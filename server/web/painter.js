@@ -22,6 +22,7 @@ import { add, length, subtract } from "./vector.js";
 
 const [POSITION, NORMAL, COLOR] = [0, 1, 2];
 const PATTERN_PERIOD = 4096;
+const CLIP_MARGIN = [0.25, 0, 0.25]; // Spares the caps of a closed terrain, which lie on the box.
 const UNCLIPPED = [
   [-1e30, 0, -1e30],
   [1e30, 0, 1e30],
@@ -144,7 +145,8 @@ export class Painter {
     const { right, up, forward } = camera.basis;
     const half = Math.tan((camera.fov * Math.PI) / 360);
     const [near, far] = [Math.min(camera.distance / 200, depth / 2000), depth];
-    const [low, high] = clip?.map((corner) => subtract(corner, camera.eye)) ?? UNCLIPPED;
+    const [low, high] =
+      clip?.map((corner, side) => add(subtract(corner, camera.eye), CLIP_MARGIN, side ? 1 : -1)) ?? UNCLIPPED;
     return {
       ...look.uniforms,
       u_right: right,

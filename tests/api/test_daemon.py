@@ -102,6 +102,15 @@ def test_a_run_past_the_time_limit_is_stopped(start_daemon):
     assert problem(reply)["status"] == 504
 
 
+def test_json_whose_tree_would_not_fit_in_memory_is_refused_unparsed(start_daemon):
+    daemon = start_daemon("--max-memory", "1G")
+    before = daemon.memory("VmHWM")
+    body = problem(daemon.post("/v1/run/metaballs.png", data=b'{"balls": [' + b"0," * 8_000_000 + b"0]}"))
+    assert body["status"] == 413 and "memory" in body["detail"] and daemon.memory("VmHWM") - before < 200 << 20
+    assert daemon.refusal("metaballs.png", balls=[0] * 100000)["status"] == 400
+    assert metric(daemon, "memory_reserved_bytes") == 0
+
+
 def test_idle_and_trickling_connections_are_dropped(start_daemon):
     daemon = start_daemon("--idle-seconds", 1)
     with connect(daemon) as idle, connect(daemon) as slow_head, connect(daemon) as slow_body:

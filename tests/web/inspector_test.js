@@ -8,7 +8,7 @@ import { validateBytes } from "gltf-validator";
 import { chromium } from "playwright-core";
 
 const { ISOFORGE_URL: url, ISOFORGE_TOKEN: token, ISOFORGE_CHROMIUM: executablePath } = process.env;
-const TERRAIN = "kind=terrain&size=[64,48,64]&ground_height=24";
+const TERRAIN = "kind=terrain&size=[64,48,64]&ground_height=24&closed=true";
 const input = (path) => readFileSync(new URL(`../inputs/${path}`, import.meta.url));
 
 const browser = await chromium.launch({
@@ -180,9 +180,24 @@ await test("two dropped meshes morph, and their names stay text", async () => {
   assert.deepEqual(await control("meshes").locator("li span").allTextContents(), [hostile, "pose_b.obj"]);
   assert.equal(await page.locator("#panel img").count(), 0);
   await button("Pause").click();
-  await page.getByLabel("Time", { exact: true }).and(page.locator("#scrub")).press("Home");
+  await page.locator("#scrub").press("Home");
   const first = await look();
   await page.locator("#scrub").press("End");
+  assert.ok(difference(first, await look()) > 0.02);
+});
+
+await test("a dropped volume gets a slider over its own values", async () => {
+  await drop([
+    [
+      "ramp.nrrd",
+      "NRRD0004\ntype: float\ndimension: 3\nsizes: 2 2 2\nencoding: text\n\n100 200 200 300 200 300 300 500\n",
+    ],
+  ]);
+  await page.waitForURL(/kind=volume/);
+  const first = await look();
+  await control("surface_level").getByRole("slider").press("Home");
+  await page.keyboard.press("PageUp");
+  await page.waitForURL(/surface_level=140/);
   assert.ok(difference(first, await look()) > 0.02);
 });
 
