@@ -50,7 +50,7 @@ static bool unmark_batch(void *context, Step step)
 }
 
 // The mesher works in rising z, so walking its triangles along the view finds most hidden ones at first sight.
-// A second walk finds those that came before what hides them.
+// A second walk finds those that came before what hides them, which pays where triangles are small.
 static bool unmark_hidden(Culling *culling, Error *err)
 {
     const Mesh *mesh = culling->mesh;
@@ -58,7 +58,8 @@ static bool unmark_hidden(Culling *culling, Error *err)
     bool done = (culling->points = mem_alloc((size_t)mesh->vertex_count + LANES, sizeof *culling->points, err)) &&
                 (screen->closeness = mem_alloc_zeroed((size_t)screen->width * screen->height, sizeof(int32_t), err)) &&
                 parallel_for(howmany((size_t)mesh->vertex_count, BATCH), project_batch, culling, err);
-    for (int walk = 0; done && walk < 2; walk++)
+    int walks = mesh->triangle_count > (size_t)screen->width * screen->height / 2 ? 2 : 1;
+    for (int walk = 0; done && walk < walks; walk++)
         done = parallel_for(culling->batches, unmark_batch, culling, err);
     mem_free(culling->points);
     mem_free(screen->closeness);

@@ -2,6 +2,8 @@
 #include "render/renderer.h"
 
 #include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 #include "base/clock.h"
 #include "base/compute.h"
@@ -99,6 +101,14 @@ static void lock_when_settled(void)
     pthread_mutex_lock(&shared.lock);
     while (shared.state == STATE_OPENING)
         pthread_cond_wait(&shared.changed, &shared.lock);
+}
+
+// With no threads of its own, llvmpipe draws on the caller's.
+void renderer_limit_threads(int threads)
+{
+    char count[16];
+    snprintf(count, sizeof count, "%d", threads > 1 ? threads : 0);
+    setenv("LP_NUM_THREADS", count, false);
 }
 
 bool renderer_start(RendererChoice choice, Error *err)

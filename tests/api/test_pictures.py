@@ -68,7 +68,7 @@ def test_depth_is_true_at_any_scale_and_place(daemon, scale, origin, eye):
 
 @pytest.mark.parametrize("samples", [1, 16])
 def test_terrain_depth_is_that_of_its_mesh_whatever_the_samples(daemon, samples):
-    assert_depth_is_true(daemon, "terrain", LAND, (60, 40, 70), (24, 12, 24), samples)
+    assert_depth_is_true(daemon, "terrain", {**LAND, "size": [20, 32, 20]}, (24, 30, 28), (10, 14, 10), samples)
 
 
 def test_one_sample_covers_exactly_the_pixels_that_have_depth(daemon):
@@ -139,6 +139,33 @@ def test_scrolling_land_keeps_its_colours(daemon):
     assert first[..., :3].std() > 10
     for time in (0.5, 7, 13.25):
         assert np.abs(seen(time) - first).mean() < 0.2
+
+
+@pytest.mark.parametrize("eye", [[90, 60, 100], [-50, 50, -40], [70, -50, 90]])
+def test_cut_sides_look_as_a_closed_window_does(daemon, eye):
+    params = {**LAND, **SMALL, "ground_height": 10, "eye": eye, "target": [24, 10, 24]}
+    solid = pixels(daemon.run("terrain.png", **params, closed=True))
+    sheet = read_pfm(daemon.run("terrain.pfm", **params)) > 0
+    sides = (read_pfm(daemon.run("terrain.pfm", **params, closed=True)) > 0) & ~sheet
+    assert sides.sum() > 30
+    assert np.abs(pixels(daemon.run("terrain.png", **params)) - solid)[sides].mean() < 15
+
+
+def test_land_casts_shadows(daemon):
+    ground = {"op": "plane", "point": [0, 8.5, 0]}
+    ball = {"op": "sphere", "center": [32, 40, 64], "radius": 12}
+    params = {"size": [128, 64, 128], "style": "desert", "eye": [76, 24, 30], "target": [70, 8, 31], "fov": 10, **SMALL}
+    lit = pixels(daemon.run("terrain.png", **params, field=ground, preset="canyons"))
+    shaded = pixels(daemon.run("terrain.png", **params, field={"op": "max", "of": [ground, ball]}, preset="canyons"))
+    assert shaded[..., :3].mean() < 0.7 * lit[..., :3].mean()
+
+
+@pytest.mark.parametrize("preset", ["hills", "mountains", "canyons", "caves", "islands"])
+def test_a_preset_fits_the_default_window(daemon, preset):
+    for seed in range(3):
+        heights = read_glb(daemon.run("terrain.glb", preset=preset, seed=seed)).positions[:, 1]
+        assert np.ptp(heights) > 25
+        assert np.mean((heights <= 0) | (heights >= 128)) < 0.001
 
 
 NO_EGL = {"__EGL_VENDOR_LIBRARY_FILENAMES": "/nonexistent.json"}
