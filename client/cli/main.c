@@ -30,9 +30,9 @@ static void print_usage(void)
     puts(usage);
     help_options(options);
     puts("\nExamples:\n"
-         "  isoforge terrain --seed 7 -o world.glb\n"
-         "  isoforge morph --meshes a.obj,b.obj -o morph.apng\n"
-         "  isoforge metaballs --particles 'sim/*.vtk' -o frames/%04d.png");
+         "  $ isoforge terrain --seed 7 -o world.glb\n"
+         "  $ isoforge morph --meshes a.obj,b.obj -o morph.apng\n"
+         "  $ isoforge metaballs --particles 'sim/*.vtk' -o frames/%04d.png");
 }
 
 static bool run(Daemon *daemon, const Arguments *arguments, Error *err)

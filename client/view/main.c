@@ -48,8 +48,8 @@ static void print_usage(void)
          "`isoforge-view KIND --help` lists a kind's parameters and keys.");
     help_options(options);
     puts("\nExamples:\n"
-         "  isoforge-view terrain --preset canyons --scroll\n"
-         "  isoforge-view morph --meshes a.obj,b.obj");
+         "  $ isoforge-view terrain --preset canyons --scroll\n"
+         "  $ isoforge-view morph --meshes a.obj,b.obj");
 }
 
 // What it takes to upload the inputs again to a daemon that has lost them.

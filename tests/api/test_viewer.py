@@ -1,6 +1,7 @@
 """The viewer: each control has its effect, and what it draws is what the daemon would."""
 
 import io
+import json
 import shutil
 import subprocess
 
@@ -47,9 +48,9 @@ def picture_of(daemon, job, **changes):
     return Image.open(io.BytesIO(daemon.run(f"{job['kind']}.png", **params)))
 
 
-def outline(picture):
+def outline(picture, tolerance=2):
     """Where the background is not. Shading is left out, as only the daemon's pictures have cast shadows."""
-    return 255 * (np.abs(np.asarray(picture, int)[..., :3] - [255, 0, 255]).max(axis=2, keepdims=True) > 2)
+    return 255 * (np.abs(np.asarray(picture, int)[..., :3] - [255, 0, 255]).max(axis=2, keepdims=True) > tolerance)
 
 
 def matches_its_job(window, daemon):
@@ -259,6 +260,43 @@ def test_it_uploads_again_to_a_daemon_that_comes_back_empty(start_daemon, view):
     assert len(own.get("/v1/assets").json()["assets"]) == 2
     assert window.job()["params"]["time"] == pytest.approx(job["params"]["time"], abs=1e-6)
     window.becomes(before)
+
+
+def test_terrain_goes_on_from_the_same_place_after_a_restart(start_daemon, view):
+    own = start_daemon()
+    window = view(*TERRAIN, "--scroll", "--scroll-speed", 200, ISOFORGE_URL=own.url)
+    window.until(lambda: window.place()[2] < -100)
+    window.press("t", "Up")
+    window.shows("level 0.51 . scroll off")
+    before, place = window.grab(), window.place()
+    own.stop()
+    window.until(lambda: window.title.endswith("reconnecting"))
+    assert difference(window.grab(), before) < 0.3  # The scene stays.
+    own.start()
+    window.shows("level 0.51 . scroll off")
+    assert window.place() == pytest.approx(place, abs=1)
+    window.press("Up")
+    window.shows("level 0.52")
+
+
+def test_a_change_that_is_refused_is_undone(view, tmp_path):
+    far_away = [{"op": "dig", "shape": "sphere", "center": [1000 + i, 0, 0], "radius": 1} for i in range(10_000)]
+    (tmp_path / "edits.json").write_text(json.dumps(far_away))
+    window = view(*GRID_ALONE, "--edits", f"@{tmp_path}/edits.json", "--eye", "32,90,50", "--target", "32,0,30")
+    window.xdotool("click", 1)
+    window.until(lambda: "--edits" in window.log.read_text())
+    window.shows("edits 10000")
+    window.press("z")
+    window.shows("edits 9999")
+
+
+@pytest.mark.parametrize("kind", ["terrain --size 48 --as image", "metaballs --balls [[0,0,0,1]] --as mesh"])
+def test_the_other_way_to_stream_follows_the_windows_size(view, daemon, kind):
+    window = view(*kind.split(), *PLAIN)
+    window.xdotool("search", "--name", "^isoforge ", "windowsize", 160, 160)
+    window.until(lambda: window.job()["params"]["width"] == 160)
+    expected = outline(picture_of(daemon, window.job()), tolerance=60)
+    window.until(lambda: difference(outline(window.grab()[:160, :160], tolerance=60), expected) < 0.02)
 
 
 def test_a_screenshot_from_a_private_daemon(daemon, display, tmp_path):
