@@ -72,8 +72,9 @@ void screen_close(Viewer *viewer)
     if (viewer->window) {
         painter_free(&viewer->painter);
         target_free(&viewer->draft);
+        // Not glfwTerminate(): it unloads the driver, whose own leaks a leak checker could then not tell from ours.
+        glfwDestroyWindow(viewer->window);
     }
-    glfwTerminate();
 }
 
 Lens screen_lens(const Viewer *viewer)

@@ -30,7 +30,7 @@ static bool write_file(const char *path, Bytes bytes, Error *err)
 
 bool screenshot_save(const Viewer *viewer, const char *path, Error *err)
 {
-    Frame frame = {.image = {viewer->width, viewer->height}, .count = 1};
+    Frame frame = {.image = {.width = viewer->width, .height = viewer->height}, .count = 1};
     Image *image = &frame.image;
     if (!(image->pixels = mem_alloc((size_t)image->width * image->height, sizeof(Color), err)))
         return false;

@@ -7,6 +7,7 @@
 #define IDLE_SECONDS 0.1           // Signals do not wake GLFW.
 #define SHORTEST_FRAME (1 / 240.0) // Where no display sets the pace.
 #define SLOW_FRAME (1 / 14.0)
+#define SMALLEST_DRAFTED_HEIGHT 480
 #define LONGEST_STEP_SECONDS 0.25
 #define FLYING_CELLS_A_SECOND 60.0
 #define HORIZON_PITCH (-0.2)
@@ -74,7 +75,7 @@ static bool show_frame(Viewer *viewer, double begun, Error *err)
 {
     Pace *pace = &viewer->pace;
     bool rested = is_at_rest(pace, begun);
-    pace->shows_draft = pace->lags && !rested;
+    pace->shows_draft = pace->lags && !rested && viewer->height >= SMALLEST_DRAFTED_HEIGHT;
     viewer->stale = viewer->session.changed = false;
     if (!screen_draw(viewer, pace->shows_draft, err))
         return false;

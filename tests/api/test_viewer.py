@@ -78,7 +78,7 @@ def test_terrain_shows_and_scrolls(view):
     start = window.place()
 
     window.press("t", "Right")
-    window.shows("scroll on . speed 15")
+    window.until(lambda: "scroll on | speed 15" in window.title)
     window.changes_from(window.changes_from(still, 0.05), 0.05)
     window.press("t")
     window.shows("scroll off")
@@ -264,8 +264,10 @@ def test_it_uploads_again_to_a_daemon_that_comes_back_empty(start_daemon, view):
 
 def test_terrain_goes_on_from_the_same_place_after_a_restart(start_daemon, view):
     own = start_daemon()
-    window = view(*TERRAIN, "--scroll", "--scroll-speed", 200, ISOFORGE_URL=own.url)
-    window.until(lambda: window.place()[2] < -100)
+    window = view(*TERRAIN, "--scroll-speed", 50, ISOFORGE_URL=own.url)
+    start = window.place()
+    window.press("t")
+    window.until(lambda: np.linalg.norm(window.place() - start) > 10)
     window.press("t", "Up")
     window.shows("level 0.51 . scroll off")
     before, place = window.grab(), window.place()
