@@ -27,7 +27,6 @@ bool daemon_check(Daemon *daemon, Error *err)
 
 static bool connect_to(Daemon *daemon, const char *url, const char *token, Error *err)
 {
-    http_close(daemon->http);
     daemon->http = http_open(url, token, &program_interrupted, err);
     if (daemon->http && daemon_check(daemon, err))
         return true;
@@ -42,7 +41,11 @@ bool daemon_connect(Daemon *daemon, const char *url, bool may_start, Error *err)
         return true;
     if (chosen || !may_start || err->kind == ERROR_UNAUTHORIZED || err->kind == ERROR_CANCELED)
         return false;
-    return private_daemon_start(&daemon->own, err) && connect_to(daemon, daemon->own.url, daemon->own.token, err);
+    // One of our own needs no check, which would wait for its renderer to start.
+    http_close(daemon->http);
+    daemon->http = NULL;
+    return private_daemon_start(&daemon->own, err) &&
+           (daemon->http = http_open(daemon->own.url, daemon->own.token, &program_interrupted, err));
 }
 
 void daemon_close(Daemon *daemon)

@@ -105,22 +105,23 @@ def test_the_file_is_the_daemons_and_the_job_is_deleted(isoforge, daemon, tmp_pa
 
 
 def test_success_is_silent_and_can_go_to_a_pipe(isoforge, daemon):
-    result = isoforge("terrain", "--size", 16, "--no-closed", "--format", "stl", "-o", "-", text=False)
-    assert (result.stdout, result.stderr) == (daemon.run("terrain.stl", size=16), b"")
+    result = isoforge("terrain", "--size", 64, "--no-closed", "--format", "stl", "-o", "-", text=False)
+    assert (result.stdout, result.stderr) == (daemon.run("terrain.stl", size=64), b"")
+    assert len(result.stdout) > 10_000  # Two empty meshes would prove nothing.
 
 
 def test_files_that_cannot_be_saved_stay_on_the_daemon(isoforge, daemon):
-    complaint = isoforge("terrain", "--size", 8, "--format", "glb", "-o", "/dev/full", "--json", code=5).stderr
+    complaint = isoforge("terrain", "--size", 64, "--format", "glb", "-o", "/dev/full", "--json", code=5).stderr
     [path] = re.findall(r"/v1/jobs/\S+", complaint)
-    assert daemon.files(daemon.get(path).json()) == [daemon.run("terrain.glb", size=8)]
+    assert daemon.files(daemon.get(path).json()) == [daemon.run("terrain.glb", size=64)]
 
 
 def test_a_saved_job_and_json_files(isoforge, daemon, tmp_path):
-    edits = [{"op": "add", "shape": "sphere", "center": [8, 8, 8], "radius": 5}]
+    edits = [{"op": "add", "shape": "sphere", "center": [8, 55, 8], "radius": 5}]
     (tmp_path / "edits.json").write_text(json.dumps(edits))
-    job = json.dumps({"kind": "terrain", "params": {"size": 16, "seed": 1}})
+    job = json.dumps({"kind": "terrain", "params": {"size": 64, "seed": 1}})
     isoforge("submit", "-", "--seed", 2, "--edits", "@edits.json", "-o", "out.ply", input=job)
-    assert (tmp_path / "out.ply").read_bytes() == daemon.run("terrain.ply", size=16, seed=2, edits=edits)
+    assert (tmp_path / "out.ply").read_bytes() == daemon.run("terrain.ply", size=64, seed=2, edits=edits)
 
 
 @pytest.mark.parametrize("words", [["sim/*.xyz"], ["sim/f1.xyz", "sim/f10.xyz", "sim/f2.xyz"]], ids=["quoted", "shell"])
@@ -270,8 +271,8 @@ def test_a_daemon_at_the_default_address_is_used(isoforge, daemon):
 def test_a_private_daemon_leaves_nothing(isoforge, daemon, stranger, tmp_path, tmp_path_factory):
     temporary = tmp_path_factory.mktemp("private")
     settings = {"ISOFORGE_DATA": temporary / "mine", "ISOFORGE_ROLE": "api", "http_proxy": f"http://{stranger.address}"}
-    isoforge("terrain", "--size", 16, "-o", "a.glb", ISOFORGE_URL="", TMPDIR=temporary, **settings)
-    assert (tmp_path / "a.glb").read_bytes() == daemon.run("terrain.glb", size=16)
+    isoforge("terrain", "--size", 64, "-o", "a.glb", ISOFORGE_URL="", TMPDIR=temporary, **settings)
+    assert (tmp_path / "a.glb").read_bytes() == daemon.run("terrain.glb", size=64)
     assert (list(temporary.iterdir()), processes_using(temporary), stranger.asked) == ([], [], [])
 
 
