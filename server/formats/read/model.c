@@ -119,7 +119,7 @@ static float byte_factor(const Model *model, float largest)
 
 static uint8_t color_byte(float value)
 {
-    return isnan(value) ? 255 : (uint8_t)(CLAMP(value, 0, 255) + 0.5f);
+    return isnan(value) ? 255 : (uint8_t)CLAMP(value + 0.5f, 0, 255);
 }
 
 static bool narrow_span(void *context, Span span)

@@ -9,10 +9,10 @@ bool scalar_named(Slice file, Slice name, Scalar *out, Error *err)
         [SCALAR_UINT16] = "ushort|unsigned short|unsigned_short|unsigned short int|uint16|uint16_t",
         [SCALAR_INT32] = "int|signed int|int32|int32_t|vtktypeint32|vtkidtype",
         [SCALAR_UINT32] = "uint|unsigned int|unsigned_int|uint32|uint32_t|vtktypeuint32",
-        [SCALAR_INT64] = "long|longlong|long long|long long int|signed long long|signed long long int|int64|int64_t|"
-                         "vtktypeint64",
-        [SCALAR_UINT64] = "unsigned_long|ulonglong|unsigned long long|unsigned long long int|uint64|uint64_t|"
-                          "vtktypeuint64",
+        [SCALAR_INT64] = ("long|longlong|long long|long long int|signed long long|signed long long int|int64|int64_t|"
+                          "vtktypeint64"),
+        [SCALAR_UINT64] = ("unsigned_long|ulonglong|unsigned long long|unsigned long long int|uint64|uint64_t|"
+                           "vtktypeuint64"),
         [SCALAR_FLOAT] = "float|float32",
         [SCALAR_DOUBLE] = "double|float64",
     };

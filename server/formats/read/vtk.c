@@ -8,6 +8,7 @@ typedef struct Vtk {
     Values values;
     bool in_point_data;
     size_t tuple_count; // Of each attribute of the current POINT_DATA or CELL_DATA.
+    size_t components;  // Of the latest array.
     Model *model;
     Error *err;
 } Vtk;
@@ -56,6 +57,7 @@ static bool read_tuples(Vtk *vtk, Role first, size_t components, Scalar type)
     for (size_t i = 0; i < components; i++)
         layout.fields[i] = (struct PointField){first + i, type, i * scalar_size(type)};
     unsigned roles = ((1u << components) - 1) << first;
+    vtk->components = components;
     if (first == ROLE_RED)
         vtk->model->color_scale = scalar_color_scale(type);
     if (!values_expect(&vtk->values, vtk->model->point_count, layout.row_size, components, vtk->err) ||
@@ -93,7 +95,7 @@ static size_t product(size_t a, size_t b)
 
 static bool read_array(Vtk *vtk, Role role, size_t components, size_t tuples, Slice type_name)
 {
-    size_t count = product(components, tuples);
+    size_t count = product(vtk->components = components, tuples);
     bool text = vtk->values.encoding == ENCODING_TEXT;
     if (slice_is_any(type_name, "string|utf8_string"))
         return skip_strings(vtk, count);
@@ -116,13 +118,15 @@ static bool read_points(Vtk *vtk, Slice line)
            scalar_named(vtk->values.file, slice_word(&line), &type, vtk->err) && read_tuples(vtk, ROLE_X, 3, type);
 }
 
-// It describes the array before it, and runs to an empty line.
+// It describes the array before it, and runs to an empty line; but a component with no name has an empty line too.
 static void skip_metadata(Vtk *vtk)
 {
     if (!comes_next(vtk, "METADATA"))
         return;
-    for (Slice line = next_line(vtk); !slice_is_empty(line);)
-        line = slice_line(&vtk->values.rest);
+    Slice *rest = &vtk->values.rest;
+    for (Slice line = next_line(vtk); !slice_is_empty(line); line = slice_line(rest))
+        for (size_t i = 0; slice_is(line, "COMPONENT_NAMES") && i < vtk->components && !slice_is_empty(*rest); i++)
+            slice_line(rest);
 }
 
 static bool skip_cell_array(Vtk *vtk, size_t count)
@@ -158,10 +162,10 @@ static bool read_scalars(Vtk *vtk, Slice line)
 // Colours are bytes in a binary file, and run from 0 to 1 as text.
 static bool read_color_scalars(Vtk *vtk, Slice line)
 {
-    size_t components;
     slice_word(&line);
-    if (!take_count(vtk, &line, &components))
+    if (!take_count(vtk, &line, &vtk->components))
         return false;
+    size_t components = vtk->components;
     if (vtk->in_point_data && (components == 3 || components == 4))
         return read_tuples(vtk, ROLE_RED, components,
                            vtk->values.encoding == ENCODING_TEXT ? SCALAR_FLOAT : SCALAR_UINT8);

@@ -1,3 +1,4 @@
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): the tables of files have strings that run over several lines.
 #include "base/compute.h"
 #include "tests/unit/support/asset_checks.h"
 #include "tests/unit/support/check.h"
@@ -64,7 +65,8 @@ TEST(radii_are_found)
         "R,X,Y,Z\n0.25,0.5,-2000,3\n2,1250.5,0,1\n",
         "x|y|z|Diameter\n0.5|-2000|3|0.5\n1250.5|0|1|4\n",
         VTK_POINTS "VERTICES 1 3\n2 0 1\nPOINT_DATA 2\nVECTORS v float\n1 2 3 4 5 6\nSCALARS Radius double\n0.25 2\n",
-        VTK_POINTS "POINT_DATA 2\nFIELD f 2\nid 1 2 int\n1 2\nMETADATA\nINFORMATION 0\n\npscale 1 2 float\n0.25 2\n",
+        VTK_POINTS "POINT_DATA 2\nFIELD f 2\nid 2 2 int\n1 2 3 4\nMETADATA\nCOMPONENT_NAMES\na\n\nINFORMATION "
+                   "0\n\npscale 1 2 float\n0.25 2\n",
         NULL,
     };
     assert_each_reads(files, true, false);
@@ -154,3 +156,4 @@ int main(void)
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
+// NOLINTEND(bugprone-suspicious-missing-comma)
