@@ -11,7 +11,7 @@ enum { BALLS_PER_CHECK = 256 };
 
 static bool refuse_cell_size(Error *err, size_t index, const char *measure, double cells, double limit)
 {
-    error_set(err, ERROR_TOO_LARGE, "ball %zu is %.0f cells %s, past the limit of %.0f; raise cell_size", index, cells,
+    error_set(err, ERROR_TOO_LARGE, "ball %zu is %.4g cells %s, past the limit of %.0f; raise cell_size", index, cells,
               measure, limit);
     return error_blame(err, "cell_size");
 }
