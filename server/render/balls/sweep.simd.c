@@ -92,21 +92,28 @@ static Tally carry_over(Sweep *sweep)
     return tally;
 }
 
-// Turns 64 balls' sets of tiles into 64 tiles' sets of balls, by swapping ever smaller blocks of bits.
+// In each square of 2·half bits a side, swaps the two quarters that lie off its diagonal.
+ALWAYS_INLINE void swap_quarters(uint64_t words[WORD_BITS], int half)
+{
+    uint64_t low = UINT64_MAX / (((uint64_t)1 << half) + 1);
+    for (int block = 0; block < WORD_BITS; block += 2 * half) {
+        for (int i = block; i < block + half; i++) {
+            uint64_t swapped = (words[i] >> half ^ words[i + half]) & low;
+            words[i] ^= swapped << half;
+            words[i + half] ^= swapped;
+        }
+    }
+}
+
+// Turns 64 balls' sets of tiles into 64 tiles' sets of balls. With constant sizes, each stage becomes vector code.
 static void transpose(uint64_t words[WORD_BITS])
 {
-    uint64_t low = UINT32_MAX;
-#pragma GCC unroll 6
-    for (int half = WORD_BITS / 2; half > 0; half /= 2) {
-        for (int block = 0; block < WORD_BITS; block += 2 * half) {
-            for (int i = block; i < block + half; i++) {
-                uint64_t swapped = (words[i] >> half ^ words[i + half]) & low;
-                words[i] ^= swapped << half;
-                words[i + half] ^= swapped;
-            }
-        }
-        low ^= low << half / 2;
-    }
+    swap_quarters(words, 32);
+    swap_quarters(words, 16);
+    swap_quarters(words, 8);
+    swap_quarters(words, 4);
+    swap_quarters(words, 2);
+    swap_quarters(words, 1);
 }
 
 static bool make_lists(Sweep *sweep, Error *err)
