@@ -26,6 +26,17 @@ export function find(id, type) {
 }
 
 /**
+ * Sets only what differs, since even a change to the same value has the browser lay out and paint again.
+ * @param {HTMLElement} element
+ * @param {Record<string, string>} properties
+ */
+export function update(element, properties) {
+  for (const [name, value] of Object.entries(properties)) {
+    if (Reflect.get(element, name) !== value) Reflect.set(element, name, value);
+  }
+}
+
+/**
  * Marks the one button of a group that has this value.
  * @param {HTMLElement} group
  * @param {string} value

@@ -1,6 +1,6 @@
 // The inspector: ties the settings to the form, the live view, the clock and the exports.
 import { curlCommand, get, post, Problem, upload } from "./daemon.js";
-import { find, make, notify, press, save } from "./dom.js";
+import { find, make, notify, press, save, update } from "./dom.js";
 import { assetsValue } from "./editors.js";
 import { Form } from "./form.js";
 import { JobList } from "./jobs.js";
@@ -119,11 +119,10 @@ function keepCamera({ eye, target, distance }) {
 function showTime() {
   const [time, duration] = [viewer.stream.time, scene?.duration];
   if (duration && !isPaused() && time > duration + REST_SECONDS) viewer.stream.setClock(1, 0);
-  if (!scrubber.matches(":active")) {
-    scrubber.max = String(duration || ENDLESS_SECONDS * Math.max(Math.ceil(time / ENDLESS_SECONDS), 1));
-    scrubber.value = String(time);
-  }
-  find("time").textContent = `${time.toFixed(2)} s`;
+  const end = duration || ENDLESS_SECONDS * Math.max(Math.ceil(time / ENDLESS_SECONDS), 1);
+  const shown = Number(time.toFixed(2));
+  if (!scrubber.matches(":active")) update(scrubber, { max: String(end), value: String(Math.min(shown, end)) });
+  update(find("time"), { textContent: `${shown.toFixed(2)} s` });
 }
 
 /**

@@ -1,6 +1,6 @@
 // The live view: one stream, shown through one camera, as meshes or as pictures.
 import { Camera } from "./camera.js";
-import { find } from "./dom.js";
+import { find, update } from "./dom.js";
 import { Painter } from "./painter.js";
 import { PAYLOAD, Stream } from "./stream.js";
 import { length, subtract } from "./vector.js";
@@ -115,7 +115,7 @@ export class Viewer {
       this.#animate(now);
       this.camera.step(Math.min(now - before, 100) / 1000);
       const current = this.#scene && this.#present(this.#scene);
-      this.#stage.ariaBusy = String(!(current && this.#settled));
+      update(this.#stage, { ariaBusy: String(!(current && this.#settled)) });
       this.#listener.frame();
     });
   }

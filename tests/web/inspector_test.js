@@ -8,7 +8,7 @@ import { validateBytes } from "gltf-validator";
 import { chromium } from "playwright-core";
 
 const { ISOFORGE_URL: url, ISOFORGE_TOKEN: token, ISOFORGE_CHROMIUM: executablePath } = process.env;
-const TERRAIN = "kind=terrain&size=[64,48,64]&ground_height=24&closed=true";
+const TERRAIN = "kind=terrain&size=[64,48,64]&ground_height=24&closed=true&time=0";
 const input = (path) => readFileSync(new URL(`../inputs/${path}`, import.meta.url));
 
 const browser = await chromium.launch({
@@ -50,7 +50,7 @@ async function look() {
   await settle();
   const veil = (visibility) =>
     page.$$eval(
-      "#tools, #captions",
+      "#tools, #captions, .help",
       (all, value) => all.forEach((each) => (each.style.visibility = value)),
       visibility,
     );
