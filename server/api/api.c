@@ -2,7 +2,9 @@
 
 #include <errno.h>
 #include <math.h>
+#include <poll.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "api/access.h"
 #include "api/metrics.h"
@@ -54,9 +56,16 @@ static void track_connection(void *context, struct MHD_Connection *http, void **
 
 static void take_turn(Api *api, int most_milliseconds)
 {
-    int milliseconds = connections_patrol(&api->connections);
+    int patrol_milliseconds = connections_patrol(&api->connections);
     waiters_patrol(&api->waiters);
-    MHD_run_wait(api->daemon, MIN(milliseconds, most_milliseconds));
+    MHD_UNSIGNED_LONG_LONG due = INT32_MAX;
+    MHD_get_timeout(api->daemon, &due);
+    int sockets = MHD_get_daemon_info(api->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+    struct pollfd events[] = {{.fd = api->bell, .events = POLLIN}, {.fd = sockets, .events = POLLIN}};
+    poll(events, COUNT_OF(events), (int)MIN(due, (unsigned)MIN(patrol_milliseconds, most_milliseconds)));
+    if (events[0].revents)
+        eventfd_read(api->bell, &(eventfd_t){0});
+    MHD_run(api->daemon);
 }
 
 static void *serve(void *context)
@@ -84,7 +93,8 @@ static bool start_daemon(Api *api, Error *err)
     };
     api->daemon = MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_ALLOW_UPGRADE, 0, NULL, NULL,
                                    request_advance, api, MHD_OPTION_ARRAY, options, MHD_OPTION_END);
-    if (api->daemon && (errno = pthread_create(&api->thread, NULL, serve, api)) == 0)
+    api->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (api->daemon && api->bell >= 0 && (errno = pthread_create(&api->thread, NULL, serve, api)) == 0)
         return true;
     return error_from_errno(err, "cannot start the HTTP service");
 }
@@ -103,7 +113,7 @@ Api *api_start(Services services, const Listener *listener, Error *err)
     Api *api = access_check_settings(&services, err) ? mem_alloc(1, sizeof *api, err) : NULL;
     if (!api)
         return NULL;
-    *api = (Api){.services = services, .listener = listener, .waiters.lock = PTHREAD_MUTEX_INITIALIZER};
+    *api = (Api){.services = services, .listener = listener, .bell = -1, .waiters.lock = PTHREAD_MUTEX_INITIALIZER};
     if (kinds_print(&api->kinds, err) && (api->metrics = metrics_create(err)) && start_pools(api, err) &&
         (api->watch = jobs_watch(services.store, waiters_tell, &api->waiters, err)) && start_daemon(api, err))
         return api;
@@ -124,7 +134,8 @@ void api_drain(Api *api, double seconds)
     if (!api)
         return;
     api->draining = true;
-    shutdown(api->listener->descriptor, SHUT_RDWR); // Refuses newcomers, and wakes the thread.
+    shutdown(api->listener->descriptor, SHUT_RDWR); // Refuses newcomers.
+    api_wake(api);
     pthread_join(api->thread, NULL);
     MHD_quiesce_daemon(api->daemon);
     waiters_tell(&api->waiters, NULL);
@@ -150,6 +161,8 @@ void api_stop(Api *api)
         MHD_quiesce_daemon(api->daemon); // So that it leaves the listener open.
         MHD_stop_daemon(api->daemon);
     }
+    if (api->bell >= 0)
+        close(api->bell);
     connections_free(&api->connections);
     mem_free(api->metrics);
     buffer_free(&api->kinds);

@@ -121,6 +121,14 @@ void exchange_drop_body(Exchange *exchange)
     buffer_free(&exchange->body);
 }
 
+// The exchange may be gone as soon as it is resumed.
+static void resume(Exchange *exchange)
+{
+    const Api *api = exchange->api;
+    MHD_resume_connection(exchange->http);
+    api_wake(api);
+}
+
 static void run_step(void *context)
 {
     Exchange *exchange = context;
@@ -138,7 +146,7 @@ static void run_step(void *context)
         waits = exchange->waiter.listed;
     } while (waits && !waiters_sleep(waiters, &exchange->waiter));
     if (!waits)
-        MHD_resume_connection(exchange->http);
+        resume(exchange);
 }
 
 void exchange_defer(Exchange *exchange, Lane lane, Handler *step)
@@ -149,5 +157,5 @@ void exchange_defer(Exchange *exchange, Lane lane, Handler *step)
     connections_move(&exchange->api->connections, exchange->connection, PHASE_WORKING);
     MHD_suspend_connection(exchange->http);
     if (!pool_submit(exchange->api->pools[lane], &exchange->errand, &exchange->failure))
-        MHD_resume_connection(exchange->http);
+        resume(exchange);
 }

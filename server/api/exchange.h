@@ -37,6 +37,7 @@ struct Exchange {
     unsigned status;
     struct MHD_Response *response;
     void *producer; // What makes a reply that is sent as it is made. The response owns it.
+    struct MHD_UpgradeResponseHandle *upgrade;
     bool queued;
     uint64_t reply_bytes;
 };

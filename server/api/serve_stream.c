@@ -7,9 +7,12 @@
 
 enum { KEY_LENGTH = 24 }; // 16 bytes in base64.
 
-static void release_socket(void *handle)
+static void release_socket(void *context)
 {
-    MHD_upgrade_action(handle, MHD_UPGRADE_ACTION_CLOSE);
+    const Exchange *exchange = context;
+    const Api *api = exchange->api;
+    MHD_upgrade_action(exchange->upgrade, MHD_UPGRADE_ACTION_CLOSE);
+    api_wake(api);
 }
 
 static void hand_over(void *context, struct MHD_Connection *http, void *state, const char *early, size_t early_size,
@@ -17,9 +20,11 @@ static void hand_over(void *context, struct MHD_Connection *http, void *state, c
 {
     (void)http;
     Api *api = context;
-    connections_move(&api->connections, ((Exchange *)state)->connection, PHASE_UPGRADED);
+    Exchange *exchange = state;
+    exchange->upgrade = handle;
+    connections_move(&api->connections, exchange->connection, PHASE_UPGRADED);
     streams_adopt(api->services.streams,
-                  (StreamSocket){descriptor, {(const uint8_t *)early, early_size}, release_socket, handle});
+                  (StreamSocket){descriptor, {(const uint8_t *)early, early_size}, release_socket, exchange});
 }
 
 static bool check_handshake(const Exchange *exchange, const char *key, Error *err)

@@ -28,10 +28,7 @@ typedef struct Zip {
 static void zip_free(void *context)
 {
     Zip *zip = context;
-    if (zip->archive) {
-        archive_write_fail(zip->archive); // Or it would pad an unfinished file to its full size.
-        archive_write_free(zip->archive);
-    }
+    archive_write_free(zip->archive); // It may still write to the slice.
     if (zip->file.descriptor >= 0)
         close(zip->file.descriptor);
     cJSON_Delete(zip->job);

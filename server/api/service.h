@@ -1,6 +1,8 @@
 // What the files of the HTTP service share.
 #pragma once
 
+#include <sys/eventfd.h>
+
 #include "api/api.h"
 #include "api/connections.h"
 #include "api/waiters.h"
@@ -23,6 +25,7 @@ struct Api {
     Waiters waiters;
     JobWatch *watch;
     Metrics *metrics;
+    int bell; // An eventfd that wakes the HTTP thread.
     atomic_bool draining;
     atomic_size_t buffered_bytes; // Of requests' bodies.
     atomic_int open_connections;
@@ -32,3 +35,9 @@ struct Api {
     Connections connections;
     pthread_t thread;
 };
+
+// In a loop that is not its own, libmicrohttpd wakes nobody when another thread resumes or closes a connection.
+static inline void api_wake(const Api *api)
+{
+    eventfd_write(api->bell, 1);
+}

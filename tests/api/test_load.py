@@ -11,6 +11,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 
+import pytest
+
 from raw_http import ask, connect, head, is_closed, metric
 from stream_client import Stream
 from workloads import eventually, scrolling, volume_file
@@ -89,6 +91,13 @@ def judge(samples):
     print(f"\n/healthz: {1e3 * worst:.1f} ms at the 99th percentile of {len(delays)}")
     print(f"memory: {early[0] / MIB:.0f} then {late[0] / MIB:.0f} MiB; descriptors: {early[1]:.0f} then {late[1]:.0f}")
     assert worst < 0.05 and late[0] < 1.1 * early[0] + 16 * MIB and late[1] < early[1] + 20
+
+
+@pytest.mark.skipif(not SOAK, reason="it is timed, so it needs ISOFORGE_SOAK")
+def test_a_reply_made_on_another_thread_is_sent_at_once(daemon):
+    """And not at the HTTP thread's next patrol, 20 ms later."""
+    times = [daemon.get("/v1/run/terrain.stl?size=48").elapsed.total_seconds() for _ in range(100)]
+    assert statistics.median(times) < 0.012
 
 
 def test_a_crowd_is_served_and_leaves_nothing_behind(start_daemon):
