@@ -41,12 +41,6 @@ cJSON *kind_describe(const Kind *kind)
 
 bool kind_param_from_text(const Kind *kind, const char *name, const char *text, cJSON *params, Error *err)
 {
-    if (cJSON_GetObjectItemCaseSensitive(params, name))
-        return error_param(err, name, "%.100s is given twice", name);
     ParamGroup groups[] = {{&kind->params, NULL}, {&common_params, NULL}};
-    cJSON *value = param_from_text(name, param_type_name(groups, COUNT_OF(groups), name), text, err);
-    if (!value || cJSON_AddItemToObject(params, name, value))
-        return value != NULL;
-    cJSON_Delete(value);
-    return json_checked(NULL, err) != NULL;
+    return params_add_text(groups, COUNT_OF(groups), name, text, params, err);
 }

@@ -103,3 +103,16 @@ const char *param_type_name(const ParamGroup *groups, size_t group_count, const 
     const Param *row = find_row(groups, group_count, name);
     return row ? param_behaviours[row->type].name : NULL;
 }
+
+bool params_add_text(const ParamGroup *groups, size_t group_count, const char *name, const char *text, cJSON *object,
+                     Error *err)
+{
+    cJSON *value = param_from_text(name, param_type_name(groups, group_count, name), text, err);
+    if (!value)
+        return false;
+    cJSON_DeleteItemFromObjectCaseSensitive(object, name);
+    if (cJSON_AddItemToObject(object, name, value))
+        return true;
+    cJSON_Delete(value);
+    return json_checked(NULL, err) != NULL;
+}

@@ -98,5 +98,9 @@ cJSON *params_schema(const ParamGroup *groups, size_t group_count);
 // a string, for params_read() to refuse.
 MUST_USE cJSON *param_from_text(const char *name, const char *type, const char *text, Error *err);
 
+// Reads such text by the type of the parameter called `name`, and makes it that member of `object`.
+MUST_USE bool params_add_text(const ParamGroup *groups, size_t group_count, const char *name, const char *text,
+                              cJSON *object, Error *err);
+
 // The "x-type" of the parameter called `name`, or NULL.
 const char *param_type_name(const ParamGroup *groups, size_t group_count, const char *name);

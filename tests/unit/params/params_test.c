@@ -64,9 +64,9 @@ static const ParamTable table = PARAM_TABLE(Example, rows);
 static bool typed(const char *name, const char *text, char printed[64], Error *err)
 {
     ParamGroup group = {&table, &(Example){0}};
-    cJSON *object =
-        json_with(cJSON_CreateObject(), name, param_from_text(name, param_type_name(&group, 1, name), text, err));
-    cJSON *filled = object && params_read(&group, 1, object, "", err) ? params_json(&group, 1) : NULL;
+    cJSON *object = cJSON_CreateObject();
+    bool valid = params_add_text(&group, 1, name, text, object, err) && params_read(&group, 1, object, "", err);
+    cJSON *filled = valid ? params_json(&group, 1) : NULL;
     bool read = filled && cJSON_PrintPreallocated(json_get(filled, name), printed, 64, false);
     cJSON_Delete(object);
     cJSON_Delete(filled);
