@@ -39,11 +39,23 @@ static bool add_formats(Recipe *recipe, const cJSON *names, Error *err)
     return true;
 }
 
+// Improves on the error if it is about one of the kind's parameters. Returns false.
+static bool point_to_params(const cJSON *request, Error *err)
+{
+    Error ignored;
+    const char *name = cJSON_GetStringValue(json_get(request, "kind"));
+    const Kind *kind = name ? kind_find(name, &ignored) : NULL;
+    if (kind && param_type_name((ParamGroup[]){{&kind->params, NULL}, {&common_params, NULL}}, 2, err->param))
+        error_param(err, err->param, "%s goes inside \"params\", as in {\"kind\": \"%s\", \"params\": {\"%s\": …}}",
+                    err->param, kind->name, err->param);
+    return false;
+}
+
 bool recipe_read(Store *store, const cJSON *request, Recipe *out, Error *err)
 {
     Request asked;
     if (!params_read(&(ParamGroup){&request_table, &asked}, 1, request, "", err))
-        return false;
+        return point_to_params(request, err);
     const Kind *kind = kind_find(asked.kind, err);
     if (!kind)
         return error_param(err, "kind", "%s", err->detail);

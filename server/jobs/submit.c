@@ -1,7 +1,9 @@
 // Accepting a job: checking it, cutting it into parts, and storing it once however often it is sent.
+#include <stdio.h>
 #include <string.h>
 
 #include "base/digest.h"
+#include "base/hash.h"
 #include "base/text.h"
 #include "jobs/recipe.h"
 #include "jobs/record.h"
@@ -18,7 +20,7 @@ typedef struct Submission {
     const char *key;
     Recipe recipe;
     Buffer request, params, formats; // JSON.
-    Digest digest;                   // Of the request, if there is a key.
+    char digest[17];                 // Of the request, if there is a key.
 } Submission;
 
 static bool validate(Store *store, const cJSON *request, Submission *job, Error *err)
@@ -37,7 +39,7 @@ static cJSON *describe_earlier(Sql *sql, const Submission *job)
     const SqlRow *row = sql_run(sql, "SELECT id, request_digest FROM jobs WHERE request_key = $1", SQL_TEXT(job->key));
     if (!row)
         sql_fail(sql, ERROR_NOT_FOUND, "the job with this Idempotency-Key has just been deleted");
-    else if (strcmp(row->cell[1], job->digest.text) != 0)
+    else if (strcmp(row->cell[1], job->digest) != 0)
         sql_fail(sql, ERROR_CONFLICT, "this Idempotency-Key belongs to job %s, whose request was different",
                  row->cell[0]);
     return row ? record_describe(sql, row->cell[0], &(size_t){0}) : NULL;
@@ -82,7 +84,7 @@ static cJSON *insert(Store *store, const Submission *job, int most_queued, Error
                  "INSERT INTO jobs (id, created, kind, frames, request_key, request_digest, formats, params, request) "
                  "VALUES ($1, " SQL_NOW ", $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING RETURNING 1",
                  SQL_TEXT(job->id), SQL_TEXT(scene->kind->name), SQL_INT(scene->common.frames), SQL_TEXT(job->key),
-                 SQL_TEXT(job->digest.text), SQL_TEXT((char *)job->formats.data), SQL_TEXT((char *)job->params.data),
+                 SQL_TEXT(job->digest), SQL_TEXT((char *)job->formats.data), SQL_TEXT((char *)job->params.data),
                  SQL_TEXT((char *)job->request.data)))
         return rows_end_with(&sql, describe_earlier(&sql, job));
     if (sql_number(sql_run(&sql, "SELECT COUNT(*) FROM jobs WHERE outcome IS NULL"), 0) > most_queued)
@@ -94,19 +96,32 @@ static cJSON *insert(Store *store, const Submission *job, int most_queued, Error
     return rows_end_with(&sql, record_describe(&sql, job->id, &(size_t){0}));
 }
 
-static bool digest_keyed_request(Submission *job, Error *err)
+// An object's members are summed, so that a client may send them in any order when it tries again.
+static uint64_t hash_json(const cJSON *json)
+{
+    uint64_t hash = hash_bytes(json->type & 0xFF, &json->valuedouble, sizeof json->valuedouble);
+    if (json->valuestring)
+        hash = hash_bytes(hash, json->valuestring, strlen(json->valuestring));
+    for (const cJSON *item = json->child; item; item = item->next)
+        hash = cJSON_IsObject(json) ? hash + hash_bytes(hash_json(item), item->string, strlen(item->string))
+                                    : hash_mix(hash, hash_json(item));
+    return hash;
+}
+
+static bool digest_keyed_request(const cJSON *request, Submission *job, Error *err)
 {
     size_t length = strlen(job->key);
     if (!length || length > JOB_KEY_MOST || !text_is_utf8(job->key, length))
         return error_param(err, "Idempotency-Key", "an Idempotency-Key is 1 to %d bytes of UTF-8", JOB_KEY_MOST);
-    return digest_bytes(buffer_bytes(&job->request), &job->digest, err);
+    snprintf(job->digest, sizeof job->digest, "%016llx", (unsigned long long)hash_json(request));
+    return true;
 }
 
 // A retry is answered before anything is checked: its assets may be gone by now, or the disk full.
 static cJSON *find_or_insert(Store *store, const cJSON *request, Submission *job, int most_queued, Error *err)
 {
     if (job->key) {
-        if (!digest_keyed_request(job, err))
+        if (!digest_keyed_request(request, job, err))
             return NULL;
         Sql sql = sql_begin(store->database, SQL_READ, err);
         cJSON *earlier = rows_end_with(&sql, describe_earlier(&sql, job));
@@ -121,11 +136,6 @@ static cJSON *find_or_insert(Store *store, const cJSON *request, Submission *job
 
 cJSON *jobs_submit(Store *store, const cJSON *request, const char *key, int most_queued, Error *err)
 {
-    if (!cJSON_IsObject(request)) {
-        error_set(err, ERROR_INVALID,
-                  "a job is a JSON object, such as {\"kind\": \"terrain\", \"formats\": [\"glb\"]}");
-        return NULL;
-    }
     Submission job = {.key = key};
     cJSON *json =
         json_print(request, &job.request, err) ? find_or_insert(store, request, &job, most_queued, err) : NULL;

@@ -211,8 +211,7 @@ static cJSON *read_and_store(Upload *upload, Error *err)
             cache_store(store->assets, cache_key(&upload->blob), asset, asset->summary.loaded_bytes, &ignored));
     } else {
         blob_discard(store, &upload->blob);
-        asset_free(asset);
-        mem_free(asset);
+        store_destroy_asset(asset);
     }
     return json;
 }

@@ -22,6 +22,9 @@ struct Store {
 // As store_open(), but it leaves alone what a crash has left behind.
 MUST_USE Store *store_attach(const StoreOptions *options, Error *err);
 
+// Frees an Asset and the block that it lies in.
+void store_destroy_asset(void *asset);
+
 // Rises whenever the database or the files cannot be reached, which tells an outage from other failures.
 uint64_t store_outages(Store *store);
 

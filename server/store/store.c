@@ -13,7 +13,7 @@
 #define SUMMARY_CACHE_BYTES (16 * MIB)
 #define STORED_BYTES "SELECT SUM(bytes) FROM blobs WHERE owner IS NOT NULL OR expires > 0"
 
-static void destroy_asset(void *asset)
+void store_destroy_asset(void *asset)
 {
     asset_free(asset);
     mem_free(asset);
@@ -87,7 +87,7 @@ static bool set_up(Store *store, const StoreOptions *options, Error *err)
     store->listener = (SqlListener){.hear = hear, .context = store};
     database_listen(store->database, &store->listener);
     return (store->summaries = cache_create(MIN(options->cache_bytes / 4, SUMMARY_CACHE_BYTES), mem_free, err)) &&
-           (store->assets = cache_create(options->cache_bytes, destroy_asset, err)) &&
+           (store->assets = cache_create(options->cache_bytes, store_destroy_asset, err)) &&
            join_database_and_files(store, options, err);
 }
 

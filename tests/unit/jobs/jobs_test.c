@@ -45,12 +45,17 @@ static bool take_id(cJSON *json, Id *out)
     return json != NULL;
 }
 
-static bool submit(const char *text, Id *out, Error *err)
+static bool submit_with_key(const char *text, const char *key, Id *out, Error *err)
 {
     cJSON *request = cJSON_Parse(text);
-    bool ok = take_id(jobs_submit(store, request, NULL, 100, err), out);
+    bool ok = take_id(jobs_submit(store, request, key, 100, err), out);
     cJSON_Delete(request);
     return ok;
+}
+
+static bool submit(const char *text, Id *out, Error *err)
+{
+    return submit_with_key(text, NULL, out, err);
 }
 
 static bool upload_volume(Id *out, Error *err)
@@ -98,6 +103,28 @@ static uint64_t stored_bytes(void)
     StoreCounts counts;
     assert_succeeds(store_count(store, &counts, &err));
     return counts.stored_bytes;
+}
+
+TEST(a_retry_may_reorder_members_but_not_values)
+{
+    Id first, second;
+    assert_succeeds(submit_with_key(
+        "{\"kind\": \"terrain\", \"params\": {\"size\": [4, 5, 6], \"seed\": 1, \"time\": 2}}", "k", &first, &err));
+    assert_succeeds(submit_with_key(
+        "{\"params\": {\"time\": 2, \"seed\": 1, \"size\": [4, 5, 6]}, \"kind\": \"terrain\"}", "k", &second, &err));
+    assert_string_equal(first.text, second.text);
+    const char *others[] = {"{\"kind\": \"terrain\", \"params\": {\"size\": [5, 4, 6], \"seed\": 1, \"time\": 2}}",
+                            "{\"kind\": \"terrain\", \"params\": {\"size\": [4, 5, 6], \"seed\": 2, \"time\": 1}}"};
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        assert_fails_with(submit_with_key(others[i], "k", &second, &err), ERROR_CONFLICT, first.text);
+}
+
+TEST(a_parameter_beside_the_kind_is_told_where_it_goes)
+{
+    Id id;
+    assert_fails_with(submit("{\"kind\": \"terrain\", \"seed\": 1}", &id, &err), ERROR_INVALID, "seed goes inside");
+    assert_fails_with(submit("{\"kind\": \"terrain\", \"format\": 1}", &id, &err), ERROR_INVALID, "\"formats\"");
+    assert_fails_with(submit("[]", &id, &err), ERROR_INVALID, "object");
 }
 
 TEST(a_stale_worker_is_refused_and_leaves_nothing)
@@ -263,6 +290,8 @@ TEST(a_request_that_runs_out_of_memory_leaves_nothing)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        WITH_STORE(a_retry_may_reorder_members_but_not_values),
+        WITH_STORE(a_parameter_beside_the_kind_is_told_where_it_goes),
         WITH_STORE(a_stale_worker_is_refused_and_leaves_nothing),
         WITH_STORE(files_stored_after_the_lease_lapsed_are_removed),
         WITH_STORE(only_crashes_count_against_a_job),
