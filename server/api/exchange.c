@@ -68,11 +68,7 @@ bool exchange_read_query(const Exchange *exchange, QueryReader *reader, const vo
 
 static bool read_by_table(const void *group, const char *name, const char *text, cJSON *object, Error *err)
 {
-    cJSON *value = param_from_text(name, param_type_name(group, 1, name), text, err);
-    if (!value || cJSON_AddItemToObject(object, name, value))
-        return value != NULL;
-    cJSON_Delete(value);
-    return json_checked(NULL, err) != NULL;
+    return params_add_text(group, 1, name, text, object, err);
 }
 
 cJSON *exchange_query(const Exchange *exchange, void *values, Error *err)

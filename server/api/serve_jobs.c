@@ -62,11 +62,20 @@ static bool await_job(Exchange *exchange, cJSON *job, Error *err)
     return look_at_job(exchange, err);
 }
 
+static bool refuse_query(const void *context, const char *name, const char *text, cJSON *object, Error *err)
+{
+    (void)context, (void)text, (void)object;
+    return error_param(err, name,
+                       "this route takes no query: a job's parameters go in the body's \"params\", and the header "
+                       "'Prefer: wait=SECONDS' waits for it");
+}
+
 bool serve_job_submit(Exchange *exchange, Error *err)
 {
     const Services *services = &exchange->api->services;
     const char *key = exchange_header(exchange, "Idempotency-Key");
-    cJSON *request = exchange_take_json(exchange, err);
+    cJSON *request =
+        exchange_read_query(exchange, refuse_query, NULL, NULL, err) ? exchange_take_json(exchange, err) : NULL;
     cJSON *job = request ? jobs_submit(services->store, request, key, (int)services->settings->max_queue, err) : NULL;
     cJSON_Delete(request);
     return await_job(exchange, job, err);
@@ -74,7 +83,8 @@ bool serve_job_submit(Exchange *exchange, Error *err)
 
 bool serve_job(Exchange *exchange, Error *err)
 {
-    return await_job(exchange, jobs_get(exchange->api->services.store, exchange->parts[0], err), err);
+    return exchange_read_query(exchange, refuse_query, NULL, NULL, err) &&
+           await_job(exchange, jobs_get(exchange->api->services.store, exchange->parts[0], err), err);
 }
 
 bool serve_job_list(Exchange *exchange, Error *err)

@@ -11,6 +11,15 @@ static bool read_kind_param(const void *kind, const char *name, const char *text
     return kind_param_from_text(kind, name, text, params, err);
 }
 
+static bool check_not_a_job(const cJSON *body, Error *err)
+{
+    if (json_get(body, "kind") || json_get(body, "params"))
+        return error_set(err, ERROR_INVALID,
+                         "the body here is the parameters themselves, as in {\"seed\": 7}; \"kind\" and \"params\" "
+                         "belong to POST /v1/jobs");
+    return true;
+}
+
 static bool add_stats(Exchange *exchange, const Stats *stats, double started, Error *err)
 {
     return reply_header(exchange, err, "Server-Timing",
@@ -34,7 +43,8 @@ bool serve_run(Exchange *exchange, Error *err)
     cJSON *params = format ? exchange_take_json(exchange, err) : NULL;
     Buffer file = {0};
     Stats stats = {0};
-    bool made = params && exchange_read_query(exchange, read_kind_param, kind, params, err) &&
+    bool made = params && check_not_a_job(params, err) &&
+                exchange_read_query(exchange, read_kind_param, kind, params, err) &&
                 run_request(services->store, kind, params, format, &file, &stats, err);
     cJSON_Delete(params);
     return made && reply_buffer(exchange, MHD_HTTP_OK, format->media_type, &file, err) &&

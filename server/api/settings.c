@@ -71,12 +71,8 @@ static void spell_variable(const char *name, char variable[NAME_BYTES])
 
 static bool give(Settings *settings, const char *name, const char *text, Error *err)
 {
-    cJSON *value = param_from_text(name, param_type_name(&(ParamGroup){&flag_table, settings}, 1, name), text, err);
-    if (!value)
-        return false;
     cJSON_DeleteItemFromObjectCaseSensitive(settings->given, name);
-    settings->given = json_with(settings->given, name, value);
-    return json_checked(settings->given, err) != NULL;
+    return params_add_text(&(ParamGroup){&flag_table, settings}, 1, name, text, settings->given, err);
 }
 
 static bool read_variables(Settings *settings, Error *err)

@@ -79,6 +79,12 @@ def test_malformed_json_is_refused(daemon, path, body):
     assert problem(daemon.post(path, data=body))["status"] in (400, 413)
 
 
+def test_mixing_up_jobs_and_runs_is_explained(daemon):
+    assert '"params"' in problem(daemon.post("/v1/jobs?seed=3", json=SMALL_JOB))["detail"]
+    assert "Prefer" in problem(daemon.get("/v1/jobs/any?wait=5"))["detail"]
+    assert "/v1/jobs" in problem(daemon.post("/v1/run/terrain.ply", json=SMALL_JOB))["detail"]
+
+
 def test_a_wrong_method_is_told_the_right_ones(daemon):
     reply = daemon.request("PUT", "/v1/jobs", data=b"{}")
     assert problem(reply)["status"] == 405 and set(reply.headers["Allow"].split(", ")) == {"GET", "HEAD", "POST"}
