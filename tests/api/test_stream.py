@@ -10,7 +10,7 @@ from PIL import Image
 
 from daemon import INPUTS, PATIENCE
 from meshes import read_glb, write_nrrd
-from stream_client import BINARY, JPEG, PLAIN, TEXT, VERTICES, Refused, Stream, Websocket, frame
+from stream_client import BINARY, JPEG, PLAIN, TEXT, VERTICES, Refused, Stream, Websocket, frame, metric
 
 BALL = {"balls": [[0, 0, 0, 1]], "cell_size": 0.25}
 FOUNTAIN = {"count": 20, "cell_size": 0.4, "fps": 200, "width": 64, "height": 48}
@@ -47,7 +47,7 @@ def pixels(data):
 
 def await_metric(daemon, name, value):
     deadline = time.monotonic() + PATIENCE
-    while f"\nisoforge_{name} {value}\n" not in daemon.get("/metrics").text:
+    while metric(daemon, name) != value:
         assert time.monotonic() < deadline
         time.sleep(0.02)
 

@@ -10,7 +10,7 @@ import pytest
 
 from daemon import PATIENCE, ROOT
 from meshes import read_glb
-from stream_client import LATTICE, Stream
+from stream_client import LATTICE, Stream, metric
 
 GROUND = {"seed": 3, "noise_scale": 1 / 64, "octaves": 3, "height_penalty": 1 / 60, "ground_height": 32}
 SMALL = {**GROUND, "size": [70, 64, 45]}
@@ -45,7 +45,7 @@ def distances(stream, eye):
 def assert_welds(stream, origin, eye, distance):
     """No chunks overlap, and their borders match, but for those further than `distance` from the eye."""
     low, high = chunk_boxes(stream, origin)
-    assert ((low[:, None] < high) & (low < high[:, None])).all(axis=2).sum() == len(low)
+    assert ((low[:, None] < high) & (low < high[:, None])).all(axis=2).sum() == len(low), "an overlap"
 
     # Only an edge with both ends on a chunk's side can need a partner from another chunk.
     edges = []
@@ -74,6 +74,18 @@ def fly(stream, params, distance, path):
     open_edges, non_manifold = whole.edge_faults()
     assert len(non_manifold) == 0
     assert np.linalg.norm(whole.positions[open_edges] - eye, axis=2).min(initial=np.inf) >= distance
+
+
+def test_the_weld_check_sees_a_missing_chunk_and_an_overlap(stream):
+    eye = [0, 32, 0]
+    nearest = stream.subscribe("terrain", {**GROUND, "eye": eye}, view_distance=64)[0].key
+    assert_welds(stream, 0, eye, 64)
+    mesh = stream.shown.pop(nearest)
+    with pytest.raises(AssertionError, match="a crack"):
+        assert_welds(stream, 0, eye, 64)
+    stream.shown[(1, *nearest[1:])] = mesh
+    with pytest.raises(AssertionError, match="an overlap"):
+        assert_welds(stream, 0, eye, 64)
 
 
 @pytest.mark.parametrize("closed", [False, True])
@@ -224,10 +236,6 @@ def test_a_flight_over_a_random_graph_never_cracks(stream, seed):
     field = {"op": "add", "of": [{"op": "plane"}, random_node(dice, 3)]}
     path = [[dice.uniform(-120, 120), dice.uniform(40, 90), dice.uniform(-120, 120)] for _ in range(3)]
     fly(stream, {"seed": seed, "field": field}, 140, path)
-
-
-def metric(daemon, name):
-    return float(re.search(rf"^isoforge_{name} (\S+)", daemon.get("/metrics").text, re.MULTILINE)[1])
 
 
 def test_viewers_of_one_world_share_its_chunks(daemon, stream):
