@@ -140,7 +140,7 @@ def test_a_ball_comes_nearest_first_and_follows_the_eye(daemon, stream):
     assert stream.request("view", eye=(eye + 2).tolist()) == []
 
 
-@pytest.mark.parametrize("options", [{}, {"view_distance": 64}])
+@pytest.mark.parametrize("options", [{}, {"view_distance": 36}])
 def test_scrolling_sends_what_enters_and_drops_what_leaves(stream, options):
     params = {**SMALL, "scroll": True, "scroll_speed": 600, "scroll_direction": [1, 0, 0]}
     sent = [binary.key for binary in stream.subscribe("terrain", params, **options)]
