@@ -276,7 +276,8 @@ def test_awkward_meshes_become_solids(daemon, name):
 def test_a_sliver_at_the_limit_of_precision_does_no_harm(daemon, align):
     sliver = changed(CUBE, [1e-30, 0, 0], [0, 0.7, 0.3])
     for pair in ((CUBE, sliver), (sliver, CUBE)):
-        frame(daemon, *pair, method="field", align=align, time=1, resolution=16).assert_closed()
+        mesh = frame(daemon, *pair, method="field", align=align, time=1, resolution=16)
+        assert len(mesh.triangles) > 0 and not any(map(len, mesh.edge_faults()))  # float32 cannot give it any area.
 
 
 def test_a_speck_left_where_it_is_still_shows(daemon):

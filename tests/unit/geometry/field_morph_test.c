@@ -38,7 +38,7 @@ static Body body_of(Shape shape, Vec3 centre, Vec3 radii)
     Transform transform = {{vec3(radii.x, 0, 0), vec3(0, radii.y, 0), vec3(0, 0, radii.z)}, centre};
     Soup soup = {NULL, shapes[shape].indices, shapes[shape].triangle_count};
     int samples[3] = {64, 64, 64};
-    Body body;
+    Body body = {0};
     assert_succeeds((soup.positions = transform_apply(&transform, &shapes[shape], samples, &err)) &&
                     body_from_soup(&soup, samples, &body, &err));
     mem_free((float *)soup.positions);
@@ -121,7 +121,7 @@ static FieldMorph *morph_between(const Mesh *from, const Mesh *to, int resolutio
 static Mesh knot_to_torus(void)
 {
     FieldMorph *morph;
-    Mesh mesh;
+    Mesh mesh = {0};
     assert_succeeds((morph = morph_between(&shapes[SHAPE_KNOT], &shapes[SHAPE_TORUS], 45, &err)) &&
                     field_morph_mesh(morph, 0, 0.4, &mesh, &err));
     field_morph_free(morph);
@@ -133,7 +133,7 @@ TEST(frames_do_not_depend_on_threads_or_instruction_set)
     bool had_avx2 = simd_use_avx2;
     Mesh expected = knot_to_torus();
     assert_mesh_closed(&expected);
-    for (int threads = 2; threads <= 7; threads += 5) {
+    for (int threads = 7; threads >= 2; threads -= 5) { // Downward, since libomp leaks when a team grows.
         compute_set_threads(threads);
         simd_use_avx2 = had_avx2 && threads == 7;
         Mesh mesh = knot_to_torus();
@@ -144,17 +144,26 @@ TEST(frames_do_not_depend_on_threads_or_instruction_set)
     mesh_free(&expected);
 }
 
-// One small triangle keeps down both the number of allocations and the work before each.
-static bool morph_a_triangle(void *context, Error *err)
+static FieldMorph *morph_into_itself(const Mesh *mesh, Error *err)
 {
-    FieldMorph *morph =
-        field_morph_create(&(Arrangement){(const Mesh *[]){context, context}, unturned, 2, ALIGN_FIT, 16}, err);
+    return field_morph_create(&(Arrangement){(const Mesh *[]){mesh, mesh}, unturned, 2, ALIGN_FIT, 16}, err);
+}
+
+static bool set_up_a_morph(void *mesh, Error *err)
+{
+    FieldMorph *morph = morph_into_itself(mesh, err);
+    bool done = morph != NULL;
+    field_morph_free(morph);
+    return done;
+}
+
+static bool make_frames(void *morph, Error *err)
+{
     Mesh mesh = {0};
     Grid grid = {0};
-    bool done = morph && field_morph_mesh(morph, 0, 0.5, &mesh, err) && field_morph_grid(morph, 0, 1, &grid, err);
+    bool done = field_morph_mesh(morph, 0, 0.5, &mesh, err) && field_morph_grid(morph, 0, 1, &grid, err);
     mesh_free(&mesh);
     grid_free(&grid);
-    field_morph_free(morph);
     return done;
 }
 
@@ -166,8 +175,13 @@ static bool turn_a_triangle(void *context, Error *err)
 
 TEST(each_failed_allocation_is_survived)
 {
+    // One small triangle keeps down both the number of allocations and the work before each.
     Mesh triangle = {3, 1, .positions = (float[]){0, 0, 0, 1, 0, 0, 0, 0.05f, 0}, .indices = (uint32_t[]){0, 1, 2}};
-    assert_survives_each_failed_allocation(morph_a_triangle, &triangle);
+    assert_survives_each_failed_allocation(set_up_a_morph, &triangle);
+    FieldMorph *morph;
+    assert_succeeds(morph = morph_into_itself(&triangle, &err));
+    assert_survives_each_failed_allocation(make_frames, morph);
+    field_morph_free(morph);
     assert_survives_each_failed_allocation(turn_a_triangle, &triangle);
 }
 

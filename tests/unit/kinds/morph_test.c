@@ -1,5 +1,6 @@
 #include "kinds/morph.h"
 
+#include "base/compute.h"
 #include "kinds/scene.h"
 #include "tests/unit/support/check.h"
 
@@ -81,6 +82,7 @@ TEST(work_fits_its_estimate)
 
 int main(void)
 {
+    compute_set_threads(1);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_failed_allocation_is_survived),
         cmocka_unit_test(a_set_up_is_reused_until_its_shapes_change),
