@@ -142,6 +142,11 @@ static void set_clock(Session *session, const Request *request)
 static Scene *open_changed(Session *session, const Scene *base, const Request *request, Error *err)
 {
     cJSON *params = json_merge(base->given, request->params, err);
+    // The nulls are put back, so that their names are checked like any other.
+    for (const cJSON *change = request->params->child; params && change; change = change->next) {
+        if (cJSON_IsNull(change))
+            params = json_checked(json_with(params, change->string, cJSON_CreateNull()), err);
+    }
     Scene *scene = params ? scene_open(base->kind, params, session->store, err) : NULL;
     cJSON_Delete(params);
     return scene;

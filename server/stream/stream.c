@@ -3,6 +3,7 @@
 #include "stream/stream.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/log.h"
 #include "stream/crew.h"
@@ -159,14 +160,19 @@ static bool on_receive(Viewer *viewer, Bytes piece)
     return true;
 }
 
+static bool hang_up(Viewer *viewer, enum lws_close_status status, const char *reason)
+{
+    lws_close_reason(viewer->connection, status, (unsigned char *)reason, strlen(reason));
+    return false;
+}
+
 static bool on_writeable(Viewer *viewer)
 {
-    if (viewer->broken) {
-        unsigned char reason[] = "out of memory";
-        lws_close_reason(viewer->connection, LWS_CLOSE_STATUS_UNEXPECTED_CONDITION, reason, sizeof reason - 1);
-        return false;
-    }
     Streams *streams = viewer->streams;
+    if (streams->stopping)
+        return hang_up(viewer, LWS_CLOSE_STATUS_GOINGAWAY, "the daemon is stopping");
+    if (viewer->broken)
+        return hang_up(viewer, LWS_CLOSE_STATUS_UNEXPECTED_CONDITION, "out of memory");
     LinkProgress progress = {0};
     bool alive = link_write(&viewer->link, viewer->connection, &viewer->mailbox.outgoing, &progress);
     streams->messages_sent += progress.messages;
@@ -208,11 +214,22 @@ static int on_event(struct lws *connection, enum lws_callback_reasons reason, vo
     return !viewer || on_viewer_event(viewer, reason, (Bytes){data, size}) ? 0 : -1;
 }
 
+// A close frame takes the library a few rounds. A negative timeout never waits, so a stalled client gets none.
+static void say_goodbye(Streams *streams)
+{
+    enum { ROUNDS = 4 };
+    for (Viewer *viewer = LIST_FIRST(&streams->viewers); viewer; viewer = LIST_NEXT(viewer, in_list))
+        lws_callback_on_writable(viewer->connection);
+    for (int round = 0; round < ROUNDS; round++)
+        lws_service(streams->context, -1);
+}
+
 static void *serve(void *context)
 {
     Streams *streams = context;
     while (!streams->stopping && lws_service(streams->context, 0) >= 0) {
     }
+    say_goodbye(streams);
     return NULL;
 }
 

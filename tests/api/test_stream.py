@@ -10,7 +10,7 @@ from PIL import Image
 
 from daemon import INPUTS, PATIENCE
 from meshes import read_glb, write_nrrd
-from stream_client import BINARY, JPEG, PLAIN, TEXT, VERTICES, Refused, Stream, Websocket, frame, metric
+from stream_client import BINARY, CLOSE, JPEG, PLAIN, TEXT, VERTICES, Refused, Stream, Websocket, frame, metric
 
 BALL = {"balls": [[0, 0, 0, 1]], "cell_size": 0.25}
 FOUNTAIN = {"count": 20, "cell_size": 0.4, "fps": 200, "width": 64, "height": 48}
@@ -187,6 +187,7 @@ def test_subscribing_again_starts_over_but_the_sequence_goes_on(stream, sphere):
         ({"type": "subscribe", "kind": "volume", "params": {"volume": "0" * 64}}, "volume", "no asset"),
         ({"type": "set", "params": [1]}, "params", "object"),
         ({"type": "set", "params": {"treshold": 1}}, "treshold", "threshold"),
+        ({"type": "set", "params": {"treshold": None}}, "treshold", "threshold"),
         ({"type": "view", "eye": [1, 2]}, "eye", "must be"),
         ({"type": "view", "width": 9000}, "width", "8192"),
         ({"type": "clock", "rate": "fast"}, "rate", "must be"),
@@ -253,6 +254,10 @@ def test_limits_refuse_and_a_hang_up_frees_everything(start_daemon):
 
 def test_the_daemon_stops_in_good_order_with_streams_open(start_daemon):
     daemon = start_daemon()
-    with Stream(daemon) as stream, Stream(daemon):
-        stream.subscribe("metaballs", FOUNTAIN)
+    with Stream(daemon) as busy, Stream(daemon) as idle:
+        busy.subscribe("metaballs", FOUNTAIN)
+        idle.subscribe("metaballs", BALL)
+        idle.request("view")
         daemon.stop()
+        opcode, data = idle.receive_message()
+        assert (opcode, int.from_bytes(data[:2], "big")) == (CLOSE, 1001)
