@@ -39,7 +39,10 @@ static const char *const easing_names[] = {"linear", "smooth", "ease_in", "ease_
 static const char *const loop_names[] = {"once", "repeat", "pingpong", NULL};
 static const char *const method_names[] = {"auto", "vertex", "field", NULL};
 static const char *const align_names[] = {"fit", "none", "turn", NULL};
-static const Shape default_shapes[] = {SHAPE_TORUS, SHAPE_KNOT};
+static cJSON default_meshes[] = {
+    {.type = cJSON_String, .valuestring = "builtin:torus", .next = &default_meshes[1]},
+    {.type = cJSON_String, .valuestring = "builtin:knot"},
+};
 
 static const Param morph_params[] = {
     PARAM_ASSETS(
@@ -122,13 +125,10 @@ static Shape shape_named(const char *name)
 
 static void list_sources(const AssetList *meshes, Recipe *recipe)
 {
-    recipe->count = meshes->count ? meshes->count : COUNT_OF(default_shapes);
-    const cJSON *given = meshes->first;
-    for (size_t i = 0; i < recipe->count; i++) {
-        const char *name = meshes->count ? given->valuestring : shape_names[default_shapes[i]];
-        strncpy(recipe->sources[i].name, name, sizeof recipe->sources[i].name - 1);
-        given = meshes->count ? given->next : NULL;
-    }
+    recipe->count = meshes->count;
+    const cJSON *name = meshes->first;
+    for (size_t i = 0; i < recipe->count; i++, name = name->next)
+        strncpy(recipe->sources[i].name, name->valuestring, sizeof recipe->sources[i].name - 1);
 }
 
 static bool read_rotation(const cJSON *json, Vec3 *out)
@@ -198,12 +198,14 @@ static bool check_counts(Scene *scene, Error *err)
 
 static bool morph_check(Scene *scene, Error *err)
 {
-    const Morph *morph = scene->params;
+    Morph *morph = scene->params;
     MorphState *state = scene->state;
     Recipe *recipe = &state->recipe;
     recipe->method = morph->method;
     recipe->align = morph->align;
     recipe->resolution = (int)morph->resolution;
+    if (morph->meshes.count == 0)
+        morph->meshes = (AssetList){COUNT_OF(default_meshes), default_meshes};
     list_sources(&morph->meshes, recipe);
     state->timeline = (Timeline){recipe->count - 1, morph->duration, morph->easing, morph->loop};
     scene->duration = timeline_length(&state->timeline);

@@ -314,3 +314,8 @@ def test_a_longer_chain_passes_through_each_mesh(daemon):
     frames = field_frames(daemon, "builtin:sphere", "builtin:cube", "builtin:torus", resolution=40, fps=1)
     assert [mesh.volume() for mesh in frames[::2]] == pytest.approx([4.19, 8, 1.24], rel=0.03)
     assert frames[0].volume() < frames[1].volume() < frames[2].volume() > frames[3].volume() > frames[4].volume()
+
+
+def test_a_job_names_the_default_meshes(daemon):
+    job = daemon.job("morph", ["ply"], frames=1, resolution=16)
+    assert job["params"]["meshes"] == ["builtin:torus", "builtin:knot"]

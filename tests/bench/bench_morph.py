@@ -5,8 +5,8 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
-import peers
 
+import peers
 from harness import job_stats, medians, timed
 from meshes import Mesh, read_glb
 
