@@ -32,10 +32,10 @@ static Image cast_with(Tracer tracer, const Balls *balls, const View *view)
     return image;
 }
 
-// At most 1 in 10,000 covered pixels may have the wrong mask, or a depth off by over 1% of `radius`. Frees the balls.
-static void assert_agrees_with_oracle(Balls balls, View view, double radius)
+// At most 1 in 10,000 covered pixels may have the wrong mask, or a depth off by over 1% of `radius`.
+// Frees the depths and the balls.
+static void assert_depths_are(double *expected, Balls balls, View view, double radius)
 {
-    double *expected = oracle_depths(&balls, &view);
     for (Tracer tracer = 0; tracer < TRACER_COUNT; tracer++) {
         Image image = cast_with(tracer, &balls, &view);
         int covered = 0, wrong = 0, pixels = view.width * view.height;
@@ -49,6 +49,11 @@ static void assert_agrees_with_oracle(Balls balls, View view, double radius)
     }
     mem_free(expected);
     scatter_free(&balls);
+}
+
+static void assert_agrees_with_oracle(Balls balls, View view, double radius)
+{
+    assert_depths_are(oracle_depths(&balls, &view), balls, view, radius);
 }
 
 TEST(fountains_of_every_size_agree)
@@ -117,17 +122,19 @@ TEST(clumps_of_20000_agree)
     assert_agrees_with_oracle(scatter_cube(20000, 0.01, 1, 5), view_from(vec3(2, 1, 5), vec3_all(0), 20, 16), 1);
 }
 
-// Few enough balls for the shader to take them, but a field so near the threshold that llvmpipe cuts its loops short.
-TEST(rays_that_crawl_along_the_threshold_agree)
+// Few enough balls for a shader to be given them, but they cancel in pairs: the bound on their field is then so loose
+// that llvmpipe cuts the search short.
+TEST(rays_that_outlast_the_drivers_patience_still_arrive)
 {
-    Balls balls = scatter_cube(900, 1e-4, 1, 6);
+    enum { COUNT = 601 };
+    Balls lone = scatter_cube(1, 0, 1, 6), balls = scatter_cube(COUNT, 0, 1, 6);
     float *strengths;
-    assert_succeeds(balls.strengths = strengths = mem_alloc(900, sizeof(float), &err));
-    for (size_t i = 0; i < 900; i++)
-        strengths[i] = i % 2 ? -0.995F : 1;
-    for (size_t i = 1; i < 900; i += 2)
-        memcpy(balls.particles.positions + 3 * i, balls.particles.positions + 3 * (i - 1), 3 * sizeof(float));
-    assert_agrees_with_oracle(balls, view_from(vec3(0, 0, 5), vec3_all(0), 8, 8), 1);
+    assert_succeeds(balls.strengths = strengths = mem_alloc(COUNT, sizeof(float), &err));
+    for (size_t i = 0; i < COUNT; i++)
+        strengths[i] = i == COUNT - 1 ? 1 : i % 2 ? -100 : 100;
+    View view = view_from(vec3(0, 0, 5), vec3_all(0), 8, 8);
+    assert_depths_are(oracle_depths(&lone, &view), balls, view, 1);
+    scatter_free(&lone);
 }
 
 // Whether the pixel and its eight neighbours show one gently sloping piece of surface.
@@ -260,7 +267,7 @@ int main(void)
         cmocka_unit_test(cameras_in_the_cloud_agree_outside_and_inside_the_solid),
         cmocka_unit_test(scenes_agree_at_any_scale_and_far_from_the_origin),
         cmocka_unit_test(clumps_of_20000_agree),
-        cmocka_unit_test(rays_that_crawl_along_the_threshold_agree),
+        cmocka_unit_test(rays_that_outlast_the_drivers_patience_still_arrive),
         cmocka_unit_test(the_mesh_lies_within_a_cell_of_the_picture),
         cmocka_unit_test(tracers_paint_alike),
         cmocka_unit_test(pictures_do_not_depend_on_the_thread_count),
