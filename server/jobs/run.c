@@ -35,7 +35,7 @@ static bool refuse_frames(const Format *format, Error *err)
                        format->name);
 }
 
-// Whether a scene has an animation is known only once it is prepared, so the frames are first counted as if it had.
+// Whether a scene has an animation is known only once it is prepared, so until then it is taken to have one.
 static bool prepare(Recipe *recipe, Stats *stats, Error *err)
 {
     Scene *scene = recipe->scene;
@@ -44,7 +44,10 @@ static bool prepare(Recipe *recipe, Stats *stats, Error *err)
     bool may_hold_all = format->holds_frames || (format->write_animation && scene->duration > 0);
     if (several_asked && !may_hold_all)
         return refuse_frames(format, err);
-    if (!scene_supports(scene, format, err) || !recipe_measure(recipe, may_hold_all, err) ||
+    // An animation's file is not made of frames, so any count above 1 will do, however long it lasts.
+    if (may_hold_all && !format->holds_frames && scene->common.frames == PARAM_UNSET)
+        scene->common.frames = scene->common.time < scene->duration ? 2 : 1;
+    if (!scene_supports(scene, format, err) || !recipe_measure(recipe, format->holds_frames, err) ||
         !recipe_admit(recipe, ADMISSION_SECONDS, err) || !scene_prepare(scene, stats, err))
         return false;
     if (format->holds_frames || recipe_animates(recipe, format))

@@ -56,14 +56,14 @@ def test_a_vertex_morph_is_one_glb_and_an_obj_for_each_frame(daemon):
     assert [file["name"] for file in job["files"]] == ["morph.glb"] + [f"morph_{k:04}.obj" for k in range(21)]
     assert job["stats"]["method"] == "vertex"
     assert daemon.files(job, "glb") == [daemon.run("morph.glb", **params)]
-    assert b'"animations"' in daemon.files(job, "glb")[0]
+    assert b'"animations"' in daemon.run("morph.glb", **params, duration=4000)
 
 
 def test_a_run_gives_one_frame_unless_its_format_holds_more(daemon):
     assert daemon.refusal("terrain.glb", **scrolling(2))["param"] == "frames"
     field = {"method": "field", "resolution": 16}
     assert daemon.refusal("morph.glb", frames=2, **field)["param"] == "frames"
-    assert daemon.run("morph.glb", **field) == daemon.run("morph.glb", frames=1, **field)
+    assert daemon.run("morph.glb", duration=4000, **field) == daemon.run("morph.glb", frames=1, **field)
 
 
 def test_a_small_job_overtakes_long_ones(start_daemon):
