@@ -101,10 +101,8 @@ static bool start_daemon(Api *api, Error *err)
 
 static bool start_pools(Api *api, Error *err)
 {
-    int runs = (int)api->services.settings->max_runs, running = MIN(runs, COMPUTE_THREADS);
-    api->pools[LANE_COMPUTE] = pool_create(running, runs - running, err);
-    // The limit on connections bounds this queue.
-    api->pools[LANE_STORE] = api->waiters.pool = pool_create(STORE_THREADS, INT32_MAX / 2, err);
+    api->pools[LANE_COMPUTE] = pool_create(COMPUTE_THREADS, err);
+    api->pools[LANE_STORE] = api->waiters.pool = pool_create(STORE_THREADS, err);
     return api->pools[LANE_COMPUTE] && api->pools[LANE_STORE];
 }
 

@@ -120,7 +120,8 @@ void exchange_drop_body(Exchange *exchange)
 // The exchange may be gone as soon as it is resumed.
 static void resume(Exchange *exchange)
 {
-    const Api *api = exchange->api;
+    Api *api = exchange->api;
+    api->deferred[exchange->lane]--;
     MHD_resume_connection(exchange->http);
     api_wake(api);
 }
@@ -147,6 +148,8 @@ static void run_step(void *context)
 
 void exchange_defer(Exchange *exchange, Lane lane, Handler *step)
 {
+    exchange->api->deferred[lane]++;
+    exchange->lane = lane;
     exchange->step = step;
     exchange->errand = (Errand){.run = run_step, .context = exchange};
     exchange->connection->task = &exchange->task;

@@ -27,6 +27,7 @@ struct Exchange {
     Spool *spool;
     size_t reserved; // Of the memory budget, until the step ends.
 
+    Lane lane;
     Handler *step;
     Errand errand;
     Task task;

@@ -19,7 +19,6 @@ struct Pool {
     Errand *first, **end;
     Sleeper *sleepers; // The latest first: its caches and its OpenMP team are warm, and the rest get to retire.
     int threads, most_threads;
-    int errands, most_errands; // Running and queued.
     bool closing;
     pthread_t retired; // Each thread that ends joins the one that ended before it.
     bool has_retired;
@@ -59,7 +58,6 @@ static void run_first(Pool *pool)
     pthread_mutex_unlock(&pool->lock);
     errand.run(errand.context);
     pthread_mutex_lock(&pool->lock);
-    pool->errands--;
 }
 
 static void *work(void *context)
@@ -83,15 +81,14 @@ static void *work(void *context)
     return NULL;
 }
 
-Pool *pool_create(int most_threads, int most_queued, Error *err)
+Pool *pool_create(int most_threads, Error *err)
 {
     Pool *pool = mem_alloc(1, sizeof *pool, err);
     if (pool)
         *pool = (Pool){.lock = PTHREAD_MUTEX_INITIALIZER,
                        .emptied = PTHREAD_COND_INITIALIZER,
                        .end = &pool->first,
-                       .most_threads = most_threads,
-                       .most_errands = most_threads + most_queued};
+                       .most_threads = most_threads};
     return pool;
 }
 
@@ -113,9 +110,6 @@ void pool_destroy(Pool *pool)
 
 static bool find_thread(Pool *pool, Error *err)
 {
-    if (pool->errands >= pool->most_errands)
-        return error_set(err, ERROR_BUSY, "%d requests like this one are under way, which is the limit; retry shortly",
-                         pool->most_errands);
     if (pool->sleepers) {
         wake_one(pool);
     } else if (pool->threads < pool->most_threads) {
@@ -134,7 +128,6 @@ bool pool_submit(Pool *pool, Errand *errand, Error *err)
         errand->next = NULL;
         *pool->end = errand;
         pool->end = &errand->next;
-        pool->errands++;
     }
     pthread_mutex_unlock(&pool->lock);
     return accepted;

@@ -12,10 +12,10 @@ typedef struct Errand {
     struct Errand *next;
 } Errand;
 
-MUST_USE Pool *pool_create(int most_threads, int most_queued, Error *err);
+MUST_USE Pool *pool_create(int most_threads, Error *err);
 
 // Finishes every errand first. Accepts NULL.
 void pool_destroy(Pool *pool);
 
-// ERROR_BUSY if every thread is taken and the queue is full.
+// Fails only if there is no thread and none can be started.
 MUST_USE bool pool_submit(Pool *pool, Errand *errand, Error *err);

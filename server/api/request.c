@@ -123,10 +123,20 @@ static void receive(Exchange *exchange, const char *data, size_t *size)
     *size = 0;
 }
 
+// The store's lane needs no such limit: that on connections bounds it.
+static bool check_room(const Exchange *exchange, Error *err)
+{
+    const Api *api = exchange->api;
+    int most = (int)api->services.settings->max_runs;
+    return !exchange->route || exchange->route->lane != LANE_COMPUTE || api->deferred[LANE_COMPUTE] < most ||
+           error_set(err, ERROR_BUSY, "%d requests like this one are under way, which is the limit; retry shortly",
+                     most);
+}
+
 static enum MHD_Result conclude(Exchange *exchange)
 {
     const Route *route = exchange->route;
-    if (exchange->handled || has_failed(exchange))
+    if (exchange->handled || has_failed(exchange) || !check_room(exchange, &exchange->failure))
         return send_reply(exchange);
     exchange->handled = true;
     if (route && route->lane != LANE_INLINE) {

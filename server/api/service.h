@@ -29,6 +29,7 @@ struct Api {
     atomic_bool draining;
     atomic_size_t buffered_bytes; // Of requests' bodies.
     atomic_int open_connections;
+    atomic_int deferred[LANE_COUNT]; // Requests whose step is running or waiting for its turn.
 
     // The HTTP thread's own.
     struct MHD_Daemon *daemon;

@@ -76,6 +76,11 @@ def test_the_data_folder_follows_xdg(tmp_path):
     assert process.returncode == 0 and any((tmp_path / "not/yet/isoforge").iterdir())
 
 
+def test_a_run_gives_up_its_place_before_it_replies(start_daemon):
+    daemon = start_daemon("--max-runs", 1)
+    assert {daemon.get("/v1/run/terrain.stl?size=1").status_code for _ in range(500)} == {200}
+
+
 def test_what_is_full_answers_429_and_recovers(start_daemon):
     daemon = start_daemon("--max-runs", 1, "--max-queue", 1, "--max-streams", 1)
 
