@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/members.h"
 #include "client/program.h"
+#include "params/json.h"
 
 #define DEFAULT_ADDRESS "127.0.0.1:8080"
 enum { CHECK_SECONDS = 10 };
@@ -20,7 +20,7 @@ bool daemon_check(Daemon *daemon, Error *err)
     cJSON *info;
     if (!http_call(daemon->http, (HttpCall){.method = "GET", .path = "/v1/info", .timeout = CHECK_SECONDS}, &info, err))
         return false;
-    bool ours = member_is(info, "name", "isoforge");
+    bool ours = json_has_text(info, "name", "isoforge");
     cJSON_Delete(info);
     return ours || error_set(err, ERROR_UNAVAILABLE, "the server at %s is not isoforge", http_url(daemon->http));
 }
@@ -66,10 +66,10 @@ static const cJSON *find_entry(const cJSON *entries, const char *what, const cha
     char names[256] = "";
     const cJSON *entry;
     cJSON_ArrayForEach (entry, entries) {
-        if (!strcasecmp(member_text(entry, "name"), name))
+        if (!strcasecmp(json_get_text(entry, "name"), name))
             return entry;
         size_t used = strlen(names);
-        snprintf(names + used, sizeof names - used, "%s%s", used ? ", " : "", member_text(entry, "name"));
+        snprintf(names + used, sizeof names - used, "%s%s", used ? ", " : "", json_get_text(entry, "name"));
     }
     error_record(err, ERROR_INVALID, "", "there is no %s \"%s\"; the %ss are %s", what, name, what, names);
     return NULL;

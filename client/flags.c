@@ -2,12 +2,13 @@
 
 #include <glob.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/text.h"
 #include "client/daemon.h"
 #include "client/local_file.h"
-#include "client/members.h"
+#include "params/json.h"
 #include "params/params.h"
 
 // Frame 2 comes before frame 10.
@@ -51,7 +52,7 @@ static bool add_word(cJSON **list, char *word, Error *err)
 static cJSON *read_files(const Flag *flag, const cJSON *property, Error *err)
 {
     // Several words are a pattern that the shell expanded, in an order that would shuffle a simulation's frames.
-    if (member_is(property, "x-asset", "particles"))
+    if (json_has_text(property, "x-asset", "particles"))
         qsort(flag->values, flag->value_count, sizeof *flag->values, compare_naturally);
     cJSON *list = json_checked(cJSON_CreateArray(), err);
     for (int i = 0; list && i < flag->value_count; i++) {
@@ -66,7 +67,7 @@ static cJSON *read_files(const Flag *flag, const cJSON *property, Error *err)
 
 static cJSON *read_value(const Flag *flag, const cJSON *property, Error *err)
 {
-    const char *name = flag->name.text, *type = member_text(property, "x-type");
+    const char *name = flag->name.text, *type = json_get_text(property, "x-type");
     if (!flag->value_count && !strcmp(type, "bool"))
         return json_checked(cJSON_CreateTrue(), err);
     if (flag->value_count && !strcmp(type, "assets"))
@@ -89,7 +90,7 @@ static bool refuse_unknown(const char *name, const cJSON *kind, Error *err)
     const cJSON *property;
     cJSON_ArrayForEach (property, kind_properties(kind))
         suggestion_offer(&suggestion, property->string);
-    return error_param(err, name, "%s has no such flag; the nearest is --%s", member_text(kind, "name"),
+    return error_param(err, name, "%s has no such flag; the nearest is --%s", json_get_text(kind, "name"),
                        flag_spelling(suggestion.nearest ? suggestion.nearest : "help").text);
 }
 
@@ -98,7 +99,7 @@ static bool add_flag(cJSON **params, const Flag *flag, const cJSON *kind, Error 
     const char *name = flag->name.text;
     const cJSON *property = json_get(kind_properties(kind), name);
     bool negated = !property && !flag->value_count && !strncmp(name, "no_", 3) &&
-                   member_is(json_get(kind_properties(kind), name + 3), "x-type", "bool");
+                   json_has_text(json_get(kind_properties(kind), name + 3), "x-type", "bool");
     if (!property && !negated)
         return refuse_unknown(name, kind, err);
     name += negated ? 3 : 0;

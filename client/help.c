@@ -1,9 +1,10 @@
 #include "client/help.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "base/text.h"
-#include "client/members.h"
+#include "params/json.h"
 
 enum { TEXT_COLUMN = 28, LINE_COLUMNS = 100 };
 
@@ -55,7 +56,7 @@ static void print_kinds(const cJSON *catalog)
     puts("\nKinds:");
     const cJSON *kind;
     cJSON_ArrayForEach (kind, json_get(catalog, "kinds"))
-        help_row(member_text(kind, "name"), member_text(kind, "description"));
+        help_row(json_get_text(kind, "name"), json_get_text(kind, "description"));
 }
 
 // As it would be typed after a flag.
@@ -105,11 +106,11 @@ static void print_property(const cJSON *property)
 {
     char text[256];
     snprintf(text, sizeof text, "--%s%s", flag_spelling(property->string).text,
-             placeholder(member_text(property, "x-type")));
-    int column = begin_row(text, member_text(property, "description"));
+             placeholder(json_get_text(property, "x-type")));
+    int column = begin_row(text, json_get_text(property, "description"));
     if (json_get(property, "minimum") && json_get(property, "maximum")) {
-        snprintf(text, sizeof text, "From %.13g to %.13g.", member_number(property, "minimum", 0),
-                 member_number(property, "maximum", 0));
+        snprintf(text, sizeof text, "From %.13g to %.13g.", json_get_number(property, "minimum", 0),
+                 json_get_number(property, "maximum", 0));
         column = print_wrapped(text, column, TEXT_COLUMN);
     }
     column = print_fact("One of", json_get(property, "enum"), ", ", column);
@@ -121,8 +122,8 @@ static void print_property(const cJSON *property)
 static void print_kind(const cJSON *kind)
 {
     char formats[256];
-    printf("Usage: %s %s [--PARAM VALUE]... [OPTION]...\n", program_invocation_short_name, member_text(kind, "name"));
-    print_wrapped(member_text(kind, "description"), 0, 0);
+    printf("Usage: %s %s [--PARAM VALUE]... [OPTION]...\n", program_invocation_short_name, json_get_text(kind, "name"));
+    print_wrapped(json_get_text(kind, "description"), 0, 0);
     print_value(json_get(kind, "formats"), ", ", formats, sizeof formats);
     printf("\n\nFormats: %s\n\nParameters:\n", formats);
     const cJSON *property;

@@ -1,11 +1,12 @@
 #include "client/uploads.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #include "base/digest.h"
 #include "client/daemon.h"
 #include "client/local_file.h"
-#include "client/members.h"
+#include "params/json.h"
 
 // An id, or a name such as builtin:torus.
 static bool is_known_to_daemon(const char *word)
@@ -54,7 +55,7 @@ cJSON *uploads_resolve(Http *http, const cJSON *kind, const cJSON *params, Error
 {
     cJSON *resolved = json_checked(cJSON_Duplicate(params, true), err), *value;
     cJSON_ArrayForEach (value, resolved) {
-        bool names_assets = member_is(json_get(kind_properties(kind), value->string), "x-type", "assets");
+        bool names_assets = json_has_text(json_get(kind_properties(kind), value->string), "x-type", "assets");
         if (names_assets && !resolve_param(http, value, err)) {
             error_blame(err, value->string);
             cJSON_Delete(resolved);

@@ -1,7 +1,9 @@
+#include <string.h>
+
 #include "base/text.h"
 #include "client/cli/commands.h"
-#include "client/members.h"
 #include "client/program.h"
+#include "params/json.h"
 
 #define ID_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
 
@@ -20,9 +22,9 @@ static bool print_job(const cJSON *job, const Arguments *arguments, Error *err)
     if (arguments_option(arguments, "json"))
         return program_print_json(job, err);
     char line[1024];
-    snprintf(line, sizeof line, "%s  %-10s %-10s %3.0f%%  %s", member_text(job, "id"), member_text(job, "kind"),
-             member_text(job, "status"), 100 * member_number(job, "progress", 0),
-             member_text(json_get(job, "error"), "detail"));
+    snprintf(line, sizeof line, "%s  %-10s %-10s %3.0f%%  %s", json_get_text(job, "id"), json_get_text(job, "kind"),
+             json_get_text(job, "status"), 100 * json_get_number(job, "progress", 0),
+             json_get_text(json_get(job, "error"), "detail"));
     text_make_printable(line);
     puts(line);
     return true;
@@ -38,7 +40,7 @@ static bool print_page(Http *http, char path[static 256], const Arguments *argum
     const cJSON *job;
     cJSON_ArrayForEach (job, json_get(page, "jobs"))
         printed = printed && print_job(job, arguments, err);
-    snprintf(path, 256, "%s%s", json_get(page, "next") ? "/v1/jobs?cursor=" : "", member_text(page, "next"));
+    snprintf(path, 256, "%s%s", json_get(page, "next") ? "/v1/jobs?cursor=" : "", json_get_text(page, "next"));
     cJSON_Delete(page);
     return printed;
 }

@@ -1,15 +1,17 @@
+#include <string.h>
+
 #include "client/cli/commands.h"
 #include "client/cli/order.h"
 #include "client/cli/progress.h"
-#include "client/members.h"
 #include "client/program.h"
+#include "params/json.h"
 #include "params/problem.h"
 
 enum { TIDY_SECONDS = 10 };
 
 static bool has_ended(const cJSON *job)
 {
-    return !member_is(job, "status", "queued") && !member_is(job, "status", "running");
+    return !json_has_text(job, "status", "queued") && !json_has_text(job, "status", "running");
 }
 
 static bool follow(Http *http, cJSON **job, Error *err)
@@ -17,16 +19,16 @@ static bool follow(Http *http, cJSON **job, Error *err)
     HttpCall poll = {.method = "GET", .wait = progress_is_shown() ? 0.1 : 20};
     while (!has_ended(*job)) {
         cJSON *newer;
-        if (!job_call(http, member_text(*job, "id"), "", poll, &newer, err))
+        if (!job_call(http, json_get_text(*job, "id"), "", poll, &newer, err))
             return err->kind == ERROR_NOT_FOUND && error_set(err, ERROR_CANCELED, "the job was deleted");
         cJSON_Delete(*job);
         *job = newer;
         if (!has_ended(newer))
-            progress_show(member_text(newer, "status"), member_number(newer, "progress", 0));
+            progress_show(json_get_text(newer, "status"), json_get_number(newer, "progress", 0));
     }
-    if (member_is(*job, "status", "canceled"))
+    if (json_has_text(*job, "status", "canceled"))
         return error_set(err, ERROR_CANCELED, "the job was canceled");
-    return member_is(*job, "status", "succeeded") || problem_read(json_get(*job, "error"), err);
+    return json_has_text(*job, "status", "succeeded") || problem_read(json_get(*job, "error"), err);
 }
 
 static int count_files(const cJSON *job, const char *format)
@@ -34,7 +36,7 @@ static int count_files(const cJSON *job, const char *format)
     int count = 0;
     const cJSON *file;
     cJSON_ArrayForEach (file, json_get(job, "files"))
-        count += member_is(file, "format", format);
+        count += json_has_text(file, "format", format);
     return count;
 }
 
@@ -44,11 +46,11 @@ static bool save_output(Http *http, cJSON *job, const Output *output, Error *err
     int count = count_files(job, output->format), saved = 0;
     cJSON *file;
     cJSON_ArrayForEach (file, json_get(job, "files")) {
-        if (!member_is(file, "format", output->format))
+        if (!json_has_text(file, "format", output->format))
             continue;
         char route[512];
-        snprintf(route, sizeof route, "/v1/jobs/%s/files/%s", member_text(job, "id"), member_text(file, "name"));
-        Path path = output_path(output->name, (int)member_number(file, "frame", 0), count > 1);
+        snprintf(route, sizeof route, "/v1/jobs/%s/files/%s", json_get_text(job, "id"), json_get_text(file, "name"));
+        Path path = output_path(output->name, (int)json_get_number(file, "frame", 0), count > 1);
         if (!output_save(http, (HttpCall){.method = "GET", .path = route}, path.text, err))
             return false;
         cJSON_DeleteItemFromObjectCaseSensitive(file, "path");
@@ -73,7 +75,7 @@ static bool save_outputs(Http *http, cJSON *job, const Order *order, Error *err)
 // A job whose files were not all saved stays on a daemon that will outlive this program, so that nothing is lost.
 static void tidy(Daemon *daemon, const cJSON *job, bool saved)
 {
-    const char *id = member_text(job, "id");
+    const char *id = json_get_text(job, "id");
     Error err;
     if (daemon->own.keeper)
         return;
@@ -81,7 +83,7 @@ static void tidy(Daemon *daemon, const cJSON *job, bool saved)
     if (saved || (program_interrupted && !has_ended(job))) {
         if (!job_call(daemon->http, id, saved ? "" : "/cancel", call, NULL, &err))
             program_say("job %s is still on the daemon: %s", id, err.detail);
-    } else if (!has_ended(job) || member_is(job, "status", "succeeded")) {
+    } else if (!has_ended(job) || json_has_text(job, "status", "succeeded")) {
         program_say("the job is at %s/v1/jobs/%s", http_url(daemon->http), id);
     }
 }
@@ -105,7 +107,7 @@ static bool make_by_job(Daemon *daemon, const Order *order, bool prints, Error *
 static bool make_by_run(Http *http, const Order *order, Error *err)
 {
     char route[256];
-    snprintf(route, sizeof route, "/v1/run/%s.%s", member_text(order->request, "kind"), order->outputs->format);
+    snprintf(route, sizeof route, "/v1/run/%s.%s", json_get_text(order->request, "kind"), order->outputs->format);
     HttpCall call = {.method = "POST", .path = route, .json = json_get(order->request, "params")};
     return output_save(http, call, output_path(order->outputs->name, 0, false).text, err);
 }
@@ -118,7 +120,7 @@ bool command_make(Daemon *daemon, const Arguments *arguments, Error *err)
     // A job goes through the daemon's disk, which a script that wants one frame need not wait for. But it can queue.
     bool prints = arguments_option(arguments, "json");
     bool direct = !prints && !progress_is_shown() && order.output_count == 1 &&
-                  member_number(json_get(order.request, "params"), "frames", 0) == 1;
+                  json_get_number(json_get(order.request, "params"), "frames", 0) == 1;
     bool saved = direct && make_by_run(daemon->http, &order, err);
     if (!direct || (!saved && err->kind == ERROR_BUSY))
         saved = make_by_job(daemon, &order, prints, err);

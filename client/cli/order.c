@@ -1,15 +1,17 @@
 #include "client/cli/order.h"
 
+#include <string.h>
+
 #include "client/flags.h"
 #include "client/local_file.h"
-#include "client/members.h"
 #include "client/uploads.h"
+#include "params/json.h"
 
 // A picture format that can hold an animation is for nothing else. A mesh format holds only a morph's.
 static bool holds_animation(const cJSON *format, const cJSON *kind)
 {
-    bool picture = !strncmp(member_text(format, "media_type"), "image/", 6);
-    return member_flag(format, "animated") && (picture || json_get(kind_properties(kind), "duration"));
+    bool picture = !strncmp(json_get_text(format, "media_type"), "image/", 6);
+    return json_get_bool(format, "animated") && (picture || json_get(kind_properties(kind), "duration"));
 }
 
 static bool add_output(const Daemon *daemon, const cJSON *kind, const char *name, const char *chosen, Order *order,
@@ -23,7 +25,7 @@ static bool add_output(const Daemon *daemon, const cJSON *kind, const char *name
         return error_blame(err, chosen ? "format" : "output");
     order->outputs[order->output_count++] = (Output){
         .name = name,
-        .format = member_text(format, "name"),
+        .format = json_get_text(format, "name"),
         .animated = holds_animation(format, kind),
         .numbered = output_is_numbered(name),
     };
@@ -89,13 +91,13 @@ static cJSON *read_params(Daemon *daemon, const Arguments *arguments, const cJSO
 
 static bool make_request(Daemon *daemon, const Arguments *arguments, const cJSON *saved, Order *order, Error *err)
 {
-    const cJSON *kind = daemon_kind(daemon, saved ? member_text(saved, "kind") : arguments->words[0], err);
+    const cJSON *kind = daemon_kind(daemon, saved ? json_get_text(saved, "kind") : arguments->words[0], err);
     if (!kind || !read_outputs(daemon, kind, arguments, order, err))
         return false;
     cJSON *params = read_params(daemon, arguments, kind, json_get(saved, "params"), order, err);
     if (!params)
         return false;
-    cJSON *request = json_with_text(cJSON_CreateObject(), "kind", member_text(kind, "name"));
+    cJSON *request = json_with_text(cJSON_CreateObject(), "kind", json_get_text(kind, "name"));
     request = json_with(json_with(request, "params", params), "formats", list_formats(order));
     order->request = json_checked(request, err);
     return order->request;

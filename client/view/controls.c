@@ -1,12 +1,13 @@
 // The keys and the mouse. One table binds them and explains them.
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "client/daemon.h"
 #include "client/help.h"
-#include "client/members.h"
 #include "client/program.h"
 #include "client/view/viewer.h"
+#include "params/json.h"
 
 #define RADIANS_A_PIXEL 0.0025
 #define HURRY 4.0
@@ -42,8 +43,8 @@ static void set_number(Viewer *viewer, const char *name, double value)
     const cJSON *property = json_get(kind_properties(viewer->session.kind), name);
     char text[32];
     snprintf(text, sizeof text, "%.6g", value);
-    value =
-        CLAMP(atof(text), member_number(property, "minimum", -INFINITY), member_number(property, "maximum", INFINITY));
+    value = CLAMP(atof(text), json_get_number(property, "minimum", -INFINITY),
+                  json_get_number(property, "maximum", INFINITY));
     session_set(&viewer->session, name, cJSON_CreateNumber(value));
 }
 

@@ -1,5 +1,5 @@
-#include "client/members.h"
 #include "client/view/viewer.h"
+#include "params/json.h"
 
 // A job has one level of detail, so of a wide horizon it takes the nearest part: this far to each side of a point
 // that lies ahead of the eye.
@@ -35,7 +35,7 @@ static cJSON *with_window(cJSON *changes, const Viewer *viewer, Camera *camera)
         changes = json_with_bool(json_with(changes, "size", json_vec3(box_size(cells))), "closed", false);
     }
     if (json_get(in_force, "ground_height")) // Left out, it would follow the window.
-        changes = json_with_number(changes, "ground_height", member_number(in_force, "ground_height", 0));
+        changes = json_with_number(changes, "ground_height", json_get_number(in_force, "ground_height", 0));
     camera->eye = vec3_add(camera->eye, vec3_sub(viewer->offset, origin));
     camera->target = vec3_add(camera->target, vec3_sub(viewer->offset, origin));
     return json_with_bool(json_with(changes, "origin", json_vec3(origin)), "scroll", false);
@@ -52,7 +52,7 @@ cJSON *export_job(const Viewer *viewer)
     changes = json_with_number(json_with_number(changes, "width", viewer->width), "height", viewer->height);
 
     Error err;
-    cJSON *job = json_with_text(cJSON_CreateObject(), "kind", member_text(session->kind, "name"));
+    cJSON *job = json_with_text(cJSON_CreateObject(), "kind", json_get_text(session->kind, "name"));
     job = json_with(job, "params", changes ? json_merge(session->accepted, changes, &err) : NULL);
     cJSON_Delete(changes);
     return json_with(job, "formats", cJSON_CreateStringArray((const char *[]){"glb", "png"}, 2));

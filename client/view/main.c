@@ -1,6 +1,7 @@
 // isoforge-view: a window onto a stream. It decodes and draws; the daemon computes.
 
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/compute.h"
@@ -8,10 +9,10 @@
 #include "base/version.h"
 #include "client/flags.h"
 #include "client/help.h"
-#include "client/members.h"
 #include "client/program.h"
 #include "client/uploads.h"
 #include "client/view/viewer.h"
+#include "params/json.h"
 
 #define DENSITY_STEP 0.01
 enum { STEPS_IN_A_VOLUME = 50 };
@@ -67,7 +68,7 @@ static cJSON *revive(void *context, Error *err)
     cJSON *params = uploads_resolve(source->daemon.http, source->kind, source->params, err);
     for (cJSON *value = params ? params->child : NULL, *next; value; value = next) {
         next = value->next;
-        if (!member_is(json_get(kind_properties(source->kind), value->string), "x-type", "assets"))
+        if (!json_has_text(json_get(kind_properties(source->kind), value->string), "x-type", "assets"))
             cJSON_Delete(cJSON_DetachItemViaPointer(params, value)); // Keys may have changed it since.
     }
     return params;

@@ -1,9 +1,10 @@
 // The window, and drawing in it.
 
 #include <stdlib.h>
+#include <string.h>
 
-#include "client/members.h"
 #include "client/view/viewer.h"
+#include "params/json.h"
 
 #define NEAREST_CELLS 0.25
 enum { SAMPLES = 4, CROSSHAIR_ARM = 6 };
@@ -99,7 +100,7 @@ static Pass plan_pass(const Viewer *viewer)
         pass.near = NEAREST_CELLS;
     } else if (session_is_world(session) && vec3_length(session->clock.velocity) > 0) {
         pass.clips = true; // Chunks stay whole along the way that they scroll.
-        pass.clip.high = member_vec3(json_get(session->answer, "params"), "size", vec3_all(0));
+        pass.clip.high = json_get_vec3(json_get(session->answer, "params"), "size", vec3_all(0));
     }
     return pass;
 }

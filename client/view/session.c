@@ -1,9 +1,11 @@
 #include "client/view/session.h"
 
+#include <string.h>
+
 #include "base/clock.h"
 #include "client/daemon.h"
-#include "client/members.h"
 #include "client/program.h"
+#include "params/json.h"
 #include "params/problem.h"
 #include "render/look_json.h"
 
@@ -42,7 +44,7 @@ double session_number(const Session *session, const char *name)
 
 Vec3 session_size(const Session *session)
 {
-    return value_vec3(session_value(session, "size"), vec3_all(session_number(session, "size")));
+    return json_to_vec3(session_value(session, "size"), vec3_all(session_number(session, "size")));
 }
 
 static cJSON *message_of(const char *type)
@@ -90,7 +92,7 @@ void session_set_view(Session *session, Camera camera, int width, int height)
     cJSON *view = json_with(message_of("view"), "eye", json_vec3(camera.eye));
     view = json_with(json_with(view, "target", json_vec3(camera.target)), "up", json_vec3(camera.up));
     view = json_with_number(json_with_number(view, "width", width), "height", height);
-    double moved = vec3_length(vec3_sub(camera.eye, member_vec3(session->view, "eye", vec3_all(INFINITY))));
+    double moved = vec3_length(vec3_sub(camera.eye, json_get_vec3(session->view, "eye", vec3_all(INFINITY))));
     if (session->pictures ? cJSON_Compare(view, session->view, true)
                           : session->view_distance == 0 || moved < CHUNK_VIEW_SLACK) {
         cJSON_Delete(view);
@@ -124,7 +126,7 @@ static cJSON *resumed_params(const Session *session)
 void session_subscribe(Session *session)
 {
     bool chunks = session_is_world(session) && !session->pictures;
-    cJSON *message = json_with_text(message_of("subscribe"), "kind", member_text(session->kind, "name"));
+    cJSON *message = json_with_text(message_of("subscribe"), "kind", json_get_text(session->kind, "name"));
     message = json_with(message, "params", resumed_params(session));
     message = json_with_text(message, "as", session->pictures ? "image" : "mesh");
     message = json_with_text(message, "encoding", session->lattice ? "lattice" : "plain");
@@ -162,9 +164,9 @@ static bool on_lost(Session *session, const Error *cause, Error *err)
 
 static bool on_answer(Session *session, Event *event, Error *err)
 {
-    if (member_is(event->json, "type", "subscribed"))
+    if (json_has_text(event->json, "type", "subscribed"))
         stage_start_over(&session->stage);
-    if (!session->accepted || member_number(event->json, "id", 0) >= session->params_id) {
+    if (!session->accepted || json_get_number(event->json, "id", 0) >= session->params_id) {
         cJSON_Delete(session->accepted);
         session->accepted = cJSON_Duplicate(session->given, true);
     }
@@ -177,10 +179,10 @@ static bool on_answer(Session *session, Event *event, Error *err)
 static void on_clock(Session *session, const Event *event)
 {
     session->clock = (StreamClock){
-        .time = member_number(event->json, "time", 0),
-        .rate = member_number(event->json, "rate", 1),
-        .offset = member_vec3(event->json, "offset", vec3_all(0)),
-        .velocity = member_vec3(event->json, "velocity", vec3_all(0)),
+        .time = json_get_number(event->json, "time", 0),
+        .rate = json_get_number(event->json, "rate", 1),
+        .offset = json_get_vec3(event->json, "offset", vec3_all(0)),
+        .velocity = json_get_vec3(event->json, "velocity", vec3_all(0)),
         .arrival = event->arrival,
     };
 }
@@ -189,12 +191,12 @@ static bool on_commit(Session *session, const cJSON *commit, Error *err)
 {
     const Stage *stage = &session->stage;
     const cJSON *drop = json_get(commit, "drop");
-    bool settled = member_flag(commit, "settled") && member_number(commit, "answers", 0) >= session->last_id;
+    bool settled = json_get_bool(commit, "settled") && json_get_number(commit, "answers", 0) >= session->last_id;
     session->changed |= stage->waiting.count || stage->waiting_picture.pixels || cJSON_GetArraySize(drop) ||
                         (settled && !session->settled);
     session->settled |= settled;
     session->committed = true;
-    session->shown_time = member_number(commit, "time", 0);
+    session->shown_time = json_get_number(commit, "time", 0);
     return stage_commit(&session->stage, drop, err);
 }
 
@@ -205,7 +207,7 @@ static bool on_refusal(Session *session, const cJSON *message, Error *err)
     if (!session->committed)
         return false;
     program_complain(err);
-    if (member_number(message, "id", 0) != session->params_id)
+    if (json_get_number(message, "id", 0) != session->params_id)
         return true;
     bool undone = session->accepted && !cJSON_Compare(session->given, session->accepted, true);
     if (undone) {
@@ -218,7 +220,7 @@ static bool on_refusal(Session *session, const cJSON *message, Error *err)
 
 static bool on_text(Session *session, Event *event, Error *err)
 {
-    const char *type = member_text(event->json, "type");
+    const char *type = json_get_text(event->json, "type");
     if (!strcmp(type, "commit"))
         return on_commit(session, event->json, err);
     if (!strcmp(type, "error"))

@@ -1,8 +1,10 @@
 #include "client/view/viewer.h"
 
+#include <string.h>
+
 #include "base/clock.h"
-#include "client/members.h"
 #include "client/program.h"
+#include "params/json.h"
 
 #define IDLE_SECONDS 0.1           // Signals do not wake GLFW.
 #define SHORTEST_FRAME (1 / 240.0) // Where no display sets the pace.
@@ -33,8 +35,8 @@ void viewer_place(Viewer *viewer)
 {
     const Session *session = &viewer->session;
     const cJSON *given = json_get(session->answer, "camera");
-    Camera camera = {member_vec3(given, "eye", vec3(0, 0, 1)), member_vec3(given, "target", vec3_all(0)),
-                     member_vec3(given, "up", vec3(0, 1, 0)), member_number(given, "fov", 45)};
+    Camera camera = {json_get_vec3(given, "eye", vec3(0, 0, 1)), json_get_vec3(given, "target", vec3_all(0)),
+                     json_get_vec3(given, "up", vec3(0, 1, 0)), json_get_number(given, "fov", 45)};
     double speed =
         session_is_world(session) ? FLYING_CELLS_A_SECOND : vec3_length(vec3_sub(camera.eye, camera.target)) / 3;
     viewer->pilot = pilot_from_camera(camera, speed);

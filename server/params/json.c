@@ -168,6 +168,41 @@ cJSON *json_get(const cJSON *object, const char *key)
     return cJSON_IsNull(member) ? NULL : member;
 }
 
+const char *json_get_text(const cJSON *object, const char *key)
+{
+    const char *text = cJSON_GetStringValue(json_get(object, key));
+    return text ? text : "";
+}
+
+bool json_has_text(const cJSON *object, const char *key, const char *text)
+{
+    return !strcmp(json_get_text(object, key), text);
+}
+
+bool json_get_bool(const cJSON *object, const char *key)
+{
+    return cJSON_IsTrue(json_get(object, key));
+}
+
+double json_get_number(const cJSON *object, const char *key, double otherwise)
+{
+    const cJSON *number = json_get(object, key);
+    return cJSON_IsNumber(number) ? number->valuedouble : otherwise;
+}
+
+Vec3 json_to_vec3(const cJSON *vector, Vec3 otherwise)
+{
+    if (!cJSON_IsArray(vector) || cJSON_GetArraySize(vector) != 3)
+        return otherwise;
+    const cJSON *x = vector->child;
+    return vec3(x->valuedouble, x->next->valuedouble, x->next->next->valuedouble);
+}
+
+Vec3 json_get_vec3(const cJSON *object, const char *key, Vec3 otherwise)
+{
+    return json_to_vec3(json_get(object, key), otherwise);
+}
+
 static cJSON *keep_or_free(bool added, cJSON *container, cJSON *item)
 {
     if (added)

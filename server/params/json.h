@@ -17,6 +17,14 @@ MUST_USE bool json_print(const cJSON *json, Buffer *out, Error *err);
 // The member named exactly `key`, or NULL if it is absent or null, or `object` is no object.
 cJSON *json_get(const cJSON *object, const char *key);
 
+// For JSON that our own programs wrote. What is absent or of another type gives "", false or `otherwise`.
+const char *json_get_text(const cJSON *object, const char *key);
+bool json_has_text(const cJSON *object, const char *key, const char *text);
+bool json_get_bool(const cJSON *object, const char *key);
+double json_get_number(const cJSON *object, const char *key, double otherwise);
+Vec3 json_get_vec3(const cJSON *object, const char *key, Vec3 otherwise);
+Vec3 json_to_vec3(const cJSON *vector, Vec3 otherwise);
+
 // Builders. Each takes over `item` and returns the container. If either is NULL, or memory runs out, both are freed
 // and the result is NULL: write `object = json_with(object, …)` throughout and check once at the end.
 MUST_USE cJSON *json_with(cJSON *object, const char *key, cJSON *item);
