@@ -11,8 +11,7 @@
 // An id, or a name such as builtin:torus.
 static bool is_known_to_daemon(const char *word)
 {
-    bool id = strlen(word) == DIGEST_LENGTH && strspn(word, "0123456789abcdef") == DIGEST_LENGTH;
-    return (id || !strncmp(word, "builtin:", 8)) && access(word, F_OK) != 0;
+    return (is_digest(word) || !strncmp(word, "builtin:", 8)) && access(word, F_OK) != 0;
 }
 
 static bool send_if_missing(Http *http, const char *path, Bytes bytes, const Digest *id, Error *err)

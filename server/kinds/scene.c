@@ -13,15 +13,6 @@ enum { PICTURE_PARTS = FRAME_PIXELS | FRAME_DEPTH };
 
 typedef bool AssetVisitor(const Scene *scene, const Param *row, const char *id, void *context, Error *err);
 
-static bool is_built_in(const Param *row, const char *name)
-{
-    for (const char *const *choice = row->choices; choice && *choice; choice++) {
-        if (strcmp(name, *choice) == 0)
-            return true;
-    }
-    return false;
-}
-
 static bool visit_assets(const Scene *scene, AssetVisitor *visit, void *context, Error *err)
 {
     const ParamTable *table = &scene->kind->params;
@@ -31,7 +22,7 @@ static bool visit_assets(const Scene *scene, AssetVisitor *visit, void *context,
         const AssetList *list = (const AssetList *)((const char *)scene->params + row->offset);
         const cJSON *name = list->first;
         for (size_t i = 0; i < list->count; i++, name = name->next) {
-            if (!is_built_in(row, name->valuestring) && !visit(scene, row, name->valuestring, context, err))
+            if (!param_has_choice(row, name->valuestring) && !visit(scene, row, name->valuestring, context, err))
                 return false;
         }
     }

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/digest.h"
 #include "params/color.h"
 
 static bool in_range(const Param *row, const cJSON *json, bool whole)
@@ -93,14 +94,19 @@ static bool read_text(const Param *row, const cJSON *json, void *value)
     return !json || cJSON_IsString(json);
 }
 
+bool param_has_choice(const Param *row, const char *name)
+{
+    for (const char *const *choice = row->choices; choice && *choice; choice++) {
+        if (strcmp(name, *choice) == 0)
+            return true;
+    }
+    return false;
+}
+
 static bool is_asset_name(const Param *row, const cJSON *json)
 {
     const char *name = cJSON_GetStringValue(json);
-    for (int i = 0; name && row->choices && row->choices[i]; i++) {
-        if (strcmp(name, row->choices[i]) == 0)
-            return true;
-    }
-    return name && strspn(name, "0123456789abcdef") == ASSET_ID_DIGITS && !name[ASSET_ID_DIGITS];
+    return name && (is_digest(name) || param_has_choice(row, name));
 }
 
 static bool read_assets(const Param *row, const cJSON *json, void *value)

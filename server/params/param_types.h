@@ -3,8 +3,6 @@
 
 #include "params/params.h"
 
-enum { ASSET_ID_DIGITS = 64 };
-
 typedef struct ParamBehaviour {
     const char *name;
     // Stores `json` in `value`, or the default if it is NULL. False if it does not fit the row.

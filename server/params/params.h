@@ -104,3 +104,6 @@ MUST_USE bool params_add_text(const ParamGroup *groups, size_t group_count, cons
 
 // The "x-type" of the parameter called `name`, or NULL.
 const char *param_type_name(const ParamGroup *groups, size_t group_count, const char *name);
+
+// Whether `name` is exactly one of the row's choices. In a row of assets, those are the built-in ones.
+bool param_has_choice(const Param *row, const char *name);
