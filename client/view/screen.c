@@ -113,7 +113,7 @@ typedef struct Sighting {
 static int compare_distances(const void *first, const void *second)
 {
     const Sighting *a = first, *b = second;
-    return (a->distance > b->distance) - (a->distance < b->distance);
+    return COMPARE(a->distance, b->distance);
 }
 
 // Nearest first, so that what is hidden is not shaded.

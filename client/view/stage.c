@@ -5,10 +5,7 @@
 static int compare_places(const void *first, const void *second)
 {
     const WireHeader *a = &((const Piece *)first)->header, *b = &((const Piece *)second)->header;
-    for (int axis = 0; axis < 3; axis++)
-        if (a->origin[axis] != b->origin[axis])
-            return a->origin[axis] < b->origin[axis] ? -1 : 1;
-    return a->level - b->level;
+    return chunk_compare_places(a->origin, a->level, b->origin, b->level);
 }
 
 // Of two pieces for one place, the one that stays comes last.

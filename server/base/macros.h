@@ -11,6 +11,7 @@
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define CLAMP(value, low, high) MIN(MAX(value, low), high)
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b))) // -1, 0 or 1, as qsort() wants.
 
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)

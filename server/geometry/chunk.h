@@ -14,6 +14,16 @@ typedef struct ChunkKey {
     uint64_t caps;     // Bit 2·axis closes the solid at the low side, and the next bit at the high side.
 } ChunkKey;
 
+// Orders places in the world, each an origin and a level, for qsort() and bsearch().
+static inline int chunk_compare_places(const int64_t origin[3], int level, const int64_t other[3], int other_level)
+{
+    for (int axis = 0; axis < 3; axis++) {
+        if (origin[axis] != other[axis])
+            return COMPARE(origin[axis], other[axis]);
+    }
+    return COMPARE(level, other_level);
+}
+
 // A chunk with seams is whole and has no caps. Each offset is -1, 0 or 1.
 static inline uint32_t chunk_seam_bit(int dx, int dy, int dz)
 {

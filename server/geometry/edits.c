@@ -2,9 +2,12 @@
 
 #include <stdlib.h>
 
+#include "base/limits.h"
 #include "base/memory.h"
+#include "geometry/sort.h"
 
 enum { MORTON_BITS = 16, INDEX_BITS = 16 };
+_Static_assert(LIMIT_EDITS <= 1 << INDEX_BITS, "an edit's index fits below its Morton code");
 
 Box edit_reach(const Edit *edit)
 {
@@ -25,12 +28,6 @@ static uint64_t morton_code(Vec3 point, Box all)
     return code;
 }
 
-static int compare_keys(const void *a, const void *b)
-{
-    uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
-    return (left > right) - (left < right);
-}
-
 static bool sort_leaves(Edits *edits, Error *err)
 {
     uint64_t *keys = mem_alloc(edits->count, sizeof *keys, err);
@@ -41,7 +38,7 @@ static bool sort_leaves(Edits *edits, Error *err)
         all = box_join(all, edit_reach(&edits->list[i]));
     for (size_t i = 0; i < edits->count; i++)
         keys[i] = morton_code(edits->list[i].center, all) << INDEX_BITS | i;
-    qsort(keys, edits->count, sizeof *keys, compare_keys);
+    sort_words(keys, edits->count);
     for (size_t i = 0; i < edits->count; i++)
         edits->order[i] = keys[i] & ((1 << INDEX_BITS) - 1);
     mem_free(keys);
@@ -102,7 +99,7 @@ bool edits_touch(const Edits *edits, EditOp op, Box box)
 
 static int compare_indices(const void *a, const void *b)
 {
-    return (int)*(const uint32_t *)a - (int)*(const uint32_t *)b;
+    return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
 }
 
 size_t edits_find(const Edits *edits, Box box, uint32_t *found)

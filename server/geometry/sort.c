@@ -1,6 +1,18 @@
 #include "geometry/sort.h"
 
+#include <stdlib.h>
+
 enum { DIGITS = 256 };
+
+static int compare_words(const void *a, const void *b)
+{
+    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+void sort_words(uint64_t *words, size_t count)
+{
+    qsort(words, count, sizeof *words, compare_words);
+}
 
 void sort_counts_to_starts(uint32_t *counts, size_t group_count)
 {

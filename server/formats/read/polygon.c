@@ -68,7 +68,7 @@ static double turn(const Corner *a, const Corner *b, const Corner *c)
 static int compare_x(const void *left, const void *right)
 {
     const Corner *a = *(Corner *const *)left, *b = *(Corner *const *)right;
-    return (a->x > b->x) - (a->x < b->x);
+    return COMPARE(a->x, b->x);
 }
 
 // Projects along the normal's largest axis, which rounds nothing.
