@@ -4,12 +4,13 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text.h"
+
 static FlagName respell(const char *name, size_t length, char from, char to)
 {
     FlagName result;
     snprintf(result.text, sizeof result.text, "%.*s", (int)length, name);
-    for (char *at = result.text; (at = strchr(at, from));)
-        *at = to;
+    text_replace(result.text, from, to);
     return result;
 }
 

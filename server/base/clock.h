@@ -12,6 +12,11 @@ static inline double clock_now(void)
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
+static inline double clock_milliseconds_since(double start)
+{
+    return 1000 * (clock_now() - start);
+}
+
 // Waits on a condition until clock_now() reaches `deadline`; false if it did.
 static inline bool clock_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, double deadline)
 {

@@ -132,6 +132,19 @@ ALWAYS_INLINE F32x8 f32x8_clamp(F32x8 lanes, float low, float high)
     return f32x8_min(f32x8_max(lanes, f32x8_all(low)), f32x8_all(high));
 }
 
+// `from` where `share` is 0, and `to` where it is 1.
+ALWAYS_INLINE F32x8 f32x8_mix(F32x8 from, F32x8 to, F32x8 share)
+{
+    return from + share * (to - from);
+}
+
+// Rises from 0 to 1 as `lanes` do, and is level outside that range and at its ends.
+ALWAYS_INLINE F32x8 f32x8_smoothstep(F32x8 lanes)
+{
+    lanes = f32x8_clamp(lanes, 0, 1);
+    return lanes * lanes * (3 - 2 * lanes);
+}
+
 ALWAYS_INLINE F32x8 f32x8_abs(F32x8 lanes)
 {
     return (F32x8)((I32x8)lanes & INT32_MAX);

@@ -43,6 +43,12 @@ void text_make_printable(char *text)
     }
 }
 
+void text_replace(char *text, char from, char to)
+{
+    while ((text = strchr(text, from)))
+        *text++ = to;
+}
+
 // Levenshtein distance, ignoring case, over at most the first LONGEST bytes of each word.
 static int edit_distance(const char *a, const char *b)
 {

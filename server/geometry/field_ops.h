@@ -23,8 +23,8 @@ ALWAYS_INLINE F32x8 shape_depth(FieldOp op, const float vector[3], float value, 
 ALWAYS_INLINE F32x8 terrace(const FieldNode *node, F32x8 value)
 {
     F32x8 steps = value * (1 / node->value), whole = f32x8_floor(steps);
-    F32x8 rise = f32x8_clamp((steps - whole - 0.5f) * (1 / (1 - 0.95f * node->sharpness)) + 0.5f, 0, 1);
-    return (whole + rise * rise * (3 - 2 * rise)) * node->value;
+    F32x8 rise = f32x8_smoothstep((steps - whole - 0.5f) * (1 / (1 - 0.95f * node->sharpness)) + 0.5f);
+    return (whole + rise) * node->value;
 }
 
 // How far a smooth minimum lies below the true one: a parabola that joins both inputs without a crease.

@@ -163,11 +163,6 @@ size_t scene_estimate_bytes(const Scene *scene, const Format *const *wanted, siz
     return bytes + (size_t)writing;
 }
 
-static double milliseconds_since(double start)
-{
-    return 1000 * (clock_now() - start);
-}
-
 bool scene_prepare(Scene *scene, Stats *stats, Error *err)
 {
     double start = clock_now();
@@ -180,7 +175,7 @@ bool scene_prepare(Scene *scene, Stats *stats, Error *err)
     Camera camera = camera_frame(scene_view(scene).camera, scene->bounds, scene->look.style, aspect);
     common->eye = camera.eye;
     common->target = camera.target;
-    stats->prepare_ms += milliseconds_since(start);
+    stats->prepare_ms += clock_milliseconds_since(start);
     return true;
 }
 
@@ -223,7 +218,7 @@ static bool make_geometry(Scene *scene, double time, unsigned parts, Frame *out,
         return false;
     stats->vertices += out->mesh.vertex_count;
     stats->triangles += out->mesh.triangle_count;
-    stats->mesh_ms += milliseconds_since(start);
+    stats->mesh_ms += clock_milliseconds_since(start);
     return true;
 }
 
@@ -261,7 +256,7 @@ static bool make_picture(Scene *scene, double time, unsigned parts, const View *
     stats->renderer = "egl";
     bool made = scene->kind->picture ? scene->kind->picture(scene, time, &view, &out->image, &stats->renderer, err)
                                      : draw_mesh(scene, time, view, out, err);
-    stats->render_ms += milliseconds_since(start);
+    stats->render_ms += clock_milliseconds_since(start);
     return made;
 }
 
