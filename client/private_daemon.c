@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
-#include <libgen.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
@@ -16,6 +15,7 @@
 #include <unistd.h>
 
 #include "base/digest.h"
+#include "base/machine.h"
 
 #define READY "listening on "
 
@@ -107,15 +107,6 @@ static _Noreturn void become_keeper(const Launch *launch)
     _exit(EXIT_SUCCESS);
 }
 
-static bool find_program(Launch *launch, Error *err)
-{
-    char self[PATH_MAX];
-    if (!realpath("/proc/self/exe", self))
-        return error_from_errno(err, "cannot tell where this program is");
-    snprintf(launch->program, sizeof launch->program, "%s/isoforged", dirname(self));
-    return true;
-}
-
 static bool start_keeper(PrivateDaemon *daemon, Launch *launch, Error *err)
 {
     int ends[2];
@@ -154,8 +145,9 @@ bool private_daemon_start(PrivateDaemon *out, Error *err)
 {
     *out = (PrivateDaemon){0};
     Launch launch = {.token = out->token, .log = memfd_create("isoforged.log", MFD_CLOEXEC)};
-    bool started = find_program(&launch, err) && digest_random(out->token, sizeof out->token, err) &&
-                   start_keeper(out, &launch, err) && read_greeting(out, launch.log, err);
+    bool started = machine_beside_program("isoforged", launch.program, err) &&
+                   digest_random(out->token, sizeof out->token, err) && start_keeper(out, &launch, err) &&
+                   read_greeting(out, launch.log, err);
     close(launch.log);
     if (!started)
         private_daemon_stop(out);

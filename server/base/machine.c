@@ -1,6 +1,6 @@
 #include "base/machine.h"
 
-#include <limits.h>
+#include <libgen.h>
 #include <math.h>
 #include <sched.h>
 #include <stdio.h>
@@ -75,4 +75,14 @@ Machine machine_limits_under(const char *root)
 Machine machine_limits(void)
 {
     return machine_limits_under("");
+}
+
+bool machine_beside_program(const char *relative, char path[PATH_MAX], Error *err)
+{
+    // Not realpath(), which fails once an upgrade has replaced the running program's file.
+    char self[PATH_MAX] = "";
+    if (readlink("/proc/self/exe", self, sizeof self - 1) < 0)
+        return error_from_errno(err, "cannot tell where this program is");
+    snprintf(path, PATH_MAX, "%s/%s", dirname(self), relative);
+    return true;
 }

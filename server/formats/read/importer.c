@@ -14,6 +14,7 @@
 #include "base/budget.h"
 #include "base/clock.h"
 #include "base/compute.h"
+#include "base/machine.h"
 #include "formats/import/protocol.h"
 
 #define PROGRAM "isoforge-import"
@@ -30,11 +31,8 @@ typedef struct Import {
 // Beside this program in a build, and in libexec once installed.
 static bool find_program(char path[PATH_MAX], Error *err)
 {
-    static const char *const places[] = {"/" PROGRAM, "/../libexec/isoforge/" PROGRAM};
-    ssize_t length = readlink("/proc/self/exe", path, PATH_MAX - 64);
-    char *slash = length > 0 ? memrchr(path, '/', (size_t)length) : NULL;
-    for (size_t i = 0; slash && i < COUNT_OF(places); i++) {
-        memcpy(slash, places[i], strlen(places[i]) + 1);
+    static const char *const places[] = {PROGRAM, "../libexec/isoforge/" PROGRAM};
+    for (size_t i = 0; i < COUNT_OF(places) && machine_beside_program(places[i], path, err); i++) {
         if (access(path, X_OK) == 0)
             return true;
     }
