@@ -236,7 +236,18 @@ ALWAYS_INLINE F32x8 f32x8_with_sign(F32x8 magnitude, F32x8 sign)
     return (F32x8)((I32x8)f32x8_abs(magnitude) | ((I32x8)sign & INT32_MIN));
 }
 
-// Stores 24 floats: x, y and z of lane 0, then of lane 1, and so on.
+// Loads 24 floats: x, y and z of lane 0, then of lane 1, and so on.
+ALWAYS_INLINE void f32x8_load_xyz(const float *from, F32x8 *x, F32x8 *y, F32x8 *z)
+{
+    // Across three vectors, each axis takes every lane once; two blends collect it and a permutation sorts it.
+    I32x8 a = i32x8_load(from), b = i32x8_load(from + LANES), c = i32x8_load(from + 2 * LANES);
+    I32x8 zeros = LANE_INDICES % 3 == 0, ones = LANE_INDICES % 3 == 1, order = LANE_INDICES * 3;
+    *x = (F32x8)i32x8_permute(i32x8_select(zeros, a, i32x8_select(ones, b, c)), order);
+    *y = (F32x8)i32x8_permute(i32x8_select(zeros, c, i32x8_select(ones, a, b)), order + 1);
+    *z = (F32x8)i32x8_permute(i32x8_select(zeros, b, i32x8_select(ones, c, a)), order + 2);
+}
+
+// Stores 24 floats in the same order.
 ALWAYS_INLINE void f32x8_store_xyz(float *to, F32x8 x, F32x8 y, F32x8 z)
 {
 #ifdef __AVX2__

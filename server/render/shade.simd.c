@@ -26,11 +26,6 @@ void SIMD(shade_splat)(const ShadowMap *map, const float *positions, size_t coun
     }
 }
 
-ALWAYS_INLINE F32x8 mix(F32x8 a, F32x8 b, F32x8 share)
-{
-    return a + (b - a) * share;
-}
-
 // From 0 to 255.
 ALWAYS_INLINE I32x8 hidden_share(const ShadowMap *map, Real3 p, Real3 normal)
 {
@@ -43,7 +38,8 @@ ALWAYS_INLINE I32x8 hidden_share(const ShadowMap *map, Real3 p, Real3 normal)
         hidden[corner] = f32x8_clamp((height - place.z) * (255 / map->penumbra), 0, 255);
     }
     F32x8 across = place.x - column;
-    return f32x8_to_int(mix(mix(hidden[0], hidden[1], across), mix(hidden[2], hidden[3], across), place.y - row));
+    return f32x8_to_int(
+        f32x8_mix(f32x8_mix(hidden[0], hidden[1], across), f32x8_mix(hidden[2], hidden[3], across), place.y - row));
 }
 
 void SIMD(shade_look_up)(const ShadowMap *sun, const ShadowMap *sky, const float *positions, const float *normals,

@@ -17,13 +17,9 @@ ALWAYS_INLINE Real3 real3_load(const float *triples, size_t first, size_t count)
         I32x8 at = lanes_from(first, count) * 3;
         return real3(f32x8_gather(triples, at), f32x8_gather(triples + 1, at), f32x8_gather(triples + 2, at));
     }
-    // Across three vectors, each axis takes every lane once; two blends collect it and a permutation sorts it.
-    const float *from = triples + 3 * first;
-    I32x8 a = i32x8_load(from), b = i32x8_load(from + LANES), c = i32x8_load(from + 2 * LANES);
-    I32x8 zeros = LANE_INDICES % 3 == 0, ones = LANE_INDICES % 3 == 1, order = LANE_INDICES * 3;
-    return real3((F32x8)i32x8_permute(i32x8_select(zeros, a, i32x8_select(ones, b, c)), order),
-                 (F32x8)i32x8_permute(i32x8_select(zeros, c, i32x8_select(ones, a, b)), order + 1),
-                 (F32x8)i32x8_permute(i32x8_select(zeros, b, i32x8_select(ones, c, a)), order + 2));
+    Real3 loaded;
+    f32x8_load_xyz(triples + 3 * first, &loaded.x, &loaded.y, &loaded.z);
+    return loaded;
 }
 
 ALWAYS_INLINE Real real3_along(Real3 v, const float *direction)

@@ -27,12 +27,6 @@ ALWAYS_INLINE F32x8 draw(U32x8 *state)
     return f32x8_from_int((I32x8)*state >> 8) * 0x1p-23F;
 }
 
-ALWAYS_INLINE F32x8 smooth_step(F32x8 x)
-{
-    x = f32x8_clamp(x, 0, 1);
-    return x * x * (3 - 2 * x);
-}
-
 // The jet's direction and two across it, each as long as the most speed that chance adds that way.
 static void spread_axes(const Emitter *emitter, Vec3 axes[3])
 {
@@ -102,7 +96,7 @@ void SIMD(emitter_fill)(const Emitter *emitter, double time, size_t first, size_
         f32x8_store_xyz(out->positions + 3 * i, (float)start.x + velocity.at[0] * age,
                         (float)start.y + height_at(emitter, velocity.at[1], age),
                         (float)start.z + velocity.at[2] * age);
-        F32x8 size = smooth_step(phase * (1 / GROWING)) * smooth_step((1 - phase) * (1 / SHRINKING));
+        F32x8 size = f32x8_smoothstep(phase * (1 / GROWING)) * f32x8_smoothstep((1 - phase) * (1 / SHRINKING));
         f32x8_store(out->radii + i, size * (float)emitter->radius);
     }
 }

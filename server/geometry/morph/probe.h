@@ -4,11 +4,6 @@
 #include "base/simd.h"
 #include "geometry/grid.h"
 
-ALWAYS_INLINE F32x8 f32x8_blend(F32x8 from, F32x8 to, F32x8 share)
-{
-    return from + share * (to - from);
-}
-
 ALWAYS_INLINE double load_pair(const float *values)
 {
     double pair;
@@ -23,8 +18,8 @@ ALWAYS_INLINE F32x8 probe_along_x(const float *row, const int32_t at[LANES], F32
         (F32x8)(F64x4){load_pair(row + at[0]), load_pair(row + at[1]), load_pair(row + at[4]), load_pair(row + at[5])};
     F32x8 b =
         (F32x8)(F64x4){load_pair(row + at[2]), load_pair(row + at[3]), load_pair(row + at[6]), load_pair(row + at[7])};
-    return f32x8_blend(__builtin_shufflevector(a, b, 0, 2, 8, 10, 4, 6, 12, 14),
-                       __builtin_shufflevector(a, b, 1, 3, 9, 11, 5, 7, 13, 15), share);
+    return f32x8_mix(__builtin_shufflevector(a, b, 0, 2, 8, 10, 4, 6, 12, 14),
+                     __builtin_shufflevector(a, b, 1, 3, 9, 11, 5, 7, 13, 15), share);
 }
 
 // Trilinear, at points given by axis in samples. Beyond the grid, depth goes on falling with distance.
@@ -44,7 +39,7 @@ ALWAYS_INLINE F32x8 probe_depth(const Grid *depth, const F32x8 points[3])
     for (int side = 0; side < 2; side++) {
         const float *values = depth->values + side * plane;
         sides[side] =
-            f32x8_blend(probe_along_x(values, at, shares[0]), probe_along_x(values + row, at, shares[0]), shares[1]);
+            f32x8_mix(probe_along_x(values, at, shares[0]), probe_along_x(values + row, at, shares[0]), shares[1]);
     }
-    return f32x8_blend(sides[0], sides[1], shares[2]) - f32x8_sqrt(beyond);
+    return f32x8_mix(sides[0], sides[1], shares[2]) - f32x8_sqrt(beyond);
 }

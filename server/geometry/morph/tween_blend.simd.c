@@ -47,7 +47,7 @@ ALWAYS_INLINE Block block_at(const Flow *flow, int channel, int x, int y, int z)
     for (int k = 0; k < 2; k++)
         for (int j = 0; j < 2; j++) {
             const float *knots = flow_row(flow, channel, y + j, z + k) + x;
-            block.edges[k][j] = f32x8_blend(halves(knots[0], knots[1]), halves(knots[1], knots[2]), shares);
+            block.edges[k][j] = f32x8_mix(halves(knots[0], knots[1]), halves(knots[1], knots[2]), shares);
         }
     return block;
 }
@@ -55,8 +55,8 @@ ALWAYS_INLINE Block block_at(const Flow *flow, int channel, int x, int y, int z)
 ALWAYS_INLINE F32x8 block_row(const Block *block, int j, int k)
 {
     F32x8 up = f32x8_all((float)j / KNOT_SPACING), back = f32x8_all((float)k / KNOT_SPACING);
-    return f32x8_blend(f32x8_blend(block->edges[0][0], block->edges[1][0], back),
-                       f32x8_blend(block->edges[0][1], block->edges[1][1], back), up);
+    return f32x8_mix(f32x8_mix(block->edges[0][0], block->edges[1][0], back),
+                     f32x8_mix(block->edges[0][1], block->edges[1][1], back), up);
 }
 
 // Depth changes by about a cell per cell, and every sample of a block is within √2/2 spacings of one of its edges.
