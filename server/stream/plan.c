@@ -31,17 +31,13 @@ static bool add_piece(void *context, const ChunkKey *key, Error *err)
 static int compare_places(const void *left, const void *right)
 {
     const ChunkKey *a = &((const Piece *)left)->key, *b = &((const Piece *)right)->key;
-    for (int axis = 0; axis < 3; axis++) {
-        if (a->origin[axis] != b->origin[axis])
-            return a->origin[axis] < b->origin[axis] ? -1 : 1;
-    }
-    return a->level - b->level;
+    return chunk_compare_places(a->origin, a->level, b->origin, b->level);
 }
 
 static int compare_distances(const void *left, const void *right)
 {
     double a = ((const Debt *)left)->squared_distance, b = ((const Debt *)right)->squared_distance;
-    return (a > b) - (a < b);
+    return COMPARE(a, b);
 }
 
 static void drop(Plan *plan, const Piece *piece)

@@ -25,7 +25,7 @@ static bool survey_eight(void *context, Step step)
 
 static int compare_floats(const void *a, const void *b)
 {
-    return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
+    return COMPARE(*(const float *)a, *(const float *)b);
 }
 
 bool spacing_measure(const Particles *particles, double *spacing, Error *err)

@@ -18,7 +18,7 @@ typedef struct FrameJob {
 
 static size_t blocks_per_pose(const PoseBlend *blend)
 {
-    return (blend->poses[0].vertex_count + LANES - 1) / LANES;
+    return howmany(blend->poses[0].vertex_count, LANES);
 }
 
 static bool blend_run(void *context, Step step)
@@ -42,7 +42,7 @@ bool pose_blend_frame(const PoseBlend *blend, size_t from, double t, Mesh *out, 
     FrameJob job = {{blend->poses[from].positions, blend->poses[from + 1].positions,
                      blend->terms + from * blocks_per_pose(blend), out->positions, out->normals, count},
                     t};
-    if (out->normals && parallel_for((count + RUN_VERTICES - 1) / RUN_VERTICES, blend_run, &job, err))
+    if (out->normals && parallel_for(howmany(count, RUN_VERTICES), blend_run, &job, err))
         return true;
     mesh_free(out);
     return false;

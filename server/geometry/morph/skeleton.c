@@ -4,6 +4,7 @@
 
 #include "base/compute.h"
 #include "geometry/morph/paths.h"
+#include "geometry/sort.h"
 
 // In units.
 #define SHORTEST_LIMB 5.0
@@ -18,16 +19,11 @@ enum { PLACE_SMOOTHING = 4 };
 
 typedef struct Tracing {
     Paths paths;
-    uint64_t *tips; // The nodes at which a limb could end, ranked by length.
+    uint64_t *tips; // The nodes at which a limb could end, ranked by length: the longest is last.
     bool *covered;  // For each node: a limb that ended there would be one too many.
     Vec3 *taken;    // The places of the nodes that become joints, which have a `joint` other than NO_JOINT.
     size_t tip_count, taken_count;
 } Tracing;
-
-static int compare_descending(const void *a, const void *b)
-{
-    return (*(const uint64_t *)a < *(const uint64_t *)b) - (*(const uint64_t *)a > *(const uint64_t *)b);
-}
 
 static bool list_tips(Tracing *tracing, Error *err)
 {
@@ -40,7 +36,7 @@ static bool list_tips(Tracing *tracing, Error *err)
         if (beyond > 0 && beyond > LIMB_SLENDERNESS * paths_depth(paths, *at))
             tracing->tips[tracing->tip_count++] = ranked_node(node->length, *at);
     }
-    qsort(tracing->tips, tracing->tip_count, sizeof *tracing->tips, compare_descending);
+    sort_words(tracing->tips, tracing->tip_count);
     return true;
 }
 
@@ -111,7 +107,7 @@ static bool take_limbs(Tracing *tracing, Error *err)
     const Paths *paths = &tracing->paths;
     bool done = take_node(tracing, paths->order[0], err);
     for (size_t i = 0; done && i < tracing->tip_count; i++) {
-        uint32_t tip = (uint32_t)tracing->tips[i];
+        uint32_t tip = (uint32_t)tracing->tips[tracing->tip_count - 1 - i];
         if (tracing->covered[tip])
             continue;
         cover_around(tracing, tip);

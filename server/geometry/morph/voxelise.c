@@ -83,8 +83,8 @@ static int compare_hits(const void *first, const void *second)
     if (a->ray != b->ray)
         return a->ray - b->ray;
     if (a->at != b->at)
-        return a->at < b->at ? -1 : 1;
-    return (a->triangle > b->triangle) - (a->triangle < b->triangle);
+        return COMPARE(a->at, b->at);
+    return COMPARE(a->triangle, b->triangle);
 }
 
 static void each_ray(const Rays *rays, size_t plane_index, void (*visit)(const Rays *rays, Ray ray))
