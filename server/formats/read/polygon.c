@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "formats/spans.h"
+#include "geometry/triangle.h"
 
 typedef struct Corner {
     double x, y; // In the polygon's plane, where it runs counter-clockwise.
@@ -27,23 +28,17 @@ typedef struct Ring {
     uint32_t *triangles; // Where the next one goes.
 } Ring;
 
-static Vec3 position_of(const float *positions, size_t vertex)
+// Of the fan's triangle that ends at corner `last`.
+static Vec3 fan_area_vector(const float *positions, const uint32_t *corners, size_t last)
 {
-    return vec3_load(&positions[3 * vertex]);
-}
-
-// Twice the area, along the normal.
-static Vec3 triangle_normal(const float *positions, uint32_t a, uint32_t b, uint32_t c)
-{
-    Vec3 first = position_of(positions, a);
-    return vec3_cross(vec3_sub(position_of(positions, b), first), vec3_sub(position_of(positions, c), first));
+    return triangle_area_vector(positions, (uint32_t[]){corners[0], corners[last - 1], corners[last]});
 }
 
 Vec3 polygon_normal(const float *positions, const uint32_t *corners, size_t count)
 {
     Vec3 sum = vec3_all(0);
     for (size_t i = 2; i < count; i++)
-        sum = vec3_add(sum, triangle_normal(positions, corners[0], corners[i - 1], corners[i]));
+        sum = vec3_add(sum, fan_area_vector(positions, corners, i));
     return vec3_length(sum) > 0 ? vec3_normalize(sum) : vec3(0, 1, 0);
 }
 
@@ -51,7 +46,7 @@ Vec3 polygon_normal(const float *positions, const uint32_t *corners, size_t coun
 static bool fill_fan(const float *positions, const uint32_t *corners, size_t count, Vec3 normal, uint32_t *triangles)
 {
     for (size_t i = 2; i < count; i++) {
-        if (count > 3 && vec3_dot(triangle_normal(positions, corners[0], corners[i - 1], corners[i]), normal) <= 0)
+        if (count > 3 && vec3_dot(fan_area_vector(positions, corners, i), normal) <= 0)
             return false;
         *triangles++ = corners[0];
         *triangles++ = corners[i - 1];
@@ -78,7 +73,7 @@ static void ring_load(Ring *ring, const float *positions, const uint32_t *vertic
     for (int other = 1; other < 3; other++)
         axis = fabs(normal.at[other]) > fabs(normal.at[axis]) ? other : axis;
     for (size_t i = 0; i < ring->count; i++) {
-        Vec3 position = position_of(positions, vertices[i]);
+        Vec3 position = vec3_load(&positions[3 * (size_t)vertices[i]]);
         ring->corners[i] = (Corner){
             position.at[(axis + 1) % 3], copysign(1, normal.at[axis]) * position.at[(axis + 2) % 3], vertices[i],
             &ring->corners[(i + ring->count - 1) % ring->count], .next = &ring->corners[(i + 1) % ring->count]};

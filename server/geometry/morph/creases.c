@@ -3,7 +3,7 @@
 #include "base/compute.h"
 #include "geometry/morph/disjoint_sets.h"
 #include "geometry/morph/key_set.h"
-#include "geometry/morph/triangle.h"
+#include "geometry/triangle.h"
 
 #define CREASE_COSINE 0.57        // 55°: a hexagonal prism has edges, and an octagonal one is round.
 #define SAME_NORMAL_COSINE 0.9998 // 1°, which forgives a file's rounding.

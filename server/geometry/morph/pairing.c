@@ -6,7 +6,7 @@
 #include "base/compute.h"
 #include "geometry/morph/disjoint_sets.h"
 #include "geometry/morph/key_set.h"
-#include "geometry/morph/triangle.h"
+#include "geometry/triangle.h"
 
 #define SHARPEST_FOLD 1.2 // The chord between two normals 74° apart.
 

@@ -3,7 +3,7 @@
 #include "base/compute.h"
 #include "geometry/morph/creases.h"
 #include "geometry/morph/pose_kernel.h"
-#include "geometry/morph/triangle.h"
+#include "geometry/triangle.h"
 
 enum { RUN_VERTICES = 8192, TRIANGLES_PER_CHECK = 1 << 16 };
 

@@ -4,8 +4,8 @@
 #include "geometry/morph/distance.h"
 #include "geometry/morph/nearness.h"
 #include "geometry/morph/slabs.h"
-#include "geometry/morph/triangle.h"
 #include "geometry/morph/voxelise.h"
+#include "geometry/triangle.h"
 
 // Keeps a sample that lies on a triangle on the side that the rays gave it.
 #define LEAST_DEPTH 1e-4f

@@ -4,7 +4,7 @@
 
 #include "base/compute.h"
 #include "geometry/morph/slabs.h"
-#include "geometry/morph/triangle.h"
+#include "geometry/triangle.h"
 
 // Every direction is at least this near one axis, so each wall is measured by some rays, and never by grazing ones.
 #define HEAD_ON_COSINE 0.57f

@@ -5,7 +5,7 @@
 #include "base/simd.h"
 #include "geometry/morph/pairing.h"
 #include "geometry/morph/shapes.h"
-#include "geometry/morph/triangle.h"
+#include "geometry/triangle.h"
 #include "tests/unit/support/check.h"
 #include "tests/unit/support/mesh_checks.h"
 
