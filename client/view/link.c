@@ -7,7 +7,6 @@
 #include "base/clock.h"
 #include "base/limits.h"
 
-#define SUBPROTOCOL "isoforge.v1"
 #define RETRY_SECONDS 0.25
 
 typedef struct Letter {
@@ -250,7 +249,7 @@ static void dial(Link *link)
             .port = atoi(port),
             .host = authority,
             .path = path,
-            .protocol = SUBPROTOCOL,
+            .protocol = STREAM_PROTOCOL,
             .ssl_connection = is_secure(link->http) ? LCCSCF_USE_SSL : 0,
             .retry_and_idle_policy = &patience,
             .pwsi = &link->socket,
@@ -295,7 +294,7 @@ static void *serve(void *context)
 Link *link_open(const Http *http, LinkHooks hooks, Error *err)
 {
     static const struct lws_protocols protocols[] = {
-        {.name = SUBPROTOCOL, .callback = on_socket, .rx_buffer_size = 256 * KIB},
+        {.name = STREAM_PROTOCOL, .callback = on_socket, .rx_buffer_size = 256 * KIB},
         {0},
     };
     Link *link = mem_alloc(1, sizeof *link, err);

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "store/assets.h"
-
-#define STREAM_PROTOCOL "isoforge.v1"
+#include "wire/message.h"
 
 typedef struct Streams Streams;
 

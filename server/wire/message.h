@@ -4,6 +4,8 @@
 #include "base/buffer.h"
 #include "geometry/chunk.h"
 
+#define STREAM_PROTOCOL "isoforge.v1" // The websocket subprotocol.
+
 enum { WIRE_HEADER_BYTES = 56 };
 
 typedef enum Payload { PAYLOAD_PLAIN, PAYLOAD_LATTICE, PAYLOAD_VERTICES, PAYLOAD_JPEG } Payload;
