@@ -54,7 +54,8 @@ typedef struct Scene {
 // moves at the scene's `velocity`.
 typedef struct World {
     // What a job would show at time 0, in whole cells, and whether its sides are capped.
-    Box (*window)(const Scene *scene, bool *closed);
+    Box (*window)(const Scene *scene);
+    bool (*is_closed)(const Scene *scene);
 
     // False promises that no chunk inside the box has triangles, at any level, unless it has caps. Quick.
     bool (*may_hold_surface)(const Scene *scene, Box box);

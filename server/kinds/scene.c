@@ -263,9 +263,8 @@ static bool make_picture(Scene *scene, double time, unsigned parts, const View *
 bool scene_frame(Scene *scene, double time, unsigned parts, const View *view, Frame *out, Stats *stats, Error *err)
 {
     *out = (Frame){.count = 1, .fps = scene->common.fps};
-    bool closed;
     if (scene->kind->world)
-        out->origin = vec3_add(scene->kind->world->window(scene, &closed).low, scene_scrolled_cells(scene, time));
+        out->origin = vec3_add(scene->kind->world->window(scene).low, scene_scrolled_cells(scene, time));
     if (task_continue(err) && make_geometry(scene, time, parts_made(scene->kind, parts), out, stats, err) &&
         (!(parts & PICTURE_PARTS) || make_picture(scene, time, parts, view, out, stats, err)))
         return true;

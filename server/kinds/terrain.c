@@ -173,10 +173,15 @@ static void terrain_close(Scene *scene)
     field_free(scene->state);
 }
 
+static bool terrain_is_closed(const Scene *scene)
+{
+    return ((const Terrain *)scene->params)->closed;
+}
+
 static bool terrain_mesh(Scene *scene, double time, Mesh *out, Error *err)
 {
     Region window = window_at(scene, time);
-    return field_mesh(scene->state, &window, ((const Terrain *)scene->params)->closed, out, err);
+    return field_mesh(scene->state, &window, terrain_is_closed(scene), out, err);
 }
 
 static bool terrain_grid(Scene *scene, double time, Frame *out, Error *err)
@@ -197,10 +202,9 @@ static cJSON *terrain_describe_presets(void)
     return presets;
 }
 
-static Box terrain_window(const Scene *scene, bool *closed)
+static Box terrain_window(const Scene *scene)
 {
     const Terrain *terrain = scene->params;
-    *closed = terrain->closed;
     return (Box){terrain->origin, vec3_add(terrain->origin, terrain->size)};
 }
 
@@ -233,5 +237,6 @@ const Kind terrain_kind = {
     .grid = terrain_grid,
     .dress = terrain_dress,
     .presets = terrain_describe_presets,
-    .world = &(const World){terrain_window, terrain_may_hold_surface, terrain_fingerprint, terrain_chunk},
+    .world =
+        &(const World){terrain_window, terrain_is_closed, terrain_may_hold_surface, terrain_fingerprint, terrain_chunk},
 };

@@ -22,9 +22,8 @@ static Coverage coverage_wanted(const ChunkFeed *feed, const Wish *wish, Vec3 of
     double distance = wish->delivery.view_distance;
     if (!isnan(distance))
         return (wish->delivery.lod ? coverage_lod : coverage_ball)(&feed->plan.coverage, eye, distance);
-    bool closed;
-    Box window = scene->kind->world->window(scene, &closed);
-    return coverage_window(offset, box_size(window), scene->velocity, closed);
+    Box window = scene->kind->world->window(scene);
+    return coverage_window(offset, box_size(window), scene->velocity, scene->kind->world->is_closed(scene));
 }
 
 static bool replan(ChunkFeed *feed, const Wish *wish, const Coverage *coverage, Vec3 eye, Error *err)

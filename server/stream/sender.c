@@ -65,8 +65,7 @@ bool send_scene(Sender *sender, const char *type, int64_t id, const Scene *scene
     message = json_with_number(message, "duration", scene->duration);
     message = json_with(message, "look", look_json(&scene->look));
     if (scene->kind->world) {
-        bool closed;
-        Box window = {.high = box_size(scene->kind->world->window(scene, &closed))};
+        Box window = {.high = box_size(scene->kind->world->window(scene))};
         message = json_with(message, "window", json_box(window));
     }
     return send_json(sender, message, err);

@@ -75,9 +75,8 @@ Vec3 playhead_offset(const Playhead *playhead, const Scene *scene, double time)
 {
     if (!scene->kind->world)
         return vec3_all(0);
-    bool closed;
     Vec3 travel = vec3_add_scaled(playhead->drift, scene->velocity, time);
-    return vec3_add(scene->kind->world->window(scene, &closed).low, travel);
+    return vec3_add(scene->kind->world->window(scene).low, travel);
 }
 
 static Vec3 vec3_or(Vec3 given, Vec3 otherwise)
