@@ -184,10 +184,18 @@ static void zoom(Viewer *viewer, int which)
     pilot_zoom(&viewer->pilot, pow(1.1, -sign_of(which)));
 }
 
+static void capture_pointer(Viewer *viewer, bool captured)
+{
+    Controls *controls = &viewer->controls;
+    controls->captured = captured;
+    glfwSetInputMode(viewer->window, GLFW_CURSOR, captured ? GLFW_CURSOR_DISABLED : GLFW_CURSOR_NORMAL);
+    glfwGetCursorPos(viewer->window, &controls->x, &controls->y);
+}
+
 static void switch_pointer(Viewer *viewer, int which)
 {
     (void)which;
-    controls_capture(viewer, !viewer->controls.captured);
+    capture_pointer(viewer, !viewer->controls.captured);
 }
 
 static void reset_camera(Viewer *viewer, int which)
@@ -339,14 +347,6 @@ static void on_pointer(GLFWwindow *window, double x, double y)
     viewer->stale |= orbits || controls->captured;
 }
 
-void controls_capture(Viewer *viewer, bool captured)
-{
-    Controls *controls = &viewer->controls;
-    controls->captured = captured;
-    glfwSetInputMode(viewer->window, GLFW_CURSOR, captured ? GLFW_CURSOR_DISABLED : GLFW_CURSOR_NORMAL);
-    glfwGetCursorPos(viewer->window, &controls->x, &controls->y);
-}
-
 void controls_attach(Viewer *viewer)
 {
     viewer->controls.brush_radius = 6;
@@ -354,5 +354,5 @@ void controls_attach(Viewer *viewer)
     glfwSetMouseButtonCallback(viewer->window, on_button);
     glfwSetScrollCallback(viewer->window, on_wheel);
     glfwSetCursorPosCallback(viewer->window, on_pointer);
-    controls_capture(viewer, viewer->subject & SUBJECTS_FLOWN);
+    capture_pointer(viewer, viewer->subject & SUBJECTS_FLOWN);
 }

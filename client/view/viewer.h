@@ -96,7 +96,6 @@ void title_update(Viewer *viewer);
 // controls.c
 
 void controls_attach(Viewer *viewer);
-void controls_capture(Viewer *viewer, bool captured);
 void controls_print(Subject subject);
 
 // Which way the keys that are held push the pilot.

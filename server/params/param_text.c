@@ -39,26 +39,26 @@ static cJSON *list_from(const char *text, cJSON *(*item_from)(const char *))
     return list;
 }
 
-static bool is_any(const char *type, const char *first, const char *second)
+static bool is_type(const char *type, const char *name)
 {
-    return strcmp(type, first) == 0 || (second && strcmp(type, second) == 0);
+    return strcmp(type, name) == 0;
 }
 
 static cJSON *plain_from(const char *type, const char *text)
 {
-    if (is_any(type, "bool", NULL))
+    if (is_type(type, "bool"))
         return boolean_from(text);
-    if (is_any(type, "int", "float"))
+    if (is_type(type, "int") || is_type(type, "float"))
         return number_from(text);
-    if (is_any(type, "vector", NULL) || (is_any(type, "color", NULL) && strchr(text, ',')))
+    if (is_type(type, "vector") || (is_type(type, "color") && strchr(text, ',')))
         return list_from(text, number_from);
-    return is_any(type, "assets", NULL) ? list_from(text, cJSON_CreateString) : cJSON_CreateString(text);
+    return is_type(type, "assets") ? list_from(text, cJSON_CreateString) : cJSON_CreateString(text);
 }
 
 cJSON *param_from_text(const char *name, const char *type, const char *text, Error *err)
 {
     type = type ? type : "text";
-    bool nested = is_any(type, "json", NULL) || (*text == '[' && !is_any(type, "text", NULL));
+    bool nested = is_type(type, "json") || (*text == '[' && !is_type(type, "text"));
     if (!nested)
         return json_checked(plain_from(type, text), err);
     cJSON *json = json_parse((Bytes){(const uint8_t *)text, strlen(text)}, err);
