@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from daemon import ROOT, Daemon
+from stream_client import Stream
 
 
 @pytest.fixture(scope="session")
@@ -13,6 +14,12 @@ def daemon(tmp_path_factory):
     """One daemon with default settings, shared by the tests that need nothing else."""
     with Daemon(tmp_path_factory.mktemp("daemon")) as shared:
         yield shared
+
+
+@pytest.fixture
+def stream(daemon):
+    with Stream(daemon) as opened:
+        yield opened
 
 
 @pytest.fixture

@@ -6,14 +6,13 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import ConvexHull, cKDTree
 from scipy.spatial.transform import Rotation
 
+import model_files
 from meshes import Mesh
 
 
 def read_obj(text):
     """Its `v` lines in order, and its faces as fans."""
-    rows = [line.split() for line in text.decode().splitlines() if line[:2] in ("v ", "f ")]
-    points = np.array([row[1:4] for row in rows if row[0] == "v"], np.float64)
-    faces = [[int(corner.split("/")[0]) - 1 for corner in row[1:]] for row in rows if row[0] == "f"]
+    points, faces = model_files.read_obj(text)
     return Mesh(points, np.array([(f[0], f[i], f[i + 1]) for f in faces for i in range(1, len(f) - 1)]))
 
 

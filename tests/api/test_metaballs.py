@@ -6,6 +6,7 @@ from PIL import Image
 
 from daemon import Daemon
 from meshes import read_glb, read_nrrd, read_pfm
+from pictures import pixels
 
 SMALL = {"width": 160, "height": 120}
 FACING = {"eye": [0, 0, 6], "target": [0, 0, 0], "width": 121, "height": 121}
@@ -18,10 +19,6 @@ def caster(request, tmp_path_factory):
     with Daemon(tmp_path_factory.mktemp("daemon"), "--renderer", request.param) as own:
         own.renderer = request.param
         yield own
-
-
-def pixels(data):
-    return np.asarray(Image.open(io.BytesIO(data)).convert("RGBA")).astype(int)
 
 
 def upload_table(daemon, columns, rows):

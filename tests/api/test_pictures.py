@@ -1,19 +1,13 @@
 """Pictures of meshes, against rays traced here in double precision."""
 
-import io
-
 import numpy as np
 import pytest
-from PIL import Image
 
 from meshes import read_glb, read_pfm, write_nrrd
+from pictures import pixels
 
 SMALL = {"width": 96, "height": 64}
 LAND = {"size": [48, 32, 48], "ground_height": 16, "noise_scale": 0.05, "height_penalty": 0.03}
-
-
-def pixels(png):
-    return np.asarray(Image.open(io.BytesIO(png)).convert("RGBA")).astype(int)
 
 
 def blob(daemon, scale=1, origin=0):

@@ -1,25 +1,18 @@
 """The stream's messages, and the kinds that send whole frames."""
 
-import io
 import json
 import time
 
 import numpy as np
 import pytest
-from PIL import Image
 
 from daemon import INPUTS, PATIENCE
 from meshes import read_glb, write_nrrd
+from pictures import pixels
 from stream_client import BINARY, CLOSE, JPEG, PLAIN, TEXT, VERTICES, Refused, Stream, Websocket, frame, metric
 
 BALL = {"balls": [[0, 0, 0, 1]], "cell_size": 0.25}
 FOUNTAIN = {"count": 20, "cell_size": 0.4, "fps": 200, "width": 64, "height": 48}
-
-
-@pytest.fixture
-def stream(daemon):
-    with Stream(daemon) as opened:
-        yield opened
 
 
 @pytest.fixture(scope="module")
@@ -39,10 +32,6 @@ def refusal(stream):
         while True:
             stream.receive()
     return caught.value
-
-
-def pixels(data):
-    return np.asarray(Image.open(io.BytesIO(data)).convert("RGB"), float)
 
 
 def await_metric(daemon, name, value):
@@ -156,7 +145,7 @@ def test_colours_travel_with_a_mesh(stream):
 
 def test_pictures_follow_the_viewers_camera(daemon, stream):
     (binary,) = stream.subscribe("metaballs", {**BALL, "width": 64, "height": 48}, as_="image")
-    assert binary.payload == JPEG and pixels(stream.picture).shape == (48, 64, 3)
+    assert binary.payload == JPEG and pixels(stream.picture, "RGB").shape == (48, 64, 3)
     camera = {"eye": [3, 1, 4], "target": [1, 0, 0], "up": [1, 1, 0], "fov": 60, "width": 80, "height": 40}
     stream.request("view", **camera)
     assert stream.picture == daemon.run("metaballs.jpg", **BALL, **camera)

@@ -18,12 +18,6 @@ FAR = 2**40 - 5000
 PRESETS = ["hills", "mountains", "canyons", "caves", "islands"]
 
 
-@pytest.fixture
-def stream(daemon):
-    with Stream(daemon) as opened:
-        yield opened
-
-
 def assert_shows_job(daemon, stream, params):
     job = read_glb(daemon.run("terrain.glb", **params))
     assert len(job.triangles) > 0
