@@ -1,7 +1,7 @@
 # `make` builds the programs into build/bin and installs nothing. See README.md for the other targets.
 # SANITIZE=address, thread or fuzzer builds with clang into a folder of its own.
 
-MAKEFLAGS += --no-builtin-rules
+MAKEFLAGS += --no-builtin-rules --no-print-directory
 ifeq ($(MAKELEVEL),0)
 MAKEFLAGS += -j$(shell nproc)
 endif

@@ -15,7 +15,6 @@ NODE_MODULES := tests/web/node_modules/.package-lock.json
 C_FILES = $(shell find server client tests -name node_modules -prune -o -name '*.[ch]' -print)
 PYTEST := ISOFORGE_BUILD=$(BUILD) $(PYTHON) -m pytest -q
 FUZZ_SECONDS ?= 600
-SUBMAKE = $(MAKE) --no-print-directory
 
 export LSAN_OPTIONS := suppressions=$(CURDIR)/tests/lsan.supp:print_suppressions=0
 export TSAN_OPTIONS := ignore_noninstrumented_modules=1:halt_on_error=1
@@ -36,8 +35,8 @@ tools: $(TOOLS)/tools/bin/ruff
 
 test:
 	$(call ensure,$(TEST_PACKAGES) $(if $(SANITIZE),$(SANITIZER_PACKAGES)))
-	@$(SUBMAKE) all unit $(NODE_MODULES)
-	@$(SUBMAKE) api
+	@$(MAKE) all unit $(NODE_MODULES)
+	@$(MAKE) api
 
 # The tests in which threads meet.
 THREADED_UNITS := $(filter $(foreach layer,base jobs stream,build/thread/tests/unit/$(layer)/%), \
@@ -46,8 +45,8 @@ THREADED_API := $(addprefix tests/api/test_,$(addsuffix .py,http job_results loa
 
 test-threads:
 	$(call ensure,$(TEST_PACKAGES) $(SANITIZER_PACKAGES))
-	@$(SUBMAKE) SANITIZE=thread all $(THREADED_UNITS)
-	@$(SUBMAKE) SANITIZE=thread api ONLY="$(THREADED_API)"
+	@$(MAKE) SANITIZE=thread all $(THREADED_UNITS)
+	@$(MAKE) SANITIZE=thread api ONLY="$(THREADED_API)"
 
 # The tests that depend on where things are stored run again, on PostgreSQL and S3.
 STORED_API := $(addprefix tests/api/test_,$(addsuffix .py,http job_results openapi uploads volume))
@@ -55,7 +54,7 @@ STORED_API := $(addprefix tests/api/test_,$(addsuffix .py,http job_results opena
 test-cluster: export PATH := $(PATH):$(TOOLS)/tools/bin
 test-cluster: tools
 	$(call ensure,$(TEST_PACKAGES) postgresql nginx-light)
-	@$(SUBMAKE) all $(NODE_MODULES)
+	@$(MAKE) all $(NODE_MODULES)
 	$(PYTEST) tests/cluster
 	PYTHONPATH=tests/cluster $(PYTEST) -p backend $(STORED_API)
 
@@ -74,13 +73,13 @@ api: all $(NODE_MODULES)
 
 lint: tools
 	$(call ensure,$(LINT_PACKAGES))
-	@$(SUBMAKE) $(NODE_MODULES)
+	@$(MAKE) $(NODE_MODULES)
 	tests/check_layers
 	clang-format --dry-run -Werror $(C_FILES)
 	$(TOOLS)/tools/bin/ruff format --check -q tests
 	$(TOOLS)/tools/bin/ruff check -q tests
 	npm run -s lint --prefix tests/web
-	@$(SUBMAKE) lint-files FILES="$(filter %.c,$(C_FILES))"
+	@$(MAKE) lint-files FILES="$(filter %.c,$(C_FILES))"
 
 # clang-tidy reports the compiler's warnings too, so this is also the -Wall -Wextra -Werror check.
 lint-files:
@@ -93,12 +92,12 @@ format: tools
 
 bench: $(TOOLS)/bench/bin/python
 	$(call ensure,$(BENCH_PACKAGES))
-	@$(SUBMAKE) all
+	@$(MAKE) all
 	@$< tests/bench $(ONLY)
 
 fuzz:
 	$(call ensure,$(TEST_PACKAGES) $(SANITIZER_PACKAGES))
-	@$(SUBMAKE) SANITIZE=fuzzer fuzz-all
+	@$(MAKE) SANITIZE=fuzzer fuzz-all
 
 fuzz-all: $(FUZZERS:%=%.clean)
 
@@ -111,4 +110,4 @@ fuzz-all: $(FUZZERS:%=%.clean)
 
 soak: all
 	ISOFORGE_SOAK=200 $(PYTEST) -s tests/api/test_durability.py tests/api/test_load.py
-	@$(SUBMAKE) fuzz
+	@$(MAKE) fuzz

@@ -11,7 +11,7 @@ ensure = @server/package/ensure-packages $(1)
 .PHONY: demo print-packages
 demo:
 	$(call ensure,$(DEMO_PACKAGES))
-	@$(MAKE) --no-print-directory all
+	@$(MAKE) all
 	@server/package/demo $(BUILD)
 
 print-packages:
