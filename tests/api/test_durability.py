@@ -11,9 +11,9 @@ from pathlib import Path
 
 import pytest
 import requests
-from workloads import ENDLESS, await_progress, cancel, eventually, fetch, scrolling, volume_file
 
 from daemon import BIN, PATIENCE, problem
+from workloads import ENDLESS, await_progress, cancel, eventually, fetch, scrolling, volume_file
 
 ROUNDS = int(os.environ.get("ISOFORGE_SOAK") or 4)
 sqlite_only = pytest.mark.skipif("ISOFORGE_TEST_BACKEND" in os.environ, reason="it concerns the data folder")

@@ -4,9 +4,9 @@ import hashlib
 import io
 
 from PIL import Image
-from workloads import ENDLESS, await_progress, cancel, eventually, fetch, scrolling, volume_file
 
 from daemon import INPUTS, problem
+from workloads import ENDLESS, await_progress, cancel, eventually, fetch, scrolling, volume_file
 
 PICTURE = {"width": 48, "height": 32}
 

@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import peers
 
+import peers
 from daemon import query
 from harness import curl, job_stats, medians
 

@@ -7,10 +7,10 @@ from contextlib import ExitStack
 from tempfile import TemporaryDirectory
 
 import pytest
-from servers import S3, Postgres
-from workloads import ENDLESS, await_progress, cancel, eventually, fetch, scrolling, volume_file
 
 from daemon import BIN, INPUTS, PATIENCE, Daemon, problem
+from servers import S3, Postgres
+from workloads import ENDLESS, await_progress, cancel, eventually, fetch, scrolling, volume_file
 
 FORMATS = ["ply", "apng"]
 ANIMATION = scrolling(48, size=64, octaves=8, width=96, height=64)

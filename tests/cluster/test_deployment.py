@@ -5,9 +5,8 @@ import signal
 import socket
 import subprocess
 
-from servers import Server, free_ports
-
 from daemon import BIN, ROOT, Daemon
+from servers import Server, free_ports
 from stream_client import Stream
 
 
