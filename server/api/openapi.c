@@ -83,7 +83,7 @@ static cJSON *query_parameter(const cJSON *schema, const cJSON *property)
         required |= strcmp(name->valuestring, property->string) == 0;
     cJSON *json = parameter(property->string, "query", required);
     json = json_with(json, "description", copy_of(json_get(property, "description")));
-    if (strcmp(json_get(property, "x-type")->valuestring, "json") == 0)
+    if (json_has_text(property, "x-type", "json"))
         return json_with(json, "content", object_of(MEDIA_JSON, object_of("schema", cJSON_CreateObject())));
     return json_with(json_with_bool(json, "explode", false), "schema", copy_of(property));
 }

@@ -30,7 +30,7 @@ bool serve_asset_upload(Exchange *exchange, Error *err)
     if (!asset)
         return false;
     Digest id;
-    snprintf(id.text, sizeof id.text, "%s", json_get(asset, "id")->valuestring);
+    snprintf(id.text, sizeof id.text, "%s", json_get_text(asset, "id"));
     return reply_json(exchange, MHD_HTTP_CREATED, asset, err) && reply_location(exchange, "/v1/assets/", id.text, err);
 }
 

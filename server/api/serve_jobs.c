@@ -54,7 +54,7 @@ static bool await_job(Exchange *exchange, cJSON *job, Error *err)
     double seconds = preferred_wait(exchange);
     Waiter *waiter = &exchange->waiter;
     *waiter = (Waiter){.deadline = clock_now() + seconds, .task = &exchange->task, .errand = &exchange->errand};
-    snprintf(waiter->job, sizeof waiter->job, "%s", json_get(job, "id")->valuestring);
+    snprintf(waiter->job, sizeof waiter->job, "%s", json_get_text(job, "id"));
     if (seconds == 0 || job_has_ended(job))
         return reply_job(exchange, job, err);
     cJSON_Delete(job);

@@ -25,7 +25,7 @@ static bool add_stats(Exchange *exchange, const Stats *stats, double started, Er
     return reply_header(exchange, err, "Server-Timing",
                         "prepare;dur=%.3f, mesh;dur=%.3f, render;dur=%.3f, encode;dur=%.3f, total;dur=%.3f",
                         stats->prepare_ms, stats->mesh_ms, stats->render_ms, stats->encode_ms,
-                        1e3 * (clock_now() - started)) &&
+                        clock_milliseconds_since(started)) &&
            reply_header(exchange, err, "Isoforge-Stats", "vertices=%" PRIu64 ", triangles=%" PRIu64 "%s%s",
                         stats->vertices, stats->triangles, stats->renderer ? ", renderer=" : "",
                         stats->renderer ? stats->renderer : "");

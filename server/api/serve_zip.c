@@ -53,7 +53,7 @@ static bool zip_failed(const Zip *zip, Error *err)
 
 static bool start_file(Zip *zip, Error *err)
 {
-    const char *name = json_get(zip->next, "name")->valuestring;
+    const char *name = json_get_text(zip->next, "name");
     JobFile file;
     if (!jobs_open_file(zip->exchange->api->services.store, zip->exchange->parts[0], name, &file, err))
         return false;
@@ -128,13 +128,13 @@ static bool read_job(Zip *zip, Error *err)
     zip->job = jobs_get(zip->exchange->api->services.store, zip->exchange->parts[0], err);
     if (!zip->job)
         return false;
-    const char *status = json_get(zip->job, "status")->valuestring;
+    const char *status = json_get_text(zip->job, "status");
     if (strcmp(status, job_status_names[JOB_SUCCEEDED]) != 0)
         return error_set(err, ERROR_CONFLICT, "only a job that has succeeded has files; this one's status is %s",
                          status);
     zip->next = json_get(zip->job, "files")->child;
     struct tm parts = {0};
-    strptime(json_get(zip->job, "finished")->valuestring, "%Y-%m-%dT%T", &parts);
+    strptime(json_get_text(zip->job, "finished"), "%Y-%m-%dT%T", &parts);
     zip->finished = timegm(&parts);
     return true;
 }
@@ -164,5 +164,5 @@ bool serve_job_zip(Exchange *exchange, Error *err)
         zip_free(zip);
     return ready && reply_with(exchange, MHD_HTTP_OK, "application/zip", response, err) &&
            reply_header(exchange, err, "Content-Disposition", "attachment; filename=\"%s-%s.zip\"",
-                        json_get(zip->job, "kind")->valuestring, json_get(zip->job, "id")->valuestring);
+                        json_get_text(zip->job, "kind"), json_get_text(zip->job, "id"));
 }

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/machine.h"
+#include "base/text.h"
 
 #define DEFAULT_LISTEN "127.0.0.1:8080"
 enum { NAME_BYTES = 64 };
@@ -50,16 +51,10 @@ static const Param flags[] = {
 };
 static const ParamTable flag_table = PARAM_TABLE(Settings, flags);
 
-static void swap_characters(char *text, char from, char to)
-{
-    while ((text = strchr(text, from)))
-        *text = to;
-}
-
 static void spell_flag(const char *name, char flag[NAME_BYTES])
 {
     snprintf(flag, NAME_BYTES, "--%.60s", name);
-    swap_characters(flag, '_', '-');
+    text_replace(flag, '_', '-');
 }
 
 static void spell_variable(const char *name, char variable[NAME_BYTES])
@@ -96,7 +91,7 @@ static bool read_flag(Settings *settings, char ***word, Error *err)
     char name[NAME_BYTES];
     int length = (int)strcspn(flag + 2, "=");
     snprintf(name, sizeof name, "%.*s", length, flag + 2);
-    swap_characters(name, '-', '_');
+    text_replace(name, '-', '_');
     if (strcmp(name, "token") == 0)
         return error_set(err, ERROR_INVALID, "other users can read a command line: set ISOFORGE_TOKEN or --token-file");
     const char *text = flag[2 + length] ? flag + 3 + length : *++*word;

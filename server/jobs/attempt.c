@@ -92,7 +92,7 @@ static bool make_frames(Attempt *attempt, Output *output, Error *err)
     double start = clock_now();
     if (!scene_prepare(recipe->scene, &results->stats, err) || !produce(&production, err))
         return false;
-    results->total_ms = 1000 * (clock_now() - start);
+    results->total_ms = clock_milliseconds_since(start);
     snprintf(results->method, sizeof results->method, "%s", recipe->scene->method ? recipe->scene->method : "");
     return attempt->part.first_frame > 0 || row_text_of(scene_params(recipe->scene), &results->params, err);
 }

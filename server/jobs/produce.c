@@ -12,7 +12,7 @@ static bool encode(const Production *production, size_t index, const Frame *fram
     double start = clock_now();
     bool ok = recipe_animates(recipe, format) ? format->write_animation(recipe->scene->animation, &bytes, err)
                                               : format->write(frame, &bytes, err);
-    production->stats->encode_ms += 1000 * (clock_now() - start);
+    production->stats->encode_ms += clock_milliseconds_since(start);
     ok = ok && production->take(production->context, index, frame, &bytes, err);
     buffer_free(&bytes);
     return ok;

@@ -43,33 +43,22 @@ static cJSON *summary_json(const char *id, const AssetSummary *summary)
     return json_with(json, "bounds", json_box(summary->bounds));
 }
 
-static double number_in(const cJSON *json)
-{
-    return json ? json->valuedouble : 0;
-}
-
-static Vec3 vector_in(const cJSON *array)
-{
-    return (Vec3){.x = number_in(cJSON_GetArrayItem(array, 0)),
-                  .y = number_in(cJSON_GetArrayItem(array, 1)),
-                  .z = number_in(cJSON_GetArrayItem(array, 2))};
-}
-
 static AssetSummary summary_from_json(const cJSON *json)
 {
-    Vec3 dimensions = vector_in(json_get(json, "dimensions")), range = vector_in(json_get(json, "range"));
-    const cJSON *bounds = json_get(json, "bounds");
+    Vec3 zero = vec3_all(0), dimensions = json_get_vec3(json, "dimensions", zero);
+    const cJSON *range = json_get(json, "range"), *bounds = json_get(json, "bounds");
     return (AssetSummary){
         .type = json_get(json, "dimensions")  ? ASSET_VOLUME
                 : json_get(json, "particles") ? ASSET_PARTICLES
                                               : ASSET_MESH,
-        .vertices = (uint64_t)number_in(json_get(json, "vertices")),
-        .triangles = (uint64_t)number_in(json_get(json, "triangles")),
-        .particles = (uint64_t)number_in(json_get(json, "particles")),
+        .vertices = (uint64_t)json_get_number(json, "vertices", 0),
+        .triangles = (uint64_t)json_get_number(json, "triangles", 0),
+        .particles = (uint64_t)json_get_number(json, "particles", 0),
         .dimensions = {(int)dimensions.x, (int)dimensions.y, (int)dimensions.z},
-        .lowest = range.x,
-        .highest = range.y,
-        .bounds = bounds ? (Box){vector_in(bounds->child), vector_in(bounds->child->next)} : BOX_EMPTY,
+        .lowest = range ? range->child->valuedouble : 0,
+        .highest = range ? range->child->next->valuedouble : 0,
+        .bounds =
+            bounds ? (Box){json_to_vec3(bounds->child, zero), json_to_vec3(bounds->child->next, zero)} : BOX_EMPTY,
     };
 }
 

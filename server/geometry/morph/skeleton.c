@@ -1,7 +1,5 @@
 #include "geometry/morph/skeleton.h"
 
-#include <stdlib.h>
-
 #include "base/compute.h"
 #include "geometry/morph/paths.h"
 #include "geometry/sort.h"
