@@ -15,7 +15,7 @@ typedef struct Worker {
 
 struct Crew {
     pthread_mutex_t lock;
-    TAILQ_HEAD(, Errand) queue; // By due time.
+    TAILQ_HEAD(, Routine) queue; // By due time.
     Worker workers[MOST_WORKERS];
     // A stack. Only its top watches the queue, so the work stays on the few threads whose caches are warm.
     Worker *idle[MOST_WORKERS];
@@ -44,32 +44,32 @@ static void call_watcher(Crew *crew)
         pthread_cond_signal(&crew->idle[crew->idle_count - 1]->called);
 }
 
-static void enqueue(Crew *crew, Errand *errand, double due)
+static void enqueue(Crew *crew, Routine *routine, double due)
 {
-    Errand *later = TAILQ_FIRST(&crew->queue);
+    Routine *later = TAILQ_FIRST(&crew->queue);
     while (later && later->due <= due)
         later = TAILQ_NEXT(later, in_queue);
     if (later)
-        TAILQ_INSERT_BEFORE(later, errand, in_queue);
+        TAILQ_INSERT_BEFORE(later, routine, in_queue);
     else
-        TAILQ_INSERT_TAIL(&crew->queue, errand, in_queue);
-    errand->due = due;
-    errand->queued = true;
+        TAILQ_INSERT_TAIL(&crew->queue, routine, in_queue);
+    routine->due = due;
+    routine->queued = true;
 }
 
-static void dequeue(Crew *crew, Errand *errand)
+static void dequeue(Crew *crew, Routine *routine)
 {
-    TAILQ_REMOVE(&crew->queue, errand, in_queue);
-    errand->queued = false;
+    TAILQ_REMOVE(&crew->queue, routine, in_queue);
+    routine->queued = false;
 }
 
 // NULL once the crew stops and nothing is left to do.
-static Errand *await_errand(Worker *self)
+static Routine *await_routine(Worker *self)
 {
     Crew *crew = self->crew;
     for (;;) {
         bool watching = crew->idle[crew->idle_count - 1] == self;
-        Errand *first = TAILQ_FIRST(&crew->queue);
+        Routine *first = TAILQ_FIRST(&crew->queue);
         if (watching && (first ? first->due <= clock_now() : crew->stopping))
             return first;
         if (watching && first)
@@ -79,25 +79,25 @@ static Errand *await_errand(Worker *self)
     }
 }
 
-static void take_turn(Crew *crew, Errand *errand)
+static void take_turn(Crew *crew, Routine *routine)
 {
-    bool ending = errand->ending;
-    errand->running = true;
-    errand->woken = false;
+    bool ending = routine->ending;
+    routine->running = true;
+    routine->woken = false;
     pthread_mutex_unlock(&crew->lock);
     double due = INFINITY;
     if (ending)
-        errand->end(errand->context);
+        routine->end(routine->context);
     else
-        due = errand->run(errand->context);
+        due = routine->run(routine->context);
     pthread_mutex_lock(&crew->lock);
     if (ending)
         return;
-    errand->running = false;
-    // Never earlier than now: a busy errand goes behind the others that are ready.
+    routine->running = false;
+    // Never earlier than now: a busy routine goes behind the others that are ready.
     double now = clock_now();
-    if (errand->woken || due < INFINITY)
-        enqueue(crew, errand, errand->woken ? now : MAX(due, now));
+    if (routine->woken || due < INFINITY)
+        enqueue(crew, routine, routine->woken ? now : MAX(due, now));
 }
 
 static void *work(void *context)
@@ -105,13 +105,13 @@ static void *work(void *context)
     Worker *self = context;
     Crew *crew = self->crew;
     pthread_mutex_lock(&crew->lock);
-    for (Errand *errand; (errand = await_errand(self)); crew->idle[crew->idle_count++] = self) {
-        dequeue(crew, errand);
+    for (Routine *routine; (routine = await_routine(self)); crew->idle[crew->idle_count++] = self) {
+        dequeue(crew, routine);
         if (--crew->idle_count == 0 && !crew->stopping)
             hire(crew); // If that fails, the others carry the load.
         else if (!TAILQ_EMPTY(&crew->queue) || crew->stopping)
             call_watcher(crew);
-        take_turn(crew, errand);
+        take_turn(crew, routine);
     }
     crew->idle_count--;
     call_watcher(crew);
@@ -150,27 +150,27 @@ void crew_stop(Crew *crew)
     mem_free(crew);
 }
 
-static void wake(Crew *crew, Errand *errand, bool ending)
+static void wake(Crew *crew, Routine *routine, bool ending)
 {
     pthread_mutex_lock(&crew->lock);
     double now = clock_now();
-    errand->ending = ending;
-    errand->woken = true;
-    if (errand->queued && errand->due > now)
-        dequeue(crew, errand);
-    if (!errand->queued && !errand->running) {
-        enqueue(crew, errand, now);
+    routine->ending = ending;
+    routine->woken = true;
+    if (routine->queued && routine->due > now)
+        dequeue(crew, routine);
+    if (!routine->queued && !routine->running) {
+        enqueue(crew, routine, now);
         call_watcher(crew);
     }
     pthread_mutex_unlock(&crew->lock);
 }
 
-void crew_wake(Crew *crew, Errand *errand)
+void crew_wake(Crew *crew, Routine *routine)
 {
-    wake(crew, errand, false);
+    wake(crew, routine, false);
 }
 
-void crew_end(Crew *crew, Errand *errand)
+void crew_end(Crew *crew, Routine *routine)
 {
-    wake(crew, errand, true);
+    wake(crew, routine, true);
 }

@@ -16,7 +16,7 @@ typedef struct Viewer {
     Streams *streams;
     Mailbox mailbox;
     Session *session;
-    Errand errand;
+    Routine routine;
     atomic_bool has_news; // A worker has changed something that the websocket thread must act on.
     atomic_bool broken;
 
@@ -93,7 +93,7 @@ static void viewer_close(Viewer *viewer)
     link_free(&viewer->link);
     release_socket(viewer->streams, viewer->socket);
     session_task(viewer->session)->canceled = true;
-    crew_end(viewer->streams->crew, &viewer->errand);
+    crew_end(viewer->streams->crew, &viewer->routine);
 }
 
 static bool log_failure(const Error *err)
@@ -156,7 +156,7 @@ static bool on_receive(Viewer *viewer, Bytes piece)
         viewer->paused = true;
         lws_rx_flow_control(viewer->connection, 0);
     }
-    crew_wake(viewer->streams->crew, &viewer->errand);
+    crew_wake(viewer->streams->crew, &viewer->routine);
     return true;
 }
 
@@ -178,7 +178,7 @@ static bool on_writeable(Viewer *viewer)
     streams->messages_sent += progress.messages;
     streams->bytes_sent += progress.bytes;
     if (progress.made_room)
-        crew_wake(streams->crew, &viewer->errand);
+        crew_wake(streams->crew, &viewer->routine);
     return alive;
 }
 
@@ -310,7 +310,7 @@ static Viewer *viewer_create(Streams *streams, StreamSocket socket, Error *err)
     if (!viewer)
         return NULL;
     *viewer = (Viewer){.streams = streams, .socket = socket, .decoy = -1};
-    viewer->errand = (Errand){.run = viewer_run, .end = viewer_free, .context = viewer};
+    viewer->routine = (Routine){.run = viewer_run, .end = viewer_free, .context = viewer};
     mailbox_init(&viewer->mailbox);
     if ((viewer->session = session_create(&viewer->mailbox, streams->store, &streams->cache, err)) &&
         buffer_append(&viewer->early, socket.early.data, socket.early.size, err))

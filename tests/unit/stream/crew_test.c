@@ -7,7 +7,7 @@
 #include "tests/unit/support/check.h"
 
 typedef struct Chore {
-    Errand errand;
+    Routine routine;
     sem_t started, *gate;
     double pause; // Between turns.
     int turns, ends;
@@ -30,13 +30,13 @@ static void end_chore(void *context)
 
 static void start_chore(Crew *crew, Chore *chore, sem_t *gate, double pause)
 {
-    *chore = (Chore){.errand = {.run = run_chore, .end = end_chore, .context = chore}, .gate = gate, .pause = pause};
+    *chore = (Chore){.routine = {.run = run_chore, .end = end_chore, .context = chore}, .gate = gate, .pause = pause};
     sem_init(&chore->started, 0, 0);
-    crew_wake(crew, &chore->errand);
+    crew_wake(crew, &chore->routine);
     sem_wait(&chore->started);
 }
 
-TEST(stuck_errands_hold_up_no_other_and_lose_no_wake)
+TEST(stuck_routines_hold_up_no_other_and_lose_no_wake)
 {
     Crew *crew;
     assert_succeeds(crew = crew_start(&err));
@@ -52,15 +52,15 @@ TEST(stuck_errands_hold_up_no_other_and_lose_no_wake)
         sem_wait(&timed.started);
     assert_true(clock_now() - start >= 0.015);
 
-    crew_wake(crew, &stuck[0].errand);
-    crew_wake(crew, &stuck[0].errand);
+    crew_wake(crew, &stuck[0].routine);
+    crew_wake(crew, &stuck[0].routine);
     for (size_t i = 1; i < COUNT_OF(stuck); i++)
-        crew_end(crew, &stuck[i].errand);
+        crew_end(crew, &stuck[i].routine);
     for (size_t i = 0; i <= COUNT_OF(stuck); i++)
         sem_post(&gate);
     sem_wait(&stuck[0].started);
-    crew_end(crew, &stuck[0].errand);
-    crew_end(crew, &timed.errand);
+    crew_end(crew, &stuck[0].routine);
+    crew_end(crew, &timed.routine);
     crew_stop(crew);
 
     for (size_t i = 0; i < COUNT_OF(stuck); i++) {
@@ -72,6 +72,6 @@ TEST(stuck_errands_hold_up_no_other_and_lose_no_wake)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(stuck_errands_hold_up_no_other_and_lose_no_wake)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(stuck_routines_hold_up_no_other_and_lose_no_wake)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
