@@ -1,8 +1,7 @@
-"""Runs the command line and the viewer as a user would, and waits on conditions rather than for fixed times."""
+"""Runs the command line and the viewer as a user would."""
 
 import os
 import subprocess
-import time
 
 from daemon import BIN, PATIENCE
 
@@ -17,12 +16,3 @@ def run_client(program, *arguments, cwd=None, text=True, input=None, **settings)
     command = [BIN / program, *map(str, arguments)]
     env = client_env(**settings)
     return subprocess.run(command, cwd=cwd, env=env, input=input, capture_output=True, text=text, timeout=PATIENCE)
-
-
-def until(condition, what=lambda: "it never happened"):
-    """The first true value of `condition`."""
-    deadline = time.monotonic() + PATIENCE
-    while not (value := condition()):
-        assert time.monotonic() < deadline, what()
-        time.sleep(0.02)
-    return value

@@ -54,6 +54,7 @@ def is_closed(connection):
 
 
 def metric(daemon, name):
-    """One sample of /metrics, named with its labels and without the prefix; 0 if it is absent."""
+    """One sample of /metrics, named with its labels and without the prefix; a labelled one is 0 until first counted."""
     found = re.search(rf"^isoforge_{re.escape(name)} (\S+)$", daemon.get("/metrics").text, re.MULTILINE)
+    assert found or "{" in name, f"there is no metric {name}"
     return float(found[1]) if found else 0

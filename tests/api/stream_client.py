@@ -7,7 +7,6 @@ with Stream(daemon) as stream:
 """
 
 import json
-import re
 import socket
 import struct
 from dataclasses import dataclass
@@ -66,10 +65,6 @@ class Binary:
         triangles = np.frombuffer(body[vertex_bytes : vertex_bytes + index_bytes], "<u4").reshape(-1, 3)
         colors = np.frombuffer(body[vertex_bytes + index_bytes :], "u1").reshape(-1, 4) if self.has_colors else None
         return Mesh(positions, triangles, normals, colors)
-
-
-def metric(daemon, name):
-    return float(re.search(rf"^isoforge_{name} (\S+)", daemon.get("/metrics").text, re.MULTILINE)[1])
 
 
 def frame(opcode, data, final=True):

@@ -15,7 +15,8 @@ import pytest
 from PIL import Image
 
 from daemon import BIN, INPUTS, PATIENCE
-from programs import client_env, run_client, until
+from programs import client_env, run_client
+from workloads import eventually
 
 SMALL = ["--width", 64, "--height", 48]
 ENDLESS = [
@@ -80,7 +81,7 @@ def stranger():
 
 
 def running_job(daemon):
-    return until(lambda: [job for job in daemon.get("/v1/jobs").json()["jobs"] if job["status"] == "running"])[0]
+    return eventually(lambda: [job for job in daemon.get("/v1/jobs").json()["jobs"] if job["status"] == "running"])[0]
 
 
 def processes_using(folder):
@@ -239,7 +240,7 @@ def test_ctrl_c_cancels_the_job_and_a_terminal_gets_a_bar(background, daemon, tm
 def test_ctrl_c_leaves_no_part_of_a_single_frame(background, daemon, tmp_path):
     slow = ["--size", "512", "--octaves", "12", "--width", "8192", "--height", "4096", "--samples", "16"]
     process = background("terrain", *slow, "-o", "x.png", ISOFORGE_URL=daemon.url)
-    until(lambda: list(tmp_path.iterdir()))
+    eventually(lambda: list(tmp_path.iterdir()))
     process.send_signal(signal.SIGINT)
     assert process.wait(PATIENCE) == 130
     assert list(tmp_path.iterdir()) == []
@@ -280,10 +281,10 @@ def test_a_private_daemon_leaves_nothing(isoforge, daemon, stranger, tmp_path, t
 def test_a_private_daemon_ends_with_its_client(background, tmp_path_factory, number):
     temporary = tmp_path_factory.mktemp("private")
     process = background(*ENDLESS, TMPDIR=temporary)
-    until(lambda: list(temporary.glob("*/*")) and processes_using(temporary))
+    eventually(lambda: list(temporary.glob("*/*")) and processes_using(temporary))
     os.killpg(process.pid, number)
     process.wait(PATIENCE)
-    until(lambda: not list(temporary.iterdir()) and not processes_using(temporary))
+    eventually(lambda: not list(temporary.iterdir()) and not processes_using(temporary))
 
 
 def test_a_private_daemon_that_cannot_start_says_why(isoforge):

@@ -1,15 +1,16 @@
 """The stream's messages, and the kinds that send whole frames."""
 
 import json
-import time
 
 import numpy as np
 import pytest
 
-from daemon import INPUTS, PATIENCE
+from daemon import INPUTS
 from meshes import read_glb, write_nrrd
 from pictures import pixels
-from stream_client import BINARY, CLOSE, JPEG, PLAIN, TEXT, VERTICES, Refused, Stream, Websocket, frame, metric
+from raw_http import metric
+from stream_client import BINARY, CLOSE, JPEG, PLAIN, TEXT, VERTICES, Refused, Stream, Websocket, frame
+from workloads import eventually
 
 BALL = {"balls": [[0, 0, 0, 1]], "cell_size": 0.25}
 FOUNTAIN = {"count": 20, "cell_size": 0.4, "fps": 200, "width": 64, "height": 48}
@@ -35,10 +36,7 @@ def refusal(stream):
 
 
 def await_metric(daemon, name, value):
-    deadline = time.monotonic() + PATIENCE
-    while metric(daemon, name) != value:
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
+    eventually(lambda: metric(daemon, name) == value)
 
 
 def test_a_subscription_describes_its_scene_and_shows_the_jobs_mesh(daemon, stream, sphere):

@@ -10,7 +10,8 @@ import pytest
 
 from daemon import PATIENCE, ROOT
 from meshes import read_glb
-from stream_client import LATTICE, Stream, metric
+from raw_http import metric
+from stream_client import LATTICE, Stream
 
 GROUND = {"seed": 3, "noise_scale": 1 / 64, "octaves": 3, "height_penalty": 1 / 60, "ground_height": 32}
 SMALL = {**GROUND, "size": [70, 64, 45]}

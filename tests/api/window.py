@@ -9,7 +9,8 @@ import numpy as np
 from PIL import ImageGrab
 
 from daemon import BIN, PATIENCE
-from programs import client_env, until
+from programs import client_env
+from workloads import eventually
 
 WIDTH, HEIGHT = 320, 200
 
@@ -53,7 +54,7 @@ class Window:
             assert self.process.poll() is None, self.log.read_text()
             return condition()
 
-        return until(while_running, lambda: f"the title is {self.title!r}\n{self.log.read_text()}")
+        return eventually(while_running, lambda: f"the title is {self.title!r}\n{self.log.read_text()}")
 
     def shows(self, pattern):
         """Waits for a title that matches, with nothing left to load."""

@@ -18,11 +18,11 @@ def volume_file(number):
     return f"NRRD0004\ntype: float\ndimension: 3\nsizes: 2 2 2\nencoding: text\n\n0 0 0 0 0 0 0 {number + 1}\n".encode()
 
 
-def eventually(condition):
+def eventually(condition, what=lambda: "it never happened"):
     """Waits for a function to give something true, and returns that."""
     deadline = time.monotonic() + PATIENCE
     while not (result := condition()):
-        assert time.monotonic() < deadline, "it never happened"
+        assert time.monotonic() < deadline, what()
         time.sleep(0.02)
     return result
 
