@@ -66,7 +66,8 @@ static _Atomic(Rival *) computing;
 
 static bool rival_step(void *context, Step step)
 {
-    Rival *rival = computing = context;
+    Rival *rival = context;
+    computing = rival;
     usleep(200);
     rival->steps++;
     return computing == rival || error_set(step.err, ERROR_INTERNAL, "two teams computed at once");

@@ -124,7 +124,7 @@ TEST(users_text_cannot_break_a_message)
     Error err;
     char long_name[2000] = "";
     for (size_t i = 0; i + 3 < sizeof long_name; i += 3)
-        memcpy(long_name + i, i ? "€" : "a\r\n", 3);
+        memcpy(long_name + i, i ? "€" : "a\r\n", 4);
     assert_false(typed(long_name, "1", (char[64]){0}, &err));
     assert_true(text_is_utf8(err.detail, strlen(err.detail)) && text_is_utf8(err.param, strlen(err.param)));
     assert_null(strpbrk(err.detail, "\r\n"));
