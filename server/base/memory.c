@@ -177,7 +177,7 @@ void mem_free(void *block)
     pthread_mutex_lock(&kept.lock);
     kept.blocks[kept.count++] = header;
     kept.bytes += header->mapped;
-    kept_shrink(MIN(limit / 4, 2 * GIB));
+    kept_shrink(MIN(limit / 4, 8 * GIB));
     pthread_mutex_unlock(&kept.lock);
 }
 

@@ -59,12 +59,12 @@ void field_free(Field *field)
     *field = (Field){0};
 }
 
-Filling field_filling(const Field *field, Box box)
+Filling field_filling(const Field *field, Reach reach)
 {
-    Interval density = SIMD(field_node_bounds)(field->root, &(Reach){.box = box});
-    if (density.low > field->level && !edits_touch(&field->edits, EDIT_DIG, box))
+    Interval density = SIMD(field_node_bounds)(field->root, &reach);
+    if (density.low > field->level && !edits_touch(&field->edits, EDIT_DIG, reach.box))
         return FILLING_SOLID;
-    if (density.high <= field->level && !edits_touch(&field->edits, EDIT_ADD, box))
+    if (density.high <= field->level && !edits_touch(&field->edits, EDIT_ADD, reach.box))
         return FILLING_EMPTY;
     return FILLING_UNKNOWN;
 }
@@ -78,7 +78,7 @@ static int64_t uniform_layers(const Field *field, Box box, double signed_step, i
         double end = start + (double)(tried - 1) * signed_step;
         box.low.y = MIN(start, end);
         box.high.y = MAX(start, end);
-        Filling found = field_filling(field, box);
+        Filling found = field_filling(field, (Reach){.box = box});
         if (found == FILLING_UNKNOWN) {
             doubted = tried;
         } else {

@@ -62,8 +62,8 @@ SIMD_DECLARE(Interval, field_node_bounds, (const FieldNode *node, const Reach *r
 
 typedef enum Filling { FILLING_UNKNOWN, FILLING_EMPTY, FILLING_SOLID } Filling;
 
-// What can be proved of every point in the box.
-Filling field_filling(const Field *field, Box box);
+// What can be proved of every point within reach.
+Filling field_filling(const Field *field, Reach reach);
 
 // The heights between which the surface may lie within the box, to a whole number of steps from the box's bottom.
 typedef struct Band {

@@ -53,6 +53,8 @@ static Interval combined_bounds(const FieldNode *node, const Reach *reach)
 
 Interval SIMD(field_node_bounds)(const FieldNode *node, const Reach *reach)
 {
+    if (reach->measured && reach->measured[node->index].low <= reach->measured[node->index].high)
+        return allow_rounding(reach->measured[node->index], 0);
     switch (node->op) {
     case FIELD_CONSTANT:
         return (Interval){node->value, node->value};

@@ -2,12 +2,12 @@
 
 #include "base/compute.h"
 #include "base/hash.h"
-#include "geometry/field_sampler.h"
+#include "geometry/field_survey.h"
 #include "geometry/march.h"
 #include "geometry/seams.h"
 
-// Planes that share one search for the rows worth sampling. A chunk's all do.
-enum { BAND_PLANES = 40 };
+// Planes that share one search for the rows worth sampling. A chunk has two such slabs.
+enum { BAND_PLANES = 18 };
 
 // An edge's normal reads samples up to this far from the one at its other end.
 enum { STENCIL_REACH = 2 };
@@ -15,6 +15,7 @@ enum { STENCIL_REACH = 2 };
 typedef struct Worker {
     _Alignas(64) Arena arena;
     FieldSampler *sampler;
+    FieldSurvey *survey;
     float *planes;
     int band_index;
     Band band;
@@ -55,17 +56,15 @@ static Worker *ready_worker(const Sampling *sampling, int index, Error *err)
     worker->band_index = -1;
     size_t samples = MARCH_PLANES_HELD * plane_samples(&sampling->region);
     bool ready = (worker->sampler = field_sampler_create(sampling->field, &sampling->region, &worker->arena, err)) &&
+                 (worker->survey = field_survey_create(worker->sampler, &worker->arena, err)) &&
                  (worker->planes = arena_alloc(&worker->arena, samples, sizeof(float), err));
     return ready ? worker : NULL;
 }
 
-static Band band_around(const Sampling *sampling, int index)
+static Band band_around(const Worker *worker, int index)
 {
-    const Region *region = &sampling->region;
-    int first[] = {0, 0, MAX(index * BAND_PLANES - STENCIL_REACH, 0)};
-    int last[] = {region->samples[0] - 1, region->samples[1] - 1,
-                  MIN((index + 1) * BAND_PLANES + STENCIL_REACH, region->samples[2]) - 1};
-    return field_band(sampling->field, region_box(region, first, last), region->step);
+    int end = MIN((index + 1) * BAND_PLANES + STENCIL_REACH, worker->sampler->region.samples[2]);
+    return field_survey_band(worker->survey, MAX(index * BAND_PLANES - STENCIL_REACH, 0), end - 1);
 }
 
 // The sampled region includes the apron, so its coordinates are one more than the mesher's.
@@ -78,12 +77,14 @@ static bool sample_plane(void *context, int worker_index, int z, Plane *out, Err
     z += 1;
     if (worker->band_index != z / BAND_PLANES) {
         worker->band_index = z / BAND_PLANES;
-        worker->band = band_around(sampling, worker->band_index);
+        worker->band = band_around(worker, worker->band_index);
     }
     const Band *band = &worker->band;
     int height = sampling->region.samples[1], width = region_width(&sampling->region);
-    int first = band->first == height ? height : MAX((int)band->first - STENCIL_REACH, 0);
-    int end = MIN((int)band->last + 1 + STENCIL_REACH, height);
+    // A band of no rows still has an edge to find, if it lies between solid and empty ones.
+    bool uniform = band->first > band->last && (band->first == height || band->below == band->above);
+    int first = uniform ? height : MAX((int)band->first - STENCIL_REACH, 0);
+    int end = uniform ? height : MIN((int)band->last + 1 + STENCIL_REACH, height);
     float *plane = worker->planes + (size_t)z % MARCH_PLANES_HELD * plane_samples(&sampling->region);
     SIMD(field_sample_rows)(worker->sampler, z, first, end, plane);
     *out = (Plane){plane + width + 1,           width, first - 1, end - 1, band->below == FILLING_SOLID,
@@ -176,7 +177,7 @@ bool field_chunk(const Field *field, const ChunkKey *key, Chunk *out, Error *err
 {
     *out = (Chunk){0};
     Region region = chunk_region(key);
-    if (!key->caps && field_filling(field, region_bounds(&region)) != FILLING_UNKNOWN)
+    if (!key->caps && field_filling(field, (Reach){.box = region_bounds(&region)}) != FILLING_UNKNOWN)
         return true;
     MarchSource options = {.caps = (unsigned)key->caps, .seams = key->seams, .keep_signs = true};
     bool made = (out->lattice = field_lattice(field, &region, options, err)) &&
@@ -233,5 +234,5 @@ size_t field_working_bytes(const Field *field, const Region *region)
 {
     Region sampled = region_with_apron(*region);
     size_t planes = MARCH_PLANES_HELD * plane_samples(&sampled) * sizeof(float);
-    return (size_t)compute_threads() * (field_sampler_bytes(field, &sampled) + planes);
+    return (size_t)compute_threads() * (3 * field_sampler_bytes(field, &sampled) / 2 + planes);
 }

@@ -1,7 +1,7 @@
 #include "geometry/field_sampler.h"
 
 // A tile and the rows of noise that it is made from should fit the first-level cache together.
-enum { TILE_SAMPLES = 2560, FEWEST_TILE_ROWS = 4 };
+enum { TILE_SAMPLES = 2560 };
 
 // A warp holds its three shifts, and a node with several inputs holds one.
 enum { TILES_PER_DEPTH = 3 };
@@ -10,7 +10,7 @@ enum { TILES_PER_DEPTH = 3 };
 
 static int tile_rows_for(const Region *region)
 {
-    return MIN(MAX(TILE_SAMPLES / region_width(region), FEWEST_TILE_ROWS), region->samples[1]);
+    return MIN(MAX(TILE_SAMPLES / region_width(region) / LANES, 1) * LANES, region->samples[1]);
 }
 
 static size_t stack_rows(const Field *field, const Region *region)

@@ -27,3 +27,6 @@ size_t field_sampler_bytes(const Field *field, const Region *region);
 
 // Fills in some rows of plane z. Row y goes to plane + y·region_width().
 SIMD_DECLARE(void, field_sample_rows, (FieldSampler * sampler, int z, int first_row, int end_row, float *plane));
+
+// The row of a flat node, under no warp, in plane z. It lasts until the next call on this sampler.
+SIMD_DECLARE(const float *, field_sample_flat, (FieldSampler * sampler, const FieldNode *node, int z));

@@ -159,6 +159,12 @@ static Rows evaluate(Pass pass, const FieldNode *node, float *out)
     return (Rows){own->flat_row, 0};
 }
 
+const float *SIMD(field_sample_flat)(FieldSampler *sampler, const FieldNode *node, int z)
+{
+    return evaluate((Pass){sampler, {z, 0, 1, region_width(&sampler->region)}, NULL, sampler->tiles}, node, NULL)
+        .values;
+}
+
 // Past half its margin a brush's depth falls steeply, so that it has let go of the field where the margin ends.
 ALWAYS_INLINE F32x8 brush(const Edit *edit, float level, F32x8 depth, F32x8 density)
 {

@@ -77,6 +77,18 @@ ALWAYS_INLINE void scan_row(const LatticeShape *shape, int y, int z, const uint8
     }
 }
 
+// How many of the rows after row y are the same as it in both planes, at least. Most rows are sky or rock.
+ALWAYS_INLINE int repeats_of_row(const LatticeShape *shape, int y, const uint8_t *signs, const uint8_t *next_signs)
+{
+    size_t row_bytes = signs_row_bytes(shape), start = (size_t)y * row_bytes, at = start;
+    for (; at + row_bytes + sizeof(I32x8) <= signs_plane_bytes(shape); at += sizeof(I32x8)) {
+        if (i32x8_bits((i32x8_load(signs + at) != i32x8_load(signs + at + row_bytes)) |
+                       (i32x8_load(next_signs + at) != i32x8_load(next_signs + at + row_bytes))))
+            break;
+    }
+    return (int)((uint32_t)(at - start) / (uint32_t)row_bytes);
+}
+
 static bool keep_lists(Layer *layer, const ScanLists *lists, Arena *arena, Error *err)
 {
     size_t count = layer_vertex_count(layer);
@@ -111,9 +123,14 @@ bool SIMD(lattice_scan)(Lattice *lattice, int z, const uint8_t *signs, const uin
         // The last row and the last layer hold only flat cells, which no walk needs.
         if (y + 1 == shape.samples[1] && z + 1 < shape.samples[2])
             layer->cell_count = (uint32_t)at.cells;
+        size_t cells_before = at.cells;
         scan_row(&shape, y, z, signs, next_signs, lists, &at);
         for (int axis = 0; axis < 3 && y == 0; axis++)
             layer->first_row_counts[axis] = (uint32_t)at.crossings[axis];
+        if (at.cells == cells_before) {
+            int repeats = repeats_of_row(&shape, y, signs, next_signs);
+            y += MAX(repeats - 1, 0);
+        }
     }
     for (int axis = 0; axis < 3; axis++)
         layer->counts[axis] = (uint32_t)at.crossings[axis];

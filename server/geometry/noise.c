@@ -21,20 +21,36 @@ Noise noise_make(NoiseRecipe recipe)
     return noise;
 }
 
-static bool tabulate_axes(OctaveSampler *sampler, const Octave *octave, const Region *region, Arena *arena, Error *err)
+Noise noise_smooth_part(const Noise *noise, int step, float *stray)
 {
-    int width = region_width(region), height = region->samples[1];
-    if (!(sampler->x_cells = arena_alloc(arena, (size_t)width, sizeof(uint32_t), err)) ||
-        !(sampler->x_fractions = arena_alloc(arena, (size_t)width, sizeof(float), err)) ||
-        !(sampler->y_places = arena_alloc(arena, (size_t)height, sizeof(LatticePlace), err)))
-        return false;
-    for (int x = 0; x < width; x++) {
-        LatticePlace place = lattice_place(octave_coordinate(octave, 0, region_coordinate(region, 0, x)));
-        sampler->x_cells[x] = place.cell;
-        sampler->x_fractions[x] = place.fraction;
+    Noise smooth = *noise;
+    smooth.octave_count = 0;
+    *stray = 0;
+    for (const Octave *octave = noise->octaves; octave < noise->octaves + noise->octave_count; octave++) {
+        // Near 2^42 cells a coordinate is rounded by up to a thousandth of a cell, and the noise's slope is under 8.
+        double between = 0;
+        for (int axis = 0; axis < 3; axis++)
+            between += perlin_stray(octave->frequency.at[axis] * step) + 0.016 * octave->frequency.at[axis];
+        // Frequencies never fall, so the sampled octaves come first.
+        bool sampled = noise->type == NOISE_PERLIN && between < PERLIN_BOUND / 2;
+        smooth.octave_count += sampled;
+        *stray += fabsf(octave->amplitude) * (sampled ? (float)between : PERLIN_BOUND);
     }
-    for (int y = 0; y < height; y++)
-        sampler->y_places[y] = lattice_place(octave_coordinate(octave, 1, region_coordinate(region, 1, y)));
+    return smooth;
+}
+
+static bool tabulate_axis(AxisPlaces *places, const Octave *octave, const Region *region, int axis, Arena *arena,
+                          Error *err)
+{
+    int count = region->samples[axis] + LANES - 1;
+    if (!(places->cells = arena_alloc(arena, (size_t)count, sizeof(uint32_t), err)) ||
+        !(places->fractions = arena_alloc(arena, (size_t)count, sizeof(float), err)))
+        return false;
+    for (int i = 0; i < count; i++) {
+        LatticePlace place = lattice_place(octave_coordinate(octave, axis, region_coordinate(region, axis, i)));
+        places->cells[i] = place.cell;
+        places->fractions[i] = place.fraction;
+    }
     return true;
 }
 
@@ -78,7 +94,9 @@ NoiseSampler *noise_sampler_create(const Noise *noise, const Region *region, siz
     for (int i = 0; i < noise->octave_count; i++) {
         OctaveSampler *octave = &sampler->octaves[i];
         octave->line_mask = line_mask_for(&noise->octaves[i], region, cache_bytes);
-        if (!tabulate_axes(octave, &noise->octaves[i], region, arena, err) || !make_caches(octave, region, arena, err))
+        if (!tabulate_axis(&octave->x, &noise->octaves[i], region, 0, arena, err) ||
+            !tabulate_axis(&octave->y, &noise->octaves[i], region, 1, arena, err) ||
+            !make_caches(octave, region, arena, err))
             return NULL;
     }
     return sampler;

@@ -13,6 +13,10 @@ enum { NOISE_MOST_OCTAVES = 12 };
 // blend of the corners peaks at 1.0364; the tests repeat that search.
 #define PERLIN_BOUND 1.04f
 
+// The most that an octave's second derivative along an axis can be. It too is linear in the gradients, and the same
+// search finds 12.04.
+#define PERLIN_CURVATURE 12.2
+
 typedef enum NoiseType { NOISE_PERLIN, NOISE_RIDGED, NOISE_CELLULAR } NoiseType;
 
 typedef struct Octave {
@@ -38,6 +42,10 @@ typedef struct NoiseRecipe {
 } NoiseRecipe;
 
 Noise noise_make(NoiseRecipe recipe);
+
+// The octaves that are worth sampling every `step` cells; there may be none. The whole noise is then within *stray of
+// the trilinear blend of those samples.
+Noise noise_smooth_part(const Noise *noise, int step, float *stray);
 
 // Tables and caches for sampling one noise over one region, on one thread.
 typedef struct NoiseSampler NoiseSampler;

@@ -137,7 +137,7 @@ static F32x8 cellular_at(const Octave *octave, const Places at[3])
 
 ALWAYS_INLINE Places x_places(const OctaveSampler *sampler, int x)
 {
-    return (Places){(U32x8)i32x8_load(sampler->x_cells + x), f32x8_load(sampler->x_fractions + x)};
+    return (Places){(U32x8)i32x8_load(sampler->x.cells + x), f32x8_load(sampler->x.fractions + x)};
 }
 
 // Whether the rows were made for this pair. If not, the caller must now make them.
@@ -180,25 +180,55 @@ static const Sheet *sheets_at(OctaveSampler *sampler, const Octave *octave, Tile
     return sheets;
 }
 
+// Up to eight rows between the same two sheets. Lane i of the weights is that of row i.
+typedef struct Stripe {
+    const Sheet *before, *after;
+    const Weights *weights;
+    float ridge_amplitude;
+    ptrdiff_t width;
+} Stripe;
+
+// Two rows at once share their loads of the sheets, which leaves the multipliers as the limit.
+ALWAYS_INLINE void add_rows(Stripe stripe, bool ridged, int first, int count, float *restrict sums)
+{
+    Weights y[2];
+    for (int row = 0; row < count; row++) {
+        for (int side = 0; side < 2; side++) {
+            y[row].share[side] = f32x8_all(stripe.weights->share[side][first + row]);
+            y[row].moment[side] = f32x8_all(stripe.weights->moment[side][first + row]);
+        }
+    }
+    sums += first * stripe.width;
+    for (const float *end = sums + stripe.width; sums < end; sums += LANES, stripe.before++, stripe.after++) {
+        for (int row = 0; row < count; row++) {
+            F32x8 value = blend_y(*stripe.before, *stripe.after, &y[row]);
+            float *sum = sums + row * stripe.width;
+            f32x8_store(sum, f32x8_load(sum) + (ridged ? stripe.ridge_amplitude * ridge(value) : value));
+        }
+    }
+}
+
 ALWAYS_INLINE void add_on_grid(OctaveSampler *sampler, const Octave *octave, bool ridged, Tile tile, LatticePlace z,
                                float *sums)
 {
-    const Sheet *before = NULL, *after = NULL;
-    const LatticePlace *y = sampler->y_places + tile.first_row;
-    const float amplitude = octave->amplitude;
-    for (int row = 0; row < tile.row_count; row++, y++, sums += tile.width) {
-        if (row == 0 || y->cell != y[-1].cell) {
-            before = sheets_at(sampler, octave, tile, y->cell, z);
-            after = sheets_at(sampler, octave, tile, y->cell + 1, z);
-        }
-        Weights weights = weights_at(f32x8_all(y->fraction));
+    Weights weights;
+    Stripe stripe = {.weights = &weights, .ridge_amplitude = octave->amplitude, .width = tile.width};
+    for (int first = 0; first < tile.row_count; first += LANES, sums += LANES * stripe.width) {
+        const uint32_t *cells = sampler->y.cells + tile.first_row + first;
+        weights = weights_at(f32x8_load(sampler->y.fractions + tile.first_row + first));
         for (int side = 0; side < 2 && !ridged; side++) {
-            weights.share[side] *= amplitude;
-            weights.moment[side] *= amplitude;
+            weights.share[side] *= octave->amplitude;
+            weights.moment[side] *= octave->amplitude;
         }
-        for (ptrdiff_t i = 0; i < tile.width / LANES; i++) {
-            F32x8 value = blend_y(before[i], after[i], &weights);
-            f32x8_store(sums + i * LANES, f32x8_load(sums + i * LANES) + (ridged ? amplitude * ridge(value) : value));
+        for (int row = 0, count = MIN(tile.row_count - first, LANES); row < count; row++) {
+            if (first + row == 0 || cells[row] != cells[row - 1]) {
+                stripe.before = sheets_at(sampler, octave, tile, cells[row], z);
+                stripe.after = sheets_at(sampler, octave, tile, cells[row] + 1, z);
+            }
+            if (row + 1 < count && cells[row + 1] == cells[row])
+                add_rows(stripe, ridged, row++, 2, sums);
+            else
+                add_rows(stripe, ridged, row, 1, sums);
         }
     }
 }
@@ -213,8 +243,9 @@ static void add_sample_by_sample(const OctaveSampler *sampler, const Octave *oct
                                  LatticePlace z, const Rows *shift, float *sums)
 {
     for (int row = 0; row < tile.row_count; row++, sums += tile.width) {
+        LatticePlace y = {sampler->y.cells[tile.first_row + row], sampler->y.fractions[tile.first_row + row]};
         for (int x = 0; x < tile.width; x += LANES) {
-            Places at[3] = {x_places(sampler, x), places_all(sampler->y_places[tile.first_row + row]), places_all(z)};
+            Places at[3] = {x_places(sampler, x), places_all(y), places_all(z)};
             for (int axis = 0; axis < 3 && shift; axis++)
                 at[axis] = shifted(at[axis], rows_load(shift[axis], row, x) * (float)octave->frequency.at[axis]);
             F32x8 value = type == NOISE_CELLULAR ? cellular_at(octave, at) : perlin_at(octave, at);
@@ -239,15 +270,9 @@ void SIMD(noise_add)(NoiseSampler *sampler, Tile tile, const Rows *shift, float 
     }
 }
 
-// Along an axis the noise is (1 - w)·a + w·b, where w is the fade and a and b are linear, with slopes within ±1.
-// A gradient has two parts of size 1 and a blended offset is at most 1/2, so |b - a| ≤ 5/2. With |w′| ≤ 15/8 and
-// |w″| < 5.8, the second derivative w″·(b - a) + 2·w′·(b′ - a′) is under 22.
-#define PERLIN_CURVATURE 22.0
-
-// Inside a box with sides h, a function strays from the blend of its corners by at most curvature·Σh²/8.
 static Interval perlin_bounds(const Octave *octave, const Reach *reach)
 {
-    double ends[3][2], stray = 1e-4;
+    double ends[3][2], stray = 0;
     for (int axis = 0; axis < 3; axis++) {
         double least = reach->shift[axis].low * octave->frequency.at[axis];
         double most = reach->shift[axis].high * octave->frequency.at[axis];
@@ -255,7 +280,7 @@ static Interval perlin_bounds(const Octave *octave, const Reach *reach)
         ends[axis][0] = octave_coordinate(octave, axis, reach->box.low.at[axis]) + (least - rounding);
         ends[axis][1] = octave_coordinate(octave, axis, reach->box.high.at[axis]) + (most + rounding);
         double side = ends[axis][1] - ends[axis][0];
-        stray += PERLIN_CURVATURE / 8 * side * side + 1e-15 * fabs(ends[axis][1]);
+        stray += perlin_stray(side) + 1e-15 * fabs(ends[axis][1]);
     }
     if (stray > PERLIN_BOUND)
         return (Interval){-PERLIN_BOUND, PERLIN_BOUND};

@@ -74,6 +74,7 @@ typedef struct Reach {
     Box box;
     bool warped;
     Interval shift[3];
+    const Interval *measured; // NULL, or by node: known bounds on its samples here, and empty where there are none.
 } Reach;
 
 // Lane i stands for the corner that is high along each axis whose bit is set in i.

@@ -119,6 +119,12 @@ static double corner_weight(Vec3 place, int corner, Vec3 *offset)
     return weight;
 }
 
+// The largest dot product of `d` with any of the twelve gradients.
+static double best_edge_gradient(Vec3 d)
+{
+    return fabs(d.x) + fabs(d.y) + fabs(d.z) - MIN(fabs(d.x), MIN(fabs(d.y), fabs(d.z)));
+}
+
 TEST(no_choice_of_gradients_passes_the_bound_on_perlin_noise)
 {
     enum { STEPS = 100 };
@@ -129,11 +135,33 @@ TEST(no_choice_of_gradients_passes_the_bound_on_perlin_noise)
         double best = 0;
         for (int corner = 0; corner < 8; corner++) {
             double weight = corner_weight(place, corner, &d);
-            best += weight * (fabs(d.x) + fabs(d.y) + fabs(d.z) - MIN(fabs(d.x), MIN(fabs(d.y), fabs(d.z))));
+            best += weight * best_edge_gradient(d);
         }
         highest = MAX(highest, best);
     }
     assert_true(highest > 1.036 && highest < PERLIN_BOUND - 0.003);
+}
+
+TEST(no_choice_of_gradients_passes_the_bound_on_curvature)
+{
+    enum { STEPS = 80 };
+    const double h = 1e-4;
+    double highest = 0;
+    for (int i = 0; i < STEPS * STEPS * STEPS; i++) {
+        int at[] = {i % STEPS, i / STEPS % STEPS, i / STEPS / STEPS};
+        Vec3 place = vec3_scale(vec3(at[0], at[1], at[2]), 0.5 / (STEPS - 1));
+        double best = 0;
+        for (int corner = 0; corner < 8; corner++) {
+            Vec3 d = {0}, offset; // The second difference along x of what multiplies this corner's gradient.
+            for (int side = -1; side <= 1; side++) {
+                double weight = corner_weight(vec3_add(place, vec3(side * h, 0, 0)), corner, &offset);
+                d = vec3_add_scaled(d, offset, weight * (side ? 1 : -2) / (h * h));
+            }
+            best += best_edge_gradient(d);
+        }
+        highest = MAX(highest, best);
+    }
+    assert_true(highest > 12 && highest < PERLIN_CURVATURE - 0.1);
 }
 
 // The gradients are read off the noise itself, so this holds for any hash.
@@ -204,6 +232,7 @@ int main(void)
         cmocka_unit_test(bounds_hold_every_sample),
         cmocka_unit_test(a_point_has_one_value_at_every_step),
         cmocka_unit_test(no_choice_of_gradients_passes_the_bound_on_perlin_noise),
+        cmocka_unit_test(no_choice_of_gradients_passes_the_bound_on_curvature),
         cmocka_unit_test(one_octave_is_the_textbook_blend_of_twelve_edge_gradients),
         cmocka_unit_test(the_index_finds_exactly_the_edits_that_reach_a_box),
     };
