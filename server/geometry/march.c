@@ -13,10 +13,11 @@ enum { NO_PLANE = INT_MIN };
 // What one thread holds from layer to layer.
 typedef struct Worker {
     _Alignas(64) int next_layer;
+    int heading; // Half of the workers go down, so that pairs meet with nothing left over to share out.
     Plane planes[MARCH_PLANES_HELD];
     int plane_z[MARCH_PLANES_HELD];
-    uint8_t *signs; // Two planes, for even and odd z.
-    int signs_z[2];
+    uint8_t *signs; // As many planes as of samples.
+    int signs_z[MARCH_PLANES_HELD];
     ScanLists lists;
 } Worker;
 
@@ -27,11 +28,11 @@ typedef struct March {
     atomic_bool *claimed; // By layer.
 } March;
 
-// The first layer if it is free, else the middle of the longest free run, whose start another worker is heading for.
+// The middle of the longest run of free layers.
 static int roomiest_layer(const March *march)
 {
     int best = 0, longest = 0;
-    for (int z = 0, run = 0; z < march->lattice->shape.samples[2] && march->claimed[0]; z++) {
+    for (int z = 0, run = 0; z < march->lattice->shape.samples[2]; z++) {
         run = march->claimed[z] ? 0 : run + 1;
         if (run > longest) {
             longest = run;
@@ -41,14 +42,14 @@ static int roomiest_layer(const March *march)
     return best;
 }
 
-// A worker that takes the layer after its last one holds three of the four planes already. There are as many steps
+// A worker that takes the layer next to its last one holds three of the four planes already. There are as many steps
 // as layers, so one is always left.
 static int claim_layer(const March *march, Worker *worker)
 {
     int z = worker->next_layer;
-    while (z == march->lattice->shape.samples[2] || atomic_exchange(&march->claimed[z], true))
+    while (z < 0 || z == march->lattice->shape.samples[2] || atomic_exchange(&march->claimed[z], true))
         z = roomiest_layer(march);
-    worker->next_layer = z + 1;
+    worker->next_layer = z + worker->heading;
     return z;
 }
 
@@ -69,12 +70,12 @@ static const Plane *hold_plane(const March *march, Step step, int z)
 static const uint8_t *hold_signs(const March *march, Worker *worker, int z, const Plane *plane)
 {
     const LatticeShape *shape = &march->lattice->shape;
-    uint8_t *signs = worker->signs + z % 2 * signs_plane_bytes(shape);
-    if (worker->signs_z[z % 2] != z) {
+    uint8_t *signs = worker->signs + z % MARCH_PLANES_HELD * signs_plane_bytes(shape);
+    if (worker->signs_z[z % MARCH_PLANES_HELD] != z) {
         int side = chunk_side(z, shape->samples[2] - 1);
         bool cap = side && lattice_capped(shape, 2, side > 0);
         SIMD(march_pack_signs)(march->source, shape, cap ? NULL : plane, signs);
-        worker->signs_z[z % 2] = z;
+        worker->signs_z[z % MARCH_PLANES_HELD] = z;
     }
     return signs;
 }
@@ -92,22 +93,24 @@ static bool read_layer(void *context, Step step)
     Lattice *lattice = march->lattice;
     Worker *worker = &march->workers[step.worker];
     Arena *arena = &lattice->arenas[step.worker];
-    if (!worker->signs && !(worker->signs = mem_alloc(2, signs_plane_bytes(&lattice->shape), step.err)))
+    if (!worker->signs && !(worker->signs = mem_alloc(MARCH_PLANES_HELD, signs_plane_bytes(&lattice->shape), step.err)))
         return false;
 
     int z = claim_layer(march, worker);
     const Plane *planes[MARCH_PLANES_HELD];
-    for (int i = 0; i < MARCH_PLANES_HELD; i++) {
-        if (!(planes[i] = hold_plane(march, step, z - 1 + i)))
+    const uint8_t *signs[MARCH_PLANES_HELD] = {0};
+    for (int i = 0, near = z - 1; i < MARCH_PLANES_HELD; i++, near++) {
+        if (!(planes[i] = hold_plane(march, step, near)))
             return false;
+        // Packed ahead of need: that reads the plane in order, into the cache, before the normals pick at it.
+        if (near >= 0 && near < lattice->shape.samples[2])
+            signs[i] = hold_signs(march, worker, near, planes[i]);
     }
-    const uint8_t *signs = hold_signs(march, worker, z, planes[1]);
-    const uint8_t *next = z + 1 < lattice->shape.samples[2] ? hold_signs(march, worker, z + 1, planes[2]) : signs;
-    if (!SIMD(lattice_scan)(lattice, z, signs, next, &worker->lists, arena, step.err))
+    if (!SIMD(lattice_scan)(lattice, z, signs[1], signs[2] ? signs[2] : signs[1], &worker->lists, arena, step.err))
         return false;
     if (layer_vertex_count(&lattice->layers[z]))
         SIMD(march_measure)(march->source, lattice, z, planes);
-    return !march->source->keep_signs || keep_signs(lattice, z, signs, arena, step.err);
+    return !march->source->keep_signs || keep_signs(lattice, z, signs[1], arena, step.err);
 }
 
 static bool read_layers(March *march, Error *err)
@@ -116,9 +119,12 @@ static bool read_layers(March *march, Error *err)
     size_t layer_count = (size_t)march->lattice->shape.samples[2];
     if (!(march->workers = mem_alloc((size_t)worker_count, sizeof(Worker), err)))
         return false;
-    for (int i = 0; i < worker_count; i++)
-        march->workers[i] =
-            (Worker){.plane_z = {NO_PLANE, NO_PLANE, NO_PLANE, NO_PLANE}, .signs_z = {NO_PLANE, NO_PLANE}};
+    for (int i = 0; i < worker_count; i++) {
+        Worker *worker = &march->workers[i];
+        *worker = (Worker){.next_layer = i % 2 ? (int)layer_count - 1 : 0, .heading = i % 2 ? -1 : 1};
+        for (int slot = 0; slot < MARCH_PLANES_HELD; slot++)
+            worker->plane_z[slot] = worker->signs_z[slot] = NO_PLANE;
+    }
     march->claimed = mem_alloc_zeroed(layer_count, sizeof(atomic_bool), err);
     bool read = march->claimed && parallel_for(layer_count, read_layer, march, err);
     for (int i = 0; i < worker_count; i++) {

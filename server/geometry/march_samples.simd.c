@@ -4,12 +4,18 @@
 
 #include "geometry/octahedral.h"
 
+// A volume comes from main memory, and the processor alone does not fetch far enough ahead.
+enum { PREFETCH_SAMPLES = 512 };
+
 ALWAYS_INLINE void pack_row(const float *values, int count, float level, uint8_t *row)
 {
     size_t whole = (size_t)count / LANES;
 #pragma GCC unroll 4
-    for (size_t i = 0; i < whole; i++)
+    for (size_t i = 0; i < whole; i++) {
+        if (i % 2 == 0)
+            __builtin_prefetch(values + LANES * i + PREFETCH_SAMPLES);
         row[i] = (uint8_t)i32x8_bits(f32x8_load(values + LANES * i) > level);
+    }
     unsigned rest = values[count - 1] > level; // The bit that repeats the last sample.
     for (int x = count - 1; x >= (int)whole * LANES; x--)
         rest = rest << 1 | (values[x] > level);
