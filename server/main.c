@@ -1,5 +1,4 @@
 // isoforged: starts the services in order, waits for a signal, and stops them in reverse.
-#include <malloc.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -94,14 +93,12 @@ static void await_signal(const sigset_t *signals)
 {
     for (clock_t before = clock(); sigtimedwait(signals, NULL, &(struct timespec){.tv_sec = IDLE_SECONDS}) < 0;
          before = clock()) {
-        if (clock() - before < IDLE_SECONDS * CLOCKS_PER_SEC / 200) {
+        if (clock() - before < IDLE_SECONDS * CLOCKS_PER_SEC / 200)
             mem_trim();
-            malloc_trim(0);
-        }
     }
     log_line("shutting down");
-    pthread_sigmask(SIG_UNBLOCK, signals,
-                    NULL); // A second signal ends the process at once, which loses nothing stored.
+    // A second signal ends the process at once, which loses nothing stored.
+    pthread_sigmask(SIG_UNBLOCK, signals, NULL);
 }
 
 static void stop(Daemon *daemon, double seconds)

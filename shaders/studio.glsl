@@ -5,7 +5,7 @@
 
 LANE_FUNCTION Real studio_along(Real3 v, float x, float y, float z)
 {
-    return v.x * x + v.y * y + v.z * z;
+    return real_fused(v.x, real(x), real_fused(v.y, real(y), v.z * z));
 }
 
 // A round softbox: 1 where `cosine` is 1, falling smoothly to 0 where it is `edge`.

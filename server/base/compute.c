@@ -1,5 +1,6 @@
 #include "base/compute.h"
 
+#include <math.h>
 #include <omp.h>
 #include <pthread.h>
 
@@ -8,39 +9,41 @@
 // Seconds. A turn is the least that a team keeps the cores from work of its own class.
 #define TURN 0.005
 // Batch work that has waited this long gets a short turn even while live work waits.
-#define BATCH_PATIENCE 0.008
+#define BATCH_PATIENCE 0.012
 #define BATCH_SHORT_TURN 0.002
 // How much computing counts against a batch task; beyond it, tasks simply alternate.
 #define SENIORITY 0.05
-
-typedef struct Waiter {
-    double rank; // The lowest goes next.
-    pthread_cond_t granted;
-    bool has_turn, live;
-    struct Waiter *next;
-} Waiter;
+// Live work comes in several loops, with messages to send between them. Batch work stays out of such gaps.
+#define LIVE_GAP 0.002
 
 typedef struct Loop {
     StepFunction *function;
     void *context;
     size_t count;
     Task *task;
-    double turn_start, kept_until; // No waiter can take the cores before `kept_until`.
     atomic_size_t next;
     atomic_bool failed;
     Error *err;
+
+    double rank; // Among the waiting loops, the lowest goes next.
+    struct Loop *next_waiting;
+    pthread_cond_t called;
+    double turn_start, kept_until; // Nothing can take the cores before `kept_until`.
 } Loop;
 
 static struct {
     pthread_mutex_t lock;
-    bool busy;
-    Waiter *waiters; // By rank.
-    atomic_int live_waiting, waiting;
-} cores = {.lock = PTHREAD_MUTEX_INITIALIZER};
+    _Atomic(Loop *) holder;
+    Loop *waiting; // By rank.
+    atomic_int waiting_count, live_waiting_count;
+    double live_ended;
+    pthread_cond_t live_ending;
+} cores = {.live_ending = PTHREAD_COND_INITIALIZER, .lock = PTHREAD_MUTEX_INITIALIZER};
 
 static int team_size;
 static _Thread_local Task *current_task;
 static _Thread_local bool inside_step;
+static _Thread_local const Loop *team_loop; // The loop whose team this thread is in.
 
 void compute_set_threads(int threads)
 {
@@ -64,8 +67,25 @@ Task *task_switch(Task *task)
     return previous;
 }
 
+static double live_work_ends(void)
+{
+    return cores.holder && cores.holder->task->live ? INFINITY : cores.live_ended + LIVE_GAP;
+}
+
+// A step that has lost the cores stands aside, but no longer than it would have waited for a turn.
+static void stand_aside(void)
+{
+    double give_up = clock_now() + 2 * BATCH_PATIENCE;
+    pthread_mutex_lock(&cores.lock);
+    for (double until; (until = fmin(live_work_ends(), give_up)) > clock_now();)
+        clock_wait_until(&cores.live_ending, &cores.lock, until);
+    pthread_mutex_unlock(&cores.lock);
+}
+
 bool task_continue(Error *err)
 {
+    if (team_loop && cores.holder != team_loop)
+        stand_aside();
     const Task *task = current_task;
     if (task && task->canceled)
         return error_set(err, ERROR_CANCELED, "the work was canceled");
@@ -74,56 +94,78 @@ bool task_continue(Error *err)
     return true;
 }
 
-// Returns whether live work is still waiting, having been passed over.
-static bool turn_take(const Task *task)
+// When a waiting loop may start, as things stand. Live work does not wait for a batch team to finish its steps.
+static double turn_due(const Loop *loop)
 {
-    pthread_mutex_lock(&cores.lock);
-    if (cores.busy) {
-        Waiter self = {.rank = clock_now(), .granted = PTHREAD_COND_INITIALIZER, .live = task->live};
-        if (!task->live)
-            self.rank += BATCH_PATIENCE * (1 + MIN(task->computed / SENIORITY, 1));
-        Waiter **place = &cores.waiters;
-        while (*place && (*place)->rank <= self.rank)
-            place = &(*place)->next;
-        self.next = *place;
-        *place = &self;
-        cores.waiting++;
-        cores.live_waiting += self.live;
-        while (!self.has_turn)
-            pthread_cond_wait(&self.granted, &cores.lock);
-        pthread_cond_destroy(&self.granted);
-    }
-    cores.busy = true;
-    bool passed_over = cores.live_waiting > 0;
-    pthread_mutex_unlock(&cores.lock);
-    return passed_over;
+    const Loop *holder = cores.holder;
+    if (cores.waiting != loop)
+        return INFINITY;
+    if (holder)
+        return loop->task->live && !holder->task->live ? holder->kept_until : INFINITY;
+    return loop->task->live ? 0 : MIN(loop->rank, cores.live_ended + LIVE_GAP);
 }
 
-static void turn_give(void)
+static void call_next(void)
+{
+    if (cores.waiting)
+        pthread_cond_signal(&cores.waiting->called);
+}
+
+static void join_queue(Loop *loop)
+{
+    const Task *task = loop->task;
+    loop->rank = clock_now() + (task->live ? 0 : BATCH_PATIENCE * (1 + MIN(task->computed / SENIORITY, 1)));
+    Loop **place = &cores.waiting;
+    while (*place && (*place)->rank <= loop->rank)
+        place = &(*place)->next_waiting;
+    loop->next_waiting = *place;
+    *place = loop;
+    cores.waiting_count++;
+    cores.live_waiting_count += task->live;
+}
+
+static void turn_take(Loop *loop)
 {
     pthread_mutex_lock(&cores.lock);
-    Waiter *next = cores.waiters;
-    cores.busy = next != NULL;
-    if (next) {
-        cores.waiters = next->next;
-        cores.waiting--;
-        cores.live_waiting -= next->live;
-        next->has_turn = true;
-        pthread_cond_signal(&next->granted);
+    join_queue(loop);
+    for (double due; (due = turn_due(loop)) > (loop->turn_start = clock_now());) {
+        if (isinf(due))
+            pthread_cond_wait(&loop->called, &cores.lock);
+        else
+            clock_wait_until(&loop->called, &cores.lock, due);
     }
+    cores.waiting = loop->next_waiting;
+    cores.waiting_count--;
+    cores.live_waiting_count -= loop->task->live;
+    loop->kept_until = loop->turn_start + (cores.live_waiting_count ? BATCH_SHORT_TURN : 0);
+    cores.holder = loop;
+    call_next();
+    pthread_mutex_unlock(&cores.lock);
+}
+
+static void turn_give(Loop *loop)
+{
+    pthread_mutex_lock(&cores.lock);
+    double now = clock_now();
+    loop->task->computed += now - loop->turn_start;
+    if (loop->task->live) {
+        cores.live_ended = now;
+        pthread_cond_broadcast(&cores.live_ending);
+    }
+    if (cores.holder == loop)
+        cores.holder = NULL;
+    call_next();
     pthread_mutex_unlock(&cores.lock);
 }
 
 static bool turn_is_over(const Loop *loop)
 {
-    if (!cores.waiting)
-        return false;
+    if (cores.holder != loop || !cores.waiting_count)
+        return cores.holder != loop;
     double now = clock_now();
-    if (now < loop->kept_until)
-        return false;
     if (loop->task->live)
-        return now - loop->turn_start > (cores.live_waiting ? TURN : BATCH_PATIENCE * 2);
-    return cores.live_waiting || now - loop->turn_start > TURN;
+        return now - loop->turn_start > (cores.live_waiting_count ? TURN : 2 * BATCH_PATIENCE);
+    return now >= loop->kept_until && (cores.live_waiting_count || now - loop->turn_start > TURN);
 }
 
 // Runs at least one step, so that every turn makes progress.
@@ -146,24 +188,27 @@ static void run_steps(Loop *loop, int worker, bool holds_turn)
 
 static void run_turn(Loop *loop)
 {
-    bool live_passed_over = turn_take(loop->task);
-    loop->turn_start = clock_now();
-    loop->kept_until = live_passed_over ? loop->turn_start + BATCH_SHORT_TURN : 0;
+    turn_take(loop);
     // Always the whole team: libgomp ends and restarts threads when a team's size changes.
 #pragma omp parallel num_threads(compute_threads()) if (loop->count > 1)
-    run_steps(loop, omp_get_thread_num(), true);
-    loop->task->computed += clock_now() - loop->turn_start;
-    turn_give();
+    {
+        team_loop = loop;
+        run_steps(loop, omp_get_thread_num(), true);
+        team_loop = NULL;
+    }
+    turn_give(loop);
 }
 
 bool parallel_for(size_t count, StepFunction *function, void *context, Error *err)
 {
     Task unnamed = {0};
-    Loop loop = {.function = function, .context = context, .count = count, .err = err};
+    Loop loop = {
+        .function = function, .context = context, .count = count, .err = err, .called = PTHREAD_COND_INITIALIZER};
     loop.task = current_task ? current_task : &unnamed;
     if (inside_step)
         run_steps(&loop, 0, false);
     while (!loop.failed && loop.next < count)
         run_turn(&loop);
+    pthread_cond_destroy(&loop.called);
     return !loop.failed;
 }

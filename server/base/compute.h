@@ -2,7 +2,8 @@
 //
 // Any thread may call parallel_for(), but one team computes at a time, since teams that share cores slow each other
 // far more than taking turns does. Between steps a team stops for a cancelled task and gives way to a waiting one.
-// Live work goes first but cannot starve batch work, and a fresh task goes before one that has computed for long.
+// Live work takes the cores at once but cannot starve batch work, and a fresh task goes before one that has computed
+// for long.
 #pragma once
 
 #include <stdatomic.h>
@@ -20,7 +21,8 @@ typedef struct Task {
 // Makes `task` the calling thread's current one, or none for NULL. Returns the previous one.
 Task *task_switch(Task *task);
 
-// False once the current task is cancelled or past its deadline. For long loops outside parallel_for().
+// False once the current task is cancelled or past its deadline. For long loops, and for long steps, which also
+// pause here while live work has taken the cores from them.
 MUST_USE bool task_continue(Error *err);
 
 typedef struct Step {

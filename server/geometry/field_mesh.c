@@ -12,6 +12,8 @@ enum { BAND_PLANES = 18 };
 // An edge's normal reads samples up to this far from the one at its other end.
 enum { STENCIL_REACH = 2 };
 
+enum { TILES_PER_PIECE = 4 };
+
 typedef struct Worker {
     _Alignas(64) Arena arena;
     FieldSampler *sampler;
@@ -61,6 +63,17 @@ static Worker *ready_worker(const Sampling *sampling, int index, Error *err)
     return ready ? worker : NULL;
 }
 
+// A wide plane of a large graph is a long step, so it is sampled in pieces.
+static bool sample_rows(FieldSampler *sampler, int z, int first, int end, float *plane, Error *err)
+{
+    for (int piece = TILES_PER_PIECE * sampler->tile_rows; first < end; first += piece) {
+        SIMD(field_sample_rows)(sampler, z, first, MIN(first + piece, end), plane);
+        if (!task_continue(err))
+            return false;
+    }
+    return true;
+}
+
 static Band band_around(const Worker *worker, int index)
 {
     int end = MIN((index + 1) * BAND_PLANES + STENCIL_REACH, worker->sampler->region.samples[2]);
@@ -86,7 +99,8 @@ static bool sample_plane(void *context, int worker_index, int z, Plane *out, Err
     int first = uniform ? height : MAX((int)band->first - STENCIL_REACH, 0);
     int end = uniform ? height : MIN((int)band->last + 1 + STENCIL_REACH, height);
     float *plane = worker->planes + (size_t)z % MARCH_PLANES_HELD * plane_samples(&sampling->region);
-    SIMD(field_sample_rows)(worker->sampler, z, first, end, plane);
+    if (!sample_rows(worker->sampler, z, first, end, plane, err))
+        return false;
     *out = (Plane){plane + width + 1,           width, first - 1, end - 1, band->below == FILLING_SOLID,
                    band->above == FILLING_SOLID};
     return true;
@@ -125,7 +139,8 @@ static bool sample_grid_plane(void *context, Step step)
     Worker *worker = ready_worker(sampling, step.worker, step.err);
     if (!worker)
         return false;
-    SIMD(field_sample_rows)(worker->sampler, (int)step.index, 0, region->samples[1], worker->planes);
+    if (!sample_rows(worker->sampler, (int)step.index, 0, region->samples[1], worker->planes, step.err))
+        return false;
     for (int y = 0; y < region->samples[1]; y++)
         memcpy(grid_at(sampling->grid, 0, y, (int)step.index), worker->planes + (ptrdiff_t)y * region_width(region),
                (size_t)region->samples[0] * sizeof(float));

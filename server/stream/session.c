@@ -74,9 +74,10 @@ static void announce(Session *session, const char *type, int64_t id)
 }
 
 // Set-up can take seconds, so it queues for the cores as batch work, behind other viewers' frames.
+// A world's is slight, and every edit waits for it.
 static Show *prepare(Session *session, Scene *scene, const Delivery *delivery, Error *err)
 {
-    session->task.live = false;
+    session->task.live = scene && scene->kind->world;
     session->task.computed = 0;
     Show *show = scene ? show_create(scene, delivery, err) : NULL;
     session->task.live = true;

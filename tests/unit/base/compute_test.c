@@ -58,6 +58,7 @@ TEST(a_failure_a_cancel_and_a_deadline_each_end_the_loop)
 
 typedef struct Rival {
     Task task;
+    bool alone; // Fails if another team computes at the same time.
     atomic_int steps;
     pthread_t thread;
 } Rival;
@@ -70,7 +71,7 @@ static bool rival_step(void *context, Step step)
     computing = rival;
     usleep(200);
     rival->steps++;
-    return computing == rival || error_set(step.err, ERROR_INTERNAL, "two teams computed at once");
+    return !rival->alone || computing == rival || error_set(step.err, ERROR_INTERNAL, "two teams computed at once");
 }
 
 static void *rival_run(void *context)
@@ -81,10 +82,9 @@ static void *rival_run(void *context)
     return !parallel_for(SIZE_MAX / 2, rival_step, rival, &err) && err.kind == ERROR_CANCELED ? rival : NULL;
 }
 
-TEST(endless_live_and_batch_tasks_take_turns_and_none_starves)
+static void assert_all_advance(Rival rivals[4])
 {
     compute_set_threads(2);
-    Rival rivals[4] = {{.task.live = true}, {.task.live = true}};
     for (Rival *rival = rivals; rival < rivals + 4; rival++)
         pthread_create(&rival->thread, NULL, rival_run, rival);
     double give_up = clock_now() + 60;
@@ -101,12 +101,28 @@ TEST(endless_live_and_batch_tasks_take_turns_and_none_starves)
     }
 }
 
+TEST(tasks_of_one_class_take_turns)
+{
+    for (int live = 0; live < 2; live++) {
+        Rival rivals[4];
+        for (int i = 0; i < 4; i++)
+            rivals[i] = (Rival){.task.live = live, .alone = true};
+        assert_all_advance(rivals);
+    }
+}
+
+TEST(endless_live_tasks_do_not_starve_batch_ones)
+{
+    assert_all_advance((Rival[4]){{.task.live = true}, {.task.live = true}});
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_step_runs_once_at_any_thread_count_nested_too),
         cmocka_unit_test(a_failure_a_cancel_and_a_deadline_each_end_the_loop),
-        cmocka_unit_test(endless_live_and_batch_tasks_take_turns_and_none_starves),
+        cmocka_unit_test(tasks_of_one_class_take_turns),
+        cmocka_unit_test(endless_live_tasks_do_not_starve_batch_ones),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
