@@ -3,6 +3,8 @@
 #include <math.h>
 #include <omp.h>
 #include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 
@@ -58,6 +60,23 @@ int compute_threads(void)
 int compute_workers(void)
 {
     return inside_step ? 1 : compute_threads();
+}
+
+// From Linux 6.12 a thread that wakes displaces one that has asked for longer slices, rather than waiting for the next
+// tick. The share of the processor stays as it was, and older kernels ignore the request.
+void compute_in_background(void)
+{
+    struct { // The first version of sched_attr, which glibc 2.36 does not declare.
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t slice_ns, deadline, period;
+    } attributes;
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0)
+        return;
+    attributes.slice_ns = 50000000;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
 Task *task_switch(Task *task)

@@ -43,3 +43,6 @@ int compute_threads(void);
 
 // How many workers a parallel_for() called from here has: the team, or 1 inside a step.
 int compute_workers(void);
+
+// For a thread that runs stored jobs: it, and the threads that it starts, give way at once to others that wake.
+void compute_in_background(void);

@@ -75,6 +75,7 @@ static bool await_part(Slot *slot)
 
 static void *work_in_slot(void *context)
 {
+    compute_in_background();
     Slot *slot = context;
     while (await_part(slot)) {
         attempt_run(&slot->attempt);
