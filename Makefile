@@ -33,6 +33,9 @@ LANGUAGE := -std=c17 -D_GNU_SOURCE -Iserver -I. -ffp-contract=off -fno-math-errn
 COMPILE = $(CC) $(LANGUAGE) $(WERROR) $(CPPFLAGS) $(CFLAGS) -ffunction-sections -fdata-sections -MMD -MP
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--as-needed,--gc-sections
 
+# GCC's runtime is linked statically; base/compute.c says why.
+OPENMP := $(if $(findstring clang,$(shell $(CC) --version)),-fopenmp,-l:libgomp.a)
+
 # Each *.simd.c file is compiled once per instruction set; base/simd.h picks one at run time.
 X86 := $(findstring x86_64,$(shell $(CC) -dumpmachine))
 AVX2 := -mavx2 -mfma -mbmi -mbmi2 -mpopcnt
@@ -71,7 +74,7 @@ $(SERVER) $(SUPPORT):
 	@$(AR) qcsT $@ $^
 
 $(BUILD)/bin/isoforged: $(call objects,server/main.c $(SERVER_SOURCES))
-$(BUILD)/bin/isoforged: LIBRARIES = -fopenmp $(call libraries,$(SERVER_PACKAGES))
+$(BUILD)/bin/isoforged: LIBRARIES = $(OPENMP) $(call libraries,$(SERVER_PACKAGES))
 $(BUILD)/bin/isoforge: $(call objects,$(wildcard client/cli/*.c) $(CLIENT_SOURCES)) $(SERVER)
 $(BUILD)/bin/isoforge: LIBRARIES = $(call libraries,$(CLI_PACKAGES))
 $(BUILD)/bin/isoforge-view: $(call objects,$(wildcard client/view/*.c) $(CLIENT_SOURCES)) $(SERVER)
@@ -89,7 +92,7 @@ $(BUILD)/tests/unit/base/% $(BUILD)/tests/unit/geometry/%: LIBRARIES = -lm
 $(BUILD)/tests/fuzz/%: LDFLAGS += -fsanitize=fuzzer
 $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(SUPPORT) $(SERVER)
 	@mkdir -p $(@D)
-	@$(LINK) $^ -fopenmp -lcmocka $(LIBRARIES) -o $@
+	@$(LINK) $^ $(OPENMP) -lcmocka $(LIBRARIES) -o $@
 
 clean:
 	rm -rf build

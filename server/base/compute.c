@@ -3,6 +3,7 @@
 #include <math.h>
 #include <omp.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -46,6 +47,14 @@ static int team_size;
 static _Thread_local Task *current_task;
 static _Thread_local bool inside_step;
 static _Thread_local const Loop *team_loop; // The loop whose team this thread is in.
+
+// By default idle threads spin for milliseconds, against whatever runs next. This is long enough to bridge two loops.
+// libgomp reads it as it starts, so the Makefile links that statically, which puts this constructor first.
+__attribute__((constructor(101))) static void spin_briefly(void)
+{
+    if (!getenv("OMP_WAIT_POLICY"))
+        setenv("GOMP_SPINCOUNT", "3000", false);
+}
 
 void compute_set_threads(int threads)
 {

@@ -57,11 +57,17 @@ static void kept_shrink(size_t bytes)
     }
 }
 
-// The tightest kept block that wastes at most a third of itself. Failing that, makes way for a fresh one.
+// A little headroom lets the next frame's slightly larger array fit. Untouched pages cost nothing.
+static size_t fresh_length(size_t bytes)
+{
+    return roundup(bytes + bytes / 16, bytes < HUGE_PAGE_BYTES ? 64 * KIB : HUGE_PAGE_BYTES);
+}
+
+// The tightest kept block that is not much larger than a fresh one. Failing that, makes way for a fresh one.
 static Header *kept_take(size_t bytes)
 {
     pthread_mutex_lock(&kept.lock);
-    size_t best = kept.count, best_length = bytes + bytes / 2;
+    size_t best = kept.count, best_length = fresh_length(bytes) + bytes / 2;
     for (size_t i = 0; i < kept.count; i++) {
         size_t length = kept.blocks[i]->mapped;
         if (length >= bytes && length <= best_length) {
@@ -81,8 +87,7 @@ static Header *large_alloc(size_t bytes)
     Header *header = kept_take(bytes);
     if (header)
         return header;
-    // A little headroom lets the next frame's slightly larger array fit. Untouched pages cost nothing.
-    size_t length = roundup(bytes + bytes / 16, bytes < HUGE_PAGE_BYTES ? 64 * KIB : HUGE_PAGE_BYTES);
+    size_t length = fresh_length(bytes);
     header = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (header == MAP_FAILED)
         return NULL;

@@ -55,15 +55,14 @@ ALWAYS_INLINE void combine_rows_as(FieldOp op, float width, Tile tile, Rows a, R
         store(out, tile, row, x, combine(op, width, rows_load(a, row, x), rows_load(b, row, x)));
 }
 
-// The commonest operations get loops of their own, with no choice left inside.
+// Each operation gets a loop of its own, with no choice left inside.
 static Rows combine_rows(FieldOp op, float width, Tile tile, Rows a, Rows b, float *out)
 {
-    if (op == FIELD_ADD)
-        combine_rows_as(FIELD_ADD, width, tile, a, b, out);
-    else if (op == FIELD_MULTIPLY)
-        combine_rows_as(FIELD_MULTIPLY, width, tile, a, b, out);
-    else
-        combine_rows_as(op, width, tile, a, b, out);
+#pragma GCC unroll 8
+    for (FieldOp each = FIELD_ADD; each <= FIELD_SMOOTH_MAX; each++) {
+        if (each == op)
+            combine_rows_as(each, width, tile, a, b, out);
+    }
     return (Rows){out, tile.width};
 }
 

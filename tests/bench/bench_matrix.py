@@ -15,7 +15,6 @@ from programs import client_env
 from stream_client import Stream
 
 FORMATS = ["glb", "ply", "stl", "obj", "nrrd", "png", "jpg", "pfm", "apng"]
-ANIMATION = {"frames": 5}
 
 
 def blobs(daemon, *sizes):
@@ -103,7 +102,7 @@ def interfaces(bench):
                 if format == "nrrd" and "vertex" in name:
                     continue
                 (run, line, job, copy, sync, *stream), size = measure_row(
-                    daemon, folder, kind, format, {**params, **(ANIMATION if format == "apng" else {})}
+                    daemon, folder, kind, format, {**params, "frames": 5 if format == "apng" else 1}
                 )
                 cells = [amount(ms, "").strip() if ms else "" for ms in (run, line, job, sum(stream), copy, sync)]
                 print(f"| `{kind}`, {name} | {format} | {amount(size / 1e6, 'MB')} | {' | '.join(cells)} |", flush=True)

@@ -27,6 +27,25 @@ TEST(a_reused_large_block_can_still_be_had_zeroed)
     mem_free(block);
 }
 
+TEST(a_large_block_of_any_size_is_reused)
+{
+#if defined(__has_feature)
+#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
+    skip(); // Sanitizers get every block from malloc.
+#endif
+#endif
+    for (size_t size = 128 * KIB; size < 20 * MIB; size += size / 5) {
+        uint8_t *block;
+        mem_trim();
+        assert_succeeds(block = mem_alloc(size, 1, &err));
+        block[0] = 77; // A fresh mapping is all zeros, even at the same address.
+        mem_free(block);
+        assert_succeeds(block = mem_alloc(size, 1, &err));
+        assert_int_equal(block[0], 77);
+        mem_free(block);
+    }
+}
+
 static bool grow_things(void *context, Error *err)
 {
     (void)context;
@@ -91,6 +110,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_limit_and_overflow_refuse_and_leave_nothing_counted),
         cmocka_unit_test(a_reused_large_block_can_still_be_had_zeroed),
+        cmocka_unit_test(a_large_block_of_any_size_is_reused),
         cmocka_unit_test(buffers_and_arenas_keep_their_content_as_they_grow),
         cmocka_unit_test(a_cache_evicts_the_least_recently_used_but_nothing_held),
     };
