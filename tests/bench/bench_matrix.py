@@ -9,7 +9,7 @@ import numpy as np
 
 from bench_mesh import FlyingEdges
 from daemon import BIN, query
-from harness import amount, curl, job_stats, medians, timed
+from harness import amount, curl, finished_job, job_stats, medians, timed
 from meshes import read_nrrd, write_nrrd
 from programs import client_env
 from stream_client import Stream
@@ -47,9 +47,7 @@ def inputs(daemon):
 
 
 def stored_job(daemon, kind, format, params):
-    job = daemon.post(
-        "/v1/jobs", json={"kind": kind, "params": params, "formats": [format]}, headers={"Prefer": "wait=100"}
-    ).json()
+    job = finished_job(daemon, kind, [format], params)
     curl(daemon.url + job["files"][0]["url"])
     daemon.delete(f"/v1/jobs/{job['id']}")
 

@@ -42,9 +42,17 @@ def medians(*measures, rounds=9):
     return [statistics.median(result[1:]) for result in results]
 
 
+def finished_job(daemon, kind, formats, params):
+    """One request, so that this process is asleep while the job runs."""
+    body = {"kind": kind, "params": params, "formats": formats}
+    job = daemon.post("/v1/jobs", json=body, headers={"Prefer": "wait=100"}).json()
+    assert job["status"] == "succeeded", job
+    return job
+
+
 def job_stats(daemon, kind, formats, /, **params):
     """Runs a job, deletes it, and returns its `stats`."""
-    job = daemon.job(kind, formats, **params)
+    job = finished_job(daemon, kind, formats, params)
     daemon.delete(f"/v1/jobs/{job['id']}")
     return job["stats"]
 
