@@ -67,7 +67,7 @@ static bool is_over(const Viewer *viewer)
     return glfwWindowShouldClose(viewer->window) || program_interrupted;
 }
 
-static bool is_at_rest(const Pace *pace, double now)
+static bool is_at_rest(const FrameRate *pace, double now)
 {
     return now - pace->last_shown >= IDLE_SECONDS;
 }
@@ -75,7 +75,7 @@ static bool is_at_rest(const Pace *pace, double now)
 // A software renderer that lags draws drafts while things move, and the sharp picture once they rest.
 static bool show_frame(Viewer *viewer, double begun, Error *err)
 {
-    Pace *pace = &viewer->pace;
+    FrameRate *pace = &viewer->pace;
     bool rested = is_at_rest(pace, begun);
     pace->shows_draft = pace->lags && !rested && viewer->height >= SMALLEST_DRAFTED_HEIGHT;
     viewer->stale = viewer->session.changed = false;

@@ -30,12 +30,12 @@ typedef struct Controls {
     double level_step;
 } Controls;
 
-typedef struct Pace {
+typedef struct FrameRate {
     double last_shown;    // By clock_now().
     double frame_seconds; // Smoothed.
     bool lags;            // Drawing is too slow for motion at full resolution.
     bool shows_draft;
-} Pace;
+} FrameRate;
 
 typedef struct Viewer {
     Subject subject;
@@ -52,7 +52,7 @@ typedef struct Viewer {
     Painter painter;
     GLuint picture_texture, picture_framebuffer;
     Target draft;
-    Pace pace;
+    FrameRate pace;
     char title[512];
 } Viewer;
 

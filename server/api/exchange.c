@@ -82,26 +82,11 @@ cJSON *exchange_query(const Exchange *exchange, void *values, Error *err)
     return NULL;
 }
 
-// cJSON's trees come from malloc, unseen by the memory limit, and can be 40 times the size of their text.
-static bool reserve_for_tree(Exchange *exchange, Bytes text, Error *err)
-{
-    size_t values = 0;
-    for (size_t i = 0; i < text.size; i++)
-        values += text.data[i] == ',' || text.data[i] == '[' || text.data[i] == ':' || text.data[i] == '"';
-    size_t bytes = 2 * (text.size + values * (sizeof(cJSON) + 2 * sizeof(void *))); // A scene keeps a copy.
-    if (bytes < MIB)                                                                // Too little to wait in line for.
-        return true;
-    if (!budget_check(bytes, err) || !budget_reserve(bytes, BUDGET_PATIENCE_SECONDS, err))
-        return false;
-    exchange->reserved = bytes;
-    return true;
-}
-
 cJSON *exchange_take_json(Exchange *exchange, Error *err)
 {
     Bytes text = buffer_bytes(&exchange->body);
     cJSON *json = NULL;
-    if (reserve_for_tree(exchange, text, err))
+    if (json_reserve(text, BUDGET_PATIENCE_SECONDS, &exchange->reserved, err))
         json = text.size ? json_parse(text, err) : json_checked(cJSON_CreateObject(), err);
     exchange_drop_body(exchange);
     if (!json || cJSON_IsObject(json))

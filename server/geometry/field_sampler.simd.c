@@ -4,7 +4,7 @@
 
 typedef struct Pass {
     FieldSampler *sampler;
-    Tile tile;
+    RowTile tile;
     const Rows *shift; // NULL, or along x, y and z.
     float *spare;      // The free part of the stack of tiles.
 } Pass;
@@ -16,7 +16,7 @@ typedef struct Pass {
 // The result is in `out`, or else in a row that the node keeps.
 static Rows evaluate(Pass pass, const FieldNode *node, float *out);
 
-ALWAYS_INLINE void store(float *out, Tile tile, int row, int x, F32x8 value)
+ALWAYS_INLINE void store(float *out, RowTile tile, int row, int x, F32x8 value)
 {
     f32x8_store(out + (ptrdiff_t)row * tile.width + x, value);
 }
@@ -49,14 +49,14 @@ ALWAYS_INLINE void sample_shape(Pass pass, FieldOp op, const Rows *shift, FieldN
     }
 }
 
-ALWAYS_INLINE void combine_rows_as(FieldOp op, float width, Tile tile, Rows a, Rows b, float *out)
+ALWAYS_INLINE void combine_rows_as(FieldOp op, float width, RowTile tile, Rows a, Rows b, float *out)
 {
     EACH_VECTOR (tile, row, x)
         store(out, tile, row, x, combine(op, width, rows_load(a, row, x), rows_load(b, row, x)));
 }
 
 // Each operation gets a loop of its own, with no choice left inside.
-static Rows combine_rows(FieldOp op, float width, Tile tile, Rows a, Rows b, float *out)
+static Rows combine_rows(FieldOp op, float width, RowTile tile, Rows a, Rows b, float *out)
 {
 #pragma GCC unroll 8
     for (FieldOp each = FIELD_ADD; each <= FIELD_SMOOTH_MAX; each++) {
@@ -102,7 +102,7 @@ static void sample_function(Pass pass, FieldNode node, float *out)
     }
 }
 
-static void fill(Tile tile, float value, float *out)
+static void fill(RowTile tile, float value, float *out)
 {
     EACH_VECTOR (tile, row, x)
         store(out, tile, row, x, f32x8_all(value));
@@ -138,7 +138,7 @@ static Rows sample_node(Pass pass, const FieldNode *node, float *out)
     return (Rows){out, pass.tile.width};
 }
 
-static void copy_rows(Tile tile, Rows from, float *out)
+static void copy_rows(RowTile tile, Rows from, float *out)
 {
     for (int row = 0; row < tile.row_count && from.values != out; row++)
         memcpy(out + (ptrdiff_t)row * tile.width, from.values + row * from.stride, (size_t)tile.width * sizeof(float));
@@ -179,7 +179,7 @@ static int sample_at(const Region *region, int axis, double coordinate, int firs
     return (int)CLAMP(ceil((coordinate - (double)region->origin[axis]) / region->step), first, end);
 }
 
-static void apply_edit(const FieldSampler *sampler, const Edit *edit, Tile rows, float *plane)
+static void apply_edit(const FieldSampler *sampler, const Edit *edit, RowTile rows, float *plane)
 {
     const Region *region = &sampler->region;
     Box reach = edit_reach(edit);
@@ -214,5 +214,5 @@ void SIMD(field_sample_rows)(FieldSampler *sampler, int z, int first_row, int en
     Box box = region_box(&sampler->region, (int[]){0, first_row, z}, (int[]){width - 1, end_row - 1, z});
     for (size_t i = 0, count = edits_find(&field->edits, box, sampler->found_edits); i < count; i++)
         apply_edit(sampler, &field->edits.list[sampler->found_edits[i]],
-                   (Tile){z, first_row, end_row - first_row, width}, plane);
+                   (RowTile){z, first_row, end_row - first_row, width}, plane);
 }

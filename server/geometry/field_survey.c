@@ -83,7 +83,7 @@ static void measure_flat(const FieldSurvey *survey, const Subject *subject, int 
 
 static void measure_noise(const FieldSurvey *survey, const Subject *subject, Band band, int first_z, int last_z)
 {
-    Tile tile = {.first_row = (int)band.first / COARSENESS, .width = region_width(&survey->coarse)};
+    RowTile tile = {.first_row = (int)band.first / COARSENESS, .width = region_width(&survey->coarse)};
     tile.row_count = howmany((int)band.last, COARSENESS) + 1 - tile.first_row;
     Interval *ranges = subject->ranges + tile.first_row;
     for (int row = 0; row < tile.row_count; row++)

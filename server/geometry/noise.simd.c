@@ -166,7 +166,8 @@ static const Line *lines_at(OctaveSampler *sampler, const Octave *octave, int wi
     return lines;
 }
 
-static const Sheet *sheets_at(OctaveSampler *sampler, const Octave *octave, Tile tile, uint32_t y_cell, LatticePlace z)
+static const Sheet *sheets_at(OctaveSampler *sampler, const Octave *octave, RowTile tile, uint32_t y_cell,
+                              LatticePlace z)
 {
     CachedRows *rows = &sampler->sheets[y_cell % 2];
     Sheet *sheets = (Sheet *)rows->values;
@@ -208,7 +209,7 @@ ALWAYS_INLINE void add_rows(Stripe stripe, bool ridged, int first, int count, fl
     }
 }
 
-ALWAYS_INLINE void add_on_grid(OctaveSampler *sampler, const Octave *octave, bool ridged, Tile tile, LatticePlace z,
+ALWAYS_INLINE void add_on_grid(OctaveSampler *sampler, const Octave *octave, bool ridged, RowTile tile, LatticePlace z,
                                float *sums)
 {
     Weights weights;
@@ -239,7 +240,7 @@ ALWAYS_INLINE Places shifted(Places places, F32x8 periods)
     return (Places){places.cell + (U32x8)f32x8_to_int(whole), moved - whole};
 }
 
-static void add_sample_by_sample(const OctaveSampler *sampler, const Octave *octave, NoiseType type, Tile tile,
+static void add_sample_by_sample(const OctaveSampler *sampler, const Octave *octave, NoiseType type, RowTile tile,
                                  LatticePlace z, const Rows *shift, float *sums)
 {
     for (int row = 0; row < tile.row_count; row++, sums += tile.width) {
@@ -255,7 +256,7 @@ static void add_sample_by_sample(const OctaveSampler *sampler, const Octave *oct
     }
 }
 
-void SIMD(noise_add)(NoiseSampler *sampler, Tile tile, const Rows *shift, float *sums)
+void SIMD(noise_add)(NoiseSampler *sampler, RowTile tile, const Rows *shift, float *sums)
 {
     const Noise *noise = sampler->noise;
     for (int i = 0; i < noise->octave_count; i++) {

@@ -50,9 +50,9 @@ static inline int region_width(const Region *region)
 }
 
 // Some rows of one plane of a region.
-typedef struct Tile {
+typedef struct RowTile {
     int z, first_row, row_count, width;
-} Tile;
+} RowTile;
 
 // A value for each sample of a tile.
 typedef struct Rows {

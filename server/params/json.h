@@ -10,6 +10,10 @@
 // text or nesting past the limits; the error gives the place. Free the result with cJSON_Delete().
 MUST_USE cJSON *json_parse(Bytes text, Error *err);
 
+// Admits the parsing of `text` by the memory budget, waiting up to `seconds`. Pass *reserved to budget_release() once
+// the tree is freed; it is left alone where nothing was reserved.
+MUST_USE bool json_reserve(Bytes text, double seconds, size_t *reserved, Error *err);
+
 // Appends compact JSON, with a NUL after it that `size` does not count. Every double reads back unchanged.
 // A NULL `json` is reported as running out of memory, so the result of a builder can be passed straight in.
 MUST_USE bool json_print(const cJSON *json, Buffer *out, Error *err);

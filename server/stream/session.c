@@ -1,5 +1,6 @@
 #include "stream/session.h"
 
+#include "base/budget.h"
 #include "base/clock.h"
 #include "stream/chunk_feed.h"
 #include "stream/frame_feed.h"
@@ -232,15 +233,18 @@ static void read_letter(Session *session, Changes *changes, const Letter *letter
         report(session, PARAM_UNSET, letter->refusal);
         return;
     }
-    Request request;
+    Request request = {.id = PARAM_UNSET};
+    size_t reserved = 0;
     Error err;
-    if (!request_read(letter_content(letter), &request, &err) || !obey(session, changes, &request, &err)) {
+    if (!json_reserve(letter_content(letter), 0, &reserved, &err) ||
+        !request_read(letter_content(letter), &request, &err) || !obey(session, changes, &request, &err)) {
         report(session, request.id, &err);
     } else if (request.type != REQUEST_ACK || request.id != PARAM_UNSET) {
         session->wish.revision++;
         session->wish.answers = request.id == PARAM_UNSET ? session->wish.answers : request.id;
     }
     request_free(&request);
+    budget_release(reserved);
 }
 
 // Takes at most a tray's worth, so that a client that never pauses still gets its commits.

@@ -1,11 +1,29 @@
 """Jobs and files for the tests of the queue and the store."""
 
+import gzip
 import time
 
 from daemon import PATIENCE
 
 # Takes far longer than any test, in little memory, and writes nothing: there is no surface.
 ENDLESS = {"size": 160, "frames": 10000, "scroll": True, "octaves": 12, "height_penalty": 0, "surface_level": 0.93}
+
+
+def oversized():
+    """Requests that no daemon with 1 GB can serve: (name, path, body, words of the refusal)."""
+    ply = b"ply\nformat binary_little_endian 1.0\nelement vertex 4000000000\n"
+    ply += b"property float x\nproperty float y\nproperty float z\nend_header\n"
+    nrrd = b"NRRD0004\ntype: uchar\ndimension: 3\nencoding: gzip\nsizes: %s\n\n"
+    bomb = gzip.compress(bytes(1 << 24)) * 200
+    noise = b'{"size": 2048, "height_penalty": 0, "noise_scale": 0.4}'
+    return [
+        ("a header that claims 4 billion vertices", "/v1/assets?name=a.ply", ply, "limit of"),
+        ("a gzip bomb that owns up to its size", "/v1/assets?name=a.nrrd", nrrd % b"2048 2048 800" + bomb, "limit"),
+        ("a gzip bomb that hides its size", "/v1/assets?name=a.nrrd", nrrd % b"9 9 9" + bomb, "limit"),
+        ("JSON nested 10,000 deep", "/v1/run/terrain.glb", b"[" * 10_000 + b"]" * 10_000, "nesting limit"),
+        ("2048³ cells of pure noise", "/v1/run/terrain.glb", noise, "limit"),
+        ("the same as a job", "/v1/jobs", b'{"kind": "terrain", "params": %s}' % noise, "limit"),
+    ]
 
 
 def scrolling(frames, size=16, **more):

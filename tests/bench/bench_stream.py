@@ -187,10 +187,15 @@ def crowd(bench, daemon, encoding):
         watch(viewers, 2)
         for viewer in viewers:
             viewer.lags = []
+        cpu, received = daemon.processor_seconds(), sum(viewer.bytes for viewer in viewers)
         watch(viewers, 8)
+        cores = (daemon.processor_seconds() - cpu) / 8
+        rate = (sum(viewer.bytes for viewer in viewers) - received) / 8 / len(viewers)
         worst = max(max([*viewer.lags, viewer.lag()]) for viewer in viewers)
     bench.figure(f"220 viewers of 21 worlds, {encoding}: all loaded", 1000 * loaded, "ms")
     bench.figure(f"220 viewers of 21 worlds, {encoding}: most behind the clock", 1000 * worst, "ms", 1000)
+    bench.figure(f"220 viewers of 21 worlds, {encoding}: the daemon's load", cores, "cores")
+    bench.figure(f"220 viewers of 21 worlds, {encoding}: sent to each", rate / 1000, "kB/s")
 
 
 def stalled(bench, daemon):

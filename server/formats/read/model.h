@@ -26,7 +26,7 @@ typedef struct Model {
 } Model;
 
 // What a named column or property says about a point.
-typedef enum Role {
+typedef enum ValueRole {
     ROLE_X,
     ROLE_Y,
     ROLE_Z,
@@ -42,7 +42,7 @@ typedef enum Role {
     ROLE_RADIUS,
     ROLE_DIAMETER,
     ROLE_NONE,
-} Role;
+} ValueRole;
 
 // Sets of roles, as bits.
 enum {

@@ -66,15 +66,15 @@ static bool skip_element(const Ply *ply, const PlyElement *element)
     return true;
 }
 
-static Role role_in_column(const RoleColumns *found, unsigned roles, size_t column)
+static ValueRole role_in_column(const RoleColumns *found, unsigned roles, size_t column)
 {
-    Role role = 0;
+    ValueRole role = 0;
     while (role < ROLE_NONE && !(roles & 1u << role && found->columns[role] == column))
         role++;
     return role;
 }
 
-static bool read_vertex_rows(const Ply *ply, const Role *column_roles, unsigned roles)
+static bool read_vertex_rows(const Ply *ply, const ValueRole *column_roles, unsigned roles)
 {
     const PlyElement *element = ply->vertices;
     for (size_t row = 0; row < element->count; row++) {
@@ -95,7 +95,7 @@ static bool read_vertex_rows(const Ply *ply, const Role *column_roles, unsigned 
     return true;
 }
 
-static bool read_fixed_vertex_rows(const Ply *ply, const Role *column_roles)
+static bool read_fixed_vertex_rows(const Ply *ply, const ValueRole *column_roles)
 {
     PointLayout layout = {0};
     for (size_t i = 0; i < ply->vertices->property_count; i++) {
@@ -107,7 +107,7 @@ static bool read_fixed_vertex_rows(const Ply *ply, const Role *column_roles)
     return points_read_binary(ply->values, &layout, ply->model, ply->err);
 }
 
-static unsigned find_roles(const Ply *ply, Role *column_roles)
+static unsigned find_roles(const Ply *ply, ValueRole *column_roles)
 {
     const PlyElement *element = ply->vertices;
     RoleColumns found = {0};
@@ -125,7 +125,7 @@ static unsigned find_roles(const Ply *ply, Role *column_roles)
 
 static bool read_vertices(const Ply *ply)
 {
-    Role *column_roles = mem_alloc(ply->vertices->property_count, sizeof(Role), ply->err);
+    ValueRole *column_roles = mem_alloc(ply->vertices->property_count, sizeof(ValueRole), ply->err);
     if (!column_roles)
         return false;
     unsigned roles = find_roles(ply, column_roles);

@@ -10,7 +10,7 @@ static bool read_format(Slice line, PlyHeader *header, Error *err)
                                         [ENCODING_LITTLE_ENDIAN] = "binary_little_endian",
                                         [ENCODING_BIG_ENDIAN] = "binary_big_endian"};
     Slice name = slice_word(&line);
-    Encoding *encoding = &header->body.encoding;
+    ValueEncoding *encoding = &header->body.encoding;
     for (*encoding = 0; *encoding < COUNT_OF(names); ++*encoding)
         if (slice_is(name, names[*encoding]))
             return true;

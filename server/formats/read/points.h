@@ -8,7 +8,7 @@ typedef struct PointLayout {
     size_t row_size;
     size_t field_count;
     struct PointField {
-        Role role;
+        ValueRole role;
         Scalar type;
         size_t offset;
     } fields[ROLE_NONE];

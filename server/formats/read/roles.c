@@ -53,7 +53,7 @@ static int component_of(Slice name, const char *stems, const char *letters)
     return -1;
 }
 
-static Role guess_role(Slice name)
+static ValueRole guess_role(Slice name)
 {
     int axis = component_of(name, POSITION_WORDS "|p", "xyz"), channel = component_of(name, COLOR_WORDS, "rgba");
     if (axis >= 0 && !(slice_size(name) == 2 && is_digit(name.end[-1])))
@@ -69,7 +69,7 @@ static Role guess_role(Slice name)
     return ROLE_NONE;
 }
 
-static void claim(RoleColumns *found, Role role, int sureness, size_t column)
+static void claim(RoleColumns *found, ValueRole role, int sureness, size_t column)
 {
     if (role == ROLE_NONE || sureness < found->sureness[role])
         return;
@@ -86,7 +86,7 @@ void roles_offer(RoleColumns *found, Slice name, size_t column)
 {
     char simple[LONGEST_NAME];
     name = simplify(name, simple);
-    for (Role role = 0; role < ROLE_NONE; role++)
+    for (ValueRole role = 0; role < ROLE_NONE; role++)
         if (slice_is_any(name, plain_names[role]))
             claim(found, role, SURE, column);
     claim(found, guess_role(name), GUESSED, column);
@@ -97,7 +97,7 @@ void roles_offer(RoleColumns *found, Slice name, size_t column)
 unsigned roles_found(RoleColumns *found)
 {
     unsigned roles = 0;
-    for (Role role = 0; role < ROLE_NONE; role++)
+    for (ValueRole role = 0; role < ROLE_NONE; role++)
         roles |= (unsigned)(found->sureness[role] > 0) << role;
     // "r" is red beside "g" and "b", and else the radius.
     if ((roles & ROLES_COLOR) != ROLES_COLOR)
@@ -105,7 +105,7 @@ unsigned roles_found(RoleColumns *found)
     return found->columns[ROLE_RADIUS] == found->columns[ROLE_RED] ? roles & ~(1u << ROLE_RADIUS) : roles;
 }
 
-Role role_of_array(Slice name, size_t components)
+ValueRole role_of_array(Slice name, size_t components)
 {
     char simple[LONGEST_NAME];
     name = simplify(name, simple);

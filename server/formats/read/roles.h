@@ -18,4 +18,4 @@ void roles_offer(RoleColumns *found, Slice name, size_t column);
 unsigned roles_found(RoleColumns *found);
 
 // For an array of `components` numbers a point: the role of its first, or ROLE_NONE.
-Role role_of_array(Slice name, size_t components);
+ValueRole role_of_array(Slice name, size_t components);

@@ -14,7 +14,7 @@ typedef struct Table {
     Slice file;
     TableLayout layout;
     size_t role_count;
-    Role order[ROLE_NONE]; // By column.
+    ValueRole order[ROLE_NONE]; // By column.
     Slice *texts;
     Piece *pieces;
     size_t piece_count;
@@ -143,7 +143,7 @@ static void drop_doubtful_colors(Model *model)
 static void order_roles(Table *table)
 {
     const size_t *columns = table->layout.columns;
-    for (Role role = 0; role < ROLE_NONE; role++) {
+    for (ValueRole role = 0; role < ROLE_NONE; role++) {
         if (!(table->layout.roles & 1u << role))
             continue;
         size_t place = table->role_count++;

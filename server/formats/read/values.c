@@ -28,13 +28,14 @@ double scalar_color_scale(Scalar type)
     return type == SCALAR_UINT8 ? UINT8_MAX : 0;
 }
 
-ALWAYS_INLINE void convert(const char *restrict from, size_t count, Scalar type, Encoding encoding, float *restrict to)
+ALWAYS_INLINE void convert(const char *restrict from, size_t count, Scalar type, ValueEncoding encoding,
+                           float *restrict to)
 {
     for (size_t i = 0; i < count; i++)
         to[i] = (float)scalar_load(from + i * scalar_size(type), type, encoding);
 }
 
-void scalars_to_floats(const char *from, size_t count, Scalar type, Encoding encoding, float *to)
+void scalars_to_floats(const char *from, size_t count, Scalar type, ValueEncoding encoding, float *to)
 {
     // The usual types of a scan each get a loop of their own, which the compiler vectorises.
     bool native = encoding == ENCODING_LITTLE_ENDIAN;

@@ -16,11 +16,11 @@ typedef enum Scalar {
     SCALAR_DOUBLE,
 } Scalar;
 
-typedef enum Encoding { ENCODING_TEXT, ENCODING_LITTLE_ENDIAN, ENCODING_BIG_ENDIAN } Encoding;
+typedef enum ValueEncoding { ENCODING_TEXT, ENCODING_LITTLE_ENDIAN, ENCODING_BIG_ENDIAN } ValueEncoding;
 
 typedef struct Values {
     Slice file, rest;
-    Encoding encoding;
+    ValueEncoding encoding;
 } Values;
 
 // Knows the names that all three formats use. `name` lies in `file`.
@@ -34,14 +34,14 @@ ALWAYS_INLINE size_t scalar_size(Scalar type)
     return type >= SCALAR_FLOAT ? (size_t)4 << (type - SCALAR_FLOAT) : (size_t)1 << type / 2;
 }
 
-ALWAYS_INLINE uint64_t scalar_bits(const char *at, size_t size, Encoding encoding)
+ALWAYS_INLINE uint64_t scalar_bits(const char *at, size_t size, ValueEncoding encoding)
 {
     uint64_t bits = 0;
     memcpy(&bits, at, size);
     return encoding == ENCODING_BIG_ENDIAN ? __builtin_bswap64(bits) >> (64 - 8 * size) : bits;
 }
 
-ALWAYS_INLINE double scalar_load(const char *at, Scalar type, Encoding encoding)
+ALWAYS_INLINE double scalar_load(const char *at, Scalar type, ValueEncoding encoding)
 {
     union {
         uint64_t bits;
@@ -75,7 +75,7 @@ ALWAYS_INLINE double scalar_load(const char *at, Scalar type, Encoding encoding)
 }
 
 // Converts a run of binary values.
-void scalars_to_floats(const char *from, size_t count, Scalar type, Encoding encoding, float *to);
+void scalars_to_floats(const char *from, size_t count, Scalar type, ValueEncoding encoding, float *to);
 
 // Fails if the rest of the file is too short for `count` items, each of `size` bytes or as text `numbers` numbers.
 MUST_USE bool values_expect(const Values *values, size_t count, size_t size, size_t numbers, Error *err);

@@ -51,7 +51,7 @@ static bool read_text_rows(Vtk *vtk, const PointLayout *layout, unsigned roles)
 }
 
 // Reads a tuple for each point into the roles that start at `first`.
-static bool read_tuples(Vtk *vtk, Role first, size_t components, Scalar type)
+static bool read_tuples(Vtk *vtk, ValueRole first, size_t components, Scalar type)
 {
     PointLayout layout = {.row_size = components * scalar_size(type), .field_count = components};
     for (size_t i = 0; i < components; i++)
@@ -93,7 +93,7 @@ static size_t product(size_t a, size_t b)
     return b && a > SIZE_MAX / 2 / b ? SIZE_MAX / 2 : a * b;
 }
 
-static bool read_array(Vtk *vtk, Role role, size_t components, size_t tuples, Slice type_name)
+static bool read_array(Vtk *vtk, ValueRole role, size_t components, size_t tuples, Slice type_name)
 {
     size_t count = product(vtk->components = components, tuples);
     bool text = vtk->values.encoding == ENCODING_TEXT;
