@@ -106,7 +106,7 @@ static Pass plan_pass(const Viewer *viewer)
 }
 
 typedef struct Sighting {
-    HeldMesh *piece;
+    Piece *piece;
     double distance;
 } Sighting;
 
@@ -131,7 +131,7 @@ static size_t list_sightings(const Viewer *viewer, double far, Sighting *out)
     return count;
 }
 
-static void draw_piece(const Painter *painter, HeldMesh *piece)
+static void draw_piece(const Painter *painter, Piece *piece)
 {
     if (!piece->gpu.array)
         gpu_mesh_upload(&piece->gpu, &piece->mesh);

@@ -4,21 +4,21 @@
 
 static int compare_places(const void *first, const void *second)
 {
-    const WireHeader *a = &((const HeldMesh *)first)->header, *b = &((const HeldMesh *)second)->header;
+    const WireHeader *a = &((const Piece *)first)->header, *b = &((const Piece *)second)->header;
     return chunk_compare_places(a->origin, a->level, b->origin, b->level);
 }
 
 // Of two pieces for one place, the one that stays comes last.
 static int compare_claims(const void *first, const void *second)
 {
-    const HeldMesh *a = first, *b = second;
+    const Piece *a = first, *b = second;
     int order = compare_places(a, b);
     if (order || a->dropped != b->dropped)
         return order ? order : b->dropped - a->dropped;
     return (int32_t)(a->header.sequence - b->header.sequence);
 }
 
-static void piece_free(HeldMesh *piece)
+static void piece_free(Piece *piece)
 {
     mesh_free(&piece->mesh);
     if (piece->gpu.array)
@@ -47,7 +47,7 @@ bool stage_add(Stage *stage, Event *event, Error *err)
     Pieces *waiting = &stage->waiting;
     if (!mem_reserve(&waiting->items, waiting->count + 1, err))
         return false;
-    waiting->items[waiting->count++] = (HeldMesh){event->header, event->mesh, .bounds = mesh_bounds(&event->mesh)};
+    waiting->items[waiting->count++] = (Piece){event->header, event->mesh, .bounds = mesh_bounds(&event->mesh)};
     event->mesh = (Mesh){0};
     return true;
 }
@@ -60,7 +60,7 @@ void stage_start_over(Stage *stage)
         stage->shown.items[i].dropped = true;
 }
 
-static HeldMesh *find(const Pieces *sorted, const HeldMesh *place)
+static Piece *find(const Pieces *sorted, const Piece *place)
 {
     return sorted->count ? bsearch(place, sorted->items, sorted->count, sizeof *place, compare_places) : NULL;
 }
@@ -71,17 +71,17 @@ static void mark_dropped(Pieces *shown, const cJSON *drop)
     cJSON_ArrayForEach (name, drop) {
         if (cJSON_GetArraySize(name) != 4)
             continue;
-        HeldMesh place = {.header.level = name->child->valueint};
+        Piece place = {.header.level = name->child->valueint};
         for (int axis = 0; axis < 3; axis++)
             place.header.origin[axis] = llround(cJSON_GetArrayItem(name, axis + 1)->valuedouble);
-        HeldMesh *piece = find(shown, &place);
+        Piece *piece = find(shown, &place);
         if (piece)
             piece->dropped = true;
     }
 }
 
 // Leaves the old vertices in `update`, which is dropped.
-static void move_vertices(HeldMesh *held, HeldMesh *update)
+static void move_vertices(Piece *held, Piece *update)
 {
     update->dropped = true;
     if (!held || held->mesh.vertex_count != update->mesh.vertex_count)
@@ -101,7 +101,7 @@ static void keep_latest(Stage *stage)
     size_t kept = 0;
     stage->bounds = BOX_EMPTY;
     stage->triangle_count = 0;
-    for (HeldMesh *piece = shown->items, *end = piece + shown->count; piece < end; piece++) {
+    for (Piece *piece = shown->items, *end = piece + shown->count; piece < end; piece++) {
         if (piece->dropped || (piece + 1 < end && compare_places(piece, piece + 1) == 0)) {
             piece_free(piece);
             continue;
@@ -120,7 +120,7 @@ bool stage_commit(Stage *stage, const cJSON *drop, Error *err)
         return false;
     mark_dropped(shown, drop);
     for (size_t i = 0; i < waiting->count; i++) {
-        HeldMesh *piece = &waiting->items[i];
+        Piece *piece = &waiting->items[i];
         if (piece->header.payload == PAYLOAD_VERTICES)
             move_vertices(find(shown, piece), piece);
         shown->items[shown->count + i] = *piece;

@@ -5,17 +5,17 @@
 #include "client/view/ray.h"
 #include "render/painter.h"
 
-typedef struct HeldMesh {
+typedef struct Piece {
     WireHeader header;
     Mesh mesh;   // Kept for ray tests.
     Box bounds;  // In the world.
     GpuMesh gpu; // Filled in when it first comes into view.
     bool moved;  // `mesh` has newer vertices than `gpu`.
     bool dropped;
-} HeldMesh;
+} Piece;
 
 typedef struct Pieces {
-    HeldMesh *items;
+    Piece *items;
     size_t count;
 } Pieces;
 

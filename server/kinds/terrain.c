@@ -3,6 +3,7 @@
 #include "geometry/field_mesh.h"
 #include "geometry/march.h"
 #include "kinds/scene.h"
+#include "kinds/terrain_edits.h"
 #include "kinds/terrain_field.h"
 #include "kinds/terrain_presets.h"
 #include "kinds/terrain_scenery.h"

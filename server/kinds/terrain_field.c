@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "base/limits.h"
+#include "kinds/terrain_edits.h"
 #include "params/params.h"
 
 #define LARGEST 1e9
@@ -109,26 +110,6 @@ _Static_assert(COUNT_OF(node_names) == COUNT_OF(node_kinds) + 1, "each kind of n
 static const Param op_params[] = {
     PARAM_CHOICE(NodeParams, op, .choices = node_names, .required = true, .help = "What the node does.")};
 static const ParamTable op_table = TABLE(op_params);
-
-typedef struct EditParams {
-    EditOp op;
-    EditShape shape;
-    Vec3 center;
-    double radius;
-    Vec3 size;
-} EditParams;
-
-static const Param edit_params[] = {
-    PARAM_CHOICE(EditParams, op, .choices = (const char *const[]){"add", "dig", NULL}, .required = true,
-                 .help = "Whether the brush fills or empties."),
-    PARAM_CHOICE(EditParams, shape, .choices = (const char *const[]){"sphere", "box", NULL},
-                 .help = "The brush's shape."),
-    PARAM_VECTOR(EditParams, center, .min = -FARTHEST, .max = FARTHEST, .required = true, .help = "In world cells."),
-    PARAM_FLOAT(EditParams, radius, .min = 0, .max = 1e5, .automatic = true, .help = "A sphere's radius, in cells."),
-    PARAM_VECTOR(EditParams, size, .min = 0, .max = 1e5, .uniform = true, .automatic = true,
-                 .help = "The lengths of a box's sides, in cells."),
-};
-static const ParamTable edit_table = PARAM_TABLE(EditParams, edit_params);
 
 typedef struct Builder {
     const TerrainShape *shape;
@@ -278,51 +259,13 @@ static bool add_plain_graph(Builder *builder, FieldNode *sum)
            field_add(builder->field, sum, (FieldNode){FIELD_NOISE, .noise = &noise}, builder->err);
 }
 
-static bool read_edit(const cJSON *json, size_t index, Edit *out, Error *err)
-{
-    char path[32];
-    snprintf(path, sizeof path, "edits[%zu]", index);
-    EditParams params;
-    if (!params_read(&(ParamGroup){&edit_table, &params}, 1, json, path, err))
-        return false;
-    bool sphere = params.shape == EDIT_SPHERE;
-    if (isnan(params.radius) == sphere || isnan(params.size.x) != sphere)
-        return error_param(err, path, "%s is a %s", path,
-                           sphere ? "sphere, which takes a radius and no size"
-                                  : "box, which takes a size and no radius");
-    *out =
-        (Edit){params.op, params.shape, params.center, sphere ? vec3_all(params.radius) : vec3_scale(params.size, 0.5)};
-    return true;
-}
-
-static bool read_edits(const cJSON *list, Edits *edits, Error *err)
-{
-    if (list && !cJSON_IsArray(list))
-        return error_param(err, "edits",
-                           "edits must be a list such as [{\"op\": \"dig\", \"center\": [0, 0, 0], \"radius\": 8}]");
-    int count = cJSON_GetArraySize(list);
-    if (count > LIMIT_EDITS) {
-        error_record(err, ERROR_TOO_LARGE, "edits", "%d edits pass the limit of %d", count, LIMIT_EDITS);
-        return false;
-    }
-    if (!(edits->list = mem_alloc((size_t)count, sizeof(Edit), err)))
-        return false;
-    const cJSON *json;
-    cJSON_ArrayForEach (json, list) {
-        if (!read_edit(json, edits->count, &edits->list[edits->count], err))
-            return false;
-        edits->count++;
-    }
-    return true;
-}
-
 bool terrain_field_build(const TerrainShape *shape, Field *out, Error *err)
 {
     *out = (Field){.level = (float)shape->surface_level};
     Builder builder = {.shape = shape, .field = out, .err = err};
     FieldNode *sum = field_add(out, NULL, (FieldNode){.op = FIELD_ADD}, err);
     return sum && (shape->field ? add_graph(&builder, sum) : add_plain_graph(&builder, sum)) &&
-           read_edits(shape->edits, &out->edits, err) && field_finish(out, err);
+           terrain_edits_read(shape->edits, &out->edits, err) && field_finish(out, err);
 }
 
 cJSON *terrain_field_schema(void)
@@ -336,10 +279,4 @@ cJSON *terrain_field_schema(void)
         forms = json_append(forms, params_schema(groups, COUNT_OF(groups)));
     }
     return json_with(cJSON_CreateObject(), "anyOf", forms);
-}
-
-cJSON *terrain_edits_schema(void)
-{
-    cJSON *list = json_with_number(json_with_text(cJSON_CreateObject(), "type", "array"), "maxItems", LIMIT_EDITS);
-    return json_with(list, "items", params_schema(&(ParamGroup){&edit_table, NULL}, 1));
 }

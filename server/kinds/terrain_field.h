@@ -15,6 +15,5 @@ typedef struct TerrainShape {
 // An error gives the path of the node or edit at fault. The caller frees *out with field_free(), even on failure.
 MUST_USE bool terrain_field_build(const TerrainShape *shape, Field *out, Error *err);
 
-// The JSON Schemas of `field` and `edits`.
+// The JSON Schema of `field`.
 cJSON *terrain_field_schema(void);
-cJSON *terrain_edits_schema(void);
