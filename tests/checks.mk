@@ -48,15 +48,13 @@ test-threads:
 	@$(MAKE) SANITIZE=thread all $(THREADED_UNITS)
 	@$(MAKE) SANITIZE=thread api ONLY="$(THREADED_API)"
 
-# The tests that depend on where things are stored run again, on PostgreSQL and S3.
-STORED_API := $(addprefix tests/api/test_,$(addsuffix .py,http job_results openapi uploads volume))
-
+# The API tests run again on PostgreSQL and S3, apart from those that drive a window or a browser.
 test-cluster: export PATH := $(PATH):$(TOOLS)/tools/bin
 test-cluster: tools
 	$(call ensure,$(TEST_PACKAGES) postgresql nginx-light)
 	@$(MAKE) all $(NODE_MODULES)
 	$(PYTEST) tests/cluster
-	PYTHONPATH=tests/cluster $(PYTEST) -p backend $(STORED_API)
+	PYTHONPATH=tests/cluster $(PYTEST) -p backend tests/api --ignore tests/api/test_viewer.py --ignore tests/api/test_inspector.py
 
 test-package:
 	$(call ensure,$(TEST_PACKAGES) git help2man dpkg-dev)
