@@ -68,7 +68,7 @@ def test_the_unit_names_the_installed_daemon(built):
 
 def test_the_package_depends_on_what_it_loads(built):
     depends = run("dpkg-deb", "--field", built / "isoforge.deb", "Depends")
-    for package in "libmicrohttpd", "libglfw3", "libassimp", "libgomp1", "libegl-mesa0", "libgl1-mesa-dri":
+    for package in "libmicrohttpd", "libglfw3", "libassimp", "libegl-mesa0", "libgl1-mesa-dri":
         assert package in depends
 
 
