@@ -45,8 +45,7 @@ static struct {
 
 static int team_size;
 static _Thread_local Task *current_task;
-static _Thread_local bool inside_step;
-static _Thread_local const Loop *team_loop; // The loop whose team this thread is in.
+static _Thread_local const Loop *team_loop; // The loop whose team this thread is in; NULL outside a step.
 
 // By default idle threads spin for milliseconds, against whatever runs next. This is long enough to bridge two loops.
 // libgomp reads it as it starts, so the Makefile links that statically, which puts this constructor first.
@@ -68,7 +67,7 @@ int compute_threads(void)
 
 int compute_workers(void)
 {
-    return inside_step ? 1 : compute_threads();
+    return team_loop ? 1 : compute_threads();
 }
 
 // From Linux 6.12 a thread that wakes displaces one that has asked for longer slices, rather than waiting for the next
@@ -197,20 +196,17 @@ static bool turn_is_over(const Loop *loop)
 }
 
 // Runs at least one step, so that every turn makes progress.
-static void run_steps(Loop *loop, int worker, bool holds_turn)
+static void run_steps(Loop *loop, int worker)
 {
     Task *outer_task = task_switch(loop->task);
-    bool outer_step = inside_step;
-    inside_step = true;
     Error err;
     for (size_t index; !loop->failed && (index = loop->next++) < loop->count;) {
         bool done = task_continue(&err) && loop->function(loop->context, (Step){index, worker, &err});
         if (!done && !atomic_exchange(&loop->failed, true))
             *loop->err = err;
-        if (holds_turn && turn_is_over(loop))
+        if (loop == team_loop && turn_is_over(loop))
             break;
     }
-    inside_step = outer_step;
     task_switch(outer_task);
 }
 
@@ -221,7 +217,7 @@ static void run_turn(Loop *loop)
 #pragma omp parallel num_threads(compute_threads()) if (loop->count > 1)
     {
         team_loop = loop;
-        run_steps(loop, omp_get_thread_num(), true);
+        run_steps(loop, omp_get_thread_num());
         team_loop = NULL;
     }
     turn_give(loop);
@@ -233,8 +229,8 @@ bool parallel_for(size_t count, StepFunction *function, void *context, Error *er
     Loop loop = {
         .function = function, .context = context, .count = count, .err = err, .called = PTHREAD_COND_INITIALIZER};
     loop.task = current_task ? current_task : &unnamed;
-    if (inside_step)
-        run_steps(&loop, 0, false);
+    if (team_loop)
+        run_steps(&loop, 0);
     while (!loop.failed && loop.next < count)
         run_turn(&loop);
     pthread_cond_destroy(&loop.called);
