@@ -103,32 +103,29 @@ void exchange_drop_body(Exchange *exchange)
 }
 
 // The exchange may be gone as soon as it is resumed.
-static void resume(Exchange *exchange)
+static void resume(void *context)
 {
+    Exchange *exchange = context;
     Api *api = exchange->api;
     api->deferred[exchange->lane]--;
     MHD_resume_connection(exchange->http);
     api_wake(api);
 }
 
-static void run_step(void *context)
+static double run_step(void *context)
 {
     Exchange *exchange = context;
-    Waiters *waiters = &exchange->api->waiters;
-    bool waits;
-    do {
-        Error err;
-        task_switch(&exchange->task);
-        if (!exchange->step(exchange, &err))
-            exchange->failure = err;
-        task_switch(NULL);
-        if (exchange->reserved > 0)
-            budget_release(exchange->reserved);
-        exchange->reserved = 0;
-        waits = exchange->waiter.listed;
-    } while (waits && !waiters_sleep(waiters, &exchange->waiter));
-    if (!waits)
-        resume(exchange);
+    Error err;
+    task_switch(&exchange->task);
+    if (!exchange->step(exchange, &err))
+        exchange->failure = err;
+    task_switch(NULL);
+    if (exchange->reserved > 0)
+        budget_release(exchange->reserved);
+    exchange->reserved = 0;
+    if (!exchange->waiter.listed)
+        pool_finish(exchange->api->pools[exchange->lane], &exchange->errand);
+    return exchange->waiter.deadline;
 }
 
 void exchange_defer(Exchange *exchange, Lane lane, Handler *step)
@@ -136,10 +133,9 @@ void exchange_defer(Exchange *exchange, Lane lane, Handler *step)
     exchange->api->deferred[lane]++;
     exchange->lane = lane;
     exchange->step = step;
-    exchange->errand = (Errand){.run = run_step, .context = exchange};
+    exchange->errand = (Errand){.turn = run_step, .finish = resume, .context = exchange};
     exchange->connection->task = &exchange->task;
     connections_move(&exchange->api->connections, exchange->connection, PHASE_WORKING);
     MHD_suspend_connection(exchange->http);
-    if (!pool_submit(exchange->api->pools[lane], &exchange->errand, &exchange->failure))
-        resume(exchange);
+    pool_wake(exchange->api->pools[lane], &exchange->errand);
 }

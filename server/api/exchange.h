@@ -68,5 +68,5 @@ MUST_USE cJSON *exchange_take_json(Exchange *exchange, Error *err);
 void exchange_drop_body(Exchange *exchange);
 
 // For the HTTP thread: suspends the connection until `step` has run in the lane. A step that leaves the exchange's
-// waiter listed runs again when that is woken.
+// waiter listed runs again when that is woken, or at its deadline.
 void exchange_defer(Exchange *exchange, Lane lane, Handler *step);

@@ -215,9 +215,10 @@ void request_finish(void *context, struct MHD_Connection *http, void **state, en
     if (exchange->response)
         MHD_destroy_response(exchange->response);
     // Dropping a large spool takes a while, which this thread must not spend.
-    Error err;
-    exchange->errand = (Errand){.run = exchange_close, .context = exchange};
-    if (!exchange->spool || api->draining || !pool_submit(api->pools[LANE_STORE], &exchange->errand, &err))
+    exchange->errand = (Errand){.finish = exchange_close, .context = exchange};
+    if (exchange->spool && !api->draining)
+        pool_finish(api->pools[LANE_STORE], &exchange->errand);
+    else
         exchange_close(exchange);
     *state = NULL;
 }

@@ -4,8 +4,8 @@
 #include <pthread.h>
 #include <sys/queue.h>
 
-#include "api/pool.h"
 #include "base/compute.h"
+#include "base/pool.h"
 #include "jobs/jobs.h"
 
 // Zero-initialise, then fill in the first four.
@@ -13,8 +13,8 @@ typedef struct Waiter {
     char job[JOB_ID_LENGTH + 1];
     double deadline;
     const Task *task; // Cancelling it ends the wait.
-    Errand *errand;   // Submitted when there is reason to look at the job again.
-    bool listed, asleep, has_news;
+    Errand *errand;   // Woken when there is reason to look at the job again.
+    bool listed;
     LIST_ENTRY(Waiter) link;
 } Waiter;
 
@@ -24,15 +24,12 @@ typedef struct Waiters {
     Pool *pool;
 } Waiters;
 
-// Call this before each look at the job, so that no news is missed.
+// Call this before looking at the job, so that no news is missed.
 void waiters_add(Waiters *waiters, Waiter *waiter);
 void waiters_remove(Waiters *waiters, Waiter *waiter);
-
-// False if there is news already. Otherwise the waiter's errand may run on another thread from now on.
-bool waiters_sleep(Waiters *waiters, Waiter *waiter);
 
 // A JobEnded whose context is the Waiters.
 void waiters_tell(void *context, const char *job);
 
-// Wakes those that are past their deadline or cancelled.
+// Wakes those that are cancelled.
 void waiters_patrol(Waiters *waiters);

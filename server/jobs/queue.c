@@ -11,7 +11,7 @@
 #include "store/rows.h"
 #include "store/schema.h"
 
-bool queue_claim(Store *store, const Appetite *appetite, double lease_seconds, Part *out, Error *err)
+bool queue_claim(Store *store, const Appetite *appetite, double lease_seconds, Part *out, bool *more, Error *err)
 {
     *out = (Part){0};
     if (!digest_random(out->lease, sizeof out->lease, err))
@@ -30,6 +30,7 @@ bool queue_claim(Store *store, const Appetite *appetite, double lease_seconds, P
     out->frame_count = (int)sql_number(row, 2);
     out->crashes = (int)sql_number(row, 3);
     out->weight = sql_number(row, 4);
+    *more = sql_run(&sql, "SELECT 1 FROM parts WHERE lease IS NULL LIMIT 1");
     return sql_end(&sql);
 }
 

@@ -25,8 +25,9 @@ typedef struct Appetite {
     char other_than[JOB_ID_LENGTH + 1];
 } Appetite;
 
-// Leases the oldest waiting part that suits, if there is one.
-MUST_USE bool queue_claim(Store *store, const Appetite *appetite, double lease_seconds, Part *out, Error *err);
+// Leases the oldest waiting part that suits, if there is one. *more tells whether any others are waiting.
+MUST_USE bool queue_claim(Store *store, const Appetite *appetite, double lease_seconds, Part *out, bool *more,
+                          Error *err);
 
 MUST_USE bool queue_renew(Store *store, const Part *part, int frames_done, double lease_seconds, Error *err);
 

@@ -1,4 +1,4 @@
-// One keeper thread claims parts and renews their leases; each part runs on a slot's thread.
+// The keeper claims parts and renews their leases; each part runs in a slot, on a thread of its own.
 //
 // Two jobs compute at once, oldest first. Beyond those, a job starts only if it is much lighter than all that are
 // computing, so a small job never waits for long ones. The compute scheduler shares out the cores among them.
@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/pool.h"
 #include "jobs/attempt.h"
 #include "store/internal.h"
 #include "store/schema.h"
@@ -28,7 +29,7 @@ typedef struct Slot {
     Attempt attempt;
     Workers *workers;
     SlotState state;
-    pthread_cond_t filled;
+    Errand errand;
     double renewed_at;
     int frames_reported;
 } Slot;
@@ -37,23 +38,42 @@ struct Workers {
     Store *store;
     WorkerLimits limits;
     SqlListener listener;
-    pthread_t threads[SLOTS + 2];
-    int thread_count;
-    double troubled_at, reclaimed_at; // The keeper's own.
+    Pool *slot_threads, *upkeep_threads;
+    Errand keeper, sweeper;
+    double next_tick, troubled_at, reclaimed_at; // The keeper's own.
+    bool resting;                                // Likewise: a claim has failed since the last tick.
+    double next_sweep;
 
     pthread_mutex_t lock;
-    pthread_cond_t changed, stopped;
-    bool may_find_work, claiming, draining, stopping;
+    pthread_cond_t slot_freed;
+    bool parts_wait; // As far as is known. While none do, the queue is left alone, and the cores to the jobs.
+    bool changed;    // The queue or the slots have, since the last claim.
+    bool claiming, draining;
     Slot slots[SLOTS];
 };
+
+// Under the lock.
+static bool may_find_work(const Workers *workers)
+{
+    return workers->parts_wait && workers->changed && !workers->draining;
+}
+
+// Under the lock.
+static void look_for_work(Workers *workers)
+{
+    workers->changed = true;
+    if (may_find_work(workers))
+        pool_wake(workers->upkeep_threads, &workers->keeper);
+}
 
 static void set_state(Slot *slot, SlotState state)
 {
     Workers *workers = slot->workers;
     pthread_mutex_lock(&workers->lock);
     slot->state = state;
-    workers->may_find_work = true;
-    pthread_cond_broadcast(&workers->changed);
+    look_for_work(workers);
+    if (state == SLOT_FREE)
+        pthread_cond_signal(&workers->slot_freed);
     pthread_mutex_unlock(&workers->lock);
 }
 
@@ -62,26 +82,12 @@ static void note_computed(Attempt *attempt)
     set_state((Slot *)attempt, SLOT_SAVING);
 }
 
-static bool await_part(Slot *slot)
+static void work_in_slot(void *context)
 {
-    Workers *workers = slot->workers;
-    pthread_mutex_lock(&workers->lock);
-    while (slot->state == SLOT_FREE && !workers->stopping)
-        pthread_cond_wait(&slot->filled, &workers->lock);
-    bool filled = slot->state != SLOT_FREE;
-    pthread_mutex_unlock(&workers->lock);
-    return filled;
-}
-
-static void *work_in_slot(void *context)
-{
-    compute_in_background();
     Slot *slot = context;
-    while (await_part(slot)) {
-        attempt_run(&slot->attempt);
-        set_state(slot, SLOT_FREE);
-    }
-    return NULL;
+    compute_in_background();
+    attempt_run(&slot->attempt);
+    set_state(slot, SLOT_FREE);
 }
 
 static void hear(void *context, const char *news)
@@ -89,8 +95,8 @@ static void hear(void *context, const char *news)
     Workers *workers = context;
     pthread_mutex_lock(&workers->lock);
     if (!news || strcmp(news, NEWS_OF_WORK) == 0) {
-        workers->may_find_work = true;
-        pthread_cond_broadcast(&workers->changed);
+        workers->parts_wait = true;
+        look_for_work(workers);
     }
     for (Slot *slot = workers->slots; news && slot < workers->slots + SLOTS; slot++)
         if (strcmp(news, slot->attempt.part.job) == 0)
@@ -98,13 +104,13 @@ static void hear(void *context, const char *news)
     pthread_mutex_unlock(&workers->lock);
 }
 
-// The first free slot, whose thread most likely has a warm team, and what may go in it. Under the lock.
+// A free slot, and what may go in it. Under the lock.
 static Slot *find_room(Workers *workers, Appetite *appetite)
 {
     *appetite = (Appetite){.most_weight = INT64_MAX, .most_crashes = MOST_CRASHES};
     Slot *free_slot = NULL;
     int64_t lightest = INT64_MAX;
-    for (Slot *slot = workers->slots + SLOTS; slot-- > workers->slots;) {
+    for (Slot *slot = workers->slots; slot < workers->slots + SLOTS; slot++) {
         const Part *part = &slot->attempt.part;
         if (slot->state == SLOT_FREE) {
             free_slot = slot;
@@ -135,14 +141,16 @@ static bool claim(Workers *workers)
 {
     Appetite appetite;
     Slot *slot = find_room(workers, &appetite);
-    workers->may_find_work = false;
+    workers->changed = false;
     if (!slot)
         return true;
     Part part;
     Error err;
+    bool more;
     workers->claiming = true;
+    workers->parts_wait = false;
     pthread_mutex_unlock(&workers->lock);
-    bool ok = queue_claim(workers->store, &appetite, workers->limits.lease_seconds, &part, &err);
+    bool ok = queue_claim(workers->store, &appetite, workers->limits.lease_seconds, &part, &more, &err);
     if (!ok)
         note_trouble(workers, &err);
     pthread_mutex_lock(&workers->lock);
@@ -155,9 +163,11 @@ static bool claim(Workers *workers)
         slot->state = SLOT_COMPUTING;
         slot->renewed_at = clock_now();
         slot->frames_reported = -1; // The first renewal comes soon, in case the job ended just now.
-        pthread_cond_signal(&slot->filled);
+        slot->errand = (Errand){.finish = work_in_slot, .context = slot};
+        pool_finish(workers->slot_threads, &slot->errand);
     }
-    workers->may_find_work |= !ok || part.job[0];
+    workers->parts_wait |= !ok || more;
+    workers->changed |= !ok || part.job[0];
     return ok;
 }
 
@@ -204,51 +214,37 @@ static void tend_leases(Workers *workers)
     pthread_mutex_lock(&workers->lock);
 }
 
-static void *keep(void *context)
+static double keep(void *context)
 {
     Workers *workers = context;
-    double next_tick = 0;
-    bool resting = false; // After a failure, until the next tick.
     pthread_mutex_lock(&workers->lock);
-    while (!workers->stopping) {
-        if (clock_now() >= next_tick) {
-            tend_leases(workers);
-            next_tick = clock_now() + MIN(TICK, workers->limits.lease_seconds / 4);
-            resting = false;
-        } else if (workers->may_find_work && !workers->draining && !resting) {
-            resting = !claim(workers);
-        } else {
-            clock_wait_until(&workers->changed, &workers->lock, next_tick);
-        }
+    if (clock_now() >= workers->next_tick) {
+        tend_leases(workers);
+        workers->next_tick = clock_now() + MIN(TICK, workers->limits.lease_seconds / 4);
+        workers->resting = false;
     }
+    while (may_find_work(workers) && !workers->resting && clock_now() < workers->next_tick)
+        workers->resting = !claim(workers);
     pthread_mutex_unlock(&workers->lock);
-    return NULL;
+    return workers->next_tick;
 }
 
 // Removes what workers that died have left, and what could not be removed at the time.
-static void *sweep(void *context)
+static double sweep(void *context)
 {
     Workers *workers = context;
-    double next_sweep = clock_now() + SWEEP_PERIOD;
-    pthread_mutex_lock(&workers->lock);
-    while (!workers->stopping) {
-        if (clock_wait_until(&workers->stopped, &workers->lock, next_sweep))
-            continue;
-        pthread_mutex_unlock(&workers->lock);
+    if (clock_now() >= workers->next_sweep) {
         blobs_sweep(workers->store);
-        next_sweep = clock_now() + SWEEP_PERIOD;
-        pthread_mutex_lock(&workers->lock);
+        workers->next_sweep = clock_now() + SWEEP_PERIOD;
     }
-    pthread_mutex_unlock(&workers->lock);
-    return NULL;
+    return workers->next_sweep;
 }
 
-static bool start_thread(Workers *workers, void *(*function)(void *), void *context, Error *err)
+static void workers_free(Workers *workers)
 {
-    if (pthread_create(&workers->threads[workers->thread_count], NULL, function, context) != 0)
-        return error_set(err, ERROR_NO_MEMORY, "cannot start a worker thread");
-    workers->thread_count++;
-    return true;
+    pool_destroy(workers->upkeep_threads);
+    pool_destroy(workers->slot_threads);
+    mem_free(workers);
 }
 
 Workers *workers_start(Store *store, WorkerLimits limits, Error *err)
@@ -259,23 +255,25 @@ Workers *workers_start(Store *store, WorkerLimits limits, Error *err)
     *workers = (Workers){.store = store,
                          .limits = {limits.job_seconds, limits.lease_seconds > 0 ? limits.lease_seconds : USUAL_LEASE},
                          .listener = {.hear = hear, .context = workers},
+                         .keeper = {.turn = keep, .context = workers},
+                         .sweeper = {.turn = sweep, .context = workers},
                          .troubled_at = -INFINITY,
+                         .next_sweep = clock_now() + SWEEP_PERIOD,
                          .lock = PTHREAD_MUTEX_INITIALIZER,
-                         .changed = PTHREAD_COND_INITIALIZER,
-                         .stopped = PTHREAD_COND_INITIALIZER,
-                         .may_find_work = true};
+                         .slot_freed = PTHREAD_COND_INITIALIZER};
     for (int i = 0; i < SLOTS; i++)
-        workers->slots[i] = (Slot){.workers = workers, .filled = PTHREAD_COND_INITIALIZER};
-    database_listen(store->database, &workers->listener);
+        workers->slots[i].workers = workers;
 
     // A store that is not shared has no other worker, so whoever holds a lease is dead.
-    bool ok = store->shared || queue_reclaim(store, FAR_OFF, err);
-    for (int i = 0; ok && i < SLOTS; i++)
-        ok = start_thread(workers, work_in_slot, &workers->slots[i], err);
-    if (ok && start_thread(workers, sweep, workers, err) && start_thread(workers, keep, workers, err))
-        return workers;
-    workers_stop(workers, 0);
-    return NULL;
+    if (!(store->shared || queue_reclaim(store, FAR_OFF, err)) || !(workers->slot_threads = pool_create(SLOTS, err)) ||
+        !(workers->upkeep_threads = pool_create(2, err))) {
+        workers_free(workers);
+        return NULL;
+    }
+    database_listen(store->database, &workers->listener);
+    hear(workers, NEWS_OF_WORK);
+    pool_wake(workers->upkeep_threads, &workers->sweeper);
+    return workers;
 }
 
 void workers_drain(Workers *workers)
@@ -306,17 +304,12 @@ void workers_stop(Workers *workers, double seconds)
     while (is_busy(workers)) {
         for (int i = 0; i < SLOTS && clock_now() >= deadline; i++)
             workers->slots[i].attempt.task.canceled = true;
-        clock_wait_until(&workers->changed, &workers->lock, clock_now() + TICK / 4);
+        clock_wait_until(&workers->slot_freed, &workers->lock, clock_now() + TICK / 4);
     }
-    workers->stopping = true;
-    pthread_cond_broadcast(&workers->changed);
-    pthread_cond_signal(&workers->stopped);
-    for (int i = 0; i < SLOTS; i++)
-        pthread_cond_signal(&workers->slots[i].filled);
     pthread_mutex_unlock(&workers->lock);
 
-    for (int i = 0; i < workers->thread_count; i++)
-        pthread_join(workers->threads[i], NULL);
     database_unlisten(workers->store->database, &workers->listener);
-    mem_free(workers);
+    pool_finish(workers->upkeep_threads, &workers->keeper);
+    pool_finish(workers->upkeep_threads, &workers->sweeper);
+    workers_free(workers);
 }

@@ -1,4 +1,4 @@
-// One thread owns every websocket and only moves bytes. The crew's threads do the sessions' work. A viewer's mailbox
+// One thread owns every websocket and only moves bytes. A pool's threads do the sessions' work. A viewer's mailbox
 // lies between the two, and each side wakes the other when it has filled or drained a tray.
 #include "stream/stream.h"
 
@@ -6,17 +6,19 @@
 #include <string.h>
 
 #include "base/log.h"
-#include "stream/crew.h"
+#include "base/pool.h"
 #include "stream/handover.h"
 #include "stream/link.h"
 #include "stream/session.h"
+
+enum { MOST_THREADS = 32 };
 
 typedef struct Viewer {
     LIST_ENTRY(Viewer) in_list;
     Streams *streams;
     Mailbox mailbox;
     Session *session;
-    Routine routine;
+    Errand errand;
     atomic_bool has_news; // A worker has changed something that the websocket thread must act on.
     atomic_bool broken;
 
@@ -35,7 +37,7 @@ struct Streams {
     Store *store;
     StreamLimits limits;
     ChunkCache cache;
-    Crew *crew;
+    Pool *pool;
     _Atomic uint64_t open, messages_sent, bytes_sent;
 
     pthread_mutex_t lock; // For `context` and `arrivals`, which other threads use.
@@ -93,7 +95,7 @@ static void viewer_close(Viewer *viewer)
     link_free(&viewer->link);
     release_socket(viewer->streams, viewer->socket);
     session_task(viewer->session)->canceled = true;
-    crew_end(viewer->streams->crew, &viewer->routine);
+    pool_finish(viewer->streams->pool, &viewer->errand);
 }
 
 static bool log_failure(const Error *err)
@@ -156,7 +158,7 @@ static bool on_receive(Viewer *viewer, Bytes piece)
         viewer->paused = true;
         lws_rx_flow_control(viewer->connection, 0);
     }
-    crew_wake(viewer->streams->crew, &viewer->routine);
+    pool_wake(viewer->streams->pool, &viewer->errand);
     return true;
 }
 
@@ -178,7 +180,7 @@ static bool on_writeable(Viewer *viewer)
     streams->messages_sent += progress.messages;
     streams->bytes_sent += progress.bytes;
     if (progress.made_room)
-        crew_wake(streams->crew, &viewer->routine);
+        pool_wake(streams->pool, &viewer->errand);
     return alive;
 }
 
@@ -263,8 +265,8 @@ Streams *streams_start(Store *store, StreamLimits limits, Error *err)
     if (!streams)
         return NULL;
     *streams = (Streams){.store = store, .limits = limits, .lock = PTHREAD_MUTEX_INITIALIZER};
-    if (chunk_cache_init(&streams->cache, limits.chunk_cache_bytes, err) && (streams->crew = crew_start(err)) &&
-        start_socket_thread(streams, err))
+    if (chunk_cache_init(&streams->cache, limits.chunk_cache_bytes, err) &&
+        (streams->pool = pool_create(MOST_THREADS, err)) && start_socket_thread(streams, err))
         return streams;
     streams_stop(streams);
     return NULL;
@@ -287,7 +289,7 @@ void streams_stop(Streams *streams)
         lws_context_destroy(context);
     while (take_arrival(streams) || !LIST_EMPTY(&streams->viewers))
         viewer_close(LIST_FIRST(&streams->viewers));
-    crew_stop(streams->crew);
+    pool_destroy(streams->pool);
     chunk_cache_free(&streams->cache);
     pthread_mutex_destroy(&streams->lock);
     mem_free(streams);
@@ -310,7 +312,7 @@ static Viewer *viewer_create(Streams *streams, StreamSocket socket, Error *err)
     if (!viewer)
         return NULL;
     *viewer = (Viewer){.streams = streams, .socket = socket, .decoy = -1};
-    viewer->routine = (Routine){.run = viewer_run, .end = viewer_free, .context = viewer};
+    viewer->errand = (Errand){.turn = viewer_run, .finish = viewer_free, .context = viewer};
     mailbox_init(&viewer->mailbox);
     if ((viewer->session = session_create(&viewer->mailbox, streams->store, &streams->cache, err)) &&
         buffer_append(&viewer->early, socket.early.data, socket.early.size, err))

@@ -75,7 +75,7 @@ static void ignore(Attempt *attempt)
 static Part claim(void)
 {
     Part part;
-    assert_succeeds(queue_claim(store, &anything, 60, &part, &err));
+    assert_succeeds(queue_claim(store, &anything, 60, &part, &(bool){0}, &err));
     assert_true(part.job[0]);
     return part;
 }
