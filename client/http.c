@@ -114,8 +114,10 @@ static size_t on_body(char *data, size_t item_size, size_t count, void *context)
 
 static int on_progress(void *context, curl_off_t to_get, curl_off_t got, curl_off_t to_send, curl_off_t sent)
 {
-    (void)to_get, (void)got, (void)to_send, (void)sent;
+    (void)to_send, (void)sent;
     const Transfer *transfer = context;
+    if (transfer->call.show_progress)
+        transfer->call.show_progress(to_get > 0 ? (double)got / (double)to_get : 0);
     return !transfer->call.insists && *transfer->http->stop;
 }
 

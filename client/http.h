@@ -19,6 +19,9 @@ typedef struct HttpCall {
     double wait;       // Seconds that the daemon may hold its reply for a job to end.
     double timeout;    // Seconds for the whole call; 0 is no limit.
     bool insists;      // Goes on even when `stop` is set.
+
+    // Optional: told, at least every second or so, how much of the reply has come, from 0 to 1.
+    void (*show_progress)(double fraction);
 } HttpCall;
 
 // `url` may leave out "http://". `token` may be NULL. Setting *stop ends calls with ERROR_CANCELED.

@@ -103,13 +103,21 @@ static bool make_by_job(Daemon *daemon, const Order *order, bool prints, Error *
     return saved;
 }
 
+static void show_run(double fraction)
+{
+    progress_show(fraction > 0 ? "saving" : "running", fraction);
+}
+
 // Hanging up cancels it.
 static bool make_by_run(Http *http, const Order *order, Error *err)
 {
     char route[256];
     snprintf(route, sizeof route, "/v1/run/%s.%s", json_get_text(order->request, "kind"), order->outputs->format);
     HttpCall call = {.method = "POST", .path = route, .json = json_get(order->request, "params")};
-    return output_save(http, call, output_path(order->outputs->name, 0, false).text, err);
+    call.show_progress = progress_is_shown() ? show_run : NULL;
+    bool saved = output_save(http, call, output_path(order->outputs->name, 0, false).text, err);
+    progress_clear();
+    return saved;
 }
 
 bool command_make(Daemon *daemon, const Arguments *arguments, Error *err)
@@ -117,10 +125,10 @@ bool command_make(Daemon *daemon, const Arguments *arguments, Error *err)
     Order order;
     if (!daemon_read_catalog(daemon, err) || !order_read(daemon, arguments, &order, err))
         return false;
-    // A job goes through the daemon's disk, which a script that wants one frame need not wait for. But it can queue.
+    // A job goes through the daemon's disk, which one frame need not wait for. But it can queue.
     bool prints = arguments_option(arguments, "json");
-    bool direct = !prints && !progress_is_shown() && order.output_count == 1 &&
-                  json_get_number(json_get(order.request, "params"), "frames", 0) == 1;
+    bool direct =
+        !prints && order.output_count == 1 && json_get_number(json_get(order.request, "params"), "frames", 0) == 1;
     bool saved = direct && make_by_run(daemon->http, &order, err);
     if (!direct || (!saved && err->kind == ERROR_BUSY))
         saved = make_by_job(daemon, &order, prints, err);

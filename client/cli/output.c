@@ -89,6 +89,9 @@ static bool download(Http *http, HttpCall call, FILE *file, const char *path, Er
 {
     if (!file)
         return cannot_write(path, err);
+    // libcurl hands over 16 KiB at a time, and the page cache is much faster to fill in large runs.
+    static char buffer[512 * KIB];
+    setvbuf(file, buffer, _IOFBF, sizeof buffer);
     bool fetched = http_download(http, call, file, err);
     bool written = !ferror(file) && fflush(file) == 0;
     if (!written)

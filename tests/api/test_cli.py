@@ -237,6 +237,22 @@ def test_ctrl_c_cancels_the_job_and_a_terminal_gets_a_bar(background, daemon, tm
     assert list(tmp_path.iterdir()) == []
 
 
+def test_one_frame_needs_no_job_and_a_terminal_sees_it_come(background, start_daemon, tmp_path):
+    own = start_daemon()
+    screen, terminal = pty.openpty()
+    assert (
+        background("terrain", "--size", "64", "-o", "a.glb", ISOFORGE_URL=own.url, stderr=terminal).wait(PATIENCE) == 0
+    )
+    os.write(terminal, b"end")
+    shown = b""
+    while not shown.endswith(b"end"):
+        shown += os.read(screen, 4096)
+    os.close(terminal)
+    os.close(screen)
+    assert b"saving    [" in shown and "/v1/jobs" not in own.log
+    assert (tmp_path / "a.glb").read_bytes() == own.run("terrain.glb", size=64)
+
+
 def test_ctrl_c_leaves_no_part_of_a_single_frame(background, daemon, tmp_path):
     slow = ["--size", "512", "--octaves", "12", "--width", "8192", "--height", "4096", "--samples", "16"]
     process = background("terrain", *slow, "-o", "x.png", ISOFORGE_URL=daemon.url)
