@@ -39,15 +39,16 @@ static bool refuse(Letter *letter, const Error *refusal)
     return (letter->refusal = mem_copy(refusal, 1, sizeof *refusal, &(Error){0})) != NULL;
 }
 
-bool link_read(Link *link, struct lws *connection, Bytes piece, Tray *incoming)
+bool link_read(Link *link, struct lws *connection, Bytes piece, Letter **whole)
 {
     Error err;
+    *whole = NULL;
     if (!link->reading && !(link->reading = letter_create(lws_frame_is_binary(connection), &err)))
         return false;
     if (!link->reading->refusal && !add_piece(link->reading, piece, &err) && !refuse(link->reading, &err))
         return false;
     if (lws_is_final_fragment(connection) && lws_remaining_packet_payload(connection) == 0) {
-        tray_put(incoming, link->reading);
+        *whole = link->reading;
         link->reading = NULL;
     }
     return true;

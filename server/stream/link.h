@@ -11,9 +11,9 @@ typedef struct Link {
     size_t written; // Of the content of the oldest outgoing letter.
 } Link;
 
-// On LWS_CALLBACK_RECEIVE: adds a piece of a message. A whole one goes into the tray, or a refusal in its place.
-// False if memory for even that is lacking.
-MUST_USE bool link_read(Link *link, struct lws *connection, Bytes piece, Tray *incoming);
+// On LWS_CALLBACK_RECEIVE: adds a piece of a message. *whole is then the finished letter, a refusal in its place, or
+// NULL while more is to come. False if memory for even a refusal is lacking.
+MUST_USE bool link_read(Link *link, struct lws *connection, Bytes piece, Letter **whole);
 
 typedef struct LinkProgress {
     size_t messages, bytes;

@@ -1,5 +1,7 @@
 #include "stream/session.h"
 
+#include <string.h>
+
 #include "base/budget.h"
 #include "base/clock.h"
 #include "stream/chunk_feed.h"
@@ -7,6 +9,9 @@
 
 // Seconds before work that found no memory is tried again.
 #define RETRY_DELAY 1.0
+
+// Seconds. Changes that are prepared sooner are shown even if newer ones wait, so that a dragged slider has an effect.
+#define SLOW_CHANGE 0.25
 
 enum { MOST_MERGED = 64 };
 
@@ -24,11 +29,16 @@ struct Session {
     Task task;
     Sender sender;
     Wish wish;
+    Changes changes; // Between turns, those whose preparing was interrupted.
     ChunkFeed chunks;
     FrameFeed frames;
     uint64_t failed_revision; // The wish that the feed failed to meet, and when to try again.
     double retry_at;
     bool broken; // A message was lost, so the client's picture of things is wrong.
+
+    pthread_mutex_t lock;      // For these two, and for canceling the task.
+    double interruptible_from; // The clock_now() from which a `set` cancels the task; INFINITY for never.
+    bool canceled;             // For good.
 };
 
 Session *session_create(Mailbox *mailbox, Store *store, ChunkCache *cache, Error *err)
@@ -36,6 +46,8 @@ Session *session_create(Mailbox *mailbox, Store *store, ChunkCache *cache, Error
     Session *session = mem_alloc(1, sizeof *session, err);
     if (session) {
         *session = (Session){.mailbox = mailbox, .store = store, .cache = cache, .task.live = true};
+        pthread_mutex_init(&session->lock, NULL);
+        session->interruptible_from = INFINITY;
         session->sender.tray = &mailbox->outgoing;
         session->wish.answers = PARAM_UNSET;
     }
@@ -49,11 +61,54 @@ static void unsubscribe(Session *session)
     show_hold(&session->wish.show, NULL);
 }
 
+static void changes_clear(Changes *changes)
+{
+    while (changes->count > 0)
+        request_free(&changes->requests[--changes->count]);
+    scene_close(changes->scene);
+    changes->scene = NULL;
+}
+
 void session_destroy(Session *session)
 {
-    if (session)
-        unsubscribe(session);
+    if (!session)
+        return;
+    changes_clear(&session->changes);
+    unsubscribe(session);
+    pthread_mutex_destroy(&session->lock);
     mem_free(session);
+}
+
+// A guess, which spares the caller's thread the parsing. A wrong one only costs time.
+static bool looks_like_set(const Letter *letter)
+{
+    static const char type[] = "\"set\"";
+    return !letter->refusal && memmem(letter_content(letter).data, letter_content(letter).size, type, strlen(type));
+}
+
+void session_post(Session *session, Letter *letter)
+{
+    pthread_mutex_lock(&session->lock);
+    if (clock_now() >= session->interruptible_from && looks_like_set(letter))
+        session->task.canceled = true;
+    tray_put(&session->mailbox->incoming, letter);
+    pthread_mutex_unlock(&session->lock);
+}
+
+void session_cancel(Session *session)
+{
+    pthread_mutex_lock(&session->lock);
+    session->task.canceled = session->canceled = true;
+    pthread_mutex_unlock(&session->lock);
+}
+
+// Forgets any interruption so far.
+static void set_interruptible_from(Session *session, double time)
+{
+    pthread_mutex_lock(&session->lock);
+    session->interruptible_from = time;
+    session->task.canceled = session->canceled;
+    pthread_mutex_unlock(&session->lock);
 }
 
 Task *session_task(Session *session)
@@ -173,28 +228,46 @@ static bool change_scene(Session *session, Scene *scene, int64_t id, Error *err)
     return true;
 }
 
-// If their sum cannot be prepared, tries them one by one, so that only those at fault are refused.
-static void apply_changes(Session *session, Changes *changes)
+// Opens their sum again, as preparing takes the scene over.
+static bool reopen_changes(Session *session, Error *err)
 {
+    Changes *changes = &session->changes;
+    for (size_t i = 0; i < changes->count && (i == 0 || changes->scene); i++) {
+        Scene *former = changes->scene;
+        changes->scene = open_changed(session, former ? former : session->wish.show->scene, &changes->requests[i], err);
+        scene_close(former);
+    }
+    return changes->scene != NULL;
+}
+
+// A `set` that comes more than `patience` seconds into the work stops it, and the changes are then kept to be merged
+// with that one. If their sum cannot be prepared, it tries them one by one, so that only those at fault are refused.
+static void apply_changes(Session *session, double patience)
+{
+    Changes *changes = &session->changes;
     if (changes->count == 0)
         return;
     Error err;
-    bool applied = change_scene(session, changes->scene, changes->requests[changes->count - 1].id, &err);
-    for (Request *request = changes->requests; request < changes->requests + changes->count; request++) {
-        if (!applied && (changes->count == 1 ||
-                         !change_scene(session, open_changed(session, session->wish.show->scene, request, &err),
-                                       request->id, &err)))
-            report(session, request->id, &err);
-        request_free(request);
-    }
-    changes->count = 0;
+    Request *end = changes->requests + changes->count;
+    set_interruptible_from(session, clock_now() + patience);
+    bool applied = change_scene(session, changes->scene, end[-1].id, &err);
     changes->scene = NULL;
+    set_interruptible_from(session, INFINITY);
+    if (!applied && err.kind == ERROR_CANCELED && !session->task.canceled && reopen_changes(session, &err))
+        return;
+    for (const Request *request = changes->requests; !applied && request < end; request++) {
+        if (changes->count == 1 ||
+            !change_scene(session, open_changed(session, session->wish.show->scene, request, &err), request->id, &err))
+            report(session, request->id, &err);
+    }
+    changes_clear(changes);
 }
 
-static bool add_change(Session *session, Changes *changes, Request *request, Error *err)
+static bool add_change(Session *session, Request *request, Error *err)
 {
+    Changes *changes = &session->changes;
     if (changes->count == MOST_MERGED)
-        apply_changes(session, changes);
+        apply_changes(session, INFINITY);
     Scene *scene = open_changed(session, changes->scene ? changes->scene : session->wish.show->scene, request, err);
     if (!scene)
         return false;
@@ -205,20 +278,20 @@ static bool add_change(Session *session, Changes *changes, Request *request, Err
     return true;
 }
 
-static bool obey(Session *session, Changes *changes, Request *request, Error *err)
+static bool obey(Session *session, Request *request, Error *err)
 {
     if (!session->wish.show && request->type != REQUEST_SUBSCRIBE && request->type != REQUEST_ACK)
         return error_param(err, "type", "there is no subscription yet; send subscribe first");
     switch (request->type) {
     case REQUEST_SUBSCRIBE:
-        apply_changes(session, changes);
+        apply_changes(session, INFINITY);
         return subscribe(session, request, err);
     case REQUEST_VIEW:
         return move_camera(&session->wish, request, err);
     case REQUEST_SET:
-        return add_change(session, changes, request, err);
+        return add_change(session, request, err);
     case REQUEST_CLOCK:
-        apply_changes(session, changes);
+        apply_changes(session, INFINITY);
         set_clock(session, request);
         return true;
     case REQUEST_ACK:
@@ -227,7 +300,7 @@ static bool obey(Session *session, Changes *changes, Request *request, Error *er
     return true;
 }
 
-static void read_letter(Session *session, Changes *changes, const Letter *letter)
+static void read_letter(Session *session, const Letter *letter)
 {
     if (letter->refusal) {
         report(session, PARAM_UNSET, letter->refusal);
@@ -237,7 +310,7 @@ static void read_letter(Session *session, Changes *changes, const Letter *letter
     size_t reserved = 0;
     Error err;
     if (!json_reserve(letter_content(letter), 0, &reserved, &err) ||
-        !request_read(letter_content(letter), &request, &err) || !obey(session, changes, &request, &err)) {
+        !request_read(letter_content(letter), &request, &err) || !obey(session, &request, &err)) {
         report(session, request.id, &err);
     } else if (request.type != REQUEST_ACK || request.id != PARAM_UNSET) {
         session->wish.revision++;
@@ -251,19 +324,17 @@ static void read_letter(Session *session, Changes *changes, const Letter *letter
 static void read_letters(Session *session)
 {
     Mailbox *mailbox = session->mailbox;
-    Changes changes;
-    changes.count = 0;
-    changes.scene = NULL;
+    bool known_slow = session->changes.count > 0;
     size_t bytes = 0;
     for (int i = 0; i < TRAY_LETTERS && bytes < 8 * TRAY_BYTES && !tray_is_full(&mailbox->outgoing); i++) {
         Letter *letter = tray_take(&mailbox->incoming, NULL);
         if (!letter)
             break;
         bytes += letter->bytes.size;
-        read_letter(session, &changes, letter);
+        read_letter(session, letter);
         letter_free(letter);
     }
-    apply_changes(session, &changes);
+    apply_changes(session, known_slow ? 0 : SLOW_CHANGE);
 }
 
 static double feed(Session *session)
@@ -293,9 +364,10 @@ bool session_advance(Session *session, double *due)
     read_letters(session);
     *due = INFINITY;
     if (!tray_is_full(&mailbox->outgoing)) {
-        if (session->wish.show)
+        bool interrupted = session->changes.count > 0;
+        if (session->wish.show && !interrupted)
             *due = feed(session);
-        if (!tray_is_empty(&mailbox->incoming))
+        if (interrupted || !tray_is_empty(&mailbox->incoming))
             *due = 0;
     }
     task_switch(outer);

@@ -19,5 +19,11 @@ void session_destroy(Session *session);
 // only if it cannot do even that, and the connection must then be closed.
 MUST_USE bool session_advance(Session *session, double *due);
 
-// The task that its work runs under. Any thread may cancel it.
+// For any thread: puts a letter in the incoming tray. A `set` stops the slow preparing of an earlier one.
+void session_post(Session *session, Letter *letter);
+
+// For any thread: fails the work under way, and all that follows.
+void session_cancel(Session *session);
+
+// The task that its work runs under.
 Task *session_task(Session *session);

@@ -94,7 +94,7 @@ static void viewer_close(Viewer *viewer)
     handover_close_decoy(&viewer->decoy);
     link_free(&viewer->link);
     release_socket(viewer->streams, viewer->socket);
-    session_task(viewer->session)->canceled = true;
+    session_cancel(viewer->session);
     pool_finish(viewer->streams->pool, &viewer->errand);
 }
 
@@ -150,10 +150,12 @@ static void on_woken(Streams *streams, struct lws_context *context)
 
 static bool on_receive(Viewer *viewer, Bytes piece)
 {
-    if (!link_read(&viewer->link, viewer->connection, piece, &viewer->mailbox.incoming))
+    Letter *letter;
+    if (!link_read(&viewer->link, viewer->connection, piece, &letter))
         return false;
-    if (viewer->link.reading)
+    if (!letter)
         return true;
+    session_post(viewer->session, letter);
     if (tray_is_full(&viewer->mailbox.incoming)) {
         viewer->paused = true;
         lws_rx_flow_control(viewer->connection, 0);

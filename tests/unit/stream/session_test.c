@@ -1,6 +1,7 @@
 // Sessions over real terrain, driven through their mailboxes.
 #include "stream/session.h"
 
+#include <pthread.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -20,7 +21,7 @@ static void say(Client *client, const char *text)
 {
     Letter *letter;
     assert_succeeds((letter = letter_create(false, &err)) && buffer_append(&letter->bytes, text, strlen(text), &err));
-    tray_put(&client->mailbox.incoming, letter);
+    session_post(client->session, letter);
 }
 
 static void client_open(Client *client, const char *first_message)
@@ -170,11 +171,65 @@ TEST(a_feed_that_finds_no_memory_says_so_and_carries_on_when_there_is)
     client_close(&client);
 }
 
+typedef struct Nag {
+    Client *client;
+    atomic_bool done;
+} Nag;
+
+static void *nag_until_done(void *context)
+{
+    Nag *nag = context;
+    for (; !nag->done; usleep(50000))
+        say(nag->client, "{\"type\":\"set\",\"id\":2,\"params\":{\"seed\":5}}");
+    return NULL;
+}
+
+static bool advance_is_silent(Client *client)
+{
+    assert_true(session_advance(client->session, &(double){0}));
+    bool silent = tray_is_empty(&client->mailbox.outgoing);
+    for (Letter *letter; (letter = tray_take(&client->mailbox.outgoing, NULL));)
+        letter_free(letter);
+    return silent;
+}
+
+TEST(a_newer_set_stops_a_slow_one_and_both_take_effect)
+{
+    Client client;
+    client_open(&client, "{\"type\":\"subscribe\",\"kind\":\"terrain\",\"params\":{\"size\":8}}");
+    bool broken = false;
+    for (Letter *letter; (letter = next_letter(&client, &broken));)
+        letter_free(letter);
+
+    // What makes it slow is a wait for memory, which ends in an error unless it is stopped.
+    assert_succeeds(budget_reserve(GIB, 0, &err));
+    budget_set_total(budget_reserved());
+    Nag nag = {.client = &client};
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, nag_until_done, &nag), 0);
+    bool stopped = false;
+    for (int tries = 0; !stopped && tries < 20; tries++) {
+        say(&client, "{\"type\":\"set\",\"id\":1,\"params\":{\"fps\":7}}");
+        stopped = advance_is_silent(&client);
+    }
+    nag.done = true;
+    pthread_join(thread, NULL);
+    budget_set_total(SIZE_MAX);
+    budget_release(GIB);
+    assert_true(stopped);
+
+    Letter *letter = next_letter(&client, &broken);
+    assert_true(has_words(letter, "\"updated\",\"id\":2") && has_words(letter, "\"fps\":7"));
+    letter_free(letter);
+    client_close(&client);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_lattice_stream_decodes_to_the_plain_one),
         cmocka_unit_test(a_feed_that_finds_no_memory_says_so_and_carries_on_when_there_is),
+        cmocka_unit_test(a_newer_set_stops_a_slow_one_and_both_take_effect),
         cmocka_unit_test(each_failed_allocation_is_reported_and_leaks_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
