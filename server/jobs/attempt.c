@@ -11,7 +11,7 @@
 #include "store/rows.h"
 
 #define RETRY_SECONDS 0.5
-#define WRITE_BACK_BYTES (8 * MIB)
+#define WRITE_BACK_BYTES (2 * MIB)
 
 // All of a part's frames in one format go into one spool, so they cost one flush or one upload together.
 typedef struct Output {
@@ -43,18 +43,20 @@ static Entry *add_entry(Output *output, size_t index, const Frame *frame, Error 
     return entry;
 }
 
+// The disk starts on each run of bytes while the next is copied or made, which leaves the final flush little to do.
 static bool append(Store *store, Spool *spool, Bytes bytes, Error *err)
 {
     if (store->most_bytes && spool->size + bytes.size > store->most_bytes)
         return error_set(err, ERROR_NO_SPACE, "the results alone pass the storage limit of %.1f MiB",
                          (double)store->most_bytes / MIB);
-    uint64_t begun = spool->size / WRITE_BACK_BYTES * WRITE_BACK_BYTES;
-    if (!spool_write(spool, bytes, err))
-        return false;
-    // The disk can work while the next frames are made, which leaves the final flush little to do.
-    uint64_t filled = spool->size / WRITE_BACK_BYTES * WRITE_BACK_BYTES;
-    if (filled > begun && store->files->open)
-        sync_file_range(spool->descriptor, (off_t)begun, (off_t)(filled - begun), SYNC_FILE_RANGE_WRITE);
+    for (size_t at = 0, count; at < bytes.size; at += count) {
+        count = MIN(bytes.size - at, WRITE_BACK_BYTES - spool->size % WRITE_BACK_BYTES);
+        if (!spool_write(spool, (Bytes){bytes.data + at, count}, err))
+            return false;
+        if (spool->size % WRITE_BACK_BYTES == 0 && store->files->open)
+            sync_file_range(spool->descriptor, (off_t)(spool->size - WRITE_BACK_BYTES), WRITE_BACK_BYTES,
+                            SYNC_FILE_RANGE_WRITE);
+    }
     return true;
 }
 
