@@ -55,7 +55,8 @@ static bool token_is_in_header(const Exchange *exchange, const char *token)
 static bool token_is_in_subprotocol(const Exchange *exchange, const char *token)
 {
     static const char prefix[] = "bearer.";
-    const char *list = exchange_header(exchange, "Sec-WebSocket-Protocol");
+    HeaderList protocols = exchange_list(exchange, "Sec-WebSocket-Protocol");
+    const char *list = protocols.text;
     for (Bytes item; list_next(&list, &item);) {
         char offered[3 * TOKEN_MOST + sizeof prefix];
         snprintf(offered, sizeof offered, "%.*s", (int)item.size, item.data);
@@ -137,8 +138,9 @@ bool access_answer_preflight(Exchange *exchange, Error *err)
 {
     return reply_empty(exchange, MHD_HTTP_NO_CONTENT, err) &&
            reply_header(exchange, err, "Access-Control-Allow-Methods", "GET, HEAD, POST, DELETE") &&
-           reply_header(exchange, err, "Access-Control-Allow-Headers",
-                        "Authorization, Content-Type, Idempotency-Key, If-None-Match, If-Range, Prefer, Range") &&
+           reply_header(
+               exchange, err, "Access-Control-Allow-Headers",
+               "Authorization, Content-Type, Idempotency-Key, If-Match, If-None-Match, If-Range, Prefer, Range") &&
            reply_header(exchange, err, "Access-Control-Max-Age", "600");
 }
 

@@ -12,6 +12,29 @@ const char *exchange_header(const Exchange *exchange, const char *name)
     return MHD_lookup_connection_value(exchange->http, MHD_HEADER_KIND, name);
 }
 
+typedef struct ListWalk {
+    const char *name;
+    HeaderList list;
+} ListWalk;
+
+static enum MHD_Result join_line(void *context, enum MHD_ValueKind kind, const char *name, const char *value)
+{
+    (void)kind;
+    ListWalk *walk = context;
+    if (value && strcasecmp(name, walk->name) == 0) {
+        size_t used = strlen(walk->list.text);
+        snprintf(walk->list.text + used, sizeof walk->list.text - used, "%s,", value);
+    }
+    return MHD_YES;
+}
+
+HeaderList exchange_list(const Exchange *exchange, const char *name)
+{
+    ListWalk walk = {.name = name};
+    MHD_get_connection_values(exchange->http, MHD_HEADER_KIND, join_line, &walk);
+    return walk.list;
+}
+
 bool list_next(const char **list, Bytes *item)
 {
     if (!*list)

@@ -7,6 +7,7 @@
 
 typedef struct Exchange Exchange;
 typedef struct Route Route;
+typedef struct Slicer Slicer;
 
 // A step of the work on a request. If it fails, the reply is the problem.
 typedef bool Handler(Exchange *exchange, Error *err);
@@ -37,7 +38,7 @@ struct Exchange {
 
     unsigned status;
     struct MHD_Response *response;
-    void *producer; // What makes a reply that is sent as it is made. The response owns it.
+    Slicer *slicer; // What makes a reply that is sent as it is made. The response owns it.
     struct MHD_UpgradeResponseHandle *upgrade;
     bool queued;
     uint64_t reply_bytes;
@@ -45,6 +46,13 @@ struct Exchange {
 
 // NULL if it is absent.
 const char *exchange_header(const Exchange *exchange, const char *name);
+
+typedef struct HeaderList {
+    char text[8192];
+} HeaderList;
+
+// A header whose value is a comma-separated list, which may come on several lines. Empty if it is absent.
+HeaderList exchange_list(const Exchange *exchange, const char *name);
 
 // Steps through a comma-separated list, leaving out the spaces around items. False at its end, or if *list is NULL.
 bool list_next(const char **list, Bytes *item);

@@ -1,6 +1,7 @@
 #include "api/reply.h"
 
 #include <stdarg.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "params/problem.h"
@@ -20,6 +21,11 @@ bool reply_header(Exchange *exchange, Error *err, const char *name, const char *
     vsnprintf(text, sizeof text, format, values);
     va_end(values);
     return MHD_add_response_header(exchange->response, name, text) == MHD_YES || out_of_memory(err);
+}
+
+bool reply_has_body(const Exchange *exchange, unsigned status)
+{
+    return strcmp(exchange->method, "HEAD") != 0 && status != MHD_HTTP_NOT_MODIFIED;
 }
 
 bool reply_with(Exchange *exchange, unsigned status, const char *media_type, struct MHD_Response *response, Error *err)

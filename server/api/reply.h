@@ -6,6 +6,9 @@
 #define MEDIA_JSON "application/json"
 #define MEDIA_PROBLEM "application/problem+json"
 
+// Whether a reply with this status would have its body sent.
+bool reply_has_body(const Exchange *exchange, unsigned status);
+
 // Takes over `response`, and reports NULL as running out of memory. `media_type` may be NULL.
 MUST_USE bool reply_with(Exchange *exchange, unsigned status, const char *media_type, struct MHD_Response *response,
                          Error *err);

@@ -184,7 +184,7 @@ static void log_request(const Exchange *exchange, unsigned status, double second
                 sizeof host, NULL, 0, NI_NUMERICHOST);
     const char *token = exchange->api->services.token;
     const char *path = *token && strstr(exchange->path, token) ? "(a path that holds the token)" : exchange->path;
-    bool our_fault = has_failed(exchange) && (status >= 500 || status == MHD_HTTP_OK); // 200: in mid-reply.
+    bool our_fault = has_failed(exchange) && (status >= 500 || status < 300); // The latter in mid-reply.
     log_line("%s %.20s %.300s %u %" PRIu64 " B %.1f ms%s%s%s", host, exchange->method, path, status,
              exchange->reply_bytes, 1e3 * seconds, whole ? "" : " (cut short)", our_fault ? ": " : "",
              our_fault ? exchange->failure.detail : "");

@@ -2,10 +2,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "api/reply.h"
 #include "api/routes.h"
+#include "api/slices.h"
+#include "base/memory.h"
 
 typedef struct Span {
     uint64_t first, count;
@@ -28,50 +29,102 @@ static bool read_range(const char *header, uint64_t size, Span *out)
     return from == dash || first <= last;
 }
 
-static bool client_has(const Exchange *exchange, const JobFile *file)
+// `weakly` lets the tag be marked as weak.
+static bool names_file(const char *tags, const JobFile *file, bool weakly)
 {
-    const char *held = exchange_header(exchange, "If-None-Match");
-    return held && (strstr(held, file->etag) || strcmp(held, "*") == 0);
+    const char *found = strstr(tags, file->etag);
+    return list_has(tags, "*") || (found && (weakly || found == tags || found[-1] != '/'));
 }
 
-// Takes over the descriptor. A 304 is made from the file too, as its Content-Length must be the file's.
-static bool reply_span(Exchange *exchange, unsigned status, const JobFile *file, Span span, Error *err)
+static bool wants_range(const Exchange *exchange, const JobFile *file, Span *out)
 {
+    const char *condition = exchange_header(exchange, "If-Range");
+    return strcmp(exchange->method, "GET") == 0 && (!condition || strcmp(condition, file->etag) == 0) &&
+           read_range(exchange_header(exchange, "Range"), file->content.left, out);
+}
+
+typedef struct Download {
+    Slicer slicer;
+    StoredFile content;
+} Download;
+
+static bool download_make(Slicer *slicer, Error *err)
+{
+    StoredFile *content = &((Download *)slicer)->content;
+    slicer->complete = content->left <= SLICE_BYTES;
+    return stored_read(content, SLICE_BYTES, &slicer->slice, err);
+}
+
+static void download_destroy(Slicer *slicer)
+{
+    stored_close(&((Download *)slicer)->content);
+}
+
+static bool reply_in_slices(Exchange *exchange, unsigned status, JobFile *file, Error *err)
+{
+    Download *download = mem_alloc(1, sizeof *download, err);
+    if (!download)
+        return false;
+    *download = (Download){{.make = download_make, .destroy = download_destroy}, file->content};
+    file->content = (StoredFile){0};
+    return reply_slices(exchange, status, file->format->media_type, download->content.left, &download->slicer, err);
+}
+
+// The kernel sends bytes that lie in one piece, without a copy.
+static bool reply_in_one_piece(Exchange *exchange, unsigned status, JobFile *file, Error *err)
+{
+    StoredFile *content = &file->content;
     struct MHD_Response *response =
-        MHD_create_response_from_fd_at_offset64(span.count, file->descriptor, file->offset + span.first);
-    if (!response)
-        close(file->descriptor);
+        MHD_create_response_from_fd_at_offset64(content->left, content->descriptor, content->offset);
+    if (response)
+        content->ready = 0; // The response closes the descriptor.
     bool made = reply_with(exchange, status, file->format->media_type, response, err);
-    exchange->reply_bytes = status == MHD_HTTP_NOT_MODIFIED ? 0 : span.count;
-    return made && reply_header(exchange, err, "ETag", "%s", file->etag) &&
+    exchange->reply_bytes = content->left;
+    return made;
+}
+
+// A 304 is made in the same way, as its Content-Length must be the file's.
+static bool reply_span(Exchange *exchange, unsigned status, JobFile *file, Span span, Error *err)
+{
+    StoredFile *content = &file->content;
+    content->at = span.first;
+    content->left = span.count;
+    if (reply_has_body(exchange, status) && !stored_fill(content, err))
+        return false;
+    bool one_piece = content->ready && content->ready == content->left;
+    return (one_piece ? reply_in_one_piece : reply_in_slices)(exchange, status, file, err) &&
+           reply_header(exchange, err, "ETag", "%s", file->etag) &&
            reply_header(exchange, err, "Accept-Ranges", "bytes") &&
            reply_header(exchange, err, "Cache-Control", "private, no-cache");
 }
 
-static bool refuse_range(Exchange *exchange, const JobFile *file, Error *err)
+static bool refuse_range(Exchange *exchange, uint64_t size, Error *err)
 {
     Error problem;
-    close(file->descriptor);
-    error_set(&problem, ERROR_RANGE, "the range lies outside the file, which has %" PRIu64 " bytes", file->size);
+    error_set(&problem, ERROR_RANGE, "the range lies outside the file, which has %" PRIu64 " bytes", size);
     return reply_problem(exchange, &problem, err) &&
-           reply_header(exchange, err, "Content-Range", "bytes */%" PRIu64, file->size);
+           reply_header(exchange, err, "Content-Range", "bytes */%" PRIu64, size);
+}
+
+static bool reply_file(Exchange *exchange, JobFile *file, Error *err)
+{
+    Span span, whole = {0, file->content.left};
+    if (names_file(exchange_list(exchange, "If-None-Match").text, file, true))
+        return reply_span(exchange, MHD_HTTP_NOT_MODIFIED, file, whole, err);
+    if (!wants_range(exchange, file, &span))
+        return reply_span(exchange, MHD_HTTP_OK, file, whole, err);
+    if (span.count == 0)
+        return refuse_range(exchange, whole.count, err);
+    return reply_span(exchange, MHD_HTTP_PARTIAL_CONTENT, file, span, err) &&
+           reply_header(exchange, err, "Content-Range", "bytes %" PRIu64 "-%" PRIu64 "/%" PRIu64, span.first,
+                        span.first + span.count - 1, whole.count);
 }
 
 bool serve_job_file(Exchange *exchange, Error *err)
 {
     JobFile file;
-    if (!jobs_open_file(exchange->api->services.store, exchange->parts[0], exchange->parts[1], &file, err))
-        return false;
-    Span span, whole = {0, file.size};
-    if (client_has(exchange, &file))
-        return reply_span(exchange, MHD_HTTP_NOT_MODIFIED, &file, whole, err);
-    const char *condition = exchange_header(exchange, "If-Range");
-    if ((condition && strcmp(condition, file.etag) != 0) ||
-        !read_range(exchange_header(exchange, "Range"), file.size, &span))
-        return reply_span(exchange, MHD_HTTP_OK, &file, whole, err);
-    if (span.count == 0)
-        return refuse_range(exchange, &file, err);
-    return reply_span(exchange, MHD_HTTP_PARTIAL_CONTENT, &file, span, err) &&
-           reply_header(exchange, err, "Content-Range", "bytes %" PRIu64 "-%" PRIu64 "/%" PRIu64, span.first,
-                        span.first + span.count - 1, file.size);
+    bool made = jobs_find_file(exchange->api->services.store, exchange->parts[0], exchange->parts[1], &file, err) &&
+                reply_file(exchange, &file, err);
+    stored_close(&file.content);
+    return made;
 }

@@ -8,16 +8,17 @@
 
 #define LONGEST_WAIT_SECONDS 3600.0
 
-// RFC 7240, with fractions allowed. A preference that is not understood is ignored, as it demands.
+// RFC 7240, with fractions allowed. It demands that only the first `wait` count, and that a bad one be ignored.
 static double preferred_wait(const Exchange *exchange)
 {
-    const char *list = exchange_header(exchange, "Prefer");
+    HeaderList preferences = exchange_list(exchange, "Prefer");
+    const char *list = preferences.text;
     for (Bytes item; list_next(&list, &item);) {
         const char *text = (const char *)item.data;
-        size_t gap = strncasecmp(text, "wait", 4) == 0 ? strspn(text + 4, " =\"") : 0;
+        size_t gap = strncasecmp(text, "wait", 4) == 0 ? strspn(text + 4, " \t=\"") : 0;
         double seconds = gap ? strtod(text + 4 + gap, NULL) : 0;
-        if (seconds > 0)
-            return MIN(seconds, LONGEST_WAIT_SECONDS);
+        if (gap)
+            return seconds > 0 ? MIN(seconds, LONGEST_WAIT_SECONDS) : 0;
     }
     return 0;
 }

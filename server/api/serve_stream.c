@@ -5,6 +5,7 @@
 #include "api/reply.h"
 #include "api/routes.h"
 
+#define VERSION "13"
 enum { KEY_LENGTH = 24 }; // 16 bytes in base64.
 
 static void release_socket(void *context)
@@ -29,16 +30,22 @@ static void hand_over(void *context, struct MHD_Connection *http, void *state, c
 
 static bool check_handshake(const Exchange *exchange, const char *key, Error *err)
 {
-    if (strcmp(exchange->method, "GET") != 0 || !list_has(exchange_header(exchange, "Upgrade"), "websocket") ||
-        !list_has(exchange_header(exchange, "Connection"), "upgrade"))
+    if (strcmp(exchange->method, "GET") != 0 || !list_has(exchange_list(exchange, "Upgrade").text, "websocket") ||
+        !list_has(exchange_list(exchange, "Connection").text, "upgrade"))
         return error_set(err, ERROR_INVALID,
                          "this route is a websocket: it needs the Upgrade and Connection headers, which a proxy "
                          "must be told to pass on");
-    if (!list_has(exchange_header(exchange, "Sec-WebSocket-Version"), "13"))
-        return error_set(err, ERROR_INVALID, "Sec-WebSocket-Version must be 13");
     if (!key || strlen(key) != KEY_LENGTH)
         return error_set(err, ERROR_INVALID, "Sec-WebSocket-Key must be 16 bytes in base64");
     return true;
+}
+
+// The refusal names the version that would work.
+static bool refuse_version(Exchange *exchange, Error *err)
+{
+    Error problem;
+    error_set(&problem, ERROR_INVALID, "Sec-WebSocket-Version must be " VERSION);
+    return reply_problem(exchange, &problem, err) && reply_header(exchange, err, "Sec-WebSocket-Version", VERSION);
 }
 
 static bool add_acceptance(Exchange *exchange, const char *key, Error *err)
@@ -57,8 +64,12 @@ bool serve_stream(Exchange *exchange, Error *err)
 {
     Api *api = exchange->api;
     const char *key = exchange_header(exchange, "Sec-WebSocket-Key");
-    bool named = list_has(exchange_header(exchange, "Sec-WebSocket-Protocol"), STREAM_PROTOCOL);
-    return check_handshake(exchange, key, err) && streams_have_room(api->services.streams, err) &&
+    bool named = list_has(exchange_list(exchange, "Sec-WebSocket-Protocol").text, STREAM_PROTOCOL);
+    if (!check_handshake(exchange, key, err))
+        return false;
+    if (!list_has(exchange_header(exchange, "Sec-WebSocket-Version"), VERSION))
+        return refuse_version(exchange, err);
+    return streams_have_room(api->services.streams, err) &&
            reply_with(exchange, MHD_HTTP_SWITCHING_PROTOCOLS, NULL, MHD_create_response_for_upgrade(hand_over, api),
                       err) &&
            reply_header(exchange, err, "Upgrade", "websocket") && add_acceptance(exchange, key, err) &&

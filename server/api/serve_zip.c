@@ -3,43 +3,37 @@
 #include <archive_entry.h>
 #include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "api/reply.h"
 #include "api/routes.h"
+#include "api/slices.h"
 #include "base/memory.h"
 
-#define SLICE_BYTES MIB
 #define BLOCK_BYTES (128 * KIB)
 
 typedef struct Zip {
-    Exchange *exchange;
+    Slicer slicer;
     struct archive *archive;
     cJSON *job;
     const cJSON *next; // The entry of the job's "files" to start next.
     time_t finished;
-    JobFile file; // What is left of the one being copied; its descriptor is -1 between files.
-    Buffer slice;
-    size_t sent; // Of the slice.
-    bool complete;
-    uint8_t block[BLOCK_BYTES];
+    JobFile file; // The one being copied.
+    Buffer block;
 } Zip;
 
-static void zip_free(void *context)
+static void zip_destroy(Slicer *slicer)
 {
-    Zip *zip = context;
-    archive_write_free(zip->archive); // It may still write to the slice.
-    if (zip->file.descriptor >= 0)
-        close(zip->file.descriptor);
+    Zip *zip = (Zip *)slicer;
+    archive_write_free(zip->archive);
+    stored_close(&zip->file.content);
     cJSON_Delete(zip->job);
-    buffer_free(&zip->slice);
-    mem_free(zip);
+    buffer_free(&zip->block);
 }
 
 static la_ssize_t collect(struct archive *archive, void *context, const void *data, size_t size)
 {
     Error err;
-    if (buffer_append(&((Zip *)context)->slice, data, size, &err))
+    if (buffer_append(&((Slicer *)context)->slice, data, size, &err))
         return (la_ssize_t)size;
     archive_set_error(archive, ENOMEM, "%s", err.detail);
     return -1;
@@ -54,17 +48,17 @@ static bool zip_failed(const Zip *zip, Error *err)
 static bool start_file(Zip *zip, Error *err)
 {
     const char *name = json_get_text(zip->next, "name");
-    JobFile file;
-    if (!jobs_open_file(zip->exchange->api->services.store, zip->exchange->parts[0], name, &file, err))
+    const Exchange *exchange = zip->slicer.exchange;
+    stored_close(&zip->file.content);
+    if (!jobs_find_file(exchange->api->services.store, exchange->parts[0], name, &zip->file, err))
         return false;
-    zip->file = file;
     zip->next = zip->next->next;
     struct archive_entry *entry = archive_entry_new();
     if (!entry)
         return zip_failed(zip, err);
     archive_entry_set_pathname(entry, name);
     archive_entry_set_mode(entry, AE_IFREG | 0644);
-    archive_entry_set_size(entry, (la_int64_t)file.size);
+    archive_entry_set_size(entry, (la_int64_t)zip->file.content.left);
     archive_entry_set_mtime(entry, zip->finished, 0);
     int result = archive_write_header(zip->archive, entry);
     archive_entry_free(entry);
@@ -73,59 +67,31 @@ static bool start_file(Zip *zip, Error *err)
 
 static bool copy_block(Zip *zip, Error *err)
 {
-    JobFile *file = &zip->file;
-    ssize_t count = pread(file->descriptor, zip->block, MIN(file->size, BLOCK_BYTES), (off_t)file->offset);
-    if (count < 0)
-        return error_from_errno(err, "cannot read a stored file");
-    if (count == 0 && file->size > 0)
-        return error_set(err, ERROR_INTERNAL, "a stored file is shorter than its record says");
-    file->offset += (uint64_t)count;
-    file->size -= (uint64_t)count;
-    if (file->size == 0) {
-        close(file->descriptor);
-        file->descriptor = -1;
-    }
-    return archive_write_data(zip->archive, zip->block, (size_t)count) == count || zip_failed(zip, err);
+    Buffer *block = &zip->block;
+    block->size = 0;
+    return stored_read(&zip->file.content, BLOCK_BYTES, block, err) &&
+           (archive_write_data(zip->archive, block->data, block->size) == (la_ssize_t)block->size ||
+            zip_failed(zip, err));
 }
 
 static bool finish(Zip *zip, Error *err)
 {
-    zip->complete = true;
+    zip->slicer.complete = true;
     return archive_write_close(zip->archive) == ARCHIVE_OK || zip_failed(zip, err);
 }
 
-static bool make_slice(Exchange *exchange, Error *err)
+static bool zip_make(Slicer *slicer, Error *err)
 {
-    Zip *zip = exchange->producer;
-    zip->slice.size = zip->sent = 0;
-    bool sound = task_continue(err);
-    while (sound && !zip->complete && zip->slice.size < SLICE_BYTES)
-        sound = zip->file.descriptor >= 0 ? copy_block(zip, err) : zip->next ? start_file(zip, err) : finish(zip, err);
+    Zip *zip = (Zip *)slicer;
+    bool sound = true;
+    while (sound && !slicer->complete && slicer->slice.size < SLICE_BYTES)
+        sound = zip->file.content.left ? copy_block(zip, err) : zip->next ? start_file(zip, err) : finish(zip, err);
     return sound;
 }
 
-// Called on the HTTP thread.
-static ssize_t give_bytes(void *context, uint64_t position, char *out, size_t room)
+static bool read_job(Zip *zip, const Exchange *exchange, Error *err)
 {
-    Zip *zip = context;
-    Exchange *exchange = zip->exchange;
-    connections_move(&exchange->api->connections, exchange->connection, PHASE_SENDING);
-    if (exchange->failure.kind != ERROR_NONE)
-        return MHD_CONTENT_READER_END_WITH_ERROR;
-    size_t count = MIN(room, zip->slice.size - zip->sent);
-    if (count == 0 && zip->complete)
-        return MHD_CONTENT_READER_END_OF_STREAM;
-    memcpy(out, zip->slice.data + zip->sent, count);
-    zip->sent += count;
-    exchange->reply_bytes = position + count;
-    if (count == 0)
-        exchange_defer(exchange, LANE_STORE, make_slice);
-    return (ssize_t)count;
-}
-
-static bool read_job(Zip *zip, Error *err)
-{
-    zip->job = jobs_get(zip->exchange->api->services.store, zip->exchange->parts[0], err);
+    zip->job = jobs_get(exchange->api->services.store, exchange->parts[0], err);
     if (!zip->job)
         return false;
     const char *status = json_get_text(zip->job, "status");
@@ -152,17 +118,15 @@ static bool open_archive(Zip *zip, Error *err)
 
 bool serve_job_zip(Exchange *exchange, Error *err)
 {
-    Zip *zip = exchange->producer = mem_alloc_zeroed(1, sizeof *zip, err);
+    Zip *zip = mem_alloc_zeroed(1, sizeof *zip, err);
     if (!zip)
         return false;
-    zip->exchange = exchange;
-    zip->file.descriptor = -1;
-    bool ready = read_job(zip, err) && open_archive(zip, err) && make_slice(exchange, err);
-    struct MHD_Response *response =
-        ready ? MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, BLOCK_BYTES, give_bytes, zip, zip_free) : NULL;
-    if (!response)
-        zip_free(zip);
-    return ready && reply_with(exchange, MHD_HTTP_OK, "application/zip", response, err) &&
+    zip->slicer = (Slicer){.make = zip_make, .destroy = zip_destroy};
+    if (!read_job(zip, exchange, err) || !open_archive(zip, err)) {
+        slicer_free(&zip->slicer);
+        return false;
+    }
+    return reply_slices(exchange, MHD_HTTP_OK, "application/zip", MHD_SIZE_UNKNOWN, &zip->slicer, err) &&
            reply_header(exchange, err, "Content-Disposition", "attachment; filename=\"%s-%s.zip\"",
                         json_get_text(zip->job, "kind"), json_get_text(zip->job, "id"));
 }

@@ -5,7 +5,6 @@
 
 #include "base/log.h"
 #include "jobs/record.h"
-#include "store/blobs.h"
 #include "store/internal.h"
 #include "store/rows.h"
 
@@ -53,40 +52,25 @@ bool jobs_delete(Store *store, const char *id, Error *err)
     return true;
 }
 
-// Returns how many extents the file has.
-static size_t find_file(Sql *sql, const char *id, const char *name, Extent **extents, JobFile *out)
+bool jobs_find_file(Store *store, const char *id, const char *name, JobFile *out, Error *err)
 {
-    size_t count = 0;
-    record_expect(sql, id);
-    const SqlRow *row = sql_run(sql,
+    *out = (JobFile){.content.store = store};
+    // A result never changes and an id is never used again.
+    snprintf(out->etag, sizeof out->etag, "\"%s-%s\"", id, name);
+    Sql sql = sql_begin(store->database, SQL_READ, err);
+    const SqlRow *row = sql_run(&sql,
                                 "SELECT format, blob, start, bytes FROM files JOIN jobs ON id = job "
                                 "WHERE job = $1 AND name = $2 AND outcome IS NOT NULL ORDER BY frame",
                                 SQL_TEXT(id), SQL_TEXT(name));
-    if (!row)
-        sql_fail(sql, ERROR_NOT_FOUND, "job %s has no file \"%.80s\"; its \"files\" lists them once it has succeeded",
+    if (!row) {
+        record_expect(&sql, id);
+        sql_fail(&sql, ERROR_NOT_FOUND, "job %s has no file \"%.80s\"; its \"files\" lists them once it has succeeded",
                  id, name);
-    for (; row && sql->ok; row = row->next) {
-        sql->ok = (out->format = format_find(row->cell[0], sql->err)) && mem_reserve(extents, count + 1, sql->err);
-        if (sql->ok) {
-            (*extents)[count] = extent_from_row(row, 1);
-            out->size += (*extents)[count++].size;
-        }
     }
-    return count;
-}
-
-bool jobs_open_file(Store *store, const char *id, const char *name, JobFile *out, Error *err)
-{
-    *out = (JobFile){.descriptor = -1};
-    Extent *extents = NULL;
-    Sql sql = sql_begin(store->database, SQL_READ, err);
-    size_t count = find_file(&sql, id, name, &extents, out);
-    if (sql_end(&sql))
-        out->descriptor = blobs_open(store, extents, count, &out->offset, err);
-    mem_free(extents);
-    // A result never changes and an id is never used again.
-    snprintf(out->etag, sizeof out->etag, "\"%s-%s\"", id, name);
-    return out->descriptor >= 0;
+    for (; row && sql.ok; row = row->next)
+        sql.ok = (out->format = format_find(row->cell[0], err)) &&
+                 stored_add_extent(&out->content, extent_from_row(row, 1), err);
+    return sql_end(&sql);
 }
 
 bool jobs_count(Store *store, JobCounts *out, Error *err)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kinds/kind.h"
+#include "store/stored_file.h"
 
 enum { JOB_ID_LENGTH = 24, JOB_KEY_MOST = 255 };
 
@@ -34,15 +35,14 @@ MUST_USE cJSON *jobs_cancel(Store *store, const char *id, Error *err);
 // Stops the job if need be, and removes it and its files.
 MUST_USE bool jobs_delete(Store *store, const char *id, Error *err);
 
-// The file is the `size` bytes from `offset` on. The caller closes the descriptor, which outlives the job's deletion.
 typedef struct JobFile {
-    int descriptor;
-    uint64_t offset, size;
+    StoredFile content;
     const Format *format;
     char etag[64]; // Strong, with its quotes.
 } JobFile;
 
-MUST_USE bool jobs_open_file(Store *store, const char *id, const char *name, JobFile *out, Error *err);
+// Asks only the database. The caller closes the content, even on failure.
+MUST_USE bool jobs_find_file(Store *store, const char *id, const char *name, JobFile *out, Error *err);
 
 typedef struct JobCounts {
     uint64_t with_status[JOB_STATUSES];

@@ -133,7 +133,7 @@ static Asset *read_value(const char *name, Bytes file, Error *err)
 
 static CacheEntry *load_into_cache(Store *store, const char *name, const Extent *extent, Error *err)
 {
-    int descriptor = blobs_open(store, extent, 1, &(uint64_t){0}, err);
+    int descriptor = blob_open(store, extent, &(uint64_t){0}, err);
     if (descriptor < 0)
         return NULL;
     Bytes file;

@@ -107,27 +107,25 @@ void blobs_sweep_all_unowned(Store *store)
         continue;
 }
 
-static int gather(Store *store, const Extent *extents, size_t count, Error *err)
+static int fetch(Store *store, const Extent *extent, Error *err)
 {
     Spool *spool = spool_open(store, err);
     if (!spool)
         return -1;
-    for (const Extent *extent = extents; extent < extents + count; extent++) {
-        if (!store->files->get(store->files, extent->blob.key, extent->offset, extent->size, spool, err)) {
-            note_outage(store, err);
-            spool_close(spool);
-            return -1;
-        }
+    if (!store->files->get(store->files, extent->blob.key, extent->offset, extent->size, spool, err)) {
+        note_outage(store, err);
+        spool_close(spool);
+        return -1;
     }
     int descriptor = spool->descriptor;
     mem_free(spool);
     return descriptor;
 }
 
-int blobs_open(Store *store, const Extent *extents, size_t count, uint64_t *offset, Error *err)
+int blob_open(Store *store, const Extent *extent, uint64_t *offset, Error *err)
 {
-    bool in_place = count == 1 && store->files->open;
-    *offset = in_place ? extents->offset : 0;
-    return in_place ? store->files->open(store->files, extents->blob.key, extents->offset + extents->size, err)
-                    : gather(store, extents, count, err);
+    Files *files = store->files;
+    *offset = files->open ? extent->offset : 0;
+    return files->open ? files->open(files, extent->blob.key, extent->offset + extent->size, err)
+                       : fetch(store, extent, err);
 }

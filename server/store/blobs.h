@@ -38,5 +38,5 @@ typedef struct Extent {
 // Reads the three columns from `first_column` on.
 Extent extent_from_row(const SqlRow *row, int first_column);
 
-// A descriptor that has the extents' bytes, one after another, from *offset on; else -1.
-MUST_USE int blobs_open(Store *store, const Extent *extents, size_t count, uint64_t *offset, Error *err);
+// A descriptor that has the extent's bytes from *offset on; else -1. It outlives the blob.
+MUST_USE int blob_open(Store *store, const Extent *extent, uint64_t *offset, Error *err);

@@ -94,9 +94,9 @@ void disk_unmap(Bytes bytes)
         munmap((void *)bytes.data, bytes.size);
 }
 
-bool disk_copy(int from, uint64_t offset, uint64_t size, int to, Error *err)
+bool disk_copy(int from, uint64_t size, int to, Error *err)
 {
-    for (off_t at = (off_t)offset, end = at + (off_t)size; at < end;) {
+    for (off_t at = 0, end = (off_t)size; at < end;) {
         errno = EIO; // For a file that ends early.
         if (sendfile(to, from, &at, (size_t)(end - at)) <= 0 && errno != EINTR)
             return error_from_errno(err, "cannot copy a stored file");

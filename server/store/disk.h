@@ -18,5 +18,5 @@ void disk_yield_reserve(int folder);
 MUST_USE bool disk_map(int descriptor, uint64_t offset, uint64_t size, Bytes *out, Error *err);
 void disk_unmap(Bytes bytes);
 
-// Writes part of one file at the current place in another.
-MUST_USE bool disk_copy(int from, uint64_t offset, uint64_t size, int to, Error *err);
+// Writes the start of one file at the current place in another.
+MUST_USE bool disk_copy(int from, uint64_t size, int to, Error *err);

@@ -10,7 +10,7 @@ struct Files {
     // Stores the first `size` bytes of a file, durably. A failure may leave some of them under the key.
     bool (*put)(Files *files, const char *key, int descriptor, uint64_t size, Error *err);
 
-    // Appends part of what is stored to a spool.
+    // Appends part of what is stored to a spool. NULL where open() works.
     bool (*get)(Files *files, const char *key, uint64_t offset, uint64_t size, Spool *out, Error *err);
 
     // A descriptor for all that is stored, which must be `least_size` or more; else -1. NULL where only get() works.

@@ -33,7 +33,7 @@ static bool put_copy(int folder, const char *key, int descriptor, uint64_t size,
     int copy = openat(folder, key, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (copy < 0)
         return error_from_errno(err, "cannot create a file in the store");
-    bool ok = disk_copy(descriptor, 0, size, copy, err) && flush(copy, err);
+    bool ok = disk_copy(descriptor, size, copy, err) && flush(copy, err);
     close(copy);
     return ok;
 }
@@ -64,17 +64,6 @@ static int folder_open(Files *files, const char *key, uint64_t least_size, Error
     return descriptor;
 }
 
-static bool folder_get(Files *files, const char *key, uint64_t offset, uint64_t size, Spool *out, Error *err)
-{
-    int descriptor = folder_open(files, key, offset + size, err);
-    if (descriptor < 0)
-        return false;
-    bool ok = disk_has_room(out->descriptor, size, err) && disk_copy(descriptor, offset, size, out->descriptor, err);
-    out->size += size;
-    close(descriptor);
-    return ok;
-}
-
 static bool folder_remove(Files *files, const char *key, uint64_t size, Error *err)
 {
     (void)size;
@@ -93,7 +82,7 @@ Files *files_open_folder(const char *path, Error *err)
     Folder *folder = mem_alloc(1, sizeof *folder, err);
     if (!folder)
         return NULL;
-    folder->files = (Files){folder_put, folder_get, folder_open, folder_remove, folder_close};
+    folder->files = (Files){folder_put, NULL, folder_open, folder_remove, folder_close};
     folder->descriptor = disk_open_folder(path, 0777, err);
     if (folder->descriptor >= 0)
         return &folder->files;

@@ -19,7 +19,7 @@ static void check_empty(Sql *target)
 
 static bool copy_blob(Store *source, Store *target, const Extent *blob, Error *err)
 {
-    int descriptor = blobs_open(source, blob, 1, &(uint64_t){0}, err);
+    int descriptor = blob_open(source, blob, &(uint64_t){0}, err);
     if (descriptor < 0)
         return false;
     bool ok = target->files->put(target->files, blob->blob.key, descriptor, blob->size, err);

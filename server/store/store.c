@@ -49,7 +49,7 @@ static bool put_marker(Store *store, const Extent *marker, Error *err)
 
 static bool find_marker(Store *store, const Extent *marker, Error *err)
 {
-    int descriptor = blobs_open(store, marker, 1, &(uint64_t){0}, err);
+    int descriptor = blob_open(store, marker, &(uint64_t){0}, err);
     if (descriptor >= 0)
         close(descriptor);
     else if (err->kind == ERROR_NOT_FOUND)

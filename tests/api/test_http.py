@@ -92,7 +92,8 @@ def test_a_wrong_method_is_told_the_right_ones(daemon):
 
 def test_head_has_the_headers_of_get(daemon, result):
     for path in ("/v1/kinds", result[0]):
-        assert daemon.request("HEAD", path).headers["Content-Length"] == str(len(daemon.get(path).content))
+        reply = daemon.request("HEAD", path, headers={"Range": "bytes=0-0"})  # Only GET has ranges.
+        assert (reply.status_code, reply.headers["Content-Length"]) == (200, str(len(daemon.get(path).content)))
 
 
 def test_a_refusal_keeps_the_connection(daemon):
@@ -220,6 +221,20 @@ def test_an_etag_spares_a_download_and_guards_a_range(daemon, result):
     assert daemon.get(url, headers={"If-None-Match": '"other"'}).content == content
     assert daemon.get(url, headers={"Range": "bytes=4-", "If-Range": etag}).content == content[4:]
     assert daemon.get(url, headers={"Range": "bytes=4-", "If-Range": '"other"'}).content == content
+
+
+def test_a_list_may_come_on_several_lines(daemon, result):
+    etag = daemon.get(result[0]).headers["ETag"]
+    assert ask(daemon, "GET", result[0], If_None_Match='"other"', if_none_match=etag)[0] == 304
+    job = json.dumps(SMALL_JOB).encode()
+    assert ask(daemon, "POST", "/v1/jobs", job, Prefer="respond-async", prefer=f"wait={PATIENCE}")[0] == 200
+    assert ask(daemon, "POST", "/v1/jobs", job, Prefer="wait=0", prefer=f"wait={PATIENCE}")[0] == 202
+
+
+def test_a_wrong_websocket_version_is_told_the_right_one(daemon):
+    headers = {"Upgrade": "websocket", "Connection": "Upgrade", "Sec-WebSocket-Key": "A" * 22 + "=="}
+    reply = daemon.get("/v1/stream", headers={**headers, "Sec-WebSocket-Version": "8"})
+    assert (problem(reply)["status"], reply.headers["Sec-WebSocket-Version"]) == (400, "13")
 
 
 def test_the_zip_holds_every_file_and_is_made_as_it_is_read(daemon):

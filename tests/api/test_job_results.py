@@ -39,6 +39,9 @@ def test_an_apng_that_spans_parts_is_one_file(daemon):
     job = daemon.job("metaballs", ["apng", "png"], **params)
     (movie,) = daemon.files(job, "apng")
     assert movie == daemon.run("metaballs.apng", **params)
+    (url,) = (file["url"] for file in job["files"] if file["format"] == "apng")
+    for first, last in (5, 9), (100, len(movie) - 30), (len(movie) - 20, len(movie) - 2):
+        assert daemon.get(url, headers={"Range": f"bytes={first}-{last}"}).content == movie[first : last + 1]
     animation, last = Image.open(io.BytesIO(movie)), Image.open(io.BytesIO(daemon.get(job["files"][-1]["url"]).content))
     animation.seek(259)
     assert animation.n_frames == 260 and animation.convert("RGB").tobytes() == last.convert("RGB").tobytes()

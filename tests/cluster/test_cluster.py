@@ -4,6 +4,7 @@ import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pytest
@@ -210,6 +211,22 @@ def test_a_large_file_is_stored_in_pieces(cluster, alone):
     assert node.files(job)[2] == alone.run("terrain.nrrd", **{**params, "frames": 1, "time": 2 / 30})
     node.delete(f"/v1/jobs/{job['id']}")
     assert cluster.s3.objects(cluster.files) == []
+
+
+def test_only_the_bytes_asked_for_are_fetched(cluster):
+    node = cluster.node("all")
+    job = node.job("terrain", ["nrrd"], size=100, octaves=1)
+    (content,), url = node.files(job), job["files"][0]["url"]
+
+    def bytes_written():
+        return int(Path(f"/proc/{node.process.pid}/io").read_text().split("wchar:")[1].split()[0])
+
+    before = bytes_written()
+    part = node.get(url, headers={"Range": "bytes=1000000-1000099"})
+    assert part.content == content[1000000:1000100]
+    assert node.get(url, headers={"If-None-Match": part.headers["ETag"]}).status_code == 304
+    assert node.request("HEAD", url).headers["Content-Length"] == str(len(content))
+    assert bytes_written() - before < len(content) / 10
 
 
 def test_a_shared_folder_serves_in_place_of_s3(cluster, expected):
