@@ -1,6 +1,4 @@
 // The morph kind: one mesh turning into the next, point by point or through a field.
-#include "kinds/morph.h"
-
 #include <inttypes.h>
 #include <pthread.h>
 #include <string.h>
@@ -306,14 +304,6 @@ static Cache *setup_cache(Error *err)
     Cache *cache = setups.cache;
     pthread_mutex_unlock(&setups.lock);
     return cache;
-}
-
-void morph_forget(void)
-{
-    pthread_mutex_lock(&setups.lock);
-    if (setups.cache)
-        cache_clear(setups.cache);
-    pthread_mutex_unlock(&setups.lock);
 }
 
 static CacheEntry *setup_hold(Store *store, const Recipe *recipe, Error *err)

@@ -1,5 +1,4 @@
-#include "kinds/morph.h"
-
+#include "base/budget.h"
 #include "base/compute.h"
 #include "kinds/scene.h"
 #include "tests/unit/support/check.h"
@@ -25,15 +24,22 @@ static bool make_a_frame(void *params, Error *err)
     bool done = scene && scene_frame(scene, 0.5, FRAME_MESH, NULL, &frame, &(Stats){0}, err);
     frame_free(&frame);
     scene_close(scene);
-    morph_forget();
     return done;
 }
 
-// The cache itself is made once, and stays.
+// The cache of set-ups is made once, and takes its size from the budget. With no room, it keeps only those in use.
 static int make_cache(__attribute__((unused)) void **state)
 {
-    assert_succeeds(make_a_frame("{" CUBES "}", &err));
-    return 0;
+    Error err;
+    cJSON *params = cJSON_Parse("{" CUBES "}");
+    Scene *scene = scene_open(kind_find("morph", &err), params, NULL, &err);
+    size_t budget = budget_total();
+    budget_set_total(8);
+    bool done = scene && scene->kind->prepare(scene, &err);
+    budget_set_total(budget);
+    scene_close(scene);
+    cJSON_Delete(params);
+    return !done;
 }
 
 TEST(each_failed_allocation_is_survived)
@@ -41,25 +47,28 @@ TEST(each_failed_allocation_is_survived)
     assert_survives_each_failed_allocation(make_a_frame, "{" CUBES ", \"easing\": \"smooth\"}");
 }
 
-static size_t bytes_kept_by(const char *params)
+static size_t bytes_taken_by(const char *params)
 {
     size_t before = mem_in_use();
     Scene *scene;
     assert_succeeds(scene = prepare(params, &err));
+    size_t taken = mem_in_use() - before;
     scene_close(scene);
-    return mem_in_use() - before;
+    assert_int_equal(mem_in_use(), before);
+    return taken;
 }
 
 TEST(a_set_up_is_reused_until_its_shapes_change)
 {
-    size_t before = mem_in_use();
-    assert_true(bytes_kept_by("{\"resolution\": 16}") > 0);
-    assert_int_equal(bytes_kept_by("{\"resolution\": 16, \"duration\": 5, \"loop\": \"repeat\", \"time\": 1}"), 0);
-    assert_true(bytes_kept_by("{\"resolution\": 17}") > 0);
-    assert_true(bytes_kept_by("{\"resolution\": 16, \"align\": \"none\"}") > 0);
-    assert_true(bytes_kept_by("{\"resolution\": 16, \"rotations\": [[0, 0, 0], [0, 9, 0]]}") > 0);
-    morph_forget();
-    assert_int_equal(mem_in_use(), before);
+    const size_t least_set_up = 256 * KIB;
+    Scene *first;
+    assert_succeeds(first = prepare("{\"resolution\": 16}", &err));
+    assert_true(bytes_taken_by("{\"resolution\": 16, \"duration\": 5, \"loop\": \"repeat\", \"time\": 1}") <
+                least_set_up);
+    assert_true(bytes_taken_by("{\"resolution\": 17}") > least_set_up);
+    assert_true(bytes_taken_by("{\"resolution\": 16, \"align\": \"none\"}") > least_set_up);
+    assert_true(bytes_taken_by("{\"resolution\": 16, \"rotations\": [[0, 0, 0], [0, 9, 0]]}") > least_set_up);
+    scene_close(first);
 }
 
 TEST(work_fits_its_estimate)
@@ -73,7 +82,6 @@ TEST(work_fits_its_estimate)
         size_t mesh_bytes, grid_bytes,
             estimate = scene->kind->estimate_bytes(scene, FRAME_MESH, &mesh_bytes, &grid_bytes);
         scene_close(scene);
-        morph_forget();
         mem_set_limit(mem_in_use() + estimate);
         assert_succeeds(make_a_frame((char *)requests[i], &err));
         mem_set_limit(SIZE_MAX);
