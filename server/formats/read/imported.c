@@ -2,8 +2,8 @@
 // The scene's meshes become one, and vertices at the same place become one point.
 #include "formats/import/protocol.h"
 #include "formats/read/importer.h"
-#include "formats/read/numbering.h"
 #include "formats/read/reader.h"
+#include "formats/read/weld.h"
 #include "formats/srgb.h"
 
 typedef struct Assembly {
@@ -50,9 +50,10 @@ static bool add_vertex(Assembly *assembly, const ImportedPart *part)
         return false;
     if (!model_point_is_valid(vertex.position))
         return error_set(err, ERROR_UNREADABLE, "vertex %zu: " MODEL_BAD_POINT, number);
+    Vec3 key = weld_key(vertex.position);
     if (!mem_reserve(&model->normals, 3 * (number + 1), err) || !mem_reserve(&model->uvs, 2 * (number + 1), err) ||
         !mem_reserve(&assembly->vertex_points, number + 1, err) ||
-        !numbering_add(&assembly->points, key_of_point(vertex.position), &assembly->vertex_points[number], err))
+        !numbering_add(&assembly->points, &key, sizeof key, &assembly->vertex_points[number], err))
         return false;
     memcpy(&model->normals[3 * model->normal_count++], vertex.normal, sizeof vertex.normal);
     memcpy(&model->uvs[2 * model->uv_count++], vertex.uv, sizeof vertex.uv);
@@ -115,7 +116,7 @@ static bool import(const char *extension, bool linear_colors, Slice file, Model 
     while (ok && !slice_is_empty(assembly.rest))
         ok = add_part(&assembly);
     buffer_free(&output);
-    numbering_give_points(&assembly.points, out);
+    weld_finish(&assembly.points, out);
     ok = ok && point_corners(&assembly);
     mem_free(assembly.vertex_points);
     return ok;

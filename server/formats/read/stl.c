@@ -1,7 +1,7 @@
 // STL, binary or text. Equal positions are welded into one point; facet normals are not kept.
-#include "formats/read/numbering.h"
 #include "formats/read/reader.h"
 #include "formats/read/values.h"
+#include "formats/read/weld.h"
 #include "formats/spans.h"
 
 enum { TITLE_BYTES = 80, HEADER_BYTES = 84, FACET_BYTES = 50, VECTOR_BYTES = 12 };
@@ -22,25 +22,19 @@ ALWAYS_INLINE const char *corner_bytes(Slice file, size_t corner)
     return file.at + HEADER_BYTES + corner / 3 * FACET_BYTES + (1 + corner % 3) * VECTOR_BYTES;
 }
 
-// Hashing a batch first lets its table slots arrive from memory together.
-enum { BATCH = 96 };
-
 static bool weld_batch(Slice file, size_t first, size_t count, Numbering *points, uint32_t *numbers, Error *err)
 {
-    Key keys[BATCH];
+    Vec3 keys[NUMBERING_BATCH];
     for (size_t i = 0; i < count; i++) {
         float position[3];
         memcpy(position, corner_bytes(file, first + i), sizeof position);
-        keys[i] = key_of_point(vec3_load(position));
-        if (!model_point_is_valid(keys[i].point))
+        keys[i] = weld_key(vec3_load(position));
+        if (!model_point_is_valid(keys[i]))
             return error_set(err, ERROR_UNREADABLE, "byte %td: " MODEL_BAD_POINT,
                              corner_bytes(file, first + i) - file.at);
-        __builtin_prefetch(&points->slots[numbering_first_slot(points, &keys[i])]);
     }
-    for (size_t i = 0; i < count; i++)
-        if (!numbering_add(points, keys[i], &numbers[first + i], err))
-            return false;
-    return first / BATCH % 256 || task_continue(err);
+    return numbering_add_batch(points, keys, count, sizeof *keys, &numbers[first], err) &&
+           (first / NUMBERING_BATCH % 256 || task_continue(err));
 }
 
 static bool read_binary(Slice file, Numbering *points, Model *model, Error *err)
@@ -55,10 +49,11 @@ static bool read_binary(Slice file, Numbering *points, Model *model, Error *err)
         return false;
     if (model->face_count > room)
         return slice_fail_early(file, err);
-    bool ok = numbering_reserve(points, model->face_count / 2 + model->face_count / 64, err) &&
+    bool ok = numbering_reserve(points, model->face_count / 2 + model->face_count / 64, sizeof(Vec3), err) &&
               mem_reserve(&model->corner_points, model->corner_count, err);
-    for (size_t first = 0; ok && first < model->corner_count; first += BATCH)
-        ok = weld_batch(file, first, MIN(BATCH, model->corner_count - first), points, model->corner_points, err);
+    for (size_t first = 0; ok && first < model->corner_count; first += NUMBERING_BATCH)
+        ok = weld_batch(file, first, MIN(NUMBERING_BATCH, model->corner_count - first), points, model->corner_points,
+                        err);
     return ok;
 }
 
@@ -71,7 +66,8 @@ static bool read_text_vertex(Values *values, Numbering *points, Model *model, Er
             return false;
     if (!model_point_is_valid(point))
         return values_fail(values, err, MODEL_BAD_POINT);
-    return numbering_add(points, key_of_point(point), &number, err) && model_add_corner(model, number, err);
+    point = weld_key(point);
+    return numbering_add(points, &point, sizeof point, &number, err) && model_add_corner(model, number, err);
 }
 
 // From after "facet" to after "endfacet".
@@ -112,7 +108,7 @@ static bool stl_read(Slice file, Model *out, Error *err)
     Numbering points = {0};
     bool binary = has_binary_size(file) || !reader_sees_text(file);
     bool ok = (binary ? read_binary : read_text)(file, &points, out, err);
-    numbering_give_points(&points, out);
+    weld_finish(&points, out);
     if (ok && !out->face_count)
         return error_set(err, ERROR_UNREADABLE, "byte %zu: the STL file ends without any facet", slice_size(file));
     return ok;

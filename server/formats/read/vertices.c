@@ -1,22 +1,25 @@
 #include "formats/read/vertices.h"
 
-#include "formats/read/numbering.h"
+#include <string.h>
+
 #include "formats/read/polygon.h"
 #include "formats/spans.h"
 
-typedef union Vertex {
-    struct {
-        uint32_t point;
-        float normal[3], uv[2];
-    };
-    Key key;
+// A corner is compared with a point's first vertex and this many of its latest, which keeps the hub of a huge fan from
+// costing quadratic time.
+enum { VERTICES_COMPARED = 32 };
+
+typedef struct Vertex {
+    uint32_t point;
+    float normal[3], uv[2];
+    uint32_t next; // Each point's vertices are a ring, from its first to its latest and then back through the others.
 } Vertex;
 
 typedef struct Splitting {
     const Model *model;
     const Mesh *mesh;
-    Vertex *firsts; // Each point's first vertex; its `point` is MODEL_NO_INDEX until a corner uses it.
-    Numbering splits;
+    Vertex *vertices; // The points come first, with MODEL_NO_INDEX for `point` until a corner uses them.
+    size_t count;
     uint32_t *corner_vertices;
 } Splitting;
 
@@ -79,15 +82,22 @@ static Vertex corner_vertex(const Model *model, size_t corner)
 
 static bool place_vertex(Splitting *splitting, Vertex vertex, uint32_t *number, Error *err)
 {
-    Vertex *first = &splitting->firsts[vertex.point];
-    *number = vertex.point;
-    if (first->point == MODEL_NO_INDEX)
-        *first = vertex;
-    else if (memcmp(first->key.words, vertex.key.words, sizeof vertex) != 0) {
-        if (!numbering_add(&splitting->splits, vertex.key, number, err))
-            return false;
-        *number += splitting->mesh->vertex_count;
+    Vertex *vertices = splitting->vertices;
+    *number = vertex.next = vertex.point;
+    if (vertices[vertex.point].point == MODEL_NO_INDEX)
+        vertices[vertex.point] = vertex;
+    for (int compared = 0; compared <= VERTICES_COMPARED; compared++) {
+        // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the floats are finite.
+        if (memcmp(&vertices[*number], &vertex, offsetof(Vertex, next)) == 0)
+            return true;
+        if ((*number = vertices[*number].next) == vertex.point)
+            break;
     }
+    vertex.next = vertices[vertex.point].next;
+    *number = vertices[vertex.point].next = (uint32_t)splitting->count;
+    if (!mem_reserve(&splitting->vertices, splitting->count + 1, err))
+        return false;
+    splitting->vertices[splitting->count++] = vertex;
     return true;
 }
 
@@ -112,7 +122,7 @@ static bool split_face(Splitting *splitting, size_t face, Error *err)
 
 static bool make_room(const Splitting *splitting, Mesh *mesh, Error *err)
 {
-    size_t splits = splitting->splits.count, count = mesh->vertex_count + splits;
+    size_t count = splitting->count, splits = count - mesh->vertex_count;
     if (!model_admit(count, splitting->model->face_count, err))
         return false;
     mesh->vertex_count = (uint32_t)count;
@@ -123,11 +133,13 @@ static bool make_room(const Splitting *splitting, Mesh *mesh, Error *err)
            (!splits || mem_reserve(&mesh->split_from, splits, err));
 }
 
-static void store_vertices(const Splitting *splitting, Mesh *mesh)
+static bool store_vertices(void *context, Span span)
 {
+    const Splitting *splitting = context;
+    const Mesh *mesh = splitting->mesh;
     size_t points = mesh_point_count(mesh);
-    for (size_t i = 0; i < mesh->vertex_count; i++) {
-        Vertex vertex = i < points ? splitting->firsts[i] : (Vertex){.key = splitting->splits.keys[i - points]};
+    for (size_t i = span.first; i < span.end; i++) {
+        Vertex vertex = splitting->vertices[i];
         if (mesh->normals)
             memcpy(&mesh->normals[3 * i], vertex.normal, sizeof vertex.normal);
         if (mesh->uvs)
@@ -139,24 +151,23 @@ static void store_vertices(const Splitting *splitting, Mesh *mesh)
         if (mesh->colors)
             mesh->colors[i] = mesh->colors[vertex.point];
     }
+    return true;
 }
 
 static bool split_vertices(Model *model, Mesh *mesh, Error *err)
 {
-    Splitting splitting = {.model = model, .mesh = mesh};
-    bool ok = mem_reserve(&splitting.firsts, model->point_count, err) &&
+    Splitting splitting = {model, mesh, .count = model->point_count};
+    bool ok = mem_reserve(&splitting.vertices, model->point_count, err) &&
               mem_reserve(&splitting.corner_vertices, model->corner_count, err);
     for (size_t point = 0; ok && point < model->point_count; point++)
-        splitting.firsts[point] = (Vertex){.point = MODEL_NO_INDEX, .normal = {0, 1, 0}};
+        splitting.vertices[point] = (Vertex){.point = MODEL_NO_INDEX, .normal = {0, 1, 0}};
     for (size_t face = 0; ok && face < model->face_count; face++)
         ok = split_face(&splitting, face, err);
-    ok = ok && make_room(&splitting, mesh, err);
-    if (ok)
-        store_vertices(&splitting, mesh);
+    ok = ok && make_room(&splitting, mesh, err) &&
+         spans_for(splitting.count, SPAN_ITEMS, store_vertices, &splitting, err);
     mem_free(model->corner_points);
     model->corner_points = splitting.corner_vertices;
-    mem_free(splitting.firsts);
-    numbering_free(&splitting.splits);
+    mem_free(splitting.vertices);
     return ok;
 }
 

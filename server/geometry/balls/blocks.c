@@ -1,7 +1,6 @@
 #include "geometry/balls/blocks.h"
 
 #include "base/compute.h"
-#include "base/hash.h"
 #include "base/limits.h"
 
 #define FARTHEST_CELL 1e9
@@ -32,48 +31,25 @@ static bool place_ball(const Balls *balls, size_t index, double cell_size, Latti
     return true;
 }
 
-static uint32_t *table_slot(const Blocks *blocks, const int32_t corner[3])
-{
-    uint64_t hash = hash_mix((uint32_t)corner[0], (uint64_t)(uint32_t)corner[1] << 32 | (uint32_t)corner[2]);
-    for (;; hash++) {
-        uint32_t *slot = &blocks->table[hash & (blocks->table_size - 1)];
-        if (!*slot)
-            return slot;
-        const int32_t *other = blocks->all[*slot - 1].corner;
-        if (other[0] == corner[0] && other[1] == corner[1] && other[2] == corner[2])
-            return slot;
-    }
-}
-
 const Block *blocks_find(const Blocks *blocks, const int32_t corner[3])
 {
-    uint32_t entry = *table_slot(blocks, corner);
-    return entry ? &blocks->all[entry - 1] : NULL;
-}
-
-static bool table_grow(Blocks *blocks, Error *err)
-{
-    mem_free(blocks->table);
-    blocks->table_size = MAX(4 * blocks->table_size, 256);
-    if (!(blocks->table = mem_alloc_zeroed(blocks->table_size, sizeof *blocks->table, err)))
-        return false;
-    for (size_t i = 0; i < blocks->count; i++)
-        *table_slot(blocks, blocks->all[i].corner) = (uint32_t)i + 1;
-    return true;
+    uint32_t number = numbering_find(&blocks->corners, corner, sizeof blocks->all->corner);
+    return number == NUMBERING_ABSENT ? NULL : &blocks->all[number];
 }
 
 // Counts a ball into the block at `reached.corner`, which is made if it is new.
 static bool count_member(Blocks *blocks, const Block *reached, Error *err)
 {
-    uint32_t *slot = table_slot(blocks, reached->corner);
-    if (!*slot) {
+    uint32_t number;
+    if (!numbering_add(&blocks->corners, reached->corner, sizeof reached->corner, &number, err))
+        return false;
+    if (number == blocks->count) {
         if (!mem_reserve(&blocks->all, blocks->count + 1, err))
             return false;
-        blocks->all[blocks->count] = *reached;
-        *slot = (uint32_t)++blocks->count;
-        return 2 * blocks->count < blocks->table_size || table_grow(blocks, err);
+        blocks->all[blocks->count++] = *reached;
+        return true;
     }
-    Block *block = &blocks->all[*slot - 1];
+    Block *block = &blocks->all[number];
     block->count++;
     for (int axis = 0; axis < 3; axis++) {
         block->low[axis] = MIN(block->low[axis], reached->low[axis]);
@@ -102,7 +78,7 @@ static bool enrol(Blocks *blocks, size_t index, Error *err)
         for (at[1] = from[1]; at[1] <= reached.high[1] + 1; at[1] += BLOCK_CELLS) {
             for (at[0] = from[0]; at[0] <= reached.high[0] + 1; at[0] += BLOCK_CELLS) {
                 if (blocks->members) {
-                    Block *block = &blocks->all[*table_slot(blocks, at) - 1];
+                    Block *block = &blocks->all[numbering_find(&blocks->corners, at, sizeof reached.corner)];
                     blocks->members[block->first + block->count++] = (uint32_t)index;
                 } else if (!count_member(blocks, &reached, err)) {
                     return false;
@@ -139,8 +115,7 @@ static bool make_room_for_members(Blocks *blocks, Error *err)
 bool blocks_gather(const Balls *balls, double cell_size, Blocks *out, Error *err)
 {
     *out = (Blocks){.balls = balls};
-    if (!(out->placed = mem_alloc(balls->particles.count, sizeof *out->placed, err)) ||
-        !mem_reserve(&out->all, 1, err) || !table_grow(out, err))
+    if (!(out->placed = mem_alloc(balls->particles.count, sizeof *out->placed, err)) || !mem_reserve(&out->all, 1, err))
         return false;
     for (size_t i = 0; i < balls->particles.count; i++) {
         if (!place_ball(balls, i, cell_size, &out->placed[i], err))
@@ -154,7 +129,7 @@ void blocks_free(Blocks *blocks)
     mem_free(blocks->placed);
     mem_free(blocks->all);
     mem_free(blocks->members);
-    mem_free(blocks->table);
+    numbering_free(&blocks->corners);
     *blocks = (Blocks){0};
 }
 

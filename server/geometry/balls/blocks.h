@@ -1,6 +1,7 @@
 // The blocks of a sampling lattice that balls reach, and the field in each. All reentrant.
 #pragma once
 
+#include "base/numbering.h"
 #include "base/simd.h"
 #include "geometry/balls/balls.h"
 
@@ -28,8 +29,7 @@ typedef struct Blocks {
     Block *all;          // In the order in which the balls first reach them.
     size_t count;
     uint32_t *members; // Each block's balls, in their own order.
-    uint32_t *table;   // A hash table of indices into `all`, each plus one.
-    size_t table_size;
+    Numbering corners; // Each block's place in `all`.
 } Blocks;
 
 // Sample (0, 0, 0) lies at the particles' origin. The caller frees *out with blocks_free(), even on failure.

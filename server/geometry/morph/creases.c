@@ -1,8 +1,9 @@
 #include "geometry/morph/creases.h"
 
 #include "base/compute.h"
+#include "base/hash.h"
+#include "base/numbering.h"
 #include "geometry/morph/disjoint_sets.h"
-#include "geometry/morph/key_set.h"
 #include "geometry/triangle.h"
 
 #define CREASE_COSINE 0.57        // 55°: a hexagonal prism has edges, and an octagonal one is round.
@@ -12,9 +13,10 @@
 // A corner is compared with this many before it, which keeps the hub of a huge fan from costing quadratic time.
 enum { CORNERS_COMPARED = 24, SITES_PER_CHECK = 1 << 14 };
 
-// A site is a place that one or more points share in every pose; it has the number of the first.
+// A site is a place that one or more points share in every pose.
 typedef struct Creases {
     const Mesh *mesh;
+    uint32_t site_count;
     uint32_t *site_of;     // For each point.
     uint32_t *site_ends;   // For each site, where its run of `corners` ends.
     uint32_t *corners;     // Places in the mesh's indices, sorted by site.
@@ -35,26 +37,24 @@ static uint64_t place_key(const Mesh *const *poses, size_t pose_count, uint32_t 
         float unsigned_zeros[3] = {at[0] + 0.0f, at[1] + 0.0f, at[2] + 0.0f};
         key = hash_bytes(key, unsigned_zeros, sizeof unsigned_zeros);
     }
-    return key | 1;
+    return key;
 }
 
 static bool find_sites(Creases *creases, const Mesh *const *poses, size_t pose_count, Error *err)
 {
-    uint32_t point_count = mesh_point_count(creases->mesh), *first_point = NULL;
-    KeySet places;
-    bool done = key_set_alloc(point_count, &places, err) &&
-                (first_point = mem_alloc(places.slot_count, sizeof *first_point, err)) &&
+    uint32_t point_count = mesh_point_count(creases->mesh);
+    uint64_t keys[NUMBERING_BATCH];
+    Numbering places = {0};
+    bool done = numbering_reserve(&places, point_count, sizeof *keys, err) &&
                 (creases->site_of = mem_alloc(point_count, sizeof *creases->site_of, err));
-    for (uint32_t point = 0; done && point < point_count; point++) {
-        uint64_t key = place_key(poses, pose_count, point);
-        size_t slot = key_set_slot(&places, key);
-        if (!places.keys[slot])
-            first_point[slot] = point;
-        places.keys[slot] = key;
-        creases->site_of[point] = first_point[slot];
+    for (uint32_t first = 0; done && first < point_count; first += NUMBERING_BATCH) {
+        uint32_t count = MIN(point_count - first, NUMBERING_BATCH);
+        for (uint32_t i = 0; i < count; i++)
+            keys[i] = place_key(poses, pose_count, first + i);
+        done = numbering_add_batch(&places, keys, count, sizeof *keys, &creases->site_of[first], err);
     }
-    mem_free(places.keys);
-    mem_free(first_point);
+    creases->site_count = (uint32_t)places.count;
+    numbering_free(&places);
     return done;
 }
 
@@ -65,7 +65,7 @@ static uint32_t site_at(const Creases *creases, uint32_t corner)
 
 static bool sort_corners(Creases *creases, Error *err)
 {
-    uint32_t site_count = mesh_point_count(creases->mesh), corner_count = 3 * creases->mesh->triangle_count;
+    uint32_t site_count = creases->site_count, corner_count = 3 * creases->mesh->triangle_count;
     uint32_t *cursors = creases->site_ends = mem_alloc_zeroed(site_count + 1, sizeof *cursors, err);
     if (!cursors || !(creases->corners = mem_alloc(corner_count, sizeof *creases->corners, err)))
         return false;
@@ -156,7 +156,7 @@ static bool group_sites(Creases *creases, Error *err)
         creases->groups[vertex] = NONE;
         creases->sources[vertex] = vertex;
     }
-    for (uint32_t site = 0, start = 0; site < mesh_point_count(mesh); start = creases->site_ends[site++]) {
+    for (uint32_t site = 0, start = 0; site < creases->site_count; start = creases->site_ends[site++]) {
         uint32_t count = creases->site_ends[site] - start;
         if ((site % SITES_PER_CHECK == 0 && !task_continue(err)) ||
             (count && !group_site(creases, &creases->corners[start], count, err)))

@@ -4,25 +4,24 @@
 #include "geometry/morph/pairing.h"
 
 #include "base/compute.h"
+#include "base/hash.h"
+#include "base/numbering.h"
 #include "geometry/morph/disjoint_sets.h"
-#include "geometry/morph/key_set.h"
 #include "geometry/triangle.h"
 
 #define SHARPEST_FOLD 1.2 // The chord between two normals 74° apart.
 
+enum { TRIANGLES_PER_CHECK = 1 << 16 };
+
 typedef struct Side {
     const Mesh *mesh;
     unsigned number;
-    uint32_t *triangle_at; // For each edge's slot, one more than a triangle of this mesh that has it; else 0.
+    uint32_t *edges; // For each corner, the number of the edge to the next. Both meshes' edges are numbered as one.
+    uint32_t *triangle_at; // For each edge, one more than a triangle of this mesh that has it; else 0.
     uint32_t *patches;     // Disjoint sets of triangles.
     uint64_t *outlines;    // For each patch's root, a hash of the shared edges around it.
-    size_t shared_edges;   // Counted once for each triangle.
+    bool shares_most_edges;
 } Side;
-
-typedef struct Pairing {
-    Side sides[2];
-    KeySet edges, outlines;
-} Pairing;
 
 static bool same_triangles(const Mesh *first, const Mesh *second)
 {
@@ -34,26 +33,40 @@ static bool same_triangles(const Mesh *first, const Mesh *second)
     return true;
 }
 
-static uint64_t edge_key(const Mesh *mesh, uint32_t triangle, int edge)
+static uint64_t edge_key(const Mesh *mesh, size_t corner)
 {
-    uint64_t from = mesh_point_of(mesh, mesh->indices[3 * triangle + edge]);
-    uint64_t to = mesh_point_of(mesh, mesh->indices[3 * triangle + (edge + 1) % 3]);
-    return (MIN(from, to) << 32 | MAX(from, to)) + 1;
+    uint64_t from = mesh_point_of(mesh, mesh->indices[corner]);
+    uint64_t to = mesh_point_of(mesh, mesh->indices[corner % 3 == 2 ? corner - 2 : corner + 1]);
+    return MIN(from, to) << 32 | MAX(from, to);
 }
 
-static bool side_open(Side *side, KeySet *edges, Error *err)
+static bool number_edges(Side *side, Numbering *edges, Error *err)
+{
+    size_t corner_count = 3 * (size_t)side->mesh->triangle_count;
+    bool done = (side->edges = mem_alloc(corner_count, sizeof *side->edges, err)) != NULL;
+    for (size_t first = 0; done && first < corner_count; first += NUMBERING_BATCH) {
+        uint64_t keys[NUMBERING_BATCH];
+        size_t count = MIN(corner_count - first, NUMBERING_BATCH);
+        for (size_t i = 0; i < count; i++)
+            keys[i] = edge_key(side->mesh, first + i);
+        done = numbering_add_batch(edges, keys, count, sizeof *keys, &side->edges[first], err);
+    }
+    return done && task_continue(err);
+}
+
+static bool side_open(Side *side, size_t edge_count, Error *err)
 {
     uint32_t count = side->mesh->triangle_count;
-    if (!(side->triangle_at = mem_alloc_zeroed(edges->slot_count, sizeof *side->triangle_at, err)) ||
+    if (!(side->triangle_at = mem_alloc_zeroed(edge_count, sizeof *side->triangle_at, err)) ||
         !(side->patches = mem_alloc(count, sizeof *side->patches, err)) ||
         !(side->outlines = mem_alloc_zeroed(count, sizeof *side->outlines, err)))
         return false;
     for (uint32_t triangle = 0; triangle < count; triangle++) {
         side->patches[triangle] = triangle;
-        for (int edge = 0; edge < 3; edge++)
-            side->triangle_at[key_set_add(edges, edge_key(side->mesh, triangle, edge))] = triangle + 1;
+        for (int corner = 0; corner < 3; corner++)
+            side->triangle_at[side->edges[3 * triangle + corner]] = triangle + 1;
     }
-    return task_continue(err);
+    return true;
 }
 
 static void join_triangles(Side *side, uint32_t triangle, uint32_t neighbour)
@@ -67,26 +80,31 @@ static void join_triangles(Side *side, uint32_t triangle, uint32_t neighbour)
         side->outlines[triangle] += hash_mix(side->number, triangle);
 }
 
-static bool find_patches(const KeySet *edges, Side *side, const Side *other, Error *err)
+static bool find_patches(void *context, Step step)
 {
+    Side *sides = context, *side = &sides[step.index];
+    const uint32_t *others_triangle_at = sides[!step.index].triangle_at;
+    size_t shared_edges = 0;
     for (uint32_t triangle = 0; triangle < side->mesh->triangle_count; triangle++) {
-        for (int edge = 0; edge < 3; edge++) {
-            uint64_t key = edge_key(side->mesh, triangle, edge);
-            size_t slot = key_set_slot(edges, key);
-            if (other->triangle_at[slot]) {
-                side->outlines[triangle] += hash_mix(0, key);
-                side->shared_edges++;
-            } else {
-                join_triangles(side, triangle, side->triangle_at[slot] - 1);
+        for (int corner = 0; corner < 3; corner++) {
+            uint32_t edge = side->edges[3 * triangle + corner];
+            if (others_triangle_at[edge]) {
+                side->outlines[triangle] += hash_mix(0, edge);
+                shared_edges++;
+            } else if (side->triangle_at[edge] - 1 != triangle) {
+                join_triangles(side, triangle, side->triangle_at[edge] - 1);
             }
         }
+        if (triangle % TRIANGLES_PER_CHECK == 0 && !task_continue(step.err))
+            return false;
     }
+    side->shares_most_edges = 2 * shared_edges > 3 * (size_t)side->mesh->triangle_count;
     for (uint32_t triangle = 0; triangle < side->mesh->triangle_count; triangle++) {
         uint32_t root = sets_root(side->patches, triangle);
         if (root != triangle)
             side->outlines[root] += side->outlines[triangle];
     }
-    return task_continue(err);
+    return true;
 }
 
 static uint64_t outline_of(Side *side, uint32_t triangle)
@@ -94,18 +112,23 @@ static uint64_t outline_of(Side *side, uint32_t triangle)
     return side->outlines[sets_root(side->patches, triangle)];
 }
 
-static bool sides_agree(Pairing *pairing)
+// Whether most of the second mesh's triangles are in patches that the first has too. No shared edge is no outline.
+static bool compare_outlines(Side sides[2], bool *agree, Error *err)
 {
-    Side *first = &pairing->sides[0], *second = &pairing->sides[1];
-    for (const Side *side = first; side <= second; side++)
-        if (2 * side->shared_edges <= 3 * (size_t)side->mesh->triangle_count)
-            return false;
-    for (uint32_t triangle = 0; triangle < first->mesh->triangle_count; triangle++)
-        key_set_add(&pairing->outlines, outline_of(first, triangle));
+    Numbering outlines = {0};
+    uint32_t number;
+    bool done = numbering_reserve(&outlines, sides[0].mesh->triangle_count, sizeof(uint64_t), err);
+    for (uint32_t root = 0; done && root < sides[0].mesh->triangle_count; root++)
+        if (sides[0].patches[root] == root && sides[0].outlines[root])
+            done = numbering_add(&outlines, &sides[0].outlines[root], sizeof(uint64_t), &number, err);
     size_t matched = 0;
-    for (uint32_t triangle = 0; triangle < second->mesh->triangle_count; triangle++)
-        matched += pairing->outlines.keys[key_set_slot(&pairing->outlines, outline_of(second, triangle))] != 0;
-    return 2 * matched > second->mesh->triangle_count;
+    for (uint32_t triangle = 0; triangle < sides[1].mesh->triangle_count; triangle++) {
+        uint64_t outline = outline_of(&sides[1], triangle);
+        matched += numbering_find(&outlines, &outline, sizeof outline) != NUMBERING_ABSENT;
+    }
+    *agree = done && 2 * matched > sides[1].mesh->triangle_count;
+    numbering_free(&outlines);
+    return done;
 }
 
 bool meshes_pair_up(const Mesh *first, const Mesh *second, bool *pair_up, Error *err)
@@ -113,21 +136,21 @@ bool meshes_pair_up(const Mesh *first, const Mesh *second, bool *pair_up, Error 
     *pair_up = mesh_point_count(first) == mesh_point_count(second);
     if (!*pair_up || same_triangles(first, second))
         return true;
-    Pairing pairing = {.sides = {{first, .number = 1}, {second, .number = 2}}};
-    size_t most_edges = 3 * ((size_t)first->triangle_count + second->triangle_count);
-    bool done = key_set_alloc(most_edges, &pairing.edges, err) &&
-                key_set_alloc(first->triangle_count, &pairing.outlines, err) &&
-                side_open(&pairing.sides[0], &pairing.edges, err) &&
-                side_open(&pairing.sides[1], &pairing.edges, err) &&
-                find_patches(&pairing.edges, &pairing.sides[0], &pairing.sides[1], err) &&
-                find_patches(&pairing.edges, &pairing.sides[1], &pairing.sides[0], err);
-    *pair_up = done && sides_agree(&pairing);
-    for (int side = 0; side < 2; side++) {
-        mem_free(pairing.sides[side].triangle_at);
-        mem_free(pairing.sides[side].patches);
-        mem_free(pairing.sides[side].outlines);
+    Side sides[2] = {{first, .number = 1}, {second, .number = 2}};
+    Numbering edges = {0};
+    bool done = numbering_reserve(&edges, 2 * (size_t)first->triangle_count, sizeof(uint64_t), err) &&
+                number_edges(&sides[0], &edges, err) && number_edges(&sides[1], &edges, err);
+    size_t edge_count = edges.count;
+    numbering_free(&edges);
+    done = done && side_open(&sides[0], edge_count, err) && side_open(&sides[1], edge_count, err) &&
+           parallel_for(2, find_patches, sides, err);
+    *pair_up = done && sides[0].shares_most_edges && sides[1].shares_most_edges;
+    done = done && (!*pair_up || compare_outlines(sides, pair_up, err));
+    for (const Side *side = sides; side < sides + 2; side++) {
+        mem_free(side->edges);
+        mem_free(side->triangle_at);
+        mem_free(side->patches);
+        mem_free(side->outlines);
     }
-    mem_free(pairing.edges.keys);
-    mem_free(pairing.outlines.keys);
     return done;
 }
