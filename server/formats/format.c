@@ -14,7 +14,7 @@ const Format *const formats[] = {
 const Format *format_find(const char *name, Error *err)
 {
     for (const Format *const *format = formats; *format; format++)
-        if (strcasecmp(name, (*format)->name) == 0)
+        if (strcasecmp(name, (*format)->name) == 0 || ((*format)->alias && strcasecmp(name, (*format)->alias) == 0))
             return *format;
 
     char names[256] = "";

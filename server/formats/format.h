@@ -20,7 +20,8 @@ typedef struct Frame {
 } Frame;
 
 typedef struct Format {
-    const char *name; // Also the file extension.
+    const char *name;  // Also the file extension.
+    const char *alias; // Another extension that it answers to, or NULL.
     const char *media_type;
     const char *help;
     FramePart part;    // What it is written from.
@@ -39,5 +40,5 @@ typedef struct Format {
 // NULL-terminated.
 extern const Format *const formats[];
 
-// Ignores case. The error lists the formats.
+// By name or alias, ignoring case. The error lists the formats.
 MUST_USE const Format *format_find(const char *name, Error *err);

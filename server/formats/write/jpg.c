@@ -38,7 +38,7 @@ static Color *over_white(const Color *pixels, size_t count, Error *err)
 static uint8_t *compress(const Color *pixels, int width, int height, uint8_t *to, Error *err)
 {
     tjhandle compressor = tjInitCompress();
-    unsigned long size = 0;
+    unsigned long size = tjBufSize(width, height, TJSAMP_420);
     bool ok = compressor && tjCompress2(compressor, (const uint8_t *)pixels, width, 0, height, TJPF_RGBX, &to, &size,
                                         TJSAMP_420, QUALITY, TJFLAG_NOREALLOC) == 0;
     if (!ok)
@@ -102,6 +102,7 @@ static bool jpg_write(const Frame *frame, Buffer *out, Error *err)
 
 const Format jpg_format = {
     .name = "jpg",
+    .alias = "jpeg",
     .media_type = "image/jpeg",
     .help = "A picture of each frame, small and lossy; a transparent background turns white.",
     .part = FRAME_PIXELS,

@@ -83,6 +83,7 @@ static Asset written_and_read(const char *name, const Frame *frame)
 TEST(an_unknown_format_is_told_the_known_ones)
 {
     assert_succeeds(format_find("GLB", &err));
+    assert_string_equal(format_find("JPEG", &(Error){0})->name, "jpg");
     assert_fails_with(format_find("gif", &err), ERROR_INVALID, "glb, obj, ply");
 }
 
