@@ -135,6 +135,21 @@ def test_a_model_cannot_make_the_importer_open_a_file(daemon, tmp_path):
     assert "other files are never opened" in refusal(daemon, document, "outside.gltf")["detail"]
 
 
+def test_a_quantized_gltf_is_refused_rather_than_misread(daemon):
+    document = json.loads(tetrahedron_gltf([{}])[0])
+    document["accessors"][0]["componentType"] = 5123
+    document["extensionsUsed"] = document["extensionsRequired"] = ["KHR_mesh_quantization"]
+    assert "KHR_mesh_quantization" in refusal(daemon, json.dumps(document), "packed.gltf")["detail"]
+    assert "glTF 2.0" in refusal(daemon, '{"asset": {"version": "9.0"}}', "other.gltf")["detail"]
+
+
+def test_gltf_colours_with_no_alpha_are_opaque(daemon):
+    document = json.loads(tetrahedron_gltf([{}])[0])
+    document["meshes"][0]["primitives"][0]["attributes"]["COLOR_0"] = 0
+    colors = mesh_of(daemon, daemon.upload(json.dumps(document).encode(), "rgb.gltf")).colors
+    assert colors[1].tolist() == [65535, 0, 0, 65535]
+
+
 def test_a_model_that_wants_too_much_memory_is_refused(daemon):
     document = json.loads(tetrahedron_gltf([{}])[0])
     if "address" in str(BIN) or "thread" in str(BIN):

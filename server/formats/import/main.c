@@ -108,12 +108,22 @@ static double handedness(const Vec3 axes[3])
     return copysign(1, vec3_dot(vec3_cross(axes[0], axes[1]), axes[2]));
 }
 
+// Where a glTF colour has three components, Assimp leaves the fourth at zero.
+static bool has_alpha(const struct aiMesh *mesh)
+{
+    for (size_t i = 0; mesh->mColors[0] && i < mesh->mNumVertices; i++)
+        if (mesh->mColors[0][i].a != 0)
+            return true;
+    return false;
+}
+
 static void write_vertices(const struct aiMesh *mesh, const Transform *transform)
 {
     const Vec3 *axes = transform->axes;
     Vec3 normal_axes[3]; // The inverse transpose, but for its scale.
     for (int axis = 0; axis < 3; axis++)
         normal_axes[axis] = vec3_scale(vec3_cross(axes[(axis + 1) % 3], axes[(axis + 2) % 3]), handedness(axes));
+    bool opaque = !has_alpha(mesh);
     for (size_t i = 0; i < mesh->mNumVertices; i++) {
         struct aiVector3D at = mesh->mVertices[i];
         ImportedVertex vertex = {.position = vec3_add(transform->offset, turn(axes, at.x, at.y, at.z))};
@@ -125,6 +135,8 @@ static void write_vertices(const struct aiMesh *mesh, const Transform *transform
             memcpy(vertex.uv, &mesh->mTextureCoords[0][i], sizeof vertex.uv);
         if (mesh->mColors[0])
             memcpy(vertex.color, &mesh->mColors[0][i], sizeof vertex.color);
+        if (opaque)
+            vertex.color[3] = 1;
         fwrite_unlocked(&vertex, sizeof vertex, 1, stdout);
     }
 }

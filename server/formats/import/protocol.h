@@ -16,7 +16,7 @@ typedef struct ImportedPart {
     uint32_t has_uvs, has_colors;
 } ImportedPart;
 
-// In the scene's space. What the part lacks is zero.
+// In the scene's space. What the part lacks is zero, but alpha is then 1.
 typedef struct ImportedVertex {
     Vec3 position;
     float normal[3], uv[2], color[4];

@@ -119,6 +119,10 @@ static bool judge(const Import *import, int status, Bytes output, Error *err)
         return refuse_memory(import, err);
     if (code != IMPORT_UNREADABLE)
         return error_set(err, ERROR_UNREADABLE, "the .%s file is damaged: it crashed the importer", import->extension);
+    if (slice_contains(reason, "No suitable reader"))
+        return error_set(err, ERROR_UNREADABLE,
+                         "the .%s file cannot be read: it is damaged, or is not glTF 2.0, FBX or Collada",
+                         import->extension);
     bool refers_out = slice_contains(reason, "could not open referenced file");
     return error_set(err, ERROR_UNREADABLE, "the .%s file cannot be read: %.*s%s", import->extension,
                      (int)slice_size(reason), reason.at,
