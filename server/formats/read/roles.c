@@ -27,16 +27,19 @@ static const char *const plain_names[ROLE_NONE] = {
     [ROLE_DIAMETER] = DIAMETER_WORDS,
 };
 
-// Keeps letters and digits, up to any unit in brackets. Empty if the name is too long to be one that we know.
+// Keeps letters and digits, up to any unit in brackets; [0] and [x] are no units. Empty if the name is too long to be
+// one that we know.
 static Slice simplify(Slice name, char simple[LONGEST_NAME])
 {
     char *end = simple;
     for (const char *at = name.at; at < name.end; at++) {
-        if ((*at == '(' || *at == '[') && !(name.end - at == 3 && is_digit(at[1])))
+        if ((*at == '(' || *at == '[') && !(name.end - at == 3 && (is_digit(at[1]) || strchr("xyzXYZ", at[1]))))
             break;
         if (end == simple + LONGEST_NAME)
             return (Slice){simple, simple};
-        if (isalnum((unsigned char)*at))
+        if (slice_starts((Slice){at, name.end}, "%20")) // How VTK writes a space.
+            at += 2;
+        else if (isalnum((unsigned char)*at))
             *end++ = (char)tolower(*at);
     }
     return (Slice){simple, end};
@@ -61,7 +64,7 @@ static ValueRole guess_role(Slice name)
     if (channel >= 0)
         return ROLE_RED + channel;
     if (slice_size(name) > 1 && *name.at >= 'x' &&
-        slice_is_any((Slice){name.at + 1, name.end}, POSITION_WORDS "|" UNIT_WORDS))
+        slice_is_any((Slice){name.at + 1, name.end}, POSITION_WORDS "|" UNIT_WORDS "|u")) // LAMMPS unwraps x into xu.
         return ROLE_X + (*name.at - 'x');
     if (slice_is_any(name, "r|rad") ||
         (slice_starts(name, "radius") && slice_is_any((Slice){name.at + 6, name.end}, UNIT_WORDS)))

@@ -5,6 +5,7 @@
 #include "formats/read/reader.h"
 
 #define SEPARATORS ";|\t, "
+#define LAMMPS_HEADER "ITEM: ATOMS"
 
 // A spreadsheet's mark of a failed formula, and a colour, only look like comments.
 static bool is_comment(Slice line)
@@ -32,8 +33,8 @@ bool table_is_filler(Slice line)
 // Names may stand in a comment, or after the words that start them in a LAMMPS dump.
 static Slice without_preamble(Slice line)
 {
-    if (slice_starts(line, "ITEM: ATOMS"))
-        line.at += strlen("ITEM: ATOMS");
+    if (slice_starts(line, LAMMPS_HEADER))
+        line.at += strlen(LAMMPS_HEADER);
     while (slice_take(&line, '#') || slice_take(&line, '%') || slice_take(&line, '/'))
         slice_skip_blanks(&line);
     return line;
@@ -154,20 +155,27 @@ static bool is_counted(Slice file, TableLayout *out)
     return atoms || uncommented;
 }
 
+static bool refuse_header(Slice file, Slice header, Error *err)
+{
+    return slice_fail(file, header.at, err, "the header \"%.*s\" should name columns x, y and z", SLICE_SHOWN(header));
+}
+
 // What stands above the first row is a title, unless it looks like a spoilt row or a header that we cannot read.
 static bool check_title(Slice file, Slice title, const TableLayout *layout, Error *err)
 {
     size_t filled = 0, numbers = 0;
+    bool has_corner = false; // R and pandas give the column of row numbers no name.
     double number;
     for (Slice cell, rest = title; table_cell(&rest, layout->separator, &cell);) {
+        has_corner |= !filled && slice_is_empty(cell);
         filled += !slice_is_empty(cell);
         numbers += slice_number(cell, &number);
     }
     if (numbers > 1 && filled - numbers <= 1)
         return slice_fail(file, title.at, err, "\"%.*s\" should start with three numbers, for x, y and z",
                           SLICE_SHOWN(title));
-    return filled != layout->column_count || (layout->separator == TABLE_BLANKS && numbers) ||
-           slice_fail(file, title.at, err, "the header \"%.*s\" should name columns x, y and z", SLICE_SHOWN(title));
+    return filled + has_corner != layout->column_count || (layout->separator == TABLE_BLANKS && numbers) ||
+           refuse_header(file, title, err);
 }
 
 static bool check_titles(Slice file, const TableLayout *layout, Error *err)
@@ -200,13 +208,29 @@ static bool find_header(Slice file, TableLayout *out, unsigned *contested)
     return false;
 }
 
+// What pandas writes above columns that have no names: an empty cell, then 0, 1, 2 and so on.
+static bool numbers_columns(Slice line, char separator)
+{
+    Slice cell;
+    bool fits = table_cell(&line, separator, &cell) && slice_is_empty(cell);
+    for (size_t column = 0, number; fits && table_cell(&line, separator, &cell); column++)
+        fits = slice_count(cell, &number) && number == column;
+    return fits;
+}
+
 static bool find_first_row(Slice file, TableLayout *out, Error *err)
 {
     for (Slice rest = file; rest.at < slice_head(file, READER_SNIFF_BYTES).end;) {
         Slice line = next_real_line(&rest);
         out->body = (Slice){line.at, file.end};
-        if (is_row(line, out))
-            return check_titles(file, out, err);
+        if (slice_starts(line, LAMMPS_HEADER))
+            return refuse_header(file, line, err);
+        if (!is_row(line, out))
+            continue;
+        if (!check_titles(file, out, err))
+            return false;
+        out->body = numbers_columns(line, out->separator) ? rest : out->body;
+        return true;
     }
     return slice_fail(file, file.at, err, "there is no header that names x, y and z, and no row of three numbers");
 }

@@ -52,6 +52,10 @@ TEST(tables_read_as_people_save_them)
         "2\nx y z\nO 0.5 -2000 3\nH 1250.5 0 1\n",
         "2\n0.5 -2000 3 17\n1250.5 0 1 18\n",
         "ITEM: TIMESTEP\n0\nITEM: BOX BOUNDS pp pp pp\n0 1\nITEM: ATOMS id x y z\n1 0.5 -2000 3\n2 1250.5 0 1\n",
+        "ITEM: ATOMS id type xu yu zu\n7 1 0.5 -2000 3\n3 1 1250.5 0 1\n",
+        "P[x],P[y],P[z]\n0.5,-2000,3\n1250.5,0,1\n",
+        ",0,1,2\n0,0.5,-2000,3\n1,1250.5,0,1\n",
+        "\"\",\"0\",\"1\",\"2\"\n0,0.5,-2000,3\n1,1250.5,0,1\n",
         VTK_POINTS "CELL_DATA 2\nSCALARS radius float\nLOOKUP_TABLE default\n1 1\n",
         NULL,
     };
@@ -65,6 +69,7 @@ TEST(radii_are_found)
         "R,X,Y,Z\n0.25,0.5,-2000,3\n2,1250.5,0,1\n",
         "x|y|z|Diameter\n0.5|-2000|3|0.5\n1250.5|0|1|4\n",
         VTK_POINTS "VERTICES 1 3\n2 0 1\nPOINT_DATA 2\nVECTORS v float\n1 2 3 4 5 6\nSCALARS Radius double\n0.25 2\n",
+        VTK_POINTS "POINT_DATA 2\nSCALARS Particle%20Radius float\n0.25 2\n",
         VTK_POINTS "POINT_DATA 2\nFIELD f 2\nid 2 2 int\n1 2 3 4\nMETADATA\nCOMPONENT_NAMES\na\n\nINFORMATION "
                    "0\n\npscale 1 2 float\n0.25 2\n",
         NULL,
@@ -119,6 +124,8 @@ TEST(a_doubtful_table_is_refused_by_line)
         {"x,y,z,r\n1,2,3,-1\n", "line 2: a radius is negative"},
         {"x,y,z,x\n1,2,3,4\n", "line 1: two columns"},
         {"lon,lat,height\n1,2,3\n", "line 1: the header \"lon,lat,height\" should name"},
+        {",V1,V2,V3\n1,0.5,0,2\n", "line 1: the header \",V1,V2,V3\" should name"},
+        {"ITEM: BOX BOUNDS\n0 1\nITEM: ATOMS id type xs ys zs\n7 1 0.1 0.2 0.3\n", "line 3: the header"},
         {"1,oops,3\n1,2,3\n", "line 1: \"1,oops,3\" should start with three numbers"},
         {"id x y z\n1 2 3 4\n2 3 4\n", "line 3: the row has 3 cells"},
         {"1\n\nO 0 0 0\n1\n\nO 0 0 1\n", "line 4: a second frame"},
