@@ -4,7 +4,7 @@ precision highp float;
 
 uniform vec3 u_forward;
 
-in vec3 v_position;
+centroid in vec3 v_position;
 out float depth;
 
 void main()

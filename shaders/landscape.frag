@@ -2,9 +2,9 @@
 
 uniform vec4 u_clip; // The low x and z, then the high x and z, of what is shown; relative to the eye.
 
-in vec3 v_position;
-in vec3 v_normal;
-in vec3 v_color;
+centroid in vec3 v_position;
+centroid in vec3 v_normal;
+centroid in vec3 v_color;
 out vec4 pixel;
 
 void main()

@@ -3,7 +3,7 @@
 uniform vec3 u_right, u_up, u_forward;
 uniform vec2 u_lens;  // Half the picture's width and height at depth 1.
 uniform vec4 u_crop;  // The centre and half the size of the part of the picture that the viewport shows.
-uniform vec3 u_depth; // Clip-space z is x·depth + y. At the far plane it is z.
+uniform vec3 u_depth; // Clip-space z is x * depth + y. At the far plane it is z.
 
 out vec2 v_screen; // From -1 to 1 across the whole picture.
 out vec3 v_ray;

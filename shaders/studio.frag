@@ -2,9 +2,9 @@
 
 uniform vec3 u_right, u_up, u_forward;
 
-in vec3 v_position;
-in vec3 v_normal;
-in vec3 v_color;
+centroid in vec3 v_position;
+centroid in vec3 v_normal;
+centroid in vec3 v_color;
 out vec4 pixel;
 
 Real3 in_camera_space(vec3 direction)
@@ -17,7 +17,7 @@ void main()
 {
     Real3 normal = in_camera_space(gl_FrontFacing ? v_normal : -v_normal);
     // Dividing by the depth keeps the square of the length in range at any scale.
-    Real3 toward_eye = in_camera_space(v_position * -gl_FragCoord.w);
+    Real3 toward_eye = in_camera_space(v_position / -dot(v_position, u_forward));
     vec3 color = gl_FrontFacing ? v_color : v_color * 0.8;
     Real3 lit = studio_light(real3(color.r, color.g, color.b), normal, toward_eye);
     pixel = vec4(lit.x, lit.y, lit.z, 1.0);

@@ -15,9 +15,11 @@ uniform vec3 u_depth;
 uniform vec4 u_tint; // The colour of a mesh that has none, or of any mesh if its alpha is 1.
 
 invariant gl_Position; // Forbids regrouping the sums.
-out vec3 v_position;
-out vec3 v_normal;
-out vec3 v_color;
+
+// With multisampling a pixel's centre may lie far outside a small triangle, and values there would be wild.
+centroid out vec3 v_position;
+centroid out vec3 v_normal;
+centroid out vec3 v_color;
 
 void main()
 {

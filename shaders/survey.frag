@@ -1,7 +1,7 @@
 // Records what deferred.frag needs to shade a landscape's pixel later.
 
-in vec3 v_normal;
-in vec3 v_color;
+centroid in vec3 v_normal;
+centroid in vec3 v_color;
 out vec4 survey;
 
 void main()

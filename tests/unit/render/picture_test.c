@@ -145,6 +145,25 @@ TEST(each_kind_of_anti_aliasing_comes_nearer_to_sixteen_true_samples)
     mesh_free(&mesh);
 }
 
+// A triangle that covers a sample but not the pixel's centre must not be shaded with values from beyond its corners.
+TEST(multisampling_invents_no_colours)
+{
+    Mesh mesh = sheets(200, 1);
+    View view = view_of(&mesh, STYLE_STUDIO);
+    view.look.background = (ColorChoice){true, {0, 0, 0, 255}};
+    assert_succeeds((mesh.colors = mem_alloc(mesh.vertex_count, sizeof(Color), &err)));
+    for (uint32_t vertex = 0; vertex < mesh.vertex_count; vertex++)
+        mesh.colors[vertex] = (Color){vertex % 2 * 100, 0, 0, 255};
+    Image striped = draw(&mesh, &view, picture_technique(4, true));
+    view.look.color = (ColorChoice){true, {100, 0, 0, 255}};
+    Image brightest = draw(&mesh, &view, picture_technique(4, true));
+    for (size_t i = 0; i < PIXELS; i++)
+        assert_in_range(striped.pixels[i].red, 0, brightest.pixels[i].red + 1);
+    assert_true(difference(striped, &brightest) > 1);
+    image_free(&brightest);
+    mesh_free(&mesh);
+}
+
 static bool draw_landscape(void *mesh, Error *err)
 {
     View view = view_of(mesh, STYLE_ALPINE);
@@ -262,6 +281,7 @@ int main(void)
         cmocka_unit_test(deferred_shading_gives_the_same_landscape_from_both_sides),
         cmocka_unit_test(tiles_leave_no_seams),
         cmocka_unit_test(each_kind_of_anti_aliasing_comes_nearer_to_sixteen_true_samples),
+        cmocka_unit_test(multisampling_invents_no_colours),
         cmocka_unit_test(a_failed_allocation_or_a_cancel_fails_that_picture_alone),
         cmocka_unit_test(an_opengl_error_or_a_lost_context_fails_one_call),
         cmocka_unit_test(the_shaders_compile_for_webgl),
