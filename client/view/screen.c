@@ -1,7 +1,6 @@
 // The window, and drawing in it.
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "client/view/viewer.h"
 #include "params/json.h"
@@ -36,17 +35,11 @@ static GLFWwindow *create_window(int width, int height, int samples)
     return window;
 }
 
-static bool draws_in_software(void)
-{
-    const char *name = (const char *)glGetString(GL_RENDERER);
-    return strstr(name, "llvmpipe") || strstr(name, "softpipe");
-}
-
 bool screen_open(Viewer *viewer, int width, int height, bool still, Error *err)
 {
     viewer->window = glfwInit() ? create_window(width, height, 0) : NULL;
     // Multisampling would more than halve a software renderer's frame rate, and pictures come anti-aliased.
-    viewer->software = viewer->window && draws_in_software();
+    viewer->software = viewer->window && gl_is_software();
     if (viewer->window && (still || !viewer->software) && !viewer->session.pictures) {
         glfwDestroyWindow(viewer->window);
         viewer->window = create_window(width, height, SAMPLES);

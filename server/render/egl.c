@@ -3,7 +3,8 @@
 #include <dlfcn.h>
 #include <epoxy/egl.h>
 #include <stdio.h>
-#include <string.h>
+
+#include "render/gl.h"
 
 enum { MOST_DEVICES = 32 };
 
@@ -19,22 +20,32 @@ static bool load_libraries(Error *err)
     return true;
 }
 
-static EGLContext create_context(EGLDisplay display, bool reports_resets)
+// Asks for the best first, since NVIDIA's driver gives just the version that is asked for. 4.3 has compute shaders.
+static EGLContext create_context(EGLDisplay display)
 {
-    // clang-format off
-    const EGLint attributes[] = {
-        EGL_CONTEXT_MAJOR_VERSION, 3,
-        EGL_CONTEXT_MINOR_VERSION, 3,
-        EGL_CONTEXT_OPENGL_PROFILE_MASK, EGL_CONTEXT_OPENGL_CORE_PROFILE_BIT,
-        reports_resets ? EGL_CONTEXT_OPENGL_RESET_NOTIFICATION_STRATEGY_KHR : EGL_NONE, EGL_LOSE_CONTEXT_ON_RESET,
-        EGL_NONE,
-    };
-    // clang-format on
+    static const struct {
+        EGLint major, minor;
+        bool reports_resets;
+    } wishes[] = {{4, 3, true}, {4, 3, false}, {3, 3, true}, {3, 3, false}};
     const EGLint wanted[] = {EGL_SURFACE_TYPE, EGL_PBUFFER_BIT, EGL_RENDERABLE_TYPE, EGL_OPENGL_BIT, EGL_NONE};
     EGLConfig config = EGL_NO_CONFIG_KHR;
     EGLint count;
     eglChooseConfig(display, wanted, &config, 1, &count);
-    return eglCreateContext(display, config, EGL_NO_CONTEXT, attributes);
+    EGLContext context = EGL_NO_CONTEXT;
+    for (size_t i = 0; !context && i < COUNT_OF(wishes); i++) {
+        // clang-format off
+        const EGLint attributes[] = {
+            EGL_CONTEXT_MAJOR_VERSION, wishes[i].major,
+            EGL_CONTEXT_MINOR_VERSION, wishes[i].minor,
+            EGL_CONTEXT_OPENGL_PROFILE_MASK, EGL_CONTEXT_OPENGL_CORE_PROFILE_BIT,
+            wishes[i].reports_resets ? EGL_CONTEXT_OPENGL_RESET_NOTIFICATION_STRATEGY : EGL_NONE,
+            EGL_LOSE_CONTEXT_ON_RESET,
+            EGL_NONE,
+        };
+        // clang-format on
+        context = eglCreateContext(display, config, EGL_NO_CONTEXT, attributes);
+    }
+    return context;
 }
 
 static bool open_display(EGLenum platform, void *native, Egl *out, Error *err)
@@ -43,18 +54,14 @@ static bool open_display(EGLenum platform, void *native, Egl *out, Error *err)
     if (!eglInitialize(display, NULL, NULL) || !eglBindAPI(EGL_OPENGL_API))
         return refuse(err, "its driver does not start (error 0x%x); install libgl1-mesa-dri or the GPU's driver",
                       eglGetError());
-    EGLContext context = create_context(display, true);
-    if (!context)
-        context = create_context(display, false);
+    EGLContext context = create_context(display);
     if (!context || !eglMakeCurrent(display, EGL_NO_SURFACE, EGL_NO_SURFACE, context)) {
         EGLint code = eglGetError();
         eglTerminate(display);
         return refuse(err, "its driver gives no OpenGL 3.3 context (error 0x%x)", code);
     }
-    *out = (Egl){.display = display, .context = context};
+    *out = (Egl){.display = display, .context = context, .has_gpu = !gl_is_software()};
     snprintf(out->name, sizeof out->name, "%s", (const char *)glGetString(GL_RENDERER));
-    // Mesa falls back on software for a device that it has no driver for, so only the name tells.
-    out->has_gpu = !strstr(out->name, "llvmpipe") && !strstr(out->name, "softpipe");
     return true;
 }
 

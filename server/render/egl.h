@@ -1,4 +1,4 @@
-// An OpenGL 3.3 context with no window, on a GPU if there is one.
+// An OpenGL context of version 4.3, or else 3.3, with no window, on a GPU if there is one.
 #pragma once
 
 #include "base/error.h"

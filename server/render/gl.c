@@ -68,6 +68,13 @@ void gl_cover_screen(void)
     glDeleteVertexArrays(1, &array);
 }
 
+// Mesa falls back on software for a device that it has no driver for, so only the name tells.
+bool gl_is_software(void)
+{
+    const char *name = (const char *)glGetString(GL_RENDERER);
+    return strstr(name, "llvmpipe") || strstr(name, "softpipe");
+}
+
 bool gl_check(Error *err)
 {
     GLenum code = glGetError();

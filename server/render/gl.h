@@ -22,6 +22,9 @@ void gl_uniform(GLuint program, const char *name, int count, const float *values
 // Draws one triangle over the whole viewport, with shaders/screen.vert.
 void gl_cover_screen(void);
 
+// Whether OpenGL runs on the processor.
+bool gl_is_software(void);
+
 // Reports, and clears, what went wrong in OpenGL since the last check.
 MUST_USE bool gl_check(Error *err);
 

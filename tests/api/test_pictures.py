@@ -162,6 +162,14 @@ def test_a_preset_fits_the_default_window(daemon, preset):
         assert np.mean((heights <= 0) | (heights >= 128)) < 0.001
 
 
+def test_opengl_3_3_is_enough(start_daemon):
+    old = {"MESA_GL_VERSION_OVERRIDE": "3.3", "MESA_EXTENSION_OVERRIDE": "-GL_ARB_clip_control"}
+    daemon = start_daemon("--renderer", "egl", env=old)
+    assert_depth_is_true(daemon, "volume", blob(daemon), (15, 13, 19), (7, 7, 7))
+    for kind, shape in (("terrain", LAND), ("metaballs", {})):
+        assert pixels(daemon.run(f"{kind}.png", **shape, **SMALL))[..., :3].std() > 10
+
+
 NO_EGL = {"__EGL_VENDOR_LIBRARY_FILENAMES": "/nonexistent.json"}
 
 
