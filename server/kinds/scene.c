@@ -163,18 +163,22 @@ size_t scene_estimate_bytes(const Scene *scene, const Format *const *wanted, siz
     return bytes + (size_t)writing;
 }
 
+void scene_aim(Scene *scene, Outline outline)
+{
+    View view = scene_view(scene);
+    Camera camera = camera_frame_outline(view.camera, outline, view.look.style, (double)view.width / view.height);
+    scene->common.eye = camera.eye;
+    scene->common.target = camera.target;
+}
+
 bool scene_prepare(Scene *scene, Stats *stats, Error *err)
 {
     double start = clock_now();
-    Common *common = &scene->common;
-    scene->look.color = common->color;
-    scene->look.background = common->background;
+    scene->look.color = scene->common.color;
+    scene->look.background = scene->common.background;
     if (!scene->kind->prepare(scene, err))
         return false;
-    double aspect = (double)common->width / (double)common->height;
-    Camera camera = camera_frame(scene_view(scene).camera, scene->bounds, scene->look.style, aspect);
-    common->eye = camera.eye;
-    common->target = camera.target;
+    scene_aim(scene, (Outline){.bounds = scene->bounds});
     stats->prepare_ms += clock_milliseconds_since(start);
     return true;
 }

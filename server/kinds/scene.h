@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kinds/kind.h"
+#include "render/outline.h"
 
 // Summed over the calls that are given it.
 typedef struct Stats {
@@ -34,6 +35,9 @@ MUST_USE bool scene_each_asset(const Scene *scene, bool (*visit)(void *context, 
 size_t scene_estimate_bytes(const Scene *scene, const Format *const *wanted, size_t count);
 
 MUST_USE bool scene_prepare(Scene *scene, Stats *stats, Error *err);
+
+// For Kind.prepare: fills in the eye and the target, if they were left out, to frame this rather than `bounds`.
+void scene_aim(Scene *scene, Outline outline);
 
 // Every parameter with its default filled in. The automatic ones are null until the scene is prepared.
 cJSON *scene_params(const Scene *scene);

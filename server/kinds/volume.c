@@ -1,8 +1,8 @@
 // The surface in an uploaded volume.
 #include <float.h>
 
-#include "geometry/march.h"
-#include "kinds/kind.h"
+#include "kinds/scene.h"
+#include "kinds/volume_outline.h"
 
 typedef struct Volume {
     AssetList volume;
@@ -50,17 +50,33 @@ static const Grid *grid_of(const Scene *scene)
     return &((const Asset *)cache_value(state->asset))->volume;
 }
 
+static Isosurface surface_of(const Volume *volume)
+{
+    return (Isosurface){(float)volume->surface_level, volume->closed};
+}
+
+static bool aim_camera(Scene *scene, const char *id, Error *err)
+{
+    Outline outline;
+    if (!volume_outline(id, grid_of(scene), surface_of(scene->params), &outline, err))
+        return false;
+    scene_aim(scene, outline);
+    mem_free(outline.centres);
+    return true;
+}
+
 static bool volume_prepare(Scene *scene, Error *err)
 {
     Volume *volume = scene->params;
     VolumeState *state = scene->state;
     scene->bounds = state->summary.bounds;
     scene->look.tint = (Color){226, 205, 172, 255};
-    if (!(state->asset = assets_load(scene->store, volume->volume.first->valuestring, err)))
+    const char *id = volume->volume.first->valuestring;
+    if (!(state->asset = assets_load(scene->store, id, err)))
         return false;
     if (isnan(volume->surface_level))
         volume->surface_level = grid_natural_level(grid_of(scene), state->summary.lowest, state->summary.highest);
-    return true;
+    return !isnan(scene->common.eye.x) || aim_camera(scene, id, err);
 }
 
 static void volume_close(Scene *scene)
@@ -71,8 +87,7 @@ static void volume_close(Scene *scene)
 static bool volume_mesh(Scene *scene, double time, Mesh *out, Error *err)
 {
     (void)time;
-    const Volume *volume = scene->params;
-    return march_grid(grid_of(scene), (Isosurface){(float)volume->surface_level, volume->closed}, out, err);
+    return march_grid(grid_of(scene), surface_of(scene->params), out, err);
 }
 
 static bool volume_grid(Scene *scene, double time, Frame *out, Error *err)

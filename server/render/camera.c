@@ -37,49 +37,46 @@ static Vec3 viewing_direction(Vec3 up, Style style, Vec3 size)
     return vec3_add_scaled(vec3_scale(level, cos(rise)), up, sin(rise));
 }
 
-// How far behind the origin the eye must be for the box to stay inside one side of the view, whose slope is `half`.
-static double clearance(Box box, Vec3 forward, Vec3 side, double half)
+// The distance from `target` that fits the outline between two opposite sides of the view, whose slope is `half`.
+// If `slide` is given, the view may move sideways to centre the outline, and that move is added to it.
+static double fit_between(const Outline *outline, Vec3 target, Vec3 back, Vec3 side, double half, Vec3 *slide)
 {
-    return box_reach(box, vec3_sub(vec3_scale(side, 1 / half), forward));
-}
-
-// The distance that fits the box between two opposite sides of the view. If `slide` is given, the view may move
-// sideways to centre the box, and that move is added to it.
-static double fit_between(Box box, Vec3 forward, Vec3 side, double half, Vec3 *slide)
-{
-    double one = clearance(box, forward, side, half), other = clearance(box, forward, vec3_scale(side, -1), half);
+    double one = outline_reach(outline, target, vec3_add_scaled(back, side, 1 / half));
+    double other = outline_reach(outline, target, vec3_add_scaled(back, side, -1 / half));
     if (!slide)
         return MAX(one, other);
     *slide = vec3_add_scaled(*slide, side, (one - other) / 2 * half);
     return (one + other) / 2;
 }
 
-Camera camera_frame(Camera camera, Box bounds, Style style, double aspect)
+Camera camera_frame_outline(Camera camera, Outline outline, Style style, double aspect)
 {
-    if (box_is_empty(bounds))
-        bounds = (Box){0};
-    if (vec3_largest(box_size(bounds)) == 0)
-        bounds = box_grow(bounds, 1);
+    if (box_is_empty(outline.bounds))
+        outline.bounds = (Box){0};
+    if (vec3_largest(box_size(outline.bounds)) == 0)
+        outline = (Outline){.bounds = box_grow(outline.bounds, 1)};
     bool aims = isnan(camera.target.x);
     if (aims)
-        camera.target = box_centre(bounds);
+        camera.target = box_centre(outline.bounds);
     if (!isnan(camera.eye.x))
         return camera;
 
-    Vec3 back = viewing_direction(camera.up, style, box_size(bounds));
-    Camera facing = {.eye = back, .up = camera.up, .fov = camera.fov};
-    CameraBasis basis = camera_basis(&facing, aspect);
-    Box box = box_move(bounds, vec3_scale(camera.target, -1));
-    // An object is turned about its centre by those who orbit it, so only a landscape's view slides.
-    Vec3 *slide = aims && style != STYLE_STUDIO ? &camera.target : NULL;
-    double filled = 0.97;
-    double across = fit_between(box, basis.forward, basis.right, basis.half_width * filled, slide);
-    double upward = fit_between(box, basis.forward, basis.up, basis.half_height * filled, slide);
-    // A very wide lens would fit the box from its nearest corner, or from beyond the user's target.
-    double clear = MAX(box_reach(box, back), 0) + 0.01 * vec3_largest(box_size(box));
-    double distance = MAX(MAX(across, upward), clear);
-    camera.eye = vec3_add_scaled(camera.target, back, distance);
+    Vec3 size = box_size(outline.bounds), back = viewing_direction(camera.up, style, size), target = camera.target;
+    CameraBasis basis = camera_basis(&(Camera){.eye = back, .up = camera.up, .fov = camera.fov}, aspect);
+    // An object's box has empty corners, so what looks off centre is the box and not the object.
+    Vec3 *slide = aims && (outline.count || style != STYLE_STUDIO) ? &camera.target : NULL;
+    double filled = outline.count ? 0.92 : 0.97;
+    double across = fit_between(&outline, target, back, basis.right, basis.half_width * filled, slide);
+    double upward = fit_between(&outline, target, back, basis.up, basis.half_height * filled, slide);
+    // A very wide lens would fit the outline from its nearest point, or from beyond the user's target.
+    double nearest = outline_reach(&outline, target, back), clear = MAX(nearest, 0) + 0.01 * vec3_largest(size);
+    camera.eye = vec3_add_scaled(camera.target, back, MAX(MAX(across, upward), clear));
     return camera;
+}
+
+Camera camera_frame(Camera camera, Box bounds, Style style, double aspect)
+{
+    return camera_frame_outline(camera, (Outline){.bounds = bounds}, style, aspect);
 }
 
 void camera_depth_range(const Camera *camera, Box bounds, double closest, double *near, double *far)

@@ -1,6 +1,7 @@
 // Camera geometry. All reentrant.
 #pragma once
 
+#include "render/outline.h"
 #include "render/view.h"
 
 // Unit vectors. A ray through the picture at (u, v), each in -1…1 with v upward, runs along
@@ -13,7 +14,8 @@ typedef struct CameraBasis {
 // Copes with an `up` that is parallel to the view. `aspect` is width over height.
 CameraBasis camera_basis(const Camera *camera, double aspect);
 
-// Fills in the eye and the target, where they are NaN, so that `bounds` is framed well for this style.
+// Fills in the eye and the target, where they are NaN, so that the outline or the box is framed well for this style.
+Camera camera_frame_outline(Camera camera, Outline outline, Style style, double aspect);
 Camera camera_frame(Camera camera, Box bounds, Style style, double aspect);
 
 // Near and far depths that keep all of `bounds` in view. With the eye inside, near is `closest` times far.

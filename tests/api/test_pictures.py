@@ -107,6 +107,18 @@ def test_the_camera_frames_the_whole_surface(daemon, width, height):
         assert max(covered.any(axis=0).mean(), covered.any(axis=1).mean()) > 0.35
 
 
+@pytest.mark.parametrize(("sign", "closed"), [(1, False), (-1, False), (1, True)])
+def test_the_camera_closes_in_on_a_small_surface_in_a_large_volume(daemon, sign, closed):
+    """A ball with a whisker one sample thick, off centre in a slanted grid. With a sign of -1 it is a hollow."""
+    z, y, x = np.mgrid[:70, :100, :130]
+    solid = (np.hypot(np.hypot(x - 100, y - 30), z - 20) < 9) | ((x == 101) & (z == 19) & (y > 30) & (y < 71))
+    place = ["space dimension: 3", "space directions: (-1,0.2,0) (0,1,0.3) (0,0,1.5)", "space origin: (1e7,0,0)"]
+    volume = daemon.upload(write_nrrd(sign * (solid - 0.5), *place), "whisker.nrrd")["id"]
+    covered = read_pfm(daemon.run("volume.pfm", volume=volume, closed=closed, width=320, height=240)) > 0
+    assert not covered[[0, -1]].any() and not covered[:, [0, -1]].any()
+    assert np.ptp(np.flatnonzero(covered.any(axis=1))) > 0.75 * 240
+
+
 def test_the_inside_of_a_surface_is_lit(daemon):
     image = pixels(daemon.run("volume.png", **blob(daemon), **SMALL, eye=[7, 7, 8], target=[7, 7, 0], color="white"))
     assert np.median(image[..., :3]) > 120

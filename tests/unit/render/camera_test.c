@@ -46,6 +46,32 @@ TEST(framing_shows_all_of_any_box_and_wastes_little)
     }
 }
 
+TEST(a_mesh_is_framed_by_its_outermost_vertices)
+{
+    enum { POINTS = 20000 };
+    static float positions[3 * POINTS];
+    srand48(3);
+    for (int round = 0; round < 20; round++) {
+        Vec3 stretch = anywhere(1);
+        for (size_t i = 0; i < POINTS; i++) {
+            Vec3 p = vec3_normalize(anywhere(1));
+            vec3_store(positions + 3 * i, vec3(p.x * stretch.x, p.y * stretch.y, round ? p.z * stretch.z : 0));
+        }
+        Mesh mesh = {POINTS, .positions = positions, .origin = vec3(1e9, 0, -5)};
+        Outline outline;
+        assert_succeeds(outline_begin(mesh_bounds(&mesh), &outline, &err));
+        outline_add(&outline, &mesh);
+        Camera camera = camera_frame_outline((Camera){vec3_all(NAN), vec3_all(NAN), anywhere(1), 45}, outline, 0, 1.5);
+        double reach = 0;
+        for (size_t i = 0; i < POINTS; i++) {
+            Vec3 p = vec3_add(vec3_load(positions + 3 * i), mesh.origin);
+            reach = fmax(reach, outermost(&camera, (Box){p, p}, 1.5));
+        }
+        assert_true(reach > 0.8 && reach < 0.93);
+        mem_free(outline.centres);
+    }
+}
+
 TEST(nothing_and_a_point_still_get_a_camera)
 {
     const Box boxes[] = {BOX_EMPTY, {vec3_all(5), vec3_all(5)}};
@@ -91,6 +117,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(framing_shows_all_of_any_box_and_wastes_little),
+        cmocka_unit_test(a_mesh_is_framed_by_its_outermost_vertices),
         cmocka_unit_test(nothing_and_a_point_still_get_a_camera),
         cmocka_unit_test(the_basis_is_right_handed_even_along_up),
         cmocka_unit_test(a_box_is_culled_only_when_none_of_it_is_in_view),

@@ -1,0 +1,139 @@
+// The grid is cut into blocks, whose ranges of values are cached: they tell, for any level, which blocks it crosses.
+#include "kinds/volume_outline.h"
+
+#include <pthread.h>
+#include <string.h>
+
+#include "base/cache.h"
+#include "base/compute.h"
+
+enum { MOST_BLOCKS = 48 }; // Along each axis.
+#define CACHE_BYTES (8 * MIB)
+
+typedef struct Range {
+    float lowest, highest;
+} Range;
+
+typedef struct Blocks {
+    const Grid *grid;
+    int cells[3], counts[3]; // Along each axis: a block's cells, and the blocks.
+    Range *ranges;           // x fastest.
+} Blocks;
+
+static struct {
+    pthread_mutex_t lock;
+    Cache *cache;
+} surveys = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static Blocks blocks_of(const Grid *grid)
+{
+    Blocks blocks = {.grid = grid};
+    for (int axis = 0; axis < 3; axis++) {
+        int cells = MAX(grid->samples[axis] - 1, 1);
+        blocks.cells[axis] = howmany(cells, MOST_BLOCKS);
+        blocks.counts[axis] = howmany(cells, blocks.cells[axis]);
+    }
+    return blocks;
+}
+
+// Neighbouring blocks share the samples between them.
+static int last_sample(const Blocks *blocks, int axis, int block)
+{
+    return MIN((block + 1) * blocks->cells[axis], blocks->grid->samples[axis] - 1);
+}
+
+// One row of blocks. Its rows of samples are first folded into one, which vectorises.
+static bool survey_row(void *context, Step step)
+{
+    const Blocks *blocks = context;
+    int width = blocks->grid->samples[0], row = (int)step.index % blocks->counts[1];
+    int layer = (int)step.index / blocks->counts[1];
+    Range *folded = mem_alloc((size_t)width, sizeof *folded, step.err), none = {INFINITY, -INFINITY};
+    if (!folded)
+        return false;
+    for (int x = 0; x < width; x++)
+        folded[x] = none;
+    for (int z = layer * blocks->cells[2]; z <= last_sample(blocks, 2, layer); z++) {
+        for (int y = row * blocks->cells[1]; y <= last_sample(blocks, 1, row); y++) {
+            const float *values = grid_at(blocks->grid, 0, y, z);
+            for (int x = 0; x < width; x++)
+                folded[x] = (Range){MIN(folded[x].lowest, values[x]), MAX(folded[x].highest, values[x])};
+        }
+    }
+    for (int block = 0; block < blocks->counts[0]; block++) {
+        Range range = none;
+        for (int x = block * blocks->cells[0]; x <= last_sample(blocks, 0, block); x++)
+            range = (Range){MIN(range.lowest, folded[x].lowest), MAX(range.highest, folded[x].highest)};
+        blocks->ranges[step.index * blocks->counts[0] + block] = range;
+    }
+    mem_free(folded);
+    return true;
+}
+
+static CacheEntry *hold_ranges(const char *id, Blocks blocks, Error *err)
+{
+    pthread_mutex_lock(&surveys.lock);
+    Cache *cache = surveys.cache = surveys.cache ? surveys.cache : cache_create(CACHE_BYTES, mem_free, err);
+    pthread_mutex_unlock(&surveys.lock);
+    Bytes key = {(const uint8_t *)id, strlen(id)};
+    CacheEntry *entry = cache ? cache_find(cache, key) : NULL;
+    if (entry || !cache)
+        return entry;
+    size_t rows = (size_t)blocks.counts[1] * blocks.counts[2];
+    blocks.ranges = mem_alloc(rows * blocks.counts[0], sizeof(Range), err);
+    if (blocks.ranges && parallel_for(rows, survey_row, &blocks, err))
+        return cache_store(cache, key, blocks.ranges, mem_size(blocks.ranges), err);
+    mem_free(blocks.ranges);
+    return NULL;
+}
+
+// With caps, all that is solid lies inside the surface, so it may as well count.
+static bool holds_surface(Range range, Isosurface surface)
+{
+    return range.highest > surface.level && (range.lowest <= surface.level || surface.closed);
+}
+
+static void add_block(Outline *outline, const Blocks *blocks, const int at[3])
+{
+    Vec3 centre = vec3_all(0);
+    for (int axis = 0; axis < 3; axis++) {
+        double middle = (at[axis] * blocks->cells[axis] + last_sample(blocks, axis, at[axis])) / 2.0;
+        centre = vec3_add_scaled(centre, blocks->grid->axes[axis], middle);
+    }
+    vec3_store(outline->centres + 3 * outline->count++, centre);
+}
+
+// The first and the last block of each row are enough for a convex hull.
+static void add_blocks(Outline *outline, const Blocks *blocks, const Range *row, Isosurface surface)
+{
+    for (int z = 0; z < blocks->counts[2]; z++) {
+        for (int y = 0; y < blocks->counts[1]; y++, row += blocks->counts[0]) {
+            int first = 0, last = blocks->counts[0] - 1;
+            while (first <= last && !holds_surface(row[first], surface))
+                first++;
+            if (first > last)
+                continue;
+            while (!holds_surface(row[last], surface))
+                last--;
+            add_block(outline, blocks, (int[]){first, y, z});
+            add_block(outline, blocks, (int[]){last, y, z});
+        }
+    }
+}
+
+bool volume_outline(const char *id, const Grid *grid, Isosurface surface, Outline *out, Error *err)
+{
+    Blocks blocks = blocks_of(grid);
+    *out = (Outline){grid_bounds(grid), .origin = grid->origin};
+    CacheEntry *entry = hold_ranges(id, blocks, err);
+    if (entry && (out->centres = mem_alloc(2 * (size_t)blocks.counts[1] * blocks.counts[2], sizeof(float[3]), err)))
+        add_blocks(out, &blocks, cache_value(entry), surface);
+    cache_release(entry);
+
+    Grid block = {{blocks.cells[0] + 1, blocks.cells[1] + 1, blocks.cells[2] + 1}, .origin = {{0}}};
+    memcpy(block.axes, grid->axes, sizeof block.axes);
+    out->scale = vec3_length(box_size(grid_bounds(&block))) / 2;
+    if (out->count)
+        out->bounds = box_grow(box_move(positions_bounds(out->centres, out->count), out->origin), out->scale);
+    return out->centres;
+}

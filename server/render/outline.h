@@ -1,0 +1,23 @@
+// A stand-in for a surface while a camera is fitted to it, as few surfaces fill the corners of their box. Reentrant.
+#pragma once
+
+#include "geometry/mesh.h"
+
+// Balls whose convex hull is about that of the surface. With no balls, it is its box.
+typedef struct Outline {
+    Box bounds;
+    size_t count;
+    float *centres; // 3 per ball, relative to `origin`.
+    Vec3 origin;
+    const float *radii; // Or NULL, for 1.
+    double scale;       // Of the radii.
+} Outline;
+
+// The greatest dot product of `direction` with a point of the outline, measured from `from`.
+double outline_reach(const Outline *outline, Vec3 from, Vec3 direction);
+
+// Makes room for the outline of meshes that lie in `bounds`. The caller frees out->centres.
+MUST_USE bool outline_begin(Box bounds, Outline *out, Error *err);
+
+// Takes in the mesh's outermost vertices: a few thousand in all, however many meshes are added.
+void outline_add(Outline *outline, const Mesh *mesh);
