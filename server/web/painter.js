@@ -5,7 +5,7 @@ import { add, length, subtract } from "./vector.js";
 
 /**
  * @typedef {import("./vector.js").Vector} Vector
- * @typedef {import("./stream.js").Piece} Piece
+ * @typedef {import("./stream.js").Binary} Binary
  * @typedef {{vertex: string[], fragment: string[]}} ProgramFiles
  * @typedef {object} Look
  * @property {{surface: ProgramFiles, backdrop: ProgramFiles}} programs
@@ -57,20 +57,20 @@ export class Painter {
     }
   }
 
-  /** @param {Piece} piece */
-  show(piece) {
+  /** @param {Binary} binary */
+  show(binary) {
     const gl = this.#gl;
-    if (piece.payload === PAYLOAD.plain) {
-      this.drop([piece.key]);
-      this.#meshes.set(piece.key, this.#upload(piece));
+    if (binary.payload === PAYLOAD.plain) {
+      this.drop([binary.key]);
+      this.#meshes.set(binary.key, this.#upload(binary));
     } else {
-      gl.bindBuffer(gl.ARRAY_BUFFER, this.#meshes.get(piece.key)?.vertices ?? null);
-      gl.bufferSubData(gl.ARRAY_BUFFER, 0, piece.bytes);
+      gl.bindBuffer(gl.ARRAY_BUFFER, this.#meshes.get(binary.key)?.vertices ?? null);
+      gl.bufferSubData(gl.ARRAY_BUFFER, 0, binary.bytes);
     }
   }
 
   /**
-   * @param {Piece} piece
+   * @param {Binary} binary
    * @returns {Mesh}
    */
   #upload({ bytes, vertices, triangles, colored, origin }) {

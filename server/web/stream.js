@@ -13,7 +13,7 @@ import { get, locate, Problem, token } from "./daemon.js";
  * @property {Vector[]} [window]
  * @property {number} duration
  * @property {import("./painter.js").Look} look
- * @typedef {object} Piece A binary message.
+ * @typedef {object} Binary A binary message.
  * @property {number} payload
  * @property {string} key Its level and origin, as `drop` names them.
  * @property {Vector} origin
@@ -23,7 +23,7 @@ import { get, locate, Problem, token } from "./daemon.js";
  * @property {Uint8Array<ArrayBuffer>} bytes What follows the header.
  * @typedef {object} Listener
  * @property {(scene: Scene, fresh: boolean) => void} scene
- * @property {(drop: string[], staged: Piece[], settled: boolean) => void} commit
+ * @property {(drop: string[], staged: Binary[], settled: boolean) => void} commit
  * @property {(problem: Problem) => void} problem
  */
 
@@ -36,9 +36,9 @@ const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 
 /**
  * @param {DataView<ArrayBuffer>} header
- * @returns {Piece}
+ * @returns {Binary}
  */
-function readPiece(header) {
+function readBinary(header) {
   const origin = [24, 32, 40].map((offset) => Number(header.getBigInt64(offset, true)));
   return {
     payload: header.getUint8(5),
@@ -56,7 +56,7 @@ export class Stream {
   /** @type {Subscription | null} */ #wanted = null;
   /** @type {Subscription | null} */ #asked = null; // One request is under way at a time, which paces a dragged slider.
   /** @type {Subscription | null} */ #inForce = null;
-  /** @type {Piece[]} */ #staged = [];
+  /** @type {Binary[]} */ #staged = [];
   #clock = { time: 0, rate: 0, offset: [0, 0, 0], velocity: [0, 0, 0], heard: 0 };
   #rate = 1;
   #id = 0;
@@ -153,7 +153,7 @@ export class Stream {
   #stage(data) {
     const header = new DataView(data);
     this.#send({ type: "ack", sequence: header.getUint32(8, true) });
-    this.#staged.push(readPiece(header));
+    this.#staged.push(readBinary(header));
   }
 
   /** @param {any} message */

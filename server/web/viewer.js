@@ -86,21 +86,26 @@ export class Viewer {
       this.#painter?.drop();
       this.#viewSent = "";
     }
+    // The daemon frames a volume's surface anew at each level, which would make the view lurch under the slider.
+    const held =
+      !fresh &&
+      scene.params.surface_level !== this.#scene?.params.surface_level &&
+      String(scene.bounds) === String(this.#scene?.bounds);
+    if (!held) Object.assign(this.camera, scene.camera);
     this.#scene = scene;
-    Object.assign(this.camera, scene.camera);
     this.#commits++;
     this.#listener.scene(scene);
   }
 
-  /** @type {(drop: string[], staged: import("./stream.js").Piece[], settled: boolean) => Promise<void>} */
+  /** @type {(drop: string[], staged: import("./stream.js").Binary[], settled: boolean) => Promise<void>} */
   async #commit(drop, staged, settled) {
     this.#painter?.drop(drop);
-    const jpeg = staged.find((piece) => piece.payload === PAYLOAD.picture);
+    const jpeg = staged.find((binary) => binary.payload === PAYLOAD.picture);
     if (jpeg) {
       const bitmap = await createImageBitmap(new Blob([jpeg.bytes], { type: "image/jpeg" }));
       this.#picture.getContext("bitmaprenderer")?.transferFromImageBitmap(bitmap);
     } else {
-      for (const piece of staged) this.#painter?.show(piece);
+      for (const binary of staged) this.#painter?.show(binary);
     }
     if (this.#scene && staged.length) [this.#meshes.hidden, this.#picture.hidden] = [!!jpeg, !jpeg];
     if (drop.length || staged.length) this.#commits++;

@@ -187,18 +187,17 @@ await test("two dropped meshes morph, and their names stay text", async () => {
 });
 
 await test("a dropped volume gets a slider over its own values", async () => {
-  await drop([
-    [
-      "ramp.nrrd",
-      "NRRD0004\ntype: float\ndimension: 3\nsizes: 2 2 2\nencoding: text\n\n100 200 200 300 200 300 300 500\n",
-    ],
-  ]);
+  const header = "NRRD0004\ntype: float\ndimension: 3\nsizes: 5 2 2\nencoding: text\n\n";
+  await drop([["ramp.nrrd", header + "100 200 300 400 500\n".repeat(4)]]);
   await page.waitForURL(/kind=volume/);
   const first = await look();
   await control("surface_level").getByRole("slider").press("Home");
   await page.keyboard.press("PageUp");
   await page.waitForURL(/surface_level=140/);
-  assert.ok(difference(first, await look()) > 0.02);
+  const moved = await look();
+  assert.ok(difference(first, moved) > 0.02);
+  await button("Reset view").click();
+  assert.ok(difference(moved, await look()) > 0.02, "the camera stays put until the view is reset");
 });
 
 await test("a file that cannot be read is explained", async () => {
