@@ -9,7 +9,7 @@
 // In whole cells of the world.
 static Box visible_cells(const Viewer *viewer)
 {
-    const Pieces *shown = &viewer->session.stage.shown;
+    const HeldMeshes *shown = &viewer->session.stage.shown;
     Lens lens = screen_lens(viewer);
     Vec3 eye = vec3_add(viewer->pilot.eye, viewer->offset), centre = eye;
     for (int axis = 0; axis < 3; axis++)

@@ -32,7 +32,7 @@ bool parallel_for(size_t count, StepFunction *function, void *context, Error *er
 }
 
 static const ClientOption options[] = {
-    {"screenshot", 0, "FILE", "Wait until all is loaded, save the window as a PNG or JPEG, and quit."},
+    {"screenshot", 0, "FILE", "Wait until all is loaded, save the scene as a PNG or JPEG, and quit."},
     {"view_distance", 0, "CELLS",
      "How far terrain reaches: by default 8 times --size. 0 shows the grid alone, as a job would."},
     {"lod", 0, "true|false", "Whether terrain is coarser further away. Default: true."},
@@ -99,7 +99,7 @@ static bool read_view_distance(Viewer *viewer, const char *text, Error *err)
 static bool read_options(Viewer *viewer, const Arguments *arguments, Error *err)
 {
     Session *session = &viewer->session;
-    session->pictures = viewer->subject == SUBJECT_METABALLS;
+    session->pictures = json_has_text(session->kind, "best_as", "image");
     session->lod = session->lattice = true;
     return read_switch(arguments, "as", "image", "mesh", &session->pictures, err) &&
            read_switch(arguments, "lod", "true", "false", &session->lod, err) &&

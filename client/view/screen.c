@@ -35,12 +35,12 @@ static GLFWwindow *create_window(int width, int height, int samples)
     return window;
 }
 
-bool screen_open(Viewer *viewer, int width, int height, bool still, Error *err)
+bool screen_open(Viewer *viewer, int width, int height, bool hidden, Error *err)
 {
     viewer->window = glfwInit() ? create_window(width, height, 0) : NULL;
     // Multisampling would more than halve a software renderer's frame rate, and pictures come anti-aliased.
     viewer->software = viewer->window && gl_is_software();
-    if (viewer->window && (still || !viewer->software) && !viewer->session.pictures) {
+    if (viewer->window && !hidden && !viewer->software && !viewer->session.pictures) {
         glfwDestroyWindow(viewer->window);
         viewer->window = create_window(width, height, SAMPLES);
     }
@@ -57,7 +57,8 @@ bool screen_open(Viewer *viewer, int width, int height, bool still, Error *err)
     glfwSetFramebufferSizeCallback(viewer->window, on_resize);
     glfwGetFramebufferSize(viewer->window, &viewer->width, &viewer->height);
     glfwSwapInterval(1);
-    glfwShowWindow(viewer->window);
+    if (!hidden)
+        glfwShowWindow(viewer->window);
     return true;
 }
 
@@ -99,7 +100,7 @@ static Pass plan_pass(const Viewer *viewer)
 }
 
 typedef struct Sighting {
-    Piece *piece;
+    HeldMesh *held;
     double distance;
 } Sighting;
 
@@ -112,7 +113,7 @@ static int compare_distances(const void *first, const void *second)
 // Nearest first, so that what is hidden is not shaded.
 static size_t list_sightings(const Viewer *viewer, double far, Sighting *out)
 {
-    const Pieces *shown = &viewer->session.stage.shown;
+    const HeldMeshes *shown = &viewer->session.stage.shown;
     Vec3 to_eye = vec3_scale(vec3_add(viewer->pilot.eye, viewer->offset), -1);
     size_t count = 0;
     for (size_t i = 0; i < shown->count; i++) {
@@ -124,14 +125,14 @@ static size_t list_sightings(const Viewer *viewer, double far, Sighting *out)
     return count;
 }
 
-static void draw_piece(const Painter *painter, Piece *piece)
+static void draw_held(const Painter *painter, HeldMesh *held)
 {
-    if (!piece->gpu.array)
-        gpu_mesh_upload(&piece->gpu, &piece->mesh);
-    else if (piece->moved)
-        gpu_mesh_move_vertices(&piece->gpu, &piece->mesh);
-    piece->moved = false;
-    painter_draw(painter, &piece->gpu);
+    if (!held->gpu.array)
+        gpu_mesh_upload(&held->gpu, &held->mesh);
+    else if (held->moved)
+        gpu_mesh_move_vertices(&held->gpu, &held->mesh);
+    held->moved = false;
+    painter_draw(painter, &held->gpu);
 }
 
 // An endless ground has no edge to look under, so its back shows only to an eye that is buried.
@@ -150,7 +151,7 @@ static bool draw_meshes(Viewer *viewer, Error *err)
         if (sees_only_fronts(viewer))
             glEnable(GL_CULL_FACE);
         for (size_t i = 0, count = list_sightings(viewer, pass.far, sightings); i < count; i++)
-            draw_piece(&viewer->painter, sightings[i].piece);
+            draw_held(&viewer->painter, sightings[i].held);
         glDisable(GL_CULL_FACE);
         painter_end(&viewer->painter);
     }
@@ -158,12 +159,11 @@ static bool draw_meshes(Viewer *viewer, Error *err)
     return begun;
 }
 
-static void stretch_over_window(const Viewer *viewer, GLuint framebuffer, int width, int height)
+// Over all of the framebuffer that is being drawn into.
+static void stretch(const Viewer *viewer, GLuint framebuffer, int width, int height)
 {
     glBindFramebuffer(GL_READ_FRAMEBUFFER, framebuffer);
-    glBindFramebuffer(GL_DRAW_FRAMEBUFFER, 0);
     glBlitFramebuffer(0, 0, width, height, 0, 0, viewer->width, viewer->height, GL_COLOR_BUFFER_BIT, GL_LINEAR);
-    glBindFramebuffer(GL_READ_FRAMEBUFFER, 0);
 }
 
 static bool draw_draft(Viewer *viewer, Error *err)
@@ -171,7 +171,8 @@ static bool draw_draft(Viewer *viewer, Error *err)
     TargetShape half = {(viewer->width + 1) / 2, (viewer->height + 1) / 2, .planes = {GL_RGBA8}, .depth_test = true};
     if (!target_bind(&viewer->draft, half, err) || !draw_meshes(viewer, err))
         return false;
-    stretch_over_window(viewer, viewer->draft.framebuffer, half.width, half.height);
+    glBindFramebuffer(GL_DRAW_FRAMEBUFFER, 0);
+    stretch(viewer, viewer->draft.framebuffer, half.width, half.height);
     return true;
 }
 
@@ -186,7 +187,7 @@ static void draw_picture(Viewer *viewer, const Image *picture)
                  picture->pixels);
     glBindFramebuffer(GL_READ_FRAMEBUFFER, viewer->picture_framebuffer);
     glFramebufferTexture2D(GL_READ_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_TEXTURE_2D, viewer->picture_texture, 0);
-    stretch_over_window(viewer, viewer->picture_framebuffer, picture->width, picture->height);
+    stretch(viewer, viewer->picture_framebuffer, picture->width, picture->height);
 }
 
 static void fill(int x, int y, int half_width, int half_height, float grey)
@@ -220,4 +221,20 @@ bool screen_draw(Viewer *viewer, bool draft, Error *err)
     if (viewer->subject == SUBJECT_TERRAIN && viewer->controls.captured && !session->pictures)
         draw_crosshair(viewer);
     return gl_check(err);
+}
+
+// Not from the window: OpenGL need not keep those of its pixels that are covered or off the screen.
+bool screen_capture(Viewer *viewer, Color *pixels, Error *err)
+{
+    int width = viewer->width, height = viewer->height;
+    TargetShape shape = {width, height, viewer->session.pictures ? 0 : SAMPLES, {GL_RGBA8}, .depth_test = true};
+    Target drawn = {0}, resolved = {0};
+    bool done =
+        target_bind(&drawn, shape, err) && screen_draw(viewer, false, err) && target_resolve(&drawn, &resolved, err);
+    glBindFramebuffer(GL_READ_FRAMEBUFFER, resolved.framebuffer);
+    for (int row = 0; done && row < height; row++)
+        glReadPixels(0, height - 1 - row, width, 1, GL_RGBA, GL_UNSIGNED_BYTE, pixels + (size_t)row * width);
+    target_free(&drawn);
+    target_free(&resolved);
+    return done && gl_check(err);
 }

@@ -28,18 +28,15 @@ static bool write_file(const char *path, Bytes bytes, Error *err)
     return written || error_set(err, ERROR_NO_SPACE, "cannot write %s: %s", path, strerror(errno));
 }
 
-bool screenshot_save(const Viewer *viewer, const char *path, Error *err)
+bool screenshot_save(Viewer *viewer, const char *path, Error *err)
 {
     Frame frame = {.image = {.width = viewer->width, .height = viewer->height}, .count = 1};
     Image *image = &frame.image;
     if (!(image->pixels = mem_alloc((size_t)image->width * image->height, sizeof(Color), err)))
         return false;
-    for (int row = 0; row < image->height; row++)
-        glReadPixels(0, image->height - 1 - row, image->width, 1, GL_RGBA, GL_UNSIGNED_BYTE,
-                     image->pixels + (size_t)row * image->width);
     Buffer file = {0};
-    bool saved =
-        gl_check(err) && format_of(path)->write(&frame, &file, err) && write_file(path, buffer_bytes(&file), err);
+    bool saved = screen_capture(viewer, image->pixels, err) && format_of(path)->write(&frame, &file, err) &&
+                 write_file(path, buffer_bytes(&file), err);
     buffer_free(&file);
     image_free(image);
     return saved;

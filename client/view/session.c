@@ -17,7 +17,7 @@ enum { CHUNK_WINDOW = 1024, FRAME_WINDOW = 2 };
 
 bool session_is_world(const Session *session)
 {
-    return json_get(kind_properties(session->kind), "scroll");
+    return json_get_bool(session->kind, "endless");
 }
 
 StreamClock session_clock(const Session *session)

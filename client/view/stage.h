@@ -5,24 +5,25 @@
 #include "client/view/ray.h"
 #include "render/painter.h"
 
-typedef struct Piece {
+// A chunk, or a whole frame's mesh.
+typedef struct HeldMesh {
     WireHeader header;
     Mesh mesh;   // Kept for ray tests.
     Box bounds;  // In the world.
     GpuMesh gpu; // Filled in when it first comes into view.
     bool moved;  // `mesh` has newer vertices than `gpu`.
     bool dropped;
-} Piece;
+} HeldMesh;
 
-typedef struct Pieces {
-    Piece *items;
+typedef struct HeldMeshes {
+    HeldMesh *items;
     size_t count;
-} Pieces;
+} HeldMeshes;
 
 // Starts as {0}.
 typedef struct Stage {
-    Pieces shown; // Sorted by level and origin.
-    Pieces waiting;
+    HeldMeshes shown; // Sorted by level and origin.
+    HeldMeshes waiting;
     Image picture, waiting_picture;
     Box bounds;
     size_t triangle_count;

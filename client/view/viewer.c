@@ -104,7 +104,7 @@ bool viewer_run(Viewer *viewer, const char *screenshot, Error *err)
             viewer_place(viewer);
         moving = viewer->placed && advance(viewer, seconds);
         if (screenshot && session->settled)
-            return screen_draw(viewer, false, err) && screenshot_save(viewer, screenshot, err);
+            return screenshot_save(viewer, screenshot, err);
         viewer->stale |= moving || session->changed || (viewer->pace.shows_draft && is_at_rest(&viewer->pace, now));
         if (viewer->stale && !screenshot && !show_frame(viewer, now, err))
             return false;

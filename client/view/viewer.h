@@ -71,12 +71,15 @@ double viewer_horizon(const Viewer *viewer);
 
 // screen.c
 
-// A `still` window is drawn once, so its edges are smooth whatever that costs.
-MUST_USE bool screen_open(Viewer *viewer, int width, int height, bool still, Error *err);
+// A `hidden` window only lends its context to screen_capture().
+MUST_USE bool screen_open(Viewer *viewer, int width, int height, bool hidden, Error *err);
 void screen_close(Viewer *viewer);
 
 // Draws into the back buffer. A `draft` of meshes has half the resolution.
 MUST_USE bool screen_draw(Viewer *viewer, bool draft, Error *err);
+
+// Draws off screen at the window's size, with smooth edges. Rows run from the top.
+MUST_USE bool screen_capture(Viewer *viewer, Color *pixels, Error *err);
 
 // The camera's lens for the whole window.
 Lens screen_lens(const Viewer *viewer);
@@ -86,8 +89,7 @@ Lens screen_lens(const Viewer *viewer);
 // Fails unless the path's extension is that of a picture.
 MUST_USE bool screenshot_check(const char *path, Error *err);
 
-// Saves the back buffer.
-MUST_USE bool screenshot_save(const Viewer *viewer, const char *path, Error *err);
+MUST_USE bool screenshot_save(Viewer *viewer, const char *path, Error *err);
 
 // title.c
 

@@ -157,6 +157,17 @@ void target_restore(const Target *target)
     glBindTexture(GL_TEXTURE_2D, target->scratch);
 }
 
+bool target_resolve(const Target *target, Target *resolved, Error *err)
+{
+    TargetShape shape = {target->shape.width, target->shape.height, .planes = {target->shape.planes[0]}};
+    if (!target_bind(resolved, shape, err))
+        return false;
+    glBindFramebuffer(GL_READ_FRAMEBUFFER, target->framebuffer);
+    glBlitFramebuffer(0, 0, shape.width, shape.height, 0, 0, shape.width, shape.height, GL_COLOR_BUFFER_BIT,
+                      GL_NEAREST);
+    return true;
+}
+
 void target_read(const Target *target, int plane, int width, int height, GLenum format, GLenum type, void *out)
 {
     glBindFramebuffer(GL_READ_FRAMEBUFFER, target->framebuffer);

@@ -53,6 +53,9 @@ void target_divert(Target *target);
 // Undoes target_divert(), and binds that texture to the active unit.
 void target_restore(const Target *target);
 
+// Averages the samples of the target's first plane into `resolved`, which becomes current.
+MUST_USE bool target_resolve(const Target *target, Target *resolved, Error *err);
+
 // Copies the lower left corner of one plane, bottom row first. The target must not be multisampled.
 void target_read(const Target *target, int plane, int width, int height, GLenum format, GLenum type, void *out);
 

@@ -5,7 +5,7 @@ typedef struct Palette {
     uint32_t lowland, midland, upland, woods, dark_rock, light_rock, summit;
     uint32_t zenith, horizon, nadir, cloud, sunlight, skylight;
     double sun_rise, sun_turn; // Radians above the horizon, and from +z toward +x.
-    float cover[4];            // u_cover in shaders/landscape.frag.
+    float cover[4];            // u_cover in shaders/air.glsl.
 } Palette;
 
 // clang-format off

@@ -48,16 +48,10 @@ Technique picture_technique(int samples, bool has_gpu)
 
 static bool read_back(Picture *picture, Error *err)
 {
-    const Target *target = &kept_by_context.drawn;
+    Target *target = picture->shape.samples ? &kept_by_context.resolved : &kept_by_context.drawn;
+    if (picture->shape.samples && !target_resolve(&kept_by_context.drawn, target, err))
+        return false;
     int width = picture->whole.width, height = picture->whole.height;
-    if (picture->shape.samples) {
-        TargetShape shape = {picture->shape.width, picture->shape.height, .planes = {GL_RGBA8}};
-        if (!target_bind(&kept_by_context.resolved, shape, err))
-            return false;
-        glBindFramebuffer(GL_READ_FRAMEBUFFER, target->framebuffer);
-        glBlitFramebuffer(0, 0, width, height, 0, 0, width, height, GL_COLOR_BUFFER_BIT, GL_NEAREST);
-        target = &kept_by_context.resolved;
-    }
     bool depth = picture->pass.measures_depth;
     target_read(target, 0, width, height, depth ? GL_RED : GL_RGBA, depth ? GL_FLOAT : GL_UNSIGNED_BYTE,
                 picture->drawn);

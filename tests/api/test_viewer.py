@@ -301,14 +301,16 @@ def test_the_other_way_to_stream_follows_the_windows_size(view, daemon, kind):
     window.until(lambda: difference(outline(window.grab()[:160, :160], tolerance=60), expected) < 0.02)
 
 
-def test_a_screenshot_from_a_private_daemon(daemon, display, tmp_path):
+@pytest.mark.parametrize("medium", ["mesh", "image"])
+def test_a_screenshot_from_a_private_daemon(daemon, display, tmp_path, medium):
     flags = [*GRID_ALONE, "--scroll", "--time", 2, "--width", WIDTH, "--height", HEIGHT, "--screenshot", "shot.png"]
+    flags += ["--as", medium]
     result = run_client("isoforge-view", *flags, cwd=tmp_path, DISPLAY=display, TMPDIR=tmp_path)
     assert result.returncode == 0, result.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["shot.png"]
     params = {"size": 64, "noise_scale": 0.03, "width": WIDTH, "height": HEIGHT, "background": "#ff00ff", "time": 2}
     expected = picture_of(daemon, {"kind": "terrain", "params": params}, scroll=True)
-    assert difference(outline(Image.open(tmp_path / "shot.png")), outline(expected)) < 0.02
+    assert difference(outline(Image.open(tmp_path / "shot.png"), 60), outline(expected, 60)) < 0.02
 
 
 @pytest.mark.parametrize(
