@@ -9,12 +9,13 @@ typedef enum ErrorKind {
     ERROR_UNAUTHORIZED, // The token is missing or wrong.
     ERROR_FORBIDDEN,    // The request comes from somewhere that is not allowed.
     ERROR_NOT_FOUND,
-    ERROR_METHOD,     // The route exists, but not for this method.
-    ERROR_CONFLICT,   // The request clashes with what is stored.
-    ERROR_TOO_LARGE,  // A stated limit is passed.
-    ERROR_RANGE,      // The part asked for lies outside the file.
-    ERROR_UNREADABLE, // A file or message is malformed.
-    ERROR_BUSY,       // A queue or budget is full for now; a retry may work.
+    ERROR_METHOD,       // The route exists, but not for this method.
+    ERROR_CONFLICT,     // The request clashes with what is stored.
+    ERROR_PRECONDITION, // What the request made itself depend on is not so.
+    ERROR_TOO_LARGE,    // A stated limit is passed.
+    ERROR_RANGE,        // The part asked for lies outside the file.
+    ERROR_UNREADABLE,   // A file or message is malformed.
+    ERROR_BUSY,         // A queue or budget is full for now; a retry may work.
     ERROR_CANCELED,
     ERROR_TIMEOUT,
     ERROR_NO_MEMORY,

@@ -16,6 +16,7 @@ static const struct {
     [ERROR_NOT_FOUND] = {404, TYPE_PREFIX "not-found", "Not found"},
     [ERROR_METHOD] = {405, TYPE_PREFIX "method", "Method not allowed"},
     [ERROR_CONFLICT] = {409, TYPE_PREFIX "conflict", "Conflict"},
+    [ERROR_PRECONDITION] = {412, TYPE_PREFIX "precondition", "Precondition failed"},
     [ERROR_TOO_LARGE] = {413, TYPE_PREFIX "too-large", "Past a limit"},
     [ERROR_RANGE] = {416, TYPE_PREFIX "range", "Range not satisfiable"},
     [ERROR_UNREADABLE] = {422, TYPE_PREFIX "unreadable", "Unreadable file"},
