@@ -1,6 +1,5 @@
 #include "jobs/attempt.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -11,7 +10,6 @@
 #include "store/rows.h"
 
 #define RETRY_SECONDS 0.5
-#define WRITE_BACK_BYTES (2 * MIB)
 
 // All of a part's frames in one format go into one spool, so they cost one flush or one upload together.
 typedef struct Output {
@@ -43,21 +41,12 @@ static Entry *add_entry(Output *output, size_t index, const Frame *frame, Error 
     return entry;
 }
 
-// The disk starts on each run of bytes while the next is copied or made, which leaves the final flush little to do.
 static bool append(Store *store, Spool *spool, Bytes bytes, Error *err)
 {
     if (store->most_bytes && spool->size + bytes.size > store->most_bytes)
         return error_set(err, ERROR_NO_SPACE, "the results alone pass the storage limit of %.1f MiB",
                          (double)store->most_bytes / MIB);
-    for (size_t at = 0, count; at < bytes.size; at += count) {
-        count = MIN(bytes.size - at, WRITE_BACK_BYTES - spool->size % WRITE_BACK_BYTES);
-        if (!spool_write(spool, (Bytes){bytes.data + at, count}, err))
-            return false;
-        if (spool->size % WRITE_BACK_BYTES == 0 && store->files->open)
-            sync_file_range(spool->descriptor, (off_t)(spool->size - WRITE_BACK_BYTES), WRITE_BACK_BYTES,
-                            SYNC_FILE_RANGE_WRITE);
-    }
-    return true;
+    return spool_write(spool, bytes, err);
 }
 
 static bool take_bytes(void *context, size_t index, const Frame *frame, Buffer *bytes, Error *err)

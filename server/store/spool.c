@@ -10,6 +10,8 @@
 #include "store/disk.h"
 #include "store/internal.h"
 
+#define WRITE_BACK_BYTES (2 * MIB)
+
 // Not every file system has O_TMPFILE. A file unlinked by hand cannot be named again, and is copied when stored.
 static int open_nameless(int folder, Error *err)
 {
@@ -27,24 +29,33 @@ static int open_nameless(int folder, Error *err)
 
 Spool *spool_open(Store *store, Error *err)
 {
-    Spool *spool = mem_alloc_zeroed(1, sizeof *spool, err);
-    if (spool && (spool->descriptor = open_nameless(store->folder, err)) >= 0)
+    Spool *spool = mem_alloc(1, sizeof *spool, err);
+    if (!spool)
+        return NULL;
+    *spool = (Spool){.descriptor = open_nameless(store->folder, err), .will_be_flushed = store->files->open != NULL};
+    if (spool->descriptor >= 0)
         return spool;
     mem_free(spool);
     return NULL;
 }
 
+// The disk starts on each run of bytes while the next is copied or made, which leaves the final flush little to do.
 bool spool_write(Spool *spool, Bytes bytes, Error *err)
 {
     if (!disk_has_room(spool->descriptor, bytes.size, err))
         return false;
     for (size_t at = 0; at < bytes.size;) {
-        ssize_t written = write(spool->descriptor, bytes.data + at, bytes.size - at);
-        if (written < 0 && errno != EINTR)
+        size_t rest_of_run = WRITE_BACK_BYTES - spool->size % WRITE_BACK_BYTES;
+        ssize_t written =
+            TEMP_FAILURE_RETRY(write(spool->descriptor, bytes.data + at, MIN(bytes.size - at, rest_of_run)));
+        if (written < 0)
             return error_from_errno(err, "cannot write to the data folder");
-        at += MAX(written, 0);
+        at += written;
+        spool->size += written;
+        if (spool->will_be_flushed && (size_t)written == rest_of_run)
+            sync_file_range(spool->descriptor, (off_t)(spool->size - WRITE_BACK_BYTES), WRITE_BACK_BYTES,
+                            SYNC_FILE_RANGE_WRITE);
     }
-    spool->size += bytes.size;
     return true;
 }
 

@@ -7,9 +7,10 @@
 typedef struct Spool {
     int descriptor;
     uint64_t size;
+    bool will_be_flushed; // Its store keeps files in a folder.
 } Spool;
 
-// Neither of these asks the database or waits for the disk. A full disk is ERROR_NO_SPACE.
+// Neither of these asks the database or waits for a flush. A full disk is ERROR_NO_SPACE.
 MUST_USE Spool *spool_open(Store *store, Error *err);
 MUST_USE bool spool_write(Spool *spool, Bytes bytes, Error *err);
 
