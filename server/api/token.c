@@ -18,7 +18,7 @@ static bool adopt(Token *token, const char *text, const char *source, Error *err
     if (length == 0 || length > TOKEN_MOST || text[length + strspn(text + length, blanks)])
         return error_set(err, ERROR_INVALID, "%s must hold one word of 1 to %d visible ASCII characters", source,
                          TOKEN_MOST);
-    memcpy(token->text, text, length);
+    snprintf(token->text, sizeof token->text, "%.*s", (int)length, text);
     return true;
 }
 
@@ -67,5 +67,7 @@ bool token_settle(const Settings *settings, bool exposed, Token *out, Error *err
     if (!exposed)
         return true;
     snprintf(out->path, sizeof out->path, "%s/token", settings->data);
-    return access(out->path, F_OK) == 0 ? read_file(out, err) : make_file(out, err);
+    // If making it fails, a daemon that shares the folder may just have done so.
+    return (access(out->path, F_OK) != 0 && make_file(out, err)) ||
+           (access(out->path, F_OK) == 0 && read_file(out, err));
 }
