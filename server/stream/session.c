@@ -102,13 +102,15 @@ void session_cancel(Session *session)
     pthread_mutex_unlock(&session->lock);
 }
 
-// Forgets any interruption so far.
-static void set_interruptible_from(Session *session, double time)
+// Returns whether there was an interruption, which it then forgets.
+static bool set_interruptible_from(Session *session, double time)
 {
     pthread_mutex_lock(&session->lock);
     session->interruptible_from = time;
+    bool interrupted = session->task.canceled && !session->canceled;
     session->task.canceled = session->canceled;
     pthread_mutex_unlock(&session->lock);
+    return interrupted;
 }
 
 Task *session_task(Session *session)
@@ -252,8 +254,8 @@ static void apply_changes(Session *session, double patience)
     set_interruptible_from(session, clock_now() + patience);
     bool applied = change_scene(session, changes->scene, end[-1].id, &err);
     changes->scene = NULL;
-    set_interruptible_from(session, INFINITY);
-    if (!applied && err.kind == ERROR_CANCELED && !session->task.canceled && reopen_changes(session, &err))
+    bool interrupted = set_interruptible_from(session, INFINITY);
+    if (!applied && interrupted && reopen_changes(session, &err))
         return;
     for (const Request *request = changes->requests; !applied && request < end; request++) {
         if (changes->count == 1 ||
