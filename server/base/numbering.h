@@ -23,15 +23,21 @@ typedef struct Numbering {
 MUST_USE bool numbering_reserve(Numbering *numbering, size_t count, size_t size, Error *err);
 void numbering_free(Numbering *numbering);
 
+ALWAYS_INLINE uint64_t numbering_fold(uint64_t hash, const char *bytes, size_t size)
+{
+    uint64_t word = 0;
+    memcpy(&word, bytes, size);
+    unsigned __int128 product = (unsigned __int128)(hash ^ word) * 0x9E3779B97F4A7C15u;
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
 ALWAYS_INLINE size_t numbering_first_slot(const Numbering *numbering, const void *key, size_t size)
 {
     uint64_t hash = numbering->salt;
-    for (size_t at = 0; at < size; at += 8) {
-        uint64_t word = 0;
-        memcpy(&word, (const char *)key + at, MIN(size - at, 8));
-        unsigned __int128 product = (unsigned __int128)(hash ^ word) * 0x9E3779B97F4A7C15u;
-        hash = (uint64_t)product ^ (uint64_t)(product >> 64);
-    }
+    for (size_t word = 0; word < size / 8; word++)
+        hash = numbering_fold(hash, (const char *)key + 8 * word, 8);
+    if (size % 8)
+        hash = numbering_fold(hash, (const char *)key + size / 8 * 8, size % 8);
     return hash & (2 * numbering->room - 1);
 }
 
