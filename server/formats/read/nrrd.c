@@ -48,34 +48,43 @@ static bool read_raw(const NrrdHeader *header, size_t count, float *to, Error *e
 }
 
 // Commas may separate values, as white space does.
-static Slice next_text_value(Slice *rest, Slice *word)
+static Slice take_between_commas(Slice *rest)
 {
-    for (;;) {
-        if (slice_is_empty(*word) && slice_is_empty(*word = slice_word(rest)))
-            return *word;
-        Slice value = slice_until(word, ',');
-        if (!slice_is_empty(value))
-            return value;
-    }
+    while (!slice_is_empty(*rest) && (is_blank(*rest->at) || *rest->at == ','))
+        rest->at++;
+    const char *start = rest->at;
+    while (!slice_is_empty(*rest) && !is_blank(*rest->at) && *rest->at != ',')
+        rest->at++;
+    return (Slice){start, rest->at};
 }
 
+typedef struct TextSamples {
+    bool has_commas;
+    float *to;
+} TextSamples;
+
+static bool read_text_span(void *context, Values *body, Span span)
+{
+    const TextSamples *samples = context;
+    for (size_t i = span.first; i < span.end; i++) {
+        Slice word = samples->has_commas ? take_between_commas(&body->rest) : slice_word(&body->rest);
+        double value;
+        if (!values_parse(body, word, &value, span.err) || (i % SAMPLE_SPAN == 0 && !task_continue(span.err)))
+            return false;
+        samples->to[i] = (float)value;
+    }
+    return true;
+}
+
+// Only values that are words can be shared out among the cores.
 static bool read_text(const NrrdHeader *header, size_t count, float *to, Error *err)
 {
     Values body = header->body;
     body.rest.at += header->byte_skip;
-    Slice word = {0};
-    for (size_t i = 0; i < count; i++) {
-        Slice text = next_text_value(&body.rest, &word);
-        double value;
-        if (slice_is_empty(text))
-            return slice_fail_early(body.file, err);
-        if (!slice_number(text, &value))
-            return slice_fail(body.file, text.at, err, "\"%.*s\" is not a number", SLICE_SHOWN(text));
-        if (i % SAMPLE_SPAN == 0 && !task_continue(err))
-            return false;
-        to[i] = (float)value;
-    }
-    return slice_is_empty(next_text_value(&body.rest, &word)) || refuse_surplus(&body, err);
+    TextSamples samples = {slice_has(body.rest, ','), to};
+    bool ok = samples.has_commas ? read_text_span(&samples, &body, (Span){.end = count, .err = err})
+                                 : values_read_rows(&body, (Rows){count, 0, 1, read_text_span, &samples}, err);
+    return ok && (slice_is_empty(take_between_commas(&body.rest)) || refuse_surplus(&body, err));
 }
 
 typedef struct Inflater {

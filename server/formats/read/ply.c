@@ -74,10 +74,19 @@ static ValueRole role_in_column(const RoleColumns *found, unsigned roles, size_t
     return role;
 }
 
-static bool read_vertex_rows(const Ply *ply, const ValueRole *column_roles, unsigned roles)
+typedef struct VertexRows {
+    const Ply *ply;
+    const ValueRole *column_roles;
+    unsigned roles;
+} VertexRows;
+
+static bool read_vertex_rows(void *context, Values *values, Span span)
 {
-    const PlyElement *element = ply->vertices;
-    for (size_t row = 0; row < element->count; row++) {
+    const VertexRows *rows = context;
+    const ValueRole *column_roles = rows->column_roles;
+    const PlyElement *element = rows->ply->vertices;
+    const Ply *ply = &(Ply){.values = values, .model = rows->ply->model, .err = span.err};
+    for (size_t row = span.first; row < span.end; row++) {
         double numbers[ROLE_NONE];
         for (size_t i = 0; i < element->property_count; i++) {
             const PlyProperty *property = &element->properties[i];
@@ -86,7 +95,7 @@ static bool read_vertex_rows(const Ply *ply, const ValueRole *column_roles, unsi
                     : !values_next(ply->values, property->type, &numbers[column_roles[i]], ply->err))
                 return false;
         }
-        const char *problem = model_set_point(ply->model, row, roles, numbers);
+        const char *problem = model_set_point(ply->model, row, rows->roles, numbers);
         if (problem)
             return values_fail(ply->values, ply->err, problem);
         if (!end_row(ply, row))
@@ -95,7 +104,7 @@ static bool read_vertex_rows(const Ply *ply, const ValueRole *column_roles, unsi
     return true;
 }
 
-static bool read_fixed_vertex_rows(const Ply *ply, const ValueRole *column_roles)
+static bool read_binary_vertex_rows(const Ply *ply, const ValueRole *column_roles)
 {
     PointLayout layout = {0};
     for (size_t i = 0; i < ply->vertices->property_count; i++) {
@@ -104,7 +113,20 @@ static bool read_fixed_vertex_rows(const Ply *ply, const ValueRole *column_roles
             layout.fields[layout.field_count++] = (struct PointField){column_roles[i], type, layout.row_size};
         layout.row_size += scalar_size(type);
     }
-    return points_read_binary(ply->values, &layout, ply->model, ply->err);
+    return points_read(ply->values, &layout, ply->model, ply->err);
+}
+
+// Rows with a list have no fixed length, so they are read in turn.
+static bool read_all_vertex_rows(VertexRows rows)
+{
+    const Ply *ply = rows.ply;
+    const PlyElement *element = ply->vertices;
+    if (element->list_count)
+        return read_vertex_rows(&rows, ply->values, (Span){.end = element->count, .err = ply->err});
+    if (ply->values->encoding != ENCODING_TEXT)
+        return read_binary_vertex_rows(ply, rows.column_roles);
+    return values_read_rows(ply->values, (Rows){element->count, 0, element->property_count, read_vertex_rows, &rows},
+                            ply->err);
 }
 
 static unsigned find_roles(const Ply *ply, ValueRole *column_roles)
@@ -129,12 +151,10 @@ static bool read_vertices(const Ply *ply)
     if (!column_roles)
         return false;
     unsigned roles = find_roles(ply, column_roles);
-    bool fixed = ply->values->encoding != ENCODING_TEXT && !ply->vertices->list_count;
     bool ok =
         ((roles & ROLES_POSITION) == ROLES_POSITION ||
          slice_fail(ply->values->file, ply->vertices->name.at, ply->err, "vertices need properties x, y and z")) &&
-        model_alloc_points(ply->model, roles, ply->err) &&
-        (fixed ? read_fixed_vertex_rows(ply, column_roles) : read_vertex_rows(ply, column_roles, roles));
+        model_alloc_points(ply->model, roles, ply->err) && read_all_vertex_rows((VertexRows){ply, column_roles, roles});
     mem_free(column_roles);
     return ok;
 }
@@ -191,48 +211,77 @@ static bool read_face_row(const Ply *ply)
            model_end_face(ply->model, ply->err);
 }
 
-// Most binary files hold nothing but triangles. Their rows then have one size, and can be read in parallel.
+// Most files hold nothing but triangles. Their rows then have one length, and can be read in parallel.
 typedef struct Triangles {
     const Ply *ply;
-    size_t row_size;
+    size_t row_size, row_numbers;
     atomic_bool misfit; // Some row is no valid triangle, so the slow way must find out what it is.
 } Triangles;
 
-static bool read_triangle_span(void *context, Span span)
+static bool read_binary_triangles(void *context, Values *values, Span span)
 {
     Triangles *triangles = context;
-    const Values values = *triangles->ply->values;
+    const Values own = *values;
     uint32_t *corners = triangles->ply->model->corner_points, highest = 0;
+    const char *row = own.rest.at;
     bool fits = true;
-    for (size_t face = span.first; face < span.end; face++) {
-        const char *row = values.rest.at + face * triangles->row_size;
+    for (size_t face = span.first; face < span.end; face++, row += triangles->row_size) {
         fits &= *row == 3;
         for (size_t corner = 0; corner < 3; corner++) {
-            uint32_t point = (uint32_t)scalar_bits(row + 1 + 4 * corner, 4, values.encoding);
+            uint32_t point = (uint32_t)scalar_bits(row + 1 + 4 * corner, 4, own.encoding);
             corners[3 * face + corner] = point;
             highest = MAX(highest, point);
         }
     }
+    values->rest.at = row;
     if (!fits || highest >= triangles->ply->vertices->count)
         triangles->misfit = true;
     return true;
 }
 
+static bool read_text_triangles(void *context, Values *values, Span span)
+{
+    Triangles *triangles = context;
+    uint32_t *corners = triangles->ply->model->corner_points;
+    bool fits = !triangles->misfit;
+    for (size_t face = span.first, number; fits && face < span.end; face++) {
+        fits = slice_count(slice_word(&values->rest), &number) && number == 3;
+        for (size_t corner = 0; corner < 3; corner++) {
+            fits &= slice_count(slice_word(&values->rest), &number) && number < triangles->ply->vertices->count;
+            corners[3 * face + corner] = (uint32_t)number;
+        }
+        fits &= slice_skip_words(&values->rest, triangles->row_numbers - 4) && at_line_end(values);
+    }
+    if (!fits)
+        triangles->misfit = true;
+    return true;
+}
+
+static bool could_be_triangles(const Ply *ply, Rows rows)
+{
+    const PlyProperty *list = ply->index_list;
+    bool plain_types =
+        scalar_size(list->length_type) == 1 && scalar_size(list->type) == 4 && list->type != SCALAR_FLOAT;
+    return ply->faces->list_count == 1 && list == ply->faces->properties &&
+           (plain_types || ply->values->encoding == ENCODING_TEXT) &&
+           values_expect(ply->values, rows.count, rows.size, rows.numbers, &(Error){0});
+}
+
 static bool read_faces(const Ply *ply)
 {
     const PlyElement *faces = ply->faces;
-    const PlyProperty *list = ply->index_list;
-    Triangles triangles = {ply, faces->least_size + 12, false};
-    triangles.misfit = ply->values->encoding == ENCODING_TEXT || faces->list_count > 1 || list != faces->properties ||
-                       scalar_size(list->length_type) != 1 || scalar_size(list->type) != 4 ||
-                       list->type == SCALAR_FLOAT || faces->count * triangles.row_size > slice_size(ply->values->rest);
+    Triangles triangles = {ply, faces->least_size + 12, faces->property_count + 3, false};
+    Values after = *ply->values;
+    Rows rows = {faces->count, triangles.row_size, triangles.row_numbers,
+                 after.encoding == ENCODING_TEXT ? read_text_triangles : read_binary_triangles, &triangles};
+    triangles.misfit = !could_be_triangles(ply, rows);
     if (!triangles.misfit && !(mem_reserve(&ply->model->corner_points, 3 * faces->count, ply->err) &&
-                               spans_for(faces->count, SPAN_ITEMS, read_triangle_span, &triangles, ply->err)))
+                               values_read_rows(&after, rows, ply->err)))
         return false;
     if (!triangles.misfit) {
         ply->model->face_count = faces->count;
         ply->model->corner_count = 3 * faces->count;
-        ply->values->rest.at += faces->count * triangles.row_size;
+        *ply->values = after;
         return true;
     }
     for (size_t row = 0; row < faces->count; row++)

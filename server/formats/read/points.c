@@ -1,39 +1,44 @@
 #include "formats/read/points.h"
 
-#include "formats/spans.h"
-
-typedef struct Rows {
-    Values values;
+typedef struct Points {
     const PointLayout *layout;
     Model *model;
-} Rows;
+} Points;
 
-static bool read_span(void *context, Span span)
+ALWAYS_INLINE bool take_row(Values *values, const PointLayout *layout, double numbers[ROLE_NONE], Error *err)
 {
-    const Rows *rows = context;
-    const PointLayout *layout = rows->layout;
-    const struct PointField *end = layout->fields + layout->field_count;
-    Values values = rows->values;
+    const struct PointField *field = layout->fields, *end = field + layout->field_count;
+    if (values->encoding == ENCODING_TEXT) {
+        while (field < end && values_next(values, field->type, &numbers[field->role], err))
+            field++;
+        return field == end;
+    }
+    for (; field < end; field++)
+        numbers[field->role] = scalar_load(values->rest.at + field->offset, field->type, values->encoding);
+    return true;
+}
+
+static bool read_span(void *context, Values *values, Span span)
+{
+    const Points *points = context;
+    const PointLayout *layout = points->layout;
+    size_t binary_size = values->encoding == ENCODING_TEXT ? 0 : layout->row_size;
     unsigned roles = 0;
-    for (const struct PointField *field = layout->fields; field < end; field++)
-        roles |= 1u << field->role;
-    for (size_t point = span.first; point < span.end; point++) {
+    for (size_t i = 0; i < layout->field_count; i++)
+        roles |= 1u << layout->fields[i].role;
+    for (size_t point = span.first; point < span.end; point++, values->rest.at += binary_size) {
         double numbers[ROLE_NONE];
-        values.rest.at = rows->values.rest.at + point * layout->row_size;
-        for (const struct PointField *field = layout->fields; field < end; field++)
-            numbers[field->role] = scalar_load(values.rest.at + field->offset, field->type, values.encoding);
-        const char *problem = model_set_point(rows->model, point, roles, numbers);
+        if (!take_row(values, layout, numbers, span.err))
+            return false;
+        const char *problem = model_set_point(points->model, point, roles, numbers);
         if (problem)
-            return values_fail(&values, span.err, problem);
+            return values_fail(values, span.err, problem);
     }
     return true;
 }
 
-bool points_read_binary(Values *values, const PointLayout *layout, Model *model, Error *err)
+bool points_read(Values *values, const PointLayout *layout, Model *model, Error *err)
 {
-    if (!values_expect(values, model->point_count, layout->row_size, 0, err) ||
-        !spans_for(model->point_count, SPAN_ITEMS, read_span, &(Rows){*values, layout, model}, err))
-        return false;
-    values->rest.at += model->point_count * layout->row_size;
-    return true;
+    Rows rows = {model->point_count, layout->row_size, layout->field_count, read_span, &(Points){layout, model}};
+    return values_read_rows(values, rows, err);
 }

@@ -14,5 +14,6 @@ typedef struct PointLayout {
     } fields[ROLE_NONE];
 } PointLayout;
 
-// Takes one binary row for each of the model's points, which already have room for the layout's roles.
-MUST_USE bool points_read_binary(Values *values, const PointLayout *layout, Model *model, Error *err);
+// As text, a row is just its fields, in their order. Takes one row for each of the model's points, which already have
+// room for the layout's roles.
+MUST_USE bool points_read(Values *values, const PointLayout *layout, Model *model, Error *err);

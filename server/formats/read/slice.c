@@ -37,6 +37,21 @@ bool slice_is_any(Slice slice, const char *words)
     return false;
 }
 
+bool slice_skip_words(Slice *rest, size_t count)
+{
+    // A block that holds the ends of fewer words than are left goes whole, in a loop that the compiler vectorises.
+    enum { BLOCK = 256 };
+    for (; count > BLOCK / 2 && slice_size(*rest) > BLOCK; rest->at += BLOCK) {
+        uint8_t ends = 0;
+        for (int i = 0; i < BLOCK; i++)
+            ends += (uint8_t)(is_blank(rest->at[i]) < is_blank(rest->at[i + 1]));
+        count -= ends;
+    }
+    while (count && !slice_is_empty(slice_word(rest)))
+        count--;
+    return count == 0;
+}
+
 bool slice_count(Slice word, size_t *out)
 {
     Slice rest = word;

@@ -133,6 +133,9 @@ ALWAYS_INLINE bool slice_take(Slice *rest, char letter)
     return found;
 }
 
+// Takes `count` words, far faster than one by one. False if there are fewer.
+MUST_USE bool slice_skip_words(Slice *rest, size_t count);
+
 // Whether the word is a whole number, not negative. A huge one comes out as 2⁶², which passes every limit.
 MUST_USE bool slice_count(Slice word, size_t *out);
 

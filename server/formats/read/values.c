@@ -1,5 +1,7 @@
 #include "formats/read/values.h"
 
+#include "base/memory.h"
+
 bool scalar_named(Slice file, Slice name, Scalar *out, Error *err)
 {
     static const char *const names[] = {
@@ -60,20 +62,23 @@ bool values_expect(const Values *values, size_t count, size_t size, size_t numbe
     return true;
 }
 
-bool values_next(Values *values, Scalar type, double *out, Error *err)
+bool values_parse(const Values *values, Slice word, double *out, Error *err)
 {
-    if (values->encoding != ENCODING_TEXT) {
-        if (slice_size(values->rest) < scalar_size(type))
-            return slice_fail_early(values->file, err);
-        *out = scalar_load(values->rest.at, type, values->encoding);
-        values->rest.at += scalar_size(type);
-        return true;
-    }
-    Slice word = slice_word(&values->rest);
     if (slice_is_empty(word))
         return slice_fail_early(values->file, err);
     return slice_number(word, out) ||
            slice_fail(values->file, word.at, err, "\"%.*s\" is not a number", SLICE_SHOWN(word));
+}
+
+bool values_next(Values *values, Scalar type, double *out, Error *err)
+{
+    if (values->encoding == ENCODING_TEXT)
+        return values_parse(values, slice_word(&values->rest), out, err);
+    if (slice_size(values->rest) < scalar_size(type))
+        return slice_fail_early(values->file, err);
+    *out = scalar_load(values->rest.at, type, values->encoding);
+    values->rest.at += scalar_size(type);
+    return true;
 }
 
 bool values_skip(Values *values, Scalar type, size_t count, Error *err)
@@ -84,10 +89,48 @@ bool values_skip(Values *values, Scalar type, size_t count, Error *err)
         values->rest.at += count * scalar_size(type);
         return true;
     }
-    while (count--)
-        if (slice_is_empty(slice_word(&values->rest)))
-            return slice_fail_early(values->file, err);
+    return slice_skip_words(&values->rest, count) || slice_fail_early(values->file, err);
+}
+
+typedef struct RowReading {
+    Rows rows;
+    Values *spans;
+} RowReading;
+
+static bool read_span(void *context, Span span)
+{
+    const RowReading *reading = context;
+    Values values = reading->spans[span.index];
+    bool ok = reading->rows.read(reading->rows.context, &values, span);
+    reading->spans[span.index] = values;
+    return ok;
+}
+
+// Text that is too short, or has a row of the wrong length, is left for the first span that meets it to report.
+static bool find_spans(Values values, const RowReading *reading, Error *err)
+{
+    Rows rows = reading->rows;
+    for (size_t first = 0; first < rows.count; first += SPAN_ITEMS) {
+        if (first && values.encoding != ENCODING_TEXT)
+            values.rest.at += SPAN_ITEMS * rows.size;
+        else if (first && slice_skip_words(&values.rest, SPAN_ITEMS * rows.numbers) && !task_continue(err))
+            return false;
+        reading->spans[first / SPAN_ITEMS] = values;
+    }
     return true;
+}
+
+bool values_read_rows(Values *values, Rows rows, Error *err)
+{
+    size_t span_count = howmany(rows.count, SPAN_ITEMS);
+    RowReading reading = {rows, NULL};
+    bool ok = values_expect(values, rows.count, rows.size, rows.numbers, err) &&
+              mem_reserve(&reading.spans, span_count, err) && find_spans(*values, &reading, err) &&
+              spans_for(rows.count, SPAN_ITEMS, read_span, &reading, err);
+    if (ok && span_count)
+        *values = reading.spans[span_count - 1];
+    mem_free(reading.spans);
+    return ok;
 }
 
 bool values_fail(const Values *values, Error *err, const char *problem)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "formats/read/slice.h"
+#include "formats/spans.h"
 
 typedef enum Scalar {
     SCALAR_INT8,
@@ -80,8 +81,24 @@ void scalars_to_floats(const char *from, size_t count, Scalar type, ValueEncodin
 // Fails if the rest of the file is too short for `count` items, each of `size` bytes or as text `numbers` numbers.
 MUST_USE bool values_expect(const Values *values, size_t count, size_t size, size_t numbers, Error *err);
 
+// For a word that was taken from text. An empty one means that the file ends early.
+MUST_USE bool values_parse(const Values *values, Slice word, double *out, Error *err);
+
 MUST_USE bool values_next(Values *values, Scalar type, double *out, Error *err);
 MUST_USE bool values_skip(Values *values, Scalar type, size_t count, Error *err);
+
+// Takes a span's rows from `values`, which start at the first of them.
+typedef bool RowsFunction(void *context, Values *values, Span span);
+
+typedef struct Rows {
+    size_t count;
+    size_t size, numbers; // Of each row: its bytes in binary, and its words as text.
+    RowsFunction *read;
+    void *context;
+} Rows;
+
+// Reads rows on all cores. Afterwards `values` stand where the last span left them.
+MUST_USE bool values_read_rows(Values *values, Rows rows, Error *err);
 
 // Fails about what was last taken, by line for text and by byte for binary.
 bool values_fail(const Values *values, Error *err, const char *problem);

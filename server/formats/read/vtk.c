@@ -2,7 +2,6 @@
 #include "formats/read/points.h"
 #include "formats/read/reader.h"
 #include "formats/read/roles.h"
-#include "formats/spans.h"
 
 typedef struct Vtk {
     Values values;
@@ -34,22 +33,6 @@ static bool take_count(const Vtk *vtk, Slice *line, size_t *out)
            slice_fail(vtk->values.file, word.at, vtk->err, "a count should follow, not \"%.*s\"", SLICE_SHOWN(word));
 }
 
-static bool read_text_rows(Vtk *vtk, const PointLayout *layout, unsigned roles)
-{
-    for (size_t point = 0; point < vtk->model->point_count; point++) {
-        double numbers[ROLE_NONE];
-        for (size_t i = 0; i < layout->field_count; i++)
-            if (!values_next(&vtk->values, SCALAR_DOUBLE, &numbers[layout->fields[i].role], vtk->err))
-                return false;
-        const char *problem = model_set_point(vtk->model, point, roles, numbers);
-        if (problem)
-            return values_fail(&vtk->values, vtk->err, problem);
-        if (point % SPAN_ITEMS == 0 && !task_continue(vtk->err))
-            return false;
-    }
-    return true;
-}
-
 // Reads a tuple for each point into the roles that start at `first`.
 static bool read_tuples(Vtk *vtk, ValueRole first, size_t components, Scalar type)
 {
@@ -60,11 +43,8 @@ static bool read_tuples(Vtk *vtk, ValueRole first, size_t components, Scalar typ
     vtk->components = components;
     if (first == ROLE_RED)
         vtk->model->color_scale = scalar_color_scale(type);
-    if (!values_expect(&vtk->values, vtk->model->point_count, layout.row_size, components, vtk->err) ||
-        !model_alloc_points(vtk->model, roles, vtk->err))
-        return false;
-    return vtk->values.encoding == ENCODING_TEXT ? read_text_rows(vtk, &layout, roles)
-                                                 : points_read_binary(&vtk->values, &layout, vtk->model, vtk->err);
+    return values_expect(&vtk->values, vtk->model->point_count, layout.row_size, components, vtk->err) &&
+           model_alloc_points(vtk->model, roles, vtk->err) && points_read(&vtk->values, &layout, vtk->model, vtk->err);
 }
 
 // As text each has a line. In binary the top two bits of a string's length say how many bytes that length takes.

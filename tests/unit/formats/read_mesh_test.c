@@ -260,6 +260,21 @@ TEST(a_spoilt_normal_gives_way_to_the_faces_own)
     mesh_free(&mesh);
 }
 
+TEST(the_hub_of_a_fan_has_a_vertex_for_each_of_its_uvs)
+{
+    enum { UVS = 100 };
+    Buffer file = {0};
+    PRINT(&file, TRIANGLE);
+    for (int uv = 1; uv <= UVS; uv++)
+        PRINT(&file, "vt %d 0\nf 1/%d 2/1 3/1\nf 1/1 2/1 3/1\nf 1/%d 2/1 3/1\n", uv, uv, MAX(uv - 20, 1));
+    Mesh mesh = mesh_from("", buffer_bytes(&file));
+    assert_int_equal(mesh.split_count, UVS - 1);
+    for (int uv = 1; uv <= UVS; uv++)
+        assert_true(mesh.uvs[2 * mesh.indices[9 * uv - 3]] == (float)MAX(uv - 20, 1));
+    mesh_free(&mesh);
+    buffer_free(&file);
+}
+
 TEST(obj_colours_may_be_fractions_or_bytes)
 {
     const char *const files[] = {"v 0 0 0 1 0.2 0\nv 1 0 0\nv 0 1 0 1\nf 1 2 3",
@@ -316,6 +331,7 @@ int main(void)
         cmocka_unit_test(concave_polygons_are_covered_exactly_once),
         cmocka_unit_test(a_point_is_split_only_where_its_normals_or_uvs_really_differ),
         cmocka_unit_test(a_spoilt_normal_gives_way_to_the_faces_own),
+        cmocka_unit_test(the_hub_of_a_fan_has_a_vertex_for_each_of_its_uvs),
         cmocka_unit_test(obj_colours_may_be_fractions_or_bytes),
         cmocka_unit_test(a_bad_mesh_is_refused_by_line),
         cmocka_unit_test(the_first_of_many_errors_is_reported_at_any_thread_count),

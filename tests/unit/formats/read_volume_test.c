@@ -43,6 +43,31 @@ TEST(samples_that_are_not_finite_take_the_ends_of_the_range)
     asset_free(&asset);
 }
 
+TEST(long_text_keeps_its_order_and_names_the_line_of_a_fault)
+{
+    enum { COUNT = 40 * 40 * 40 };
+    for (int commas = 0; commas < 2; commas++) {
+        Buffer file = {0};
+        assert_succeeds(
+            buffer_print(&file, &err, "NRRD0004\ntype: int\ndimension: 3\nsizes: 40 40 40\nencoding: text\n\n"));
+        for (int i = 0; i < COUNT; i++) // The first 1,000 are as dense as words can be.
+            assert_succeeds(buffer_print(&file, &err, "%*d%s", i < 1000 ? 0 : i % 11, i < 1000 ? i % 10 : i,
+                                         i % 8 == 7 ? "\n"
+                                         : commas   ? ","
+                                                    : " "));
+        Asset asset;
+        assert_succeeds(asset_read_checked("", buffer_bytes(&file), &asset, &err));
+        for (int i = 0; i < COUNT; i++)
+            assert_true(asset.volume.values[i] == (float)(i < 1000 ? i % 10 : i));
+        asset_free(&asset);
+        assert_fails_with(asset_read_checked("", (Bytes){file.data, file.size / 2}, &asset, &err), ERROR_UNREADABLE,
+                          "ends early");
+        file.data[file.size - 2] = 'o';
+        assert_fails_with(asset_read_checked("", buffer_bytes(&file), &asset, &err), ERROR_UNREADABLE, "line 8006:");
+        buffer_free(&file);
+    }
+}
+
 TEST(a_bad_volume_is_refused_with_its_cause)
 {
     const char *const cases[][3] = {
@@ -71,6 +96,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_way_to_place_a_grid_is_honoured),
         cmocka_unit_test(samples_that_are_not_finite_take_the_ends_of_the_range),
+        cmocka_unit_test(long_text_keeps_its_order_and_names_the_line_of_a_fault),
         cmocka_unit_test(a_bad_volume_is_refused_with_its_cause),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
