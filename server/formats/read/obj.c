@@ -211,10 +211,15 @@ static bool parse_piece(void *context, Span span)
     return ok;
 }
 
+static bool is_not_continued(Slice line)
+{
+    return !slice_is_empty(line) && line.end[-1] != '\\';
+}
+
 static bool obj_read(Slice file, Model *out, Error *err)
 {
     Obj obj = {.file = file, .model = out};
-    bool ok = (obj.pieces = slice_split(file, &obj.piece_count, err)) &&
+    bool ok = (obj.pieces = slice_split(file, is_not_continued, &obj.piece_count, err)) &&
               mem_reserve(&obj.counts, obj.piece_count, err) && spans_for(obj.piece_count, 1, count_piece, &obj, err);
     if (ok)
         sum_counts(&obj);

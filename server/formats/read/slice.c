@@ -115,20 +115,20 @@ bool slice_number(Slice word, double *out)
     return true;
 }
 
-static Slice take_piece(Slice *rest)
+static Slice take_piece(Slice *rest, bool (*may_end)(Slice line))
 {
     const char *start = rest->at;
     rest->at = slice_head(*rest, PIECE_BYTES).end;
     slice_until(rest, '\n');
-    for (Slice line = {rest->at, rest->at}; !slice_is_empty(*rest) && (slice_is_empty(line) || line.end[-1] == '\\');)
-        line = slice_line(rest);
+    while (!slice_is_empty(*rest) && !may_end(slice_line(rest)))
+        continue;
     return (Slice){start, rest->at};
 }
 
-Slice *slice_split(Slice text, size_t *count, Error *err)
+Slice *slice_split(Slice text, bool (*may_end)(Slice line), size_t *count, Error *err)
 {
     Slice *pieces = mem_alloc(howmany(slice_size(text), PIECE_BYTES), sizeof(Slice), err);
     for (*count = 0; pieces && !slice_is_empty(text); ++*count)
-        pieces[*count] = take_piece(&text);
+        pieces[*count] = take_piece(&text, may_end);
     return pieces;
 }

@@ -142,6 +142,6 @@ MUST_USE bool slice_count(Slice word, size_t *out);
 // Whether the word is a number, with a point or a comma as its decimal mark. "nan" and "inf" are numbers.
 MUST_USE bool slice_number(Slice word, double *out);
 
-// Cuts text into pieces of whole lines, for the cores to share. No piece ends on a line that ends in a backslash.
-// The caller frees the array.
-MUST_USE Slice *slice_split(Slice text, size_t *count, Error *err);
+// Cuts text into pieces of whole lines, for the cores to share. Each but the last ends on a line that `may_end`
+// accepts, trimmed. The caller frees the array.
+MUST_USE Slice *slice_split(Slice text, bool (*may_end)(Slice line), size_t *count, Error *err);

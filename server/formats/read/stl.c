@@ -88,19 +88,68 @@ static bool read_text_facet(Values *values, Numbering *points, Model *model, Err
     }
 }
 
-static bool read_text(Slice file, Numbering *points, Model *model, Error *err)
+static bool read_facets(Values values, Numbering *points, Model *model, Error *err)
 {
-    Values values = {file, file, ENCODING_TEXT};
     for (Slice word; !slice_is_empty(word = slice_word(&values.rest));) {
         if (slice_starts(word, "solid") || slice_starts(word, "end") || slice_is(word, "color"))
             slice_line(&values.rest);
         else if (!slice_is(word, "facet"))
-            return slice_fail(file, word.at, err, "\"%.*s\" is not STL; a \"solid\" or \"facet\" should start here",
-                              SLICE_SHOWN(word));
+            return slice_fail(values.file, word.at, err,
+                              "\"%.*s\" is not STL; a \"solid\" or \"facet\" should start here", SLICE_SHOWN(word));
         else if (!read_text_facet(&values, points, model, err))
             return false;
     }
     return true;
+}
+
+// Each piece of the text is parsed and welded by itself, in parallel. Only its distinct points are then welded again.
+typedef struct Pieces {
+    Slice file, *texts;
+    Model *models;
+} Pieces;
+
+static bool ends_facet(Slice line)
+{
+    return slice_is(line, "endfacet");
+}
+
+static bool read_piece(void *context, Span span)
+{
+    const Pieces *pieces = context;
+    Numbering points = {0};
+    Model model = {0};
+    bool ok = read_facets((Values){pieces->file, pieces->texts[span.index], ENCODING_TEXT}, &points, &model, span.err);
+    weld_finish(&points, &model);
+    pieces->models[span.index] = model;
+    return ok;
+}
+
+static bool append_piece(const Model *piece, Numbering *points, Model *model, Error *err)
+{
+    uint32_t *numbers = mem_alloc(piece->point_count, sizeof *numbers, err);
+    bool ok = numbers && numbering_add_batch(points, piece->points, piece->point_count, sizeof(Vec3), numbers, err);
+    for (size_t face = 0, corner = 0; ok && face < piece->face_count; face++) {
+        for (; ok && corner < piece->face_ends[face]; corner++)
+            ok = model_add_corner(model, numbers[piece->corner_points[corner]], err);
+        ok = ok && model_end_face(model, err);
+    }
+    mem_free(numbers);
+    return ok;
+}
+
+static bool read_text(Slice file, Numbering *points, Model *model, Error *err)
+{
+    size_t count;
+    Pieces pieces = {file, slice_split(file, ends_facet, &count, err), NULL};
+    bool ok = pieces.texts && (pieces.models = mem_alloc_zeroed(count, sizeof(Model), err)) &&
+              spans_for(count, 1, read_piece, &pieces, err);
+    for (size_t i = 0; pieces.models && i < count; i++) {
+        ok = ok && append_piece(&pieces.models[i], points, model, err);
+        model_free(&pieces.models[i]);
+    }
+    mem_free(pieces.texts);
+    mem_free(pieces.models);
+    return ok;
 }
 
 static bool stl_read(Slice file, Model *out, Error *err)

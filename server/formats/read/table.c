@@ -168,10 +168,15 @@ static void number_rows(Table *table)
     }
 }
 
+static bool is_not_empty(Slice line)
+{
+    return !slice_is_empty(line);
+}
+
 static bool read_rows(Table *table, Error *err)
 {
     Model *model = table->model;
-    table->texts = slice_split(table->layout.body, &table->piece_count, err);
+    table->texts = slice_split(table->layout.body, is_not_empty, &table->piece_count, err);
     if (!table->texts || !mem_reserve(&table->pieces, table->piece_count, err) ||
         !spans_for(table->piece_count, 1, count_piece, table, err))
         return false;
