@@ -148,7 +148,7 @@ static void parse_floats(Slice arguments, int count, float *out)
 // Takes an index, which counts from 1, or back from the latest if it is negative. False if it names nothing.
 ALWAYS_INLINE bool take_index(Slice *word, size_t so_far, size_t total, uint32_t *out)
 {
-    bool backward = !slice_take(word, '+') && slice_take(word, '-');
+    bool backward = slice_take_minus(word);
     const char *start = word->at;
     uint64_t number = slice_digits(word, 0), index = backward ? so_far - number : number - 1;
     *out = number ? (uint32_t)index : MODEL_NO_INDEX;

@@ -1,6 +1,5 @@
 #include "formats/read/slice.h"
 
-#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -82,37 +81,10 @@ static bool rare_number(Slice word, double *out)
     return end == to;
 }
 
-ALWAYS_INLINE bool take_minus(Slice *rest)
-{
-    return !slice_take(rest, '+') && slice_take(rest, '-');
-}
-
-// Digits and a power of ten that are both exact in a double give the nearest double in one operation (Clinger, 1990).
-// Past 15 digits the result may be one double off, which is far finer than the floats that it becomes.
 bool slice_number(Slice word, double *out)
 {
-    static const double tens[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
-                                  1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
     Slice rest = word;
-    double sign = 1 - 2 * take_minus(&rest);
-    const char *start = rest.at;
-    uint64_t digits = slice_digits(&rest, 0);
-    ptrdiff_t digit_count = rest.at - start, exponent = 0;
-    if (slice_take(&rest, '.') || slice_take(&rest, ',')) {
-        start = rest.at;
-        digits = slice_digits(&rest, digits);
-        digit_count += rest.at - start;
-        exponent = start - rest.at;
-    }
-    if (slice_size(rest) > 1 && slice_size(rest) < 6 && (*rest.at | 0x20) == 'e' && is_digit(rest.end[-1])) {
-        rest.at++;
-        bool negative = take_minus(&rest);
-        exponent += (1 - 2 * negative) * (ptrdiff_t)slice_digits(&rest, 0);
-    }
-    if (!slice_is_empty(rest) || digit_count == 0 || digit_count > 19 || labs(exponent) > 22)
-        return rare_number(word, out);
-    *out = sign * (exponent < 0 ? (double)digits / tens[-exponent] : (double)digits * tens[exponent]);
-    return true;
+    return (slice_take_number(&rest, true, out) && slice_is_empty(rest)) || rare_number(word, out);
 }
 
 static Slice take_piece(Slice *rest, bool (*may_end)(Slice line))

@@ -1,6 +1,7 @@
 // Taking text apart into lines, words and numbers, without copying it. All reentrant.
 #pragma once
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -131,6 +132,43 @@ ALWAYS_INLINE bool slice_take(Slice *rest, char letter)
     bool found = rest->at < rest->end && *rest->at == letter;
     rest->at += found;
     return found;
+}
+
+// Takes any sign, and says whether it was a minus.
+ALWAYS_INLINE bool slice_take_minus(Slice *rest)
+{
+    return !slice_take(rest, '+') && slice_take(rest, '-');
+}
+
+// Takes a number in the usual spellings; after a failure `rest` is of no use.
+// Digits and a power of ten that are both exact in a double give the nearest double in one operation (Clinger, 1990).
+// Past 15 digits the result may be one double off, which is far finer than the floats that it becomes.
+ALWAYS_INLINE bool slice_take_number(Slice *rest, bool decimal_commas, double *out)
+{
+    static const double tens[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
+                                  1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+    double sign = 1 - 2 * slice_take_minus(rest);
+    const char *start = rest->at;
+    uint64_t digits = slice_digits(rest, 0);
+    ptrdiff_t digit_count = rest->at - start, exponent = 0;
+    if (slice_take(rest, '.') || (decimal_commas && slice_take(rest, ','))) {
+        start = rest->at;
+        digits = slice_digits(rest, digits);
+        digit_count += rest->at - start;
+        exponent = start - rest->at;
+    }
+    if (slice_take(rest, 'e') || slice_take(rest, 'E')) {
+        int direction = 1 - 2 * slice_take_minus(rest);
+        start = rest->at;
+        uint64_t power = slice_digits(rest, 0);
+        if (rest->at == start || rest->at - start > 3)
+            return false;
+        exponent += direction * (ptrdiff_t)power;
+    }
+    if (digit_count == 0 || digit_count > 19 || labs(exponent) > 22)
+        return false;
+    *out = sign * (exponent < 0 ? (double)digits / tens[-exponent] : (double)digits * tens[exponent]);
+    return true;
 }
 
 // Takes `count` words, far faster than one by one. False if there are fewer.

@@ -75,6 +75,20 @@ static bool refuse_width(const Table *table, const char *row, size_t cells, Erro
                       cells > layout->column_count && layout->separator == ',' ? "; quote any cell with a comma" : "");
 }
 
+// Takes the usual cell in one pass: a bare number that tells nothing new about the file's marks.
+ALWAYS_INLINE bool take_plain_cell(const Table *table, const MarkEvidence *marks, Slice *rest, double *out)
+{
+    Slice after = *rest;
+    if (table->thousands != MARK_NONE || !marks->decimal[MARK_POINT].at || !slice_take_number(&after, false, out) ||
+        (after.at - rest->at > 4 && after.at[-4] == '.' && !marks->doubtful[MARK_POINT].at))
+        return false;
+    slice_take(&after, '\r');
+    if (!slice_is_empty(after) && *after.at != '\n' && !slice_take(&after, table->layout.separator))
+        return false;
+    *rest = after;
+    return true;
+}
+
 // Between white space a missing cell would shift the others, so there the count must be exact.
 static bool parse_row(const Table *table, Slice *rest, size_t point, MarkEvidence *marks, Error *err)
 {
@@ -82,11 +96,16 @@ static bool parse_row(const Table *table, Slice *rest, size_t point, MarkEvidenc
     const char *row = rest->at;
     double numbers[ROLE_NONE];
     size_t cells = 0, filled = 0, found = 0;
-    for (Slice cell; table_cell(rest, layout->separator, &cell); cells++) {
-        filled = slice_is_empty(cell) ? filled : cells + 1;
-        if (found < table->role_count && cells == layout->columns[table->order[found]] &&
-            !parse_cell(table, cell, marks, &numbers[table->order[found++]], err))
+    for (Slice cell = {0};; cells++) {
+        bool wanted = found < table->role_count && cells == layout->columns[table->order[found]];
+        double *number = wanted ? &numbers[table->order[found]] : NULL;
+        bool plain = wanted && take_plain_cell(table, marks, rest, number);
+        if (!plain && !table_cell(rest, layout->separator, &cell))
+            break;
+        if (wanted && !plain && !parse_cell(table, cell, marks, number, err))
             return false;
+        filled = wanted || !slice_is_empty(cell) ? cells + 1 : filled;
+        found += wanted;
     }
     if (found < table->role_count || filled > layout->column_count ||
         (layout->separator == TABLE_BLANKS && cells < layout->column_count))
