@@ -148,6 +148,21 @@ TEST(a_ply_means_the_same_in_every_layout)
     }
 }
 
+TEST(a_text_ply_may_have_one_quad_among_its_triangles)
+{
+    enum { FACES = 40000, QUAD = 20000 };
+    Buffer file = {0};
+    PRINT(&file, "ply\nformat ascii 1.0\nelement vertex 4\n" PLY_XYZ "element face %d\n", FACES);
+    PRINT(&file, "property list uchar int vertex_indices\nend_header\n0 0 0\n1 0 0\n1 1 0\n0 1 0\n");
+    for (int face = 0; face < FACES; face++)
+        PRINT(&file, face == QUAD ? "4 0 1 2 3\n" : "3 3 1 2\n");
+    Mesh mesh = mesh_from("", buffer_bytes(&file));
+    assert_int_equal(mesh.triangle_count, FACES + 1);
+    assert_memory_equal(&mesh.indices[3 * QUAD], ((uint32_t[]){0, 1, 2, 0, 2, 3, 3, 1, 2}), 36);
+    mesh_free(&mesh);
+    buffer_free(&file);
+}
+
 TEST(stl_points_are_welded_in_the_order_of_first_use)
 {
     enum { POINTS = 3000 };
@@ -327,6 +342,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_obj_means_the_same_however_it_is_spelled_and_cut_into_pieces),
         cmocka_unit_test(a_ply_means_the_same_in_every_layout),
+        cmocka_unit_test(a_text_ply_may_have_one_quad_among_its_triangles),
         cmocka_unit_test(stl_points_are_welded_in_the_order_of_first_use),
         cmocka_unit_test(concave_polygons_are_covered_exactly_once),
         cmocka_unit_test(a_point_is_split_only_where_its_normals_or_uvs_really_differ),

@@ -1,6 +1,7 @@
 #include "geometry/morph/solid.h"
 
 #include "base/hash.h"
+#include "geometry/morph/distance_lines.h"
 #include "geometry/morph/shapes.h"
 #include "geometry/morph/transform.h"
 #include "tests/unit/support/check.h"
@@ -145,10 +146,35 @@ TEST(a_speck_between_the_samples_is_kept)
     assert_float_equal(worst_error(&heap, thickened_speck), 0, 0.87);
 }
 
+// Lines that have nothing in common, some with no source at all, are the worst case for the search that they share.
+TEST(spreading_finds_what_trying_every_source_finds)
+{
+    enum { LONGEST = 70 };
+    for (Random random = {.seed = 0}; random.seed < 400; random.seed++) {
+        int length = 1 + (int)random.seed % LONGEST, count = 1 + (int)(random_bits(&random) % LANES);
+        float from[LONGEST * LANES], to[LONGEST * LANES];
+        for (int i = 0; i < length * count; i++) {
+            from[i] = random_bits(&random) % (1 + random.seed / 4) ? FAR : (float)(random_bits(&random) % 900);
+            to[i] = 1000;
+        }
+        Lines lines = {from, to, random.seed % 2 ? 1 : count, random.seed % 2 ? length : 1, length, count, true};
+        SIMD(lines_spread)(lines);
+        for (int i = 0; i < length * count; i++) {
+            int sample = i % length;
+            ptrdiff_t start = i / length * lines.across;
+            float least = 1000;
+            for (int source = 0; source < length; source++)
+                least = MIN(least, from[start + source * lines.along] + (float)((sample - source) * (sample - source)));
+            assert_true(to[start + sample * lines.along] == least);
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(depth_is_the_true_distance_either_way_out),
+        cmocka_unit_test(spreading_finds_what_trying_every_source_finds),
         cmocka_unit_test(a_cavity_stays_empty),
         cmocka_unit_test(buried_faces_leave_no_trace),
         cmocka_unit_test(holes_and_flipped_faces_do_not_leak),
