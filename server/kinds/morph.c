@@ -10,7 +10,7 @@
 #include "geometry/morph/pose_blend.h"
 #include "geometry/morph/shapes.h"
 #include "geometry/morph/timeline.h"
-#include "kinds/kind.h"
+#include "kinds/scene.h"
 
 enum { MOST_MESHES = 256 };
 #define CACHE_BYTES (512 * MIB)
@@ -88,6 +88,7 @@ typedef struct Recipe {
 typedef struct Setup {
     FieldMorph *field;
     PoseBlend poses;
+    Outline outline; // Of all the meshes.
 } Setup;
 
 typedef struct MorphState {
@@ -273,11 +274,32 @@ static bool setup_build(const Recipe *recipe, const Mesh *const *meshes, Setup *
     return out->field != NULL;
 }
 
+static bool setup_mesh(const Setup *setup, size_t from, double t, Mesh *out, Error *err)
+{
+    return setup->field ? field_morph_mesh(setup->field, from, t, out, err)
+                        : pose_blend_frame(&setup->poses, from, t, out, err);
+}
+
+static bool setup_outline(Setup *setup, size_t count, Error *err)
+{
+    if (!outline_begin(setup->field ? field_morph_bounds(setup->field) : setup->poses.bounds, &setup->outline, err))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        Mesh mesh;
+        if (!setup_mesh(setup, i ? i - 1 : 0, i ? 1 : 0, &mesh, err))
+            return false;
+        outline_add(&setup->outline, &mesh);
+        mesh_free(&mesh);
+    }
+    return true;
+}
+
 static void setup_destroy(void *value)
 {
     Setup *setup = value;
     field_morph_free(setup->field);
     pose_blend_free(&setup->poses);
+    mem_free(setup->outline.centres);
     mem_free(setup);
 }
 
@@ -288,7 +310,7 @@ static Setup *setup_create(Store *store, const Recipe *recipe, Error *err)
     for (size_t i = 0; loaded && i < recipe->count; i++)
         loaded = load_source(store, recipe->sources[i].name, &sources, i, err);
     Setup *setup = loaded ? mem_alloc_zeroed(1, sizeof *setup, err) : NULL;
-    if (setup && !setup_build(recipe, sources.meshes, setup, err)) {
+    if (setup && !(setup_build(recipe, sources.meshes, setup, err) && setup_outline(setup, recipe->count, err))) {
         setup_destroy(setup);
         setup = NULL;
     }
@@ -314,8 +336,8 @@ static CacheEntry *setup_hold(Store *store, const Recipe *recipe, Error *err)
     Setup *setup = cache && !entry ? setup_create(store, recipe, err) : NULL;
     if (!setup)
         return entry;
-    return cache_store(cache, key, setup,
-                       setup->field ? field_morph_bytes(setup->field) : pose_blend_bytes(&setup->poses), err);
+    size_t bytes = setup->field ? field_morph_bytes(setup->field) : pose_blend_bytes(&setup->poses);
+    return cache_store(cache, key, setup, bytes + mem_size(setup->outline.centres), err);
 }
 
 static bool morph_prepare(Scene *scene, Error *err)
@@ -325,9 +347,10 @@ static bool morph_prepare(Scene *scene, Error *err)
         return false;
     const Setup *setup = state->setup = cache_value(state->entry);
     scene->method = method_names[setup->field ? METHOD_FIELD : METHOD_VERTEX];
-    scene->bounds = setup->field ? field_morph_bounds(setup->field) : setup->poses.bounds;
+    scene->bounds = setup->outline.bounds;
     scene->look.style = STYLE_STUDIO;
     scene->look.tint = (Color){52, 186, 158, 255};
+    scene_aim(scene, setup->outline);
     if (setup->field)
         return true;
     state->animation = (MeshAnimation){.pose_count = setup->poses.pose_count, .poses = setup->poses.poses};
@@ -346,8 +369,7 @@ static bool morph_mesh(Scene *scene, double time, Mesh *out, Error *err)
 {
     const MorphState *state = scene->state;
     Phase phase = timeline_phase(&state->timeline, time);
-    return state->setup->field ? field_morph_mesh(state->setup->field, phase.from, phase.t, out, err)
-                               : pose_blend_frame(&state->setup->poses, phase.from, phase.t, out, err);
+    return setup_mesh(state->setup, phase.from, phase.t, out, err);
 }
 
 static bool morph_grid(Scene *scene, double time, Frame *out, Error *err)
