@@ -34,6 +34,11 @@ def test_every_mesh_format_holds_the_same_mesh(daemon, validate_glb):
     assert np.abs(stl_facets(stl)[:, 0] - faces / np.linalg.norm(faces, axis=1, keepdims=True)).max() < 1e-6
 
 
+def test_jpeg_is_another_name_for_jpg(daemon):
+    job = daemon.job("metaballs", ["jpeg", "jpg"], **BALL)
+    assert job["formats"] == ["jpg"] and daemon.files(job) == [daemon.run("metaballs.jpeg", **BALL)]
+
+
 def test_an_empty_mesh_is_a_valid_file(daemon, validate_glb):
     nothing = {"volume": daemon.upload(write_nrrd(np.arange(8).reshape(2, 2, 2)), "a.nrrd")["id"], "surface_level": 9}
     assert validate_glb(daemon.run("volume.glb", **nothing))["totalTriangleCount"] == 0
