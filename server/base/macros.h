@@ -13,6 +13,11 @@
 #define CLAMP(value, low, high) MIN(MAX(value, low), high)
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b))) // -1, 0 or 1, as qsort() wants.
 
+// The numbers of the bits of a 64-bit set, lowest first. `set` is read once.
+#define EACH_BIT(bit, set)                                                                                             \
+    for (uint64_t bit##_rest = (set), bit; bit##_rest && (bit = (uint64_t)__builtin_ctzll(bit##_rest), true);          \
+         bit##_rest &= bit##_rest - 1)
+
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
 #define GIB ((size_t)1 << 30)

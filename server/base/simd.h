@@ -42,6 +42,7 @@ typedef int32_t I32x8 __attribute__((vector_size(32))); // Also a comparison's r
 typedef uint32_t U32x8 __attribute__((vector_size(32)));
 typedef float F32x4 __attribute__((vector_size(16)));
 typedef double F64x4 __attribute__((vector_size(32)));
+typedef double F64x8 __attribute__((vector_size(64)));
 typedef uint8_t U8x8 __attribute__((vector_size(8)));
 
 #define LANE_INDICES ((I32x8){0, 1, 2, 3, 4, 5, 6, 7})
@@ -170,6 +171,29 @@ ALWAYS_INLINE F32x8 f32x8_floor(F32x8 lanes)
         lanes[lane] = floorf(lanes[lane]);
     return lanes;
 #endif
+}
+
+ALWAYS_INLINE F64x8 f64x8_floor(F64x8 lanes)
+{
+#ifdef __AVX2__
+    union {
+        F64x8 whole;
+        __m256d halves[2];
+    } parts = {lanes};
+    parts.halves[0] = _mm256_floor_pd(parts.halves[0]);
+    parts.halves[1] = _mm256_floor_pd(parts.halves[1]);
+    return parts.whole;
+#else
+    EACH_LANE (lane)
+        lanes[lane] = floor(lanes[lane]);
+    return lanes;
+#endif
+}
+
+// Lane i is first + i·step.
+ALWAYS_INLINE F64x8 f64x8_steps(double first, double step)
+{
+    return first + (F64x8){0, 1, 2, 3, 4, 5, 6, 7} * step;
 }
 
 // a·b + c, in one rounding where the processor can. For pictures only: meshes must not depend on that.

@@ -1,7 +1,5 @@
 #include "geometry/edits.h"
 
-#include <stdlib.h>
-
 #include "base/limits.h"
 #include "base/memory.h"
 #include "geometry/sort.h"
@@ -11,8 +9,7 @@ _Static_assert(LIMIT_EDITS <= 1 << INDEX_BITS, "an edit's index fits below its M
 
 Box edit_reach(const Edit *edit)
 {
-    // The extra cell and part in a million are for rounding, as samples measure their depth in floats.
-    Vec3 half = vec3_add_scaled(vec3_all(EDIT_MARGIN + 1), edit->half_size, 1 + 1e-6);
+    Vec3 half = edit_half_reach(edit);
     return (Box){vec3_sub(edit->center, half), vec3_add(edit->center, half)};
 }
 
@@ -97,16 +94,19 @@ bool edits_touch(const Edits *edits, EditOp op, Box box)
     return false;
 }
 
-static int compare_indices(const void *a, const void *b)
-{
-    return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
-}
-
+// The tree finds them in its own order, and a set of bits puts them back in theirs.
 size_t edits_find(const Edits *edits, Box box, uint32_t *found)
 {
-    size_t count = 0;
-    for (size_t node = edits->count > 0; (node = next_leaf(edits, &box, node)); node = next_subtree(node))
-        found[count++] = edits->order[node - edits->leaf_count];
-    qsort(found, count, sizeof *found, compare_indices);
+    uint64_t reached[howmany(LIMIT_EDITS, 64)];
+    size_t word_count = howmany(edits->count, 64), count = 0;
+    memset(reached, 0, word_count * sizeof *reached);
+    for (size_t node = edits->count > 0; (node = next_leaf(edits, &box, node)); node = next_subtree(node)) {
+        uint32_t index = edits->order[node - edits->leaf_count];
+        reached[index / 64] |= (uint64_t)1 << index % 64;
+    }
+    for (size_t word = 0; word < word_count; word++) {
+        EACH_BIT (bit, reached[word])
+            found[count++] = (uint32_t)(64 * word + bit);
+    }
     return count;
 }

@@ -1,8 +1,7 @@
 // Brushes that add to a field or dig into it, indexed so that a box finds its few among thousands. All reentrant.
 #pragma once
 
-#include "base/error.h"
-#include "base/vec.h"
+#include "geometry/region.h"
 
 typedef enum EditOp { EDIT_ADD, EDIT_DIG } EditOp;
 typedef enum EditShape { EDIT_SPHERE, EDIT_BOX } EditShape;
@@ -31,8 +30,18 @@ typedef struct Edits {
 MUST_USE bool edits_index(Edits *edits, Error *err);
 void edits_free(Edits *edits);
 
+// How far from its centre an edit can change a value. What is added is for rounding: samples measure depth in floats.
+static inline Vec3 edit_half_reach(const Edit *edit)
+{
+    return vec3_add_scaled(vec3_all(EDIT_MARGIN + 0.01), edit->half_size, 1 + 1e-6);
+}
+
 // All that the edit can change.
 Box edit_reach(const Edit *edit);
+
+// Applies it to some rows of plane z of a region, in which the surface is at `level`.
+SIMD_DECLARE(void, edit_apply,
+             (const Edit *edit, float level, const Region *region, int z, int first_row, int end_row, float *plane));
 
 // Whether an edit of this kind reaches into the box.
 bool edits_touch(const Edits *edits, EditOp op, Box box);

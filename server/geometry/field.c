@@ -59,14 +59,14 @@ void field_free(Field *field)
     *field = (Field){0};
 }
 
-Filling field_filling(const Field *field, Reach reach)
+Filling field_filling(const Field *field, Box box)
 {
-    Interval density = SIMD(field_node_bounds)(field->root, &reach);
-    if (density.low > field->level && !edits_touch(&field->edits, EDIT_DIG, reach.box))
-        return FILLING_SOLID;
-    if (density.high <= field->level && !edits_touch(&field->edits, EDIT_ADD, reach.box))
-        return FILLING_EMPTY;
-    return FILLING_UNKNOWN;
+    Intervals density;
+    SIMD(field_node_bounds)(field->root, &(Reach){.first = box}, &density);
+    Filling filling = field_filling_for(field, density.low[0], density.high[0]);
+    if (filling == FILLING_UNKNOWN || edits_touch(&field->edits, filling == FILLING_SOLID ? EDIT_DIG : EDIT_ADD, box))
+        return FILLING_UNKNOWN;
+    return filling;
 }
 
 // By bisection, how many of `most` layers from one face of the box are proved to be filled alike.
@@ -78,7 +78,7 @@ static int64_t uniform_layers(const Field *field, Box box, double signed_step, i
         double end = start + (double)(tried - 1) * signed_step;
         box.low.y = MIN(start, end);
         box.high.y = MAX(start, end);
-        Filling found = field_filling(field, (Reach){.box = box});
+        Filling found = field_filling(field, box);
         if (found == FILLING_UNKNOWN) {
             doubted = tried;
         } else {

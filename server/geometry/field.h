@@ -57,13 +57,29 @@ MUST_USE FieldNode *field_add(Field *field, FieldNode *parent, FieldNode node, E
 MUST_USE bool field_finish(Field *field, Error *err);
 void field_free(Field *field);
 
-// Bounds on a node's value.
-SIMD_DECLARE(Interval, field_node_bounds, (const FieldNode *node, const Reach *reach));
+// Eight boxes in a row along x, whose points a warp may have shifted.
+typedef struct Reach {
+    Box first;
+    double spacing; // 0 makes them one box.
+    bool warped;
+    Intervals shift[3];
+    const Intervals *const *measured; // NULL, or by node: known bounds on its samples here, or NULL.
+} Reach;
 
+// Bounds on a node's value in each box.
+SIMD_DECLARE(void, field_node_bounds, (const FieldNode *node, const Reach *reach, Intervals *out));
+
+// Where two parts differ, the & of their fillings is unknown.
 typedef enum Filling { FILLING_UNKNOWN, FILLING_EMPTY, FILLING_SOLID } Filling;
 
-// What can be proved of every point within reach.
-Filling field_filling(const Field *field, Reach reach);
+// What bounds on the density prove, before edits.
+static inline Filling field_filling_for(const Field *field, float low, float high)
+{
+    return (Filling)((low > field->level) * FILLING_SOLID | (high <= field->level) * FILLING_EMPTY);
+}
+
+// What can be proved of every point in the box.
+Filling field_filling(const Field *field, Box box);
 
 // The heights between which the surface may lie within the box, to a whole number of steps from the box's bottom.
 typedef struct Band {

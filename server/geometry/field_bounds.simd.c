@@ -1,4 +1,4 @@
-// Interval bounds on a graph, which let whole chunks and most rows go unsampled.
+// Interval bounds on a graph, which let whole chunks and most bricks go unsampled.
 //
 // Each node is evaluated, by the code that samples it, at the corners of its inputs' ranges. That bounds it because
 // every node is monotonic in each input, or in that input's size. Rounding can bend that by a few units in the last
@@ -7,59 +7,82 @@
 
 #define ROUNDING_ALLOWANCE 1e-5f
 
-static Interval shape_bounds(const FieldNode *node, const Reach *reach)
+static Intervals node_bounds(const FieldNode *node, const Reach *reach);
+
+static Intervals shape_bounds(const FieldNode *node, const Reach *reach)
 {
-    F32x8 corners[3];
+    F32x8 deepest[3], shallowest[3];
     for (int axis = 0; axis < 3; axis++) {
-        Interval offset = {(float)(reach->box.low.at[axis] - node->center.at[axis]) + reach->shift[axis].low,
-                           (float)(reach->box.high.at[axis] - node->center.at[axis]) + reach->shift[axis].high};
-        corners[axis] = interval_at_corners(node->op == FIELD_PLANE ? offset : interval_abs(offset), axis);
+        double center = node->center.at[axis], spacing = axis == 0 ? reach->spacing : 0;
+        Intervals offset = {offsets_from(center, reach->first.low.at[axis], spacing) + reach->shift[axis].low,
+                            offsets_from(center, reach->first.high.at[axis], spacing) + reach->shift[axis].high};
+        if (node->op != FIELD_PLANE)
+            offset = intervals_abs(offset);
+        deepest[axis] = node->vector[axis] < 0 ? offset.high : offset.low;
+        shallowest[axis] = node->vector[axis] < 0 ? offset.low : offset.high;
     }
-    return interval_of_lanes(shape_depth(node->op, node->vector, node->value, corners));
+    return (Intervals){shape_depth(node->op, node->vector, node->value, shallowest),
+                       shape_depth(node->op, node->vector, node->value, deepest)};
 }
 
-static Interval combine_intervals(FieldOp op, float width, Interval a, Interval b)
+// One bound serves all the boxes.
+static Intervals noise_node_bounds(const FieldNode *node, const Reach *reach)
 {
-    return interval_of_lanes(combine(op, width, interval_at_corners(a, 0), interval_at_corners(b, 1)));
+    Box all = reach->first;
+    all.high.x += (LANES - 1) * reach->spacing;
+    Interval shift[3] = {0};
+    for (int axis = 0; axis < 3 && reach->warped; axis++)
+        shift[axis] = intervals_join(reach->shift[axis]);
+    return intervals_all(SIMD(noise_bounds)(node->noise, all, shift));
 }
 
-static Interval warp_bounds(const FieldNode *node, const Reach *reach)
+ALWAYS_INLINE Intervals combine_intervals(FieldOp op, float width, Intervals a, Intervals b)
+{
+    F32x8 lows = combine(op, width, a.low, b.low), highs = combine(op, width, a.high, b.high);
+    if (op != FIELD_MULTIPLY) // The others never fall as an input rises.
+        return (Intervals){lows, highs};
+    F32x8 one = combine(op, width, a.low, b.high), other = combine(op, width, a.high, b.low);
+    return (Intervals){f32x8_min(f32x8_min(lows, highs), f32x8_min(one, other)),
+                       f32x8_max(f32x8_max(lows, highs), f32x8_max(one, other))};
+}
+
+static Intervals warp_bounds(const FieldNode *node, const Reach *reach)
 {
     Reach shifted = *reach;
     const FieldNode *input = node->input;
     for (int axis = 0; axis < 3; axis++, input = input->next) {
-        Interval shift = SIMD(field_node_bounds)(input, reach);
+        Intervals shift = node_bounds(input, reach);
         shifted.shift[axis] = reach->warped ? combine_intervals(FIELD_ADD, 0, reach->shift[axis], shift) : shift;
     }
     shifted.warped = true;
-    return SIMD(field_node_bounds)(input, &shifted);
+    return node_bounds(input, &shifted);
 }
 
-static Interval allow_rounding(Interval interval, float size)
+ALWAYS_INLINE Intervals allow_rounding(Intervals exact, float size)
 {
-    float allowance = ROUNDING_ALLOWANCE * (interval_abs(interval).high + fabsf(size));
-    return (Interval){interval.low - allowance, interval.high + allowance};
+    F32x8 allowance = ROUNDING_ALLOWANCE * (intervals_abs(exact).high + fabsf(size));
+    return (Intervals){exact.low - allowance, exact.high + allowance};
 }
 
-static Interval combined_bounds(const FieldNode *node, const Reach *reach)
+static Intervals combined_bounds(const FieldNode *node, const Reach *reach)
 {
-    Interval so_far = SIMD(field_node_bounds)(node->input, reach);
+    Intervals so_far = node_bounds(node->input, reach);
     for (const FieldNode *input = node->input->next; input; input = input->next) {
-        so_far = combine_intervals(node->op, node->value, so_far, SIMD(field_node_bounds)(input, reach));
+        so_far = combine_intervals(node->op, node->value, so_far, node_bounds(input, reach));
         so_far = allow_rounding(so_far, node->value);
     }
     return so_far;
 }
 
-Interval SIMD(field_node_bounds)(const FieldNode *node, const Reach *reach)
+static Intervals node_bounds(const FieldNode *node, const Reach *reach)
 {
-    if (reach->measured && reach->measured[node->index].low <= reach->measured[node->index].high)
-        return allow_rounding(reach->measured[node->index], 0);
+    if (reach->measured && reach->measured[node->index])
+        return allow_rounding(*reach->measured[node->index], 0);
     switch (node->op) {
     case FIELD_CONSTANT:
-        return (Interval){node->value, node->value};
+        return intervals_all((Interval){node->value, node->value});
     case FIELD_NOISE:
-        return SIMD(noise_bounds)(node->noise, reach);
+        return noise_node_bounds(node, reach);
     case FIELD_SPHERE:
     case FIELD_BOX:
     case FIELD_PLANE:
@@ -67,12 +90,17 @@ Interval SIMD(field_node_bounds)(const FieldNode *node, const Reach *reach)
     case FIELD_WARP:
         return warp_bounds(node, reach);
     case FIELD_ABS:
-        return interval_abs(SIMD(field_node_bounds)(node->input, reach));
+        return intervals_abs(node_bounds(node->input, reach));
     case FIELD_TERRACE: {
-        F32x8 ends = interval_at_corners(SIMD(field_node_bounds)(node->input, reach), 0);
-        return allow_rounding(interval_of_lanes(terrace(node, ends)), node->value);
+        Intervals input = node_bounds(node->input, reach);
+        return allow_rounding((Intervals){terrace(node, input.low), terrace(node, input.high)}, node->value);
     }
     default:
         return combined_bounds(node, reach);
     }
+}
+
+void SIMD(field_node_bounds)(const FieldNode *node, const Reach *reach, Intervals *out)
+{
+    *out = node_bounds(node, reach);
 }

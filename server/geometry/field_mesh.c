@@ -6,21 +6,11 @@
 #include "geometry/march.h"
 #include "geometry/seams.h"
 
-// Planes that share one search for the rows worth sampling. A chunk has two such slabs.
-enum { BAND_PLANES = 18 };
-
-// An edge's normal reads samples up to this far from the one at its other end.
-enum { STENCIL_REACH = 2 };
-
-enum { TILES_PER_PIECE = 4 };
-
 typedef struct Worker {
     _Alignas(64) Arena arena;
     FieldSampler *sampler;
     FieldSurvey *survey;
     float *planes;
-    int band_index;
-    Band band;
 } Worker;
 
 typedef struct Sampling {
@@ -55,29 +45,11 @@ static Worker *ready_worker(const Sampling *sampling, int index, Error *err)
     Worker *worker = &sampling->workers[index];
     if (worker->planes)
         return worker;
-    worker->band_index = -1;
     size_t samples = MARCH_PLANES_HELD * plane_samples(&sampling->region);
     bool ready = (worker->sampler = field_sampler_create(sampling->field, &sampling->region, &worker->arena, err)) &&
                  (worker->survey = field_survey_create(worker->sampler, &worker->arena, err)) &&
                  (worker->planes = arena_alloc(&worker->arena, samples, sizeof(float), err));
     return ready ? worker : NULL;
-}
-
-// A wide plane of a large graph is a long step, so it is sampled in pieces.
-static bool sample_rows(FieldSampler *sampler, int z, int first, int end, float *plane, Error *err)
-{
-    for (int piece = TILES_PER_PIECE * sampler->tile_rows; first < end; first += piece) {
-        SIMD(field_sample_rows)(sampler, z, first, MIN(first + piece, end), plane);
-        if (!task_continue(err))
-            return false;
-    }
-    return true;
-}
-
-static Band band_around(const Worker *worker, int index)
-{
-    int end = MIN((index + 1) * BAND_PLANES + STENCIL_REACH, worker->sampler->region.samples[2]);
-    return field_survey_band(worker->survey, MAX(index * BAND_PLANES - STENCIL_REACH, 0), end - 1);
 }
 
 // The sampled region includes the apron, so its coordinates are one more than the mesher's.
@@ -88,21 +60,19 @@ static bool sample_plane(void *context, int worker_index, int z, Plane *out, Err
     if (!worker)
         return false;
     z += 1;
-    if (worker->band_index != z / BAND_PLANES) {
-        worker->band_index = z / BAND_PLANES;
-        worker->band = band_around(worker, worker->band_index);
-    }
-    const Band *band = &worker->band;
-    int height = sampling->region.samples[1], width = region_width(&sampling->region);
-    // A band of no rows still has an edge to find, if it lies between solid and empty ones.
-    bool uniform = band->first > band->last && (band->first == height || band->below == band->above);
-    int first = uniform ? height : MAX((int)band->first - STENCIL_REACH, 0);
-    int end = uniform ? height : MIN((int)band->last + 1 + STENCIL_REACH, height);
+    const Slab *slab = field_survey_slab(worker->survey, z, err);
     float *plane = worker->planes + (size_t)z % MARCH_PLANES_HELD * plane_samples(&sampling->region);
-    if (!sample_rows(worker->sampler, z, first, end, plane, err))
+    if (!slab || !field_sample_plane(worker->sampler, z, slab, plane, err))
         return false;
-    *out = (Plane){plane + width + 1,           width, first - 1, end - 1, band->below == FILLING_SOLID,
-                   band->above == FILLING_SOLID};
+    int width = region_width(&sampling->region);
+    *out = (Plane){
+        .values = plane + width + 1,
+        .row_stride = width,
+        .first_row = slab->first_row - 1,
+        .end_row = slab->end_row - 1,
+        .solid_before = slab->below == FILLING_SOLID,
+        .solid_after = slab->above == FILLING_SOLID,
+    };
     return true;
 }
 
@@ -139,7 +109,7 @@ static bool sample_grid_plane(void *context, Step step)
     Worker *worker = ready_worker(sampling, step.worker, step.err);
     if (!worker)
         return false;
-    if (!sample_rows(worker->sampler, (int)step.index, 0, region->samples[1], worker->planes, step.err))
+    if (!field_sample_plane(worker->sampler, (int)step.index, NULL, worker->planes, step.err))
         return false;
     for (int y = 0; y < region->samples[1]; y++)
         memcpy(grid_at(sampling->grid, 0, y, (int)step.index), worker->planes + (ptrdiff_t)y * region_width(region),
@@ -192,7 +162,7 @@ bool field_chunk(const Field *field, const ChunkKey *key, Chunk *out, Error *err
 {
     *out = (Chunk){0};
     Region region = chunk_region(key);
-    if (!key->caps && field_filling(field, (Reach){.box = region_bounds(&region)}) != FILLING_UNKNOWN)
+    if (!key->caps && field_filling(field, region_bounds(&region)) != FILLING_UNKNOWN)
         return true;
     MarchSource options = {.caps = (unsigned)key->caps, .seams = key->seams, .keep_signs = true};
     bool made = (out->lattice = field_lattice(field, &region, options, err)) &&
@@ -210,11 +180,12 @@ static double probe_crossings(const Field *field, const Region *column)
 {
     float planes[2][PROBE_ROWS][LANES], level = field->level;
     Arena arena = {0};
-    FieldSampler *sampler = field_sampler_create(field, column, &arena, &(Error){0});
+    Error err;
+    FieldSampler *sampler = field_sampler_create(field, column, &arena, &err);
+    bool sampled = sampler && field_sample_plane(sampler, 0, NULL, planes[0][0], &err) &&
+                   field_sample_plane(sampler, 1, NULL, planes[1][0], &err);
     int crossed = 0, samples = 0;
-    for (int z = 0; sampler && z < 2; z++)
-        SIMD(field_sample_rows)(sampler, z, 0, column->samples[1], planes[z][0]);
-    for (int y = 0; sampler && y + 1 < column->samples[1]; y++) {
+    for (int y = 0; sampled && y + 1 < column->samples[1]; y++) {
         for (int x = 0; x + 1 < LANES; x++, samples++) {
             bool solid = planes[0][y][x] > level;
             crossed += (solid != (planes[0][y][x + 1] > level)) + (solid != (planes[0][y + 1][x] > level)) +

@@ -1,22 +1,26 @@
 // Evaluates a graph one node at a time over a tile of rows, which keeps the cost of walking it small.
 #include "geometry/field_sampler.h"
+
+#include <float.h>
+
 #include "geometry/field_ops.h"
 
 typedef struct Pass {
     FieldSampler *sampler;
     RowTile tile;
     const Rows *shift; // NULL, or along x, y and z.
+    bool flat;         // Inside a flat branch, where the tile is one whole row.
     float *spare;      // The free part of the stack of tiles.
 } Pass;
 
 #define EACH_VECTOR(tile, row, x)                                                                                      \
     for (int row = 0; row < (tile).row_count; row++)                                                                   \
-        for (int x = 0; x < (tile).width; x += LANES)
+        EACH_COLUMN (x, (tile).columns)
 
 // The result is in `out`, or else in a row that the node keeps.
 static Rows evaluate(Pass pass, const FieldNode *node, float *out);
 
-ALWAYS_INLINE void store(float *out, RowTile tile, int row, int x, F32x8 value)
+ALWAYS_INLINE void store(float *out, RowTile tile, int row, ptrdiff_t x, F32x8 value)
 {
     f32x8_store(out + (ptrdiff_t)row * tile.width + x, value);
 }
@@ -40,7 +44,7 @@ ALWAYS_INLINE void sample_shape(Pass pass, FieldOp op, const Rows *shift, FieldN
     F32x8 z = f32x8_all(offset_from(region, 2, pass.tile.z, node.center));
     for (int row = 0; row < pass.tile.row_count; row++) {
         F32x8 y = f32x8_all(offset_from(region, 1, pass.tile.first_row + row, node.center));
-        for (int x = 0; x < pass.tile.width; x += LANES) {
+        EACH_COLUMN (x, pass.tile.columns) {
             F32x8 offset[3] = {f32x8_load(x_offsets + x), y, z};
             for (int axis = 0; axis < 3 && shift; axis++)
                 offset[axis] += rows_load(shift[axis], row, x);
@@ -79,6 +83,19 @@ static Rows sample_combination(Pass pass, const FieldNode *node, float *out)
     return so_far;
 }
 
+static RowTile flat_tile(const FieldSampler *sampler, int z)
+{
+    return (RowTile){z, 0, 1, region_width(&sampler->region), sampler->all_columns};
+}
+
+// The sum of two flat shifts spans a whole row, as the flat nodes that it moves do.
+static Rows add_shifts(const Pass *pass, Rows outer, Rows inner, float *out)
+{
+    if (outer.stride || inner.stride)
+        return combine_rows(FIELD_ADD, 0, pass->tile, outer, inner, out);
+    return (Rows){combine_rows(FIELD_ADD, 0, flat_tile(pass->sampler, pass->tile.z), outer, inner, out).values, 0};
+}
+
 static Rows sample_warp(Pass pass, const FieldNode *node, float *out)
 {
     Rows shift[3];
@@ -87,7 +104,7 @@ static Rows sample_warp(Pass pass, const FieldNode *node, float *out)
         float *tile = take_tile(&pass);
         shift[axis] = evaluate(pass, input, tile);
         if (pass.shift)
-            shift[axis] = combine_rows(FIELD_ADD, 0, pass.tile, pass.shift[axis], shift[axis], tile);
+            shift[axis] = add_shifts(&pass, pass.shift[axis], shift[axis], tile);
     }
     pass.shift = shift;
     return evaluate(pass, input, out);
@@ -140,79 +157,59 @@ static Rows sample_node(Pass pass, const FieldNode *node, float *out)
 
 static void copy_rows(RowTile tile, Rows from, float *out)
 {
-    for (int row = 0; row < tile.row_count && from.values != out; row++)
-        memcpy(out + (ptrdiff_t)row * tile.width, from.values + row * from.stride, (size_t)tile.width * sizeof(float));
+    if (from.values == out)
+        return;
+    EACH_VECTOR (tile, row, x)
+        store(out, tile, row, x, rows_load(from, row, x));
 }
 
 static Rows evaluate(Pass pass, const FieldNode *node, float *out)
 {
-    if (!node->flat)
+    if (!node->flat || pass.flat)
         return sample_node(pass, node, out);
     NodeSampler *own = &pass.sampler->nodes[node->index];
-    if (own->flat_row_z != pass.tile.z) {
-        own->flat_row_z = pass.tile.z;
-        pass.tile.first_row = 0;
-        pass.tile.row_count = 1;
-        copy_rows(pass.tile, sample_node(pass, node, own->flat_row), own->flat_row);
+    int z = node->op == FIELD_CONSTANT ? 0 : pass.tile.z, slot = (int)((unsigned)z % FLAT_ROWS);
+    float *row = own->flat_rows + (ptrdiff_t)slot * pass.tile.width;
+    if (own->flat_row_z[slot] != z) {
+        own->flat_row_z[slot] = z;
+        pass.tile = flat_tile(pass.sampler, z);
+        pass.flat = true;
+        copy_rows(pass.tile, sample_node(pass, node, row), row);
     }
-    return (Rows){own->flat_row, 0};
+    return (Rows){row, 0};
 }
 
 const float *SIMD(field_sample_flat)(FieldSampler *sampler, const FieldNode *node, int z)
 {
-    return evaluate((Pass){sampler, {z, 0, 1, region_width(&sampler->region)}, NULL, sampler->tiles}, node, NULL)
-        .values;
+    return evaluate((Pass){sampler, flat_tile(sampler, z), .spare = sampler->tiles}, node, NULL).values;
 }
 
-// Past half its margin a brush's depth falls steeply, so that it has let go of the field where the margin ends.
-ALWAYS_INLINE F32x8 brush(const Edit *edit, float level, F32x8 depth, F32x8 density)
+// Fills in the columns whose bricks all have one filling, and returns the others.
+static Columns skip_known_columns(const FieldSampler *sampler, RowTile tile, const Slab *slab, float *out)
 {
-    F32x8 beyond = f32x8_max(-EDIT_MARGIN / 2 - depth, f32x8_all(0));
-    F32x8 strength = (depth - 16 * beyond * beyond) * FIELD_DENSITY_PER_CELL;
-    F32x8 edited = edit->op == EDIT_ADD ? f32x8_max(density, level + strength) : f32x8_min(density, level - strength);
-    return f32x8_select(depth > -EDIT_MARGIN, edited, density);
-}
-
-// The first sample at or after a coordinate, kept within `first` and `end`.
-static int sample_at(const Region *region, int axis, double coordinate, int first, int end)
-{
-    return (int)CLAMP(ceil((coordinate - (double)region->origin[axis]) / region->step), first, end);
-}
-
-static void apply_edit(const FieldSampler *sampler, const Edit *edit, RowTile rows, float *plane)
-{
-    const Region *region = &sampler->region;
-    Box reach = edit_reach(edit);
-    float half_size[3];
-    vec3_store(half_size, edit->half_size);
-    int first_y = sample_at(region, 1, reach.low.y, rows.first_row, rows.first_row + rows.row_count);
-    int end_y = sample_at(region, 1, reach.high.y, rows.first_row, rows.first_row + rows.row_count);
-    int first_x = sample_at(region, 0, reach.low.x, 0, rows.width),
-        end_x = sample_at(region, 0, reach.high.x, 0, rows.width);
-    for (int x = first_x - first_x % LANES; x < end_x; x += LANES) {
-        F32x8 offset[3] = {[2] = f32x8_all(offset_from(region, 2, rows.z, edit->center))};
-        EACH_LANE (lane)
-            offset[0][lane] = offset_from(region, 0, x + lane, edit->center);
-        for (int y = first_y; y < end_y; y++) {
-            offset[1] = f32x8_all(offset_from(region, 1, y, edit->center));
-            F32x8 depth = shape_depth(edit->shape == EDIT_BOX ? FIELD_BOX : FIELD_SPHERE, half_size, 0, offset);
-            F32x8 density = rows_load((Rows){plane, rows.width}, y, x);
-            store(plane, rows, y, x, brush(edit, sampler->field->level, depth, density));
+    const uint8_t *first = slab->bricks + tile.first_row / BRICK_ROWS * slab->stride;
+    const uint8_t *last = slab->bricks + (tile.first_row + tile.row_count - 1) / BRICK_ROWS * slab->stride;
+    Columns unknown = {sampler->tile_columns.starts, 0};
+    for (int column = 0; column < tile.columns.count; column++) {
+        unsigned filling = first[column];
+        for (const uint8_t *bricks = last; bricks > first; bricks -= slab->stride)
+            filling &= bricks[column];
+        if (filling == FILLING_UNKNOWN) {
+            unknown.starts[unknown.count++] = column * LANES;
+            continue;
         }
+        for (int row = 0; row < tile.row_count; row++)
+            store(out, tile, row, column * LANES, f32x8_all(filling == FILLING_SOLID ? FLT_MAX : -FLT_MAX));
     }
+    return unknown;
 }
 
-void SIMD(field_sample_rows)(FieldSampler *sampler, int z, int first_row, int end_row, float *plane)
+void SIMD(field_sample_rows)(FieldSampler *sampler, int z, int first_row, int end_row, const Slab *slab, float *plane)
 {
-    const Field *field = sampler->field;
-    int width = region_width(&sampler->region);
-    for (int row = first_row; row < end_row; row += sampler->tile_rows) {
-        Pass pass = {sampler, {z, row, MIN(sampler->tile_rows, end_row - row), width}, NULL, sampler->tiles};
-        float *out = plane + (ptrdiff_t)row * width;
-        copy_rows(pass.tile, evaluate(pass, field->root, out), out);
-    }
-    Box box = region_box(&sampler->region, (int[]){0, first_row, z}, (int[]){width - 1, end_row - 1, z});
-    for (size_t i = 0, count = edits_find(&field->edits, box, sampler->found_edits); i < count; i++)
-        apply_edit(sampler, &field->edits.list[sampler->found_edits[i]],
-                   (RowTile){z, first_row, end_row - first_row, width}, plane);
+    RowTile tile = {z, first_row, end_row - first_row, region_width(&sampler->region), sampler->all_columns};
+    float *out = plane + (ptrdiff_t)first_row * tile.width;
+    if (slab && slab->bricks)
+        tile.columns = skip_known_columns(sampler, tile, slab, out);
+    if (tile.columns.count)
+        copy_rows(tile, evaluate((Pass){sampler, tile, .spare = sampler->tiles}, sampler->field->root, out), out);
 }

@@ -1,42 +1,61 @@
 // Two kinds of node are measured, where no warp moves them: a flat branch, whose one row a plane is simply sampled,
-// and Perlin noise, which is sampled coarsely and cannot stray far between. The graph's bounds then use the results.
+// and smooth noise, which is sampled coarsely and cannot stray far between. The graph's bounds then use the results,
+// for eight bricks at a time. Each brick is taken with the samples within STENCIL_REACH of it.
 #include "geometry/field_survey.h"
 
-enum { COARSENESS = 4 };
+#include "base/compute.h"
 
-#define NO_VALUES ((Interval){INFINITY, -INFINITY})
+// Coarse samples start STENCIL_REACH before the region's, so some lie at both ends of a brick and what is around it.
+enum { COARSENESS = 2 * STENCIL_REACH };
+_Static_assert(SLAB_PLANES == 2 * COARSENESS, "two pairs of coarse planes enclose a slab");
 
 typedef struct Subject {
     const FieldNode *node;
-    Noise
-        smooth; // The octaves that are sampled, and how far the whole noise may stray from the blend of those samples.
+    Noise smooth; // The octaves that are sampled.
     float stray;
     NoiseSampler *sampler; // NULL for a flat branch.
-    Interval *ranges;      // For each coarse row.
+    Ranges halves[2];      // Of a noise, over each pair of coarse planes. A slab shares one with each neighbour.
+    Intervals *bounds;     // For each group of eight bricks in a row.
     struct Subject *next;
 } Subject;
 
 struct FieldSurvey {
     FieldSampler *sampler;
     Region coarse;
+    Columns coarse_columns;
     Subject *subjects;
-    Interval *measured; // As in Reach.
-    float *plane;
+    const Intervals **measured; // As in Reach.
+    float *plane;               // Of coarse samples.
+    Ranges row;
+    Slab band; // What interval bounds alone prove of every slab.
+    Slab slab;
+    int slab_index;
+    int half_indices[2];
 };
+
+static size_t coarse_plane_size(const FieldSurvey *survey)
+{
+    return (size_t)region_width(&survey->coarse) * (size_t)survey->coarse.samples[1];
+}
+
+static bool make_ranges(size_t count, Ranges *out, Arena *arena, Error *err)
+{
+    return (out->lows = arena_alloc(arena, count, sizeof(float), err)) &&
+           (out->highs = arena_alloc(arena, count, sizeof(float), err));
+}
 
 static bool add_subject(FieldSurvey *survey, Subject fresh, Arena *arena, Error *err)
 {
     Subject *subject = arena_alloc(arena, 1, sizeof *subject, err);
-    if (!subject)
+    if (!subject || !(fresh.bounds = arena_alloc(arena, (size_t)survey->band.stride / LANES, sizeof(Intervals), err)))
         return false;
-    *subject = fresh;
-    subject->next = survey->subjects;
-    survey->subjects = subject;
-    if (!(subject->ranges = arena_alloc(arena, (size_t)survey->coarse.samples[1], sizeof(Interval), err)))
-        return false;
+    fresh.next = survey->subjects;
+    *(survey->subjects = subject) = fresh;
     size_t cache_bytes = MIB;
     return fresh.node->flat ||
-           (subject->sampler = noise_sampler_create(&subject->smooth, &survey->coarse, &cache_bytes, arena, err));
+           (make_ranges(coarse_plane_size(survey), &subject->halves[0], arena, err) &&
+            make_ranges(coarse_plane_size(survey), &subject->halves[1], arena, err) &&
+            (subject->sampler = noise_sampler_create(&subject->smooth, &survey->coarse, &cache_bytes, arena, err)));
 }
 
 static bool find_subjects(FieldSurvey *survey, const FieldNode *node, Arena *arena, Error *err)
@@ -53,95 +72,216 @@ static bool find_subjects(FieldSurvey *survey, const FieldNode *node, Arena *are
     return true;
 }
 
+// The rows that interval bounds leave in doubt, with those that the mesher reads beside them.
+static Slab whole_band(const Field *field, const Region *region)
+{
+    Band band = field_band(field, region_bounds(region), region->step);
+    int height = region->samples[1];
+    // A band of no rows still has an edge to find, if it lies between solid and empty ones.
+    if (band.first > band.last && (band.first == height || band.below == band.above))
+        return (Slab){height, height, .below = band.below};
+    return (Slab){MAX((int)band.first - STENCIL_REACH, 0), MIN((int)band.last + 1 + STENCIL_REACH, height),
+                  .below = band.below, .above = band.above};
+}
+
 FieldSurvey *field_survey_create(FieldSampler *sampler, Arena *arena, Error *err)
 {
     FieldSurvey *survey = arena_alloc(arena, 1, sizeof *survey, err);
     if (!survey)
         return NULL;
-    *survey = (FieldSurvey){sampler, sampler->region, NULL, NULL, NULL};
+    const Region *region = &sampler->region;
+    *survey = (FieldSurvey){sampler, *region, .band = whole_band(sampler->field, region), .slab_index = -1,
+                            .half_indices = {-1, -1}};
+    survey->band.stride = roundup(sampler->all_columns.count, LANES);
     survey->coarse.step *= COARSENESS;
-    for (int axis = 0; axis < 3; axis++)
-        survey->coarse.samples[axis] = howmany(sampler->region.samples[axis] - 1, COARSENESS) + 1;
-    size_t node_count = (size_t)sampler->field->node_count, rows = (size_t)survey->coarse.samples[1];
-    if (!(survey->measured = arena_alloc(arena, node_count, sizeof(Interval), err)) ||
-        !(survey->plane = arena_alloc(arena, rows * (size_t)region_width(&survey->coarse), sizeof(float), err)))
+    for (int axis = 0; axis < 3; axis++) {
+        survey->coarse.origin[axis] -= STENCIL_REACH * region->step;
+        survey->coarse.samples[axis] = howmany(region->samples[axis] - 1 + STENCIL_REACH, COARSENESS) + 1;
+    }
+    survey->coarse.samples[2] = 2 * howmany(region->samples[2], SLAB_PLANES) + 2;
+    size_t node_count = (size_t)sampler->field->node_count, rows = (size_t)howmany(region->samples[1], BRICK_ROWS);
+    if (!(survey->measured = arena_alloc(arena, node_count, sizeof(Intervals *), err)) ||
+        !(survey->plane = arena_alloc(arena, coarse_plane_size(survey), sizeof(float), err)) ||
+        !make_ranges((size_t)region_width(region), &survey->row, arena, err) ||
+        !(survey->band.bricks = arena_alloc(arena, rows, (size_t)survey->band.stride, err)) ||
+        !region_columns(&survey->coarse, &survey->coarse_columns, arena, err))
         return NULL;
-    for (size_t i = 0; i < node_count; i++)
-        survey->measured[i] = NO_VALUES;
+    memset(survey->measured, 0, node_count * sizeof(Intervals *));
     return find_subjects(survey, sampler->field->root, arena, err) ? survey : NULL;
 }
 
-static void measure_flat(const FieldSurvey *survey, const Subject *subject, int first_z, int last_z)
+static Ranges ranges_from(Ranges ranges, size_t start)
 {
-    Interval *range = &survey->measured[subject->node->index];
-    *range = NO_VALUES;
-    for (int z = first_z; z <= last_z; z++) {
-        const float *row = SIMD(field_sample_flat)(survey->sampler, subject->node, z);
-        SIMD(field_survey_rows)(row, region_width(&survey->sampler->region), 1, range);
+    return (Ranges){ranges.lows + start, ranges.highs + start};
+}
+
+static void empty_ranges(Ranges ranges, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        ranges.lows[i] = INFINITY;
+        ranges.highs[i] = -INFINITY;
     }
 }
 
-static void measure_noise(const FieldSurvey *survey, const Subject *subject, Band band, int first_z, int last_z)
+// The samples around a run of them, or the coarse ones that enclose those.
+static Range around(const FieldSurvey *survey, int axis, int first, int end, bool coarse)
 {
-    RowTile tile = {.first_row = (int)band.first / COARSENESS, .width = region_width(&survey->coarse)};
-    tile.row_count = howmany((int)band.last, COARSENESS) + 1 - tile.first_row;
-    Interval *ranges = subject->ranges + tile.first_row;
-    for (int row = 0; row < tile.row_count; row++)
-        ranges[row] = NO_VALUES;
-    for (tile.z = first_z / COARSENESS; tile.z <= howmany(last_z, COARSENESS); tile.z++) {
-        memset(survey->plane, 0, (size_t)tile.row_count * (size_t)tile.width * sizeof(float));
+    if (coarse)
+        return (Range){first / COARSENESS, MIN(howmany(end, COARSENESS) + 2, survey->coarse.samples[axis])};
+    return (Range){MAX(first - STENCIL_REACH, 0), MIN(end + STENCIL_REACH, survey->sampler->region.samples[axis])};
+}
+
+// From the survey's row.
+static void bound_columns(const FieldSurvey *survey, const Subject *subject)
+{
+    const float *lows = survey->row.lows, *highs = survey->row.highs;
+    for (int column = 0, last = survey->sampler->all_columns.count - 1; column < survey->band.stride; column++) {
+        int start = MIN(column, last) * LANES;
+        Range near = around(survey, 0, start, start + LANES, subject->sampler);
+        Interval range = {lows[near.first], highs[near.first]};
+        for (int x = near.first + 1; x < near.end; x++)
+            range = (Interval){MIN(range.low, lows[x]), MAX(range.high, highs[x])};
+        subject->bounds[column / LANES].low[column % LANES] = range.low - subject->stray;
+        subject->bounds[column / LANES].high[column % LANES] = range.high + subject->stray;
+    }
+}
+
+static void bound_flat(const FieldSurvey *survey, const Subject *subject, int slab)
+{
+    size_t width = (size_t)region_width(&survey->sampler->region);
+    Range planes = around(survey, 2, slab * SLAB_PLANES, (slab + 1) * SLAB_PLANES, false);
+    empty_ranges(survey->row, width);
+    for (int z = planes.first; z < planes.end; z++) {
+        float *row = (float *)SIMD(field_sample_flat)(survey->sampler, subject->node, z);
+        SIMD(ranges_widen)(survey->row, (Ranges){row, row}, width);
+    }
+    bound_columns(survey, subject);
+}
+
+static void measure_half(const FieldSurvey *survey, const Subject *subject, int half)
+{
+    Range rows = around(survey, 1, survey->band.first_row, survey->band.end_row, true);
+    RowTile tile = {0, rows.first, rows.end - rows.first, region_width(&survey->coarse), survey->coarse_columns};
+    size_t count = (size_t)tile.row_count * (size_t)tile.width;
+    Ranges ranges = ranges_from(subject->halves[half % 2], (size_t)tile.first_row * (size_t)tile.width);
+    empty_ranges(ranges, count);
+    for (tile.z = 2 * half; tile.z < 2 * half + 2; tile.z++) {
+        memset(survey->plane, 0, count * sizeof(float));
         SIMD(noise_add)(subject->sampler, tile, NULL, survey->plane);
-        SIMD(field_survey_rows)(survey->plane, tile.width, tile.row_count, ranges);
+        SIMD(ranges_widen)(ranges, (Ranges){survey->plane, survey->plane}, count);
     }
 }
 
-// For rows that lie between two neighbouring coarse ones. `slab` spans the planes.
-static Filling rows_filling(const FieldSurvey *survey, Box slab, int64_t first, int64_t last)
+static bool measure_slab(FieldSurvey *survey, int slab, Error *err)
 {
     for (const Subject *subject = survey->subjects; subject; subject = subject->next) {
         if (!subject->sampler)
-            continue;
-        Interval below = subject->ranges[first / COARSENESS], above = subject->ranges[howmany(last, COARSENESS)];
-        survey->measured[subject->node->index] =
-            (Interval){MIN(below.low, above.low) - subject->stray, MAX(below.high, above.high) + subject->stray};
+            bound_flat(survey, subject, slab);
+        for (int half = slab; half < slab + 2 && subject->sampler; half++) {
+            if (survey->half_indices[half % 2] != half)
+                measure_half(survey, subject, half);
+        }
+        if (!task_continue(err))
+            return false;
     }
-    slab.low.y = region_coordinate(&survey->sampler->region, 1, (int)first);
-    slab.high.y = region_coordinate(&survey->sampler->region, 1, (int)last);
-    return field_filling(survey->sampler->field, (Reach){.box = slab, .measured = survey->measured});
-}
-
-// Takes rows off one side of the band, if they are proved to be filled like those already outside it.
-static bool narrow(const FieldSurvey *survey, Box slab, Band *band, bool from_below)
-{
-    int64_t first = from_below ? band->first : MAX(band->last - band->last % COARSENESS, band->first);
-    int64_t last = from_below ? MIN(band->first - band->first % COARSENESS + COARSENESS - 1, band->last) : band->last;
-    Filling found = rows_filling(survey, slab, first, last), *outside = from_below ? &band->below : &band->above;
-    bool none_outside = from_below ? first == 0 : last == survey->sampler->region.samples[1] - 1;
-    if (found == FILLING_UNKNOWN || (found != *outside && !none_outside))
-        return false;
-    *outside = found;
-    band->first = from_below ? last + 1 : band->first;
-    band->last = from_below ? band->last : first - 1;
+    for (int half = slab; half < slab + 2; half++)
+        survey->half_indices[half % 2] = half;
     return true;
 }
 
-Band field_survey_band(FieldSurvey *survey, int first_z, int last_z)
+static void bound_noise(const FieldSurvey *survey, const Subject *subject, Range rows)
 {
+    size_t width = (size_t)region_width(&survey->coarse);
+    empty_ranges(survey->row, width);
+    for (size_t row = (size_t)rows.first; row < (size_t)rows.end; row++) {
+        for (int half = 0; half < 2; half++)
+            SIMD(ranges_widen)(survey->row, ranges_from(subject->halves[half], row * width), width);
+    }
+    bound_columns(survey, subject);
+}
+
+// Of the bricks that hold these rows.
+static void find_fillings(const FieldSurvey *survey, Box slab, int first_row, int end_row)
+{
+    const Field *field = survey->sampler->field;
     const Region *region = &survey->sampler->region;
-    Box slab =
-        region_box(region, (int[]){0, 0, first_z}, (int[]){region->samples[0] - 1, region->samples[1] - 1, last_z});
-    Band band = field_band(survey->sampler->field, slab, region->step);
-    if (!survey->subjects || band.last - band.first < 2 * COARSENESS)
-        return band;
     for (const Subject *subject = survey->subjects; subject; subject = subject->next) {
         if (subject->sampler)
-            measure_noise(survey, subject, band, first_z, last_z);
-        else
-            measure_flat(survey, subject, first_z, last_z);
+            bound_noise(survey, subject, around(survey, 1, first_row, end_row, true));
     }
-    while (band.first <= band.last && narrow(survey, slab, &band, true))
-        continue;
-    while (band.first <= band.last && narrow(survey, slab, &band, false))
-        continue;
-    return band;
+    Range rows = around(survey, 1, first_row, end_row, false);
+    Reach reach = {.first = slab, .spacing = LANES * region->step, .measured = survey->measured};
+    reach.first.low.y = region_coordinate(region, 1, rows.first);
+    reach.first.high.y = region_coordinate(region, 1, rows.end - 1);
+    uint8_t *bricks = survey->band.bricks + first_row / BRICK_ROWS * survey->band.stride;
+    for (int column = 0; column < survey->band.stride; column += LANES) {
+        reach.first.low.x = region_coordinate(region, 0, column * LANES - STENCIL_REACH);
+        reach.first.high.x = region_coordinate(region, 0, (column + 1) * LANES - 1 + STENCIL_REACH);
+        for (const Subject *subject = survey->subjects; subject; subject = subject->next)
+            survey->measured[subject->node->index] = &subject->bounds[column / LANES];
+        Intervals density;
+        SIMD(field_node_bounds)(field->root, &reach, &density);
+        EACH_LANE (lane)
+            bricks[column + lane] = (uint8_t)field_filling_for(field, density.low[lane], density.high[lane]);
+    }
+}
+
+// A brush leaves a brick known only if it does what is so already.
+static void allow_for_edit(const FieldSurvey *survey, const Edit *edit)
+{
+    const Region *region = &survey->sampler->region;
+    const Slab *band = &survey->band;
+    Box box = box_grow(edit_reach(edit), STENCIL_REACH * region->step);
+    Range columns = region_span(region, 0, box.low.x, box.high.x, (Range){0, region->samples[0]});
+    Range rows = region_span(region, 1, box.low.y, box.high.y, (Range){band->first_row, band->end_row});
+    for (int row = rows.first / BRICK_ROWS; row < howmany(rows.end, BRICK_ROWS); row++) {
+        for (int column = columns.first / LANES; column < howmany(columns.end, LANES); column++)
+            band->bricks[row * band->stride + column] &= edit->op == EDIT_ADD ? FILLING_SOLID : FILLING_EMPTY;
+    }
+}
+
+static Filling row_filling(const FieldSurvey *survey, int row)
+{
+    const uint8_t *bricks = survey->band.bricks + row / BRICK_ROWS * survey->band.stride;
+    unsigned filling = bricks[0];
+    for (int column = 1; column < survey->sampler->all_columns.count; column++)
+        filling &= bricks[column];
+    return (Filling)filling;
+}
+
+// Known bricks overlap the rows beside them, so whole rows of such bricks are filled like those outside the band.
+static Slab narrowed_band(const FieldSurvey *survey)
+{
+    Slab slab = survey->band;
+    for (Filling filling; slab.first_row < slab.end_row && (filling = row_filling(survey, slab.first_row));) {
+        slab.first_row = MIN(roundup(slab.first_row + 1, BRICK_ROWS), slab.end_row);
+        slab.below = filling;
+    }
+    for (Filling filling; slab.first_row < slab.end_row && (filling = row_filling(survey, slab.end_row - 1));) {
+        slab.end_row = (slab.end_row - 1) / BRICK_ROWS * BRICK_ROWS;
+        slab.above = filling;
+    }
+    return slab;
+}
+
+const Slab *field_survey_slab(FieldSurvey *survey, int z, Error *err)
+{
+    const Slab *band = &survey->band;
+    int index = z / SLAB_PLANES;
+    if (band->first_row == band->end_row)
+        return band;
+    if (survey->slab_index == index)
+        return &survey->slab;
+    if (!measure_slab(survey, index, err))
+        return NULL;
+    FieldSampler *sampler = survey->sampler;
+    Box box = field_slab_box(&sampler->region, index);
+    for (int row = band->first_row; row < band->end_row; row = roundup(row + 1, BRICK_ROWS))
+        find_fillings(survey, box, row, MIN(roundup(row + 1, BRICK_ROWS), band->end_row));
+    field_find_edits(sampler, index);
+    for (size_t i = 0; i < sampler->edit_count; i++)
+        allow_for_edit(survey, &sampler->field->edits.list[sampler->edits[i]]);
+    survey->slab_index = index;
+    survey->slab = narrowed_band(survey);
+    return &survey->slab;
 }

@@ -1,5 +1,5 @@
-// Tight bounds on a field over a slab of a region, from a few samples. Interval bounds alone must allow for noise
-// at its worst everywhere, which is over twice its usual range. A survey belongs to one thread.
+// Finds the bricks of a region that the surface cannot come near, from a few samples. Interval bounds alone must allow
+// for noise at its worst everywhere, which is over twice its usual range. A survey belongs to one thread.
 #pragma once
 
 #include "geometry/field_sampler.h"
@@ -9,8 +9,13 @@ typedef struct FieldSurvey FieldSurvey;
 // Lives in `arena`, and borrows the sampler.
 MUST_USE FieldSurvey *field_survey_create(FieldSampler *sampler, Arena *arena, Error *err);
 
-// As field_band(), for the region's samples in these planes, and narrower.
-Band field_survey_band(FieldSurvey *survey, int first_z, int last_z);
+// The slab that holds plane z. It lasts until another is asked for. NULL if the task is cancelled.
+MUST_USE const Slab *field_survey_slab(FieldSurvey *survey, int z, Error *err);
 
-// Widens each of `ranges` to take in its row.
-SIMD_DECLARE(void, field_survey_rows, (const float *values, int width, int row_count, Interval *ranges));
+// For each sample of a row or of a plane.
+typedef struct Ranges {
+    float *lows, *highs;
+} Ranges;
+
+// Widens each of `count` ranges, a multiple of LANES, to take in another.
+SIMD_DECLARE(void, ranges_widen, (Ranges ranges, Ranges others, size_t count));

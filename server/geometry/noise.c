@@ -21,36 +21,45 @@ Noise noise_make(NoiseRecipe recipe)
     return noise;
 }
 
+// How far an octave can stray from the range of its values at the corners of a cube.
+static double octave_stray(NoiseType type, const Octave *octave, int side)
+{
+    // Near 2^42 cells a coordinate is rounded by up to a thousandth of a cell, and the noise's slope is under 8.
+    double rounding = 0, bending = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        rounding += 0.016 * octave->frequency.at[axis];
+        bending += perlin_stray(octave->frequency.at[axis] * side);
+    }
+    // Cellular noise is twice a distance, and some corner is within half of the diagonal.
+    double diagonal = side * vec3_length(octave->frequency) + 1e-4;
+    return rounding + (type == NOISE_PERLIN ? bending : type == NOISE_CELLULAR ? diagonal : INFINITY);
+}
+
 Noise noise_smooth_part(const Noise *noise, int step, float *stray)
 {
     Noise smooth = *noise;
     smooth.octave_count = 0;
     *stray = 0;
     for (const Octave *octave = noise->octaves; octave < noise->octaves + noise->octave_count; octave++) {
-        // Near 2^42 cells a coordinate is rounded by up to a thousandth of a cell, and the noise's slope is under 8.
-        double between = 0;
-        for (int axis = 0; axis < 3; axis++)
-            between += perlin_stray(octave->frequency.at[axis] * step) + 0.016 * octave->frequency.at[axis];
+        double between = octave_stray(noise->type, octave, step);
         // Frequencies never fall, so the sampled octaves come first.
-        bool sampled = noise->type == NOISE_PERLIN && between < PERLIN_BOUND / 2;
+        bool sampled = between < PERLIN_BOUND / 2;
         smooth.octave_count += sampled;
         *stray += fabsf(octave->amplitude) * (sampled ? (float)between : PERLIN_BOUND);
     }
     return smooth;
 }
 
-static bool tabulate_axis(AxisPlaces *places, const Octave *octave, const Region *region, int axis, Arena *arena,
-                          Error *err)
+static bool tabulate_axis(AxisPlaces *places, const Octave *octave, const Region *region, int axis, float factor,
+                          Arena *arena, Error *err)
 {
-    int count = region->samples[axis] + LANES - 1;
-    if (!(places->cells = arena_alloc(arena, (size_t)count, sizeof(uint32_t), err)) ||
-        !(places->fractions = arena_alloc(arena, (size_t)count, sizeof(float), err)))
+    ptrdiff_t count = roundup(region->samples[axis], LANES);
+    float *rows = arena_alloc(arena, AXIS_ROWS, (size_t)count * sizeof(float), err);
+    if (!rows)
         return false;
-    for (int i = 0; i < count; i++) {
-        LatticePlace place = lattice_place(octave_coordinate(octave, axis, region_coordinate(region, axis, i)));
-        places->cells[i] = place.cell;
-        places->fractions[i] = place.fraction;
-    }
+    *places = (AxisPlaces){
+        (uint32_t *)rows, rows + count, {rows + 2 * count, rows + 3 * count}, {rows + 4 * count, rows + 5 * count}};
+    SIMD(noise_tabulate)(places, octave, region, axis, factor);
     return true;
 }
 
@@ -90,13 +99,19 @@ NoiseSampler *noise_sampler_create(const Noise *noise, const Region *region, siz
     NoiseSampler *sampler = arena_alloc(arena, 1, bytes, err);
     if (!sampler)
         return NULL;
-    *sampler = (NoiseSampler){noise, *region};
+    sampler->noise = noise;
+    Columns columns;
+    if (!region_columns(region, &columns, arena, err))
+        return NULL;
     for (int i = 0; i < noise->octave_count; i++) {
-        OctaveSampler *octave = &sampler->octaves[i];
-        octave->line_mask = line_mask_for(&noise->octaves[i], region, cache_bytes);
-        if (!tabulate_axis(&octave->x, &noise->octaves[i], region, 0, arena, err) ||
-            !tabulate_axis(&octave->y, &noise->octaves[i], region, 1, arena, err) ||
-            !make_caches(octave, region, arena, err))
+        const Octave *octave = &noise->octaves[i];
+        OctaveSampler *own = &sampler->octaves[i];
+        *own = (OctaveSampler){octave, .all_columns = columns, .line_mask = line_mask_for(octave, region, cache_bytes)};
+        own->keeps_sheets = own->line_mask && octave->frequency.y * region->step < 0.25;
+        if (!tabulate_axis(&own->x, octave, region, 0, 1, arena, err) ||
+            !tabulate_axis(&own->y, octave, region, 1, noise->type == NOISE_RIDGED ? 1 : octave->amplitude, arena,
+                           err) ||
+            !tabulate_axis(&own->z, octave, region, 2, 1, arena, err) || !make_caches(own, region, arena, err))
             return NULL;
     }
     return sampler;
@@ -104,8 +119,7 @@ NoiseSampler *noise_sampler_create(const Noise *noise, const Region *region, siz
 
 size_t noise_sampler_bytes(const Noise *noise, const Region *region)
 {
-    size_t rows = 2 + 2 * LINE_ROWS + 2 * SHEET_ROWS;
-    size_t tables =
-        rows * (size_t)region_width(region) * sizeof(float) + (size_t)region->samples[1] * sizeof(LatticePlace);
-    return (size_t)noise->octave_count * tables;
+    size_t places = (size_t)region->samples[0] + (size_t)region->samples[1] + (size_t)region->samples[2] + 3 * LANES;
+    size_t floats = AXIS_ROWS * places + 2 * (LINE_ROWS + SHEET_ROWS) * (size_t)region_width(region);
+    return (size_t)noise->octave_count * floats * sizeof(float);
 }

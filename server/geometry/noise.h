@@ -43,8 +43,8 @@ typedef struct NoiseRecipe {
 
 Noise noise_make(NoiseRecipe recipe);
 
-// The octaves that are worth sampling every `step` cells; there may be none. The whole noise is then within *stray of
-// the trilinear blend of those samples.
+// The octaves that are worth sampling every `step` cells; there may be none. The whole noise then stays within
+// *stray of the range of the eight samples around it.
 Noise noise_smooth_part(const Noise *noise, int step, float *stray);
 
 // Tables and caches for sampling one noise over one region, on one thread.
@@ -60,4 +60,5 @@ size_t noise_sampler_bytes(const Noise *noise, const Region *region);
 // Adds the noise to `sums`, whose rows are tile.width apart. `shift` is NULL, or moves each sample along x, y and z.
 SIMD_DECLARE(void, noise_add, (NoiseSampler * sampler, RowTile tile, const Rows *shift, float *sums));
 
-SIMD_DECLARE(Interval, noise_bounds, (const Noise *noise, const Reach *reach));
+// For the points of the box, each moved by some amount within `shift`.
+SIMD_DECLARE(Interval, noise_bounds, (const Noise *noise, Box box, const Interval shift[3]));

@@ -1,16 +1,7 @@
 // Perlin noise is linear in its corners' gradients, and its weights separate by axis. So it is blended one axis at a
 // time: along x into a line, along z into a sheet, and along y into values. On a grid the lines and sheets are shared
 // by many rows, which leaves four products a sample. Shifted samples take the same three steps, unshared.
-#include "geometry/noise_sampler.h"
-
-// Odd multipliers that spread a lattice coordinate over all the bits.
-static const uint32_t spread[3] = {0x8DA6B343, 0xD8163841, 0xCB1AB31F};
-
-// Eight places along one axis.
-typedef struct Places {
-    U32x8 cell;
-    F32x8 fraction;
-} Places;
+#include "geometry/noise_lanes.h"
 
 // For the lattice planes before and after a place: the weight of each, and that weight times the offset from it.
 typedef struct Weights {
@@ -26,39 +17,10 @@ typedef struct Sheet {
     F32x8 value, y_slope;
 } Sheet;
 
-typedef struct Gradient {
-    F32x8 x, y, z;
-} Gradient;
-
-ALWAYS_INLINE Places places_all(LatticePlace place)
-{
-    return (Places){(U32x8){0} + place.cell, f32x8_all(place.fraction)};
-}
-
 ALWAYS_INLINE Weights weights_at(F32x8 t)
 {
     F32x8 fade = t * t * t * (t * (t * 6 - 15) + 10);
     return (Weights){{1 - fade, fade}, {(1 - fade) * t, fade * (t - 1)}};
-}
-
-ALWAYS_INLINE U32x8 scramble(U32x8 key)
-{
-    key = (key ^ key >> 16) * 0x21F0AAAD;
-    return (key ^ key >> 15) * 0x735A2D97;
-}
-
-ALWAYS_INLINE F32x8 unit_or_zero(U32x8 sign_bit, I32x8 zero)
-{
-    return (F32x8)((((I32x8)sign_bit & INT32_MIN) | (I32x8)f32x8_all(1)) & ~zero);
-}
-
-// One of the twelve directions to the middles of a cube's edges.
-ALWAYS_INLINE Gradient gradient_for(U32x8 key)
-{
-    U32x8 hash = scramble(key);
-    I32x8 no_x = (I32x8)hash<-(INT32_MAX / 3), no_z = (I32x8)hash> INT32_MAX / 3;
-    return (Gradient){unit_or_zero(hash << 10, no_x), unit_or_zero(hash << 11, ~(no_x | no_z)),
-                      unit_or_zero(hash << 12, no_z)};
 }
 
 ALWAYS_INLINE F32x8 blend(const F32x8 weights[2], F32x8 before, F32x8 after)
@@ -66,12 +28,27 @@ ALWAYS_INLINE F32x8 blend(const F32x8 weights[2], F32x8 before, F32x8 after)
     return weights[0] * before + weights[1] * after;
 }
 
+// The product with -1, 0 or 1.
+ALWAYS_INLINE F32x8 times_unit(F32x8 weight, U32x8 sign_bit, I32x8 zero)
+{
+    return (F32x8)(((I32x8)weight ^ ((I32x8)sign_bit & INT32_MIN)) & ~zero);
+}
+
+// What a corner adds to a line. Its gradient is one of the twelve directions to the middles of a cube's edges.
+ALWAYS_INLINE Line corner_part(U32x8 key, F32x8 share, F32x8 moment)
+{
+    U32x8 hash = scramble(key);
+    I32x8 no_z = (I32x8)hash > INT32_MAX / 3, no_x = -(INT32_MAX / 3) > (I32x8)hash;
+    return (Line){times_unit(moment, hash << 10, no_x), times_unit(share, hash << 11, ~(no_x | no_z)),
+                  times_unit(share, hash << 12, no_z)};
+}
+
 // `key` is that of the corner before each place.
 ALWAYS_INLINE Line blend_x(U32x8 key, const Weights *x)
 {
-    Gradient before = gradient_for(key), after = gradient_for(key + spread[0]);
-    return (Line){blend(x->moment, before.x, after.x), blend(x->share, before.y, after.y),
-                  blend(x->share, before.z, after.z)};
+    Line before = corner_part(key, x->share[0], x->moment[0]);
+    Line after = corner_part(key + spread[0], x->share[1], x->moment[1]);
+    return (Line){before.value + after.value, before.y_slope + after.y_slope, before.z_slope + after.z_slope};
 }
 
 ALWAYS_INLINE Sheet blend_z(Line before, Line after, const Weights *z)
@@ -85,16 +62,12 @@ ALWAYS_INLINE F32x8 blend_y(Sheet before, Sheet after, const Weights *y)
     return blend(y->share, before.value, after.value) + blend(y->moment, before.y_slope, after.y_slope);
 }
 
-ALWAYS_INLINE U32x8 key_at(const Octave *octave, const Places at[3])
-{
-    return octave->seed + at[0].cell * spread[0] + at[1].cell * spread[1] + at[2].cell * spread[2];
-}
-
-static F32x8 perlin_at(const Octave *octave, const Places at[3])
+ALWAYS_INLINE F32x8 perlin_at(const Octave *octave, const Places at[3])
 {
     Weights x = weights_at(at[0].fraction), y = weights_at(at[1].fraction), z = weights_at(at[2].fraction);
     U32x8 key = key_at(octave, at);
     Sheet sheets[2];
+#pragma GCC unroll 2
     for (int dy = 0; dy < 2; dy++, key += spread[1])
         sheets[dy] = blend_z(blend_x(key, &x), blend_x(key + spread[2], &x), &z);
     return blend_y(sheets[0], sheets[1], &y);
@@ -107,37 +80,16 @@ ALWAYS_INLINE F32x8 ridge(F32x8 perlin)
     return 2 * nearness * nearness - 1;
 }
 
-// Rises from -1 at one point in each lattice cell to 1 a whole cell away, so no farther point can matter.
-// An axis with no frequency is left out, which gives true two-dimensional cells.
-static F32x8 cellular_at(const Octave *octave, const Places at[3])
+ALWAYS_INLINE Weights weights_from(const AxisPlaces *axis, ptrdiff_t first)
 {
-    int spans[3];
-    for (int axis = 0; axis < 3; axis++)
-        spans[axis] = octave->frequency.at[axis] != 0;
-    U32x8 key = key_at(octave, at);
-    F32x8 nearest = f32x8_all(1);
-    for (int dz = -spans[2]; dz <= spans[2]; dz++) {
-        for (int dy = -spans[1]; dy <= spans[1]; dy++) {
-            for (int dx = -spans[0]; dx <= spans[0]; dx++) {
-                U32x8 hash =
-                    scramble(key + ((uint32_t)dx * spread[0] + (uint32_t)dy * spread[1] + (uint32_t)dz * spread[2]));
-                const int cell[3] = {dx, dy, dz};
-                F32x8 squared = {0};
-                for (int axis = 0; axis < 3; axis++) {
-                    F32x8 within = f32x8_from_int((I32x8)(hash >> (24 - 8 * axis) & 255)) * (1.0f / 256);
-                    F32x8 gap = (within + ((float)cell[axis] - at[axis].fraction)) * (float)spans[axis];
-                    squared += gap * gap;
-                }
-                nearest = f32x8_min(nearest, squared);
-            }
-        }
-    }
-    return 2 * f32x8_sqrt(nearest) - 1;
+    return (Weights){{f32x8_load(axis->shares[0] + first), f32x8_load(axis->shares[1] + first)},
+                     {f32x8_load(axis->moments[0] + first), f32x8_load(axis->moments[1] + first)}};
 }
 
-ALWAYS_INLINE Places x_places(const OctaveSampler *sampler, int x)
+ALWAYS_INLINE Weights weights_of(const AxisPlaces *axis, int sample)
 {
-    return (Places){(U32x8)i32x8_load(sampler->x.cells + x), f32x8_load(sampler->x.fractions + x)};
+    return (Weights){{f32x8_all(axis->shares[0][sample]), f32x8_all(axis->shares[1][sample])},
+                     {f32x8_all(axis->moments[0][sample]), f32x8_all(axis->moments[1][sample])}};
 }
 
 // Whether the rows were made for this pair. If not, the caller must now make them.
@@ -150,136 +102,155 @@ ALWAYS_INLINE bool holds(CachedRows *rows, uint32_t first, uint32_t second)
     return held;
 }
 
-// Lines and sheets are stored a vector at a time, with their parts side by side.
-static const Line *lines_at(OctaveSampler *sampler, const Octave *octave, int width, uint32_t y_cell, uint32_t z_cell)
+// Lines and sheets are stored a vector at a time, with their parts side by side. This is items + x / LANES,
+// in a form that fits an addressing mode.
+#define AT_COLUMN(items, x) ((__typeof__(items))((char *)(items) + (x) * (ptrdiff_t)(sizeof *(items) / LANES)))
+
+static const Line *lines_at(OctaveSampler *sampler, Columns columns, uint32_t y_cell, uint32_t z_cell)
 {
     CachedRows *rows = &sampler->lines[2 * (y_cell & sampler->line_mask) + z_cell % 2];
     Line *lines = (Line *)rows->values;
     if (holds(rows, y_cell, z_cell))
         return lines;
-    uint32_t key = octave->seed + y_cell * spread[1] + z_cell * spread[2];
-    for (int i = 0; i < width / LANES; i++) {
-        Places x = x_places(sampler, i * LANES);
-        Weights weights = weights_at(x.fraction);
-        lines[i] = blend_x(key + x.cell * spread[0], &weights);
+    uint32_t key = sampler->octave->seed + y_cell * spread[1] + z_cell * spread[2];
+    const AxisPlaces along = sampler->x;
+    EACH_COLUMN (x, columns) {
+        Weights weights = weights_from(&along, x);
+        *AT_COLUMN(lines, x) = blend_x(key + (U32x8)i32x8_load(along.cells + x) * spread[0], &weights);
     }
     return lines;
 }
 
-static const Sheet *sheets_at(OctaveSampler *sampler, const Octave *octave, RowTile tile, uint32_t y_cell,
-                              LatticePlace z)
+// What is kept for other tiles spans all the columns; the rest spans only this tile's.
+static const Sheet *sheets_at(OctaveSampler *sampler, const RowTile *tile, uint32_t y_cell)
 {
     CachedRows *rows = &sampler->sheets[y_cell % 2];
     Sheet *sheets = (Sheet *)rows->values;
-    if (holds(rows, y_cell, (uint32_t)tile.z))
+    if (holds(rows, y_cell, (uint32_t)tile->z))
         return sheets;
-    const Line *before = lines_at(sampler, octave, tile.width, y_cell, z.cell);
-    const Line *after = lines_at(sampler, octave, tile.width, y_cell, z.cell + 1);
-    Weights weights = weights_at(f32x8_all(z.fraction));
-    for (int i = 0; i < tile.width / LANES; i++)
-        sheets[i] = blend_z(before[i], after[i], &weights);
+    Columns columns = sampler->line_mask ? sampler->all_columns : tile->columns;
+    const Line *before = lines_at(sampler, columns, y_cell, sampler->z.cells[tile->z]);
+    const Line *after = lines_at(sampler, columns, y_cell, sampler->z.cells[tile->z] + 1);
+    columns = sampler->keeps_sheets ? sampler->all_columns : tile->columns;
+    Weights weights = weights_of(&sampler->z, tile->z);
+    EACH_COLUMN (x, columns)
+        *AT_COLUMN(sheets, x) = blend_z(*AT_COLUMN(before, x), *AT_COLUMN(after, x), &weights);
     return sheets;
 }
 
-// Up to eight rows between the same two sheets. Lane i of the weights is that of row i.
-typedef struct Stripe {
-    const Sheet *before, *after;
-    const Weights *weights;
-    float ridge_amplitude;
-    ptrdiff_t width;
-} Stripe;
-
-// Two rows at once share their loads of the sheets, which leaves the multipliers as the limit.
-ALWAYS_INLINE void add_rows(Stripe stripe, bool ridged, int first, int count, float *restrict sums)
+static void forget_last_tile(OctaveSampler *sampler)
 {
-    Weights y[2];
-    for (int row = 0; row < count; row++) {
-        for (int side = 0; side < 2; side++) {
-            y[row].share[side] = f32x8_all(stripe.weights->share[side][first + row]);
-            y[row].moment[side] = f32x8_all(stripe.weights->moment[side][first + row]);
-        }
+    for (int i = 0; i < 2; i++) {
+        sampler->sheets[i].filled &= sampler->keeps_sheets;
+        sampler->lines[i].filled &= sampler->line_mask != 0;
     }
-    sums += first * stripe.width;
-    for (const float *end = sums + stripe.width; sums < end; sums += LANES, stripe.before++, stripe.after++) {
+}
+
+enum { MOST_SHARING = 4 };
+
+// Several rows at once share their loads of the sheets, which leaves the multipliers as the limit.
+ALWAYS_INLINE void add_rows(const OctaveSampler *sampler, bool ridged, RowTile tile, const Sheet *before,
+                            const Sheet *after, int first, int count, float *restrict sums)
+{
+    float amplitude = sampler->octave->amplitude;
+    Weights y[MOST_SHARING];
+#pragma GCC unroll 4
+    for (int row = 0; row < count; row++)
+        y[row] = weights_of(&sampler->y, tile.first_row + first + row);
+    sums += (ptrdiff_t)first * tile.width;
+    EACH_COLUMN (x, tile.columns) {
+        Sheet below = *AT_COLUMN(before, x), above = *AT_COLUMN(after, x);
+#pragma GCC unroll 4
         for (int row = 0; row < count; row++) {
-            F32x8 value = blend_y(*stripe.before, *stripe.after, &y[row]);
-            float *sum = sums + row * stripe.width;
-            f32x8_store(sum, f32x8_load(sum) + (ridged ? stripe.ridge_amplitude * ridge(value) : value));
+            F32x8 value = blend_y(below, above, &y[row]);
+            float *sum = sums + (ptrdiff_t)row * tile.width + x;
+            f32x8_store(sum, f32x8_load(sum) + (ridged ? amplitude * ridge(value) : value));
         }
     }
 }
 
-ALWAYS_INLINE void add_on_grid(OctaveSampler *sampler, const Octave *octave, bool ridged, RowTile tile, LatticePlace z,
-                               float *sums)
+ALWAYS_INLINE void add_on_grid(OctaveSampler *sampler, bool ridged, RowTile tile, float *sums)
 {
-    Weights weights;
-    Stripe stripe = {.weights = &weights, .ridge_amplitude = octave->amplitude, .width = tile.width};
-    for (int first = 0; first < tile.row_count; first += LANES, sums += LANES * stripe.width) {
-        const uint32_t *cells = sampler->y.cells + tile.first_row + first;
-        weights = weights_at(f32x8_load(sampler->y.fractions + tile.first_row + first));
-        for (int side = 0; side < 2 && !ridged; side++) {
-            weights.share[side] *= octave->amplitude;
-            weights.moment[side] *= octave->amplitude;
+    const uint32_t *cells = sampler->y.cells + tile.first_row;
+    const Sheet *before = NULL, *after = NULL;
+    forget_last_tile(sampler);
+    for (int row = 0, count; row < tile.row_count; row += count) {
+        if (row == 0 || cells[row] != cells[row - 1]) {
+            before = sheets_at(sampler, &tile, cells[row]);
+            after = sheets_at(sampler, &tile, cells[row] + 1);
         }
-        for (int row = 0, count = MIN(tile.row_count - first, LANES); row < count; row++) {
-            if (first + row == 0 || cells[row] != cells[row - 1]) {
-                stripe.before = sheets_at(sampler, octave, tile, cells[row], z);
-                stripe.after = sheets_at(sampler, octave, tile, cells[row] + 1, z);
-            }
-            if (row + 1 < count && cells[row + 1] == cells[row])
-                add_rows(stripe, ridged, row++, 2, sums);
-            else
-                add_rows(stripe, ridged, row, 1, sums);
+        for (count = 1; count < MOST_SHARING && row + count < tile.row_count && cells[row + count] == cells[row];)
+            count++;
+#pragma GCC unroll 4
+        for (int each = 1; each <= MOST_SHARING; each++) {
+            if (each == count)
+                add_rows(sampler, ridged, tile, before, after, row, each, sums);
         }
     }
 }
 
-ALWAYS_INLINE Places shifted(Places places, F32x8 periods)
-{
-    F32x8 moved = places.fraction + f32x8_clamp(periods, -1e9f, 1e9f), whole = f32x8_floor(moved);
-    return (Places){places.cell + (U32x8)f32x8_to_int(whole), moved - whole};
-}
-
-static void add_sample_by_sample(const OctaveSampler *sampler, const Octave *octave, NoiseType type, RowTile tile,
-                                 LatticePlace z, const Rows *shift, float *sums)
+static void add_shifted(const OctaveSampler *sampler, bool ridged, RowTile tile, const Rows *shift, float *sums)
 {
     for (int row = 0; row < tile.row_count; row++, sums += tile.width) {
-        LatticePlace y = {sampler->y.cells[tile.first_row + row], sampler->y.fractions[tile.first_row + row]};
-        for (int x = 0; x < tile.width; x += LANES) {
-            Places at[3] = {x_places(sampler, x), places_all(y), places_all(z)};
-            for (int axis = 0; axis < 3 && shift; axis++)
-                at[axis] = shifted(at[axis], rows_load(shift[axis], row, x) * (float)octave->frequency.at[axis]);
-            F32x8 value = type == NOISE_CELLULAR ? cellular_at(octave, at) : perlin_at(octave, at);
-            f32x8_store(sums + x,
-                        f32x8_load(sums + x) + octave->amplitude * (type == NOISE_RIDGED ? ridge(value) : value));
+        EACH_COLUMN (x, tile.columns) {
+            Places at[3];
+            places_of(sampler, &tile, shift, row, x, at);
+            F32x8 value = perlin_at(sampler->octave, at);
+            f32x8_store(sums + x, f32x8_load(sums + x) + sampler->octave->amplitude * (ridged ? ridge(value) : value));
         }
     }
 }
 
 void SIMD(noise_add)(NoiseSampler *sampler, RowTile tile, const Rows *shift, float *sums)
 {
-    const Noise *noise = sampler->noise;
-    for (int i = 0; i < noise->octave_count; i++) {
-        const Octave *octave = &noise->octaves[i];
-        LatticePlace z = lattice_place(octave_coordinate(octave, 2, region_coordinate(&sampler->region, 2, tile.z)));
-        if (shift || noise->type == NOISE_CELLULAR)
-            add_sample_by_sample(&sampler->octaves[i], octave, noise->type, tile, z, shift, sums);
-        else if (noise->type == NOISE_RIDGED)
-            add_on_grid(&sampler->octaves[i], octave, true, tile, z, sums);
+    NoiseType type = sampler->noise->type;
+    for (OctaveSampler *octave = sampler->octaves; octave < sampler->octaves + sampler->noise->octave_count; octave++) {
+        if (type == NOISE_CELLULAR)
+            SIMD(noise_add_cellular)(octave, tile, shift, sums);
+        else if (shift)
+            add_shifted(octave, type == NOISE_RIDGED, tile, shift, sums);
+        else if (type == NOISE_RIDGED)
+            add_on_grid(octave, true, tile, sums);
         else
-            add_on_grid(&sampler->octaves[i], octave, false, tile, z, sums);
+            add_on_grid(octave, false, tile, sums);
     }
 }
 
-static Interval perlin_bounds(const Octave *octave, const Reach *reach)
+// In doubles, which leaves the fraction about 18 bits at 2^40 cells.
+#define OCTAVE_COORDINATE(octave, axis, coordinate)                                                                    \
+    ((coordinate) * (octave)->frequency.at[axis] + (octave)->phase.at[axis])
+
+ALWAYS_INLINE Places places_at(F64x8 coordinate)
+{
+    F64x8 cell = f64x8_floor(coordinate), wrapped = cell - 0x1p32 * f64x8_floor(cell * 0x1p-32);
+    return (Places){(U32x8) __builtin_convertvector(wrapped - 0x1p31, I32x8) + 0x80000000,
+                    __builtin_convertvector(coordinate - cell, F32x8)};
+}
+
+void SIMD(noise_tabulate)(const AxisPlaces *out, const Octave *octave, const Region *region, int axis, float factor)
+{
+    for (int i = 0; i < region->samples[axis]; i += LANES) {
+        F64x8 coordinate = f64x8_steps(region_coordinate(region, axis, i), region->step);
+        Places places = places_at(OCTAVE_COORDINATE(octave, axis, coordinate));
+        i32x8_store(out->cells + i, (I32x8)places.cell);
+        f32x8_store(out->fractions + i, places.fraction);
+        Weights weights = weights_at(places.fraction);
+        for (int side = 0; side < 2; side++) {
+            f32x8_store(out->shares[side] + i, weights.share[side] * factor);
+            f32x8_store(out->moments[side] + i, weights.moment[side] * factor);
+        }
+    }
+}
+
+static Interval perlin_bounds(const Octave *octave, Box box, const Interval shift[3])
 {
     double ends[3][2], stray = 0;
     for (int axis = 0; axis < 3; axis++) {
-        double least = reach->shift[axis].low * octave->frequency.at[axis];
-        double most = reach->shift[axis].high * octave->frequency.at[axis];
+        double least = shift[axis].low * octave->frequency.at[axis];
+        double most = shift[axis].high * octave->frequency.at[axis];
         double rounding = 1e-6 * MAX(fabs(least), fabs(most)); // Samples are shifted in floats.
-        ends[axis][0] = octave_coordinate(octave, axis, reach->box.low.at[axis]) + (least - rounding);
-        ends[axis][1] = octave_coordinate(octave, axis, reach->box.high.at[axis]) + (most + rounding);
+        ends[axis][0] = OCTAVE_COORDINATE(octave, axis, box.low.at[axis]) + (least - rounding);
+        ends[axis][1] = OCTAVE_COORDINATE(octave, axis, box.high.at[axis]) + (most + rounding);
         double side = ends[axis][1] - ends[axis][0];
         stray += perlin_stray(side) + 1e-15 * fabs(ends[axis][1]);
     }
@@ -287,21 +258,25 @@ static Interval perlin_bounds(const Octave *octave, const Reach *reach)
         return (Interval){-PERLIN_BOUND, PERLIN_BOUND};
     Places corners[3];
     for (int axis = 0; axis < 3; axis++) {
-        Places low = places_all(lattice_place(ends[axis][0])), high = places_all(lattice_place(ends[axis][1]));
-        corners[axis] = (Places){(U32x8)i32x8_select(corner_is_high(axis), (I32x8)high.cell, (I32x8)low.cell),
-                                 f32x8_select(corner_is_high(axis), high.fraction, low.fraction)};
+        F64x8 coordinate;
+        EACH_LANE (corner)
+            coordinate[corner] = ends[axis][corner >> axis & 1];
+        corners[axis] = places_at(coordinate);
     }
-    Interval seen = interval_of_lanes(perlin_at(octave, corners));
+    F32x8 values = perlin_at(octave, corners);
+    Interval seen = intervals_join((Intervals){values, values});
     return (Interval){MAX(seen.low - (float)stray, -PERLIN_BOUND), MIN(seen.high + (float)stray, PERLIN_BOUND)};
 }
 
-Interval SIMD(noise_bounds)(const Noise *noise, const Reach *reach)
+Interval SIMD(noise_bounds)(const Noise *noise, Box box, const Interval shift[3])
 {
     Interval sum = {0};
     for (const Octave *octave = noise->octaves; octave < noise->octaves + noise->octave_count; octave++) {
-        Interval one = noise->type == NOISE_CELLULAR ? (Interval){-1, 1} : perlin_bounds(octave, reach);
-        if (noise->type == NOISE_RIDGED)
-            one = interval_of_lanes(ridge(interval_at_corners(interval_abs(one), 0)));
+        Interval one = noise->type == NOISE_CELLULAR ? (Interval){-1, 1} : perlin_bounds(octave, box, shift);
+        if (noise->type == NOISE_RIDGED) {
+            Intervals size = intervals_abs(intervals_all(one));
+            one = (Interval){ridge(size.high)[0], ridge(size.low)[0]};
+        }
         float first = octave->amplitude * one.low, second = octave->amplitude * one.high;
         float rounding = 1e-5f * fabsf(octave->amplitude);
         sum = (Interval){sum.low + MIN(first, second) - rounding, sum.high + MAX(first, second) + rounding};

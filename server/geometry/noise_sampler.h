@@ -1,25 +1,7 @@
-// What noise.c sets up for noise.simd.c.
+// What noise.c sets up for the kernels.
 #pragma once
 
 #include "geometry/noise.h"
-
-// A position along one axis of an octave's lattice. Cells wrap at 2^32.
-typedef struct LatticePlace {
-    uint32_t cell;
-    float fraction;
-} LatticePlace;
-
-// In doubles, which leaves the fraction about 18 bits at 2^40 cells.
-static inline double octave_coordinate(const Octave *octave, int axis, double coordinate)
-{
-    return coordinate * octave->frequency.at[axis] + octave->phase.at[axis];
-}
-
-static inline LatticePlace lattice_place(double coordinate)
-{
-    double cell = floor(coordinate);
-    return (LatticePlace){(uint32_t)(cell - 0x1p32 * floor(cell * 0x1p-32)), (float)(coordinate - cell)};
-}
 
 // Inside a box with sides h, a function strays from the blend of its corners by at most curvature·Σh²/8. This is one
 // term of that sum, with a little for rounding.
@@ -37,21 +19,34 @@ typedef struct CachedRows {
 
 enum { LINE_ROWS = 3, SHEET_ROWS = 2 };
 
-// The places of a region's samples along one axis, with a vector's worth to spare.
+// The places of a region's samples along one axis, padded to whole vectors.
 typedef struct AxisPlaces {
     uint32_t *cells;
     float *fractions;
+    // Perlin's weights for the lattice planes before and after. Along y they hold the amplitude too, unless ridged.
+    float *shares[2], *moments[2];
 } AxisPlaces;
 
+enum { AXIS_ROWS = sizeof(AxisPlaces) / sizeof(float *) };
+
 typedef struct OctaveSampler {
-    AxisPlaces x, y;
-    CachedRows *lines; // Blended along x, for a lattice y and z. Direct-mapped by y & line_mask and z & 1.
-    uint32_t line_mask;
+    const Octave *octave;
+    AxisPlaces x, y, z;
+    Columns all_columns;
+    CachedRows *lines;    // Blended along x, for a lattice y and z. Direct-mapped by y & line_mask and z & 1.
+    uint32_t line_mask;   // 0 if lines serve one tile only.
     CachedRows sheets[2]; // Blended along z too, for a lattice y and the current plane. By y & 1.
+    bool keeps_sheets;    // From one tile to the next, as many rows lie between the same two.
 } OctaveSampler;
 
 struct NoiseSampler {
     const Noise *noise;
-    Region region;
     OctaveSampler octaves[];
 };
+
+// Fills in the tables. The weights are multiplied by `factor`.
+SIMD_DECLARE(void, noise_tabulate,
+             (const AxisPlaces *places, const Octave *octave, const Region *region, int axis, float factor));
+
+// As noise_add(), for one octave.
+SIMD_DECLARE(void, noise_add_cellular, (const OctaveSampler *sampler, RowTile tile, const Rows *shift, float *sums));

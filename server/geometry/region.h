@@ -1,6 +1,7 @@
 // Where a field is sampled or bounded.
 #pragma once
 
+#include "base/arena.h"
 #include "base/simd.h"
 #include "base/vec.h"
 
@@ -8,7 +9,7 @@
 typedef struct Region {
     int64_t origin[3];
     int samples[3];
-    int step;
+    int step; // A power of two.
 } Region;
 
 static inline double region_coordinate(const Region *region, int axis, int sample)
@@ -49,9 +50,43 @@ static inline int region_width(const Region *region)
     return roundup(region->samples[0], LANES);
 }
 
-// Some rows of one plane of a region.
+// Some samples along one axis.
+typedef struct Range {
+    int first, end;
+} Range;
+
+// Those of `among` that lie between two coordinates.
+static inline Range region_span(const Region *region, int axis, double low, double high, Range among)
+{
+    double origin = (double)region->origin[axis], per_cell = 1.0 / region->step;
+    double first = ceil((low - origin) * per_cell), end = floor((high - origin) * per_cell) + 1;
+    return (Range){(int)CLAMP(first, among.first, among.end), (int)CLAMP(end, among.first, among.end)};
+}
+
+// The x at which each of some vectors of a row starts.
+typedef struct Columns {
+    ptrdiff_t *starts;
+    int count;
+} Columns;
+
+#define EACH_COLUMN(x, columns)                                                                                        \
+    for (ptrdiff_t x, *x##_at = (columns).starts, *x##_end = x##_at + (columns).count;                                 \
+         x##_at < x##_end && (x = *x##_at, true); x##_at++)
+
+// All of the region's. They live in `arena`.
+MUST_USE static inline bool region_columns(const Region *region, Columns *out, Arena *arena, Error *err)
+{
+    out->count = region_width(region) / LANES;
+    out->starts = arena_alloc(arena, (size_t)out->count, sizeof *out->starts, err);
+    for (int i = 0; out->starts && i < out->count; i++)
+        out->starts[i] = i * LANES;
+    return out->starts;
+}
+
+// Some columns of some rows of one plane of a region. Its values lie in rows of the full width, with gaps.
 typedef struct RowTile {
     int z, first_row, row_count, width;
+    Columns columns;
 } RowTile;
 
 // A value for each sample of a tile.
@@ -60,7 +95,7 @@ typedef struct Rows {
     ptrdiff_t stride; // 0 where all rows are the same.
 } Rows;
 
-ALWAYS_INLINE F32x8 rows_load(Rows rows, int row, int x)
+ALWAYS_INLINE F32x8 rows_load(Rows rows, int row, ptrdiff_t x)
 {
     return f32x8_load(rows.values + row * rows.stride + x);
 }
@@ -69,34 +104,31 @@ typedef struct Interval {
     float low, high;
 } Interval;
 
-// A box of points, each of which a warp may have shifted.
-typedef struct Reach {
-    Box box;
-    bool warped;
-    Interval shift[3];
-    const Interval *measured; // NULL, or by node: known bounds on its samples here, and empty where there are none.
-} Reach;
+// One for each lane.
+typedef struct Intervals {
+    F32x8 low, high;
+} Intervals;
 
-// Lane i stands for the corner that is high along each axis whose bit is set in i.
-ALWAYS_INLINE I32x8 corner_is_high(int axis)
+ALWAYS_INLINE Intervals intervals_all(Interval interval)
 {
-    return (LANE_INDICES & 1 << axis) != 0;
+    return (Intervals){f32x8_all(interval.low), f32x8_all(interval.high)};
 }
 
-ALWAYS_INLINE F32x8 interval_at_corners(Interval interval, int axis)
+ALWAYS_INLINE Interval intervals_join(Intervals intervals)
 {
-    return f32x8_select(corner_is_high(axis), f32x8_all(interval.high), f32x8_all(interval.low));
-}
-
-ALWAYS_INLINE Interval interval_of_lanes(F32x8 lanes)
-{
-    Interval interval = {lanes[0], lanes[0]};
+    Interval joined = {intervals.low[0], intervals.high[0]};
     EACH_LANE (lane)
-        interval = (Interval){MIN(interval.low, lanes[lane]), MAX(interval.high, lanes[lane])};
-    return interval;
+        joined = (Interval){MIN(joined.low, intervals.low[lane]), MAX(joined.high, intervals.high[lane])};
+    return joined;
 }
 
-ALWAYS_INLINE Interval interval_abs(Interval interval)
+ALWAYS_INLINE Intervals intervals_abs(Intervals of)
 {
-    return (Interval){MAX(0, MAX(interval.low, -interval.high)), MAX(interval.high, -interval.low)};
+    return (Intervals){f32x8_max(f32x8_max(of.low, -of.high), f32x8_all(0)), f32x8_max(of.high, -of.low)};
+}
+
+// How far each of eight whole coordinates lies past `center`, rounded once.
+ALWAYS_INLINE F32x8 offsets_from(double center, double first, double step)
+{
+    return __builtin_convertvector(f64x8_steps(first, step) - center, F32x8);
 }

@@ -211,7 +211,7 @@ static Box terrain_window(const Scene *scene)
 
 static bool terrain_may_hold_surface(const Scene *scene, Box box)
 {
-    return field_filling(scene->state, (Reach){.box = box}) == FILLING_UNKNOWN;
+    return field_filling(scene->state, box) == FILLING_UNKNOWN;
 }
 
 static uint64_t terrain_fingerprint(const Scene *scene, const ChunkKey *key)

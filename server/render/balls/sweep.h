@@ -91,11 +91,6 @@ static inline int sweep_tile_y(const Sweep *sweep, int tile)
     return sweep->y + tile / BIN_TILES * TILE_SIDE;
 }
 
-// Lowest first. `set` is read once.
-#define EACH_BIT(bit, set)                                                                                             \
-    for (uint64_t bit##_rest = (set), bit; bit##_rest && (bit = (uint64_t)__builtin_ctzll(bit##_rest), true);          \
-         bit##_rest &= bit##_rest - 1)
-
 static inline float color_as_number(Color color)
 {
     return (float)(color.red | color.green << 8 | color.blue << 16);

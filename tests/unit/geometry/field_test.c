@@ -2,6 +2,7 @@
 
 #include "base/compute.h"
 #include "base/limits.h"
+#include "geometry/field_survey.h"
 #include "geometry/march.h"
 #include "tests/unit/support/check.h"
 #include "tests/unit/support/mesh_checks.h"
@@ -38,6 +39,11 @@ TEST(culled_and_unculled_meshes_are_identical)
     for (int round = 0; round < 240; round++) {
         Field field = random_field(&random, middle_for(round), 24);
         Region region = random_region(&random, middle_for(round), 1);
+        if (round % 8 < 2) { // Wide enough for several groups of bricks and for tiles of one brick's height.
+            region.origin[0] -= 150;
+            region.samples[0] += 200;
+            region.samples[2] = region.samples[2] / 3 + 2;
+        }
         bool closed = round % 3 == 0;
         compute_set_threads(1);
         Grid whole = sampled(&field, region_with_apron(region));
@@ -63,6 +69,55 @@ TEST(culled_and_unculled_meshes_are_identical)
     assert_true(with_surface > 150 && with_culling > 20);
 }
 
+static void assert_brick_filled(const Grid *grid, float level, const int corner[3], Filling filling)
+{
+    const int sides[] = {LANES, BRICK_ROWS, SLAB_PLANES};
+    int first[3], end[3];
+    for (int axis = 0; axis < 3; axis++) {
+        first[axis] = MAX(corner[axis] - STENCIL_REACH, 0);
+        end[axis] = MIN(corner[axis] + sides[axis] + STENCIL_REACH, grid->samples[axis]);
+    }
+    for (int z = first[2]; z < end[2]; z++)
+        for (int y = first[1]; y < end[1]; y++)
+            for (int x = first[0]; x < end[0]; x++)
+                assert_true((*grid_at(grid, x, y, z) > level) == (filling == FILLING_SOLID));
+}
+
+TEST(known_bricks_are_filled_as_the_survey_says)
+{
+    Random random = {.seed = 6};
+    int known = 0, unknown = 0;
+    for (int round = 0; round < 200; round++) {
+        int step = 1 << round % 3;
+        Field field = random_field(&random, middle_for(round), 40 * step);
+        Region region = random_region(&random, middle_for(round), step);
+        region.samples[0] += 60;
+        Grid grid = sampled(&field, region);
+        Arena arena = {0};
+        FieldSampler *sampler;
+        FieldSurvey *survey = NULL;
+        assert_succeeds((sampler = field_sampler_create(&field, &region, &arena, &err)) &&
+                        (survey = field_survey_create(sampler, &arena, &err)));
+        for (int visit = 0; visit < 6; visit++) {
+            int z = (int)random_between(&random, 0, region.samples[2]) / SLAB_PLANES * SLAB_PLANES;
+            const Slab *slab;
+            assert_succeeds(slab = field_survey_slab(survey, z, &err));
+            for (int y = roundup(slab->first_row, BRICK_ROWS); y + BRICK_ROWS <= slab->end_row; y += BRICK_ROWS) {
+                for (int x = 0; x < region.samples[0]; x += LANES) {
+                    Filling filling = slab->bricks[y / BRICK_ROWS * slab->stride + x / LANES];
+                    ++*(filling ? &known : &unknown);
+                    if (filling)
+                        assert_brick_filled(&grid, field.level, (int[]){x, y, z}, filling);
+                }
+            }
+        }
+        arena_free(&arena);
+        grid_free(&grid);
+        field_free(&field);
+    }
+    assert_true(known > 3000 && unknown > 3000);
+}
+
 TEST(bounds_hold_every_sample)
 {
     Random random = {.seed = 2};
@@ -73,9 +128,10 @@ TEST(bounds_hold_every_sample)
         for (int axis = 0; axis < 3; axis++)
             region.samples[axis] = region.samples[axis] / 5 + 1;
         Grid grid = sampled(&field, region);
-        Interval bounds = SIMD(field_node_bounds)(field.root, &(Reach){.box = region_bounds(&region)});
+        Intervals bounds;
+        SIMD(field_node_bounds)(field.root, &(Reach){.first = region_bounds(&region)}, &bounds);
         for (ptrdiff_t i = 0; i < grid_stride(&grid, 3); i++)
-            assert_true(grid.values[i] >= bounds.low && grid.values[i] <= bounds.high);
+            assert_true(grid.values[i] >= bounds.low[0] && grid.values[i] <= bounds.high[0]);
         grid_free(&grid);
         field_free(&field);
     }
@@ -229,6 +285,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(culled_and_unculled_meshes_are_identical),
+        cmocka_unit_test(known_bricks_are_filled_as_the_survey_says),
         cmocka_unit_test(bounds_hold_every_sample),
         cmocka_unit_test(a_point_has_one_value_at_every_step),
         cmocka_unit_test(no_choice_of_gradients_passes_the_bound_on_perlin_noise),

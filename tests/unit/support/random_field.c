@@ -32,7 +32,7 @@ static FieldNode *add(Maker *maker, FieldNode *parent, FieldNode node)
 static Noise random_noise(Maker *maker)
 {
     NoiseRecipe recipe = {.seed = random_bits(maker->random), .persistence = 0.5};
-    recipe.type = (NoiseType)between(maker, 0, 2.4);
+    recipe.type = (NoiseType)between(maker, 0, 2.6);
     recipe.frequency = vec3_all(pow(2, between(maker, -4, 2)) / maker->size);
     recipe.frequency.y *= between(maker, 0, 1) > 0.3;
     recipe.octaves = (int)between(maker, 1, 5);
