@@ -16,7 +16,7 @@
 #define PROBE_STEPS 4
 #define SLAB_DEPTH 1.1f // In reaches.
 
-// One ball along one ray. At distance t it adds strength · max(0, peak − (t·scale − middle)²)^falloff.
+// One ball along one ray. At distance t it adds strength * max(0, peak - (t*scale - middle)^2)^falloff.
 struct Chord {
     Real peak, middle;
     Real bend; // Times bend_factor(), no less than minus the second derivative of that, anywhere.
@@ -75,7 +75,7 @@ LANE_FUNCTION Real3 centre_of(Ball ball)
     return real3(real(ball.x), real(ball.y), real(ball.z));
 }
 
-// 1 − |v|²
+// 1 - |v|^2
 LANE_FUNCTION Real depth_inside(Real3 v)
 {
     return real_fused(-v.x, v.x, real_fused(-v.y, v.y, real_fused(-v.z, v.z, real(1.0f))));
@@ -101,8 +101,8 @@ LANE_FUNCTION Real3 ray_direction(Real x, Real y)
     return scaled(through, 1.0f / real_sqrt(dot_of(through, through)));
 }
 
-// With g = peak − u², so that 0 ≤ g ≤ peak, the second derivative of g² by u is 8·peak − 12·g, which lies between
-// −4·peak and 8·peak; that of g³ is 24·peak·g − 30·g², within ±6·peak². A negative strength swaps the two ends.
+// With g = peak - u^2, so that 0 <= g <= peak, the second derivative of g^2 by u is 8*peak - 12*g, which lies between
+// -4*peak and 8*peak; that of g^3 is 24*peak*g - 30*g^2, at most 6*peak^2 in size. A negative strength swaps the ends.
 LANE_FUNCTION float bend_factor(List list)
 {
     return list.cubic ? 6.0f : list.weighted ? 8.0f : 4.0f;
@@ -112,7 +112,7 @@ LANE_FUNCTION Chord chord_of(List list, Ball ball, Real3 direction)
 {
     Chord chord;
     chord.middle = dot_of(centre_of(ball), direction);
-    // Not |centre|² − middle², which cancels for a small, distant ball.
+    // Not |centre|^2 - middle^2, which cancels for a small, distant ball.
     chord.peak = real_max(depth_inside(plus_scaled(centre_of(ball), direction, -chord.middle)), real(0.0f));
     chord.bend = chord.peak * (ball.scale * ball.scale);
     if (list.cubic)
@@ -149,8 +149,8 @@ LANE_FUNCTION Probe probe_field(List list, Slab slab, Real3 direction, Real cent
     return probe;
 }
 
-// If f″ ≥ −M over a step h, f lies under its chord plus sag·s·(1 − s), where sag = M·h²/2 and s runs from 0 to 1.
-// That parabola's top is max(ends) + max(0, sag − |rise|)² / (4·sag). Where it is not positive, nothing is missed.
+// If f'' >= -M over a step h, f lies under its chord plus sag*s*(1 - s), where sag = M*h^2/2 and s runs from 0 to 1.
+// That parabola's top is max(ends) + max(0, sag - |rise|)^2 / (4*sag). Where it is not positive, nothing is missed.
 LANE_FUNCTION Suspect suspect_step(Suspect later, Real index, Real before, Real after, Real sag)
 {
     Real top = real_max(before, after), slack = real_max(sag - real_abs(after - before), real(0.0f));
