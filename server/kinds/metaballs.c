@@ -3,11 +3,9 @@
 #include "geometry/balls/emitter.h"
 #include "geometry/balls/spacing.h"
 #include "kinds/ball_list.h"
-#include "kinds/kind.h"
-#include "render/balls/framing.h"
+#include "kinds/scene.h"
 #include "render/balls/ray_caster.h"
 #include "render/balls/sprites.h"
-#include "render/camera.h"
 
 #define TINT ((Color){64, 160, 240, 255})
 #define LOWEST_THRESHOLD 1e-6
@@ -249,16 +247,6 @@ static bool survey(Scene *scene, Particles *out, Error *err)
            settle_radius(params, out, state->written.particles.radii, err);
 }
 
-static void aim_camera(Scene *scene, const Balls *balls, double size)
-{
-    Common *common = &scene->common;
-    double aspect = (double)common->width / (double)common->height;
-    Camera camera = {common->eye, common->target, common->up, common->fov};
-    camera = framing_close_in(camera_frame(camera, scene->bounds, STYLE_STUDIO, aspect), balls, size, aspect);
-    common->eye = camera.eye;
-    common->target = camera.target;
-}
-
 static bool metaballs_prepare(Scene *scene, Error *err)
 {
     Metaballs *params = scene->params;
@@ -272,8 +260,9 @@ static bool metaballs_prepare(Scene *scene, Error *err)
     scene->bounds = box_grow(((const State *)scene->state)->centres, size * radius);
     if (particles.radii)
         scene->bounds = box_join(scene->bounds, balls_bounds(&balls, size));
-    if (isnan(scene->common.eye.x) && isnan(scene->common.target.x) && params->particles.count <= 1)
-        aim_camera(scene, &balls, size);
+    if (params->particles.count <= 1)
+        scene_aim(scene, (Outline){scene->bounds, particles.count, particles.positions, particles.origin,
+                                   particles.radii, particles.radii ? size : size * balls.radius});
     scene->look.tint = TINT;
     return true;
 }
