@@ -109,6 +109,8 @@ static bool refuse_range(Exchange *exchange, uint64_t size, Error *err)
 static bool reply_file(Exchange *exchange, JobFile *file, Error *err)
 {
     Span span, whole = {0, file->content.left};
+    if (exchange_header(exchange, "If-Match") && !names_file(exchange_list(exchange, "If-Match").text, file, false))
+        return error_set(err, ERROR_PRECONDITION, "If-Match does not name this file, whose ETag is %s", file->etag);
     if (names_file(exchange_list(exchange, "If-None-Match").text, file, true))
         return reply_span(exchange, MHD_HTTP_NOT_MODIFIED, file, whole, err);
     if (!wants_range(exchange, file, &span))

@@ -223,6 +223,15 @@ def test_an_etag_spares_a_download_and_guards_a_range(daemon, result):
     assert daemon.get(url, headers={"Range": "bytes=4-", "If-Range": '"other"'}).content == content
 
 
+def test_if_match_compares_strongly(daemon, result):
+    url, content = result
+    etag = daemon.get(url).headers["ETag"]
+    for tags in (etag, f'"other", {etag}', "*"):
+        assert daemon.get(url, headers={"If-Match": tags}).content == content
+    for tags in ('"other"', f"W/{etag}"):
+        assert problem(daemon.get(url, headers={"If-Match": tags}))["status"] == 412
+
+
 def test_a_list_may_come_on_several_lines(daemon, result):
     etag = daemon.get(result[0]).headers["ETag"]
     assert ask(daemon, "GET", result[0], If_None_Match='"other"', if_none_match=etag)[0] == 304
