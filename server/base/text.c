@@ -26,7 +26,10 @@ static size_t character_length(const char *text, size_t size)
 bool text_is_utf8(const char *text, size_t size)
 {
     for (size_t at = 0, length; at < size; at += length) {
-        length = character_length(text + at, size - at);
+        uint64_t word = UINT64_MAX;
+        if (size - at >= sizeof word)
+            memcpy(&word, text + at, sizeof word);
+        length = word & 0x8080808080808080 ? character_length(text + at, size - at) : sizeof word;
         if (!length)
             return false;
     }

@@ -1,6 +1,5 @@
 #include "params/json.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -34,7 +33,7 @@ static bool check_text(Bytes text, Error *err)
     bool quoted = false;
     for (size_t at = 0; at < text.size; at++) {
         uint8_t byte = text.data[at];
-        if (byte == 0 || (quoted && text.size - at >= 6 && memcmp(&text.data[at], "\\u0000", 6) == 0))
+        if (byte == 0 || (quoted && byte == '\\' && text.size - at >= 6 && memcmp(&text.data[at], "\\u0000", 6) == 0))
             return fail_at(text, at, ERROR_INVALID, "holds a NUL character", err);
         if (quoted && byte == '\\')
             at++;
@@ -104,62 +103,6 @@ cJSON *json_parse(Bytes text, Error *err)
         return json;
     cJSON_Delete(json);
     return NULL;
-}
-
-// cJSON prints 15 digits whenever they come within rounding of the number, which changes some doubles.
-static bool needs_more_digits(const cJSON *json)
-{
-    char digits[32];
-    if (!cJSON_IsNumber(json) || !isfinite(json->valuedouble) || json->valuedouble == json->valueint)
-        return false;
-    snprintf(digits, sizeof digits, "%.15g", json->valuedouble);
-    return strtod(digits, NULL) != json->valuedouble;
-}
-
-static bool any_needs_more_digits(const cJSON *json)
-{
-    for (const cJSON *child = json->child; child; child = child->next) {
-        if (any_needs_more_digits(child))
-            return true;
-    }
-    return needs_more_digits(json);
-}
-
-static bool spell_out_numbers(cJSON *json)
-{
-    enum { ROOM = 32 };
-    if (needs_more_digits(json)) {
-        if (!(json->valuestring = cJSON_malloc(ROOM)))
-            return false;
-        json->type = (json->type & ~cJSON_Number) | cJSON_Raw;
-        snprintf(json->valuestring, ROOM, "%.17g", json->valuedouble);
-    }
-    for (cJSON *child = json->child; child; child = child->next) {
-        if (!spell_out_numbers(child))
-            return false;
-    }
-    return true;
-}
-
-static char *print_exactly(const cJSON *json)
-{
-    if (!any_needs_more_digits(json))
-        return cJSON_PrintUnformatted(json);
-    cJSON *copy = cJSON_Duplicate(json, true);
-    char *text = copy && spell_out_numbers(copy) ? cJSON_PrintUnformatted(copy) : NULL;
-    cJSON_Delete(copy);
-    return text;
-}
-
-bool json_print(const cJSON *json, Buffer *out, Error *err)
-{
-    char *text = json ? print_exactly(json) : NULL;
-    if (!text)
-        return json_checked(NULL, err) != NULL;
-    bool appended = buffer_append(out, text, strlen(text) + 1, err);
-    out->size -= appended;
-    cJSON_free(text);
-    return appended;
 }
 
 cJSON *json_get(const cJSON *object, const char *key)

@@ -1,5 +1,8 @@
 #include "params/params.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+
 #include "base/hash.h"
 #include "base/text.h"
 #include "tests/unit/support/check.h"
@@ -24,21 +27,47 @@ TEST(json_that_cjson_would_take_silently_is_refused_by_cause)
     cJSON_Delete(json);
 }
 
+static void assert_reads_back(double number)
+{
+    cJSON *list = json_vec3(vec3(number, 1, 0.1)), *back = NULL;
+    Buffer text = {0};
+    assert_succeeds(json_print(list, &text, &err) && (back = json_parse(buffer_bytes(&text), &err)));
+    assert_true(back->child->valuedouble == number);
+    assert_non_null(strstr((char *)text.data, ",1,0.1]"));
+    char brief[64];
+    snprintf(brief, sizeof brief, "[%.15g,1,0.1]", number);
+    if (strtod(brief + 1, NULL) == number)
+        assert_string_equal(text.data, brief);
+    cJSON_Delete(list);
+    cJSON_Delete(back);
+    buffer_free(&text);
+}
+
 TEST(every_double_reads_back_unchanged)
 {
     Random random = {.seed = 1};
-    for (int round = 0; round < 3000; round++) {
-        // Next to a short decimal, where cJSON alone would print that decimal.
-        double number = nextafter(floor(random_between(&random, -1e4, 1e4)) / 100, round % 2 ? 1e9 : -1e9);
-        cJSON *list = json_vec3(vec3(number, 1, 0.1)), *back = NULL;
-        Buffer text = {0};
-        assert_succeeds(json_print(list, &text, &err) && (back = json_parse(buffer_bytes(&text), &err)));
-        assert_true(back->child->valuedouble == number);
-        assert_non_null(strstr((char *)text.data, ",1,0.1]"));
-        cJSON_Delete(list);
-        cJSON_Delete(back);
-        buffer_free(&text);
+    for (int round = 0; round < 30000; round++) {
+        double scale = pow(10, round % 25 - 7), decimal = floor(random_between(&random, -1e4, 1e4)) / scale;
+        const double numbers[] = {scale, decimal, random_between(&random, -scale, scale)};
+        for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+            assert_reads_back(numbers[i]);
+            // Next to a short decimal, cJSON alone would print that decimal.
+            assert_reads_back(nextafter(numbers[i], round % 2 ? INFINITY : -INFINITY));
+        }
     }
+}
+
+TEST(json_prints_as_it_was_read)
+{
+    const char *given = "{\"a\\\"\\n\":[[],{},null,true,false,-0.5,1e+300],\"\":\"\\u0001\\u0002é\\\\\"}";
+    cJSON *json = NULL;
+    Buffer text = {0};
+    assert_succeeds((json = json_parse((Bytes){(const uint8_t *)given, strlen(given)}, &err)) &&
+                    json_print(json, &text, &err));
+    assert_string_equal(text.data, given);
+    assert_int_equal(text.size, strlen(given));
+    cJSON_Delete(json);
+    buffer_free(&text);
 }
 
 typedef struct Example {
@@ -135,6 +164,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(json_that_cjson_would_take_silently_is_refused_by_cause),
         cmocka_unit_test(every_double_reads_back_unchanged),
+        cmocka_unit_test(json_prints_as_it_was_read),
         cmocka_unit_test(values_are_read_as_people_type_them),
         cmocka_unit_test(a_wrong_value_is_told_what_would_be_right),
         cmocka_unit_test(users_text_cannot_break_a_message),
