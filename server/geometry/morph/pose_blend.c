@@ -138,8 +138,12 @@ static bool find_normals(PoseBlend *blend, Error *err)
 
 bool pose_blend_create(const Mesh *const *meshes, size_t count, PoseBlend *out, Error *err)
 {
-    *out = (PoseBlend){.poses = mem_alloc_zeroed(count, sizeof(Mesh), err), .bounds = BOX_EMPTY};
-    if (!out->poses)
+    *out = (PoseBlend){.bounds = BOX_EMPTY};
+    for (size_t pose = 1; pose < count; pose++)
+        if (mesh_point_count(meshes[pose]) != mesh_point_count(meshes[0]))
+            return error_param(err, "method", "meshes 1 and %zu have unequal vertex counts; use method field",
+                               pose + 1);
+    if (!(out->poses = mem_alloc_zeroed(count, sizeof(Mesh), err)))
         return false;
     out->pose_count = count;
     uint32_t *groups;
