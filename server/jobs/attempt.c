@@ -107,10 +107,10 @@ static bool compute(Attempt *attempt, Output *output, Error *err)
                          MOST_CRASHES);
     double seconds_spent;
     cJSON *request = queue_request(attempt->store, &attempt->part, &seconds_spent, err);
-    bool ok = request && recipe_read(attempt->store, request, &output->recipe, err);
-    cJSON_Delete(request);
-    ok = ok && recipe_admit(&output->recipe, INFINITY, err) && make_frames_in_time(attempt, seconds_spent, output, err);
+    bool ok = request && recipe_read(attempt->store, request, &output->recipe, err) &&
+              recipe_admit(&output->recipe, INFINITY, err) && make_frames_in_time(attempt, seconds_spent, output, err);
     recipe_close(&output->recipe);
+    cJSON_Delete(request);
     return ok;
 }
 

@@ -61,7 +61,8 @@ bool recipe_read(Store *store, const cJSON *request, Recipe *out, Error *err)
         return error_param(err, "kind", "%s", err->detail);
     if (asked.params && !cJSON_IsObject(asked.params))
         return error_param(err, "params", "params must be an object, such as {\"width\": 640}");
-    if (!(out->scene = scene_open(kind, asked.params, store, err)) || !add_formats(out, asked.formats, err))
+    if (!(out->scene = scene_open(kind, json_borrow(asked.params), store, err)) ||
+        !add_formats(out, asked.formats, err))
         return false;
     bool whole = out->scene->duration > 0;
     for (size_t i = 0; i < out->format_count; i++)

@@ -16,7 +16,7 @@ typedef struct Recipe {
     bool overlaps;      // Two frames may be in memory at once.
 } Recipe;
 
-// Quick: validates and measures a job's {"kind", "params", "formats"}.
+// Quick: validates and measures a job's {"kind", "params", "formats"}, which must outlive the recipe.
 MUST_USE bool recipe_read(Store *store, const cJSON *request, Recipe *out, Error *err);
 
 // Counts the frames as scene_count_frames() does, and checks that one fits in memory.

@@ -109,7 +109,7 @@ cJSON *record_describe(Sql *sql, const char *id, size_t *size)
     job = json_with_text(job, "status", outcome ? outcome : job_status_names[started ? JOB_RUNNING : JOB_QUEUED]);
     job = json_with_number(job, "progress", progress);
     job = json_with(job, "error", row_json(row, PROBLEM));
-    job = json_with(job, "params", row_json(row, PARAMS));
+    job = json_with(job, "params", cJSON_CreateRaw(row->cell[PARAMS])); // Only ever printed, and may be long.
     job = json_with(job, "formats", row_json(row, FORMATS));
     job = json_with(job, "files", succeeded ? files_json(sql, id, size) : cJSON_CreateArray());
     job = json_with(job, "stats", succeeded ? stats_json(sql, id) : cJSON_CreateNull());

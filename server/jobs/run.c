@@ -60,7 +60,8 @@ bool run_request(Store *store, const Kind *kind, const cJSON *params, const Form
                  Error *err)
 {
     Reply reply = {.out = out};
-    Recipe recipe = {.scene = scene_open(kind, params, store, err), .formats = {format}, .format_count = 1};
+    Recipe recipe = {
+        .scene = scene_open(kind, json_borrow(params), store, err), .formats = {format}, .format_count = 1};
     bool ok = recipe.scene && prepare(&recipe, stats, err) &&
               produce(&(Production){.recipe = &recipe,
                                     .frame_count = (int)recipe.scene->common.frames,

@@ -71,12 +71,11 @@ bool scene_check_camera(const Camera *camera, Error *err)
     return true;
 }
 
-static bool read_params(Scene *scene, const cJSON *params, Error *err)
+static bool read_params(Scene *scene, Error *err)
 {
     const Kind *kind = scene->kind;
     if (!(scene->params = mem_alloc_zeroed(1, kind->params.size, err)) ||
-        !(scene->state = mem_alloc_zeroed(1, kind->state_size, err)) ||
-        !(scene->given = json_checked(params ? cJSON_Duplicate(params, true) : cJSON_CreateObject(), err)))
+        !(scene->state = mem_alloc_zeroed(1, kind->state_size, err)))
         return false;
     ParamGroup groups[] = {{&kind->params, scene->params}, {&common_params, &scene->common}};
     if (!params_read(groups, COUNT_OF(groups), scene->given, "", err))
@@ -86,13 +85,15 @@ static bool read_params(Scene *scene, const cJSON *params, Error *err)
            kind->check(scene, err);
 }
 
-Scene *scene_open(const Kind *kind, const cJSON *params, Store *store, Error *err)
+Scene *scene_open(const Kind *kind, cJSON *params, Store *store, Error *err)
 {
-    Scene *scene = mem_alloc(1, sizeof *scene, err);
-    if (!scene)
+    Scene *scene = json_checked(params, err) ? mem_alloc(1, sizeof *scene, err) : NULL;
+    if (!scene) {
+        cJSON_Delete(params);
         return NULL;
-    *scene = (Scene){.kind = kind, .store = store};
-    if (read_params(scene, params, err))
+    }
+    *scene = (Scene){.kind = kind, .store = store, .given = params};
+    if (read_params(scene, err))
         return scene;
     scene_close(scene);
     return NULL;

@@ -12,8 +12,9 @@ typedef struct Stats {
     double prepare_ms, mesh_ms, render_ms, encode_ms;
 } Stats;
 
-// Quick: validates `params` (an object, or NULL), of which it keeps a copy. Loads and computes nothing.
-MUST_USE Scene *scene_open(const Kind *kind, const cJSON *params, Store *store, Error *err);
+// Quick: validates `params`, and loads and computes nothing. It takes `params` over, which is NULL if making it ran
+// out of memory.
+MUST_USE Scene *scene_open(const Kind *kind, cJSON *params, Store *store, Error *err);
 
 // Accepts NULL.
 void scene_close(Scene *scene);
@@ -40,6 +41,7 @@ MUST_USE bool scene_prepare(Scene *scene, Stats *stats, Error *err);
 void scene_aim(Scene *scene, Outline outline);
 
 // Every parameter with its default filled in. The automatic ones are null until the scene is prepared.
+// It borrows from the scene.
 cJSON *scene_params(const Scene *scene);
 
 // The view that the parameters describe. The scene must be prepared.

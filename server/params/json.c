@@ -105,6 +105,13 @@ cJSON *json_parse(Bytes text, Error *err)
     return NULL;
 }
 
+cJSON *json_borrow(const cJSON *json)
+{
+    if (!json || cJSON_IsObject(json))
+        return cJSON_CreateObjectReference(json ? json->child : NULL);
+    return cJSON_IsArray(json) ? cJSON_CreateArrayReference(json->child) : cJSON_Duplicate(json, false);
+}
+
 cJSON *json_get(const cJSON *object, const char *key)
 {
     cJSON *member = cJSON_IsObject(object) ? cJSON_GetObjectItemCaseSensitive(object, key) : NULL;

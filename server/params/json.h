@@ -18,6 +18,9 @@ MUST_USE bool json_reserve(Bytes text, double seconds, size_t *reserved, Error *
 // A NULL `json` is reported as running out of memory, so the result of a builder can be passed straight in.
 MUST_USE bool json_print(const cJSON *json, Buffer *out, Error *err);
 
+// Stands for `json`, which must outlive it, without copying its items. NULL gives an empty object.
+cJSON *json_borrow(const cJSON *json);
+
 // The member named exactly `key`, or NULL if it is absent or null, or `object` is no object.
 cJSON *json_get(const cJSON *object, const char *key);
 

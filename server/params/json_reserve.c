@@ -8,7 +8,7 @@ bool json_reserve(Bytes text, double seconds, size_t *reserved, Error *err)
     size_t values = 0;
     for (size_t i = 0; i < text.size; i++)
         values += text.data[i] == ',' || text.data[i] == '[' || text.data[i] == ':' || text.data[i] == '"';
-    // Twice, as a scene keeps a copy. A small tree is not worth waiting in line for.
+    // Twice, as a stream's scene keeps a copy. A small tree is not worth waiting in line for.
     size_t bytes = 2 * (text.size + values * (sizeof(cJSON) + 2 * sizeof(void *)));
     if (bytes < MIB)
         return true;

@@ -223,7 +223,7 @@ static cJSON *write_json(const Param *row, const void *value)
 {
     (void)row;
     const cJSON *json = *(const cJSON *const *)value;
-    return json ? cJSON_Duplicate(json, true) : cJSON_CreateNull();
+    return json ? json_borrow(json) : cJSON_CreateNull();
 }
 
 const ParamBehaviour param_behaviours[] = {

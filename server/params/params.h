@@ -85,7 +85,7 @@ MUST_USE bool params_read(const ParamGroup *groups, size_t group_count, const cJ
 // The same for one group, but members that it does not know are let be.
 MUST_USE bool params_read_some(ParamGroup group, const cJSON *object, const char *path, Error *err);
 
-// The values as a JSON object, with null for what is unset. NULL if memory runs out.
+// The values as a JSON object, with null for what is unset. It borrows those that are JSON. NULL if memory runs out.
 cJSON *params_json(const ParamGroup *groups, size_t group_count);
 
 // The JSON Schema (2020-12) of the object that params_read() accepts; `values` is not used. Beyond the standard

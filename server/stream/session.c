@@ -157,15 +157,17 @@ static void catch_up(Playhead *playhead)
 static bool subscribe(Session *session, const Request *request, Error *err)
 {
     const Kind *kind = kind_find(request->kind, err);
-    Scene *scene = kind ? scene_open(kind, request->params, session->store, err) : NULL;
-    Show *show = prepare(session, scene, &request->delivery, err);
+    if (!kind)
+        return false;
+    cJSON *params = request->params ? cJSON_Duplicate(request->params, true) : cJSON_CreateObject();
+    Show *show = prepare(session, scene_open(kind, params, session->store, err), &request->delivery, err);
     if (!show)
         return false;
     unsubscribe(session);
     session->wish = (Wish){
         .show = show,
         .delivery = request->delivery,
-        .playhead = playhead_at(scene->common.time, 1),
+        .playhead = playhead_at(show->scene->common.time, 1),
         .camera = {vec3_all(NAN), vec3_all(NAN), vec3_all(NAN), NAN},
         .revision = session->wish.revision,
         .answers = session->wish.answers,
@@ -206,9 +208,7 @@ static Scene *open_changed(Session *session, const Scene *base, const Request *r
         if (cJSON_IsNull(change))
             params = json_checked(json_with(params, change->string, cJSON_CreateNull()), err);
     }
-    Scene *scene = params ? scene_open(base->kind, params, session->store, err) : NULL;
-    cJSON_Delete(params);
-    return scene;
+    return scene_open(base->kind, params, session->store, err);
 }
 
 // Takes over the scene, which is NULL if it could not be opened.

@@ -68,6 +68,5 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         abort();
     check_round_trip(opened ? scene_params(scene) : problem_json(&err));
     scene_close(scene);
-    cJSON_Delete(params);
     return 0;
 }

@@ -10,7 +10,6 @@ static Scene *prepare(const char *text, Error *err)
 {
     cJSON *params = json_parse((Bytes){(const uint8_t *)text, strlen(text)}, err);
     Scene *scene = params ? scene_open(kind_find("morph", err), params, NULL, err) : NULL;
-    cJSON_Delete(params);
     if (scene && scene_prepare(scene, &(Stats){0}, err))
         return scene;
     scene_close(scene);
@@ -38,7 +37,6 @@ static int make_cache(__attribute__((unused)) void **state)
     bool done = scene && scene->kind->prepare(scene, &err);
     budget_set_total(budget);
     scene_close(scene);
-    cJSON_Delete(params);
     return !done;
 }
 
