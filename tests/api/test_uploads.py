@@ -135,11 +135,36 @@ def test_a_model_cannot_make_the_importer_open_a_file(daemon, tmp_path):
     assert "other files are never opened" in refusal(daemon, document, "outside.gltf")["detail"]
 
 
-def test_a_quantized_gltf_is_refused_rather_than_misread(daemon):
-    document = json.loads(tetrahedron_gltf([{}])[0])
-    document["accessors"][0]["componentType"] = 5123
-    document["extensionsUsed"] = document["extensionsRequired"] = ["KHR_mesh_quantization"]
-    assert "KHR_mesh_quantization" in refusal(daemon, json.dumps(document), "packed.gltf")["detail"]
+@pytest.mark.parametrize("normalized", [False, True])
+@pytest.mark.parametrize("code, dtype", [(5120, "i1"), (5121, "u1"), (5122, "<i2"), (5123, "<u2")])
+def test_quantized_gltf_reads_as_its_floats_do(daemon, code, dtype, normalized):
+    limits = np.iinfo(dtype)
+    stored = np.array([[limits.min, 3, 0, 9], [limits.max, 0, 1, 9], [0, 100, 2, 9], [5, 7, 120, 9]], dtype)
+    floats = np.maximum(stored.astype("<f4") / np.float32(limits.max), -1) if normalized else stored.astype("<f4")
+
+    def read(values, accessor):
+        # Two nodes share the quantized mesh, which Assimp meets before the file's first.
+        text, data = tetrahedron_gltf([{"mesh": 1, "children": [2]}, {"translation": [0, 0, -9]}])
+        document = json.loads(text)
+        document["nodes"].append({"mesh": 1, "translation": [0, 200, 0]})
+        attributes = {"POSITION": 2, "NORMAL": 2, "TEXCOORD_0": 3}
+        document["meshes"].append({"primitives": [{"attributes": attributes, "indices": 1}]})
+        document["accessors"] += [{"bufferView": 1, "count": 4, "type": t, **accessor} for t in ("VEC3", "VEC2")]
+        document["bufferViews"].append({"buffer": 1, "byteLength": values.nbytes, "byteStride": values[0].nbytes})
+        uri = "data:application/octet-stream;base64," + base64.b64encode(values.tobytes()).decode()
+        document["buffers"].append({"uri": uri, "byteLength": values.nbytes})
+        document["extensionsUsed"] = document["extensionsRequired"] = ["KHR_mesh_quantization"]
+        text = json.dumps(document).encode()
+        if normalized:  # Half of the cases go as GLB.
+            text += b" " * (-len(text) % 4)
+            chunks = struct.pack("<I4s", len(text), b"JSON") + text + struct.pack("<I4s", len(data), b"BIN") + data
+            text = struct.pack("<4sII", b"glTF", 2, 12 + len(chunks)) + chunks
+        return glb_of(daemon, daemon.upload(text, "packed"))
+
+    assert read(stored, {"componentType": code, "normalized": normalized}) == read(floats, {"componentType": 5126})
+
+
+def test_another_version_of_gltf_is_refused(daemon):
     assert "glTF 2.0" in refusal(daemon, '{"asset": {"version": "9.0"}}', "other.gltf")["detail"]
 
 

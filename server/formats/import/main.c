@@ -20,6 +20,7 @@
 
 #include "base/version.h"
 #include "formats/import/protocol.h"
+#include "formats/import/quantized.h"
 
 // Sanitizers reserve terabytes of address space, and make system calls of their own.
 #if defined(__has_feature)
@@ -184,8 +185,12 @@ static ImportStatus import(const char *extension, size_t memory_bytes, unsigned 
         file, (unsigned)input.st_size, aiProcess_ValidateDataStructure, extension, settings);
     if (!scene)
         return refuse(aiGetErrorString());
-    if (scene->mRootNode)
-        write_node(scene, scene->mRootNode, &(Transform){.axes = {vec3(1, 0, 0), vec3(0, 1, 0), vec3(0, 0, 1)}});
+    if (!scene->mRootNode)
+        return IMPORT_DONE;
+    bool is_gltf = strcmp(extension, "glb") == 0 || strcmp(extension, "gltf") == 0;
+    if (is_gltf && !quantized_decode((Bytes){(const uint8_t *)file, (size_t)input.st_size}, scene))
+        return IMPORT_NO_MEMORY;
+    write_node(scene, scene->mRootNode, &(Transform){.axes = {vec3(1, 0, 0), vec3(0, 1, 0), vec3(0, 0, 1)}});
     return IMPORT_DONE;
 }
 

@@ -122,23 +122,14 @@ static bool import(const char *extension, bool linear_colors, Slice file, Model 
     return ok;
 }
 
-// Assimp does not know this extension, and would take its integers for the bytes of floats.
-static bool import_gltf(const char *extension, Slice file, Model *out, Error *err)
-{
-    if (slice_contains(file, "\"KHR_mesh_quantization\""))
-        return error_set(err, ERROR_UNREADABLE,
-                         "the file needs KHR_mesh_quantization, which is not read; export it without quantization");
-    return import(extension, true, file, out, err);
-}
-
 static bool glb_read(Slice file, Model *out, Error *err)
 {
-    return import_gltf("glb", file, out, err);
+    return import("glb", true, file, out, err);
 }
 
 static bool gltf_read(Slice file, Model *out, Error *err)
 {
-    return import_gltf("gltf", file, out, err);
+    return import("gltf", true, file, out, err);
 }
 
 static bool fbx_read(Slice file, Model *out, Error *err)
