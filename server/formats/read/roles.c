@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-enum { GUESSED = 1, SURE = 2, LONGEST_NAME = 32 };
+enum { LAST_RESORT = 1, GUESSED, SURE, LONGEST_NAME = 32 };
 
 #define POSITION_WORDS "pos|position|positions|point|points|coord|coords|coordinate|coordinates|center|centre|location"
 #define COLOR_WORDS "rgb|rgba|color|colors|colour|colours|cd"
@@ -64,7 +64,7 @@ static ValueRole guess_role(Slice name)
     if (channel >= 0)
         return ROLE_RED + channel;
     if (slice_size(name) > 1 && *name.at >= 'x' &&
-        slice_is_any((Slice){name.at + 1, name.end}, POSITION_WORDS "|" UNIT_WORDS "|u")) // LAMMPS unwraps x into xu.
+        slice_is_any((Slice){name.at + 1, name.end}, POSITION_WORDS "|" UNIT_WORDS))
         return ROLE_X + (*name.at - 'x');
     if (slice_is_any(name, "r|rad") ||
         (slice_starts(name, "radius") && slice_is_any((Slice){name.at + 6, name.end}, UNIT_WORDS)))
@@ -88,11 +88,14 @@ static void claim(RoleColumns *found, ValueRole role, int sureness, size_t colum
 void roles_offer(RoleColumns *found, Slice name, size_t column)
 {
     char simple[LONGEST_NAME];
+    bool is_subscripted = slice_size(name) > 3 && name.end[-3] == '[' && strchr("xyzXYZ", name.end[-2]);
     name = simplify(name, simple);
     for (ValueRole role = 0; role < ROLE_NONE; role++)
         if (slice_is_any(name, plain_names[role]))
             claim(found, role, SURE, column);
-    claim(found, guess_role(name), GUESSED, column);
+    claim(found, guess_role(name), is_subscripted ? LAST_RESORT : GUESSED, column);
+    if (slice_is_any(name, "xu|yu|zu")) // LAMMPS's unwrapped position.
+        claim(found, ROLE_X + (*name.at - 'x'), LAST_RESORT, column);
     if (slice_is(name, "r"))
         claim(found, ROLE_RED, GUESSED, column);
 }

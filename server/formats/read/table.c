@@ -1,14 +1,15 @@
-// Particles from CSV and XYZ. Pieces of the file are counted, then parsed straight into place, both in parallel.
+// Particles from CSV and XYZ. Batches of rows are counted, then parsed straight into place, both in parallel.
 #include "formats/read/cell_number.h"
+#include "formats/read/lammps.h"
 #include "formats/read/reader.h"
 #include "formats/read/table_layout.h"
 #include "formats/spans.h"
 
-typedef struct Piece {
+typedef struct Batch {
     size_t first_row, row_count;
     bool has_open_quote; // On some line, so that a cell may run on into the next.
     MarkEvidence marks;
-} Piece;
+} Batch;
 
 typedef struct Table {
     Slice file;
@@ -16,8 +17,8 @@ typedef struct Table {
     size_t role_count;
     ValueRole order[ROLE_NONE]; // By column.
     Slice *texts;
-    Piece *pieces;
-    size_t piece_count;
+    Batch *batches;
+    size_t batch_count;
     Mark thousands;
     Model *model;
 } Table;
@@ -41,17 +42,17 @@ static bool has_open_quote(Slice line)
     return quotes % 2;
 }
 
-static bool count_piece(void *context, Span span)
+static bool count_batch(void *context, Span span)
 {
     const Table *table = context;
     Slice rest = table->texts[span.index];
-    Piece piece = {0};
+    Batch batch = {0};
     for (bool has_quotes = slice_has(rest, '"'); !slice_is_empty(rest);) {
         Slice line = slice_line(&rest);
-        piece.row_count += is_row(table, line);
-        piece.has_open_quote |= has_quotes && has_open_quote(line);
+        batch.row_count += is_row(table, line);
+        batch.has_open_quote |= has_quotes && has_open_quote(line);
     }
-    table->pieces[span.index] = piece;
+    table->batches[span.index] = batch;
     return true;
 }
 
@@ -114,34 +115,34 @@ static bool parse_row(const Table *table, Slice *rest, size_t point, MarkEvidenc
     return !problem || slice_fail(table->file, row, err, "%s", problem);
 }
 
-static bool parse_piece(void *context, Span span)
+static bool parse_batch(void *context, Span span)
 {
     const Table *table = context;
-    Piece piece = table->pieces[span.index];
-    piece.row_count = 0;
+    Batch batch = table->batches[span.index];
+    batch.row_count = 0;
     for (Slice rest = table->texts[span.index]; !slice_is_empty(rest); slice_until(&rest, '\n')) {
         Slice ahead = rest;
         if (!is_row(table, slice_line(&ahead)))
             continue;
-        if (!parse_row(table, &rest, piece.first_row + piece.row_count++, &piece.marks, span.err) ||
-            (piece.row_count % SPAN_ITEMS == 0 && !task_continue(span.err)))
+        if (!parse_row(table, &rest, batch.first_row + batch.row_count++, &batch.marks, span.err) ||
+            (batch.row_count % SPAN_ITEMS == 0 && !task_continue(span.err)))
             return false;
     }
-    table->pieces[span.index] = piece;
+    table->batches[span.index] = batch;
     return true;
 }
 
 // Nearly always the first reading of the marks turns out to be right.
-static bool parse_pieces(Table *table, Error *err)
+static bool parse_batches(Table *table, Error *err)
 {
     table->thousands = MARK_NONE;
-    if (!spans_for(table->piece_count, 1, parse_piece, table, err))
+    if (!spans_for(table->batch_count, 1, parse_batch, table, err))
         return false;
     MarkEvidence marks = {0};
-    for (size_t i = 0; i < table->piece_count; i++)
-        mark_evidence_join(&marks, &table->pieces[i].marks);
+    for (size_t i = 0; i < table->batch_count; i++)
+        mark_evidence_join(&marks, &table->batches[i].marks);
     return mark_evidence_judge(&marks, table->file, table->layout.separator == ';', &table->thousands, err) &&
-           (table->thousands == MARK_NONE || spans_for(table->piece_count, 1, parse_piece, table, err));
+           (table->thousands == MARK_NONE || spans_for(table->batch_count, 1, parse_batch, table, err));
 }
 
 // Three unnamed columns after the position may as well be a normal or a velocity, unless all are bytes.
@@ -176,14 +177,14 @@ static void order_roles(Table *table)
 static void number_rows(Table *table)
 {
     bool stays_whole = false;
-    for (Piece *piece = table->pieces; piece < table->pieces + table->piece_count; piece++) {
-        piece->first_row = table->model->point_count;
-        table->model->point_count += piece->row_count;
-        stays_whole |= piece->has_open_quote;
+    for (Batch *batch = table->batches; batch < table->batches + table->batch_count; batch++) {
+        batch->first_row = table->model->point_count;
+        table->model->point_count += batch->row_count;
+        stays_whole |= batch->has_open_quote;
     }
     if (stays_whole) {
         table->texts[0] = table->layout.body;
-        table->piece_count = 1;
+        table->batch_count = 1;
     }
 }
 
@@ -195,16 +196,16 @@ static bool is_not_empty(Slice line)
 static bool read_rows(Table *table, Error *err)
 {
     Model *model = table->model;
-    table->texts = slice_split(table->layout.body, is_not_empty, &table->piece_count, err);
-    if (!table->texts || !mem_reserve(&table->pieces, table->piece_count, err) ||
-        !spans_for(table->piece_count, 1, count_piece, table, err))
+    table->texts = slice_split(table->layout.body, is_not_empty, &table->batch_count, err);
+    if (!table->texts || !mem_reserve(&table->batches, table->batch_count, err) ||
+        !spans_for(table->batch_count, 1, count_batch, table, err))
         return false;
     number_rows(table);
     if (!model_admit(model->point_count, 0, err) || !model_alloc_points(model, table->layout.roles, err) ||
-        !parse_pieces(table, err))
+        !parse_batches(table, err))
         return false;
-    if (table->piece_count == 1)
-        model->point_count = table->pieces->row_count;
+    if (table->batch_count == 1)
+        model->point_count = table->batches->row_count;
     return true;
 }
 
@@ -236,11 +237,12 @@ static bool table_read(Slice file, Model *out, Error *err)
     if (!table_layout_find(file, &table.layout, err))
         return false;
     order_roles(&table);
-    bool ok = read_rows(&table, err) && check_count(&table, err) && check_not_numbered(&table, err);
+    bool ok = read_rows(&table, err) && check_count(&table, err) && check_not_numbered(&table, err) &&
+              (!table.layout.is_scaled || lammps_unscale((Slice){file.at, table.layout.header.at}, out, err));
     if (ok && out->colors && slice_is_empty(table.layout.header))
         drop_doubtful_colors(out);
     mem_free(table.texts);
-    mem_free(table.pieces);
+    mem_free(table.batches);
     return ok;
 }
 

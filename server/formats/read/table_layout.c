@@ -2,10 +2,10 @@
 
 #include <ctype.h>
 
+#include "formats/read/lammps.h"
 #include "formats/read/reader.h"
 
 #define SEPARATORS ";|\t, "
-#define LAMMPS_HEADER "ITEM: ATOMS"
 
 // A spreadsheet's mark of a failed formula, and a colour, only look like comments.
 static bool is_comment(Slice line)
@@ -33,8 +33,8 @@ bool table_is_filler(Slice line)
 // Names may stand in a comment, or after the words that start them in a LAMMPS dump.
 static Slice without_preamble(Slice line)
 {
-    if (slice_starts(line, LAMMPS_HEADER))
-        line.at += strlen(LAMMPS_HEADER);
+    if (slice_starts(line, LAMMPS_ATOMS))
+        line.at += strlen(LAMMPS_ATOMS);
     while (slice_take(&line, '#') || slice_take(&line, '%') || slice_take(&line, '/'))
         slice_skip_blanks(&line);
     return line;
@@ -52,7 +52,7 @@ static bool try_header(Slice whole_line, char separator, TableLayout *out, unsig
     size_t count = 0;
     for (Slice rest = without_preamble(whole_line), cell; table_cell(&rest, separator, &cell);)
         if (separator != TABLE_BLANKS || !is_unit(cell))
-            roles_offer(&found, cell, count++);
+            roles_offer(&found, out->is_scaled ? lammps_unscaled_name(cell) : cell, count++);
     out->roles = roles_found(&found) & ~(ROLES_NORMAL | ROLES_UV);
     out->separator = separator;
     out->column_count = count;
@@ -103,7 +103,9 @@ static bool is_header(Slice whole_line, TableLayout *out, unsigned *contested)
     for (const char *separator = SEPARATORS; *separator; separator++)
         if (try_header(slice_head(whole_line, READER_SNIFF_BYTES), *separator, out, contested))
             return true;
-    return false;
+    out->is_scaled = slice_starts(whole_line, LAMMPS_ATOMS);
+    out->is_scaled = out->is_scaled && try_header(whole_line, TABLE_BLANKS, out, contested);
+    return out->is_scaled;
 }
 
 static bool is_row(Slice line, TableLayout *out)
@@ -164,17 +166,15 @@ static bool refuse_header(Slice file, Slice header, Error *err)
 static bool check_title(Slice file, Slice title, const TableLayout *layout, Error *err)
 {
     size_t filled = 0, numbers = 0;
-    bool has_corner = false; // R and pandas give the column of row numbers no name.
     double number;
     for (Slice cell, rest = title; table_cell(&rest, layout->separator, &cell);) {
-        has_corner |= !filled && slice_is_empty(cell);
         filled += !slice_is_empty(cell);
         numbers += slice_number(cell, &number);
     }
     if (numbers > 1 && filled - numbers <= 1)
         return slice_fail(file, title.at, err, "\"%.*s\" should start with three numbers, for x, y and z",
                           SLICE_SHOWN(title));
-    return filled + has_corner != layout->column_count || (layout->separator == TABLE_BLANKS && numbers) ||
+    return filled != layout->column_count || (layout->separator == TABLE_BLANKS && numbers) ||
            refuse_header(file, title, err);
 }
 
@@ -191,6 +191,7 @@ static bool find_header(Slice file, TableLayout *out, unsigned *contested)
 {
     enum { ROWS_OF_DOUBT = 8 };
     const char *end = slice_head(file, READER_SNIFF_BYTES).end;
+    bool is_dump = slice_starts(file, "ITEM:"); // The three lines of a tilted box look like rows.
     TableLayout row = *out;
     for (size_t rows = 0; file.at < end && rows < ROWS_OF_DOUBT;) {
         Slice whole_line = slice_until(&file, '\n');
@@ -201,7 +202,7 @@ static bool find_header(Slice file, TableLayout *out, unsigned *contested)
         }
         if (table_is_filler(slice_trim(whole_line)) || !is_row(whole_line, &row))
             continue;
-        if (row.columns[ROLE_X] == 0)
+        if (row.columns[ROLE_X] == 0 && !is_dump)
             return false;
         rows++;
     }
@@ -218,17 +219,32 @@ static bool numbers_columns(Slice line, char separator)
     return fits;
 }
 
+// R and pandas start each row with its number, under an empty name. That is a label, like an atom's symbol.
+static void pass_row_numbers(Slice header, Slice row, TableLayout *layout)
+{
+    RowShape names = shape_of(header, layout->separator), shape = shape_of(row, layout->separator);
+    Slice corner;
+    if (!table_cell(&header, layout->separator, &corner) || !slice_is_empty(corner) || names.cells != shape.cells ||
+        shape.labels || shape.numbers < 4)
+        return;
+    layout->roles = ROLES_POSITION;
+    for (size_t axis = 0; axis < 3; axis++)
+        layout->columns[ROLE_X + axis]++;
+}
+
 static bool find_first_row(Slice file, TableLayout *out, Error *err)
 {
-    for (Slice rest = file; rest.at < slice_head(file, READER_SNIFF_BYTES).end;) {
-        Slice line = next_real_line(&rest);
+    for (Slice rest = file, line = {file.at, file.at}; rest.at < slice_head(file, READER_SNIFF_BYTES).end;) {
+        Slice above = line;
+        line = next_real_line(&rest);
         out->body = (Slice){line.at, file.end};
-        if (slice_starts(line, LAMMPS_HEADER))
+        if (slice_starts(line, LAMMPS_ATOMS) && slice_contains((Slice){file.at, line.at}, LAMMPS_BOX))
             return refuse_header(file, line, err);
         if (!is_row(line, out))
             continue;
         if (!check_titles(file, out, err))
             return false;
+        pass_row_numbers(above, line, out);
         out->body = numbers_columns(line, out->separator) ? rest : out->body;
         return true;
     }

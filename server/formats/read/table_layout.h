@@ -13,6 +13,7 @@ typedef struct TableLayout {
     unsigned roles;
     size_t columns[ROLE_NONE];
     size_t stated_count; // What the first line says, as in chemistry's XYZ; else SIZE_MAX.
+    bool is_scaled;      // Positions are shares of a LAMMPS dump's box.
 } TableLayout;
 
 MUST_USE bool table_layout_find(Slice file, TableLayout *out, Error *err);
