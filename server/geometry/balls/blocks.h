@@ -7,6 +7,7 @@
 
 // With its apron, a block's row of samples is four whole vectors.
 enum { BLOCK_CELLS = 29, BLOCK_SAMPLES = BLOCK_CELLS + 3 };
+enum { BLOCK_VALUES = BLOCK_SAMPLES * BLOCK_SAMPLES * BLOCK_SAMPLES };
 
 // A ball in cells. Whole cells and fractions are kept apart so that its distance from a sample has the same bits
 // whichever block asks.
@@ -43,7 +44,7 @@ const Block *blocks_find(const Blocks *blocks, const int32_t corner[3]);
 // channel of its colour.
 typedef enum Channel { CHANNEL_FIELD, CHANNEL_WEIGHT, CHANNEL_RED, CHANNEL_GREEN, CHANNEL_BLUE, CHANNEL_COUNT } Channel;
 
-// Samples the part of a block that its balls reach into `values`, which has room for BLOCK_SAMPLES³. The grid has
+// Samples the part of a block that its balls reach into `values`, which has room for BLOCK_VALUES. The grid has
 // an apron and unit axes, its origin is zero, and its sample (0, 0, 0) is the lattice's sample `start`.
 MUST_USE bool blocks_sample(const Blocks *blocks, const Block *block, Channel channel, float *values, Grid *grid,
                             int32_t start[3], Error *err);

@@ -13,7 +13,7 @@ static bool copy_block(void *context, Step step)
 {
     const Assembly *assembly = context;
     const Block *block = &assembly->blocks.all[step.index];
-    float *values = mem_alloc(BLOCK_SAMPLES * BLOCK_SAMPLES * BLOCK_SAMPLES, sizeof(float), step.err);
+    float *values = mem_alloc(BLOCK_VALUES, sizeof(float), step.err);
     Grid part;
     int32_t start[3], from[3], to[3], shift[3];
     if (!values || !blocks_sample(&assembly->blocks, block, CHANNEL_FIELD, values, &part, start, step.err)) {
