@@ -4,26 +4,26 @@
 
 #include "geometry/mesh.h"
 
-typedef struct Written {
+typedef struct ListedBall {
     double x, y, z;
     Vec3 position;
     double radius, strength;
     ColorChoice color;
-} Written;
+} ListedBall;
 
 #define COORDINATE .min = -BALL_FARTHEST, .max = BALL_FARTHEST, .automatic = true
 
-static const Param written_rows[] = {
-    PARAM_FLOAT(Written, x, COORDINATE),
-    PARAM_FLOAT(Written, y, COORDINATE),
-    PARAM_FLOAT(Written, z, COORDINATE),
-    PARAM_VECTOR(Written, position, COORDINATE),
-    PARAM_FLOAT(Written, radius, .min = 0, .max = BALL_FARTHEST, .automatic = true),
-    PARAM_FLOAT(Written, strength, .min = -1000, .max = 1000, .initial = 1),
-    PARAM_COLOR(Written, color, .automatic = true),
+static const Param ball_rows[] = {
+    PARAM_FLOAT(ListedBall, x, COORDINATE),
+    PARAM_FLOAT(ListedBall, y, COORDINATE),
+    PARAM_FLOAT(ListedBall, z, COORDINATE),
+    PARAM_VECTOR(ListedBall, position, COORDINATE),
+    PARAM_FLOAT(ListedBall, radius, .min = 0, .max = BALL_FARTHEST, .automatic = true),
+    PARAM_FLOAT(ListedBall, strength, .min = -1000, .max = 1000, .initial = 1),
+    PARAM_COLOR(ListedBall, color, .automatic = true),
 };
 
-static const ParamTable written_table = PARAM_TABLE(Written, written_rows);
+static const ParamTable ball_table = PARAM_TABLE(ListedBall, ball_rows);
 
 const char ball_list_schema[] =
     "{\"type\":\"array\",\"items\":{\"oneOf\":["
@@ -41,10 +41,10 @@ static const char *path_of(size_t index, char path[32])
     return path;
 }
 
-static bool read_object(const cJSON *json, size_t index, Written *out, Error *err)
+static bool read_object(const cJSON *json, size_t index, ListedBall *out, Error *err)
 {
     char path[32];
-    if (!params_read(&(ParamGroup){&written_table, out}, 1, json, path_of(index, path), err))
+    if (!params_read(&(ParamGroup){&ball_table, out}, 1, json, path_of(index, path), err))
         return false;
     int given = !isnan(out->x) + !isnan(out->y) + !isnan(out->z);
     if (given != (isnan(out->position.x) ? 3 : 0))
@@ -54,14 +54,14 @@ static bool read_object(const cJSON *json, size_t index, Written *out, Error *er
     return true;
 }
 
-static bool read_numbers(const cJSON *json, size_t index, Written *out, Error *err)
+static bool read_numbers(const cJSON *json, size_t index, ListedBall *out, Error *err)
 {
     double numbers[4] = {[3] = NAN};
     size_t count = 0;
     const cJSON *part = cJSON_IsArray(json) ? json->child : NULL;
     for (; part && count < 4 && cJSON_IsNumber(part) && fabs(part->valuedouble) <= BALL_FARTHEST; part = part->next)
         numbers[count++] = part->valuedouble;
-    *out = (Written){.position = vec3(numbers[0], numbers[1], numbers[2]), .radius = numbers[3], .strength = 1};
+    *out = (ListedBall){.position = vec3(numbers[0], numbers[1], numbers[2]), .radius = numbers[3], .strength = 1};
     char path[32];
     if (part || count < 3) {
         path_of(index, path);
@@ -76,7 +76,7 @@ static bool read_numbers(const cJSON *json, size_t index, Written *out, Error *e
     return true;
 }
 
-static void store(const Written *balls, Color plain, BallList *out)
+static void store(const ListedBall *balls, Color plain, BallList *out)
 {
     Particles *particles = &out->particles;
     for (size_t i = 0; i < particles->count; i++) {
@@ -91,11 +91,11 @@ static void store(const Written *balls, Color plain, BallList *out)
     }
 }
 
-static bool allocate(const Written *balls, size_t count, BallList *out, Error *err)
+static bool allocate(const ListedBall *balls, size_t count, BallList *out, Error *err)
 {
     Box bounds = BOX_EMPTY;
     bool weighted = false, colored = false;
-    for (const Written *ball = balls; ball < balls + count; ball++) {
+    for (const ListedBall *ball = balls; ball < balls + count; ball++) {
         bounds = box_join(bounds, box_grow((Box){ball->position, ball->position}, fmax(ball->radius, 0)));
         weighted |= ball->strength != 1;
         colored |= ball->color.given;
@@ -113,7 +113,7 @@ bool ball_list_read(const cJSON *json, Color plain, BallList *out, Error *err)
     *out = (BallList){0};
     if (!cJSON_IsArray(json))
         return error_param(err, "balls", "balls must be a list, such as [[0, 0, 0, 1], [1.5, 0, 0, 0.7]]");
-    Written *balls = mem_alloc((size_t)cJSON_GetArraySize(json), sizeof *balls, err);
+    ListedBall *balls = mem_alloc((size_t)cJSON_GetArraySize(json), sizeof *balls, err);
     bool read = balls;
     size_t count = 0;
     for (const cJSON *item = json->child; read && item; item = item->next, count++)
