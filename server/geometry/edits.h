@@ -40,8 +40,7 @@ static inline Vec3 edit_half_reach(const Edit *edit)
 Box edit_reach(const Edit *edit);
 
 // Applies it to some rows of plane z of a region, in which the surface is at `level`.
-SIMD_DECLARE(void, edit_apply,
-             (const Edit *edit, float level, const Region *region, int z, int first_row, int end_row, float *plane));
+SIMD_DECLARE(void, edit_apply, (const Edit *edit, float level, const Region *region, int z, Run rows, float *plane));
 
 // Whether an edit of this kind reaches into the box.
 bool edits_touch(const Edits *edits, EditOp op, Box box);

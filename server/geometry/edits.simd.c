@@ -10,8 +10,8 @@ ALWAYS_INLINE F32x8 brush(EditOp op, float level, F32x8 depth, F32x8 density)
     return f32x8_select(depth > -EDIT_MARGIN, edited, density);
 }
 
-ALWAYS_INLINE void apply_shape(const Edit *edit, FieldOp shape, float level, const Region *region, float z,
-                               Range columns, Range rows, float *plane)
+ALWAYS_INLINE void apply_shape(const Edit *edit, FieldOp shape, float level, const Region *region, float z, Run columns,
+                               Run rows, float *plane)
 {
     const Edit own = *edit; // The stores below could be to anywhere, as far as the compiler knows.
     ptrdiff_t width = region_width(region);
@@ -28,8 +28,7 @@ ALWAYS_INLINE void apply_shape(const Edit *edit, FieldOp shape, float level, con
     }
 }
 
-void SIMD(edit_apply)(const Edit *edit, float level, const Region *region, int z, int first_row, int end_row,
-                      float *plane)
+void SIMD(edit_apply)(const Edit *edit, float level, const Region *region, int z, Run rows, float *plane)
 {
     Vec3 half = edit_half_reach(edit);
     double aside = region_coordinate(region, 2, z) - edit->center.z;
@@ -37,9 +36,9 @@ void SIMD(edit_apply)(const Edit *edit, float level, const Region *region, int z
         return;
     if (edit->shape == EDIT_SPHERE)
         half = vec3_all(sqrt(half.z * half.z - aside * aside));
-    Range columns =
-        region_span(region, 0, edit->center.x - half.x, edit->center.x + half.x, (Range){0, region_width(region)});
-    Range rows = region_span(region, 1, edit->center.y - half.y, edit->center.y + half.y, (Range){first_row, end_row});
+    Run columns =
+        region_run(region, 0, edit->center.x - half.x, edit->center.x + half.x, (Run){0, region_width(region)});
+    rows = region_run(region, 1, edit->center.y - half.y, edit->center.y + half.y, rows);
     if (edit->shape == EDIT_SPHERE)
         apply_shape(edit, FIELD_SPHERE, level, region, (float)aside, columns, rows, plane);
     else

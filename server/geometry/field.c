@@ -62,7 +62,7 @@ void field_free(Field *field)
 Filling field_filling(const Field *field, Box box)
 {
     Intervals density;
-    SIMD(field_node_bounds)(field->root, &(Reach){.first = box}, &density);
+    SIMD(field_node_bounds)(field->root, &(BoxRow){.first = box}, &density);
     Filling filling = field_filling_for(field, density.low[0], density.high[0]);
     if (filling == FILLING_UNKNOWN || edits_touch(&field->edits, filling == FILLING_SOLID ? EDIT_DIG : EDIT_ADD, box))
         return FILLING_UNKNOWN;

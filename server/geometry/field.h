@@ -58,16 +58,16 @@ MUST_USE bool field_finish(Field *field, Error *err);
 void field_free(Field *field);
 
 // Eight boxes in a row along x, whose points a warp may have shifted.
-typedef struct Reach {
+typedef struct BoxRow {
     Box first;
     double spacing; // 0 makes them one box.
     bool warped;
     Intervals shift[3];
     const Intervals *const *measured; // NULL, or by node: known bounds on its samples here, or NULL.
-} Reach;
+} BoxRow;
 
 // Bounds on a node's value in each box.
-SIMD_DECLARE(void, field_node_bounds, (const FieldNode *node, const Reach *reach, Intervals *out));
+SIMD_DECLARE(void, field_node_bounds, (const FieldNode *node, const BoxRow *boxes, Intervals *out));
 
 // Where two parts differ, the & of their fillings is unknown.
 typedef enum Filling { FILLING_UNKNOWN, FILLING_EMPTY, FILLING_SOLID } Filling;

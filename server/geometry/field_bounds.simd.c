@@ -1,21 +1,21 @@
 // Interval bounds on a graph, which let whole chunks and most bricks go unsampled.
 //
-// Each node is evaluated, by the code that samples it, at the corners of its inputs' ranges. That bounds it because
+// Each node is evaluated, by the code that samples it, at the corners of its inputs' extremes. That bounds it because
 // every node is monotonic in each input, or in that input's size. Rounding can bend that by a few units in the last
 // place, which each node's allowance covers many times over.
 #include "geometry/field_ops.h"
 
 #define ROUNDING_ALLOWANCE 1e-5f
 
-static Intervals node_bounds(const FieldNode *node, const Reach *reach);
+static Intervals node_bounds(const FieldNode *node, const BoxRow *boxes);
 
-static Intervals shape_bounds(const FieldNode *node, const Reach *reach)
+static Intervals shape_bounds(const FieldNode *node, const BoxRow *boxes)
 {
     F32x8 deepest[3], shallowest[3];
     for (int axis = 0; axis < 3; axis++) {
-        double center = node->center.at[axis], spacing = axis == 0 ? reach->spacing : 0;
-        Intervals offset = {offsets_from(center, reach->first.low.at[axis], spacing) + reach->shift[axis].low,
-                            offsets_from(center, reach->first.high.at[axis], spacing) + reach->shift[axis].high};
+        double center = node->center.at[axis], spacing = axis == 0 ? boxes->spacing : 0;
+        Intervals offset = {offsets_from(center, boxes->first.low.at[axis], spacing) + boxes->shift[axis].low,
+                            offsets_from(center, boxes->first.high.at[axis], spacing) + boxes->shift[axis].high};
         if (node->op != FIELD_PLANE)
             offset = intervals_abs(offset);
         deepest[axis] = node->vector[axis] < 0 ? offset.high : offset.low;
@@ -25,15 +25,24 @@ static Intervals shape_bounds(const FieldNode *node, const Reach *reach)
                        shape_depth(node->op, node->vector, node->value, deepest)};
 }
 
-// One bound serves all the boxes.
-static Intervals noise_node_bounds(const FieldNode *node, const Reach *reach)
+// Only shifted noise costs enough to be worth a bound for each box.
+static Intervals noise_node_bounds(const FieldNode *node, const BoxRow *boxes)
 {
-    Box all = reach->first;
-    all.high.x += (LANES - 1) * reach->spacing;
-    Interval shift[3] = {0};
-    for (int axis = 0; axis < 3 && reach->warped; axis++)
-        shift[axis] = intervals_join(reach->shift[axis]);
-    return intervals_all(SIMD(noise_bounds)(node->noise, all, shift));
+    bool apart = boxes->warped && boxes->spacing != 0;
+    Box box = boxes->first;
+    box.high.x += apart ? 0 : (LANES - 1) * boxes->spacing;
+    Intervals bounds = {0};
+    EACH_LANE (lane) {
+        Interval shift[3];
+        for (int axis = 0; axis < 3; axis++)
+            shift[axis] = (Interval){boxes->shift[axis].low[lane], boxes->shift[axis].high[lane]};
+        Interval one = SIMD(noise_bounds)(node->noise, box_move(box, vec3(lane * boxes->spacing, 0, 0)), shift);
+        if (!apart)
+            return intervals_all(one);
+        bounds.low[lane] = one.low;
+        bounds.high[lane] = one.high;
+    }
+    return bounds;
 }
 
 ALWAYS_INLINE Intervals combine_intervals(FieldOp op, float width, Intervals a, Intervals b)
@@ -46,13 +55,13 @@ ALWAYS_INLINE Intervals combine_intervals(FieldOp op, float width, Intervals a, 
                        f32x8_max(f32x8_max(lows, highs), f32x8_max(one, other))};
 }
 
-static Intervals warp_bounds(const FieldNode *node, const Reach *reach)
+static Intervals warp_bounds(const FieldNode *node, const BoxRow *boxes)
 {
-    Reach shifted = *reach;
+    BoxRow shifted = *boxes;
     const FieldNode *input = node->input;
     for (int axis = 0; axis < 3; axis++, input = input->next) {
-        Intervals shift = node_bounds(input, reach);
-        shifted.shift[axis] = reach->warped ? combine_intervals(FIELD_ADD, 0, reach->shift[axis], shift) : shift;
+        Intervals shift = node_bounds(input, boxes);
+        shifted.shift[axis] = boxes->warped ? combine_intervals(FIELD_ADD, 0, boxes->shift[axis], shift) : shift;
     }
     shifted.warped = true;
     return node_bounds(input, &shifted);
@@ -64,43 +73,43 @@ ALWAYS_INLINE Intervals allow_rounding(Intervals exact, float size)
     return (Intervals){exact.low - allowance, exact.high + allowance};
 }
 
-static Intervals combined_bounds(const FieldNode *node, const Reach *reach)
+static Intervals combined_bounds(const FieldNode *node, const BoxRow *boxes)
 {
-    Intervals so_far = node_bounds(node->input, reach);
+    Intervals so_far = node_bounds(node->input, boxes);
     for (const FieldNode *input = node->input->next; input; input = input->next) {
-        so_far = combine_intervals(node->op, node->value, so_far, node_bounds(input, reach));
+        so_far = combine_intervals(node->op, node->value, so_far, node_bounds(input, boxes));
         so_far = allow_rounding(so_far, node->value);
     }
     return so_far;
 }
 
-static Intervals node_bounds(const FieldNode *node, const Reach *reach)
+static Intervals node_bounds(const FieldNode *node, const BoxRow *boxes)
 {
-    if (reach->measured && reach->measured[node->index])
-        return allow_rounding(*reach->measured[node->index], 0);
+    if (boxes->measured && boxes->measured[node->index])
+        return allow_rounding(*boxes->measured[node->index], 0);
     switch (node->op) {
     case FIELD_CONSTANT:
         return intervals_all((Interval){node->value, node->value});
     case FIELD_NOISE:
-        return noise_node_bounds(node, reach);
+        return noise_node_bounds(node, boxes);
     case FIELD_SPHERE:
     case FIELD_BOX:
     case FIELD_PLANE:
-        return allow_rounding(shape_bounds(node, reach), 0);
+        return allow_rounding(shape_bounds(node, boxes), 0);
     case FIELD_WARP:
-        return warp_bounds(node, reach);
+        return warp_bounds(node, boxes);
     case FIELD_ABS:
-        return intervals_abs(node_bounds(node->input, reach));
+        return intervals_abs(node_bounds(node->input, boxes));
     case FIELD_TERRACE: {
-        Intervals input = node_bounds(node->input, reach);
+        Intervals input = node_bounds(node->input, boxes);
         return allow_rounding((Intervals){terrace(node, input.low), terrace(node, input.high)}, node->value);
     }
     default:
-        return combined_bounds(node, reach);
+        return combined_bounds(node, boxes);
     }
 }
 
-void SIMD(field_node_bounds)(const FieldNode *node, const Reach *reach, Intervals *out)
+void SIMD(field_node_bounds)(const FieldNode *node, const BoxRow *boxes, Intervals *out)
 {
-    *out = node_bounds(node, reach);
+    *out = node_bounds(node, boxes);
 }

@@ -68,8 +68,8 @@ static bool sample_plane(void *context, int worker_index, int z, Plane *out, Err
     *out = (Plane){
         .values = plane + width + 1,
         .row_stride = width,
-        .first_row = slab->first_row - 1,
-        .end_row = slab->end_row - 1,
+        .first_row = slab->rows.first - 1,
+        .end_row = slab->rows.end - 1,
         .solid_before = slab->below == FILLING_SOLID,
         .solid_after = slab->above == FILLING_SOLID,
     };
@@ -220,5 +220,6 @@ size_t field_working_bytes(const Field *field, const Region *region)
 {
     Region sampled = region_with_apron(*region);
     size_t planes = MARCH_PLANES_HELD * plane_samples(&sampled) * sizeof(float);
-    return (size_t)compute_threads() * (3 * field_sampler_bytes(field, &sampled) / 2 + planes);
+    return (size_t)compute_threads() *
+           (field_sampler_bytes(field, &sampled) + field_survey_bytes(field, &sampled) + planes);
 }

@@ -52,7 +52,7 @@ ALWAYS_INLINE F32x8 combine_freely(FieldOp op, float width, F32x8 a, F32x8 b)
     }
 }
 
-// Monotonic in either input while the other is fixed, so its extremes lie at the corners of their ranges.
+// Monotonic in either input while the other is fixed, so its extremes lie at the corners of their extremes.
 // It saturates, and only here can values compound, so no graph overflows a float.
 ALWAYS_INLINE F32x8 combine(FieldOp op, float width, F32x8 a, F32x8 b)
 {

@@ -9,7 +9,7 @@ enum { TILE_SAMPLES = 2560 };
 enum { TILES_PER_DEPTH = 3 };
 
 // A wide plane of a large graph is a long step, so the task is asked between these whether it goes on.
-enum { TILES_PER_PIECE = 4, EDITS_PER_PIECE = 16 };
+enum { TILES_PER_CHECK = 4, EDITS_PER_CHECK = 16 };
 
 #define NOISE_CACHE_BYTES (32 * MIB)
 
@@ -84,7 +84,8 @@ size_t field_sampler_bytes(const Field *field, const Region *region)
     // An octave's cache holds at most twelve rows for each row of the plane, and most hold far fewer.
     size_t row_bytes = (size_t)region_width(region) * sizeof(float);
     size_t caches = MIN(NOISE_CACHE_BYTES, 12 * row_bytes * (size_t)region->samples[1] * (size_t)field->node_count);
-    return node_bytes(field->root, NULL, region) + stack_rows(field, region) * row_bytes + caches;
+    return node_bytes(field->root, NULL, region) + stack_rows(field, region) * row_bytes + caches +
+           field->edits.count * sizeof(uint32_t);
 }
 
 Box field_slab_box(const Region *region, int slab)
@@ -105,18 +106,18 @@ void field_find_edits(FieldSampler *sampler, int slab)
 bool field_sample_plane(FieldSampler *sampler, int z, const Slab *slab, float *plane, Error *err)
 {
     const Field *field = sampler->field;
-    int first = slab ? slab->first_row : 0, end = slab ? slab->end_row : sampler->region.samples[1];
-    for (int row = first, count = 1; row < end; count++) {
-        int next = MIN(row - row % BRICK_ROWS + MAX(sampler->tile_rows, BRICK_ROWS), end);
-        SIMD(field_sample_rows)(sampler, z, row, next, slab, plane);
-        if (count % TILES_PER_PIECE == 0 && !task_continue(err))
+    Run rows = slab ? slab->rows : (Run){0, sampler->region.samples[1]};
+    for (int row = rows.first, count = 1; row < rows.end; count++) {
+        int next = MIN(row - row % BRICK_ROWS + MAX(sampler->tile_rows, BRICK_ROWS), rows.end);
+        SIMD(field_sample_rows)(sampler, z, (Run){row, next}, slab, plane);
+        if (count % TILES_PER_CHECK == 0 && !task_continue(err))
             return false;
         row = next;
     }
     field_find_edits(sampler, z / SLAB_PLANES);
     for (size_t i = 0; i < sampler->edit_count; i++) {
-        SIMD(edit_apply)(&field->edits.list[sampler->edits[i]], field->level, &sampler->region, z, first, end, plane);
-        if (i % EDITS_PER_PIECE == EDITS_PER_PIECE - 1 && !task_continue(err))
+        SIMD(edit_apply)(&field->edits.list[sampler->edits[i]], field->level, &sampler->region, z, rows, plane);
+        if (i % EDITS_PER_CHECK == EDITS_PER_CHECK - 1 && !task_continue(err))
             return false;
     }
     return true;

@@ -14,7 +14,7 @@ enum { FLAT_ROWS = SLAB_PLANES + 2 * STENCIL_REACH };
 
 // What is known of a slab. A brick with a filling has no sample within STENCIL_REACH of the surface.
 typedef struct Slab {
-    int first_row, end_row; // The rows outside these need no values.
+    Run rows; // The rows outside these need no values.
     Filling below, above;
     uint8_t *bricks; // NULL, or the Filling of each brick that those rows touch, in rows `stride` apart.
     int stride;
@@ -58,8 +58,7 @@ void field_find_edits(FieldSampler *sampler, int slab);
 MUST_USE bool field_sample_plane(FieldSampler *sampler, int z, const Slab *slab, float *plane, Error *err);
 
 // A part of that: some rows, before edits.
-SIMD_DECLARE(void, field_sample_rows,
-             (FieldSampler * sampler, int z, int first_row, int end_row, const Slab *slab, float *plane));
+SIMD_DECLARE(void, field_sample_rows, (FieldSampler * sampler, int z, Run rows, const Slab *slab, float *plane));
 
 // The row in plane z of a flat branch that is under no warp. It lasts until the next call on this sampler.
 SIMD_DECLARE(const float *, field_sample_flat, (FieldSampler * sampler, const FieldNode *node, int z));

@@ -204,10 +204,10 @@ static Columns skip_known_columns(const FieldSampler *sampler, RowTile tile, con
     return unknown;
 }
 
-void SIMD(field_sample_rows)(FieldSampler *sampler, int z, int first_row, int end_row, const Slab *slab, float *plane)
+void SIMD(field_sample_rows)(FieldSampler *sampler, int z, Run rows, const Slab *slab, float *plane)
 {
-    RowTile tile = {z, first_row, end_row - first_row, region_width(&sampler->region), sampler->all_columns};
-    float *out = plane + (ptrdiff_t)first_row * tile.width;
+    RowTile tile = {z, rows.first, rows.end - rows.first, region_width(&sampler->region), sampler->all_columns};
+    float *out = plane + (ptrdiff_t)rows.first * tile.width;
     if (slab && slab->bricks)
         tile.columns = skip_known_columns(sampler, tile, slab, out);
     if (tile.columns.count)

@@ -9,13 +9,16 @@ typedef struct FieldSurvey FieldSurvey;
 // Lives in `arena`, and borrows the sampler.
 MUST_USE FieldSurvey *field_survey_create(FieldSampler *sampler, Arena *arena, Error *err);
 
+// The most memory that a survey takes.
+size_t field_survey_bytes(const Field *field, const Region *region);
+
 // The slab that holds plane z. It lasts until another is asked for. NULL if the task is cancelled.
 MUST_USE const Slab *field_survey_slab(FieldSurvey *survey, int z, Error *err);
 
 // For each sample of a row or of a plane.
-typedef struct Ranges {
+typedef struct Extremes {
     float *lows, *highs;
-} Ranges;
+} Extremes;
 
-// Widens each of `count` ranges, a multiple of LANES, to take in another.
-SIMD_DECLARE(void, ranges_widen, (Ranges ranges, Ranges others, size_t count));
+// Widens each of `count` extremes, a multiple of LANES, to take in another.
+SIMD_DECLARE(void, extremes_widen, (Extremes extremes, Extremes others, size_t count));

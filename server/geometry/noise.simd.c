@@ -264,7 +264,9 @@ static Interval perlin_bounds(const Octave *octave, Box box, const Interval shif
         corners[axis] = places_at(coordinate);
     }
     F32x8 values = perlin_at(octave, corners);
-    Interval seen = intervals_join((Intervals){values, values});
+    Interval seen = {values[0], values[0]};
+    EACH_LANE (corner)
+        seen = (Interval){MIN(seen.low, values[corner]), MAX(seen.high, values[corner])};
     return (Interval){MAX(seen.low - (float)stray, -PERLIN_BOUND), MIN(seen.high + (float)stray, PERLIN_BOUND)};
 }
 

@@ -51,16 +51,16 @@ static inline int region_width(const Region *region)
 }
 
 // Some samples along one axis.
-typedef struct Range {
+typedef struct Run {
     int first, end;
-} Range;
+} Run;
 
 // Those of `among` that lie between two coordinates.
-static inline Range region_span(const Region *region, int axis, double low, double high, Range among)
+static inline Run region_run(const Region *region, int axis, double low, double high, Run among)
 {
     double origin = (double)region->origin[axis], per_cell = 1.0 / region->step;
     double first = ceil((low - origin) * per_cell), end = floor((high - origin) * per_cell) + 1;
-    return (Range){(int)CLAMP(first, among.first, among.end), (int)CLAMP(end, among.first, among.end)};
+    return (Run){(int)CLAMP(first, among.first, among.end), (int)CLAMP(end, among.first, among.end)};
 }
 
 // The x at which each of some vectors of a row starts.
@@ -112,14 +112,6 @@ typedef struct Intervals {
 ALWAYS_INLINE Intervals intervals_all(Interval interval)
 {
     return (Intervals){f32x8_all(interval.low), f32x8_all(interval.high)};
-}
-
-ALWAYS_INLINE Interval intervals_join(Intervals intervals)
-{
-    Interval joined = {intervals.low[0], intervals.high[0]};
-    EACH_LANE (lane)
-        joined = (Interval){MIN(joined.low, intervals.low[lane]), MAX(joined.high, intervals.high[lane])};
-    return joined;
 }
 
 ALWAYS_INLINE Intervals intervals_abs(Intervals of)

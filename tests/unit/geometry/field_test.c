@@ -102,7 +102,7 @@ TEST(known_bricks_are_filled_as_the_survey_says)
             int z = (int)random_between(&random, 0, region.samples[2]) / SLAB_PLANES * SLAB_PLANES;
             const Slab *slab;
             assert_succeeds(slab = field_survey_slab(survey, z, &err));
-            for (int y = roundup(slab->first_row, BRICK_ROWS); y + BRICK_ROWS <= slab->end_row; y += BRICK_ROWS) {
+            for (int y = roundup(slab->rows.first, BRICK_ROWS); y + BRICK_ROWS <= slab->rows.end; y += BRICK_ROWS) {
                 for (int x = 0; x < region.samples[0]; x += LANES) {
                     Filling filling = slab->bricks[y / BRICK_ROWS * slab->stride + x / LANES];
                     ++*(filling ? &known : &unknown);
@@ -129,7 +129,7 @@ TEST(bounds_hold_every_sample)
             region.samples[axis] = region.samples[axis] / 5 + 1;
         Grid grid = sampled(&field, region);
         Intervals bounds;
-        SIMD(field_node_bounds)(field.root, &(Reach){.first = region_bounds(&region)}, &bounds);
+        SIMD(field_node_bounds)(field.root, &(BoxRow){.first = region_bounds(&region)}, &bounds);
         for (ptrdiff_t i = 0; i < grid_stride(&grid, 3); i++)
             assert_true(grid.values[i] >= bounds.low[0] && grid.values[i] <= bounds.high[0]);
         grid_free(&grid);
