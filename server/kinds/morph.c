@@ -69,7 +69,7 @@ static const Param morph_params[] = {
                .schema = "{\"type\": \"array\", \"items\": {\"type\": \"array\", \"items\": {\"type\": \"number\"}, "
                          "\"minItems\": 3, \"maxItems\": 3}}",
                .help = "For field: one [x, y, z] for each mesh, the degrees to turn it about x, then y, then z before "
-                       "it is aligned."),
+                       "it is aligned: [[0, 0, 0], [0, 90, 0]] turns the second a quarter about y."),
 };
 
 // All that a set-up depends on; up to the last source in use, it is the set-up's key in the cache.

@@ -63,6 +63,6 @@ cJSON *param_from_text(const char *name, const char *type, const char *text, Err
         return json_checked(plain_from(type, text), err);
     cJSON *json = json_parse((Bytes){(const uint8_t *)text, strlen(text)}, err);
     if (!json)
-        error_record(err, err->kind, name, "%s: %s", name, err->detail);
+        error_record(err, err->kind, name, "%s is written as JSON, with its brackets, but %s", name, err->detail);
     return json;
 }

@@ -133,7 +133,8 @@ static void expect_fixed(const Param *row, char *text, size_t size)
 {
     static const char *const wanted[] = {
         [PARAM_TYPE_BOOL] = "true or false",
-        [PARAM_TYPE_COLOR] = "a colour such as \"#ff8800\", \"white\", \"transparent\" or [1, 0.5, 0]",
+        [PARAM_TYPE_COLOR] =
+            "a colour such as \"#ff8800\", \"white\", \"transparent\", or numbers from 0 to 1, as in [1, 0.5, 0]",
         [PARAM_TYPE_TEXT] = "a string",
         [PARAM_TYPE_JSON] = "given",
     };

@@ -29,16 +29,23 @@ static const Param *find_row(const ParamGroup *groups, size_t group_count, const
     return NULL;
 }
 
+// A word that is like none of a few names is better served by the list of them.
 static bool refuse_unknown(const ParamGroup *groups, size_t group_count, const char *name, const char *path, Error *err)
 {
     Suggestion suggestion = {.word = name};
+    char names[128] = "";
     for (size_t group = 0; group < group_count; group++) {
-        for (size_t i = 0; i < groups[group].table->count; i++)
-            suggestion_offer(&suggestion, groups[group].table->rows[i].name);
+        for (size_t i = 0; i < groups[group].table->count; i++) {
+            const char *known = groups[group].table->rows[i].name;
+            suggestion_offer(&suggestion, known);
+            snprintf(names + strlen(names), sizeof names - strlen(names), "%s%s", *names ? ", " : "", known);
+        }
     }
     Path full = path_of(path, name);
     if (!suggestion.nearest)
         return error_param(err, full.text, "unknown parameter \"%.200s\"", full.text);
+    if (2 * (size_t)suggestion.distance > strlen(name) && strlen(names) + 1 < sizeof names)
+        return error_param(err, full.text, "unknown parameter \"%.200s\"; the names here are %s", full.text, names);
     return error_param(err, full.text, "unknown parameter \"%.200s\"; did you mean \"%s\"?", full.text,
                        suggestion.nearest);
 }

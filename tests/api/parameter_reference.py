@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+from fractions import Fraction
 
 from daemon import ROOT, Daemon
 
@@ -12,13 +13,19 @@ INTRODUCTION = """\
 # Parameters
 
 A parameter has one name in JSON, in a query and, with dashes, as a flag: `"noise_scale": 0.02`, `noise_scale=0.02`,
-`--noise-scale 0.02`. In a query or a flag, vectors and lists are comma-separated and nested values are JSON. Space is
-right-handed, with +y up. `GET /v1/kinds` gives all of this as JSON Schema.
+`--noise-scale 0.02`. In a query or a flag, vectors and lists of ids are comma-separated, and JSON values keep their
+brackets. Space is right-handed, with +y up. `GET /v1/kinds` gives all of this as JSON Schema.
 """
 
 
 def number(value):
     return str(value) if isinstance(value, int) and abs(value) < 10**13 else f"{value:g}"
+
+
+def spelled(value):
+    if isinstance(value, float) and len(repr(value)) > 10:
+        return str(Fraction(value).limit_denominator())
+    return json.dumps(value).strip('"')
 
 
 def span(schema):
@@ -44,7 +51,7 @@ def values(schema):
             return f"{count} ({schema['x-asset']})" + (
                 f", or {names(schema['x-names'])}" if "x-names" in schema else ""
             )
-    return {"bool": "`true`, `false`", "color": "A colour", "text": "Text", "json": "JSON"}[schema["x-type"]]
+    return {"bool": "`true`, `false`", "color": "A [colour](pictures.md#colours)", "text": "Text", "json": "JSON"}[schema["x-type"]]
 
 
 def table(heads, rows):
@@ -55,7 +62,7 @@ def table(heads, rows):
 def parameter_table(schema, wanted):
     def default(name, row):
         if "default" in row:
-            return f"`{json.dumps(row['default']).strip(chr(34))}`"
+            return f"`{spelled(row['default'])}`"
         return "Required" if name in schema["required"] else ""
 
     chosen = ((name, row) for name, row in schema["properties"].items() if wanted(name))

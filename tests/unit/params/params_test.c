@@ -142,6 +142,7 @@ TEST(a_wrong_value_is_told_what_would_be_right)
         {"closed", "maybe", "true or false"},
         {"surfaceLevel", "1", "did you mean \"surface_level\""},
         {"level", "1", "did you mean \"surface_level\""},
+        {"xyzzy", "1", "the names here are count, surface_level, size"},
         {"colour", "red", "did you mean \"color\""},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
