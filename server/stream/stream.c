@@ -247,6 +247,7 @@ static bool start_socket_thread(Streams *streams, Error *err)
     struct lws_context_creation_info info = {
         .port = CONTEXT_PORT_NO_LISTEN_SERVER,
         .protocols = protocols,
+        .options = LWS_SERVER_OPTION_VALIDATE_UTF8,
         .retry_and_idle_policy = &pings,
         .pt_serv_buf_size = HANDOVER_READ_BYTES,
         // Otherwise its tables are sized for every descriptor that the process may open.

@@ -196,19 +196,29 @@ def test_a_bad_request_is_named_and_changes_nothing(stream, message, param, word
         (TEXT, b"", "JSON"),
         (TEXT, b'{"type": ', "JSON"),
         (TEXT, b"[1]", "object"),
-        (TEXT, b'{"type": "\xff"}', "UTF-8"),
         (TEXT, b'{"type": "view", "id": 1.5}', "id"),
         (TEXT, b'{"type": "view"}', "subscribe first"),
         (TEXT, b" " * (16 * 2**20 + 1), "16 MiB"),
         (BINARY, b"{}", "must be text"),
     ],
-    ids=range(8),
+    ids=range(7),
 )
 def test_an_unreadable_message_is_named_and_the_stream_goes_on(stream, opcode, data, words):
     stream.send_frame(opcode, data)
     refused = refusal(stream)
     assert refused.id is None and words in refused.problem["detail"]
     assert len(stream.subscribe("metaballs", BALL)) == 1
+
+
+@pytest.mark.parametrize("data", [b'{"type": "\xff"}', b"{}\xc3"], ids=range(2))
+def test_text_that_is_not_utf8_closes_the_stream(stream, data):
+    text = '{"type": "é"}'.encode()
+    stream.send_frame(TEXT, text[:11], final=False)  # A character may span fragments.
+    stream.send_frame(0, text[11:])
+    assert "é" in refusal(stream).problem["detail"]
+    stream.send_frame(TEXT, data)
+    opcode, reason = stream.receive_message()
+    assert (opcode, int.from_bytes(reason[:2], "big")) == (CLOSE, 1007)
 
 
 def test_a_message_may_come_in_fragments_or_with_the_upgrade(daemon):
