@@ -28,8 +28,9 @@ static bool report(PGconn *connection, const PGresult *result, Error *err)
     if (!message)
         message = PQerrorMessage(connection);
     // Class 40 is a deadlock, and class 57 a shutdown: like a lost connection, they are worth another try.
-    bool passing =
-        !state || PQstatus(connection) != CONNECTION_OK || !strncmp(state, "40", 2) || !strncmp(state, "57", 2);
+    // So is 25006, a write to a standby: after a failover, a new connection may reach the primary.
+    bool passing = !state || PQstatus(connection) != CONNECTION_OK || !strncmp(state, "40", 2) ||
+                   !strncmp(state, "57", 2) || !strcmp(state, "25006");
     ErrorKind kind = passing ? ERROR_UNAVAILABLE : strcmp(state, "53100") == 0 ? ERROR_NO_SPACE : ERROR_INTERNAL;
     return error_set(err, kind, "PostgreSQL: %.*s", (int)strcspn(message, "\n"), message);
 }

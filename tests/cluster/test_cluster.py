@@ -176,6 +176,19 @@ def test_a_restart_of_postgresql_loses_nothing(cluster, expected):
     cluster.assert_whole(api, job, expected)
 
 
+def test_a_connection_that_cannot_write_is_replaced(cluster):
+    """As after a failover, when a name has led to the server that became the standby."""
+    name, other = cluster.database.rpartition("/")[2], cluster.postgres.url("postgres")
+    api = cluster.node("api")
+    cluster.postgres.query(other, f"ALTER DATABASE {name} SET default_transaction_read_only = on")
+    cluster.postgres.query(
+        other, f"SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = '{name}'"
+    )
+    assert problem(api.post("/v1/jobs", json={"kind": "terrain"}))["status"] == 503
+    cluster.postgres.query(other, f"ALTER DATABASE {name} RESET default_transaction_read_only")
+    eventually(lambda: api.post("/v1/jobs", json={"kind": "terrain"}).status_code == 202)
+
+
 def test_a_restart_of_s3_loses_nothing(cluster, expected):
     api, worker = cluster.node("api"), cluster.node("worker")
     job = api.submit("terrain", FORMATS, **ANIMATION)
