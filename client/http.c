@@ -29,7 +29,33 @@ typedef struct Transfer {
 
 static bool is_loopback(const char *host)
 {
-    return !strcmp(host, "localhost") || !strcmp(host, "[::1]") || !strncmp(host, "127.", 4);
+    return !strcasecmp(host, "localhost") || !strcmp(host, "[::1]") || !strncmp(host, "127.", 4);
+}
+
+// Whether no_proxy names the host or a domain above it.
+static bool is_exempt(const char *host)
+{
+    const char *list = getenv("no_proxy");
+    if (!list || !*list)
+        list = getenv("NO_PROXY");
+    if (list && !strcmp(list, "*"))
+        return true;
+    for (size_t length; list && *(list += strspn(list, ",. \t")); list += length) {
+        length = strcspn(list, ", \t");
+        const char *tail = host + strlen(host) - MIN(length, strlen(host));
+        if (!strncasecmp(tail, list, length) && (tail == host || tail[-1] == '.'))
+            return true;
+    }
+    return false;
+}
+
+// No proxy can reach this machine's loopback. libcurl knows no_proxy, but libwebsockets reads only http_proxy.
+static void settle_proxy(const char *host)
+{
+    static const char *const variables[] = {"http_proxy", "https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"};
+    if (is_loopback(host) || is_exempt(host))
+        for (size_t i = 0; i < COUNT_OF(variables); i++)
+            unsetenv(variables[i]);
 }
 
 static bool read_url(Http *http, const char *url, Error *err)
@@ -45,12 +71,8 @@ static bool read_url(Http *http, const char *url, Error *err)
     bool valid = (!strncmp(http_url(http), "http://", 7) || !strncmp(http_url(http), "https://", 8)) &&
                  !curl_url_set(parts, CURLUPART_URL, http_url(http), 0) &&
                  !curl_url_get(parts, CURLUPART_HOST, &host, 0);
-    // No proxy can reach this machine's loopback. Both libcurl and libwebsockets read these variables.
-    if (valid && is_loopback(host)) {
-        unsetenv("http_proxy");
-        unsetenv("all_proxy");
-        unsetenv("ALL_PROXY");
-    }
+    if (valid)
+        settle_proxy(host);
     curl_free(host);
     curl_url_cleanup(parts);
     return valid || error_set(err, ERROR_INVALID, "\"%s\" is no URL; one looks like http://127.0.0.1:8080", url);

@@ -3,6 +3,7 @@
 import io
 import json
 import shutil
+import socket
 import subprocess
 
 import numpy as np
@@ -311,6 +312,19 @@ def test_a_screenshot_from_a_private_daemon(daemon, display, tmp_path, medium):
     params = {"size": 64, "noise_scale": 0.03, "width": WIDTH, "height": HEIGHT, "background": "#ff00ff", "time": 2}
     expected = picture_of(daemon, {"kind": "terrain", "params": params}, scroll=True)
     assert difference(outline(Image.open(tmp_path / "shot.png"), 60), outline(expected, 60)) < 0.02
+
+
+def test_the_stream_heeds_no_proxy(start_daemon, display, tmp_path):
+    daemon = start_daemon(token="a-token-of-some-length")
+    url = daemon.url.replace("127.0.0.1", "0.0.0.0")  # The same daemon, by a name that is not loopback's.
+    flags = [*GRID_ALONE, "--width", 64, "--height", 64, "--screenshot", tmp_path / "shot.png"]
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        settings = {"DISPLAY": display, "ISOFORGE_URL": url, "ISOFORGE_TOKEN": daemon.token}
+        settings["http_proxy"] = f"http://127.0.0.1:{deaf.getsockname()[1]}"
+        for exempt, code in ((".example.com, 0.0.0.0", 0), ("10.0.0.0", 4)):
+            result = run_client("isoforge-view", *flags, no_proxy=exempt, **settings)
+            assert result.returncode == code, result.stderr
 
 
 @pytest.mark.parametrize(
