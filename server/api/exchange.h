@@ -19,6 +19,7 @@ struct Exchange {
     struct MHD_Connection *http;
     Connection *connection;
     const char *method, *path;
+    bool is_http_1_0;
     const Route *route;                      // NULL if none matches.
     char parts[PATH_PARTS][PATH_PART_BYTES]; // What stands for the route's {names}, in order.
     double started;

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "api/access.h"
+#include "api/framing.h"
 #include "api/metrics.h"
 #include "api/reply.h"
 #include "api/routes.h"
@@ -80,11 +81,12 @@ static enum MHD_Result begin(Exchange *exchange)
 {
     connections_move(&exchange->api->connections, exchange->connection, PHASE_RECEIVING);
     Error err;
-    if (admit(exchange, &err))
+    bool framed = framing_check(exchange, &err);
+    if (framed && admit(exchange, &err))
         return MHD_YES;
     exchange->failure = err;
     // Replying before the request has been read closes the connection, which is only worth it to be spared a body.
-    if (declared_size(exchange) == 0 && !exchange_header(exchange, "Transfer-Encoding"))
+    if (framed && declared_size(exchange) == 0 && !exchange_header(exchange, "Transfer-Encoding"))
         return MHD_YES;
     connection_linger(exchange->connection);
     return send_reply(exchange);
@@ -149,23 +151,28 @@ static enum MHD_Result conclude(Exchange *exchange)
     return send_reply(exchange);
 }
 
-static Exchange *exchange_open(Api *api, struct MHD_Connection *http, const char *method, const char *path)
+static Exchange *exchange_open(Api *api, struct MHD_Connection *http, const char *method, const char *path,
+                               const char *version)
 {
     Error err;
     Connection *connection = MHD_get_connection_info(http, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
     Exchange *exchange = connection ? mem_alloc(1, sizeof *exchange, &err) : NULL;
     if (exchange)
-        *exchange = (Exchange){
-            .api = api, .http = http, .connection = connection, .method = method, .path = path, .started = clock_now()};
+        *exchange = (Exchange){.api = api,
+                               .http = http,
+                               .connection = connection,
+                               .method = method,
+                               .path = path,
+                               .is_http_1_0 = strcmp(version, MHD_HTTP_VERSION_1_0) == 0,
+                               .started = clock_now()};
     return exchange;
 }
 
 enum MHD_Result request_advance(void *context, struct MHD_Connection *http, const char *path, const char *method,
                                 const char *version, const char *data, size_t *size, void **state)
 {
-    (void)version;
     if (!*state) {
-        *state = exchange_open(context, http, method, path);
+        *state = exchange_open(context, http, method, path, version);
         return *state ? begin(*state) : MHD_NO;
     }
     if (*size == 0)

@@ -35,6 +35,8 @@ static bool check_handshake(const Exchange *exchange, const char *key, Error *er
         return error_set(err, ERROR_INVALID,
                          "this route is a websocket: it needs the Upgrade and Connection headers, which a proxy "
                          "must be told to pass on");
+    if (exchange->is_http_1_0)
+        return error_set(err, ERROR_INVALID, "a websocket needs HTTP/1.1, which a proxy must be told to use");
     if (!key || strlen(key) != KEY_LENGTH)
         return error_set(err, ERROR_INVALID, "Sec-WebSocket-Key must be 16 bytes in base64");
     return true;

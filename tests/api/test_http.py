@@ -104,6 +104,35 @@ def test_a_refusal_keeps_the_connection(daemon):
 
 
 @pytest.mark.parametrize(
+    ("lines", "words"),
+    [
+        ([], b"Host"),
+        (["Host: localhost", "host: example.com"], b"Host"),
+        (["Host: localhost", "Content-Length : 2"], b"space"),
+        (["Host: localhost", "Content-Length: 2", "Content-Length: 3"], b"Content-Length"),
+        (["Host: localhost", "Content-Length: 2", "Transfer-Encoding: chunked"], b"Content-Length"),
+        (["Host: localhost", "Transfer-Encoding: gzip"], b"chunked"),
+    ],
+)
+def test_an_ambiguous_head_is_refused_and_ends_the_connection(daemon, lines, words):
+    with connect(daemon) as connection:
+        connection.sendall("\r\n".join(["POST /v1/run/terrain.glb HTTP/1.1", *lines, "", "{}"]).encode())
+        status, body = read_reply(connection)
+        assert status == 400 and words in body
+        assert connection.recv(1) == b""
+
+
+def test_http_1_0_needs_no_host_and_is_told_that_it_cannot_stream(daemon):
+    upgrade = ["Upgrade: websocket", "Connection: Upgrade", "Sec-WebSocket-Version: 13"]
+    for path, status, words in (("/healthz", 200, b""), ("/v1/stream", 400, b"HTTP/1.1")):
+        with connect(daemon) as connection:
+            lines = [f"GET {path} HTTP/1.0", *upgrade, f"Sec-WebSocket-Key: {'A' * 22}==", "", ""]
+            connection.sendall("\r\n".join(lines).encode())
+            reply = read_reply(connection)
+            assert reply[0] == status and words in reply[1]
+
+
+@pytest.mark.parametrize(
     ("path", "size", "limit"), [("/v1/jobs", 16 * MIB, b"16 MiB"), ("/v1/assets", 1 << 30, b"1 GiB")]
 )
 def test_an_oversized_body_is_refused_before_it_is_sent(daemon, path, size, limit):
