@@ -2,6 +2,15 @@
 
 #include <string.h>
 
+const char *framing_path(const char *target)
+{
+    static const char scheme[] = "http://";
+    if (strncasecmp(target, scheme, strlen(scheme)) != 0)
+        return target;
+    const char *path = strchr(target + strlen(scheme), '/');
+    return path ? path : "/";
+}
+
 typedef struct Tally {
     int hosts, lengths, spaced_names;
 } Tally;

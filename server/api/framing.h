@@ -3,5 +3,8 @@
 
 #include "api/exchange.h"
 
+// The path of a request's target, which may be a whole URL.
+const char *framing_path(const char *target);
+
 // Fails if a proxy could read the request's host or its end in another way. The connection must then be closed.
 MUST_USE bool framing_check(const Exchange *exchange, Error *err);

@@ -172,7 +172,7 @@ enum MHD_Result request_advance(void *context, struct MHD_Connection *http, cons
                                 const char *version, const char *data, size_t *size, void **state)
 {
     if (!*state) {
-        *state = exchange_open(context, http, method, path, version);
+        *state = exchange_open(context, http, method, framing_path(path), version);
         return *state ? begin(*state) : MHD_NO;
     }
     if (*size == 0)

@@ -96,6 +96,17 @@ def test_head_has_the_headers_of_get(daemon, result):
         assert (reply.status_code, reply.headers["Content-Length"]) == (200, str(len(daemon.get(path).content)))
 
 
+def test_head_of_the_zip_has_no_body(daemon, result):
+    path = result[0].rsplit("/", 1)[0] + ".zip"
+    with send(daemon, "HEAD", path, Connection="close") as connection, connection.makefile("rb") as reader:
+        fields, _, body = reader.read().partition(b"\r\n\r\n")
+    assert b"application/zip" in fields and body == b""
+
+
+def test_a_target_may_be_a_whole_url(daemon):
+    assert ask(daemon, "GET", f"{daemon.url}/v1/jobs?limit=1")[0] == 200
+
+
 def test_a_refusal_keeps_the_connection(daemon):
     with connect(daemon) as connection:
         for target, status in (("/nowhere", 404), ("/v1/run/terrain.glb?x=1", 400), ("/healthz", 200)):
