@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "client/arguments.h"
+#include "client/uploads.h"
 
 atomic_bool program_interrupted;
 static atomic_int caught;
@@ -50,10 +51,12 @@ bool program_print_json(const cJSON *json, Error *err)
 
 void program_complain(const Error *err)
 {
-    if (*err->param)
-        program_say("--%s: %s", flag_spelling(err->param).text, err->detail);
+    Error shown = *err;
+    uploads_name_files(&shown);
+    if (*shown.param)
+        program_say("--%s: %s", flag_spelling(shown.param).text, shown.detail);
     else
-        program_say("%s", err->detail);
+        program_say("%s", shown.detail);
 }
 
 ExitCode program_exit_code(const Error *err)

@@ -1,5 +1,6 @@
 #include "client/uploads.h"
 
+#include <pthread.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -7,6 +8,33 @@
 #include "client/daemon.h"
 #include "client/local_file.h"
 #include "params/json.h"
+
+// The path of each id that has been worked out. It lasts as long as the program.
+static cJSON *paths;
+static pthread_mutex_t paths_lock = PTHREAD_MUTEX_INITIALIZER;
+
+// Without memory for this, an error names the file by its id.
+static void remember_path(const Digest *id, const char *path)
+{
+    pthread_mutex_lock(&paths_lock);
+    if (!json_get(paths, id->text))
+        paths = json_with_text(paths ? paths : cJSON_CreateObject(), id->text, path);
+    pthread_mutex_unlock(&paths_lock);
+}
+
+void uploads_name_files(Error *err)
+{
+    const cJSON *path;
+    pthread_mutex_lock(&paths_lock);
+    cJSON_ArrayForEach (path, paths) {
+        const Error before = *err;
+        const char *id = strstr(before.detail, path->string);
+        if (id)
+            error_record(err, before.kind, before.param, "%.*s%s%s", (int)(id - before.detail), before.detail,
+                         path->valuestring, id + DIGEST_LENGTH);
+    }
+    pthread_mutex_unlock(&paths_lock);
+}
 
 // An id, or a name such as builtin:torus.
 static bool is_known_to_daemon(const char *word)
@@ -36,6 +64,8 @@ static bool replace_with_id(Http *http, cJSON *word, Error *err)
         return false;
     bool stored = digest_bytes(bytes, &id, err) && send_if_missing(http, word->valuestring, bytes, &id, err);
     local_file_unmap(bytes);
+    if (stored)
+        remember_path(&id, word->valuestring);
     return stored && (cJSON_SetValuestring(word, id.text) || json_checked(NULL, err));
 }
 

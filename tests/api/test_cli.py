@@ -209,6 +209,11 @@ def test_help_comes_from_the_daemon(isoforge, daemon):
         assert [name for name in kind["schema"]["properties"] if f"  --{name.replace('_', '-')}" not in text] == []
 
 
+def test_an_error_names_an_uploaded_file_by_its_path(isoforge):
+    path = INPUTS / "morph/pose_a.obj"
+    assert f"{path} is a mesh file" in isoforge("metaballs", "--particles", path, "-o", "a.glb", code=2).stderr
+
+
 def test_the_token_comes_from_the_environment(isoforge, start_daemon):
     own = start_daemon(token="a-token-of-this-test-alone")
     assert "ISOFORGE_TOKEN" in isoforge("jobs", "--url", own.url, code=4).stderr
