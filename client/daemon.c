@@ -30,8 +30,8 @@ static bool connect_to(Daemon *daemon, const char *url, const char *token, Error
     daemon->http = http_open(url, token, &program_interrupted, err);
     if (daemon->http && daemon_check(daemon, err))
         return true;
-    return err->kind == ERROR_UNAUTHORIZED &&
-           error_set(err, err->kind, "%s needs its token in the variable ISOFORGE_TOKEN: %s", url, err->detail);
+    return err->kind == ERROR_UNAUTHORIZED && error_set(err, err->kind, "%s %s the variable ISOFORGE_TOKEN", url,
+                                                        token ? "refuses the token in" : "needs its token in");
 }
 
 bool daemon_connect(Daemon *daemon, const char *url, bool may_start, Error *err)

@@ -34,7 +34,7 @@ bool parallel_for(size_t count, StepFunction *function, void *context, Error *er
 static const ClientOption options[] = {
     {"screenshot", 0, "FILE", "Wait until all is loaded, save the scene as a PNG or JPEG, and quit."},
     {"view_distance", 0, "CELLS",
-     "How far terrain reaches: by default 8 times --size. 0 shows the grid alone, as a job would."},
+     "How far terrain reaches: by default 8 times --size. 0 shows only the window that a job would."},
     {"lod", 0, "true|false", "Whether terrain is coarser further away. Default: true."},
     {"encoding", 0, "NAME", "How terrain travels: lattice (the default) or plain."},
     {"as", 0, "mesh|image", "Whether meshes or finished pictures are sent. Default: image for metaballs, else mesh."},

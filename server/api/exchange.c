@@ -76,7 +76,7 @@ static enum MHD_Result read_argument(void *context, enum MHD_ValueKind kind, con
     if (strlen(name) != name_size || strlen(text) != text_size)
         walk->valid = error_param(walk->err, name, "%s holds a NUL character (%%00)", name);
     else if (cJSON_GetObjectItemCaseSensitive(walk->object, name))
-        walk->valid = error_param(walk->err, name, "%s is given twice; separate a list's items with commas", name);
+        walk->valid = error_param(walk->err, name, "%s is given twice; give it once, in the query or the body", name);
     else
         walk->valid = walk->reader(walk->context, name, text, walk->object, walk->err);
     return walk->valid ? MHD_YES : MHD_NO;
