@@ -53,6 +53,7 @@ static bool trace_picture(Cast *cast, Error *err)
     const Balls *balls = cast->balls;
     const Look *look = &cast->view->look;
     cast->side = cast->bins.field_at_eye > balls->threshold ? -1 : 1;
+    cast->threshold = cast->side * balls->threshold;
     cast->tint = color_as_number(look->color.given ? look->color.color : look->tint);
     cast->cubic = balls->falloff == 3;
     cast->weighted = balls->strengths || cast->side < 0;

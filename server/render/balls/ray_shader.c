@@ -110,7 +110,7 @@ static bool run(void *context, Error *err)
     glUseProgram(program);
     glUniform1i(glGetUniformLocation(program, "u_tasks"), 1);
     gl_uniform(program, "u_plane", 3, (float[]){cast->projection.left, cast->projection.top, cast->projection.pixel});
-    gl_uniform(program, "u_surface", 3, (float[]){cast->side * cast->balls->threshold, cast->tint, 2});
+    gl_uniform(program, "u_surface", 3, (float[]){cast->threshold, cast->tint, 2});
     return compute ? dispatch(pass, err) : draw(pass, err);
 }
 

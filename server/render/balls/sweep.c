@@ -101,6 +101,7 @@ bool sweep_begin(Sweep *sweep, const Cast *cast, int bin, Error *err)
     if (!open_tiles(sweep, err) || (sweep->open && !bins_sort(&cast->bins, bin, &sweep->sorted, err)))
         return false;
     SIMD(sweep_aim_tiles)(sweep);
+    memset(sweep->clear_until, 0, sizeof sweep->clear_until);
     memset(sweep->ceilings, 0, sizeof sweep->ceilings);
     if (!cast->edges || !sweep->open)
         return true;

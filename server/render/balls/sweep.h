@@ -25,7 +25,8 @@ typedef struct Cast {
     Projection projection;
     RayEngine engine;
     Bins bins;
-    float side; // -1 if the eye is inside the solid, else 1.
+    float side;      // -1 if the eye is inside the solid, else 1.
+    float threshold; // Times `side`.
     float tint;
     bool cubic, weighted, colored;
     Image *image;
@@ -46,6 +47,7 @@ typedef struct Sweep {
     float start, limit; // This round's distances from the eye.
     RayCode *rays;      // Readable for a vector's length past the last.
     uint32_t first_ray[BIN_TILE_COUNT], ray_count[BIN_TILE_COUNT], ball_count[BIN_TILE_COUNT];
+    float clear_until[BIN_TILE_COUNT]; // The front of the first ball with which a tile might have a surface.
 
     SortedBin sorted;
     size_t next; // The first entry that has not been dealt.

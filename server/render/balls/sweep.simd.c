@@ -30,6 +30,7 @@ void SIMD(sweep_aim_tiles)(Sweep *sweep)
 ALWAYS_INLINE uint64_t reach_tiles(Sweep *sweep, const Ball *ball, uint64_t tiles)
 {
     float wider = 1 + (0.71F * TILE_SIDE * sweep->cast->projection.pixel + 1e-6F) * ball->back * ball->scale;
+    float threshold = sweep->cast->threshold;
     uint64_t reached = 0;
     for (int tile = __builtin_ctzll(tiles) & -BIN_TILES; tile <= 63 - __builtin_clzll(tiles); tile += BIN_TILES) {
         F32x8 x = f32x8_load(sweep->tile_rays[0] + tile), y = f32x8_load(sweep->tile_rays[1] + tile);
@@ -37,7 +38,9 @@ ALWAYS_INLINE uint64_t reach_tiles(Sweep *sweep, const Ball *ball, uint64_t tile
         x = x * middle - ball->x, y = y * middle - ball->y, z = z * middle - ball->z;
         F32x8 peak = f32x8_clamp(wider * wider - (x * x + y * y + z * z), 0, 1);
         F32x8 most = peak * peak * (sweep->cast->cubic ? peak : f32x8_all(1)) * MAX(ball->strength, 0);
-        f32x8_store(sweep->ceilings + tile, f32x8_load(sweep->ceilings + tile) + most);
+        F32x8 ceiling = f32x8_load(sweep->ceilings + tile), clear = f32x8_load(sweep->clear_until + tile);
+        f32x8_store(sweep->clear_until + tile, f32x8_select(ceiling > threshold, clear, f32x8_all(ball->front)));
+        f32x8_store(sweep->ceilings + tile, ceiling + most);
         reached |= (uint64_t)i32x8_bits(peak > 0) << tile;
     }
     return tiles & reached;
@@ -46,10 +49,9 @@ ALWAYS_INLINE uint64_t reach_tiles(Sweep *sweep, const Ball *ball, uint64_t tile
 // The tiles whose balls so far might make a surface.
 static uint64_t tiles_past_threshold(const Sweep *sweep)
 {
-    float threshold = sweep->cast->side * sweep->cast->balls->threshold;
     uint64_t tiles = 0;
     for (int tile = 0; tile < BIN_TILE_COUNT; tile += LANES)
-        tiles |= (uint64_t)i32x8_bits(f32x8_load(sweep->ceilings + tile) > threshold) << tile;
+        tiles |= (uint64_t)i32x8_bits(f32x8_load(sweep->ceilings + tile) > sweep->cast->threshold) << tile;
     return tiles;
 }
 

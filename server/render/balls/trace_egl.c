@@ -81,7 +81,8 @@ static bool pack_slot(void *context, Step step)
     const Sweep *sweep = &slot->sweep;
     size_t task = slot->first_task, header = slot->first_ball;
     EACH_BIT (tile, slot->in_pass ? slot->tiles : 0) {
-        tracer->pass.balls[header] = (Ball){.x = (float)sweep->ball_count[tile], .y = sweep->start, .z = sweep->limit};
+        float start = MAX(sweep->start, sweep->clear_until[tile]);
+        tracer->pass.balls[header] = (Ball){.x = (float)sweep->ball_count[tile], .y = start, .z = sweep->limit};
         sweep_list(sweep, (int)tile, tracer->pass.balls + header + 1);
         const RayCode *rays = sweep->rays + sweep->first_ray[tile];
         RayTask next = {.x = (uint16_t)sweep_tile_x(sweep, (int)tile), .y = (uint16_t)sweep_tile_y(sweep, (int)tile)};

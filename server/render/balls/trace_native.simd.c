@@ -198,11 +198,10 @@ bool SIMD(trace_tile)(Sweep *sweep, int tile, Workspace *workspace, Error *err)
         return false;
     sweep_list(sweep, tile, workspace->balls);
     const Cast *cast = sweep->cast;
-    float threshold = cast->side * cast->balls->threshold;
     Samples samples;
 #define TRACE(cubic, weighted)                                                                                         \
-    trace_packets((List){0, 0, threshold, cast->tint, cubic, weighted, cast->colored, workspace->crossings}, sweep,    \
-                  tile, first, workspace, &samples, err)
+    trace_packets((List){0, 0, cast->threshold, cast->tint, cubic, weighted, cast->colored, workspace->crossings},     \
+                  sweep, tile, first, workspace, &samples, err)
     for (uint32_t first = 0; first < sweep->ray_count[tile]; first += MOST_PACKETS * LANES) {
         if (!(cast->cubic ? (cast->weighted ? TRACE(true, true) : TRACE(true, false))
                           : (cast->weighted ? TRACE(false, true) : TRACE(false, false))))
