@@ -16,7 +16,7 @@ enum { SANITIZED = false };
 // Sanitizers see misuse only of blocks that come straight from malloc.
 #define LARGE_BYTES (SANITIZED ? SIZE_MAX : 128 * KIB)
 #define HUGE_PAGE_BYTES (2 * MIB)
-#define SPARE_BYTES (64 * MIB) // Kept blocks may lift the process this far above its peak use.
+#define SPARE_BYTES (64 * MIB)
 enum { ALIGNMENT = 64, MOST_KEPT = 256 };
 
 typedef struct Header {
@@ -32,6 +32,7 @@ static struct {
     pthread_mutex_t lock;
     Header *blocks[MOST_KEPT]; // Oldest first.
     size_t count, bytes;
+    size_t peak_use; // Since the last trim.
 } kept = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 // By default malloc gives its heap back whenever 128 KiB of it are free, and the next chunk faults it in again.
@@ -63,6 +64,15 @@ static size_t fresh_length(size_t bytes)
     return roundup(bytes + bytes / 16, bytes < HUGE_PAGE_BYTES ? 64 * KIB : HUGE_PAGE_BYTES);
 }
 
+// Kept blocks may lift the process a little above its peak use, as a job's stages want blocks of different sizes. Were
+// they held to less than a repeated job passes through, each would be dropped just before it was wanted again.
+static size_t room_to_keep(void)
+{
+    size_t used = in_use;
+    kept.peak_use = MAX(kept.peak_use, used);
+    return MAX(MIN(kept.peak_use + kept.peak_use / 4 + SPARE_BYTES, limit), used) - used;
+}
+
 // The tightest kept block that is not much larger than a fresh one. Failing that, makes way for a fresh one.
 static Header *kept_take(size_t bytes)
 {
@@ -76,8 +86,9 @@ static Header *kept_take(size_t bytes)
         }
     }
     Header *header = best < kept.count ? kept_remove(best) : NULL;
+    size_t room = room_to_keep();
     if (!header)
-        kept_shrink(MIN(MAX(SPARE_BYTES + bytes, kept.bytes) - bytes, limit - MIN(limit, in_use)));
+        kept_shrink(room);
     pthread_mutex_unlock(&kept.lock);
     return header;
 }
@@ -205,6 +216,7 @@ void mem_trim(void)
 {
     pthread_mutex_lock(&kept.lock);
     kept_shrink(0);
+    kept.peak_use = 0;
     pthread_mutex_unlock(&kept.lock);
     malloc_trim(0);
 }

@@ -27,13 +27,18 @@ TEST(a_reused_large_block_can_still_be_had_zeroed)
     mem_free(block);
 }
 
-TEST(a_large_block_of_any_size_is_reused)
+static void skip_if_sanitized(void)
 {
 #if defined(__has_feature)
 #if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
     skip(); // Sanitizers get every block from malloc.
 #endif
 #endif
+}
+
+TEST(a_large_block_of_any_size_is_reused)
+{
+    skip_if_sanitized();
     for (size_t size = 128 * KIB; size < 20 * MIB; size += size / 5) {
         uint8_t *block;
         mem_trim();
@@ -44,6 +49,33 @@ TEST(a_large_block_of_any_size_is_reused)
         assert_int_equal(block[0], 77);
         mem_free(block);
     }
+}
+
+// Holds blocks of one size at once, and returns how many had been used before.
+static int reused_in_stage(int count, size_t size)
+{
+    uint8_t *blocks[8];
+    int reused = 0;
+    for (int i = 0; i < count; i++) {
+        assert_succeeds(blocks[i] = mem_alloc(size, 1, &err));
+        reused += blocks[i][0] == 77;
+        blocks[i][0] = 77;
+    }
+    while (count--)
+        mem_free(blocks[count]);
+    return reused;
+}
+
+TEST(a_repeated_job_reuses_the_blocks_of_each_stage_within_bounds)
+{
+    skip_if_sanitized();
+    mem_trim();
+    for (int round = 0; round < 3; round++) {
+        assert_int_equal(reused_in_stage(8, 9 * MIB), round ? 8 : 0);
+        assert_int_equal(reused_in_stage(2, 100 * MIB), round ? 2 : 0);
+    }
+    assert_int_equal(reused_in_stage(5, 40 * MIB), 0);
+    assert_int_equal(reused_in_stage(8, 9 * MIB), 0);
 }
 
 static bool grow_things(void *context, Error *err)
@@ -111,6 +143,7 @@ int main(void)
         cmocka_unit_test(the_limit_and_overflow_refuse_and_leave_nothing_counted),
         cmocka_unit_test(a_reused_large_block_can_still_be_had_zeroed),
         cmocka_unit_test(a_large_block_of_any_size_is_reused),
+        cmocka_unit_test(a_repeated_job_reuses_the_blocks_of_each_stage_within_bounds),
         cmocka_unit_test(buffers_and_arenas_keep_their_content_as_they_grow),
         cmocka_unit_test(a_cache_evicts_the_least_recently_used_but_nothing_held),
     };
