@@ -11,11 +11,6 @@
 
 enum { TILE = 2048, BAND = 32 };
 
-// In pixels, from the picture's lower left corner.
-typedef struct Region {
-    int x, y, width, height;
-} Region;
-
 typedef struct Picture {
     const Subject *subject;
     const View *view;
@@ -28,8 +23,9 @@ typedef struct Picture {
     int scale;
     TargetShape shape;
 
-    // The tile that is being made: what the image takes of it, and all that is drawn, in drawn pixels.
-    Region kept, whole;
+    // The tile that is being made: what the image takes of it, and all that is drawn, in drawn pixels. Both are
+    // measured from the lower left corner.
+    Rectangle kept, whole;
     Tile tile;
 } Picture;
 
@@ -104,7 +100,7 @@ static bool store_band(void *context, Step step)
 {
     const Picture *picture = context;
     const Image *image = picture->image;
-    Region kept = picture->kept, whole = picture->whole;
+    Rectangle kept = picture->kept, whole = picture->whole;
     int scale = picture->scale, first = kept.y + (int)step.index * BAND;
     const Color *tile = picture->technique.smooths ? picture->smoothed : picture->drawn;
     for (int y = first; y < MIN(first + BAND, kept.y + kept.height); y++) {
@@ -132,10 +128,10 @@ static void widen(const Picture *picture, int start, int length, int limit, int 
     *wide_length = MIN((start + length) * scale + reach, limit * scale + rim) - *wide_start;
 }
 
-static bool make_tile(Picture *picture, Region kept, Error *err)
+static bool make_tile(Picture *picture, Rectangle kept, Error *err)
 {
     const View *view = picture->view;
-    Region *whole = &picture->whole;
+    Rectangle *whole = &picture->whole;
     picture->kept = kept;
     widen(picture, kept.x, kept.width, view->width, &whole->x, &whole->width);
     widen(picture, kept.y, kept.height, view->height, &whole->y, &whole->height);
@@ -180,7 +176,7 @@ static bool make_plane(Picture *picture, Technique technique, bool depth, Error 
     bool done = picture->drawn && picture->smoothed;
     for (int y = 0; done && y < view->height; y += up)
         for (int x = 0; done && x < view->width; x += across)
-            done = make_tile(picture, (Region){x, y, MIN(across, view->width - x), MIN(up, view->height - y)}, err);
+            done = make_tile(picture, (Rectangle){x, y, MIN(across, view->width - x), MIN(up, view->height - y)}, err);
     mem_free(picture->drawn);
     mem_free(picture->smoothed);
     return done;

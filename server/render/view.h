@@ -3,6 +3,11 @@
 
 #include "geometry/mesh.h"
 
+// In pixels.
+typedef struct Rectangle {
+    int x, y, width, height;
+} Rectangle;
+
 typedef struct Camera {
     Vec3 eye, target, up;
     double fov; // Vertical, in degrees.

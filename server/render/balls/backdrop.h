@@ -4,9 +4,5 @@
 #include "base/simd.h"
 #include "render/view.h"
 
-typedef struct Rectangle {
-    int x, y, width, height;
-} Rectangle;
-
 // `out` is the rectangle's first pixel, and its rows are `stride` pixels apart.
 SIMD_DECLARE(void, backdrop_paint, (const View *view, Rectangle area, Color *out, size_t stride));
