@@ -116,6 +116,10 @@ def fields(bench):
             for centre in random.uniform([0, 40, 0], [300, 90, 277], (5000, 3)).tolist()
         ]
         cases = [("1 octave", {"octaves": 1}), ("10 octaves", {"octaves": 10}), ("5,000 edits", {"edits": edits})]
+        cells = {"op": "cellular", "amplitude": 20, "octaves": 2, "frequency": 3}
+        warp = {"op": "warp", "x": {"op": "perlin", "amplitude": 20}, "of": {"op": "perlin", "amplitude": 50}}
+        for name, node in (("3D cellular noise", cells), ("Noise under a 3D warp", warp)):
+            cases.append((name, {"field": {"op": "add", "of": [{"op": "plane"}, node]}}))
         with bench.folder() as folder:
             for name, params in cases + [(f"`{name}`", preset["params"]) for name, preset in kind["presets"].items()]:
                 params = {**params, "size": [301, 128, 277]}

@@ -91,14 +91,16 @@ def terrain(bench):
 
 def wide_terrain(bench):
     wide = {**BENCHMARK_TERRAIN, "size": [1024, 256, 1024]}
-    with bench.daemon() as daemon:
+    with bench.daemon() as daemon, bench.daemon(threads=1) as single:
+        ours, alone = medians(mesh_ms(daemon, "terrain", **wide), mesh_ms(single, "terrain", **wide))
+        bench.faster(f"1024×256×1024 terrain on {bench.threads} threads", ours, "one thread", alone)
 
         def per_triangle(params):
             stats = job_stats(daemon, "terrain", ["glb"], **params)
             return 1e6 * stats["ms"]["mesh"] / stats["triangles"]
 
         large, small = medians(lambda: per_triangle(wide), lambda: per_triangle(BENCHMARK_TERRAIN), rounds=7)
-        bench.within("1024×256×1024 terrain, a triangle", large, "256³", small, at_most=1.5, unit="ns")
+        bench.within("Its time for a triangle", large, "256³", small, at_most=1.5, unit="ns")
         allowed = 2 * len(daemon.run("terrain.glb", **wide)) / 1e6 + 200
         bench.figure("Its peak memory", daemon.memory("VmHWM") / 1e6, "MB", at_most=allowed)
 
