@@ -51,7 +51,9 @@ def values(schema):
             return f"{count} ({schema['x-asset']})" + (
                 f", or {names(schema['x-names'])}" if "x-names" in schema else ""
             )
-    return {"bool": "`true`, `false`", "color": "A [colour](pictures.md#colours)", "text": "Text", "json": "JSON"}[schema["x-type"]]
+        case "color":
+            return "A [colour](pictures.md#colours)"
+    return {"bool": "`true`, `false`", "text": "Text", "json": "JSON"}[schema["x-type"]]
 
 
 def table(heads, rows):
