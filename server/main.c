@@ -11,7 +11,6 @@
 #include "base/memory.h"
 #include "base/version.h"
 #include "jobs/workers.h"
-#include "render/llvmpipe.h"
 
 enum { EXIT_USAGE = 2, IDLE_SECONDS = 60 };
 
@@ -67,7 +66,7 @@ static bool start_work(Daemon *daemon, const Settings *settings, Error *err)
 static bool start(Daemon *daemon, const Settings *settings, Error *err)
 {
     compute_set_threads((int)settings->threads);
-    llvmpipe_limit_threads(compute_threads());
+    renderer_limit_threads(compute_threads());
     mem_set_limit(memory_share(settings, ALLOCATOR_SHARE));
     budget_set_total(memory_share(settings, WORK_SHARE));
     if (!listener_open(settings->listen, &daemon->listener, err) || !open_store(daemon, settings, err) ||

@@ -168,8 +168,20 @@ bool target_resolve(const Target *target, Target *resolved, Error *err)
     return true;
 }
 
+// llvmpipe's threads are woken while this one still holds a core, so two of them often land on another, and Linux can
+// leave them there for milliseconds. A core looks for such threads as it falls idle, so this one waits in short naps.
+static void nap_while_drawing(void)
+{
+    enum { NAPS = 4, NAP_NANOSECONDS = 150000 };
+    GLsync drawn = glFenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
+    for (int nap = 0; nap < NAPS; nap++)
+        glClientWaitSync(drawn, GL_SYNC_FLUSH_COMMANDS_BIT, NAP_NANOSECONDS);
+    glDeleteSync(drawn);
+}
+
 void target_read(const Target *target, int plane, int width, int height, GLenum format, GLenum type, void *out)
 {
+    nap_while_drawing();
     glBindFramebuffer(GL_READ_FRAMEBUFFER, target->framebuffer);
     glReadBuffer(GL_COLOR_ATTACHMENT0 + plane);
     glReadPixels(0, 0, width, height, format, type, out);

@@ -2,12 +2,13 @@
 #include "render/renderer.h"
 
 #include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 #include "base/clock.h"
 #include "base/compute.h"
 #include "render/egl.h"
 #include "render/gl.h"
-#include "render/llvmpipe.h"
 
 // Seconds between a waiting caller's looks at whether its task was cancelled.
 #define PATIENCE 0.02
@@ -44,9 +45,6 @@ static void serve_call(Call *call)
     task_switch(call->task);
     bool succeeded = call->work(call->context, call->err);
     task_switch(NULL);
-    static _Thread_local size_t calls_served;
-    if (calls_served++ == 0)
-        llvmpipe_spread_threads();
     Error trouble;
     if (!gl_check(&trouble)) {
         *call->err = trouble;
@@ -103,6 +101,14 @@ static void lock_when_settled(void)
     pthread_mutex_lock(&shared.lock);
     while (shared.state == STATE_OPENING)
         pthread_cond_wait(&shared.changed, &shared.lock);
+}
+
+// With no threads of its own, llvmpipe draws on the caller's.
+void renderer_limit_threads(int threads)
+{
+    char count[16];
+    snprintf(count, sizeof count, "%d", threads > 1 ? threads : 0);
+    setenv("LP_NUM_THREADS", count, false);
 }
 
 bool renderer_start(RendererChoice choice, Error *err)

@@ -6,6 +6,10 @@
 
 typedef enum RendererChoice { RENDERER_AUTO, RENDERER_EGL, RENDERER_CPU } RendererChoice;
 
+// Keeps a software OpenGL to this many threads, unless its own variable says otherwise. It sets the environment, so
+// call it before any other thread starts.
+void renderer_limit_threads(int threads);
+
 // Starts the thread that owns the EGL context. Only RENDERER_EGL waits for the context and makes a missing EGL an
 // error here; otherwise the pictures that need it fail, and say why.
 MUST_USE bool renderer_start(RendererChoice choice, Error *err);
