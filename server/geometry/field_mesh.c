@@ -21,11 +21,6 @@ typedef struct Sampling {
     Grid *grid;
 } Sampling;
 
-static size_t plane_samples(const Region *region)
-{
-    return (size_t)region_width(region) * (size_t)region->samples[1];
-}
-
 static bool sampling_start(Sampling *sampling, const Field *field, Region region, Error *err)
 {
     *sampling = (Sampling){field, region, .worker_count = compute_workers()};
@@ -45,7 +40,7 @@ static Worker *ready_worker(const Sampling *sampling, int index, Error *err)
     Worker *worker = &sampling->workers[index];
     if (worker->planes)
         return worker;
-    size_t samples = MARCH_PLANES_HELD * plane_samples(&sampling->region);
+    size_t samples = MARCH_PLANES_HELD * region_plane_size(&sampling->region);
     bool ready = (worker->sampler = field_sampler_create(sampling->field, &sampling->region, &worker->arena, err)) &&
                  (worker->survey = field_survey_create(worker->sampler, &worker->arena, err)) &&
                  (worker->planes = arena_alloc(&worker->arena, samples, sizeof(float), err));
@@ -61,7 +56,7 @@ static bool sample_plane(void *context, int worker_index, int z, Plane *out, Err
         return false;
     z += 1;
     const Slab *slab = field_survey_slab(worker->survey, z, err);
-    float *plane = worker->planes + (size_t)z % MARCH_PLANES_HELD * plane_samples(&sampling->region);
+    float *plane = worker->planes + (size_t)z % MARCH_PLANES_HELD * region_plane_size(&sampling->region);
     if (!slab || !field_sample_plane(worker->sampler, z, slab, plane, err))
         return false;
     int width = region_width(&sampling->region);
@@ -219,7 +214,7 @@ double field_estimate_vertices(const Field *field, const Region *region, bool cl
 size_t field_working_bytes(const Field *field, const Region *region)
 {
     Region sampled = region_with_apron(*region);
-    size_t planes = MARCH_PLANES_HELD * plane_samples(&sampled) * sizeof(float);
+    size_t planes = MARCH_PLANES_HELD * region_plane_size(&sampled) * sizeof(float);
     return (size_t)compute_threads() *
            (field_sampler_bytes(field, &sampled) + field_survey_bytes(field, &sampled) + planes);
 }

@@ -90,9 +90,9 @@ size_t field_sampler_bytes(const Field *field, const Region *region)
 
 Box field_slab_box(const Region *region, int slab)
 {
-    Box box = region_box(region, (int[]){0, 0, slab * SLAB_PLANES},
-                         (int[]){region->samples[0] - 1, region->samples[1] - 1, (slab + 1) * SLAB_PLANES - 1});
-    return box_overlap(box_grow(box, STENCIL_REACH * region->step), region_bounds(region));
+    Run planes = stencil_around(region, 2, (Run){slab * SLAB_PLANES, (slab + 1) * SLAB_PLANES});
+    return region_box(region, (int[]){0, 0, planes.first},
+                      (int[]){region->samples[0] - 1, region->samples[1] - 1, planes.end - 1});
 }
 
 void field_find_edits(FieldSampler *sampler, int slab)

@@ -9,6 +9,12 @@ enum { BRICK_ROWS = 8, SLAB_PLANES = 8 };
 // The mesher reads samples up to this far from one on the other side of the surface.
 enum { STENCIL_REACH = 2 };
 
+// A run of samples with those that are that near it.
+static inline Run stencil_around(const Region *region, int axis, Run run)
+{
+    return (Run){MAX(run.first - STENCIL_REACH, 0), MIN(run.end + STENCIL_REACH, region->samples[axis])};
+}
+
 // Enough for a survey to leave its rows of a flat branch behind, for the sampling and for the next survey.
 enum { FLAT_ROWS = SLAB_PLANES + 2 * STENCIL_REACH };
 
@@ -16,7 +22,7 @@ enum { FLAT_ROWS = SLAB_PLANES + 2 * STENCIL_REACH };
 typedef struct Slab {
     Run rows; // The rows outside these need no values.
     Filling below, above;
-    uint8_t *bricks; // NULL, or the Filling of each brick that those rows touch, in rows `stride` apart.
+    uint8_t *bricks; // The Filling of each brick that those rows touch, in rows `stride` apart.
     int stride;
 } Slab;
 

@@ -208,7 +208,7 @@ void SIMD(field_sample_rows)(FieldSampler *sampler, int z, Run rows, const Slab 
 {
     RowTile tile = {z, rows.first, rows.end - rows.first, region_width(&sampler->region), sampler->all_columns};
     float *out = plane + (ptrdiff_t)rows.first * tile.width;
-    if (slab && slab->bricks)
+    if (slab)
         tile.columns = skip_known_columns(sampler, tile, slab, out);
     if (tile.columns.count)
         copy_rows(tile, evaluate((Pass){sampler, tile, .spare = sampler->tiles}, sampler->field->root, out), out);

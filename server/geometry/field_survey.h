@@ -1,5 +1,4 @@
-// Finds the bricks of a region that the surface cannot come near, from a few samples. Interval bounds alone must allow
-// for noise at its worst everywhere, which is over twice its usual range. A survey belongs to one thread.
+// Finds the bricks of a region that the surface cannot come near. A survey belongs to one thread.
 #pragma once
 
 #include "geometry/field_sampler.h"
@@ -14,11 +13,3 @@ size_t field_survey_bytes(const Field *field, const Region *region);
 
 // The slab that holds plane z. It lasts until another is asked for. NULL if the task is cancelled.
 MUST_USE const Slab *field_survey_slab(FieldSurvey *survey, int z, Error *err);
-
-// For each sample of a row or of a plane.
-typedef struct Extremes {
-    float *lows, *highs;
-} Extremes;
-
-// Widens each of `count` extremes, a multiple of LANES, to take in another.
-SIMD_DECLARE(void, extremes_widen, (Extremes extremes, Extremes others, size_t count));

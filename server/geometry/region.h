@@ -50,6 +50,11 @@ static inline int region_width(const Region *region)
     return roundup(region->samples[0], LANES);
 }
 
+static inline size_t region_plane_size(const Region *region)
+{
+    return (size_t)region_width(region) * (size_t)region->samples[1];
+}
+
 // Some samples along one axis.
 typedef struct Run {
     int first, end;

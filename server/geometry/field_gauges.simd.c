@@ -1,4 +1,4 @@
-#include "geometry/field_survey.h"
+#include "geometry/field_gauges.h"
 
 void SIMD(extremes_widen)(Extremes extremes, Extremes others, size_t count)
 {
