@@ -326,7 +326,8 @@ static void read_letter(Session *session, const Letter *letter)
 static void read_letters(Session *session)
 {
     Mailbox *mailbox = session->mailbox;
-    bool known_slow = session->changes.count > 0;
+    // Changes are interrupted once at most, or a client that keeps sending would never see them.
+    double patience = session->changes.count > 0 ? INFINITY : SLOW_CHANGE;
     size_t bytes = 0;
     for (int i = 0; i < TRAY_LETTERS && bytes < 8 * TRAY_BYTES && !tray_is_full(&mailbox->outgoing); i++) {
         Letter *letter = tray_take(&mailbox->incoming, NULL);
@@ -336,7 +337,7 @@ static void read_letters(Session *session)
         read_letter(session, letter);
         letter_free(letter);
     }
-    apply_changes(session, known_slow ? 0 : SLOW_CHANGE);
+    apply_changes(session, patience);
 }
 
 static double feed(Session *session)

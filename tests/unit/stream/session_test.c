@@ -173,14 +173,16 @@ TEST(a_feed_that_finds_no_memory_says_so_and_carries_on_when_there_is)
 
 typedef struct Nag {
     Client *client;
-    atomic_bool done;
+    atomic_int left; // Messages, after which the memory is given back.
 } Nag;
 
 static void *nag_until_done(void *context)
 {
     Nag *nag = context;
-    for (; !nag->done; usleep(50000))
+    for (; nag->left-- > 0; usleep(50000))
         say(nag->client, "{\"type\":\"set\",\"id\":2,\"params\":{\"seed\":5}}");
+    budget_set_total(SIZE_MAX);
+    budget_release(GIB);
     return NULL;
 }
 
@@ -193,7 +195,7 @@ static bool advance_is_silent(Client *client)
     return silent;
 }
 
-TEST(a_newer_set_stops_a_slow_one_and_both_take_effect)
+TEST(a_newer_set_stops_a_slow_one_once_and_both_take_effect)
 {
     Client client;
     client_open(&client, "{\"type\":\"subscribe\",\"kind\":\"terrain\",\"params\":{\"size\":8}}");
@@ -204,7 +206,7 @@ TEST(a_newer_set_stops_a_slow_one_and_both_take_effect)
     // What makes it slow is a wait for memory, which ends in an error unless it is stopped.
     assert_succeeds(budget_reserve(GIB, 0, &err));
     budget_set_total(budget_reserved());
-    Nag nag = {.client = &client};
+    Nag nag = {.client = &client, .left = INT32_MAX};
     pthread_t thread;
     assert_int_equal(pthread_create(&thread, NULL, nag_until_done, &nag), 0);
     bool stopped = false;
@@ -212,13 +214,15 @@ TEST(a_newer_set_stops_a_slow_one_and_both_take_effect)
         say(&client, "{\"type\":\"set\",\"id\":1,\"params\":{\"fps\":7}}");
         stopped = advance_is_silent(&client);
     }
-    nag.done = true;
+    // The newer ones keep coming, but the second try runs to its end.
+    say(&client, "{\"type\":\"set\",\"id\":2,\"params\":{\"seed\":5}}");
+    nag.left = 8;
+    assert_true(session_advance(client.session, &(double){0}));
     pthread_join(thread, NULL);
-    budget_set_total(SIZE_MAX);
-    budget_release(GIB);
     assert_true(stopped);
 
-    Letter *letter = next_letter(&client, &broken);
+    Letter *letter = tray_take(&client.mailbox.outgoing, NULL);
+    assert_non_null(letter);
     assert_true(has_words(letter, "\"updated\",\"id\":2") && has_words(letter, "\"fps\":7"));
     letter_free(letter);
     client_close(&client);
@@ -229,7 +233,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_lattice_stream_decodes_to_the_plain_one),
         cmocka_unit_test(a_feed_that_finds_no_memory_says_so_and_carries_on_when_there_is),
-        cmocka_unit_test(a_newer_set_stops_a_slow_one_and_both_take_effect),
+        cmocka_unit_test(a_newer_set_stops_a_slow_one_once_and_both_take_effect),
         cmocka_unit_test(each_failed_allocation_is_reported_and_leaks_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
