@@ -27,13 +27,18 @@ static const char *const plain_names[ROLE_NONE] = {
     [ROLE_DIAMETER] = DIAMETER_WORDS,
 };
 
+static bool is_subscripted(Slice name)
+{
+    return slice_size(name) > 3 && name.end[-3] == '[' && strchr("xyzXYZ", name.end[-2]);
+}
+
 // Keeps letters and digits, up to any unit in brackets; [0] and [x] are no units. Empty if the name is too long to be
 // one that we know.
 static Slice simplify(Slice name, char simple[LONGEST_NAME])
 {
     char *end = simple;
     for (const char *at = name.at; at < name.end; at++) {
-        if ((*at == '(' || *at == '[') && !(name.end - at == 3 && (is_digit(at[1]) || strchr("xyzXYZ", at[1]))))
+        if ((*at == '(' || *at == '[') && !(name.end - at == 3 && (is_digit(at[1]) || is_subscripted(name))))
             break;
         if (end == simple + LONGEST_NAME)
             return (Slice){simple, simple};
@@ -88,12 +93,12 @@ static void claim(RoleColumns *found, ValueRole role, int sureness, size_t colum
 void roles_offer(RoleColumns *found, Slice name, size_t column)
 {
     char simple[LONGEST_NAME];
-    bool is_subscripted = slice_size(name) > 3 && name.end[-3] == '[' && strchr("xyzXYZ", name.end[-2]);
+    int guessed = is_subscripted(name) ? LAST_RESORT : GUESSED;
     name = simplify(name, simple);
     for (ValueRole role = 0; role < ROLE_NONE; role++)
         if (slice_is_any(name, plain_names[role]))
             claim(found, role, SURE, column);
-    claim(found, guess_role(name), is_subscripted ? LAST_RESORT : GUESSED, column);
+    claim(found, guess_role(name), guessed, column);
     if (slice_is_any(name, "xu|yu|zu")) // LAMMPS's unwrapped position.
         claim(found, ROLE_X + (*name.at - 'x'), LAST_RESORT, column);
     if (slice_is(name, "r"))

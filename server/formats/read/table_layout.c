@@ -223,9 +223,11 @@ static bool numbers_columns(Slice line, char separator)
 static void pass_row_numbers(Slice header, Slice row, TableLayout *layout)
 {
     RowShape names = shape_of(header, layout->separator), shape = shape_of(row, layout->separator);
-    Slice corner;
+    Slice corner, first;
+    size_t number;
     if (!table_cell(&header, layout->separator, &corner) || !slice_is_empty(corner) || names.cells != shape.cells ||
-        shape.labels || shape.numbers < 4)
+        shape.labels || shape.numbers < 4 || !table_cell(&row, layout->separator, &first) ||
+        !slice_count(first, &number))
         return;
     layout->roles = ROLES_POSITION;
     for (size_t axis = 0; axis < 3; axis++)
