@@ -91,6 +91,8 @@ bool json_print(const cJSON *json, Buffer *out, Error *err)
 {
     size_t start = out->size;
     bool printed = json_checked((cJSON *)json, err) && print_value(json, out, err) && buffer_append(out, "", 1, err);
+    if (!printed && out->size > start)
+        out->data[start] = 0;
     out->size = printed ? out->size - 1 : start;
     return printed;
 }

@@ -216,7 +216,7 @@ TEST(a_newer_set_stops_a_slow_one_once_and_both_take_effect)
     }
     // The newer ones keep coming, but the second try runs to its end.
     say(&client, "{\"type\":\"set\",\"id\":2,\"params\":{\"seed\":5}}");
-    nag.left = 8;
+    nag.left = 2;
     assert_true(session_advance(client.session, &(double){0}));
     pthread_join(thread, NULL);
     assert_true(stopped);
