@@ -5,6 +5,7 @@
 #include "render/balls/ray_caster.h"
 #include "render/balls/sprites.h"
 
+#define SCRATCH_BYTES MIB // However few the balls.
 #define LOWEST_THRESHOLD 1e-6
 
 #define LENGTH .min = BALL_SMALLEST, .max = BALL_FARTHEST, .automatic = true, .logarithmic = true
@@ -119,7 +120,8 @@ static size_t metaballs_estimate_bytes(const Scene *scene, unsigned parts, size_
     *mesh_bytes = parts & FRAME_MESH ? as_bytes(1.5 * area * (2 * 12 + 2 * 12 + sizeof(Color))) : 0;
     *grid_bytes = parts & FRAME_GRID ? as_bytes(cells.x * cells.y * cells.z * sizeof(float)) : 0;
 
-    size_t bytes = 20 * count + 2 * *mesh_bytes + *grid_bytes + (parts & (FRAME_MESH | FRAME_GRID) ? 48 * count : 0);
+    size_t bytes = SCRATCH_BYTES + 20 * count + 2 * *mesh_bytes + *grid_bytes +
+                   (parts & (FRAME_MESH | FRAME_GRID) ? 48 * count : 0);
     View view = {
         .width = (int)scene->common.width, .height = (int)scene->common.height, .samples = (int)scene->common.samples};
     view.wants_pixels = parts & FRAME_PIXELS;
