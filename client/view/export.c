@@ -53,7 +53,7 @@ cJSON *export_job(const Viewer *viewer)
 
     Error err;
     cJSON *job = json_with_text(cJSON_CreateObject(), "kind", json_get_text(session->kind, "name"));
-    job = json_with(job, "params", changes ? json_merge(session->accepted, changes, &err) : NULL);
+    job = json_with(job, "params", changes ? json_merge(session->given, changes, &err) : NULL);
     cJSON_Delete(changes);
     return json_with(job, "formats", cJSON_CreateStringArray((const char *[]){"glb", "png"}, 2));
 }

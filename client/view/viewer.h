@@ -105,5 +105,5 @@ Vec3 controls_wish(Viewer *viewer);
 
 // export.c
 
-// The job that makes what the window shows. NULL if memory runs out.
+// The job that makes what the window shows, with any changes that are still on their way. NULL if memory runs out.
 cJSON *export_job(const Viewer *viewer);

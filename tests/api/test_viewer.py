@@ -59,10 +59,7 @@ def matches_its_job(window, daemon):
     expected = outline(picture_of(daemon, job))
     assert 0.02 < np.mean(expected > 0) < 0.98
     window.until(lambda: difference(outline(window.grab()), expected) < 0.003)
-    assert (
-        int(window.shows(r"(\d+) triangles")[1])
-        == daemon.job(job["kind"], ["stl"], **job["params"])["stats"]["triangles"]
-    )
+    window.shows(f" {daemon.job(job['kind'], ['stl'], **job['params'])['stats']['triangles']} triangles")
 
 
 def test_it_is_a_thin_client():
@@ -144,6 +141,7 @@ def test_digging_adding_and_the_job_that_exports_it(view, daemon):
     window.shows("brush 7 . edits 1")
     dug = window.changes_from(untouched)
     window.press("Tab")
+    window.job()  # Freeing the pointer moves it, which must come first.
     window.xdotool("mousemove", WIDTH // 2 + 50, HEIGHT // 2, "click", 3)
     window.shows("edits 2")
     window.changes_from(dug)
@@ -240,9 +238,20 @@ def test_a_volumes_level_is_live(view, daemon, tmp_path):
     window = view("volume", "--volume", tmp_path / "v.nrrd", "--surface-level", 0.5, *PLAIN)
     before = window.grab()
     window.press("Up", "Up", "Up")
-    window.until(lambda: window.number("level") > 0.5)
+    window.shows("level 0.53 ")
     window.changes_from(before)
     matches_its_job(window, daemon)
+
+
+def test_the_job_holds_changes_that_the_daemon_has_yet_to_answer(start_daemon, view):
+    own = start_daemon()
+    window = view(*GRID_ALONE, ISOFORGE_URL=own.url)
+    with own.paused():
+        window.press("Up", "Up", "Up")
+        job = window.job()
+    assert job["params"].get("surface_level") == 0.53
+    window.shows("level 0.53 ")
+    assert window.job() == job
 
 
 def test_it_uploads_again_to_a_daemon_that_comes_back_empty(start_daemon, view):

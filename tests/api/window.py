@@ -18,6 +18,7 @@ WIDTH, HEIGHT = 320, 200
 @contextmanager
 def virtual_display():
     command = ["Xvfb", "-displayfd", "1", "-screen", "0", f"{WIDTH}x{HEIGHT}x24", "-nolisten", "tcp", "-noreset"]
+    command.append("-r")  # No key repeats, or one whose release is late would count twice.
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
         try:
             yield f":{int(server.stdout.readline())}"
