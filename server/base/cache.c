@@ -41,6 +41,15 @@ Cache *cache_create(size_t budget_bytes, void (*destroy)(void *value), Error *er
     return cache;
 }
 
+Cache *cache_once(Cache **kept, size_t budget_bytes, void (*destroy)(void *value), Error *err)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    Cache *cache = *kept = *kept ? *kept : cache_create(budget_bytes, destroy, err);
+    pthread_mutex_unlock(&lock);
+    return cache;
+}
+
 static void evict_down_to(Cache *cache, size_t bytes)
 {
     while (cache->bytes > bytes && !TAILQ_EMPTY(&cache->idle)) {

@@ -9,6 +9,9 @@ typedef struct CacheEntry CacheEntry;
 // `destroy` frees a value. Entries that someone holds are never evicted, but count against the budget.
 MUST_USE Cache *cache_create(size_t budget_bytes, void (*destroy)(void *value), Error *err);
 
+// As cache_create(), for a cache that lasts as long as the process: the first call that succeeds keeps it in *kept.
+MUST_USE Cache *cache_once(Cache **kept, size_t budget_bytes, void (*destroy)(void *value), Error *err);
+
 // Every entry must have been released.
 void cache_destroy(Cache *cache);
 

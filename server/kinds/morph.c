@@ -1,6 +1,5 @@
 // The morph kind: one mesh turning into the next, point by point or through a field.
 #include <inttypes.h>
-#include <pthread.h>
 #include <string.h>
 
 #include "base/budget.h"
@@ -107,11 +106,6 @@ typedef struct Sources {
     CacheEntry *assets[MOST_MESHES];
     Mesh shapes[SHAPE_COUNT];
 } Sources;
-
-static struct {
-    pthread_mutex_t lock;
-    Cache *cache;
-} setups = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 // SHAPE_COUNT for an asset's id.
 static Shape shape_named(const char *name)
@@ -318,19 +312,10 @@ static Setup *setup_create(Store *store, const Recipe *recipe, Error *err)
     return setup;
 }
 
-static Cache *setup_cache(Error *err)
-{
-    pthread_mutex_lock(&setups.lock);
-    if (!setups.cache)
-        setups.cache = cache_create(MIN(CACHE_BYTES, budget_total() / 8), setup_destroy, err);
-    Cache *cache = setups.cache;
-    pthread_mutex_unlock(&setups.lock);
-    return cache;
-}
-
 static CacheEntry *setup_hold(Store *store, const Recipe *recipe, Error *err)
 {
-    Cache *cache = setup_cache(err);
+    static Cache *setups;
+    Cache *cache = cache_once(&setups, MIN(CACHE_BYTES, budget_total() / 8), setup_destroy, err);
     Bytes key = {(const uint8_t *)recipe, offsetof(Recipe, sources) + recipe->count * sizeof *recipe->sources};
     CacheEntry *entry = cache ? cache_find(cache, key) : NULL;
     Setup *setup = cache && !entry ? setup_create(store, recipe, err) : NULL;

@@ -1,29 +1,20 @@
 // The grid is cut into blocks, whose ranges of values are cached: they tell, for any level, which blocks it crosses.
 #include "kinds/volume_outline.h"
 
-#include <pthread.h>
 #include <string.h>
 
 #include "base/cache.h"
 #include "base/compute.h"
+#include "geometry/region.h"
 
 enum { MOST_BLOCKS = 48 }; // Along each axis.
 #define CACHE_BYTES (8 * MIB)
 
-typedef struct Range {
-    float lowest, highest;
-} Range;
-
 typedef struct Blocks {
     const Grid *grid;
     int cells[3], counts[3]; // Along each axis: a block's cells, and the blocks.
-    Range *ranges;           // x fastest.
+    Interval *ranges;        // x fastest.
 } Blocks;
-
-static struct {
-    pthread_mutex_t lock;
-    Cache *cache;
-} surveys = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static Blocks blocks_of(const Grid *grid)
 {
@@ -48,7 +39,7 @@ static bool survey_row(void *context, Step step)
     const Blocks *blocks = context;
     int width = blocks->grid->samples[0], row = (int)step.index % blocks->counts[1];
     int layer = (int)step.index / blocks->counts[1];
-    Range *folded = mem_alloc((size_t)width, sizeof *folded, step.err), none = {INFINITY, -INFINITY};
+    Interval *folded = mem_alloc((size_t)width, sizeof *folded, step.err), none = {INFINITY, -INFINITY};
     if (!folded)
         return false;
     for (int x = 0; x < width; x++)
@@ -57,13 +48,13 @@ static bool survey_row(void *context, Step step)
         for (int y = row * blocks->cells[1]; y <= last_sample(blocks, 1, row); y++) {
             const float *values = grid_at(blocks->grid, 0, y, z);
             for (int x = 0; x < width; x++)
-                folded[x] = (Range){MIN(folded[x].lowest, values[x]), MAX(folded[x].highest, values[x])};
+                folded[x] = (Interval){MIN(folded[x].low, values[x]), MAX(folded[x].high, values[x])};
         }
     }
     for (int block = 0; block < blocks->counts[0]; block++) {
-        Range range = none;
+        Interval range = none;
         for (int x = block * blocks->cells[0]; x <= last_sample(blocks, 0, block); x++)
-            range = (Range){MIN(range.lowest, folded[x].lowest), MAX(range.highest, folded[x].highest)};
+            range = (Interval){MIN(range.low, folded[x].low), MAX(range.high, folded[x].high)};
         blocks->ranges[step.index * blocks->counts[0] + block] = range;
     }
     mem_free(folded);
@@ -72,15 +63,14 @@ static bool survey_row(void *context, Step step)
 
 static CacheEntry *hold_ranges(const char *id, Blocks blocks, Error *err)
 {
-    pthread_mutex_lock(&surveys.lock);
-    Cache *cache = surveys.cache = surveys.cache ? surveys.cache : cache_create(CACHE_BYTES, mem_free, err);
-    pthread_mutex_unlock(&surveys.lock);
+    static Cache *surveys;
+    Cache *cache = cache_once(&surveys, CACHE_BYTES, mem_free, err);
     Bytes key = {(const uint8_t *)id, strlen(id)};
     CacheEntry *entry = cache ? cache_find(cache, key) : NULL;
     if (entry || !cache)
         return entry;
     size_t rows = (size_t)blocks.counts[1] * blocks.counts[2];
-    blocks.ranges = mem_alloc(rows * blocks.counts[0], sizeof(Range), err);
+    blocks.ranges = mem_alloc(rows * blocks.counts[0], sizeof(Interval), err);
     if (blocks.ranges && parallel_for(rows, survey_row, &blocks, err))
         return cache_store(cache, key, blocks.ranges, mem_size(blocks.ranges), err);
     mem_free(blocks.ranges);
@@ -88,9 +78,9 @@ static CacheEntry *hold_ranges(const char *id, Blocks blocks, Error *err)
 }
 
 // With caps, all that is solid lies inside the surface, so it may as well count.
-static bool holds_surface(Range range, Isosurface surface)
+static bool holds_surface(Interval range, Isosurface surface)
 {
-    return range.highest > surface.level && (range.lowest <= surface.level || surface.closed);
+    return range.high > surface.level && (range.low <= surface.level || surface.closed);
 }
 
 static void add_block(Outline *outline, const Blocks *blocks, const int at[3])
@@ -104,7 +94,7 @@ static void add_block(Outline *outline, const Blocks *blocks, const int at[3])
 }
 
 // The first and the last block of each row are enough for a convex hull.
-static void add_blocks(Outline *outline, const Blocks *blocks, const Range *row, Isosurface surface)
+static void add_blocks(Outline *outline, const Blocks *blocks, const Interval *row, Isosurface surface)
 {
     for (int z = 0; z < blocks->counts[2]; z++) {
         for (int y = 0; y < blocks->counts[1]; y++, row += blocks->counts[0]) {
