@@ -26,7 +26,10 @@ static bool report(sqlite3 *connection, Error *err)
     errno = sqlite3_system_errno(connection);
     if ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && errno)
         return error_from_errno(err, "SQLite cannot use its file");
-    ErrorKind kind = code == SQLITE_FULL ? ERROR_NO_SPACE : code == SQLITE_NOMEM ? ERROR_NO_MEMORY : ERROR_INTERNAL;
+    ErrorKind kind = code == SQLITE_FULL    ? ERROR_NO_SPACE
+                     : code == SQLITE_NOMEM ? ERROR_NO_MEMORY
+                     : code == SQLITE_BUSY  ? ERROR_UNAVAILABLE
+                                            : ERROR_INTERNAL;
     return error_set(err, kind, "SQLite: %s", sqlite3_errmsg(connection));
 }
 
