@@ -7,6 +7,7 @@
 
 // The parts of a frame, as bits.
 typedef enum FramePart { FRAME_MESH = 1, FRAME_PIXELS = 2, FRAME_DEPTH = 4, FRAME_GRID = 8 } FramePart;
+enum { PICTURE_PARTS = FRAME_PIXELS | FRAME_DEPTH };
 
 // One moment of a scene. Only the parts that were asked for are filled in.
 typedef struct Frame {

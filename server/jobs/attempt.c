@@ -81,7 +81,8 @@ static bool make_frames(Attempt *attempt, Output *output, Error *err)
                              .frames_done = &attempt->frames_done,
                              .stats = &results->stats};
     double start = clock_now();
-    if (!scene_prepare(recipe->scene, &results->stats, err) || !produce(&production, err))
+    if (!scene_prepare(recipe->scene, &results->stats, err) ||
+        !scene_place_camera(recipe->scene, &results->stats, err) || !produce(&production, err))
         return false;
     results->total_ms = clock_milliseconds_since(start);
     snprintf(results->method, sizeof results->method, "%s", recipe->scene->method ? recipe->scene->method : "");

@@ -48,7 +48,8 @@ static bool prepare(Recipe *recipe, Stats *stats, Error *err)
     if (may_hold_all && !format->holds_frames && scene->common.frames == PARAM_UNSET)
         scene->common.frames = scene->common.time < scene->duration ? 2 : 1;
     if (!scene_supports(scene, format, err) || !recipe_measure(recipe, format->holds_frames, err) ||
-        !recipe_admit(recipe, ADMISSION_SECONDS, err) || !scene_prepare(scene, stats, err))
+        !recipe_admit(recipe, ADMISSION_SECONDS, err) || !scene_prepare(scene, stats, err) ||
+        (format->part & PICTURE_PARTS && !scene_place_camera(scene, stats, err)))
         return false;
     if (format->holds_frames || recipe_animates(recipe, format))
         return true;

@@ -13,7 +13,7 @@ typedef struct Common {
     int64_t frames; // PARAM_UNSET until scene_count_frames().
     double fps;
     int64_t width, height;
-    Vec3 eye, target; // NaN, if left out, until the scene is prepared.
+    Vec3 eye, target; // NaN, if left out, until the camera is placed.
     Vec3 up;
     double fov;
     int64_t samples;
@@ -42,7 +42,7 @@ typedef struct Scene {
     // Added to how far the window has scrolled. A stream sets it, so that a change of speed causes no jump.
     Vec3 drift;
 
-    // Set by Kind.prepare.
+    // Set by Kind.prepare; `bounds` may be left to Kind.aim.
     Box bounds;                     // What the camera frames: the whole animation, in the meshes' space.
     Look look;                      // The user's colours are filled in already.
     const char *method;             // For `stats.method`, or NULL.
@@ -91,6 +91,9 @@ struct Kind {
     bool (*mesh)(Scene *scene, double time, Mesh *out, Error *err);
 
     // The rest are optional.
+
+    // Set-up that only a camera needs, and that a bare mesh should not wait for. It follows `prepare`.
+    bool (*aim)(Scene *scene, Error *err);
 
     // Fills in out->grid and out->borrows_grid.
     bool (*grid)(Scene *scene, double time, Frame *out, Error *err);

@@ -9,7 +9,6 @@
 #include "render/renderer.h"
 
 #define ENDLESS_SECONDS 2.0
-enum { PICTURE_PARTS = FRAME_PIXELS | FRAME_DEPTH };
 
 typedef bool AssetVisitor(const Scene *scene, const Param *row, const char *id, void *context, Error *err);
 
@@ -178,6 +177,15 @@ bool scene_prepare(Scene *scene, Stats *stats, Error *err)
     scene->look.color = scene->common.color;
     scene->look.background = scene->common.background;
     if (!scene->kind->prepare(scene, err))
+        return false;
+    stats->prepare_ms += clock_milliseconds_since(start);
+    return true;
+}
+
+bool scene_place_camera(Scene *scene, Stats *stats, Error *err)
+{
+    double start = clock_now();
+    if (scene->kind->aim && !scene->kind->aim(scene, err))
         return false;
     scene_aim(scene, (Outline){.bounds = scene->bounds});
     stats->prepare_ms += clock_milliseconds_since(start);

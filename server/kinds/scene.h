@@ -1,5 +1,5 @@
 // The one path from parameters to frames, which runs, jobs and streams all take:
-// scene_open, scene_estimate_bytes, scene_prepare, scene_frame for each moment, scene_close.
+// scene_open, scene_estimate_bytes, scene_prepare, scene_place_camera, scene_frame for each moment, scene_close.
 #pragma once
 
 #include "kinds/kind.h"
@@ -37,14 +37,17 @@ size_t scene_estimate_bytes(const Scene *scene, const Format *const *wanted, siz
 
 MUST_USE bool scene_prepare(Scene *scene, Stats *stats, Error *err);
 
-// For Kind.prepare: fills in the eye and the target, if they were left out, to frame this rather than `bounds`.
+// Settles `bounds`, and the eye and the target if they were left out. Meshes and grids can be made without it.
+MUST_USE bool scene_place_camera(Scene *scene, Stats *stats, Error *err);
+
+// For a kind: fills in the eye and the target, if they were left out, to frame this rather than `bounds`.
 void scene_aim(Scene *scene, Outline outline);
 
-// Every parameter with its default filled in. The automatic ones are null until the scene is prepared.
+// Every parameter with its default filled in. The automatic ones are null until the camera is placed.
 // It borrows from the scene.
 cJSON *scene_params(const Scene *scene);
 
-// The view that the parameters describe. The scene must be prepared.
+// The view that the parameters describe, once the camera is placed.
 View scene_view(const Scene *scene);
 
 // How far a scrolling window has moved at `time`, rounded down to whole cells.

@@ -144,14 +144,21 @@ static void choose_heights(const Scene *scene, Look *look)
 
 static bool terrain_prepare(Scene *scene, Error *err)
 {
+    (void)err;
     const Terrain *terrain = scene->params;
     Look *look = &scene->look;
     look->style = (Style)(STYLE_MEADOW + terrain->style);
     look->haze_distance = 10 * vec3_length(terrain->size);
     look->anchor = terrain->origin;
     choose_heights(scene, look);
+    return true;
+}
+
+static bool terrain_aim(Scene *scene, Error *err)
+{
+    const Terrain *terrain = scene->params;
     Region window = window_at(scene, 0);
-    if (!scenery_bounds(scene->state, &window, look, scene->moves, &scene->bounds, err))
+    if (!scenery_bounds(scene->state, &window, &scene->look, scene->moves, &scene->bounds, err))
         return false;
     if (terrain->closed || scene->velocity.y != 0)
         scene->bounds.low.y = 0;
@@ -233,6 +240,7 @@ const Kind terrain_kind = {
     .check = terrain_check,
     .estimate_bytes = terrain_estimate_bytes,
     .prepare = terrain_prepare,
+    .aim = terrain_aim,
     .close = terrain_close,
     .mesh = terrain_mesh,
     .grid = terrain_grid,

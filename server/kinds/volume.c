@@ -55,28 +55,30 @@ static Isosurface surface_of(const Volume *volume)
     return (Isosurface){(float)volume->surface_level, volume->closed};
 }
 
-static bool aim_camera(Scene *scene, const char *id, Error *err)
-{
-    Outline outline;
-    if (!volume_outline(id, grid_of(scene), surface_of(scene->params), &outline, err))
-        return false;
-    scene_aim(scene, outline);
-    mem_free(outline.centres);
-    return true;
-}
-
 static bool volume_prepare(Scene *scene, Error *err)
 {
     Volume *volume = scene->params;
     VolumeState *state = scene->state;
     scene->bounds = state->summary.bounds;
     scene->look.tint = (Color){226, 205, 172, 255};
-    const char *id = volume->volume.first->valuestring;
-    if (!(state->asset = assets_load(scene->store, id, err)))
+    if (!(state->asset = assets_load(scene->store, volume->volume.first->valuestring, err)))
         return false;
     if (isnan(volume->surface_level))
         volume->surface_level = grid_natural_level(grid_of(scene), state->summary.lowest, state->summary.highest);
-    return !isnan(scene->common.eye.x) || aim_camera(scene, id, err);
+    return true;
+}
+
+static bool volume_aim(Scene *scene, Error *err)
+{
+    const Volume *volume = scene->params;
+    if (!isnan(scene->common.eye.x))
+        return true;
+    Outline outline;
+    if (!volume_outline(volume->volume.first->valuestring, grid_of(scene), surface_of(volume), &outline, err))
+        return false;
+    scene_aim(scene, outline);
+    mem_free(outline.centres);
+    return true;
 }
 
 static void volume_close(Scene *scene)
@@ -106,6 +108,7 @@ const Kind volume_kind = {
     .check = volume_check,
     .estimate_bytes = volume_estimate_bytes,
     .prepare = volume_prepare,
+    .aim = volume_aim,
     .close = volume_close,
     .mesh = volume_mesh,
     .grid = volume_grid,

@@ -53,7 +53,8 @@ Show *show_create(Scene *scene, const Delivery *delivery, Error *err)
         return NULL;
     }
     *show = (Show){.scene = scene, .holders = 1};
-    if (!admit(show, delivery, err) || !scene_prepare(scene, &(Stats){0}, err))
+    Stats stats = {0};
+    if (!admit(show, delivery, err) || !scene_prepare(scene, &stats, err) || !scene_place_camera(scene, &stats, err))
         show_hold(&show, NULL);
     return show;
 }
