@@ -61,6 +61,7 @@ static bool open_display(EGLenum platform, void *native, Egl *out, Error *err)
         return refuse(err, "its driver gives no OpenGL 3.3 context (error 0x%x)", code);
     }
     *out = (Egl){.display = display, .context = context, .has_gpu = !gl_is_software()};
+    out->tells_resets = epoxy_has_gl_extension("GL_ARB_robustness");
     snprintf(out->name, sizeof out->name, "%s", (const char *)glGetString(GL_RENDERER));
     return true;
 }

@@ -5,7 +5,7 @@
 
 typedef struct Egl {
     void *display, *context;
-    bool has_gpu;
+    bool has_gpu, tells_resets;
     char name[256];
 } Egl;
 

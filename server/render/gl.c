@@ -1,6 +1,7 @@
 #include "render/gl.h"
 
 #include <string.h>
+#include <unistd.h>
 
 static bool attach_stage(GLuint program, GLenum stage, const char *const *texts, Error *err)
 {
@@ -75,19 +76,42 @@ bool gl_is_software(void)
     return strstr(name, "llvmpipe") || strstr(name, "softpipe");
 }
 
-bool gl_check(Error *err)
+static _Thread_local bool spoiled;
+
+static bool report(GLenum code, Error *err)
 {
-    GLenum code = glGetError();
-    if (code == GL_NO_ERROR)
-        return true;
-    // There is a flag for each of the eight codes, and a lost context may never stop reporting itself.
-    for (int flag = 0; flag < 8 && glGetError() != GL_NO_ERROR; flag++)
-        continue;
+    spoiled |= code == GL_CONTEXT_LOST || code == GL_OUT_OF_MEMORY;
     if (code == GL_CONTEXT_LOST)
         return error_set(err, ERROR_UNAVAILABLE, "the OpenGL context was lost, as happens when the GPU is reset");
     if (code == GL_OUT_OF_MEMORY)
         return error_set(err, ERROR_NO_MEMORY, "OpenGL ran out of memory");
-    return error_set(err, ERROR_INTERNAL, "OpenGL reported error 0x%04x", code);
+    return code == GL_NO_ERROR || error_set(err, ERROR_INTERNAL, "OpenGL reported error 0x%04x", code);
+}
+
+bool gl_check(Error *err)
+{
+    // The eight codes each have a flag, and come in any order. A lost context may never stop reporting itself.
+    GLenum worst = GL_NO_ERROR, code;
+    for (int flag = 0; flag < 8 && worst != GL_CONTEXT_LOST && (code = glGetError()) != GL_NO_ERROR; flag++)
+        if (worst == GL_NO_ERROR || code == GL_OUT_OF_MEMORY || code == GL_CONTEXT_LOST)
+            worst = code;
+    return report(worst, err);
+}
+
+// OpenGL need not raise an error for a reset: Mesa may find out only when it is asked.
+bool gl_check_reset(Error *err)
+{
+    enum { NAPS = 200, NAP_MICROSECONDS = 10000 };
+    if (glGetGraphicsResetStatusARB() == GL_NO_ERROR)
+        return true;
+    for (int nap = 0; nap < NAPS && glGetGraphicsResetStatusARB() != GL_NO_ERROR; nap++)
+        usleep(NAP_MICROSECONDS);
+    return report(GL_CONTEXT_LOST, err);
+}
+
+bool gl_is_spoiled(void)
+{
+    return spoiled;
 }
 
 static GLuint attach_storage(const TargetShape *shape, GLenum attachment, GLenum format)

@@ -28,6 +28,12 @@ bool gl_is_software(void);
 // Reports, and clears, what went wrong in OpenGL since the last check.
 MUST_USE bool gl_check(Error *err);
 
+// Reports a reset of the GPU, after waiting up to two seconds for it to end. Needs GL_ARB_robustness.
+MUST_USE bool gl_check_reset(Error *err);
+
+// Whether a check on this thread has found a loss or a lack of memory. Either leaves the context's state undefined.
+bool gl_is_spoiled(void);
+
 enum { TARGET_MOST_PLANES = 4 };
 
 typedef struct TargetShape {

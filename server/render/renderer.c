@@ -46,13 +46,14 @@ static void serve_call(Call *call)
     bool succeeded = call->work(call->context, call->err);
     task_switch(NULL);
     Error trouble;
-    if (!gl_check(&trouble)) {
+    bool sound = gl_check(&trouble);
+    if ((shared.egl.tells_resets && !gl_check_reset(&trouble)) || !sound) {
         *call->err = trouble;
         succeeded = false;
     }
 
     pthread_mutex_lock(&shared.lock);
-    if (shared.state == STATE_READY && !succeeded && call->err->kind == ERROR_UNAVAILABLE) {
+    if (shared.state == STATE_READY && !succeeded && (call->err->kind == ERROR_UNAVAILABLE || gl_is_spoiled())) {
         shared.state = STATE_LOST;
         shared.failure = *call->err;
     }
@@ -143,7 +144,8 @@ void renderer_stop(void)
 bool renderer_has_gpu(void)
 {
     lock_when_settled();
-    bool has_gpu = shared.state == STATE_READY && shared.egl.has_gpu;
+    // Only a call replaces a lost context, and rays would never come back to make one.
+    bool has_gpu = (shared.state == STATE_READY || shared.state == STATE_LOST) && shared.egl.has_gpu;
     pthread_mutex_unlock(&shared.lock);
     return has_gpu;
 }

@@ -26,8 +26,8 @@ const char *renderer_device(void);
 
 // Runs `work` on the EGL thread, with the context current, and waits for it. An OpenGL error fails the call.
 // `work` sees the caller's task, so it can call task_continue() between passes. It must leave OpenGL's switches
-// as it found them. A context that is lost is replaced together with its thread, so `work` can keep programs and
-// other objects from call to call in _Thread_local variables.
+// as it found them. A context that is lost or runs out of memory is replaced together with its thread, so `work` can
+// keep programs and other objects from call to call in _Thread_local variables.
 MUST_USE bool renderer_run(bool (*work)(void *context, Error *err), void *context, Error *err);
 
 // Draws the mesh through EGL. The caller frees *out with image_free(); on failure it is empty.
