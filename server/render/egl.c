@@ -62,6 +62,8 @@ static bool open_display(EGLenum platform, void *native, Egl *out, Error *err)
     }
     *out = (Egl){.display = display, .context = context, .has_gpu = !gl_is_software()};
     out->tells_resets = epoxy_has_gl_extension("GL_ARB_robustness");
+    glGetIntegerv(GL_MAX_RENDERBUFFER_SIZE, &out->limits.side);
+    glGetIntegerv(GL_MAX_TEXTURE_BUFFER_SIZE, &out->limits.texels);
     snprintf(out->name, sizeof out->name, "%s", (const char *)glGetString(GL_RENDERER));
     return true;
 }

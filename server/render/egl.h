@@ -3,9 +3,16 @@
 
 #include "base/error.h"
 
+// What differs among drivers and might not be enough.
+typedef struct GlLimits {
+    int side;   // Of a renderbuffer, in pixels.
+    int texels; // Of a buffer texture.
+} GlLimits;
+
 typedef struct Egl {
     void *display, *context;
     bool has_gpu, tells_resets;
+    GlLimits limits;
     char name[256];
 } Egl;
 

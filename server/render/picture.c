@@ -184,6 +184,7 @@ static bool make_plane(Picture *picture, Technique technique, bool depth, Error 
 
 bool picture_draw(const Subject *subject, const View *view, Technique technique, Image *out, Error *err)
 {
+    technique.tile = MIN(technique.tile, renderer_limits().side / 2); // The rest is room for margins.
     ColorChoice background = view->look.background;
     *out = (Image){view->width, view->height, .transparent = background.given && background.color.alpha < 255};
     Picture picture = {subject, view, .image = out, .tile.eye = view->camera.eye};

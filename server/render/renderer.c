@@ -7,7 +7,6 @@
 
 #include "base/clock.h"
 #include "base/compute.h"
-#include "render/egl.h"
 #include "render/gl.h"
 
 // Seconds between a waiting caller's looks at whether its task was cancelled.
@@ -148,6 +147,14 @@ bool renderer_has_gpu(void)
     bool has_gpu = (shared.state == STATE_READY || shared.state == STATE_LOST) && shared.egl.has_gpu;
     pthread_mutex_unlock(&shared.lock);
     return has_gpu;
+}
+
+GlLimits renderer_limits(void)
+{
+    lock_when_settled();
+    GlLimits limits = shared.egl.limits;
+    pthread_mutex_unlock(&shared.lock);
+    return limits.side ? limits : (GlLimits){.side = 1024, .texels = 65536};
 }
 
 bool renderer_casts_on_egl(void)

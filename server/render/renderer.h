@@ -2,6 +2,7 @@
 #pragma once
 
 #include "geometry/mesh.h"
+#include "render/egl.h"
 #include "render/view.h"
 
 typedef enum RendererChoice { RENDERER_AUTO, RENDERER_EGL, RENDERER_CPU } RendererChoice;
@@ -20,6 +21,9 @@ bool renderer_casts_on_egl(void);
 
 // Whether OpenGL runs on a GPU rather than in software.
 bool renderer_has_gpu(void);
+
+// The driver's limits or, without one, the least that OpenGL 3.3 allows.
+GlLimits renderer_limits(void);
 
 // The OpenGL renderer's name, or why there is none.
 const char *renderer_device(void);

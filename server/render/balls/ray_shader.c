@@ -13,6 +13,12 @@ EMBED(rays_main_glsl, "shaders/rays_main.glsl");
 // A work group's shape in the compute shader.
 enum { GROUP_COLUMNS = 16, GROUP_ROWS = 4 };
 
+// The target grows by this many rows at a time.
+enum { TARGET_ROWS = 256 };
+
+// The answers to this many tasks fit the 16 MiB that any driver allows a storage block.
+enum { MOST_PASS_TASKS = 1 << 19, MOST_PASS_BALLS = 1 << 20 };
+
 typedef struct GpuBuffer {
     GLuint name, texture;
     size_t capacity;
@@ -70,7 +76,7 @@ static bool upload(GpuBuffer *to, GLenum unit, GLenum format, const void *data, 
 static bool draw(const RayPass *pass, Error *err)
 {
     TargetShape shape = {.width = TASK_COLUMNS, .planes = {GL_RGBA32F, GL_RGBA32F}};
-    shape.height = MAX(kept.target.shape.height, roundup(pass->rows, 256));
+    shape.height = MAX(kept.target.shape.height, roundup(pass->rows, TARGET_ROWS));
     if (!target_bind(&kept.target, shape, err))
         return false;
     glViewport(0, 0, TASK_COLUMNS, pass->rows);
@@ -112,6 +118,14 @@ static bool run(void *context, Error *err)
     gl_uniform(program, "u_plane", 3, (float[]){cast->projection.left, cast->projection.top, cast->projection.pixel});
     gl_uniform(program, "u_surface", 3, (float[]){cast->threshold, cast->tint, 2});
     return compute ? dispatch(pass, err) : draw(pass, err);
+}
+
+// A task is one texel and a ball two. Texels past the driver's limit raise no error, and read as anything.
+PassSize ray_shader_largest_pass(void)
+{
+    GlLimits limits = renderer_limits();
+    int rows = MIN(limits.side, limits.texels / TASK_COLUMNS) / TARGET_ROWS * TARGET_ROWS;
+    return (PassSize){MIN(rows * TASK_COLUMNS, MOST_PASS_TASKS), MIN(limits.texels / 2, MOST_PASS_BALLS)};
 }
 
 bool ray_shader_run(RayPass *pass, Error *err)

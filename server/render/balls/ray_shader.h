@@ -21,4 +21,11 @@ typedef struct RayPass {
     float *depths, *colors; // TASK_RAYS for each task. A negative depth is a ray that the driver gave up on.
 } RayPass;
 
+typedef struct PassSize {
+    size_t tasks, balls;
+} PassSize;
+
+// The tasks are a multiple of 4 rows, and enough for any one bin.
+PassSize ray_shader_largest_pass(void);
+
 MUST_USE bool ray_shader_run(RayPass *pass, Error *err);

@@ -12,11 +12,10 @@
 
 enum {
     MOST_SWEEPS = 512,
-    MOST_PASS_BALLS = 1 << 20,
-    MOST_PASS_TASKS = 1 << 19,
     LONGEST_GPU_LIST = 1 << 15,
     LONGEST_SOFTWARE_LIST = 1 << 10,
     BLOCK_SIDE = 4,
+    FIRST_HEADER = 1, // Before it in a pass's balls is that of an empty list.
 };
 
 // A sweep and its share of the next pass.
@@ -31,6 +30,7 @@ typedef struct Slot {
 typedef struct Tracer {
     RayPass pass;
     size_t longest_list;
+    PassSize most;
     int first_bin;
     Slot *slots;
     size_t slot_count;
@@ -54,10 +54,11 @@ static bool advance(const Tracer *tracer, Slot *slot, Step step)
         if (!sweep_deal(sweep, EGL_PACE, step.err))
             return false;
         EACH_BIT (tile, sweep->dealt) {
-            if (sweep->ball_count[tile] <= tracer->longest_list) {
+            size_t length = sweep->ball_count[tile];
+            if (length <= tracer->longest_list && FIRST_HEADER + slot->ball_count + length < tracer->most.balls) {
                 slot->tiles |= (uint64_t)1 << tile;
                 slot->task_count += howmany(sweep->ray_count[tile], TASK_RAYS);
-                slot->ball_count += sweep->ball_count[tile] + 1;
+                slot->ball_count += length + 1;
             } else if (!SIMD(trace_tile)(sweep, (int)tile, &tracer->workspaces[step.worker], step.err)) {
                 return false;
             }
@@ -125,9 +126,10 @@ static bool settle_slot(void *context, Step step)
 // Takes as many of the waiting slots as fit, and returns how many tasks they have.
 static size_t choose_slots(Tracer *tracer)
 {
-    size_t tasks = 0, balls = 1; // The first is the header of an empty list.
+    size_t tasks = 0, balls = FIRST_HEADER;
     for (Slot *slot = tracer->slots; slot < tracer->slots + tracer->slot_count; slot++) {
-        slot->in_pass = slot->tiles && tasks < MOST_PASS_TASKS && balls < MOST_PASS_BALLS;
+        slot->in_pass = slot->tiles && tasks + slot->task_count <= tracer->most.tasks &&
+                        balls + slot->ball_count <= tracer->most.balls;
         slot->first_task = tasks;
         slot->first_ball = balls;
         tasks += slot->in_pass ? slot->task_count : 0;
@@ -179,6 +181,7 @@ static void tracer_free(Tracer *tracer)
 bool trace_on_egl(const Cast *cast, Error *err)
 {
     Tracer tracer = {.pass.cast = cast, .longest_list = renderer_has_gpu() ? LONGEST_GPU_LIST : LONGEST_SOFTWARE_LIST};
+    tracer.most = ray_shader_largest_pass();
     bool traced = (tracer.slots = mem_alloc_zeroed((size_t)MIN(cast->bins.count, MOST_SWEEPS), sizeof(Slot), err)) &&
                   (tracer.workspaces = mem_alloc_zeroed((size_t)compute_workers(), sizeof(Workspace), err));
     for (; traced && tracer.first_bin < cast->bins.count; tracer.first_bin += MOST_SWEEPS) {
