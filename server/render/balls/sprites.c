@@ -86,6 +86,18 @@ static bool draw_runs(const Balls *balls, Error *err)
     return true;
 }
 
+// A driver may drop a whole dot whose centre is outside the viewport, so that is widened past the tile.
+static void size_dots(GLuint program, const Tile *tile, int picture_height)
+{
+    Crop crop = tile->lens.crop;
+    double size = MAX(round(DOT_SIZE * picture_height), 1) * tile->height / crop.half_v / picture_height;
+    glPointSize((float)size);
+    int margin = (int)(size / 2) + 1, width = tile->width + 2 * margin, height = tile->height + 2 * margin;
+    glViewport(-margin, -margin, width, height);
+    gl_uniform(program, "u_crop", 4,
+               (float[]){crop.u, crop.v, crop.half_u * width / tile->width, crop.half_v * height / tile->height});
+}
+
 static bool draw(void *context, const Painter *painter, const Tile *tile, Error *err)
 {
     const Sprites *sprites = context;
@@ -94,9 +106,11 @@ static bool draw(void *context, const Painter *painter, const Tile *tile, Error 
         return false;
     painter_use(painter, program);
     place_eye(program, vec3_sub(painter->pass.camera.eye, sprites->balls->particles.origin));
-    double drawn_per_pixel = tile->height / painter->lens.crop.half_v / sprites->height;
-    glPointSize((float)(MAX(round(DOT_SIZE * sprites->height), 1) * drawn_per_pixel));
-    return draw_runs(sprites->balls, err);
+    if (!sprites->billboards)
+        size_dots(program, tile, sprites->height);
+    bool drawn = draw_runs(sprites->balls, err);
+    glViewport(0, 0, tile->width, tile->height);
+    return drawn;
 }
 
 bool sprites_draw(const Balls *balls, bool billboards, const View *view, Image *out, Error *err)
