@@ -15,6 +15,9 @@ out Sprite {
 
 void main()
 {
+#ifdef GL_ARB_gpu_shader5
+    precise // Adding the eye's two parts first would lose the second.
+#endif
     vec3 offset = (a_position - u_from) - u_from_rest;
     sprite.centre = vec3(dot(offset, u_right), dot(offset, u_up), dot(offset, u_forward));
     sprite.color = u_tint.a > 0.0 || a_color == vec4(0.0) ? u_tint.rgb : a_color.rgb;

@@ -14,7 +14,7 @@ uniform vec4 u_crop;
 uniform vec3 u_depth;
 uniform vec4 u_tint; // The colour of a mesh that has none, or of any mesh if its alpha is 1.
 
-invariant gl_Position; // Forbids regrouping the sums.
+invariant gl_Position; // Where there is no `precise`, this keeps some compilers from regrouping the sums.
 
 // With multisampling a pixel's centre may lie far outside a small triangle, and values there would be wild.
 centroid out vec3 v_position;
@@ -23,7 +23,11 @@ centroid out vec3 v_color;
 
 void main()
 {
-    v_position = (a_position + u_offset) - u_eye;
+#ifdef GL_ARB_gpu_shader5
+    precise
+#endif
+    vec3 position = (a_position + u_offset) - u_eye;
+    v_position = position;
     v_normal = a_normal;
     v_color = u_tint.a > 0.0 || a_color == vec4(0.0) ? u_tint.rgb : a_color.rgb;
 
