@@ -1,7 +1,7 @@
 // The studio's backdrop. Follows lanes.glsl and studio.glsl.
 
 in vec2 v_screen;
-out vec4 pixel;
+layout(location = 0) out vec4 pixel;
 
 void main()
 {

@@ -3,7 +3,7 @@
 uniform sampler2D u_survey;
 
 in vec3 v_ray;
-out vec4 pixel;
+layout(location = 0) out vec4 pixel;
 
 void main()
 {

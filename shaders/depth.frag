@@ -5,7 +5,7 @@ precision highp float;
 uniform vec3 u_forward;
 
 centroid in vec3 v_position;
-out float depth;
+layout(location = 0) out float depth;
 
 void main()
 {

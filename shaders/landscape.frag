@@ -5,7 +5,7 @@ uniform vec4 u_clip; // The low x and z, then the high x and z, of what is shown
 centroid in vec3 v_position;
 centroid in vec3 v_normal;
 centroid in vec3 v_color;
-out vec4 pixel;
+layout(location = 0) out vec4 pixel;
 
 void main()
 {

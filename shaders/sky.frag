@@ -1,7 +1,7 @@
 // The sky behind a landscape. Follows air.glsl.
 
 in vec3 v_ray;
-out vec4 pixel;
+layout(location = 0) out vec4 pixel;
 
 // Thin cloud overhead, and a sea of it far below. It clears toward the horizon, where the land fades into the sky.
 float cloud_cover(vec3 direction)

@@ -3,7 +3,7 @@
 in vec2 v_corner;
 in vec3 v_color;
 in float v_depth;
-out vec4 pixel;
+layout(location = 0) out vec4 pixel;
 
 void main()
 {

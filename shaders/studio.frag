@@ -5,7 +5,7 @@ uniform vec3 u_right, u_up, u_forward;
 centroid in vec3 v_position;
 centroid in vec3 v_normal;
 centroid in vec3 v_color;
-out vec4 pixel;
+layout(location = 0) out vec4 pixel;
 
 Real3 in_camera_space(vec3 direction)
 {

@@ -2,7 +2,7 @@
 
 centroid in vec3 v_normal;
 centroid in vec3 v_color;
-out vec4 survey;
+layout(location = 0) out vec4 survey;
 
 void main()
 {
