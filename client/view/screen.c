@@ -125,14 +125,19 @@ static size_t list_sightings(const Viewer *viewer, double far, Sighting *out)
     return count;
 }
 
-static void draw_held(const Painter *painter, HeldMesh *held)
+// Drawing from a buffer that OpenGL had no memory for may end the program.
+static bool draw_held(const Painter *painter, HeldMesh *held, Error *err)
 {
+    bool uploads = !held->gpu.array || held->moved;
     if (!held->gpu.array)
         gpu_mesh_upload(&held->gpu, &held->mesh);
     else if (held->moved)
         gpu_mesh_move_vertices(&held->gpu, &held->mesh);
     held->moved = false;
+    if (uploads && !gl_check(err))
+        return false;
     painter_draw(painter, &held->gpu);
+    return true;
 }
 
 // An endless ground has no edge to look under, so its back shows only to an eye that is buried.
@@ -146,17 +151,17 @@ static bool draw_meshes(Viewer *viewer, Error *err)
 {
     Pass pass = plan_pass(viewer);
     Sighting *sightings = mem_alloc(viewer->session.stage.shown.count, sizeof *sightings, err);
-    bool begun = sightings && painter_begin(&viewer->painter, &pass, err);
-    if (begun) {
+    bool drawn = sightings && painter_begin(&viewer->painter, &pass, err);
+    if (drawn) {
         if (sees_only_fronts(viewer))
             glEnable(GL_CULL_FACE);
-        for (size_t i = 0, count = list_sightings(viewer, pass.far, sightings); i < count; i++)
-            draw_held(&viewer->painter, sightings[i].held);
+        for (size_t i = 0, count = list_sightings(viewer, pass.far, sightings); drawn && i < count; i++)
+            drawn = draw_held(&viewer->painter, sightings[i].held, err);
         glDisable(GL_CULL_FACE);
         painter_end(&viewer->painter);
     }
     mem_free(sightings);
-    return begun;
+    return drawn;
 }
 
 // Over all of the framebuffer that is being drawn into.

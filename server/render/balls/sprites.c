@@ -81,6 +81,8 @@ static bool draw_runs(const Balls *balls, Error *err)
         feed(POSITION, particles->positions, 3, first, count);
         feed(RADIUS, particles->radii, 1, first, count);
         feed(COLOR, particles->colors, 1, first, count);
+        if (!gl_check(err))
+            return false;
         glDrawArrays(GL_POINTS, 0, (GLsizei)count);
     }
     return true;
