@@ -15,7 +15,7 @@ out Sprite {
 
 void main()
 {
-#ifdef GL_ARB_gpu_shader5
+#if __VERSION__ >= 400
     precise // Adding the eye's two parts first would lose the second.
 #endif
     vec3 offset = (a_position - u_from) - u_from_rest;

@@ -23,7 +23,7 @@ centroid out vec3 v_color;
 
 void main()
 {
-#ifdef GL_ARB_gpu_shader5
+#if __VERSION__ >= 400
     precise
 #endif
     vec3 position = (a_position + u_offset) - u_eye;

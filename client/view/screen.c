@@ -22,14 +22,19 @@ static void on_resize(GLFWwindow *window, int width, int height)
     viewer->stale = true;
 }
 
+// A driver may give just the version that is asked for, and 4.0 lets the shaders keep chunks free of cracks.
 static GLFWwindow *create_window(int width, int height, int samples)
 {
-    glfwWindowHint(GLFW_CONTEXT_VERSION_MAJOR, 3);
-    glfwWindowHint(GLFW_CONTEXT_VERSION_MINOR, 3);
+    static const int versions[] = {40, 33};
     glfwWindowHint(GLFW_OPENGL_PROFILE, GLFW_OPENGL_CORE_PROFILE);
     glfwWindowHint(GLFW_VISIBLE, false);
     glfwWindowHint(GLFW_SAMPLES, samples);
-    GLFWwindow *window = glfwCreateWindow(width, height, "isoforge", NULL, NULL);
+    GLFWwindow *window = NULL;
+    for (size_t i = 0; !window && i < COUNT_OF(versions); i++) {
+        glfwWindowHint(GLFW_CONTEXT_VERSION_MAJOR, versions[i] / 10);
+        glfwWindowHint(GLFW_CONTEXT_VERSION_MINOR, versions[i] % 10);
+        window = glfwCreateWindow(width, height, "isoforge", NULL, NULL);
+    }
     if (window)
         glfwMakeContextCurrent(window);
     return window;

@@ -3,17 +3,17 @@
 #include <string.h>
 #include <unistd.h>
 
-// A vertex shader may use `precise` where GL_ARB_gpu_shader5 is defined. Elsewhere that line only draws a warning.
-static const char *preamble(GLenum stage)
+// Version 400 has `precise`.
+static const char *version_line(GLenum stage)
 {
-    if (stage == GL_VERTEX_SHADER)
-        return "#version 330 core\n#extension GL_ARB_gpu_shader5 : enable\n";
-    return stage == GL_COMPUTE_SHADER ? "#version 430 core\n" : "#version 330 core\n";
+    if (stage == GL_COMPUTE_SHADER)
+        return "#version 430 core\n";
+    return epoxy_gl_version() >= 40 ? "#version 400 core\n" : "#version 330 core\n";
 }
 
 static bool attach_stage(GLuint program, GLenum stage, const char *const *texts, Error *err)
 {
-    const char *all[GL_MOST_SOURCES + 1] = {preamble(stage)};
+    const char *all[GL_MOST_SOURCES + 1] = {version_line(stage)};
     int count = 1;
     for (; count <= GL_MOST_SOURCES && texts[count - 1]; count++)
         all[count] = texts[count - 1];

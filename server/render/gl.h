@@ -7,7 +7,7 @@
 
 enum { GL_MOST_SOURCES = 8 };
 
-// Each stage is the concatenation of its texts, after a `#version 330 core` line. Unused places stay NULL.
+// Each stage is the concatenation of its texts, as GLSL 4.00 or else 3.30. Unused places stay NULL.
 typedef struct ProgramSource {
     const char *vertex[GL_MOST_SOURCES], *geometry[GL_MOST_SOURCES], *fragment[GL_MOST_SOURCES];
     const char *compute[GL_MOST_SOURCES]; // Stands alone, and is version 430.
