@@ -63,13 +63,26 @@ typedef struct TextSamples {
     float *to;
 } TextSamples;
 
+// Any word that holds "nan" or "inf" stands for that, such as the 1.#QNAN and -1.#INF of old Windows programs.
+static bool parse_sample(const Values *body, Slice word, double *out, Error *err)
+{
+    if (slice_number(word, out))
+        return true;
+    for (Slice rest = word; !slice_is_empty(rest); rest.at++)
+        if (slice_is_any(slice_head(rest, 3), "nan|inf")) {
+            *out = slice_starts(rest, "nan") ? NAN : *word.at == '-' ? -INFINITY : INFINITY;
+            return true;
+        }
+    return values_parse(body, word, out, err);
+}
+
 static bool read_text_span(void *context, Values *body, Span span)
 {
     const TextSamples *samples = context;
     for (size_t i = span.first; i < span.end; i++) {
         Slice word = samples->has_commas ? take_between_commas(&body->rest) : slice_word(&body->rest);
         double value;
-        if (!values_parse(body, word, &value, span.err) || (i % SAMPLE_SPAN == 0 && !task_continue(span.err)))
+        if (!parse_sample(body, word, &value, span.err) || (i % SAMPLE_SPAN == 0 && !task_continue(span.err)))
             return false;
         samples->to[i] = (float)value;
     }

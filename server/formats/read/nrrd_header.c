@@ -15,6 +15,8 @@ typedef enum Field {
     FIELD_CENTERS,
     FIELD_DIRECTIONS,
     FIELD_ORIGIN,
+    FIELD_JOINED_DIRECTIONS,
+    FIELD_JOINED_ORIGIN,
     FIELD_LINE_SKIP,
     FIELD_BYTE_SKIP,
     FIELD_DATA_FILE,
@@ -34,6 +36,8 @@ static const char *const field_names[FIELD_COUNT] = {
     "centers|centerings",
     "space directions",
     "space origin",
+    "spacedirections",
+    "spaceorigin",
     "line skip|lineskip",
     "byte skip|byteskip",
     "data file|datafile",
@@ -59,7 +63,8 @@ static bool refuse(const Fields *fields, Field field, const char *need)
 
 static bool collect_fields(Fields *fields, Slice *rest)
 {
-    if (!slice_starts(slice_line(rest), "NRRD000"))
+    Slice magic = slice_line(rest);
+    if (!slice_starts(magic, "NRRD000") && !slice_is(magic, "NRRD00.01"))
         return slice_fail(fields->file, fields->file.at, fields->err, "a NRRD file starts with a line like NRRD0004");
     for (Slice line; !slice_is_empty(line = slice_line(rest));) {
         if (slice_starts(line, "#") || slice_contains(line, ":="))
@@ -115,12 +120,25 @@ static bool read_sizes(Fields *fields, int samples[3])
     return true;
 }
 
+// A fourth component, which is usually time, is dropped.
 static bool parse_vector(Slice entry, Vec3 *out)
 {
     for (int axis = 0; axis < 3; axis++)
         if (!slice_number(slice_trim(slice_until(&entry, ',')), &out->at[axis]) || !(fabs(out->at[axis]) < 1e30))
             return false;
-    return slice_is_empty(entry);
+    double time;
+    return slice_is_empty(entry) || (!slice_has(entry, ',') && slice_number(slice_trim(entry), &time));
+}
+
+// A vector that is not known is "none", or is made of NaN.
+static bool gives_vectors(const Fields *fields, Field field, const size_t *entries, int count)
+{
+    for (int i = 0; fields->values[field].at && i < count; i++) {
+        Slice entry = axis_entry(fields, field, entries[i]);
+        if (!slice_is_any(slice_trim(slice_until(&entry, ',')), "none|nan"))
+            return true;
+    }
+    return false;
 }
 
 // NaN, as in the file itself, where it is not known.
@@ -150,7 +168,7 @@ static bool read_aligned_axis(const Fields *fields, int axis, NrrdHeader *out)
 
 static bool read_placement(const Fields *fields, NrrdHeader *out)
 {
-    bool directed = fields->values[FIELD_DIRECTIONS].at;
+    bool directed = gives_vectors(fields, FIELD_DIRECTIONS, fields->file_axes, 3);
     for (int axis = 0; axis < 3; axis++) {
         if (!directed && !read_aligned_axis(fields, axis, out))
             return false;
@@ -159,8 +177,26 @@ static bool read_placement(const Fields *fields, NrrdHeader *out)
     }
     if (vec3_dot(vec3_cross(out->axes[0], out->axes[1]), out->axes[2]) == 0)
         return refuse(fields, FIELD_DIRECTIONS, "three vectors that span space");
-    return !fields->values[FIELD_ORIGIN].at || parse_vector(axis_entry(fields, FIELD_ORIGIN, 0), &out->origin) ||
+    return !gives_vectors(fields, FIELD_ORIGIN, &(size_t){0}, 1) ||
+           parse_vector(axis_entry(fields, FIELD_ORIGIN, 0), &out->origin) ||
            refuse(fields, FIELD_ORIGIN, "a vector such as (0,0,0)");
+}
+
+// Two names may also be spelled as one word. Stored uploads with a fault in those fields must still open, so there a
+// fault only leaves them out.
+static bool read_any_placement(const Fields *fields, NrrdHeader *out)
+{
+    Fields joined = *fields;
+    NrrdHeader placed = *out;
+    joined.err = &(Error){0};
+    if (!fields->values[FIELD_DIRECTIONS].at)
+        joined.values[FIELD_DIRECTIONS] = fields->values[FIELD_JOINED_DIRECTIONS];
+    if (!fields->values[FIELD_ORIGIN].at)
+        joined.values[FIELD_ORIGIN] = fields->values[FIELD_JOINED_ORIGIN];
+    if (!read_placement(&joined, &placed))
+        return read_placement(fields, out);
+    *out = placed;
+    return true;
 }
 
 static bool read_encoding(const Fields *fields, NrrdHeader *out)
@@ -198,5 +234,5 @@ bool nrrd_header_read(Slice file, NrrdHeader *out, Error *err)
     Fields fields = {.file = file, .err = err};
     *out = (NrrdHeader){.body = {file, file, ENCODING_TEXT}};
     return collect_fields(&fields, &out->body.rest) && read_sizes(&fields, out->samples) &&
-           read_placement(&fields, out) && read_encoding(&fields, out) && read_skips(&fields, out);
+           read_any_placement(&fields, out) && read_encoding(&fields, out) && read_skips(&fields, out);
 }

@@ -34,6 +34,33 @@ TEST(every_way_to_place_a_grid_is_honoured)
                   vec3(2, 3, 4));
 }
 
+TEST(vectors_may_be_unknown_or_have_a_time)
+{
+    assert_placed("space directions: none none none\nspace origin: none\nspacings: 2 3 4\n", vec3(0, 0, 0),
+                  vec3(2, 3, 4));
+    assert_placed("space directions: (2,0,0) (0,3,0) (0,0,4)\nspace origin: (NaN,NaN,NaN)\n", vec3(0, 0, 0),
+                  vec3(2, 3, 4));
+    assert_placed("dimension: 4\nsizes: 2 2 2 1\nspace directions: (2,0,0,0) (0,3,0,0) (0,0,4,0) (0,0,0,1)\n"
+                  "space origin: (1,1,1,9)\n",
+                  vec3(1, 1, 1), vec3(3, 4, 5));
+}
+
+TEST(names_spelled_as_one_word_place_the_grid_but_never_refuse_it)
+{
+    assert_placed("spacedirections: (2,0,0) (0,3,0) (0,0,4)\nspaceorigin: (1,1,1)\n", vec3(1, 1, 1), vec3(3, 4, 5));
+    assert_placed("spacedirections: (2,0,0) (0,3,0) (0,0)\nspacings: 5 6 7\n", vec3(0, 0, 0), vec3(5, 6, 7));
+}
+
+TEST(the_oldest_magic_and_spellings_of_nan_are_read)
+{
+    Asset asset;
+    const char *file = "NRRD00.01\ntype: float\ndimension: 3\nsizes: 2 2 2\nencoding: ascii\n\n"
+                       "1.#QNAN 1.#INF -1.#INF NaNQ -2 5 0 1";
+    assert_succeeds(asset_read_checked("", bytes_of(file), &asset, &err));
+    assert_memory_equal(asset.volume.values, ((float[]){-2, 5, -2, -2, -2, 5, 0, 1}), 32);
+    asset_free(&asset);
+}
+
 TEST(samples_that_are_not_finite_take_the_ends_of_the_range)
 {
     Asset asset;
@@ -82,6 +109,8 @@ TEST(a_bad_volume_is_refused_with_its_cause)
         {"encoding: gzip\ntype: uchar\n", EIGHT, "the gzip data is damaged"},
         {"spacings: 1 0 1\n", EIGHT, "other than 0"},
         {"space directions: (1,0,0) (2,0,0) (0,0,1)\n", EIGHT, "span space"},
+        {"space directions: (1,0,0) (0,1,0) none\n", EIGHT, "three vectors such as"},
+        {"space directions: (1,0,0,0) (0,1,0,0) (0,0,0,1)\n", EIGHT, "span space"},
         {"", EIGHT " 8", "line 7: the data runs past"},
         {"", "0 1 2 3 4 5 6     ", "the file ends early"},
         {"", "nan nan nan nan nan nan nan inf", "every sample"},
@@ -95,6 +124,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_way_to_place_a_grid_is_honoured),
+        cmocka_unit_test(vectors_may_be_unknown_or_have_a_time),
+        cmocka_unit_test(names_spelled_as_one_word_place_the_grid_but_never_refuse_it),
+        cmocka_unit_test(the_oldest_magic_and_spellings_of_nan_are_read),
         cmocka_unit_test(samples_that_are_not_finite_take_the_ends_of_the_range),
         cmocka_unit_test(long_text_keeps_its_order_and_names_the_line_of_a_fault),
         cmocka_unit_test(a_bad_volume_is_refused_with_its_cause),
