@@ -5,10 +5,10 @@
 bool scalar_named(Slice file, Slice name, Scalar *out, Error *err)
 {
     static const char *const names[] = {
-        [SCALAR_INT8] = "char|signed char|signed_char|int8|int8_t",
-        [SCALAR_UINT8] = "uchar|unsigned char|unsigned_char|uint8|uint8_t",
-        [SCALAR_INT16] = "short|short int|signed short|signed short int|int16|int16_t",
-        [SCALAR_UINT16] = "ushort|unsigned short|unsigned_short|unsigned short int|uint16|uint16_t",
+        [SCALAR_INT8] = "char|signed char|signed_char|int8|int8_t|vtktypeint8",
+        [SCALAR_UINT8] = "uchar|unsigned char|unsigned_char|uint8|uint8_t|vtktypeuint8",
+        [SCALAR_INT16] = "short|short int|signed short|signed short int|int16|int16_t|vtktypeint16",
+        [SCALAR_UINT16] = "ushort|unsigned short|unsigned_short|unsigned short int|uint16|uint16_t|vtktypeuint16",
         [SCALAR_INT32] = "int|signed int|int32|int32_t|vtktypeint32|vtkidtype",
         [SCALAR_UINT32] = "uint|unsigned int|unsigned_int|uint32|uint32_t|vtktypeuint32",
         [SCALAR_INT64] = ("long|longlong|long long|long long int|signed long long|signed long long int|int64|int64_t|"

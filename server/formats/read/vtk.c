@@ -68,6 +68,15 @@ static bool skip_strings(Vtk *vtk, size_t count)
     return true;
 }
 
+// Each is a line of text with its type and value, in a binary file too.
+static bool skip_variants(Vtk *vtk, size_t count)
+{
+    for (; count; count--)
+        if (slice_is_empty(next_line(vtk)))
+            return slice_fail_early(vtk->values.file, vtk->err);
+    return true;
+}
+
 static size_t product(size_t a, size_t b)
 {
     return b && a > SIZE_MAX / 2 / b ? SIZE_MAX / 2 : a * b;
@@ -79,6 +88,8 @@ static bool read_array(Vtk *vtk, ValueRole role, size_t components, size_t tuple
     bool text = vtk->values.encoding == ENCODING_TEXT;
     if (slice_is_any(type_name, "string|utf8_string"))
         return skip_strings(vtk, count);
+    if (slice_is(type_name, "variant"))
+        return skip_variants(vtk, count);
     if (slice_is(type_name, "bit"))
         return values_skip(&vtk->values, SCALAR_UINT8, text ? count : howmany(count, 8), vtk->err);
     Scalar type;
@@ -218,6 +229,8 @@ static bool read_section(Vtk *vtk, Slice line)
         return skip_cells(vtk, line);
     if (slice_is(keyword, "CELL_TYPES"))
         return take_count(vtk, &line, &count) && values_skip(&vtk->values, SCALAR_INT32, count, vtk->err);
+    if (slice_is(keyword, "BLANKING"))
+        return take_count(vtk, &line, &count) && read_array(vtk, ROLE_NONE, 1, count, slice_word(&line));
     if (slice_is_any(keyword, "POINT_DATA|CELL_DATA"))
         return start_data(vtk, line, slice_is(keyword, "POINT_DATA"));
     if (slice_is(keyword, "SCALARS"))
@@ -226,7 +239,7 @@ static bool read_section(Vtk *vtk, Slice line)
         return read_color_scalars(vtk, line);
     if (slice_is(keyword, "FIELD"))
         return read_field(vtk, line);
-    return slice_is(keyword, "DIMENSIONS") || read_attribute(vtk, keyword, line);
+    return slice_is_any(keyword, "DIMENSIONS|EXTENT") || read_attribute(vtk, keyword, line);
 }
 
 static bool vtk_recognises(Slice file)

@@ -86,6 +86,11 @@ TEST(radii_are_found)
         VTK_POINTS "POINT_DATA 2\nSCALARS Particle%20Radius float\n0.25 2\n",
         VTK_POINTS "POINT_DATA 2\nFIELD f 2\nid 2 2 int\n1 2 3 4\nMETADATA\nCOMPONENT_NAMES\na\n\nINFORMATION "
                    "0\n\npscale 1 2 float\n0.25 2\n",
+        VTK_POINTS "POINT_DATA 2\nFIELD f 2\ntag 1 2 variant\n6 7\n13 a%20b\n\nradius 1 2 float\n0.25 2\n",
+        VTK_POINTS "POINT_DATA 2\nFIELD f 5\na 1 2 vtktypeint8\n1 2\nb 1 2 vtktypeuint8\n1 2\nc 1 2 vtktypeint16\n1 2\n"
+                   "d 1 2 vtktypeuint16\n1 2\nradius 1 2 float\n0.25 2\n",
+        "# vtk DataFile Version 3.0\n\nASCII\nDATASET STRUCTURED_GRID\nEXTENT 3 4 0 0 0 0\nPOINTS 2 float\n"
+        "0.5 -2000 3 1250.5 0 1\nBLANKING 2 unsigned_char\n1 1\nPOINT_DATA 2\nSCALARS radius float\n0.25 2\n",
         NULL,
     };
     assert_each_reads(files, true, false);
