@@ -5,6 +5,7 @@
 #include <assimp/postprocess.h>
 #include <assimp/scene.h>
 #include <errno.h>
+#include <limits.h>
 #include <linux/audit.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -19,6 +20,7 @@
 #include <unistd.h>
 
 #include "base/version.h"
+#include "formats/import/mend.h"
 #include "formats/import/protocol.h"
 #include "formats/import/quantized.h"
 
@@ -170,27 +172,63 @@ static ImportStatus refuse(const char *reason)
     return strstr(reason, "bad_alloc") ? IMPORT_NO_MEMORY : IMPORT_UNREADABLE;
 }
 
-static ImportStatus import(const char *extension, size_t memory_bytes, unsigned seconds)
+static const struct aiScene *load(Bytes file, const char *extension)
 {
-    struct stat input;
-    const char *file = fstat(STDIN_FILENO, &input) == 0
-                           ? mmap(NULL, (size_t)input.st_size, PROT_READ, MAP_PRIVATE, STDIN_FILENO, 0)
-                           : MAP_FAILED;
-    if (file == MAP_FAILED || !confine(memory_bytes, seconds))
-        return refuse(strerror(errno));
     struct aiPropertyStore *settings = aiCreatePropertyStore();
     // Else a Collada file with only a skeleton gets a mesh made up for it.
     aiSetImportPropertyInteger(settings, AI_CONFIG_IMPORT_NO_SKELETON_MESHES, 1);
     const struct aiScene *scene = aiImportFileFromMemoryWithProperties(
-        file, (unsigned)input.st_size, aiProcess_ValidateDataStructure, extension, settings);
-    if (!scene)
-        return refuse(aiGetErrorString());
-    if (!scene->mRootNode)
-        return IMPORT_DONE;
+        (const char *)file.data, (unsigned)file.size, aiProcess_ValidateDataStructure, extension, settings);
+    aiReleasePropertyStore(settings);
+    return scene;
+}
+
+static const struct aiScene *load_mended(Bytes file, const char *extension)
+{
+    Document document;
+    Bytes mended = {0};
+    if (document_read(file, &document) && document.root && mend_document(&document))
+        mended = document_write(&document);
+    const struct aiScene *scene = mended.data && mended.size <= INT_MAX ? load(mended, extension) : NULL;
+    free((void *)mended.data);
+    if (scene)
+        mend_apply_weights(scene);
+    if (scene && !quantized_decode(&document, scene)) {
+        aiReleaseImport(scene);
+        scene = NULL;
+    }
+    document_free(&document);
+    return scene;
+}
+
+static bool decode_unmended(Bytes file, const struct aiScene *scene)
+{
+    Document document;
+    bool ok = document_read(file, &document) && quantized_decode(&document, scene);
+    document_free(&document);
+    return ok;
+}
+
+static ImportStatus import(const char *extension, size_t memory_bytes, unsigned seconds)
+{
+    struct stat input;
+    const uint8_t *data = fstat(STDIN_FILENO, &input) == 0
+                              ? mmap(NULL, (size_t)input.st_size, PROT_READ, MAP_PRIVATE, STDIN_FILENO, 0)
+                              : MAP_FAILED;
+    if (data == MAP_FAILED || !confine(memory_bytes, seconds))
+        return refuse(strerror(errno));
+    Bytes file = {data, (size_t)input.st_size};
     bool is_gltf = strcmp(extension, "glb") == 0 || strcmp(extension, "gltf") == 0;
-    if (is_gltf && !quantized_decode((Bytes){(const uint8_t *)file, (size_t)input.st_size}, scene))
-        return IMPORT_NO_MEMORY;
-    write_node(scene, scene->mRootNode, &(Transform){.axes = {vec3(1, 0, 0), vec3(0, 1, 0), vec3(0, 0, 1)}});
+    const struct aiScene *scene = is_gltf ? load_mended(file, extension) : NULL;
+    // Mending needs more memory, and must not be the reason that a file is refused.
+    if (!scene) {
+        if (!(scene = load(file, extension)))
+            return refuse(aiGetErrorString());
+        if (is_gltf && !decode_unmended(file, scene))
+            return IMPORT_NO_MEMORY;
+    }
+    if (scene->mRootNode)
+        write_node(scene, scene->mRootNode, &(Transform){.axes = {vec3(1, 0, 0), vec3(0, 1, 0), vec3(0, 0, 1)}});
     return IMPORT_DONE;
 }
 

@@ -1,51 +1,17 @@
 // Assimp copies an attribute's bytes to the start of each vector of floats, whatever their type, and does not tell
-// the type. So the file's JSON is read again, and its nodes are walked beside Assimp's, which keep their order.
+// the type. So the nodes in the file's JSON are walked beside Assimp's, which keep their order.
 #include "formats/import/quantized.h"
 
-#include <cjson/cJSON.h>
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { GLTF_BYTE = 5120, GLTF_UNSIGNED_BYTE, GLTF_SHORT, GLTF_UNSIGNED_SHORT };
-enum { GLB_JSON_SIZE_AT = 12, GLB_JSON_AT = 20 };
-
-// One of the document's arrays, in which cJSON itself would look an item up by walking to it.
-typedef struct Index {
-    const cJSON **items;
-    size_t count;
-} Index;
-
 typedef struct Decoder {
     const struct aiScene *scene;
-    Index nodes, meshes, accessors;
+    const Document *document;
     bool *decoded; // For each of Assimp's meshes, which several nodes may share.
 } Decoder;
 
-static const cJSON *member(const cJSON *object, const char *key)
-{
-    return cJSON_GetObjectItemCaseSensitive(object, key);
-}
-
-static const cJSON *first_in(const cJSON *object, const char *key)
-{
-    return cJSON_GetArrayItem(member(object, key), 0);
-}
-
-static bool index_array(const cJSON *document, const char *key, Index *out)
-{
-    out->items = calloc((size_t)cJSON_GetArraySize(member(document, key)) + 1, sizeof(const cJSON *));
-    for (const cJSON *item = first_in(document, key); out->items && item; item = item->next)
-        out->items[out->count++] = item;
-    return out->items;
-}
-
-static const cJSON *look_up(Index index, const cJSON *number)
-{
-    return cJSON_IsNumber(number) && (size_t)number->valueint < index.count ? index.items[number->valueint] : NULL;
-}
-
-static float component(const void *bytes, size_t place, int type, bool normalized)
+static float component(const void *bytes, size_t place, size_t type, bool normalized)
 {
     bool is_short = type >= GLTF_SHORT, is_signed = type == GLTF_BYTE || type == GLTF_SHORT;
     int value = 0, span = is_short ? 65536 : 256, most = (is_signed ? span / 2 : span) - 1;
@@ -56,8 +22,7 @@ static float component(const void *bytes, size_t place, int type, bool normalize
 
 static void decode_vectors(const cJSON *accessor, bool are_uvs, struct aiVector3D *vectors, size_t count)
 {
-    const cJSON *number = member(accessor, "componentType");
-    int type = number ? number->valueint : 0;
+    size_t type = whole_member(accessor, "componentType");
     bool normalized = cJSON_IsTrue(member(accessor, "normalized"));
     for (size_t i = 0; vectors && type >= GLTF_BYTE && type <= GLTF_UNSIGNED_SHORT && i < count; i++) {
         float x = component(&vectors[i], 0, type, normalized), y = component(&vectors[i], 1, type, normalized);
@@ -69,7 +34,7 @@ static void decode_vectors(const cJSON *accessor, bool are_uvs, struct aiVector3
 
 static void decode_mesh(const Decoder *decoder, const cJSON *attributes, struct aiMesh *mesh)
 {
-    Index accessors = decoder->accessors;
+    Index accessors = decoder->document->accessors;
     size_t count = mesh->mNumVertices;
     decode_vectors(look_up(accessors, member(attributes, "POSITION")), false, mesh->mVertices, count);
     decode_vectors(look_up(accessors, member(attributes, "NORMAL")), false, mesh->mNormals, count);
@@ -81,8 +46,8 @@ static void decode_nodes(const Decoder *decoder, const cJSON *number, struct aiN
 {
     for (size_t i = 0; number && i < count; i++, number = number->next) {
         const struct aiNode *node = nodes[i];
-        const cJSON *json = look_up(decoder->nodes, number);
-        const cJSON *primitive = first_in(look_up(decoder->meshes, member(json, "mesh")), "primitives");
+        const cJSON *json = look_up(decoder->document->nodes, number);
+        const cJSON *primitive = first_in(look_up(decoder->document->meshes, member(json, "mesh")), "primitives");
         for (size_t part = 0; primitive && part < node->mNumMeshes; part++, primitive = primitive->next) {
             unsigned mesh = node->mMeshes[part];
             if (!decoder->decoded[mesh])
@@ -93,36 +58,18 @@ static void decode_nodes(const Decoder *decoder, const cJSON *number, struct aiN
     }
 }
 
-static cJSON *parse_document(Bytes file)
+bool quantized_decode(const Document *document, const struct aiScene *scene)
 {
-    if (file.size < GLB_JSON_AT || memcmp(file.data, "glTF", 4) != 0)
-        return cJSON_ParseWithLength((const char *)file.data, file.size);
-    uint32_t size;
-    memcpy(&size, file.data + GLB_JSON_SIZE_AT, sizeof size);
-    return cJSON_ParseWithLength((const char *)file.data + GLB_JSON_AT, MIN(size, file.size - GLB_JSON_AT));
-}
-
-bool quantized_decode(Bytes file, const struct aiScene *scene)
-{
-    errno = 0;
-    cJSON *document = parse_document(file);
-    if (!document)
-        return errno != ENOMEM;
-    Decoder decoder = {scene, .decoded = calloc((size_t)scene->mNumMeshes + 1, sizeof(bool))};
-    bool ok = decoder.decoded && index_array(document, "nodes", &decoder.nodes) &&
-              index_array(document, "meshes", &decoder.meshes) &&
-              index_array(document, "accessors", &decoder.accessors);
-    const cJSON *shown = member(document, "scene");
-    const cJSON *roots = first_in(cJSON_GetArrayItem(member(document, "scenes"), shown ? shown->valueint : 0), "nodes");
+    Decoder decoder = {scene, document, calloc((size_t)scene->mNumMeshes + 1, sizeof(bool))};
+    if (!decoder.decoded)
+        return false;
+    const cJSON *scenes = member(document->root, "scenes");
+    const cJSON *roots = first_in(cJSON_GetArrayItem(scenes, (int)whole_member(document->root, "scene")), "nodes");
     // Assimp adds a root of its own only where the scene has several.
-    if (ok && roots && roots->next)
+    if (scene->mRootNode && roots && roots->next)
         decode_nodes(&decoder, roots, scene->mRootNode->mChildren, scene->mRootNode->mNumChildren);
-    else if (ok)
+    else if (scene->mRootNode)
         decode_nodes(&decoder, roots, &scene->mRootNode, 1);
-    free(decoder.nodes.items);
-    free(decoder.meshes.items);
-    free(decoder.accessors.items);
     free(decoder.decoded);
-    cJSON_Delete(document);
-    return ok;
+    return true;
 }

@@ -3,7 +3,7 @@
 
 #include <assimp/scene.h>
 
-#include "base/buffer.h"
+#include "formats/import/document.h"
 
-// Turns them into numbers, in the scene that Assimp read from `file`, a .gltf or .glb. False if memory runs out.
-MUST_USE bool quantized_decode(Bytes file, const struct aiScene *scene);
+// Turns them into numbers, in the scene that Assimp read from `document`, a .gltf or .glb. False if memory runs out.
+MUST_USE bool quantized_decode(const Document *document, const struct aiScene *scene);
