@@ -80,7 +80,7 @@ $(BUILD)/bin/isoforge: LIBRARIES = $(call libraries,$(CLI_PACKAGES))
 $(BUILD)/bin/isoforge-view: $(call objects,$(wildcard client/view/*.c) $(CLIENT_SOURCES)) $(SERVER)
 $(BUILD)/bin/isoforge-view: LIBRARIES = $(call libraries,$(VIEWER_PACKAGES))
 $(BUILD)/bin/isoforge-import: $(call objects,server/formats/import/main.c) $(SERVER)
-$(BUILD)/bin/isoforge-import: LIBRARIES = $(call libraries,assimp libcjson)
+$(BUILD)/bin/isoforge-import: LIBRARIES = $(call libraries,assimp libcjson libcrypto)
 $(PROGRAMS):
 	@mkdir -p $(@D)
 	@echo "ld $@"

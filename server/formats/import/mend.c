@@ -3,13 +3,13 @@
 #include <errno.h>
 #include <float.h>
 #include <math.h>
+#include <openssl/evp.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/vec.h"
 
 #define DATA_URI_START "data:application/gltf-buffer;base64,"
-static const char base64_digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
 #define DROP(object, ...)                                                                                              \
     for (const char *const *key = (const char *const[]){__VA_ARGS__, NULL}; *key; key++)                               \
@@ -106,56 +106,49 @@ static void mend_mesh(const Document *document, const cJSON *mesh)
     }
 }
 
-// A buffer's `size` bytes, either as they are or in base64.
-typedef struct Content {
-    const uint8_t *bytes;
-    const char *base64;
-    size_t size;
-} Content;
-
-static Content content_of(const Document *document, const cJSON *buffer)
+// NULL unless the buffer is embedded in base64.
+static const char *base64_of(const cJSON *buffer)
 {
     const char *uri = cJSON_GetStringValue(member(buffer, "uri"));
-    Bytes binary = document_binary(document);
-    if (buffer && !uri && buffer == document->buffers.items[0])
-        return (Content){binary.data, NULL, binary.size};
-    const char *text = uri && strncmp(uri, "data:", 5) == 0 ? strstr(uri, ";base64,") : NULL;
-    if (!text)
-        return (Content){0};
-    text += strlen(";base64,");
-    return (Content){NULL, text, (size_t)(strchrnul(text, '=') - text) * 3 / 4};
+    const char *mark = uri && strncmp(uri, "data:", 5) == 0 ? strstr(uri, ";base64,") : NULL;
+    return mark ? mark + strlen(";base64,") : NULL;
 }
 
-static unsigned digit_value(char digit)
+// Its data may be longer than it says. A broken last group of digits does not count.
+static void mend_buffer(cJSON *buffer)
 {
-    return (unsigned)(strchrnul(base64_digits, digit) - base64_digits) & 63;
+    const char *text = base64_of(buffer);
+    if (text)
+        set_number(buffer, "byteLength", MIN(strcspn(text, "=") * 3 / 4, strlen(text) / 4 * 3));
 }
 
-static uint8_t byte_of(Content content, size_t at)
+// A copy of `size` bytes of a mended buffer, for the caller to free(). NULL if it does not hold them.
+static uint8_t *copy_from(const Document *document, const cJSON *buffer, size_t first, size_t size)
 {
-    if (content.bytes)
-        return content.bytes[at];
-    const char *digits = &content.base64[at * 4 / 3];
-    return (uint8_t)((digit_value(digits[0]) << 6 | digit_value(digits[1])) >> (4 - 2 * (at % 3)));
+    const char *text = base64_of(buffer);
+    bool is_binary = buffer && buffer == document->buffers.items[0] && !member(buffer, "uri");
+    Bytes binary = is_binary ? document_binary(document) : (Bytes){0};
+    size_t groups = howmany(first % 3 + size, 3);
+    uint8_t *copy =
+        first + size <= (text ? whole_member(buffer, "byteLength") : binary.size) ? malloc(3 * groups) : NULL;
+    if (copy && !text)
+        return memcpy(copy, binary.data + first, size);
+    if (copy && EVP_DecodeBlock(copy, (const uint8_t *)text + first / 3 * 4, (int)(4 * groups)) == (int)(3 * groups))
+        return memmove(copy, copy + first % 3, size);
+    free(copy);
+    return NULL;
 }
 
-// A data URI of `count` elements, side by side; for the caller to free().
-static char *gather(Content content, size_t first, size_t stride, size_t element_size, size_t count)
+static cJSON *buffer_holding(const uint8_t *data, size_t size)
 {
-    size_t size = count * element_size;
     char *uri = malloc(sizeof DATA_URI_START + 4 * howmany(size, 3));
-    if (!uri)
-        return NULL;
-    char *to = stpcpy(uri, DATA_URI_START);
-    for (size_t at = 0; at < size; at += 3) {
-        unsigned bits = 0;
-        for (size_t i = at; i < at + 3; i++)
-            bits = bits << 8 | (i < size ? byte_of(content, first + i / element_size * stride + i % element_size) : 0);
-        for (size_t digit = 0; digit < 4; digit++)
-            *to++ = at + digit <= size ? base64_digits[bits >> (18 - 6 * digit) & 63] : '=';
-    }
-    *to = '\0';
-    return uri;
+    if (uri)
+        EVP_EncodeBlock((uint8_t *)stpcpy(uri, DATA_URI_START), data, (int)size);
+    cJSON *buffer = cJSON_CreateObject();
+    cJSON_AddStringToObject(buffer, "uri", uri);
+    set_number(buffer, "byteLength", size);
+    free(uri);
+    return buffer;
 }
 
 // 0 unless it is a vector, as the attributes that are read all are.
@@ -177,27 +170,20 @@ static void mend_accessor(Document *document, cJSON *accessor)
     size_t stride = whole_member(view, "byteStride"), length = whole_member(view, "byteLength");
     if (!count || !size || stride <= size || (!member(accessor, "sparse") && count * stride <= length))
         return;
-    Content content = content_of(document, look_up(document->buffers, member(view, "buffer")));
-    size_t start = whole_member(view, "byteOffset"), offset = whole_member(accessor, "byteOffset");
-    if (start + length > content.size || offset + (count - 1) * stride + size > length)
+    const cJSON *buffer = look_up(document->buffers, member(view, "buffer"));
+    size_t offset = whole_member(accessor, "byteOffset"), span = (count - 1) * stride + size;
+    uint8_t *data =
+        offset + span <= length ? copy_from(document, buffer, whole_member(view, "byteOffset") + offset, span) : NULL;
+    if (!data)
         return;
-    char *uri = gather(content, start + offset, stride, size, count);
-    cJSON *own_buffer = cJSON_CreateObject(), *own_view = cJSON_CreateObject();
-    cJSON_AddStringToObject(own_buffer, "uri", uri);
-    free(uri);
-    set_number(own_buffer, "byteLength", count * size);
+    for (size_t i = 1; i < count; i++)
+        memmove(data + i * size, data + i * stride, size);
+    cJSON *own_buffer = buffer_holding(data, count * size), *own_view = cJSON_CreateObject();
+    free(data);
     set_number(own_view, "byteLength", count * size);
     set_number(own_view, "buffer", append(&document->buffers, own_buffer));
     set_number(accessor, "bufferView", append(&document->views, own_view));
     DROP(accessor, "byteOffset");
-}
-
-// Its data may be longer than it says.
-static void mend_buffer(const Document *document, cJSON *buffer)
-{
-    Content content = content_of(document, buffer);
-    if (content.base64 && content.size > whole_member(buffer, "byteLength"))
-        set_number(buffer, "byteLength", content.size);
 }
 
 bool mend_document(Document *document)
@@ -211,7 +197,7 @@ bool mend_document(Document *document)
     for (const cJSON *mesh = first_in(document->root, "meshes"); mesh; mesh = mesh->next)
         mend_mesh(document, mesh);
     for (size_t i = 0; i < document->buffers.count; i++)
-        mend_buffer(document, document->buffers.items[i]);
+        mend_buffer(document->buffers.items[i]);
     for (size_t i = 0; i < document->accessors.count; i++)
         mend_accessor(document, document->accessors.items[i]);
     return errno != ENOMEM;
