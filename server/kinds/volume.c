@@ -59,10 +59,10 @@ static bool volume_prepare(Scene *scene, Error *err)
 {
     Volume *volume = scene->params;
     VolumeState *state = scene->state;
-    scene->bounds = state->summary.bounds;
     scene->look.tint = (Color){226, 205, 172, 255};
     if (!(state->asset = assets_load(scene->store, volume->volume.first->valuestring, err)))
         return false;
+    scene->bounds = grid_bounds(grid_of(scene));
     if (isnan(volume->surface_level))
         volume->surface_level = grid_natural_level(grid_of(scene), state->summary.lowest, state->summary.highest);
     return true;
