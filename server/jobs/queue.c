@@ -59,15 +59,15 @@ bool queue_give_back(Store *store, const Part *part, Error *err)
     return sql_end(&sql);
 }
 
-bool queue_reclaim(Store *store, double lookahead, Error *err)
+bool queue_reclaim(Store *store, double lookahead, const char *spared, Error *err)
 {
     Sql sql = sql_begin(store->database, SQL_SCRIBBLE, err);
     const SqlRow *row =
         sql_run(&sql,
                 "UPDATE parts SET lease = NULL, crashes = crashes + 1 WHERE lease IN (SELECT lease FROM parts "
-                "WHERE lease IS NOT NULL AND expires < " SQL_NOW " + $1 FOR UPDATE SKIP LOCKED) "
-                "RETURNING job, first_frame",
-                SQL_INT(lookahead * SQL_SECOND));
+                "WHERE lease IS NOT NULL AND expires < " SQL_NOW " + $1 AND $2 NOT LIKE '%' || lease || '%' "
+                "FOR UPDATE SKIP LOCKED) RETURNING job, first_frame",
+                SQL_INT(lookahead * SQL_SECOND), SQL_TEXT(spared));
     if (row)
         sql_announce(&sql, NEWS_OF_WORK);
     char parts[1024] = "";

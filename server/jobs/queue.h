@@ -35,7 +35,8 @@ MUST_USE bool queue_renew(Store *store, const Part *part, int frames_done, doubl
 MUST_USE bool queue_give_back(Store *store, const Part *part, Error *err);
 
 // Lets parts wait again, with a crash counted, if their leases will have lapsed `lookahead` seconds from now.
-MUST_USE bool queue_reclaim(Store *store, double lookahead, Error *err);
+// `spared` lists the caller's own leases, with spaces between them.
+MUST_USE bool queue_reclaim(Store *store, double lookahead, const char *spared, Error *err);
 
 // What the part's job was asked, and how long its finished parts took.
 MUST_USE cJSON *queue_request(Store *store, const Part *part, double *seconds_spent, Error *err);

@@ -189,14 +189,19 @@ static void renew(Workers *workers, Slot *slot)
 }
 
 // After an outage every lease has lapsed through no fault of its holder, who gets a lease's time to renew it.
-static void reclaim(Workers *workers)
+// A slow database can make this worker's own leases lapse as soon as they are renewed, so it spares them.
+static void reclaim(Workers *workers, const bool in_use[SLOTS])
 {
     double now = clock_now(), lease = workers->limits.lease_seconds;
     if (!workers->store->shared || now - workers->reclaimed_at < lease / 4)
         return;
     workers->reclaimed_at = now;
+    char own[SLOTS * (JOB_ID_LENGTH + 1) + 1] = "";
+    for (int i = 0; i < SLOTS; i++)
+        if (in_use[i])
+            snprintf(own + strlen(own), sizeof own - strlen(own), "%s ", workers->slots[i].attempt.part.lease);
     Error err;
-    if (!queue_reclaim(workers->store, now - workers->troubled_at > lease ? 0 : -FAR_OFF, &err))
+    if (!queue_reclaim(workers->store, now - workers->troubled_at > lease ? 0 : -FAR_OFF, own, &err))
         note_trouble(workers, &err);
 }
 
@@ -210,7 +215,7 @@ static void tend_leases(Workers *workers)
     for (int i = 0; i < SLOTS; i++)
         if (in_use[i])
             renew(workers, &workers->slots[i]);
-    reclaim(workers);
+    reclaim(workers, in_use);
     pthread_mutex_lock(&workers->lock);
 }
 
@@ -265,8 +270,8 @@ Workers *workers_start(Store *store, WorkerLimits limits, Error *err)
         workers->slots[i].workers = workers;
 
     // A store that is not shared has no other worker, so whoever holds a lease is dead.
-    if (!(store->shared || queue_reclaim(store, FAR_OFF, err)) || !(workers->slot_threads = pool_create(SLOTS, err)) ||
-        !(workers->upkeep_threads = pool_create(2, err))) {
+    if (!(store->shared || queue_reclaim(store, FAR_OFF, "", err)) ||
+        !(workers->slot_threads = pool_create(SLOTS, err)) || !(workers->upkeep_threads = pool_create(2, err))) {
         workers_free(workers);
         return NULL;
     }

@@ -132,9 +132,10 @@ TEST(a_stale_worker_is_refused_and_leaves_nothing)
     Id id;
     assert_succeeds(submit(SMALL_TERRAIN, &id, &err));
     Part stale = claim();
-    assert_succeeds(queue_reclaim(store, 0, &err));
+    assert_succeeds(queue_reclaim(store, 0, "", &err));
+    assert_succeeds(queue_reclaim(store, 61, stale.lease, &err));
     assert_succeeds(queue_renew(store, &stale, 0, 60, &err));
-    assert_succeeds(queue_reclaim(store, 61, &err));
+    assert_succeeds(queue_reclaim(store, 61, "", &err));
     Part fresh = claim();
 
     assert_fails_with(queue_renew(store, &stale, 0, 60, &err), ERROR_CONFLICT, "lease");
@@ -152,7 +153,7 @@ TEST(a_stale_worker_is_refused_and_leaves_nothing)
 
 static void lose_lease(Attempt *attempt)
 {
-    assert_succeeds(queue_reclaim(attempt->store, 61, &err));
+    assert_succeeds(queue_reclaim(attempt->store, 61, "", &err));
 }
 
 TEST(files_stored_after_the_lease_lapsed_are_removed)
@@ -174,7 +175,7 @@ TEST(only_crashes_count_against_a_job)
         Part part = claim();
         assert_succeeds(queue_give_back(store, &part, &err));
         assert_int_equal(claim().crashes, crashes);
-        assert_succeeds(queue_reclaim(store, 61, &err));
+        assert_succeeds(queue_reclaim(store, 61, "", &err));
     }
     work_on(claim());
     assert_true(has_status(id, "failed", "3 times"));
