@@ -193,8 +193,6 @@ static void renew(Workers *workers, Slot *slot)
 static void reclaim(Workers *workers, const bool in_use[SLOTS])
 {
     double now = clock_now(), lease = workers->limits.lease_seconds;
-    if (!workers->store->shared || now - workers->reclaimed_at < lease / 4)
-        return;
     workers->reclaimed_at = now;
     char own[SLOTS * (JOB_ID_LENGTH + 1) + 1] = "";
     for (int i = 0; i < SLOTS; i++)
@@ -215,8 +213,12 @@ static void tend_leases(Workers *workers)
     for (int i = 0; i < SLOTS; i++)
         if (in_use[i])
             renew(workers, &workers->slots[i]);
-    reclaim(workers, in_use);
+    bool due = workers->store->shared && clock_now() - workers->reclaimed_at >= workers->limits.lease_seconds / 4;
+    if (due)
+        reclaim(workers, in_use);
     pthread_mutex_lock(&workers->lock);
+    // A claim skips a part that another worker is claiming, and no news comes if that claim is rolled back.
+    workers->changed |= due;
 }
 
 static double keep(void *context)
