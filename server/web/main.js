@@ -31,7 +31,7 @@ const scrubber = find("scrub", HTMLInputElement);
 const jobs = new JobList(formats);
 const viewer = new Viewer({ scene: adoptScene, problem: report, moved: keepCamera, frame: showTime });
 
-let settings = readSettings();
+let settings = readSettings(location.href);
 let kind = kinds[0];
 /** @type {Form} */
 let form;
@@ -194,7 +194,7 @@ function connectView() {
   find("reframe").onclick = () => change({ eye: undefined, target: undefined });
   find("play").onclick = () => note({ time: isPaused() ? undefined : Number(viewer.stream.time.toFixed(2)) });
   scrubber.oninput = () => note({ time: scrubber.valueAsNumber });
-  onhashchange = () => start(readSettings());
+  onhashchange = ({ newURL }) => start(readSettings(newURL)); // By now a pending write may have replaced it.
 }
 
 function connectExports() {

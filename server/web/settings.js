@@ -17,14 +17,17 @@ function parse(text) {
   }
 }
 
-/** @returns {Settings} */
-export function readSettings() {
+/**
+ * @param {string} url
+ * @returns {Settings}
+ */
+export function readSettings(url) {
   const {
     kind = "",
     as = "",
     steering = "",
     ...texts
-  } = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+  } = Object.fromEntries(new URLSearchParams(new URL(url).hash.slice(1)));
   const params = Object.fromEntries(Object.entries(texts).map(([name, text]) => [name, parse(text)]));
   return { kind, as, steering, params };
 }

@@ -23,7 +23,7 @@ import { get, locate, Problem, token } from "./daemon.js";
  * @property {Uint8Array<ArrayBuffer>} bytes What follows the header.
  * @typedef {object} Listener
  * @property {(scene: Scene, fresh: boolean) => void} scene
- * @property {(drop: string[], staged: Binary[], settled: boolean) => void} commit
+ * @property {(drop: string[], staged: Binary[]) => void} commit
  * @property {(problem: Problem) => void} problem
  */
 
@@ -59,7 +59,10 @@ export class Stream {
   /** @type {Binary[]} */ #staged = [];
   #clock = { time: 0, rate: 0, offset: [0, 0, 0], velocity: [0, 0, 0], heard: 0 };
   #rate = 1;
-  #id = 0;
+  #id = 0; // Of the latest request.
+  #askedId = 0;
+  #heardId = 0; // The latest that a commit or an error has answered.
+  #owed = false; // More commits are to come for it.
   #listener;
 
   /** @param {Listener} listener */
@@ -74,6 +77,11 @@ export class Stream {
 
   get time() {
     return this.#clock.time + this.#elapsed;
+  }
+
+  /** Whether the daemon has sent all that it owes, for every request so far. */
+  get settled() {
+    return this.#heardId === this.#id && !this.#owed;
   }
 
   /** Where the zero of the camera's space is in the world. */
@@ -102,7 +110,12 @@ export class Stream {
 
   /** @param {object} message Dropped unless there is a subscription for it to apply to. */
   tell(message) {
-    if (this.#inForce) this.#send(message);
+    if (this.#inForce) this.#request(message);
+  }
+
+  /** @param {object} message */
+  #request(message) {
+    this.#send({ ...message, id: ++this.#id });
   }
 
   /** @param {object} message */
@@ -116,10 +129,11 @@ export class Stream {
     this.#asked = wanted;
     if (inForce && same(wanted.shape, inForce.shape)) {
       const cleared = Object.fromEntries(Object.keys(inForce.params).map((name) => [name, null]));
-      this.#send({ type: "set", id: ++this.#id, params: { ...cleared, ...wanted.params } });
+      this.#request({ type: "set", params: { ...cleared, ...wanted.params } });
     } else {
-      this.#send({ type: "subscribe", id: ++this.#id, ...wanted.shape, params: { ...wanted.params, time: this.time } });
+      this.#request({ type: "subscribe", ...wanted.shape, params: { ...wanted.params, time: this.time } });
     }
+    this.#askedId = this.#id;
   }
 
   /** @param {boolean} accepted */
@@ -142,6 +156,7 @@ export class Stream {
     socket.onmessage = ({ data }) => (typeof data === "string" ? this.#hear(JSON.parse(data)) : this.#stage(data));
     socket.onclose = () => {
       this.#asked = this.#inForce = null;
+      [this.#heardId, this.#owed] = [this.#id, false];
       this.#listener.problem(new Problem({ detail: "The stream is interrupted. Reconnecting…" }));
       // A refused websocket gives no reason, so a plain request finds out whether the token has changed.
       const reconnect = () => this.#connect();
@@ -158,11 +173,11 @@ export class Stream {
 
   /** @param {any} message */
   #hear(message) {
-    const answers = this.#asked && message.id === this.#id;
+    const answers = this.#asked && message.id === this.#askedId;
     if (!answers && !this.#inForce) return; // It is about a kind that has been left.
     if (message.type === "subscribed") {
       this.#staged = [];
-      if (this.#rate !== 1) this.#send({ type: "clock", rate: this.#rate, time: this.time });
+      if (this.#rate !== 1) this.#request({ type: "clock", rate: this.#rate, time: this.time });
     }
     if (message.type === "subscribed" || message.type === "updated") {
       this.#answered(true);
@@ -170,9 +185,10 @@ export class Stream {
     } else if (message.type === "clock") {
       this.#clock = { ...message, heard: performance.now() };
     } else if (message.type === "commit") {
-      const settled = message.settled && !this.#asked;
-      this.#listener.commit(message.drop.map(String), this.#staged.splice(0), settled);
+      [this.#heardId, this.#owed] = [Math.max(this.#heardId, message.answers), !message.settled];
+      this.#listener.commit(message.drop.map(String), this.#staged.splice(0));
     } else if (message.type === "error") {
+      [this.#heardId, this.#owed] = [Math.max(this.#heardId, message.id ?? this.#id), false];
       if (answers) this.#answered(false);
       this.#listener.problem(new Problem(message.problem));
     }

@@ -28,7 +28,8 @@ export class Viewer {
   /** @type {import("./stream.js").Subscription | null} */ #wanted = null;
   #drawn = ""; // What the canvas last showed; anything else calls for a new frame.
   #commits = 0;
-  #settled = false;
+  #picturesHeard = 0;
+  #picturesShown = 0;
   #viewSent = "";
   #listener;
 
@@ -38,11 +39,8 @@ export class Viewer {
     this.camera = new Camera(this.#stage, () => listener.moved(this.camera));
     this.stream = new Stream({
       scene: (scene, fresh) => this.#adopt(scene, fresh),
-      commit: (drop, staged, settled) => this.#commit(drop, staged, settled),
-      problem: (problem) => {
-        this.#settled = true;
-        listener.problem(problem);
-      },
+      commit: (drop, staged) => this.#commit(drop, staged),
+      problem: (problem) => listener.problem(problem),
     });
     if (this.#gl) this.#painter = new Painter(this.#gl, (failure) => failure && listener.problem(failure));
     this.#meshes.addEventListener("webglcontextlost", (event) => event.preventDefault());
@@ -76,7 +74,6 @@ export class Viewer {
   // The stage's size takes the place of the picture's, so that the daemon frames the scene for it.
   #subscribe() {
     if (!this.#wanted) return;
-    this.#settled = false;
     this.stream.want({ shape: this.#wanted.shape, params: { ...this.#wanted.params, ...this.#size } });
   }
 
@@ -97,19 +94,21 @@ export class Viewer {
     this.#listener.scene(scene);
   }
 
-  /** @type {(drop: string[], staged: import("./stream.js").Binary[], settled: boolean) => Promise<void>} */
-  async #commit(drop, staged, settled) {
+  /** @type {(drop: string[], staged: import("./stream.js").Binary[]) => Promise<void>} */
+  async #commit(drop, staged) {
     this.#painter?.drop(drop);
     const jpeg = staged.find((binary) => binary.payload === PAYLOAD.picture);
     if (jpeg) {
+      const number = ++this.#picturesHeard;
       const bitmap = await createImageBitmap(new Blob([jpeg.bytes], { type: "image/jpeg" }));
+      if (number < this.#picturesShown) return; // A newer one was decoded sooner.
+      this.#picturesShown = number;
       this.#picture.getContext("bitmaprenderer")?.transferFromImageBitmap(bitmap);
     } else {
       for (const binary of staged) this.#painter?.show(binary);
     }
     if (this.#scene && staged.length) [this.#meshes.hidden, this.#picture.hidden] = [!!jpeg, !jpeg];
     if (drop.length || staged.length) this.#commits++;
-    this.#settled = settled;
     const triangles = this.#picture.hidden ? this.#painter?.triangles : undefined;
     find("count").textContent = triangles === undefined ? "" : `${triangles.toLocaleString("en")} triangles`;
   }
@@ -120,7 +119,8 @@ export class Viewer {
       this.#animate(now);
       this.camera.step(Math.min(now - before, 100) / 1000);
       const current = this.#scene && this.#present(this.#scene);
-      update(this.#stage, { ariaBusy: String(!(current && this.#settled)) });
+      const settled = this.stream.settled && this.#picturesShown === this.#picturesHeard;
+      update(this.#stage, { ariaBusy: String(!(current && settled)) });
       this.#listener.frame();
     });
   }

@@ -26,14 +26,35 @@ page.on("console", (message) => /WebGL:|Content Security/.test(message.text()) &
 const button = (name) => page.getByRole("button", { name, exact: true });
 const control = (name) => page.locator(`[data-param=${name}]`);
 
+const twoFrames = () =>
+  page.evaluate(() => new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(resolve))));
+
 async function settle() {
-  await page.evaluate(() => new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(resolve))));
+  await twoFrames();
   await page.locator("#stage[aria-busy=false]").waitFor();
 }
 
 async function open(fragment) {
-  await page.evaluate((hash) => (location.hash = hash), fragment);
+  await page.evaluate((hash) => {
+    location.hash = hash;
+    return new Promise((resolve) => addEventListener("hashchange", () => resolve(), { once: true }));
+  }, fragment);
   await settle();
+}
+
+/** Keeps back what the page sends on the stream, until the function that it returns is called. */
+async function holdRequests() {
+  const release = await page.evaluateHandle(() => {
+    const [{ send }, held] = [WebSocket.prototype, []];
+    WebSocket.prototype.send = function (data) {
+      held.push(() => send.call(this, data));
+    };
+    return () => {
+      WebSocket.prototype.send = send;
+      for (const letGo of held) letGo();
+    };
+  });
+  return () => release.evaluate((call) => call());
 }
 
 /** A small copy of a picture's pixels, as RGBA. */
@@ -147,6 +168,7 @@ await test("the download is a valid GLB, and the curl command fetches the same",
 
   await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
   await button("Copy curl").click();
+  await page.locator("#copy[aria-disabled=false]").waitFor();
   const command = await page.evaluate(() => navigator.clipboard.readText());
   const folder = mkdtempSync(`${tmpdir()}/inspector-`);
   execSync(command, { cwd: folder, stdio: "pipe", env: { ...process.env, no_proxy: "*" } });
@@ -164,7 +186,7 @@ await test("jobs show a thumbnail, and can be cancelled", async () => {
   const params = { size: 160, frames: 10000, scroll: true, octaves: 12, height_penalty: 0, surface_level: 0.93 };
   const headers = { Authorization: `Bearer ${token}` };
   await page.request.post(`${url}/v1/jobs`, { headers, data: { kind: "terrain", params } });
-  await page.locator("#jobs progress").waitFor();
+  await page.locator("#jobs li:has(.running) progress").waitFor(); // A row is remade when its job starts.
   await button("Cancel").click();
   await page.locator("#jobs .canceled").waitFor();
   await button("Jobs").click();
@@ -184,6 +206,17 @@ await test("two dropped meshes morph, and their names stay text", async () => {
   const first = await look();
   await page.locator("#scrub").press("End");
   assert.ok(difference(first, await look()) > 0.02);
+});
+
+await test("the view is busy until the daemon has shown a seek", async () => {
+  const last = await look();
+  const release = await holdRequests();
+  await page.locator("#scrub").press("Home");
+  await twoFrames();
+  const busy = await page.locator("#stage").getAttribute("aria-busy");
+  await release();
+  assert.equal(busy, "true");
+  assert.ok(difference(last, await look()) > 0.02);
 });
 
 await test("a dropped volume gets a slider over its own values", async () => {
@@ -213,12 +246,23 @@ await test("metaballs come as pictures that move", async () => {
   await page.locator("#picture").waitFor();
   const first = await look();
   await button("Play").click();
+  await settle(); // Until the daemon answers, the time shown is a guess.
   await page
     .locator("#time")
     .getByText(/^[1-9]/)
     .waitFor();
   await button("Pause").click();
   assert.ok(difference(first, await look()) > 0.005);
+});
+
+await test("a new fragment is obeyed even if the page writes its own just then", async () => {
+  await page.evaluate((hash) => {
+    const own = location.hash;
+    location.hash = hash;
+    history.replaceState(null, "", own);
+    return new Promise((resolve) => addEventListener("hashchange", () => resolve(), { once: true }));
+  }, "kind=metaballs&count=7&time=0");
+  assert.equal(await control("count").getByRole("spinbutton").inputValue(), "7");
 });
 
 await test("it fits a narrow window", async () => {
