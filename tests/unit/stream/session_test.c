@@ -173,26 +173,48 @@ TEST(a_feed_that_finds_no_memory_says_so_and_carries_on_when_there_is)
 
 typedef struct Nag {
     Client *client;
-    atomic_int left; // Messages, after which the memory is given back.
+    atomic_bool done;
 } Nag;
 
 static void *nag_until_done(void *context)
 {
     Nag *nag = context;
-    for (; nag->left-- > 0; usleep(50000))
-        say(nag->client, "{\"type\":\"set\",\"id\":2,\"params\":{\"seed\":5}}");
-    budget_set_total(SIZE_MAX);
-    budget_release(GIB);
+    for (usleep(50000); !nag->done; usleep(50000))
+        say(nag->client, "{\"type\":\"set\",\"params\":{\"seed\":4}}");
     return NULL;
 }
 
-static bool advance_is_silent(Client *client)
+// Returns whether there was anything.
+static bool throw_away(Tray *tray)
 {
-    assert_true(session_advance(client->session, &(double){0}));
-    bool silent = tray_is_empty(&client->mailbox.outgoing);
-    for (Letter *letter; (letter = tray_take(&client->mailbox.outgoing, NULL));)
+    bool any = !tray_is_empty(tray);
+    for (Letter *letter; (letter = tray_take(tray, NULL));)
         letter_free(letter);
-    return silent;
+    return any;
+}
+
+// One turn, during which newer sets keep coming.
+static bool nagged_turn_is_silent(Client *client)
+{
+    Nag nag = {.client = client};
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, nag_until_done, &nag), 0);
+    bool whole = session_advance(client->session, &(double){0});
+    nag.done = true;
+    pthread_join(thread, NULL);
+    assert_true(whole);
+    throw_away(&client->mailbox.incoming);
+    return !throw_away(&client->mailbox.outgoing);
+}
+
+static void stop_a_slow_set(Client *client)
+{
+    bool stopped = false;
+    for (int tries = 0; !stopped && tries < 20; tries++) {
+        say(client, "{\"type\":\"set\",\"id\":1,\"params\":{\"fps\":7}}");
+        stopped = nagged_turn_is_silent(client);
+    }
+    assert_true(stopped);
 }
 
 TEST(a_newer_set_stops_a_slow_one_once_and_both_take_effect)
@@ -206,20 +228,14 @@ TEST(a_newer_set_stops_a_slow_one_once_and_both_take_effect)
     // What makes it slow is a wait for memory, which ends in an error unless it is stopped.
     assert_succeeds(budget_reserve(GIB, 0, &err));
     budget_set_total(budget_reserved());
-    Nag nag = {.client = &client, .left = INT32_MAX};
-    pthread_t thread;
-    assert_int_equal(pthread_create(&thread, NULL, nag_until_done, &nag), 0);
-    bool stopped = false;
-    for (int tries = 0; !stopped && tries < 20; tries++) {
-        say(&client, "{\"type\":\"set\",\"id\":1,\"params\":{\"fps\":7}}");
-        stopped = advance_is_silent(&client);
-    }
-    // The newer ones keep coming, but the second try runs to its end.
+    stop_a_slow_set(&client);
+    assert_false(nagged_turn_is_silent(&client)); // The newer ones keep coming, but the second try runs to its end.
+
+    stop_a_slow_set(&client);
+    budget_set_total(SIZE_MAX);
+    budget_release(GIB);
     say(&client, "{\"type\":\"set\",\"id\":2,\"params\":{\"seed\":5}}");
-    nag.left = 2;
     assert_true(session_advance(client.session, &(double){0}));
-    pthread_join(thread, NULL);
-    assert_true(stopped);
 
     Letter *letter = tray_take(&client.mailbox.outgoing, NULL);
     assert_non_null(letter);
