@@ -11,8 +11,9 @@ from stream_client import Stream
 
 @pytest.fixture(scope="session")
 def daemon(tmp_path_factory):
-    """One daemon with default settings, shared by the tests that need nothing else."""
-    with Daemon(tmp_path_factory.mktemp("daemon")) as shared:
+    """One daemon, shared by the tests that need no settings of their own."""
+    # It can go unused for minutes, and must not drop the session's connection just as a request is sent on it.
+    with Daemon(tmp_path_factory.mktemp("daemon"), "--idle-seconds", 86400) as shared:
         yield shared
 
 

@@ -91,7 +91,7 @@ def test_what_is_full_answers_429_and_recovers(start_daemon):
         assert_busy(daemon.get("/v1/run/terrain.ply?size=8"))
     # The caller has hung up, which is all that ends that run.
     eventually(lambda: daemon.get("/v1/run/terrain.ply?size=8").ok)
-    assert metric(daemon, 'http_requests_total{route="runWithBody",status="499"}') == 1
+    assert eventually(lambda: metric(daemon, 'http_requests_total{route="runWithBody",status="499"}')) == 1
 
     job = daemon.submit("terrain", ["ply"], **ENDLESS)
     assert_busy(daemon.post("/v1/jobs", json={"kind": "terrain"}))

@@ -50,7 +50,8 @@ def test_kill_9_loses_nothing_accepted_and_changes_no_byte(start_daemon):
     expected = [digest(daemon, job) for job in undisturbed]
     chance, checked = random.Random(1), 0
     for _ in range(ROUNDS):
-        jobs, assets = [], []
+        # One job comes before the timer, as a slow daemon may accept no other before it is killed.
+        jobs, assets = [(daemon.post("/v1/jobs", json=REQUESTS[1]).json(), 1)], []
         killer = threading.Timer(chance.uniform(0.005, 0.25), daemon.process.kill)
         killer.start()
         load_until_killed(daemon, random.Random(chance.random()), jobs, assets)

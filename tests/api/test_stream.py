@@ -78,7 +78,7 @@ def test_a_burst_of_sets_ends_at_the_last_good_one(stream, sphere):
     burst = [{"type": "set", "id": 10 + i, "params": {"surface_level": level}} for i, level in enumerate(levels)]
     stream.socket.sendall(b"".join(frame(TEXT, json.dumps(message).encode()) for message in burst))
     assert refusal(stream).id == 610
-    list(stream.commits(609))
+    stream.request("view")  # The commit for the last good one may have come before the refusal.
     assert stream.scene["params"]["surface_level"] == levels[-2]
     assert stream.sequence < len(burst)
 
