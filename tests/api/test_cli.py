@@ -16,23 +16,11 @@ from PIL import Image
 
 from daemon import BIN, INPUTS, PATIENCE
 from programs import client_env, run_client
-from workloads import eventually
+from workloads import BARREN, eventually
 
 SMALL = ["--width", 64, "--height", 48]
-ENDLESS = [
-    "terrain",
-    "--size",
-    "128",
-    "--scroll",
-    "--frames",
-    "10000",
-    "--width",
-    "64",
-    "--height",
-    "48",
-    "-o",
-    "x.apng",
-]
+SLOW = ["terrain", *(f"--{name.replace('_', '-')}={value}" for name, value in BARREN.items()), *map(str, SMALL)]
+ENDLESS = [*SLOW, "--size", "96", "--scroll", "--frames", "10000", "-o", "x.apng"]
 
 
 @pytest.fixture
@@ -259,8 +247,7 @@ def test_one_frame_needs_no_job_and_a_terminal_sees_it_come(background, start_da
 
 
 def test_ctrl_c_leaves_no_part_of_a_single_frame(background, daemon, tmp_path):
-    slow = ["--size", "512", "--octaves", "12", "--width", "8192", "--height", "4096", "--samples", "16"]
-    process = background("terrain", *slow, "-o", "x.png", ISOFORGE_URL=daemon.url)
+    process = background(*SLOW, "--size", "1536", "-o", "x.png", ISOFORGE_URL=daemon.url)
     eventually(lambda: list(tmp_path.iterdir()))
     process.send_signal(signal.SIGINT)
     assert process.wait(PATIENCE) == 130

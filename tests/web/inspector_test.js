@@ -183,7 +183,7 @@ await test("jobs show a thumbnail, and can be cancelled", async () => {
   await page.locator("#jobs img").waitFor();
   assert.equal((await download(page.locator("#jobs").getByText("Download"))).name, "terrain.png");
 
-  const params = { size: 160, frames: 10000, scroll: true, octaves: 12, height_penalty: 0, surface_level: 0.93 };
+  const params = JSON.parse(process.env.ENDLESS_PARAMS);
   const headers = { Authorization: `Bearer ${token}` };
   await page.request.post(`${url}/v1/jobs`, { headers, data: { kind: "terrain", params } });
   await page.locator("#jobs li:has(.running) progress").waitFor(); // A row is remade when its job starts.
