@@ -10,7 +10,7 @@ import subprocess
 import tempfile
 import time
 import xml.etree.ElementTree as ElementTree
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 PATIENCE = 120
@@ -89,6 +89,15 @@ class Postgres(Server):
         return subprocess.run(
             ["psql", "-XAtc", statement, url], check=True, capture_output=True, text=True
         ).stdout.split()
+
+    @contextmanager
+    def holding(self, url, statement):
+        """Keeps the locks that a statement takes."""
+        command = ["psql", "-Xq", "-v", "ON_ERROR_STOP=1", "-o", os.devnull, url]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as session:
+            print(f"BEGIN; {statement};\n\\echo held", file=session.stdin, flush=True)
+            assert session.stdout.readline() == "held\n"
+            yield
 
     def new_database(self):
         name = f"store_{secrets.token_hex(6)}"

@@ -1,5 +1,6 @@
 """Several daemons on one PostgreSQL database and one S3 bucket, and what happens when any of them fails."""
 
+import os
 import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -76,17 +77,14 @@ class Cluster(ExitStack):
     def assert_no_secret_in(self, text):
         assert not [secret for secret in (self.postgres.password, self.s3.secret, self.s3.key_id) if secret in text]
 
-    def freeze_in_mid_part(self, worker):
-        """Stops the only worker at a moment when it holds a lease."""
-
-        def caught():
+    def freeze_in_mid_job(self, api, worker):
+        """Submits the animation, and stops the only worker while it holds a lease and has stored nothing."""
+        with self.postgres.holding(self.database, "LOCK TABLE blobs IN EXCLUSIVE MODE"):
+            job = api.submit("terrain", FORMATS, **ANIMATION)
+            eventually(lambda: fetch(api, job)["status"] == "running")
             worker.process.send_signal(signal.SIGSTOP)
-            if self.query("SELECT 1 FROM parts WHERE lease IS NOT NULL AND frames_done < frames"):
-                return True
-            worker.process.send_signal(signal.SIGCONT)
-            return False
-
-        eventually(caught)
+            os.waitid(os.P_PID, worker.process.pid, os.WSTOPPED)
+        return job
 
 
 @pytest.fixture
@@ -100,7 +98,8 @@ def test_workers_share_an_animation_and_any_api_node_answers(cluster, expected):
     first, second = cluster.node("api"), cluster.node("api")
     job = first.submit("terrain", FORMATS, **ANIMATION)
     assert fetch(second, job)["status"] == "queued" and cluster.query("SELECT COUNT(*) FROM parts") == ["6"]
-    cluster.node("worker"), cluster.node("worker")
+    for _ in range(2):
+        cluster.node("worker", lease=PATIENCE)  # A part that was taken over would be stored twice for a while.
     cluster.assert_whole(second, job, expected)
     assert len(cluster.s3.objects(cluster.files)) == 12
     assert first.delete(f"/v1/jobs/{job['id']}").status_code == 204
@@ -137,8 +136,7 @@ def test_nodes_that_start_together_make_one_job_of_one_key(cluster):
 
 def test_a_killed_worker_s_frames_are_made_by_another(cluster, expected):
     api, victim = cluster.node("api"), cluster.node("worker")
-    job = api.submit("terrain", FORMATS, **ANIMATION)
-    cluster.freeze_in_mid_part(victim)
+    job = cluster.freeze_in_mid_job(api, victim)
     victim.kill()
     heir = cluster.node("worker")
     cluster.assert_whole(api, job, expected)
@@ -147,8 +145,7 @@ def test_a_killed_worker_s_frames_are_made_by_another(cluster, expected):
 
 def test_a_frozen_worker_s_result_is_refused(cluster, expected):
     api, sleeper = cluster.node("api"), cluster.node("worker")
-    job = api.submit("terrain", FORMATS, **ANIMATION)
-    cluster.freeze_in_mid_part(sleeper)
+    job = cluster.freeze_in_mid_job(api, sleeper)
     try:
         heir = cluster.node("worker")
         before = api.wait(job)
@@ -160,10 +157,37 @@ def test_a_frozen_worker_s_result_is_refused(cluster, expected):
     assert len(cluster.s3.objects(cluster.files)) == 12
 
 
+def test_a_worker_that_the_database_keeps_waiting_keeps_its_own_work(cluster):
+    node = cluster.node("all", lease=0.2)
+    # Each renewal has lapsed by the time that it is committed, as on a slow disk.
+    cluster.query(
+        "CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(0.3); RETURN NEW; END';"
+        "CREATE TRIGGER slow BEFORE UPDATE OF expires ON parts FOR EACH ROW EXECUTE FUNCTION dawdle()"
+    )
+    job = node.submit("terrain", ["glb"], **{**ENDLESS, "size": 1024, "frames": 8})  # One long part.
+    renewals = set()
+
+    def is_renewed_twice():
+        renewals.update(cluster.query("SELECT expires FROM parts WHERE lease IS NOT NULL"))
+        return len(renewals) > 2 or "lost its worker" in node.log
+
+    eventually(is_renewed_twice)
+    assert cancel(node, job)["status"] == "canceled" and "lost its worker" not in node.log
+
+
+def test_work_that_a_lost_worker_was_about_to_claim_is_not_forgotten(cluster):
+    api = cluster.node("api")
+    job = api.submit("terrain", ["stl"], size=8)
+    with cluster.postgres.holding(cluster.database, "SELECT 1 FROM parts FOR UPDATE"):
+        cluster.node("worker")
+        api.job("terrain", ["stl"], size=8)
+        assert fetch(api, job)["status"] == "queued"
+    assert api.wait(job)["status"] == "succeeded"
+
+
 def test_a_restart_of_postgresql_loses_nothing(cluster, expected):
     api, worker = cluster.node("api"), cluster.node("worker")
-    job = api.submit("terrain", FORMATS, **ANIMATION)
-    cluster.freeze_in_mid_part(worker)
+    job = cluster.freeze_in_mid_job(api, worker)
     cluster.postgres.stop()
     try:
         worker.process.send_signal(signal.SIGCONT)
@@ -191,8 +215,7 @@ def test_a_connection_that_cannot_write_is_replaced(cluster):
 
 def test_a_restart_of_s3_loses_nothing(cluster, expected):
     api, worker = cluster.node("api"), cluster.node("worker")
-    job = api.submit("terrain", FORMATS, **ANIMATION)
-    cluster.freeze_in_mid_part(worker)
+    job = cluster.freeze_in_mid_job(api, worker)
     cluster.s3.stop()
     try:
         worker.process.send_signal(signal.SIGCONT)
