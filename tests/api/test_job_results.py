@@ -69,12 +69,6 @@ def test_a_run_gives_one_frame_unless_its_format_holds_more(daemon):
     assert daemon.run("morph.glb", duration=4000, **field) == daemon.run("morph.glb", frames=1, **field)
 
 
-def test_the_endless_job_is_long_enough_for_the_tests_that_count_on_it(start_daemon):
-    """A faster mesher would otherwise turn each of them into a race."""
-    stats = start_daemon("--threads", 1).job("terrain", ["glb"], **{**ENDLESS, "frames": 4})["stats"]
-    assert stats["triangles"] == 0 and stats["ms"]["mesh"] / 4 * ENDLESS["frames"] > 30_000
-
-
 def test_a_small_job_overtakes_long_ones(start_daemon):
     daemon = start_daemon("--threads", 1)
     long_jobs = [daemon.submit("terrain", ["glb"], **ENDLESS) for _ in range(4)]

@@ -5,8 +5,8 @@ import time
 
 from daemon import PATIENCE
 
-# Takes far longer than any test, in little memory, and writes nothing: there is no surface. The noise is too fine
-# for the mesher to rule that out without sampling it.
+# Takes minutes, in little memory, and writes nothing: there is no surface. The noise is too fine for the mesher to
+# rule that out without sampling it. If it ever could, the tests that need a running job would become races.
 BARREN = {"noise_scale": 0.4, "octaves": 12, "height_penalty": 0, "surface_level": 0.93}
 ENDLESS = {**BARREN, "size": 96, "frames": 10000, "scroll": True}
 
