@@ -63,6 +63,9 @@ $(BUILD)/obj/%.avx2.o: %.simd.c
 	@echo "cc $< (AVX2)"
 	@$(COMPILE) -DSIMD_LEVEL=avx2 $(AVX2) -c $< -o $@
 
+# Pictures need only agree within a tolerance, so there the compiler may fuse what it can, as a shader's does.
+$(call objects,$(addprefix server/render/balls/,trace_native.simd.c backdrop.simd.c)): LANGUAGE += -ffp-contract=fast
+
 # The compiler's dependency files do not list what EMBED() pulls in.
 $(call objects,$(shell grep -rl --include='*.c' '^EMBED' server client)): $(wildcard shaders/* server/web/* server/api/*.json)
 

@@ -10,7 +10,7 @@
 //   list_ball(list, i), and list_chord(list, i, direction), which is chord_of() or a stored copy of it.
 // It also drives the rays, in whatever order suits its machine:
 //   slab_before(), then while there is a slab_next(): search_enter(), and search_step() until no ray is searching;
-//   lastly shade_hits().
+//   lastly refine_hits() and shade_hits().
 // From inside the solid, strengths and threshold are negated, so a ray always looks for the field to rise.
 
 #define PROBE_STEPS 4
@@ -48,6 +48,11 @@ struct Search {
     Real distance;
     Real doubt;     // The surface lies no farther than this from `distance`.
     int first, end; // The part of the list that may lie at the hits.
+};
+
+struct Surface {
+    Real depth; // As in a Sample.
+    Real3 normal, color;
 };
 
 struct Sample {
@@ -256,7 +261,7 @@ LANE_FUNCTION Search search_step(List list, Real3 direction, Slab slab, Search s
 }
 
 // The field's gradient at a hit gives both the normal and a step of Newton's method.
-LANE_FUNCTION Sample shade_hits(List list, Real3 direction, Search hit)
+LANE_FUNCTION Surface refine_hits(List list, Real3 direction, Search hit)
 {
     Real excess = real(-list.threshold), paint = real(1e-30f);
     Real3 inward = real3(real(0.0f), real(0.0f), real(0.0f)), color = inward;
@@ -278,10 +283,17 @@ LANE_FUNCTION Sample shade_hits(List list, Real3 direction, Search hit)
     Real along = hit.distance - real_where(is_less(real_abs(nudge), hit.doubt), nudge);
 
     inward = scaled(inward, hit.distance + hit.doubt); // Free of the scene's unit, its square stays in range.
-    Real3 normal = scaled(inward, -1.0f / real_sqrt(dot_of(inward, inward) + 1e-30f));
-    color = list.colored ? scaled(color, 1.0f / paint) : color_unpack(list.tint);
+    Surface surface;
+    surface.depth = real_where(hit.found, real_max(along * -direction.z, real(1e-30f)));
+    surface.normal = scaled(inward, -1.0f / real_sqrt(dot_of(inward, inward) + 1e-30f));
+    surface.color = list.colored ? scaled(color, 1.0f / paint) : color_unpack(list.tint);
+    return surface;
+}
+
+LANE_FUNCTION Sample shade_hits(Real3 direction, Surface surface)
+{
     Sample result;
-    result.depth = real_where(hit.found, real_max(along * -direction.z, real(1e-30f)));
-    result.color = color_pack(studio_light(color, normal, scaled(direction, real(-1.0f))));
+    result.depth = surface.depth;
+    result.color = color_pack(studio_light(surface.color, surface.normal, scaled(direction, real(-1.0f))));
     return result;
 }

@@ -41,7 +41,7 @@ Sample trace_rays(List list, Real3 direction, float start, float limit)
             search = search_step(list, direction, slab, search);
         while (any(search.searching));
     }
-    return shade_hits(list, direction, search);
+    return shade_hits(direction, refine_hits(list, direction, search));
 }
 
 void main()

@@ -6,7 +6,7 @@
 //     void SIMD(row_scale)(float *row, size_t count) { … }          in the *.simd.c file
 //     SIMD(row_scale)(row, count);                                  anywhere
 //
-// Every operation but f32x8_fused() gives the same bits on every instruction set.
+// Every operation but f32x8_fused() gives the same bits on every instruction set, unless the Makefile lets a file fuse.
 #pragma once
 
 #include <math.h>

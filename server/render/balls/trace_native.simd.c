@@ -13,6 +13,7 @@ typedef struct Probe Probe;
 typedef struct Suspect Suspect;
 typedef struct Slab Slab;
 typedef struct Search Search;
+typedef struct Surface Surface;
 typedef struct Sample Sample;
 
 typedef struct List {
@@ -66,6 +67,7 @@ typedef struct Packet {
     Real3 direction;
     Search search;
     Slab slab;
+    Surface surface;
     int first, end; // Its crossings.
 } Packet;
 
@@ -80,7 +82,7 @@ ALWAYS_INLINE void queue_if(Queue *queue, Packet *packet, bool wanted)
     queue->count += wanted;
 }
 
-// Assigning a struct this large would send it through the stack in halves of vectors, which stalls every load.
+// Assigning structs this large would send them through the stack in halves of vectors, which stalls every load.
 ALWAYS_INLINE void search_copy(Search *to, const Search *from)
 {
     to->searching = from->searching;
@@ -103,6 +105,13 @@ ALWAYS_INLINE Search search_of(const Packet *packet)
 ALWAYS_INLINE void search_keep(Packet *packet, Search search)
 {
     search_copy(&packet->search, &search);
+}
+
+ALWAYS_INLINE void surface_keep(Packet *packet, Surface surface)
+{
+    packet->surface.depth = surface.depth;
+    packet->surface.normal = real3(surface.normal.x, surface.normal.y, surface.normal.z);
+    packet->surface.color = real3(surface.color.x, surface.color.y, surface.color.z);
 }
 
 ALWAYS_INLINE List list_of(List list, const Packet *packet)
@@ -181,10 +190,14 @@ ALWAYS_INLINE bool trace_packets(List list, const Sweep *sweep, int tile, uint32
     if (!search_packets(list, &walking, sweep->limit, err))
         return false;
 
+    for (Packet *packet = packets; packet < packets + count; packet++) {
+        if (mask_any(packet->search.found))
+            surface_keep(packet, refine_hits(list, packet->direction, search_of(packet)));
+    }
     for (int i = 0; i < count; i++) {
         Sample sample = {{0}, {0}};
         if (mask_any(packets[i].search.found))
-            sample = shade_hits(list, packets[i].direction, search_of(&packets[i]));
+            sample = shade_hits(packets[i].direction, packets[i].surface);
         f32x8_store(out->depths + first + i * LANES, sample.depth);
         f32x8_store(out->colors + first + i * LANES, sample.color);
     }
