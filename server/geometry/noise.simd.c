@@ -1,6 +1,7 @@
 // Perlin noise is linear in its corners' gradients, and its weights separate by axis. So it is blended one axis at a
 // time: along x into a line, along z into a sheet, and along y into values. On a grid the lines and sheets are shared
-// by many rows, which leaves four products a sample. Shifted samples take the same three steps, unshared.
+// by many rows, which leaves four products a sample. Shifted samples take the same three steps, and share
+// only their corners.
 #include "geometry/noise_lanes.h"
 
 // For the lattice planes before and after a place: the weight of each, and that weight times the offset from it.
@@ -62,14 +63,35 @@ ALWAYS_INLINE F32x8 blend_y(Sheet before, Sheet after, const Weights *y)
     return blend(y->share, before.value, after.value) + blend(y->moment, before.y_slope, after.y_slope);
 }
 
-ALWAYS_INLINE F32x8 perlin_at(const Octave *octave, const Places at[3])
+// What the corners of eight lattice cells add to their lines at a weight of 1, by y, z and x.
+typedef struct Corners {
+    Line at[2][2][2];
+} Corners;
+
+ALWAYS_INLINE void find_corners(U32x8 key, Corners *out)
+{
+    F32x8 one = f32x8_all(1);
+#pragma GCC unroll 8
+    for (uint32_t i = 0; i < 8; i++) {
+        uint32_t x = i & 1, z = i >> 1 & 1, y = i >> 2;
+        out->at[y][z][x] = corner_part(key + (x * spread[0] + y * spread[1] + z * spread[2]), one, one);
+    }
+}
+
+// The parts are -1, 0 or 1, so this rounds just as blend_x() does.
+ALWAYS_INLINE Line blend_corners(const Line ends[2], const Weights *x)
+{
+    return (Line){blend(x->moment, ends[0].value, ends[1].value), blend(x->share, ends[0].y_slope, ends[1].y_slope),
+                  blend(x->share, ends[0].z_slope, ends[1].z_slope)};
+}
+
+ALWAYS_INLINE F32x8 perlin_among(const Corners *corners, const Places at[3])
 {
     Weights x = weights_at(at[0].fraction), y = weights_at(at[1].fraction), z = weights_at(at[2].fraction);
-    U32x8 key = key_at(octave, at);
     Sheet sheets[2];
 #pragma GCC unroll 2
-    for (int dy = 0; dy < 2; dy++, key += spread[1])
-        sheets[dy] = blend_z(blend_x(key, &x), blend_x(key + spread[2], &x), &z);
+    for (int dy = 0; dy < 2; dy++)
+        sheets[dy] = blend_z(blend_corners(corners->at[dy][0], &x), blend_corners(corners->at[dy][1], &x), &z);
     return blend_y(sheets[0], sheets[1], &y);
 }
 
@@ -189,14 +211,21 @@ ALWAYS_INLINE void add_on_grid(OctaveSampler *sampler, bool ridged, RowTile tile
     }
 }
 
+// Most rows of a column lie in the same cells as the row before, however they are shifted.
 static void add_shifted(const OctaveSampler *sampler, bool ridged, RowTile tile, const Rows *shift, float *sums)
 {
-    for (int row = 0; row < tile.row_count; row++, sums += tile.width) {
-        EACH_COLUMN (x, tile.columns) {
+    Corners corners;
+    U32x8 last_key = {0};
+    EACH_COLUMN (x, tile.columns) {
+        for (int row = 0; row < tile.row_count; row++) {
             Places at[3];
             places_of(sampler, &tile, shift, row, x, at);
-            F32x8 value = perlin_at(sampler->octave, at);
-            f32x8_store(sums + x, f32x8_load(sums + x) + sampler->octave->amplitude * (ridged ? ridge(value) : value));
+            U32x8 key = key_at(sampler->octave, at);
+            if (row == 0 || i32x8_bits(key != last_key))
+                find_corners(last_key = key, &corners);
+            F32x8 value = perlin_among(&corners, at);
+            float *sum = sums + (ptrdiff_t)row * tile.width + x;
+            f32x8_store(sum, f32x8_load(sum) + sampler->octave->amplitude * (ridged ? ridge(value) : value));
         }
     }
 }
@@ -256,14 +285,16 @@ static Interval perlin_bounds(const Octave *octave, Box box, const Interval shif
     }
     if (stray > PERLIN_BOUND)
         return (Interval){-PERLIN_BOUND, PERLIN_BOUND};
-    Places corners[3];
+    Places places[3];
     for (int axis = 0; axis < 3; axis++) {
         F64x8 coordinate;
         EACH_LANE (corner)
             coordinate[corner] = ends[axis][corner >> axis & 1];
-        corners[axis] = places_at(coordinate);
+        places[axis] = places_at(coordinate);
     }
-    F32x8 values = perlin_at(octave, corners);
+    Corners around;
+    find_corners(key_at(octave, places), &around);
+    F32x8 values = perlin_among(&around, places);
     Interval seen = {values[0], values[0]};
     EACH_LANE (corner)
         seen = (Interval){MIN(seen.low, values[corner]), MAX(seen.high, values[corner])};
