@@ -41,12 +41,31 @@ typedef float F32x8 __attribute__((vector_size(32)));
 typedef int32_t I32x8 __attribute__((vector_size(32))); // Also a comparison's result: -1 or 0 in each lane.
 typedef uint32_t U32x8 __attribute__((vector_size(32)));
 typedef float F32x4 __attribute__((vector_size(16)));
+typedef int32_t I32x4 __attribute__((vector_size(16)));
 typedef double F64x4 __attribute__((vector_size(32)));
 typedef double F64x8 __attribute__((vector_size(64)));
 typedef uint8_t U8x8 __attribute__((vector_size(8)));
 
 #define LANE_INDICES ((I32x8){0, 1, 2, 3, 4, 5, 6, 7})
 #define EACH_LANE(lane) for (int lane = 0; lane < LANES; lane++)
+
+// Where registers hold four lanes, as with NEON and SSE2, GCC does arithmetic in two halves, but compares lane by lane.
+// So `a < b` is written WHERE(a, <, b) wherever speed matters. Either side may be a plain number.
+#ifdef __AVX2__
+#define WHERE(a, relation, b) ((a)relation(b))
+#else
+#define HALVES(Whole)                                                                                                  \
+    union {                                                                                                            \
+        Whole whole;                                                                                                   \
+        __typeof__((Whole){0}[0]) __attribute__((vector_size(16))) half[2];                                            \
+    }
+#define WHERE(a, relation, b)                                                                                          \
+    ({                                                                                                                 \
+        __typeof__((a) - (b)) zeros_ = {0};                                                                            \
+        HALVES(__typeof__(zeros_)) a_ = {(a)-zeros_}, b_ = {(b)-zeros_};                                               \
+        (HALVES(I32x8)){.half = {a_.half[0] relation b_.half[0], a_.half[1] relation b_.half[1]}}.whole;               \
+    })
+#endif
 
 ALWAYS_INLINE F32x8 f32x8_all(float value)
 {
@@ -114,7 +133,7 @@ ALWAYS_INLINE F32x8 f32x8_min(F32x8 a, F32x8 b)
 #ifdef __AVX2__
     return _mm256_min_ps(a, b);
 #else
-    return f32x8_select(a < b, a, b);
+    return f32x8_select(WHERE(a, <, b), a, b);
 #endif
 }
 
@@ -123,7 +142,7 @@ ALWAYS_INLINE F32x8 f32x8_max(F32x8 a, F32x8 b)
 #ifdef __AVX2__
     return _mm256_max_ps(a, b);
 #else
-    return f32x8_select(a > b, a, b);
+    return f32x8_select(WHERE(a, >, b), a, b);
 #endif
 }
 
@@ -167,9 +186,11 @@ ALWAYS_INLINE F32x8 f32x8_floor(F32x8 lanes)
 #ifdef __AVX2__
     return _mm256_floor_ps(lanes);
 #else
-    EACH_LANE (lane)
-        lanes[lane] = floorf(lanes[lane]);
-    return lanes;
+    // From 2^23 on, every float is whole. Rounding down never changes the sign, even of -0.
+    I32x8 small = WHERE(f32x8_abs(lanes), <, 0x1p23f);
+    F32x8 cut = f32x8_from_int(f32x8_to_int((F32x8)(small & (I32x8)lanes)));
+    cut += f32x8_from_int(WHERE(cut, >, lanes));
+    return f32x8_select(small, (F32x8)((I32x8)cut | ((I32x8)lanes & INT32_MIN)), lanes);
 #endif
 }
 
@@ -212,10 +233,9 @@ ALWAYS_INLINE unsigned i32x8_bits(I32x8 mask)
 #ifdef __AVX2__
     return (unsigned)_mm256_movemask_ps((__m256)mask);
 #else
-    unsigned bits = 0;
-    EACH_LANE (lane)
-        bits |= (unsigned)mask[lane] & 1u << lane;
-    return bits;
+    HALVES(I32x8) weighted = {mask & 1 << LANE_INDICES};
+    I32x4 bits = weighted.half[0] | weighted.half[1];
+    return (unsigned)(bits[0] + bits[1] + bits[2] + bits[3]);
 #endif
 }
 
@@ -241,8 +261,8 @@ ALWAYS_INLINE F32x8 f32x8_gather(const float *base, I32x8 at)
 
 ALWAYS_INLINE I32x8 i32x8_clamp(I32x8 lanes, int32_t low, int32_t high)
 {
-    lanes = i32x8_select(lanes < low, i32x8_all(low), lanes);
-    return i32x8_select(lanes > high, i32x8_all(high), lanes);
+    lanes = i32x8_select(WHERE(lanes, <, low), i32x8_all(low), lanes);
+    return i32x8_select(WHERE(lanes, >, high), i32x8_all(high), lanes);
 }
 
 ALWAYS_INLINE I32x8 i32x8_load_bytes(const uint8_t *from)

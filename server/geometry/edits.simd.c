@@ -7,7 +7,7 @@ ALWAYS_INLINE F32x8 brush(EditOp op, float level, F32x8 depth, F32x8 density)
     F32x8 beyond = f32x8_max(-EDIT_MARGIN / 2 - depth, f32x8_all(0));
     F32x8 strength = (depth - 16 * beyond * beyond) * FIELD_DENSITY_PER_CELL;
     F32x8 edited = op == EDIT_ADD ? f32x8_max(density, level + strength) : f32x8_min(density, level - strength);
-    return f32x8_select(depth > -EDIT_MARGIN, edited, density);
+    return f32x8_select(WHERE(depth, >, -EDIT_MARGIN), edited, density);
 }
 
 ALWAYS_INLINE void apply_shape(const Edit *edit, FieldOp shape, float level, const Region *region, float z, Run columns,

@@ -16,8 +16,8 @@ ALWAYS_INLINE Directions locate(const LatticeShape *shape, const Layer *layer, i
 {
     U32x8 crossing = (U32x8)i32x8_load(layer->crossings + first);
     I32x8 index = LANE_INDICES + (int32_t)first;
-    I32x8 along_x = index < (int32_t)layer->counts[0],
-          not_along_z = index < (int32_t)(layer->counts[0] + layer->counts[1]);
+    I32x8 along_x = WHERE(index, <, (int32_t)layer->counts[0]),
+          not_along_z = WHERE(index, <, (int32_t)(layer->counts[0] + layer->counts[1]));
     I32x8 along[3] = {along_x, not_along_z & ~along_x, ~not_along_z};
     I32x8 sample[3] = {(I32x8)(crossing & CROSSING_X_MASK), (I32x8)(crossing >> CROSSING_Y_SHIFT & CROSSING_X_MASK),
                        i32x8_all(z)};

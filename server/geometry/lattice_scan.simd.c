@@ -82,8 +82,8 @@ ALWAYS_INLINE int repeats_of_row(const LatticeShape *shape, int y, const uint8_t
 {
     size_t row_bytes = signs_row_bytes(shape), start = (size_t)y * row_bytes, at = start;
     for (; at + row_bytes + sizeof(I32x8) <= signs_plane_bytes(shape); at += sizeof(I32x8)) {
-        if (i32x8_bits((i32x8_load(signs + at) != i32x8_load(signs + at + row_bytes)) |
-                       (i32x8_load(next_signs + at) != i32x8_load(next_signs + at + row_bytes))))
+        if (i32x8_bits(WHERE(i32x8_load(signs + at), !=, i32x8_load(signs + at + row_bytes)) |
+                       WHERE(i32x8_load(next_signs + at), !=, i32x8_load(next_signs + at + row_bytes))))
             break;
     }
     return (int)((uint32_t)(at - start) / (uint32_t)row_bytes);

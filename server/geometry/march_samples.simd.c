@@ -14,7 +14,7 @@ ALWAYS_INLINE void pack_row(const float *values, int count, float level, uint8_t
     for (size_t i = 0; i < whole; i++) {
         if (i % 2 == 0)
             __builtin_prefetch(values + LANES * i + PREFETCH_SAMPLES);
-        row[i] = (uint8_t)i32x8_bits(f32x8_load(values + LANES * i) > level);
+        row[i] = (uint8_t)i32x8_bits(WHERE(f32x8_load(values + LANES * i), >, level));
     }
     unsigned rest = values[count - 1] > level; // The bit that repeats the last sample.
     for (int x = count - 1; x >= (int)whole * LANES; x--)
@@ -92,7 +92,7 @@ ALWAYS_INLINE F32x8 fall_at(const Stencil *stencil, const Edges *edges, int end,
     if (edges->interior)
         return fall;
     I32x8 at = edges->start[side] + (side == edges->axis ? end : 0);
-    return f32x8_select((at <= stencil->low[side]) | (at >= stencil->high[side]), fall * 2, fall);
+    return f32x8_select(WHERE(at, <=, stencil->low[side]) | WHERE(at, >=, stencil->high[side]), fall * 2, fall);
 }
 
 ALWAYS_INLINE Directions or_along_axis(Directions normal, I32x8 replace, int axis, I32x8 forward)
@@ -116,10 +116,10 @@ ALWAYS_INLINE void measure_edges(const Stencil *stencil, Edges edges, I32x8 *ste
     for (int side = 0; side < 3; side++)
         normal.at[side] = (1 - t) * fall_at(stencil, &edges, 0, side) + t * fall_at(stencil, &edges, 1, side);
     F32x8 span = directions_span(normal);
-    normal = or_along_axis(normal, ~((span > 1e-30f) & (span < FLT_MAX)), axis, from > to);
+    normal = or_along_axis(normal, ~(WHERE(span, >, 1e-30f) & WHERE(span, <, FLT_MAX)), axis, WHERE(from, >, to));
 
     if (!edges.interior) {
-        I32x8 low_cap = edges.start[axis] < 0, high_cap = edges.start[axis] >= stencil->last[axis];
+        I32x8 low_cap = WHERE(edges.start[axis], <, 0), high_cap = WHERE(edges.start[axis], >=, stencil->last[axis]);
         *steps = i32x8_select(low_cap, i32x8_all(CROSSING_STEPS - 1), i32x8_select(high_cap, i32x8_all(1), *steps));
         normal = or_along_axis(normal, low_cap | high_cap, axis, high_cap);
     }
@@ -131,13 +131,13 @@ ALWAYS_INLINE void measure_axis(const Stencil *stencil, const LatticeShape *shap
 {
     for (uint32_t first = 0; first < count; first += LANES) {
         // Lanes past the end repeat the first edge, and leave what they loaded as it was.
-        I32x8 loaded = i32x8_load(crossings + first), used = LANE_INDICES < (int32_t)(count - first);
+        I32x8 loaded = i32x8_load(crossings + first), used = WHERE(LANE_INDICES, <, (int32_t)(count - first));
         I32x8 place = i32x8_select(used, loaded, i32x8_all(loaded[0]));
         Edges edges = {{place & CROSSING_X_MASK, place >> CROSSING_Y_SHIFT, i32x8_all(z)}, .axis = axis};
         I32x8 near_border = {0}, steps;
         for (int side = 0; side < 3; side++) {
             I32x8 at = edges.start[side] -= lattice_capped(shape, side, false);
-            near_border |= (at <= stencil->low[side]) | (at + (side == axis) >= stencil->high[side]);
+            near_border |= WHERE(at, <=, stencil->low[side]) | WHERE(at + (side == axis), >=, stencil->high[side]);
         }
         edges.offset = edges.start[0] + edges.start[1] * stencil->row_stride;
 

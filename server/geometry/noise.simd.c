@@ -39,7 +39,7 @@ ALWAYS_INLINE F32x8 times_unit(F32x8 weight, U32x8 sign_bit, I32x8 zero)
 ALWAYS_INLINE Line corner_part(U32x8 key, F32x8 share, F32x8 moment)
 {
     U32x8 hash = scramble(key);
-    I32x8 no_z = (I32x8)hash > INT32_MAX / 3, no_x = -(INT32_MAX / 3) > (I32x8)hash;
+    I32x8 no_z = WHERE((I32x8)hash, >, INT32_MAX / 3), no_x = WHERE(-(INT32_MAX / 3), >, (I32x8)hash);
     return (Line){times_unit(moment, hash << 10, no_x), times_unit(share, hash << 11, ~(no_x | no_z)),
                   times_unit(share, hash << 12, no_z)};
 }
@@ -221,7 +221,7 @@ static void add_shifted(const OctaveSampler *sampler, bool ridged, RowTile tile,
             Places at[3];
             places_of(sampler, &tile, shift, row, x, at);
             U32x8 key = key_at(sampler->octave, at);
-            if (row == 0 || i32x8_bits(key != last_key))
+            if (row == 0 || i32x8_bits(WHERE(key, !=, last_key)))
                 find_corners(last_key = key, &corners);
             F32x8 value = perlin_among(&corners, at);
             float *sum = sums + (ptrdiff_t)row * tile.width + x;

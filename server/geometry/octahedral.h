@@ -31,7 +31,7 @@ ALWAYS_INLINE U32x8 octahedral_round(F32x8 value)
 ALWAYS_INLINE U32x8 octahedral_pack(Directions d)
 {
     F32x8 scale = OCTAHEDRAL_ONE / directions_span(d), u = d.at[0] * scale, v = d.at[2] * scale;
-    octahedral_fold(d.at[1] < 0, &u, &v);
+    octahedral_fold(WHERE(d.at[1], <, 0), &u, &v);
     return (octahedral_round(u) & 0xFFFF) | octahedral_round(v) << 16;
 }
 
@@ -40,7 +40,7 @@ ALWAYS_INLINE Directions octahedral_unpack(U32x8 packed)
 {
     F32x8 u = f32x8_from_int((I32x8)(packed << 16) >> 16), v = f32x8_from_int((I32x8)packed >> 16);
     F32x8 height = OCTAHEDRAL_ONE - f32x8_abs(u) - f32x8_abs(v);
-    octahedral_fold(height < 0, &u, &v);
+    octahedral_fold(WHERE(height, <, 0), &u, &v);
     return (Directions){{u, height, v}};
 }
 

@@ -30,7 +30,7 @@ void SIMD(cull_project)(const Screen *screen, const float *positions, size_t cou
         Real3 p = real3_load(positions, first, count);
         p = real3(p.x - eye[0] - remainder[0], p.y - eye[1] - remainder[1], p.z - eye[2] - remainder[2]);
         F32x8 depth = real3_along(p, screen->depth);
-        F32x8 closeness = f32x8_select(depth > 0, 1 / depth, f32x8_all(NAN));
+        F32x8 closeness = f32x8_select(WHERE(depth, >, 0), 1 / depth, f32x8_all(NAN));
         F32x8 x = real3_along(p, screen->x) * closeness, y = real3_along(p, screen->y) * closeness;
         EACH_LANE (lane)
             out[first + lane] = (F32x4){x[lane], y[lane], closeness[lane], 0};
@@ -106,8 +106,9 @@ ALWAYS_INLINE unsigned rasterise(const Screen *screen, const Outlines *outlines,
         for (int x = 0; x <= last_x; x++) {
             F32x8 inside = least(sides[0] + edges[0].per_x * (float)x, sides[1] + edges[1].per_x * (float)x,
                                  sides[2] + edges[2].per_x * (float)x);
-            I32x8 covered = (inside > outlines->doubt) & outlines->farthest;
-            I32x8 touches = (inside >= -outlines->doubt) & (outlines->last_x >= x) & (outlines->last_y >= y);
+            I32x8 covered = WHERE(inside, >, outlines->doubt) & outlines->farthest;
+            I32x8 touches =
+                WHERE(inside, >=, -outlines->doubt) & WHERE(outlines->last_x, >=, x) & WHERE(outlines->last_y, >=, y);
             int32_t *pixels = screen->closeness + y * screen->width + x;
             for (unsigned bits = i32x8_bits(touches) & lanes; bits; bits &= bits - 1) {
                 int lane = __builtin_ctz(bits);
@@ -124,13 +125,15 @@ ALWAYS_INLINE unsigned may_show(const Screen *screen, Corner a, Corner b, Corner
     F32x8 x, y;
     F32x8 width = pixel_span(a.x, b.x, c.x, screen->width, screen->slack, &x, &outlines.last_x);
     F32x8 height = pixel_span(a.y, b.y, c.y, screen->height, screen->slack, &y, &outlines.last_y);
-    unsigned spans = i32x8_bits((outlines.last_x >= 0) & (outlines.last_y >= 0));
+    unsigned spans = i32x8_bits(WHERE(outlines.last_x, >=, 0) & WHERE(outlines.last_y, >=, 0));
 
     // A triangle that passes beside the eye has no outline to test.
-    unsigned whole = i32x8_bits(a.closeness + b.closeness + c.closeness > 0);
-    unsigned partly = i32x8_bits((a.closeness > 0) | (b.closeness > 0) | (c.closeness > 0)) & ~whole;
+    unsigned whole = i32x8_bits(WHERE(a.closeness + b.closeness + c.closeness, >, 0));
+    unsigned partly =
+        i32x8_bits(WHERE(a.closeness, >, 0) | WHERE(b.closeness, >, 0) | WHERE(c.closeness, >, 0)) & ~whole;
     F32x8 closest = most(a.closeness, b.closeness, c.closeness);
-    unsigned testable = i32x8_bits((width < WIDEST) & (height < WIDEST) & (closest < screen->nearest));
+    unsigned testable =
+        i32x8_bits(WHERE(width, <, WIDEST) & WHERE(height, <, WIDEST) & WHERE(closest, <, screen->nearest));
     unsigned untested = lanes & (partly | (whole & spans & ~testable));
     lanes &= whole & spans & testable;
     if (!lanes)
@@ -140,7 +143,7 @@ ALWAYS_INLINE unsigned may_show(const Screen *screen, Corner a, Corner b, Corner
     // it by at most `slack` times the sizes of those offsets, which the triangle's own size bounds.
     outlines.doubt = 2 * screen->slack * (width + height + 3 * screen->slack);
     F32x8 area = (b.x - a.x) * (c.y - a.y) - (b.y - a.y) * (c.x - a.x);
-    F32x8 winding = f32x8_select(area < 0, f32x8_all(-1), f32x8_all(1));
+    F32x8 winding = f32x8_select(WHERE(area, <, 0), f32x8_all(-1), f32x8_all(1));
     outlines.edges[0] = edge_between(a, b, winding, x, y);
     outlines.edges[1] = edge_between(b, c, winding, x, y);
     outlines.edges[2] = edge_between(c, a, winding, x, y);

@@ -25,7 +25,7 @@ typedef struct Real3 {
 #define real_select f32x8_select
 #define real_where(mask, value) ((Real)((mask) & (Mask)(value)))
 
-#define is_less(a, b) ((a) < (b))
+#define is_less(a, b) WHERE(a, <, b)
 #define mask_and(a, b) ((a) & (b))
 #define mask_or(a, b) ((a) | (b))
 #define mask_not(a) (~(a))

@@ -7,7 +7,7 @@
 ALWAYS_INLINE I32x8 lanes_from(size_t first, size_t count)
 {
     I32x8 at = LANE_INDICES + (int32_t)first, last = i32x8_all((int32_t)count - 1);
-    return i32x8_select(at < last, at, last);
+    return i32x8_select(WHERE(at, <, last), at, last);
 }
 
 // Eight xyz triples from `first` on, of `count` in all.

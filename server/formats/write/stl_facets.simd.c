@@ -16,7 +16,7 @@ ALWAYS_INLINE void unit_normals(F32x8 corners[3][3], F32x8 normal[3])
         normal[axis] /= largest;
     F32x8 length = f32x8_sqrt(normal[0] * normal[0] + normal[1] * normal[1] + normal[2] * normal[2]);
     for (int axis = 0; axis < 3; axis++)
-        normal[axis] = f32x8_select(length > 0, normal[axis] / length, f32x8_all(0));
+        normal[axis] = f32x8_select(WHERE(length, >, 0), normal[axis] / length, f32x8_all(0));
 }
 
 ALWAYS_INLINE void put_facets(const float *positions, const uint32_t *indices, size_t count, uint8_t *to)

@@ -24,7 +24,7 @@ ALWAYS_INLINE uint32_t rows_reached(const Footprint *print, float plane)
 {
     uint32_t rows = 0;
     for (int y = print->low[1] & -LANES; y <= print->high[1]; y += LANES)
-        rows |= i32x8_bits(f32x8_load(print->squares[1] + y) < plane) << y;
+        rows |= i32x8_bits(WHERE(f32x8_load(print->squares[1] + y), <, plane)) << y;
     return rows & (UINT32_MAX >> (31 - print->high[1])) & (UINT32_MAX << print->low[1]);
 }
 

@@ -56,15 +56,15 @@ ALWAYS_INLINE F32x8 height_at(const Emitter *emitter, F32x8 rise, F32x8 age)
     float gravity = (float)emitter->gravity, drop = (float)(emitter->position.y - emitter->floor);
     F32x8 speed = f32x8_sqrt(rise * rise + 2 * gravity * drop);
     // Each form of the root avoids the other's cancellation. One that never lands gets infinity or NaN.
-    F32x8 landing = f32x8_select(rise > 0, (speed + rise) / gravity, 2 * drop / (speed - rise));
-    I32x8 landed = (age >= landing) | ((speed == 0) & (drop == 0 ? -1 : 0));
+    F32x8 landing = f32x8_select(WHERE(rise, >, 0), (speed + rise) / gravity, 2 * drop / (speed - rise));
+    I32x8 landed = WHERE(age, >=, landing) | (WHERE(speed, ==, 0) & (drop == 0 ? -1 : 0));
     F32x8 thrown = age * (rise - 0.5F * gravity * age);
 
     F32x8 since = age - landing;
     speed *= (float)emitter->bounce;
     for (int hop = 0; hop < MOST_BOUNCES && gravity > 0; hop++) {
         F32x8 flight = speed * (2 / gravity);
-        I32x8 over = landed & (since > flight) & (flight > 1e-3F * (float)emitter->lifetime);
+        I32x8 over = landed & WHERE(since, >, flight) & WHERE(flight, >, 1e-3F * (float)emitter->lifetime);
         if (!i32x8_bits(over))
             break;
         since = f32x8_select(over, since - flight, since);
@@ -87,7 +87,7 @@ void SIMD(emitter_fill)(const Emitter *emitter, double time, size_t first, size_
     for (size_t i = first; i < end; i += LANES) {
         I32x8 slot = LANE_INDICES + (int32_t)i;
         F32x8 phase = lead + (f32x8_from_int(slot) + 0.5F) * stagger;
-        I32x8 reborn = phase >= 1;
+        I32x8 reborn = WHERE(phase, >=, 1);
         phase = f32x8_select(reborn, phase - 1, phase);
         U32x8 state = scramble((U32x8)slot) ^ (U32x8)i32x8_select(reborn, i32x8_all(next_life), i32x8_all(this_life));
 

@@ -9,12 +9,12 @@ void SIMD(spacing_of_eight)(const Particles *particles, const int32_t *indices, 
     for (const float *other = positions; other < positions + 3 * particles->count; other += 3) {
         F32x8 dx = x - other[0], dy = y - other[1], dz = z - other[2];
         F32x8 square = dx * dx + dy * dy + dz * dz;
-        square = f32x8_select(square > 0, square, none);
+        square = f32x8_select(WHERE(square, >, 0), square, none);
         third = f32x8_min(third, f32x8_max(second, square));
         second = f32x8_min(second, f32x8_max(first, square));
         first = f32x8_min(first, square);
     }
-    first = f32x8_select(first < none, first, f32x8_all(0));
-    second = f32x8_select(second < none, second, first);
-    f32x8_store(squares, f32x8_select(third < none, third, second));
+    first = f32x8_select(WHERE(first, <, none), first, f32x8_all(0));
+    second = f32x8_select(WHERE(second, <, none), second, first);
+    f32x8_store(squares, f32x8_select(WHERE(third, <, none), third, second));
 }

@@ -3,8 +3,8 @@
 ALWAYS_INLINE int count_lanes(Census *census, float range, F32x8 values)
 {
     F32x8 bins = (values + range) * (0.5f * CENSUS_BINS / range);
-    unsigned above = i32x8_bits(bins >= CENSUS_BINS);
-    for (unsigned within = i32x8_bits(bins >= 0) & ~above; within; within &= within - 1)
+    unsigned above = i32x8_bits(WHERE(bins, >=, CENSUS_BINS));
+    for (unsigned within = i32x8_bits(WHERE(bins, >=, 0)) & ~above; within; within &= within - 1)
         census->bins[(int)bins[__builtin_ctz(within)]]++;
     return __builtin_popcount(above);
 }

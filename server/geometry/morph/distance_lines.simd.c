@@ -42,7 +42,7 @@ void SIMD(lines_measure_crossings)(Lines lines)
     for (int sample = 1; sample < lines.length; sample++) {
         F32x8 value = load_lanes(&lines, lines.from + sample * lines.along);
         F32x8 place = (float)(sample - 1) + crossing_share(before, value);
-        latest[sample] = f32x8_select((before > 0) ^ (value > 0), place, latest[sample - 1]);
+        latest[sample] = f32x8_select(WHERE(before, >, 0) ^ WHERE(value, >, 0), place, latest[sample - 1]);
         before = value;
     }
     F32x8 ahead = f32x8_all(INFINITY);
@@ -50,7 +50,7 @@ void SIMD(lines_measure_crossings)(Lines lines)
         F32x8 distance = f32x8_min((float)sample - latest[sample], ahead - (float)sample);
         store_sample(&lines, sample, f32x8_min(distance * distance, f32x8_all(FAR)));
         if (sample)
-            ahead = f32x8_select(latest[sample] > latest[sample - 1], latest[sample], ahead);
+            ahead = f32x8_select(WHERE(latest[sample], >, latest[sample - 1]), latest[sample], ahead);
     }
 }
 
@@ -80,7 +80,7 @@ ALWAYS_INLINE Range best_sources(const F32x8 *heights, int sample, Range sources
     I32x8 best = i32x8_all(-1);
     for (int source = sources.first; source <= sources.last; source++) {
         F32x8 squared = heights[source] + (float)((sample - source) * (sample - source));
-        best = i32x8_select(squared < least, i32x8_all(source), best);
+        best = i32x8_select(WHERE(squared, <, least), i32x8_all(source), best);
         least = f32x8_min(least, squared);
     }
     Range range = {LONGEST_LINE, -1};
@@ -109,7 +109,7 @@ void SIMD(lines_spread)(Lines lines)
     Range sources = {lines.length, -1};
     for (int sample = 0; sample < lines.length; sample++) {
         heights[sample] = load_lanes(&lines, lines.from + sample * lines.along);
-        if (i32x8_bits(heights[sample] < FAR))
+        if (i32x8_bits(WHERE(heights[sample], <, FAR)))
             sources = (Range){MIN(sources.first, sample), sample};
     }
     spread(&lines, heights, (Range){0, lines.length - 1}, sources);

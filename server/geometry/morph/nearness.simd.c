@@ -46,13 +46,13 @@ ALWAYS_INLINE void lower_samples(const Triangle *triangle, Offsets samples, floa
 {
     F32x8 height = dot(offsets_from(samples, triangle->edges[0].from), triangle->normal);
     F32x8 known = f32x8_load(squared), to_plane = height * height;
-    if (!i32x8_bits(to_plane < known))
+    if (!i32x8_bits(WHERE(to_plane, <, known)))
         return;
     F32x8 to_edges = known;
     I32x8 over_face = i32x8_all(-1);
     for (const Edge *edge = triangle->edges; edge < triangle->edges + 3; edge++) {
         Offsets offsets = offsets_from(samples, edge->from);
-        over_face &= dot(offsets, edge->inward) > 0;
+        over_face &= WHERE(dot(offsets, edge->inward), >, 0);
         F32x8 share = f32x8_clamp(dot(offsets, edge->along) * edge->inverse_square, 0, 1);
         F32x8 x = offsets.x - share * edge->along[0], y = offsets.y - share * edge->along[1];
         F32x8 z = offsets.z - share * edge->along[2];

@@ -7,7 +7,7 @@ ALWAYS_INLINE void blend_normals(const NormalTerms *block, const float weights[3
         normal[axis] = weights[0] * f32x8_load(block->terms[0][axis]) + weights[1] * f32x8_load(block->terms[1][axis]) +
                        weights[2] * f32x8_load(block->terms[2][axis]);
     F32x8 squared = normal[0] * normal[0] + normal[1] * normal[1] + normal[2] * normal[2];
-    I32x8 sound = squared > 1e-30f; // A vertex whose faces have no area, or cancel out, points up.
+    I32x8 sound = WHERE(squared, >, 1e-30f); // A vertex whose faces have no area, or cancel out, points up.
     F32x8 scale = 1 / f32x8_sqrt(squared);
     for (int axis = 0; axis < 3; axis++)
         normal[axis] = f32x8_select(sound, normal[axis] * scale, f32x8_all(axis == 1));

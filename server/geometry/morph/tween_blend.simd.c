@@ -69,7 +69,7 @@ ALWAYS_INLINE bool is_near_surface(const Block *depths, float level)
         most = f32x8_max(most, depths->edges[edge / 2][edge % 2]);
     }
     float slack = (float)M_SQRT1_2 * KNOT_SPACING + BAND;
-    return i32x8_bits((least < level + slack) & (most > level - slack)) != 0;
+    return i32x8_bits(WHERE(least, <, level + slack) & WHERE(most, >, level - slack)) != 0;
 }
 
 static void sample_block(const Tween *tween, int x, int y, int z)

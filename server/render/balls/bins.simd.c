@@ -13,13 +13,13 @@ ALWAYS_INLINE Span span_of(F32x8 side, F32x8 depth, F32x8 reach, F32x8 inverse, 
     float half = 0.5F * (float)pixels, slope = half * pixel;
     F32x8 spread = reach * f32x8_sqrt(side * side + depth * depth - reach * reach), middle = side * depth;
     // A ball that reaches the plane of the eye has no such tangents.
-    I32x8 ahead = depth > reach * 1.001F;
+    I32x8 ahead = WHERE(depth, >, reach * 1.001F);
     F32x8 low = f32x8_select(ahead, (middle - spread) * inverse + (half - 0.01F), f32x8_all(0));
     F32x8 high = f32x8_select(ahead, (middle + spread) * inverse + (half + 0.01F), f32x8_all((float)pixels));
     return (Span){
         f32x8_to_int(f32x8_clamp(low, 0, (float)pixels - 1) * (1.0F / TILE_SIDE)),
         f32x8_to_int(f32x8_clamp(high, 0, (float)pixels - 1) * (1.0F / TILE_SIDE)),
-        f32x8_abs(side) - depth * slope < reach * sqrtf(1 + slope * slope),
+        WHERE(f32x8_abs(side) - depth * slope, <, reach * sqrtf(1 + slope * slope)),
     };
 }
 
@@ -40,7 +40,7 @@ float SIMD(bins_project)(const Balls *balls, size_t first, size_t count, const P
     const Particles *particles = &balls->particles;
     double field_at_eye = 0;
     for (size_t i = 0; i < count; i += LANES) {
-        I32x8 present = LANE_INDICES < (int32_t)(count - i), at = LANE_INDICES;
+        I32x8 present = WHERE(LANE_INDICES, <, (int32_t)(count - i)), at = LANE_INDICES;
         const float *positions = particles->positions + 3 * (first + i);
         const float *radii = particles->radii ? particles->radii + first + i : NULL;
         float last_positions[3 * LANES], last_radii[LANES];
@@ -59,7 +59,7 @@ float SIMD(bins_project)(const Balls *balls, size_t first, size_t count, const P
             span_of(along(projection.axes[0], x, y, z), depth, reach, inverse, projection.pixel, projection.width);
         Span rows =
             span_of(-along(projection.axes[1], x, y, z), depth, reach, inverse, projection.pixel, projection.height);
-        I32x8 seen = columns.seen & rows.seen & (depth > -reach) & (reach > distance * SMALLEST_REACH);
+        I32x8 seen = columns.seen & rows.seen & WHERE(depth, >, -reach) & WHERE(reach, >, distance * SMALLEST_REACH);
         F32x8 front = f32x8_max(distance * (1 - 4e-7F) - reach, f32x8_all(0));
         i32x8_store(out->first_column + i, columns.first);
         i32x8_store(out->last_column + i, columns.last | ~seen);
@@ -67,7 +67,7 @@ float SIMD(bins_project)(const Balls *balls, size_t first, size_t count, const P
         i32x8_store(out->last_row + i, rows.last);
         i32x8_store(out->front + i, (I32x8)front >> ENTRY_FRONT_DROPPED_BITS);
 
-        for (unsigned around = i32x8_bits(present & (distance < reach)); around; around &= around - 1) {
+        for (unsigned around = i32x8_bits(present & WHERE(distance, <, reach)); around; around &= around - 1) {
             int lane = __builtin_ctz(around);
             field_at_eye += balls_strength(balls, first + i + (size_t)lane) *
                             balls_falloff(distance[lane] / reach[lane], balls->falloff);

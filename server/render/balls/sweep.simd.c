@@ -39,9 +39,10 @@ ALWAYS_INLINE uint64_t reach_tiles(Sweep *sweep, const Ball *ball, uint64_t tile
         F32x8 peak = f32x8_clamp(wider * wider - (x * x + y * y + z * z), 0, 1);
         F32x8 most = peak * peak * (sweep->cast->cubic ? peak : f32x8_all(1)) * MAX(ball->strength, 0);
         F32x8 ceiling = f32x8_load(sweep->ceilings + tile), clear = f32x8_load(sweep->clear_until + tile);
-        f32x8_store(sweep->clear_until + tile, f32x8_select(ceiling > threshold, clear, f32x8_all(ball->front)));
+        f32x8_store(sweep->clear_until + tile,
+                    f32x8_select(WHERE(ceiling, >, threshold), clear, f32x8_all(ball->front)));
         f32x8_store(sweep->ceilings + tile, ceiling + most);
-        reached |= (uint64_t)i32x8_bits(peak > 0) << tile;
+        reached |= (uint64_t)i32x8_bits(WHERE(peak, >, 0)) << tile;
     }
     return tiles & reached;
 }
@@ -51,7 +52,7 @@ static uint64_t tiles_past_threshold(const Sweep *sweep)
 {
     uint64_t tiles = 0;
     for (int tile = 0; tile < BIN_TILE_COUNT; tile += LANES)
-        tiles |= (uint64_t)i32x8_bits(f32x8_load(sweep->ceilings + tile) > sweep->cast->threshold) << tile;
+        tiles |= (uint64_t)i32x8_bits(WHERE(f32x8_load(sweep->ceilings + tile), >, sweep->cast->threshold)) << tile;
     return tiles;
 }
 

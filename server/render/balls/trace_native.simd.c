@@ -55,7 +55,7 @@ ALWAYS_INLINE Real3 aim(const Sweep *sweep, int tile, uint32_t first)
     typedef RayCode Codes __attribute__((vector_size(LANES * sizeof(RayCode))));
     Codes stored;
     memcpy(&stored, sweep->rays + sweep->first_ray[tile] + first, sizeof stored);
-    I32x8 present = LANE_INDICES < (int32_t)(sweep->ray_count[tile] - first);
+    I32x8 present = WHERE(LANE_INDICES, <, (int32_t)(sweep->ray_count[tile] - first));
     I32x8 codes = i32x8_select(present, __builtin_convertvector(stored, I32x8), i32x8_all(stored[0]));
     Real column = real_fused(f32x8_from_int(codes & 0xFF), real(1 / 16.0F), real((float)sweep_tile_x(sweep, tile)));
     Real row = real_fused(f32x8_from_int(codes >> 8), real(1 / 16.0F), real((float)sweep_tile_y(sweep, tile)));
@@ -134,8 +134,8 @@ ALWAYS_INLINE int cross_balls(List list, const Workspace *workspace, size_t coun
         out->chord = chord;
         f32x8_store(&out->ball.x, f32x8_load(&ball->x));
         most = add_falloff(list, most, (Ball){.strength = MAX(ball->strength, 0)}, chord, real(0));
-        bool met = mask_any(chord.peak > 0);
-        faint += met & !mask_any(most > list.threshold);
+        bool met = mask_any(WHERE(chord.peak, >, 0));
+        faint += met & !mask_any(WHERE(most, >, list.threshold));
         out += met;
     }
     packet->end = (int)(out - workspace->crossings);
