@@ -89,6 +89,13 @@ def terrain(bench):
         bench.faster(f"The same on {bench.threads} threads", ours, "one thread", alone, at_least=scaling)
 
 
+def without_avx2(bench):
+    with bench.daemon(env={"ISOFORGE_SIMD": "baseline"}) as daemon:
+        peer = FlyingEdges(terrain_grid(daemon, 256), 0.5)
+        ours, theirs = medians(mesh_ms(daemon, "terrain", **BENCHMARK_TERRAIN), peer.measure)
+        bench.faster("Benchmark terrain from nothing, without AVX2", ours, "flying edges alone", theirs)
+
+
 def wide_terrain(bench):
     wide = {**BENCHMARK_TERRAIN, "size": [1024, 256, 1024]}
     with bench.daemon() as daemon, bench.daemon(threads=1) as single:
@@ -107,5 +114,5 @@ def wide_terrain(bench):
 
 def run(bench):
     bench.section("Meshing")
-    for part in (volumes, scan, terrain, wide_terrain):
+    for part in (volumes, scan, terrain, without_avx2, wide_terrain):
         part(bench)

@@ -91,6 +91,10 @@ def against_ourselves(bench, daemon):
     )
     bench.within("A whole PNG request, 10,000 balls", request, "its render", render, 1.7)
     bench.within("10,000 balls at the default 4 samples", smooth, "1 sample", render)
+    with bench.daemon("--renderer", "cpu", env={"ISOFORGE_SIMD": "baseline"}) as baseline:
+        renders = [partial(stage, each, "render", "jpg", upload_fountain(each, 10_000)) for each in (baseline, daemon)]
+        narrow, wide = medians(*renders)
+    bench.within("10,000 balls without AVX2", narrow, "with it", wide)
 
 
 def against_openvdb(bench, daemon):
