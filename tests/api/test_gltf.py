@@ -163,3 +163,12 @@ def test_a_far_node_keeps_its_place_to_the_millimetre(read, as_matrix):
     matrix = [2, 0, 0, 0, 0, 2, 0, 0, 0, 0, 2, 0, *place, 1]
     square.node |= {"matrix": matrix} if as_matrix else {"translation": place, "scale": [2] * 3}
     assert read(square).positions == pytest.approx(2 * SQUARE + np.array(place), abs=1e-3, rel=0)
+
+
+@pytest.mark.parametrize("more", [{"translation": [20_000_001, 0, 0]}, {"weights": [0]}])
+def test_integer_positions_are_read_under_a_far_or_weighted_node(read, more):
+    square, rows = Square(), np.pad(SQUARE, [(0, 0), (0, 1)]).astype("<i2")
+    square.attributes["POSITION"] = square.accessor(rows, view={"byteStride": 8})
+    square.primitive["targets"] = [{"POSITION": 0}]
+    square.node |= more
+    assert np.array_equal(read(square).positions - more.get("translation", 0), SQUARE)

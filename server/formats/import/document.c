@@ -19,11 +19,20 @@ static Bytes bytes_after(Bytes bytes, size_t count)
 
 static bool index_array(const cJSON *root, const char *key, Index *out)
 {
-    out->array = member(root, key);
+    free(out->items);
+    *out = (Index){.array = member(root, key)};
     out->items = calloc((size_t)cJSON_GetArraySize(out->array) + 1, sizeof(cJSON *));
     for (cJSON *item = first_in(root, key); out->items && item; item = item->next)
         out->items[out->count++] = item;
     return out->items;
+}
+
+bool document_index(Document *document)
+{
+    const cJSON *root = document->root;
+    return index_array(root, "nodes", &document->nodes) && index_array(root, "meshes", &document->meshes) &&
+           index_array(root, "accessors", &document->accessors) && index_array(root, "bufferViews", &document->views) &&
+           index_array(root, "buffers", &document->buffers);
 }
 
 bool document_read(Bytes file, Document *out)
@@ -37,10 +46,8 @@ bool document_read(Bytes file, Document *out)
         file.size = MIN(size, file.size);
     }
     errno = 0;
-    const cJSON *root = out->root = cJSON_ParseWithLength((const char *)file.data, file.size);
-    return (root || errno != ENOMEM) && index_array(root, "nodes", &out->nodes) &&
-           index_array(root, "meshes", &out->meshes) && index_array(root, "accessors", &out->accessors) &&
-           index_array(root, "bufferViews", &out->views) && index_array(root, "buffers", &out->buffers);
+    out->root = cJSON_ParseWithLength((const char *)file.data, file.size);
+    return (out->root || errno != ENOMEM) && document_index(out);
 }
 
 Bytes document_write(const Document *document)

@@ -11,7 +11,7 @@ enum { GLTF_BYTE = 5120, GLTF_UNSIGNED_BYTE, GLTF_SHORT, GLTF_UNSIGNED_SHORT, GL
 typedef struct Index {
     cJSON *array, **items;
     size_t count;
-    size_t added; // These come after the first `count`, and cannot be looked up.
+    size_t added; // These come after the first `count`, and cannot be looked up until document_index().
 } Index;
 
 typedef struct Document {
@@ -22,6 +22,9 @@ typedef struct Document {
 
 // Fails only for lack of memory. What is not JSON gives an empty document. The caller frees it, after a failure too.
 MUST_USE bool document_read(Bytes file, Document *out);
+
+// Takes in the items that were added. Fails only for lack of memory.
+MUST_USE bool document_index(Document *document);
 
 // A file of the same form as was read, for the caller to free(); `data` is NULL on failure.
 Bytes document_write(const Document *document);

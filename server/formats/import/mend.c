@@ -200,7 +200,7 @@ bool mend_document(Document *document)
         mend_buffer(document->buffers.items[i]);
     for (size_t i = 0; i < document->accessors.count; i++)
         mend_accessor(document, document->accessors.items[i]);
-    return errno != ENOMEM;
+    return errno != ENOMEM && document_index(document);
 }
 
 // Assimp's targets hold the base plus the change. A position that they would spoil stays as it is.
