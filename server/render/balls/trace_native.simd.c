@@ -190,6 +190,7 @@ ALWAYS_INLINE bool trace_packets(List list, const Sweep *sweep, int tile, uint32
     if (!search_packets(list, &walking, sweep->limit, err))
         return false;
 
+    // Two loops, as each is a chain short enough for the processor to overlap with the next packet's.
     for (Packet *packet = packets; packet < packets + count; packet++) {
         if (mask_any(packet->search.found))
             surface_keep(packet, refine_hits(list, packet->direction, search_of(packet)));

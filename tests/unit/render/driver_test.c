@@ -7,6 +7,7 @@
 #include "render/renderer.h"
 #include "tests/unit/support/ball_oracle.h"
 #include "tests/unit/support/check.h"
+#include "tests/unit/support/with_renderer.h"
 
 enum { LEAST_SIDE = 1024, LEAST_TEXELS = 65536, TEXEL_BYTES = 16 };
 
@@ -151,18 +152,6 @@ TEST(pictures_keep_within_the_least_limits)
     assert_in_range(modest.longest_side, 1, LEAST_SIDE);
 }
 
-static int start(__attribute__((unused)) void **state)
-{
-    assert_succeeds(renderer_start(RENDERER_EGL, &err));
-    return 0;
-}
-
-static int stop(__attribute__((unused)) void **state)
-{
-    renderer_stop();
-    return 0;
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -171,5 +160,5 @@ int main(void)
         cmocka_unit_test(a_loss_or_a_lack_of_memory_behind_another_error_costs_the_context),
         cmocka_unit_test(pictures_keep_within_the_least_limits),
     };
-    return cmocka_run_group_tests(tests, start, stop);
+    return cmocka_run_group_tests(tests, start_renderer, stop_renderer);
 }

@@ -6,6 +6,7 @@
 #include "render/look_json.h"
 #include "render/renderer.h"
 #include "tests/unit/support/check.h"
+#include "tests/unit/support/with_renderer.h"
 
 enum { WIDTH = 160, HEIGHT = 120, PIXELS = WIDTH * HEIGHT };
 
@@ -261,18 +262,6 @@ TEST(a_look_read_back_from_json_draws_the_same)
     mesh_free(&mesh);
 }
 
-static int start(__attribute__((unused)) void **state)
-{
-    assert_succeeds(renderer_start(RENDERER_EGL, &err));
-    return 0;
-}
-
-static int stop(__attribute__((unused)) void **state)
-{
-    renderer_stop();
-    return 0;
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -287,5 +276,5 @@ int main(void)
         cmocka_unit_test(the_shaders_compile_for_webgl),
         cmocka_unit_test(a_look_read_back_from_json_draws_the_same),
     };
-    return cmocka_run_group_tests(tests, start, stop);
+    return cmocka_run_group_tests(tests, start_renderer, stop_renderer);
 }

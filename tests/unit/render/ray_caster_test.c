@@ -7,6 +7,7 @@
 #include "render/renderer.h"
 #include "tests/unit/support/ball_oracle.h"
 #include "tests/unit/support/check.h"
+#include "tests/unit/support/with_renderer.h"
 
 typedef enum Tracer { NATIVE, NATIVE_BASELINE, FRAGMENT, COMPUTE, TRACER_COUNT } Tracer;
 
@@ -257,9 +258,6 @@ TEST(each_failed_allocation_is_reported)
 
 int main(void)
 {
-    Error err;
-    if (!renderer_start(RENDERER_EGL, &err))
-        fail_msg("%s", err.detail);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(fountains_of_every_size_agree),
         cmocka_unit_test(radii_of_1_to_20_agree),
@@ -274,7 +272,5 @@ int main(void)
         cmocka_unit_test(alpha_is_coverage_at_every_sample_count),
         cmocka_unit_test(each_failed_allocation_is_reported),
     };
-    int failed = cmocka_run_group_tests(tests, NULL, NULL);
-    renderer_stop();
-    return failed;
+    return cmocka_run_group_tests(tests, start_renderer, stop_renderer);
 }
