@@ -1,5 +1,5 @@
 # `make` builds the programs into build/bin and installs nothing. See README.md for the other targets.
-# SANITIZE=address, thread or fuzzer builds with clang into a folder of its own.
+# SANITIZE=address, thread or fuzzer builds with clang, and with assertions, into a folder of its own.
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 ifeq ($(MAKELEVEL),0)
@@ -8,7 +8,7 @@ endif
 .SECONDARY:
 .DELETE_ON_ERROR:
 
-CFLAGS ?= -O3 -g1
+CFLAGS ?= -O3 -g1 -DNDEBUG
 BUILD := build$(if $(SANITIZE),/$(SANITIZE))
 PYTHON := /usr/bin/python3
 
@@ -27,7 +27,7 @@ CLI_PACKAGES := libcjson libcrypto libcurl
 libraries = $(shell pkg-config --libs $(1)) -lm
 
 # Contraction is off so that a mesh has the same bytes on processors with and without fused multiply-add.
-LANGUAGE := -std=c17 -D_GNU_SOURCE -Iserver -I. -ffp-contract=off -fno-math-errno -pthread -fopenmp \
+LANGUAGE := -std=c17 -D_GNU_SOURCE -Iserver/engine -Iserver/daemon -I. -ffp-contract=off -fno-math-errno -pthread -fopenmp \
 	-Wall -Wextra -Wshadow -Wstrict-prototypes -Wno-psabi \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags $(SERVER_PACKAGES)))
 COMPILE = $(CC) $(LANGUAGE) $(WERROR) $(CPPFLAGS) $(CFLAGS) -ffunction-sections -fdata-sections -MMD -MP
@@ -42,7 +42,8 @@ AVX2 := -mavx2 -mfma -mbmi -mbmi2 -mpopcnt
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1)) \
 	$(if $(X86),$(patsubst %.simd.c,$(BUILD)/obj/%.avx2.o,$(filter %.simd.c,$(1))))
 
-SERVER_SOURCES := $(filter-out %/main.c,$(wildcard server/*/*.c server/*/*/*.c))
+ENGINE_SOURCES := $(filter-out %/main.c,$(wildcard server/engine/*.c server/engine/*/*.c server/engine/*/*/*.c))
+SERVER_SOURCES := $(ENGINE_SOURCES) $(wildcard server/daemon/*/*.c)
 CLIENT_SOURCES := $(wildcard client/*.c)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*/*_test.c))
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*_fuzz.c))
@@ -64,10 +65,10 @@ $(BUILD)/obj/%.avx2.o: %.simd.c
 	@$(COMPILE) -DSIMD_LEVEL=avx2 $(AVX2) -c $< -o $@
 
 # Pictures need only agree within a tolerance, so there the compiler may fuse what it can, as a shader's does.
-$(call objects,$(addprefix server/render/balls/,trace_native.simd.c backdrop.simd.c)): LANGUAGE += -ffp-contract=fast
+$(call objects,$(addprefix server/engine/render/balls/,trace_native.simd.c backdrop.simd.c)): LANGUAGE += -ffp-contract=fast
 
 # The compiler's dependency files do not list what EMBED() pulls in.
-$(call objects,$(shell grep -rl --include='*.c' '^EMBED' server client)): $(wildcard shaders/* server/web/* server/api/*.json)
+$(call objects,$(shell grep -rl --include='*.c' '^EMBED' server client)): $(wildcard shaders/* server/daemon/web/* server/daemon/api/*.json)
 
 $(SERVER): $(call objects,$(SERVER_SOURCES))
 $(SUPPORT): $(call objects,$(wildcard tests/unit/support/*.c) $(CLIENT_SOURCES) \
@@ -76,13 +77,13 @@ $(SERVER) $(SUPPORT):
 	@rm -f $@
 	@$(AR) qcsT $@ $^
 
-$(BUILD)/bin/isoforged: $(call objects,server/main.c $(SERVER_SOURCES))
+$(BUILD)/bin/isoforged: $(call objects,server/daemon/main.c $(SERVER_SOURCES))
 $(BUILD)/bin/isoforged: LIBRARIES = $(OPENMP) $(call libraries,$(SERVER_PACKAGES))
 $(BUILD)/bin/isoforge: $(call objects,$(wildcard client/cli/*.c) $(CLIENT_SOURCES)) $(SERVER)
 $(BUILD)/bin/isoforge: LIBRARIES = $(call libraries,$(CLI_PACKAGES))
 $(BUILD)/bin/isoforge-view: $(call objects,$(wildcard client/view/*.c) $(CLIENT_SOURCES)) $(SERVER)
 $(BUILD)/bin/isoforge-view: LIBRARIES = $(call libraries,$(VIEWER_PACKAGES))
-$(BUILD)/bin/isoforge-import: $(call objects,server/formats/import/main.c) $(SERVER)
+$(BUILD)/bin/isoforge-import: $(call objects,server/engine/formats/import/main.c) $(SERVER)
 $(BUILD)/bin/isoforge-import: LIBRARIES = $(call libraries,assimp libcjson libcrypto)
 $(PROGRAMS):
 	@mkdir -p $(@D)

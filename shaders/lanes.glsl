@@ -1,4 +1,4 @@
-// The lane dialect: code that compiles both as GLSL and, after server/render/lanes.h, as eight-lane C.
+// The lane dialect: code that compiles both as GLSL and, after server/engine/render/lanes.h, as eight-lane C.
 //
 // A Real is one number per ray and a Mask one truth value per ray. Reals take + - * / with each other and with
 // floats; everything else goes through the names below. Write literals with an `f`, and start functions with

@@ -1,7 +1,7 @@
 # `make install` and `make uninstall`, which honour PREFIX and DESTDIR, and `make deb`.
 
 PREFIX ?= /usr/local
-VERSION := $(shell sed -n 's/.*ISOFORGE_VERSION "\(.*\)"/\1/p' server/base/version.h)
+VERSION := $(shell sed -n 's/.*ISOFORGE_VERSION "\(.*\)"/\1/p' server/engine/base/version.h)
 COMMANDS := isoforged isoforge isoforge-view
 MANUALS := $(COMMANDS:%=$(BUILD)/man/%.1)
 ROOT = $(DESTDIR)$(PREFIX)

@@ -42,7 +42,7 @@ def model_files(positions, triangles):
 
 def build_loader(folder):
     library = (BIN.parent / "libserver.a").relative_to(ROOT)
-    command = ["cc", "-O2", "-D_GNU_SOURCE", "-Iserver", "tests/bench/load_mesh.c", library, "-fopenmp"]
+    command = ["cc", "-O2", "-D_GNU_SOURCE", "-Iserver/engine", "tests/bench/load_mesh.c", library, "-fopenmp"]
     subprocess.run([*command, "-lassimp", "-lisal", "-lm", "-o", folder / "load_mesh"], cwd=ROOT, check=True)
     return folder / "load_mesh"
 

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "base/compute.h"
-#include "geometry/field_mesh.h"
+#include "geometry/field/field_mesh.h"
 #include "kinds/terrain_field.h"
 #include "tests/unit/support/mesh_checks.h"
 

@@ -4,27 +4,6 @@
 
 #include "kinds/scene.h"
 #include "params/problem.h"
-#include "store/store.h"
-#include "tests/unit/support/scratch.h"
-
-static Scratch folder;
-static Store *store;
-
-static void remove_store(void)
-{
-    store_close(store);
-    scratch_remove(&folder);
-}
-
-static Store *empty_store(void)
-{
-    if (!store) {
-        folder = scratch_create();
-        store = store_open(&(StoreOptions){.data = folder.path}, &(Error){0});
-        atexit(remove_store);
-    }
-    return store;
-}
 
 static cJSON *from_query(const Kind *kind, Bytes text, Error *err)
 {
@@ -62,9 +41,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     Bytes text = {data + 1, size - 1};
     Error err;
     cJSON *params = text.data[0] == '{' ? json_parse(text, &err) : from_query(kind, text, &err);
-    Scene *scene = params ? scene_open(kind, params, empty_store(), &err) : NULL;
+    Scene *scene = params ? scene_open(kind, params, (AssetSource){0}, &err) : NULL;
     bool opened = scene && scene_count_frames(scene, true, &err);
-    if (opened && scene_estimate_bytes(scene, formats, 1) == 0)
+    if (opened && scene_estimate_memory(scene, scene_request(scene, 0), formats, 1).frame == 0)
         abort();
     check_round_trip(opened ? scene_params(scene) : problem_json(&err));
     scene_close(scene);

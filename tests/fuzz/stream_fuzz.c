@@ -11,19 +11,6 @@
 #define TIME_LIMIT 0.05
 enum { TURNS_PER_LINE = 2 };
 
-// These two stand in for a store with nothing in it.
-bool assets_describe(Store *store, const char *id, AssetSummary *out, Error *err)
-{
-    (void)store, (void)out;
-    return error_set(err, ERROR_NOT_FOUND, "there is no asset %s", id);
-}
-
-CacheEntry *assets_load(Store *store, const char *id, Error *err)
-{
-    (void)store, (void)id, (void)err;
-    abort();
-}
-
 static void check_letter(const Letter *letter)
 {
     Error err;
@@ -59,7 +46,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     Mailbox mailbox;
     ChunkCache cache;
     mailbox_init(&mailbox);
-    Session *session = chunk_cache_init(&cache, MIB, &err) ? session_create(&mailbox, NULL, &cache, &err) : NULL;
+    Session *session =
+        chunk_cache_init(&cache, MIB, &err) ? session_create(&mailbox, (AssetSource){0}, &cache, &err) : NULL;
     if (!session)
         abort();
     session_task(session)->deadline = clock_now() + TIME_LIMIT;

@@ -102,17 +102,24 @@ TEST(buffers_and_arenas_keep_their_content_as_they_grow)
     assert_survives_each_failed_allocation(grow_things, NULL);
 }
 
+static bool copy_number(void *number, void **value, size_t *bytes, Error *err)
+{
+    *bytes = 10 * KIB;
+    return (*value = mem_copy(number, 1, sizeof(int), err)) != NULL;
+}
+
+static const CacheType number_type = {copy_number, mem_free};
+
 static CacheEntry *store_number(Cache *cache, uint8_t key, int number)
 {
     CacheEntry *entry;
-    assert_succeeds(
-        entry = cache_store(cache, (Bytes){&key, 1}, mem_copy(&number, 1, sizeof number, &err), 10 * KIB, &err));
+    assert_succeeds(entry = cache_get(cache, &number_type, BYTES_OF(key), &number, &err));
     return entry;
 }
 
 static bool holds(Cache *cache, uint8_t key)
 {
-    CacheEntry *entry = cache_find(cache, (Bytes){&key, 1});
+    CacheEntry *entry = cache_find(cache, &number_type, BYTES_OF(key));
     cache_release(entry);
     return entry != NULL;
 }
@@ -121,7 +128,7 @@ TEST(a_cache_evicts_the_least_recently_used_but_nothing_held)
 {
     size_t before = mem_in_use();
     Cache *cache;
-    assert_succeeds(cache = cache_create(35 * KIB, mem_free, &err));
+    assert_succeeds(cache = cache_create(35 * KIB, &err));
     CacheEntry *held = store_number(cache, 1, 100);
     cache_release(store_number(cache, 2, 200));
     cache_release(store_number(cache, 3, 300));

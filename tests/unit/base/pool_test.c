@@ -7,7 +7,7 @@
 #include "tests/unit/support/check.h"
 
 typedef struct Chore {
-    Errand errand;
+    WorkItem item;
     sem_t started, *gate;
     double pause; // Between turns.
     int turns, ends;
@@ -30,14 +30,13 @@ static void end_chore(void *context)
 
 static void start_chore(Pool *pool, Chore *chore, sem_t *gate, double pause)
 {
-    *chore =
-        (Chore){.errand = {.turn = run_chore, .finish = end_chore, .context = chore}, .gate = gate, .pause = pause};
+    *chore = (Chore){.item = {.turn = run_chore, .finish = end_chore, .context = chore}, .gate = gate, .pause = pause};
     sem_init(&chore->started, 0, 0);
-    pool_wake(pool, &chore->errand);
+    pool_wake(pool, &chore->item);
     sem_wait(&chore->started);
 }
 
-TEST(stuck_errands_hold_up_no_other_and_lose_no_wake)
+TEST(stuck_work_items_hold_up_no_other_and_lose_no_wake)
 {
     Pool *pool;
     assert_succeeds(pool = pool_create(32, &err));
@@ -53,15 +52,15 @@ TEST(stuck_errands_hold_up_no_other_and_lose_no_wake)
         sem_wait(&timed.started);
     assert_true(clock_now() - start >= 0.015);
 
-    pool_wake(pool, &stuck[0].errand);
-    pool_wake(pool, &stuck[0].errand);
+    pool_wake(pool, &stuck[0].item);
+    pool_wake(pool, &stuck[0].item);
     for (size_t i = 1; i < COUNT_OF(stuck); i++)
-        pool_finish(pool, &stuck[i].errand);
+        pool_finish(pool, &stuck[i].item);
     for (size_t i = 0; i <= COUNT_OF(stuck); i++)
         sem_post(&gate);
     sem_wait(&stuck[0].started);
-    pool_finish(pool, &stuck[0].errand);
-    pool_finish(pool, &timed.errand);
+    pool_finish(pool, &stuck[0].item);
+    pool_finish(pool, &timed.item);
     pool_destroy(pool);
 
     for (size_t i = 0; i < COUNT_OF(stuck); i++) {
@@ -72,7 +71,7 @@ TEST(stuck_errands_hold_up_no_other_and_lose_no_wake)
 }
 
 typedef struct Countdown {
-    Errand errand;
+    WorkItem item;
     Pool *pool;
     int turns_left;
 } Countdown;
@@ -81,11 +80,11 @@ static double count_down(void *context)
 {
     Countdown *countdown = context;
     if (--countdown->turns_left == 0)
-        pool_finish(countdown->pool, &countdown->errand);
+        pool_finish(countdown->pool, &countdown->item);
     return 0;
 }
 
-TEST(an_errand_may_finish_and_free_itself)
+TEST(a_work_item_may_finish_and_free_itself)
 {
     size_t before = mem_in_use();
     Pool *pool;
@@ -94,7 +93,7 @@ TEST(an_errand_may_finish_and_free_itself)
         Countdown *countdown;
         assert_succeeds(countdown = mem_alloc(1, sizeof *countdown, &err));
         *countdown = (Countdown){{.turn = count_down, .finish = mem_free, .context = countdown}, pool, i % 4};
-        (countdown->turns_left ? pool_wake : pool_finish)(pool, &countdown->errand);
+        (countdown->turns_left ? pool_wake : pool_finish)(pool, &countdown->item);
     }
     pool_destroy(pool);
     assert_int_equal(mem_in_use(), before);
@@ -103,8 +102,8 @@ TEST(an_errand_may_finish_and_free_itself)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(stuck_errands_hold_up_no_other_and_lose_no_wake),
-        cmocka_unit_test(an_errand_may_finish_and_free_itself),
+        cmocka_unit_test(stuck_work_items_hold_up_no_other_and_lose_no_wake),
+        cmocka_unit_test(a_work_item_may_finish_and_free_itself),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -261,7 +261,7 @@ TEST(a_point_is_split_only_where_its_normals_or_uvs_really_differ)
     assert_int_equal(mesh.split_count, 1);
     assert_int_equal(mesh.split_from[0], 1);
     assert_memory_equal(mesh.indices, ((uint32_t[]){0, 1, 2, 2, 4, 3}), 24);
-    assert_memory_equal(&mesh.uvs[8], ((float[]){1, 0.5f}), 8);
+    assert_memory_equal(&mesh_uvs(&mesh)[8], ((float[]){1, 0.5f}), 8);
     mesh_free(&mesh);
 }
 
@@ -271,7 +271,7 @@ TEST(a_spoilt_normal_gives_way_to_the_faces_own)
     assert_memory_equal(mesh.normals, ((float[]){1, 0, 0, 0, 0, 1, 0, 0, 1}), 36);
     mesh_free(&mesh);
     mesh = mesh_from("", bytes_of(TRIANGLE "vn 1 0 0\nvt 0 0\nf 1 2 3\n"));
-    assert_true(!mesh.normals && !mesh.uvs);
+    assert_true(!mesh.normals && !mesh_uvs(&mesh));
     mesh_free(&mesh);
 }
 
@@ -285,7 +285,7 @@ TEST(the_hub_of_a_fan_has_a_vertex_for_each_of_its_uvs)
     Mesh mesh = mesh_from("", buffer_bytes(&file));
     assert_int_equal(mesh.split_count, UVS - 1);
     for (int uv = 1; uv <= UVS; uv++)
-        assert_true(mesh.uvs[2 * mesh.indices[9 * uv - 3]] == (float)MAX(uv - 20, 1));
+        assert_true(mesh_uvs(&mesh)[2 * mesh.indices[9 * uv - 3]] == (float)MAX(uv - 20, 1));
     mesh_free(&mesh);
     buffer_free(&file);
 }
@@ -296,7 +296,7 @@ TEST(obj_colours_may_be_fractions_or_bytes)
                                  "v 0 0 0 255 51 0 1\rv 1 0 0\rv 0 1 0\rf 1 2 3"};
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         Mesh mesh = mesh_from("", bytes_of(files[i]));
-        assert_memory_equal(mesh.colors, ((Color[]){{255, 51, 0, 255}, {255, 255, 255, 255}}), 8);
+        assert_memory_equal(mesh_colors(&mesh), ((Color[]){{255, 51, 0, 255}, {255, 255, 255, 255}}), 8);
         mesh_free(&mesh);
     }
 }

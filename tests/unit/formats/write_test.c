@@ -34,8 +34,8 @@ static Mesh random_mesh(Random *random, uint32_t vertex_count)
     Mesh mesh = {.vertex_count = vertex_count, .triangle_count = vertex_count - 2};
     mesh.positions = random_floats(random, 3 * vertex_count, 100);
     mesh.normals = random_floats(random, 3 * vertex_count, 1);
-    mesh.uvs = random_floats(random, 2 * vertex_count, 1);
-    mesh.colors = random_colors(random, vertex_count, true);
+    mesh_set_attribute(&mesh, &attribute_uv, random_floats(random, 2 * vertex_count, 1));
+    mesh_set_attribute(&mesh, &attribute_color, random_colors(random, vertex_count, true));
     assert_succeeds(mesh.indices = mem_alloc(mesh.triangle_count, 3 * sizeof(uint32_t), &err));
     for (size_t i = 0; i < vertex_count; i++)
         vec3_store(&mesh.normals[3 * i], vec3_normalize(vec3_load(&mesh.normals[3 * i])));
@@ -97,8 +97,8 @@ TEST(meshes_come_back_exactly)
         assert_memory_equal(back.mesh.positions, mesh->positions, mem_size(mesh->positions));
         assert_memory_equal(back.mesh.indices, mesh->indices, mem_size(mesh->indices));
         if (strcmp(*name, "stl") != 0) {
-            assert_memory_equal(back.mesh.uvs, mesh->uvs, mem_size(mesh->uvs));
-            assert_memory_equal(back.mesh.colors, mesh->colors, mem_size(mesh->colors));
+            assert_memory_equal(mesh_uvs(&back.mesh), mesh_uvs(mesh), mem_size(mesh_uvs(mesh)));
+            assert_memory_equal(mesh_colors(&back.mesh), mesh_colors(mesh), mem_size(mesh_colors(mesh)));
             for (size_t i = 0; i < 3 * mesh->vertex_count; i++)
                 assert_float_equal(back.mesh.normals[i], mesh->normals[i], 2e-5);
         }
@@ -137,7 +137,7 @@ TEST(split_vertices_are_written_as_their_points_with_their_seams)
         for (int corner = 0; corner < 12; corner++) {
             uint32_t was = source.mesh.indices[corner], is = back.mesh.indices[corner];
             assert_int_equal(mesh_point_of(&back.mesh, is), mesh_point_of(&source.mesh, was));
-            assert_memory_equal(&back.mesh.uvs[2 * is], &source.mesh.uvs[2 * was], 2 * sizeof(float));
+            assert_memory_equal(&mesh_uvs(&back.mesh)[2 * is], &mesh_uvs(&source.mesh)[2 * was], 2 * sizeof(float));
         }
         asset_free(&back);
     }

@@ -2,7 +2,7 @@
 
 #include "base/compute.h"
 #include "geometry/balls/spacing.h"
-#include "geometry/march.h"
+#include "geometry/mesher/march.h"
 #include "tests/unit/support/ball_oracle.h"
 #include "tests/unit/support/check.h"
 #include "tests/unit/support/mesh_checks.h"
@@ -34,7 +34,7 @@ TEST(a_lone_ball_is_a_sphere_of_its_radius)
         Vec3 outward = vec3_sub(vec3_load(mesh.positions + 3 * i), vec3_load(balls.particles.positions));
         assert_true(vec3_dot(vec3_normalize(outward), vec3_load(mesh.normals + 3 * i)) > 0.9995);
     }
-    assert_null(mesh.colors);
+    assert_null(mesh_colors(&mesh));
     mesh_free(&mesh);
     scatter_free(&balls);
 }
@@ -101,7 +101,7 @@ TEST(the_bytes_depend_on_neither_threads_nor_instruction_set)
         simd_use_avx2 = had_avx2 && team != 4;
         Mesh mesh = mesh_of(&balls, 0.06);
         assert_meshes_equal(&mesh, &expected);
-        assert_memory_equal(mesh.colors, expected.colors, mesh.vertex_count * sizeof(Color));
+        assert_memory_equal(mesh_colors(&mesh), mesh_colors(&expected), mesh.vertex_count * sizeof(Color));
         mesh_free(&mesh);
     }
     compute_set_threads(threads);
@@ -121,10 +121,10 @@ TEST(colours_blend_by_each_balls_share_of_the_field)
     for (size_t i = 0; i < mesh.vertex_count; i++) {
         Vec3 point = vec3_load(mesh.positions + 3 * i);
         double share = oracle_field(&left, point) / oracle_field(&balls, point);
-        assert_float_equal(mesh.colors[i].red, 255 * share, 1.5);
-        assert_float_equal(mesh.colors[i].green, 40 * (1 - share), 1.5);
-        assert_float_equal(mesh.colors[i].blue, 255 * (1 - share), 1.5);
-        assert_int_equal(mesh.colors[i].alpha, 255);
+        assert_float_equal(mesh_colors(&mesh)[i].red, 255 * share, 1.5);
+        assert_float_equal(mesh_colors(&mesh)[i].green, 40 * (1 - share), 1.5);
+        assert_float_equal(mesh_colors(&mesh)[i].blue, 255 * (1 - share), 1.5);
+        assert_int_equal(mesh_colors(&mesh)[i].alpha, 255);
     }
     mesh_free(&mesh);
 }

@@ -1,4 +1,4 @@
-#include "geometry/field_mesh.h"
+#include "geometry/field/field_mesh.h"
 
 #include "base/compute.h"
 #include "base/limits.h"

@@ -1,9 +1,9 @@
-#include "geometry/field_mesh.h"
+#include "geometry/field/field_mesh.h"
 
 #include "base/compute.h"
 #include "base/limits.h"
-#include "geometry/field_survey.h"
-#include "geometry/march.h"
+#include "geometry/field/field_survey.h"
+#include "geometry/mesher/march.h"
 #include "tests/unit/support/check.h"
 #include "tests/unit/support/mesh_checks.h"
 #include "tests/unit/support/random_field.h"

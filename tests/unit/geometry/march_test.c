@@ -1,4 +1,4 @@
-#include "geometry/march.h"
+#include "geometry/mesher/march.h"
 
 #include "base/compute.h"
 #include "base/hash.h"

@@ -186,8 +186,8 @@ static bool pair_and_blend(void *context, Error *err)
 TEST(each_failed_allocation_is_survived)
 {
     Mesh meshes[] = {built(SHAPE_CUBE), built(SHAPE_CUBE)};
-    assert_succeeds((meshes[0].uvs = mem_alloc_zeroed(16, sizeof(float), &err)) &&
-                    (meshes[0].colors = mem_alloc_zeroed(8, sizeof(Color), &err)));
+    mesh_set_attribute(&meshes[0], &attribute_uv, mem_alloc_zeroed(16, sizeof(float), &(Error){0}));
+    mesh_set_attribute(&meshes[0], &attribute_color, mem_alloc_zeroed(8, sizeof(Color), &(Error){0}));
     cut_the_other_way(&meshes[1], 4);
     assert_survives_each_failed_allocation(pair_and_blend, meshes);
     mesh_free(&meshes[0]);

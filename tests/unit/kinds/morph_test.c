@@ -9,8 +9,8 @@
 static Scene *prepare(const char *text, Error *err)
 {
     cJSON *params = json_parse((Bytes){(const uint8_t *)text, strlen(text)}, err);
-    Scene *scene = params ? scene_open(kind_find("morph", err), params, NULL, err) : NULL;
-    if (scene && scene_prepare(scene, &(Stats){0}, err))
+    Scene *scene = params ? scene_open(kind_find("morph", err), params, (AssetSource){0}, err) : NULL;
+    if (scene && scene_prepare(scene, true, &(Stats){0}, err))
         return scene;
     scene_close(scene);
     return NULL;
@@ -20,7 +20,8 @@ static bool make_a_frame(void *params, Error *err)
 {
     Frame frame = {0};
     Scene *scene = prepare(params, err);
-    bool done = scene && scene_frame(scene, 0.5, FRAME_MESH, NULL, &frame, &(Stats){0}, err);
+    bool done =
+        scene && scene_frame(scene, &(FrameRequest){.time = 0.5, .parts = FRAME_MESH}, &frame, &(Stats){0}, err);
     frame_free(&frame);
     scene_close(scene);
     return done;
@@ -31,7 +32,7 @@ static int make_cache(__attribute__((unused)) void **state)
 {
     Error err;
     cJSON *params = cJSON_Parse("{" CUBES "}");
-    Scene *scene = scene_open(kind_find("morph", &err), params, NULL, &err);
+    Scene *scene = scene_open(kind_find("morph", &err), params, (AssetSource){0}, &err);
     size_t budget = budget_total();
     budget_set_total(8);
     bool done = scene && scene->kind->prepare(scene, &err);
@@ -77,10 +78,9 @@ TEST(work_fits_its_estimate)
     for (size_t i = 0; i < COUNT_OF(requests); i++) {
         Scene *scene;
         assert_succeeds(scene = prepare(requests[i], &err));
-        size_t mesh_bytes, grid_bytes,
-            estimate = scene->kind->estimate_bytes(scene, FRAME_MESH, &mesh_bytes, &grid_bytes);
+        MemoryEstimate estimate = scene->kind->estimate_memory(scene, &(FrameRequest){.parts = FRAME_MESH});
         scene_close(scene);
-        mem_set_limit(mem_in_use() + estimate);
+        mem_set_limit(mem_in_use() + estimate.setup + estimate.frame);
         assert_succeeds(make_a_frame((char *)requests[i], &err));
         mem_set_limit(SIZE_MAX);
     }

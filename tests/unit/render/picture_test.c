@@ -152,9 +152,9 @@ TEST(multisampling_invents_no_colours)
     Mesh mesh = sheets(200, 1);
     View view = view_of(&mesh, STYLE_STUDIO);
     view.look.background = (ColorChoice){true, {0, 0, 0, 255}};
-    assert_succeeds((mesh.colors = mem_alloc(mesh.vertex_count, sizeof(Color), &err)));
+    assert_succeeds(mesh_add_attribute(&mesh, &attribute_color, &err));
     for (uint32_t vertex = 0; vertex < mesh.vertex_count; vertex++)
-        mesh.colors[vertex] = (Color){vertex % 2 * 100, 0, 0, 255};
+        mesh_colors(&mesh)[vertex] = (Color){vertex % 2 * 100, 0, 0, 255};
     Image striped = draw(&mesh, &view, picture_technique(4, true));
     view.look.color = (ColorChoice){true, {100, 0, 0, 255}};
     Image brightest = draw(&mesh, &view, picture_technique(4, true));

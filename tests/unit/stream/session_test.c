@@ -28,7 +28,7 @@ static void client_open(Client *client, const char *first_message)
 {
     mailbox_init(&client->mailbox);
     assert_succeeds(chunk_cache_init(&client->cache, 16 * MIB, &err) &&
-                    (client->session = session_create(&client->mailbox, NULL, &client->cache, &err)));
+                    (client->session = session_create(&client->mailbox, (AssetSource){0}, &client->cache, &err)));
     say(client, first_message);
 }
 

@@ -19,7 +19,7 @@ static bool all_between(const float *values, size_t count, double low, double hi
 static const char *mesh_fault(const Mesh *mesh)
 {
     if (!all_between(mesh->positions, 3 * (size_t)mesh->vertex_count, -INFINITY, INFINITY) ||
-        !all_between(mesh->uvs, 2 * (size_t)mesh->vertex_count, -INFINITY, INFINITY))
+        !all_between(mesh_uvs(mesh), 2 * (size_t)mesh->vertex_count, -INFINITY, INFINITY))
         return "a position or UV is not finite";
     for (size_t i = 0; i < 3 * (size_t)mesh->triangle_count; i++)
         if (mesh->indices[i] >= mesh->vertex_count)

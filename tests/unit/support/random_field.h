@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/hash.h"
-#include "geometry/field.h"
+#include "geometry/field/field.h"
 
 // A graph of every kind of node, with edits, whose features are about `size` cells across and lie around `middle`.
 Field random_field(Random *random, Vec3 middle, double size);

@@ -1,6 +1,6 @@
 #include "wire/lattice_codec.h"
 
-#include "geometry/field_mesh.h"
+#include "geometry/field/field_mesh.h"
 #include "tests/unit/support/check.h"
 #include "tests/unit/support/mesh_checks.h"
 #include "tests/unit/support/random_field.h"

@@ -9,7 +9,9 @@ static const Mesh square = {
     .positions = (float[]){0, 0, 0, 1, 0, 0, 1, 1, 0, 0, 1, 0},
     .normals = (float[]){0, 0, 1, 0, 0, 1, 0, 0, 1, 0, 0, 1},
     .indices = (uint32_t[]){0, 1, 2, 0, 2, 3},
-    .colors = (Color[]){{1, 2, 3, 4}, {5, 6, 7, 8}, {9, 10, 11, 12}, {13, 14, 15, 16}},
+    .attribute_count = 1,
+    .attributes = {{{"color", COMPONENT_UNORM8, 4},
+                    (Color[]){{1, 2, 3, 4}, {5, 6, 7, 8}, {9, 10, 11, 12}, {13, 14, 15, 16}}}},
     .origin = {{-1, 0, 0x1p40}},
 };
 
@@ -42,7 +44,7 @@ TEST(a_plain_mesh_reads_back)
     WireMessage read;
     assert_succeeds(wire_read(buffer_bytes(&message), &read, &err));
     assert_meshes_equal(&read.mesh, &square);
-    assert_memory_equal(read.mesh.colors, square.colors, 4 * sizeof(Color));
+    assert_memory_equal(mesh_colors(&read.mesh), mesh_colors(&square), 4 * sizeof(Color));
     assert_memory_equal(&read.mesh.origin, &square.origin, sizeof(Vec3));
     assert_int_equal(read.header.sequence, 0x01020304);
     assert_true(read.header.time == 2.0);

@@ -1,0 +1,378 @@
+#include "stream/session.h"
+
+#include <string.h>
+
+#include "base/budget.h"
+#include "base/clock.h"
+#include "stream/chunk_feed.h"
+#include "stream/frame_feed.h"
+
+// Seconds before work that found no memory is tried again.
+#define RETRY_DELAY 1.0
+
+// Seconds. Changes that are prepared sooner are shown even if newer ones wait, so that a dragged slider has an effect.
+#define SLOW_CHANGE 0.25
+
+enum { MOST_MERGED = 64 };
+
+// A run of `set` requests. Each is checked as it comes, but only the sum of them is prepared.
+typedef struct Changes {
+    Request requests[MOST_MERGED];
+    size_t count;
+    Scene *scene; // With all of them applied.
+} Changes;
+
+struct Session {
+    Mailbox *mailbox;
+    AssetSource assets;
+    ChunkCache *cache;
+    Task task;
+    Sender sender;
+    Wish wish;
+    Changes changes; // Between turns, those whose preparing was interrupted.
+    ChunkFeed chunks;
+    FrameFeed frames;
+    uint64_t failed_revision; // The wish that the feed failed to meet, and when to try again.
+    double retry_at;
+    bool broken; // A message was lost, so the client's picture of things is wrong.
+
+    pthread_mutex_t lock;      // For these two, and for canceling the task.
+    double interruptible_from; // The clock_now() from which a `set` cancels the task; INFINITY for never.
+    bool canceled;             // For good.
+};
+
+Session *session_create(Mailbox *mailbox, AssetSource assets, ChunkCache *cache, Error *err)
+{
+    Session *session = mem_alloc(1, sizeof *session, err);
+    if (session) {
+        *session = (Session){.mailbox = mailbox, .assets = assets, .cache = cache, .task.live = true};
+        pthread_mutex_init(&session->lock, NULL);
+        session->interruptible_from = INFINITY;
+        session->sender.tray = &mailbox->outgoing;
+        session->wish.answers = PARAM_UNSET;
+    }
+    return session;
+}
+
+static void unsubscribe(Session *session)
+{
+    chunk_feed_free(&session->chunks);
+    frame_feed_free(&session->frames);
+    show_hold(&session->wish.show, NULL);
+}
+
+static void changes_clear(Changes *changes)
+{
+    while (changes->count > 0)
+        request_free(&changes->requests[--changes->count]);
+    scene_close(changes->scene);
+    changes->scene = NULL;
+}
+
+void session_destroy(Session *session)
+{
+    if (!session)
+        return;
+    changes_clear(&session->changes);
+    unsubscribe(session);
+    pthread_mutex_destroy(&session->lock);
+    mem_free(session);
+}
+
+// A guess, which spares the caller's thread the parsing. A wrong one only costs time.
+static bool looks_like_set(const Letter *letter)
+{
+    static const char type[] = "\"set\"";
+    return !letter->refusal && memmem(letter_content(letter).data, letter_content(letter).size, type, strlen(type));
+}
+
+void session_post(Session *session, Letter *letter)
+{
+    pthread_mutex_lock(&session->lock);
+    if (clock_now() >= session->interruptible_from && looks_like_set(letter))
+        session->task.canceled = true;
+    tray_put(&session->mailbox->incoming, letter);
+    pthread_mutex_unlock(&session->lock);
+}
+
+void session_cancel(Session *session)
+{
+    pthread_mutex_lock(&session->lock);
+    session->task.canceled = session->canceled = true;
+    pthread_mutex_unlock(&session->lock);
+}
+
+// Returns whether there was an interruption, which it then forgets.
+static bool set_interruptible_from(Session *session, double time)
+{
+    pthread_mutex_lock(&session->lock);
+    session->interruptible_from = time;
+    bool interrupted = session->task.canceled && !session->canceled;
+    session->task.canceled = session->canceled;
+    pthread_mutex_unlock(&session->lock);
+    return interrupted;
+}
+
+Task *session_task(Session *session)
+{
+    return &session->task;
+}
+
+static void report(Session *session, int64_t id, const Error *problem)
+{
+    session->broken |= !send_problem(&session->sender, id, problem, &(Error){0});
+}
+
+// `type` is the reply that describes a new scene, or NULL if only the clock has changed.
+static void announce(Session *session, const char *type, int64_t id)
+{
+    Error err;
+    session->broken |= (type && !send_scene(&session->sender, type, id, session->wish.show->scene, &err)) ||
+                       !send_clock(&session->sender, &session->wish, &err);
+}
+
+// Set-up can take seconds, so it queues for the cores as batch work, behind other viewers' frames.
+// A world's is slight, and every edit waits for it.
+static Show *prepare(Session *session, Scene *scene, const Delivery *delivery, Error *err)
+{
+    session->task.live = scene && scene->kind->world;
+    session->task.computed = 0;
+    Show *show = scene ? show_create(scene, delivery, err) : NULL;
+    session->task.live = true;
+    return show;
+}
+
+static Playhead playhead_at(double time, double rate)
+{
+    return (Playhead){.time = time, .rate = rate, .since = clock_now()};
+}
+
+static void catch_up(Playhead *playhead)
+{
+    double now = clock_now();
+    playhead->time = playhead_time(playhead, now);
+    playhead->since = now;
+}
+
+static bool subscribe(Session *session, const Request *request, Error *err)
+{
+    const Kind *kind = kind_find(request->kind, err);
+    if (!kind)
+        return false;
+    cJSON *params = request->params ? cJSON_Duplicate(request->params, true) : cJSON_CreateObject();
+    Show *show = prepare(session, scene_open(kind, params, session->assets, err), &request->delivery, err);
+    if (!show)
+        return false;
+    unsubscribe(session);
+    session->wish = (Wish){
+        .show = show,
+        .delivery = request->delivery,
+        .playhead = playhead_at(show->scene->common.time, 1),
+        .camera = {vec3_all(NAN), vec3_all(NAN), vec3_all(NAN), NAN},
+        .revision = session->wish.revision,
+        .answers = session->wish.answers,
+    };
+    announce(session, "subscribed", request->id);
+    return true;
+}
+
+static bool move_camera(Wish *wish, const Request *request, Error *err)
+{
+    Wish moved = *wish;
+    moved.camera = camera_overlay(wish->camera, (Camera){request->eye, request->target, request->up, request->fov});
+    moved.width = request->width == PARAM_UNSET ? wish->width : (int)request->width;
+    moved.height = request->height == PARAM_UNSET ? wish->height : (int)request->height;
+    Camera camera = wish_view(&moved).camera;
+    if (wish->delivery.as == MEDIUM_IMAGE && !scene_check_camera(&camera, err))
+        return false;
+    *wish = moved;
+    return true;
+}
+
+static void set_clock(Session *session, const Request *request)
+{
+    Playhead *playhead = &session->wish.playhead;
+    catch_up(playhead);
+    if (!isnan(request->rate))
+        playhead->rate = request->rate;
+    if (!isnan(request->time))
+        *playhead = playhead_at(request->time, playhead->rate);
+    announce(session, NULL, request->id);
+}
+
+static Scene *open_changed(Session *session, const Scene *base, const Request *request, Error *err)
+{
+    cJSON *params = json_merge(base->given, request->params, err);
+    // The nulls are put back, so that their names are checked like any other.
+    for (const cJSON *change = request->params->child; params && change; change = change->next) {
+        if (cJSON_IsNull(change))
+            params = json_checked(json_with(params, change->string, cJSON_CreateNull()), err);
+    }
+    return scene_open(base->kind, params, session->assets, err);
+}
+
+// Takes over the scene, which is NULL if it could not be opened.
+static bool change_scene(Session *session, Scene *scene, int64_t id, Error *err)
+{
+    Wish *wish = &session->wish;
+    Show *show = prepare(session, scene, &wish->delivery, err);
+    if (!show)
+        return false;
+    const Scene *former = wish->show->scene;
+    Playhead *playhead = &wish->playhead;
+    catch_up(playhead);
+    playhead->drift = vec3_add_scaled(playhead->drift, vec3_sub(former->velocity, scene->velocity), playhead->time);
+    if (scene->common.time != former->common.time)
+        *playhead = playhead_at(scene->common.time, playhead->rate);
+    show_hold(&wish->show, NULL);
+    wish->show = show;
+    announce(session, "updated", id);
+    return true;
+}
+
+// Opens their sum again, as preparing takes the scene over.
+static bool reopen_changes(Session *session, Error *err)
+{
+    Changes *changes = &session->changes;
+    for (size_t i = 0; i < changes->count && (i == 0 || changes->scene); i++) {
+        Scene *former = changes->scene;
+        changes->scene = open_changed(session, former ? former : session->wish.show->scene, &changes->requests[i], err);
+        scene_close(former);
+    }
+    return changes->scene != NULL;
+}
+
+// A `set` that comes more than `patience` seconds into the work stops it, and the changes are then kept to be merged
+// with that one. If their sum cannot be prepared, it tries them one by one, so that only those at fault are refused.
+static void apply_changes(Session *session, double patience)
+{
+    Changes *changes = &session->changes;
+    if (changes->count == 0)
+        return;
+    Error err;
+    Request *end = changes->requests + changes->count;
+    set_interruptible_from(session, clock_now() + patience);
+    bool applied = change_scene(session, changes->scene, end[-1].id, &err);
+    changes->scene = NULL;
+    bool interrupted = set_interruptible_from(session, INFINITY);
+    if (!applied && interrupted && reopen_changes(session, &err))
+        return;
+    for (const Request *request = changes->requests; !applied && request < end; request++) {
+        if (changes->count == 1 ||
+            !change_scene(session, open_changed(session, session->wish.show->scene, request, &err), request->id, &err))
+            report(session, request->id, &err);
+    }
+    changes_clear(changes);
+}
+
+static bool add_change(Session *session, Request *request, Error *err)
+{
+    Changes *changes = &session->changes;
+    if (changes->count == MOST_MERGED)
+        apply_changes(session, INFINITY);
+    Scene *scene = open_changed(session, changes->scene ? changes->scene : session->wish.show->scene, request, err);
+    if (!scene)
+        return false;
+    scene_close(changes->scene);
+    changes->scene = scene;
+    changes->requests[changes->count++] = *request;
+    request->json = NULL;
+    return true;
+}
+
+static bool obey(Session *session, Request *request, Error *err)
+{
+    if (!session->wish.show && request->type != REQUEST_SUBSCRIBE && request->type != REQUEST_ACK)
+        return error_param(err, "type", "there is no subscription yet; send subscribe first");
+    switch (request->type) {
+    case REQUEST_SUBSCRIBE:
+        apply_changes(session, INFINITY);
+        return subscribe(session, request, err);
+    case REQUEST_VIEW:
+        return move_camera(&session->wish, request, err);
+    case REQUEST_SET:
+        return add_change(session, request, err);
+    case REQUEST_CLOCK:
+        apply_changes(session, INFINITY);
+        set_clock(session, request);
+        return true;
+    case REQUEST_ACK:
+        return sender_acknowledge(&session->sender, (uint32_t)request->sequence, err);
+    }
+    return true;
+}
+
+static void read_letter(Session *session, const Letter *letter)
+{
+    if (letter->refusal) {
+        report(session, PARAM_UNSET, letter->refusal);
+        return;
+    }
+    Request request = {.id = PARAM_UNSET};
+    size_t reserved = 0;
+    Error err;
+    if (!json_reserve(letter_content(letter), 0, &reserved, &err) ||
+        !request_read(letter_content(letter), &request, &err) || !obey(session, &request, &err)) {
+        report(session, request.id, &err);
+    } else if (request.type != REQUEST_ACK || request.id != PARAM_UNSET) {
+        session->wish.revision++;
+        session->wish.answers = request.id == PARAM_UNSET ? session->wish.answers : request.id;
+    }
+    request_free(&request);
+    budget_release(reserved);
+}
+
+// Takes at most a tray's worth, so that a client that never pauses still gets its commits.
+static void read_letters(Session *session)
+{
+    Mailbox *mailbox = session->mailbox;
+    // Changes are interrupted once at most, or a client that keeps sending would never see them.
+    double patience = session->changes.count > 0 ? INFINITY : SLOW_CHANGE;
+    size_t bytes = 0;
+    for (int i = 0; i < TRAY_LETTERS && bytes < 8 * TRAY_BYTES && !tray_is_full(&mailbox->outgoing); i++) {
+        Letter *letter = tray_take(&mailbox->incoming, NULL);
+        if (!letter)
+            break;
+        bytes += letter->bytes.size;
+        read_letter(session, letter);
+        letter_free(letter);
+    }
+    apply_changes(session, patience);
+}
+
+static double feed(Session *session)
+{
+    const Wish *wish = &session->wish;
+    if (session->failed_revision == wish->revision && clock_now() < session->retry_at)
+        return session->retry_at;
+    double due;
+    Error err;
+    if (show_is_chunked(wish->show->scene, &wish->delivery)
+            ? chunk_feed_advance(&session->chunks, wish, session->cache, &session->sender, &due, &err)
+            : frame_feed_advance(&session->frames, wish, &session->sender, &due, &err))
+        return due;
+    // A wait for memory is told once, not at every try.
+    bool transient = err.kind == ERROR_BUSY || err.kind == ERROR_NO_MEMORY;
+    if (session->failed_revision != wish->revision || !transient)
+        report(session, wish->answers, &err);
+    session->failed_revision = wish->revision;
+    session->retry_at = transient ? clock_now() + RETRY_DELAY : INFINITY;
+    return session->retry_at;
+}
+
+bool session_advance(Session *session, double *due)
+{
+    Mailbox *mailbox = session->mailbox;
+    Task *outer = task_switch(&session->task);
+    read_letters(session);
+    *due = INFINITY;
+    if (!tray_is_full(&mailbox->outgoing)) {
+        bool interrupted = session->changes.count > 0;
+        if (session->wish.show && !interrupted)
+            *due = feed(session);
+        if (interrupted || !tray_is_empty(&mailbox->incoming))
+            *due = 0;
+    }
+    task_switch(outer);
+    return !session->broken;
+}

@@ -1,0 +1,29 @@
+// One viewer's conversation: requests come in through a mailbox, and replies, meshes and commits go out through it.
+// It knows nothing of sockets. One thread at a time may use a session, except where a function says otherwise.
+#pragma once
+
+#include "base/compute.h"
+#include "stream/chunk_cache.h"
+#include "stream/mailbox.h"
+
+typedef struct Session Session;
+
+// The arguments must outlive the session.
+MUST_USE Session *session_create(Mailbox *mailbox, AssetSource assets, ChunkCache *cache, Error *err);
+
+// Accepts NULL.
+void session_destroy(Session *session);
+
+// Reads what has come, and does a little of what is owed. *due is the clock_now() at which to call again, or INFINITY
+// to wait until a letter comes or the outgoing tray is no longer full. Problems are reported to the client; it fails
+// only if it cannot do even that, and the connection must then be closed.
+MUST_USE bool session_advance(Session *session, double *due);
+
+// For any thread: puts a letter in the incoming tray. A `set` stops the slow preparing of an earlier one.
+void session_post(Session *session, Letter *letter);
+
+// For any thread: fails the work under way, and all that follows.
+void session_cancel(Session *session);
+
+// The task that its work runs under.
+Task *session_task(Session *session);

@@ -1,0 +1,16 @@
+// What a user should know of a result that succeeded, such as a parameter that had no effect.
+#pragma once
+
+#include "base/macros.h"
+
+enum { MOST_NOTES = 8, NOTE_BYTES = 256 };
+
+// Starts as {0}.
+typedef struct Notes {
+    size_t count;
+    char text[MOST_NOTES][NOTE_BYTES];
+} Notes;
+
+// A note is worded as an error's detail is. One that is there already, or that finds no room, is dropped.
+void notes_add(Notes *notes, const char *format, ...) PRINTF_LIKE(2, 3);
+void notes_merge(Notes *notes, const Notes *more);

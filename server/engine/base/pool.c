@@ -1,0 +1,193 @@
+#include "base/pool.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+
+#define IDLE_SECONDS 30.0
+
+typedef struct Sleeper {
+    pthread_cond_t called;
+    TAILQ_ENTRY(Sleeper) in_line;
+} Sleeper;
+
+struct Pool {
+    pthread_mutex_t lock;
+    pthread_cond_t emptied;
+    TAILQ_HEAD(, WorkItem) queue; // By due time.
+    // Only the first watches the queue. It worked last, so its caches and its OpenMP team are warm.
+    TAILQ_HEAD(, Sleeper) sleepers;
+    int threads, busy_threads, most_threads;
+    bool closing;
+    pthread_t retired; // Each thread that ends joins the one that ended before it.
+    bool has_retired;
+};
+
+static void *work(void *context);
+
+static void hire(Pool *pool)
+{
+    pthread_t thread;
+    pool->threads += pool->threads < pool->most_threads && pthread_create(&thread, NULL, work, pool) == 0;
+}
+
+static void call_watcher(Pool *pool)
+{
+    if (!TAILQ_EMPTY(&pool->sleepers))
+        pthread_cond_signal(&TAILQ_FIRST(&pool->sleepers)->called);
+}
+
+static void enqueue(Pool *pool, WorkItem *item, double due)
+{
+    WorkItem *later = TAILQ_FIRST(&pool->queue);
+    while (later && later->due <= due)
+        later = TAILQ_NEXT(later, in_queue);
+    if (later)
+        TAILQ_INSERT_BEFORE(later, item, in_queue);
+    else
+        TAILQ_INSERT_TAIL(&pool->queue, item, in_queue);
+    item->due = due;
+    item->queued = true;
+}
+
+static void dequeue(Pool *pool, WorkItem *item)
+{
+    TAILQ_REMOVE(&pool->queue, item, in_queue);
+    item->queued = false;
+}
+
+// NULL once there is no more use for this thread.
+static WorkItem *await_item(Pool *pool, Sleeper *self)
+{
+    double retirement = clock_now() + IDLE_SECONDS;
+    for (;;) {
+        bool watching = TAILQ_FIRST(&pool->sleepers) == self;
+        WorkItem *first = watching ? TAILQ_FIRST(&pool->queue) : NULL;
+        double now = clock_now(), until = !watching ? retirement : first ? first->due : pool->closing ? now : INFINITY;
+        if (until <= now)
+            return first;
+        clock_wait_until(&self->called, &pool->lock, MIN(until, now + IDLE_SECONDS));
+    }
+}
+
+static void take_turn(Pool *pool, WorkItem *item)
+{
+    item->running = true;
+    item->woken = false;
+    pthread_mutex_unlock(&pool->lock);
+    double due = item->turn(item->context);
+    pthread_mutex_lock(&pool->lock);
+    item->running = false;
+    // Never earlier than now: a busy work item goes behind the others that are ready.
+    double now = clock_now();
+    if (!item->finishing && (item->woken || due < INFINITY))
+        enqueue(pool, item, item->woken ? now : MAX(due, now));
+}
+
+static void run(Pool *pool, WorkItem *item)
+{
+    dequeue(pool, item);
+    if (++pool->busy_threads == pool->threads && !pool->closing)
+        hire(pool); // If that fails, the others carry the load.
+    if (!item->finishing)
+        take_turn(pool, item);
+    if (item->finishing && item->finish) {
+        pthread_mutex_unlock(&pool->lock);
+        item->finish(item->context);
+        pthread_mutex_lock(&pool->lock);
+    }
+    pool->busy_threads--;
+}
+
+// Lets go of the lock.
+static void retire(Pool *pool)
+{
+    pthread_t previous = pool->retired;
+    bool has_previous = pool->has_retired;
+    pool->retired = pthread_self();
+    pool->has_retired = true;
+    if (--pool->threads == 0)
+        pthread_cond_signal(&pool->emptied);
+    pthread_mutex_unlock(&pool->lock);
+    if (has_previous)
+        pthread_join(previous, NULL);
+}
+
+static void *work(void *context)
+{
+    Pool *pool = context;
+    Sleeper self = {.called = PTHREAD_COND_INITIALIZER};
+    pthread_mutex_lock(&pool->lock);
+    TAILQ_INSERT_TAIL(&pool->sleepers, &self, in_line);
+    for (;;) {
+        WorkItem *item = await_item(pool, &self);
+        TAILQ_REMOVE(&pool->sleepers, &self, in_line);
+        if (pool->closing || !TAILQ_EMPTY(&pool->queue))
+            call_watcher(pool);
+        if (!item)
+            break;
+        run(pool, item);
+        TAILQ_INSERT_HEAD(&pool->sleepers, &self, in_line);
+    }
+    retire(pool);
+    pthread_cond_destroy(&self.called);
+    return NULL;
+}
+
+Pool *pool_create(int most_threads, Error *err)
+{
+    Pool *pool = mem_alloc(1, sizeof *pool, err);
+    if (!pool)
+        return NULL;
+    *pool =
+        (Pool){.lock = PTHREAD_MUTEX_INITIALIZER, .emptied = PTHREAD_COND_INITIALIZER, .most_threads = most_threads};
+    TAILQ_INIT(&pool->queue);
+    TAILQ_INIT(&pool->sleepers);
+    pthread_mutex_lock(&pool->lock);
+    hire(pool);
+    bool started = pool->threads > 0 || error_set(err, ERROR_NO_MEMORY, "cannot start a thread");
+    pthread_mutex_unlock(&pool->lock);
+    if (!started)
+        mem_free(pool);
+    return started ? pool : NULL;
+}
+
+void pool_destroy(Pool *pool)
+{
+    if (!pool)
+        return;
+    pthread_mutex_lock(&pool->lock);
+    pool->closing = true;
+    call_watcher(pool);
+    while (pool->threads > 0)
+        pthread_cond_wait(&pool->emptied, &pool->lock);
+    pthread_mutex_unlock(&pool->lock);
+    pthread_join(pool->retired, NULL);
+    mem_free(pool);
+}
+
+static void wake(Pool *pool, WorkItem *item, bool finishing)
+{
+    pthread_mutex_lock(&pool->lock);
+    double now = clock_now();
+    item->finishing = finishing;
+    item->woken = true;
+    if (item->queued && item->due > now)
+        dequeue(pool, item);
+    if (!item->queued && !item->running) {
+        enqueue(pool, item, now);
+        call_watcher(pool);
+    }
+    pthread_mutex_unlock(&pool->lock);
+}
+
+void pool_wake(Pool *pool, WorkItem *item)
+{
+    wake(pool, item, false);
+}
+
+void pool_finish(Pool *pool, WorkItem *item)
+{
+    wake(pool, item, true);
+}

@@ -1,0 +1,121 @@
+// Binary little-endian PLY. It has one vertex per point, so that the mesh stays welded and in its file's order.
+#include "formats/format.h"
+#include "formats/write/records.h"
+
+typedef struct PlyMesh {
+    Mesh mesh; // With the normals of its points.
+    const Color *colors;
+    const float *uvs;
+    bool doubles;                // Float positions would lose what the origin keeps.
+    bool vertex_uvs, corner_uvs; // UVs with seams go on the faces.
+} PlyMesh;
+
+static uint8_t *write_vertices(const void *source, Span span, uint8_t *to)
+{
+    const PlyMesh ply = *(const PlyMesh *)source;
+    for (size_t point = span.first; point < span.end; point++) {
+        const float *position = &ply.mesh.positions[3 * point];
+        if (ply.doubles)
+            to = put_bytes(to, (Vec3[]){vec3_add(ply.mesh.origin, vec3_load(position))}, sizeof(Vec3));
+        else
+            to = put_bytes(to, position, 12);
+        if (ply.mesh.normals)
+            to = put_bytes(to, &ply.mesh.normals[3 * point], 12);
+        if (ply.vertex_uvs)
+            to = put_bytes(to, &ply.uvs[2 * point], 8);
+        if (ply.colors)
+            to = put_bytes(to, &ply.colors[point], 4);
+    }
+    return to;
+}
+
+static uint8_t *write_faces(const void *source, Span span, uint8_t *to)
+{
+    const PlyMesh ply = *(const PlyMesh *)source;
+    for (size_t triangle = span.first; triangle < span.end; triangle++) {
+        const uint32_t *corners = &ply.mesh.indices[3 * triangle];
+        *to++ = 3;
+        if (!ply.mesh.split_count) {
+            to = put_bytes(to, corners, 12);
+            continue;
+        }
+        for (int corner = 0; corner < 3; corner++)
+            to = put_bytes(to, &(uint32_t){mesh_point_of(&ply.mesh, corners[corner])}, 4);
+        if (ply.corner_uvs) {
+            *to++ = 6;
+            for (int corner = 0; corner < 3; corner++)
+                to = put_bytes(to, &ply.uvs[2 * (size_t)corners[corner]], 8);
+        }
+    }
+    return to;
+}
+
+static bool write_header(const PlyMesh *ply, Buffer *out, Error *err)
+{
+    const Mesh *mesh = &ply->mesh;
+    return buffer_print(
+        out, err,
+        "ply\nformat binary_little_endian 1.0\ncomment isoforge\nelement vertex %u\n%s%s%s%s"
+        "element face %u\nproperty list uchar int vertex_indices\n%send_header\n",
+        mesh_point_count(mesh),
+        ply->doubles ? "property double x\nproperty double y\nproperty double z\n"
+                     : "property float x\nproperty float y\nproperty float z\n",
+        mesh->normals ? "property float nx\nproperty float ny\nproperty float nz\n" : "",
+        ply->vertex_uvs ? "property float s\nproperty float t\n" : "",
+        ply->colors ? "property uchar red\nproperty uchar green\nproperty uchar blue\nproperty uchar alpha\n" : "",
+        mesh->triangle_count, ply->corner_uvs ? "property list uchar float texcoord\n" : "");
+}
+
+static bool write_mesh(const Mesh *mesh, Buffer *out, Error *err)
+{
+    PlyMesh ply = {*mesh,
+                   mesh_colors(mesh),
+                   mesh_uvs(mesh),
+                   vec3_length(mesh->origin) > 0,
+                   mesh_uvs(mesh) && !mesh->split_count,
+                   mesh_uvs(mesh) && mesh->split_count};
+    size_t vertex_size = 12 + 12 * ply.doubles + 12 * !!mesh->normals + 8 * ply.vertex_uvs + 4 * !!ply.colors;
+    Records vertices = {mesh_point_count(mesh), vertex_size, write_vertices, &ply};
+    Records faces = {mesh->triangle_count, 13 + 25 * ply.corner_uvs, write_faces, &ply};
+    return write_header(&ply, out, err) &&
+           buffer_room(out, vertices.count * vertices.size + faces.count * faces.size, err) &&
+           records_append(vertices, out, err) && records_append(faces, out, err);
+}
+
+// The mean of the normals that each point has.
+static float *point_normals(const Mesh *mesh, Error *err)
+{
+    size_t points = mesh_point_count(mesh);
+    float *normals = mem_copy(mesh->normals, points, 3 * sizeof(float), err);
+    if (!normals)
+        return NULL;
+    for (size_t split = 0; split < mesh->split_count; split++)
+        for (int axis = 0; axis < 3; axis++)
+            normals[3 * (size_t)mesh->split_from[split] + axis] += mesh->normals[3 * (points + split) + axis];
+    for (size_t split = 0; split < mesh->split_count; split++) {
+        size_t at = 3 * (size_t)mesh->split_from[split];
+        Vec3 sum = vec3_load(&normals[at]);
+        vec3_store(&normals[at], vec3_length(sum) > 1e-6 ? vec3_normalize(sum) : vec3_load(&mesh->normals[at]));
+    }
+    return normals;
+}
+
+static bool ply_write(const Frame *frame, Buffer *out, Error *err)
+{
+    Mesh mesh = frame->mesh;
+    if (!mesh.normals || !mesh.split_count)
+        return write_mesh(&mesh, out, err);
+    mesh.normals = point_normals(&mesh, err);
+    bool ok = mesh.normals && write_mesh(&mesh, out, err);
+    mem_free(mesh.normals);
+    return ok;
+}
+
+const Format ply_format = {
+    .name = "ply",
+    .media_type = "application/x-ply",
+    .help = "Stanford PLY mesh, binary little-endian.",
+    .part = FRAME_MESH,
+    .write = ply_write,
+    .expansion = 2,
+};

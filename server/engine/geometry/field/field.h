@@ -1,0 +1,93 @@
+// A density field as a graph of nodes, with edits on top. All reentrant; a finished field is only read.
+#pragma once
+
+#include "geometry/field/edits.h"
+#include "geometry/field/noise.h"
+
+// The density that stands for one cell of depth, in shapes and edits.
+#define FIELD_DENSITY_PER_CELL (1.0f / 128)
+
+typedef enum FieldOp {
+    FIELD_CONSTANT,
+    FIELD_NOISE,
+    FIELD_SPHERE,
+    FIELD_BOX,
+    FIELD_PLANE,
+    FIELD_WARP, // Its inputs are the shifts along x, y and z, then what is shifted.
+    FIELD_ABS,
+    FIELD_TERRACE,
+    FIELD_ADD,
+    FIELD_MULTIPLY,
+    FIELD_MIN,
+    FIELD_MAX,
+    FIELD_SMOOTH_MIN,
+    FIELD_SMOOTH_MAX,
+} FieldOp;
+
+typedef struct FieldNode {
+    FieldOp op;
+    float value;     // A constant; what a plane is at `center`; the width of a smooth blend; a terrace's step.
+    float sharpness; // Of a terrace, from 0 to 1.
+    float vector[3]; // Half a shape's size, or how fast a plane's value falls along each axis.
+    Vec3 center;
+    const Noise *noise;
+    struct FieldNode *input, *next; // The first input, and the next input of the same parent.
+
+    // Set by field_finish().
+    int index;
+    bool flat; // The same at every height, so one row stands for a whole plane.
+} FieldNode;
+
+// Starts as {0}. Solid is where the density is above `level`.
+typedef struct Field {
+    Arena arena;
+    FieldNode *root;
+    float level;
+    Edits edits;
+
+    // Set by field_finish().
+    int node_count, depth;
+    uint64_t fingerprint; // Of all but the edits.
+} Field;
+
+// Copies `node`, and the noise that it points to, into the field, as the last input of `parent` or else as the root.
+MUST_USE FieldNode *field_add(Field *field, FieldNode *parent, FieldNode node, Error *err);
+
+// Call once the nodes, the level and the list of edits are in place.
+MUST_USE bool field_finish(Field *field, Error *err);
+void field_free(Field *field);
+
+// Eight boxes in a row along x, whose points a warp may have shifted.
+typedef struct BoxRow {
+    Box first;
+    double spacing; // 0 makes them one box.
+    bool warped;
+    Intervals shift[3];
+    const Intervals *const *measured; // NULL, or by node: known bounds on its samples here, or NULL.
+} BoxRow;
+
+// Bounds on a node's value in each box.
+SIMD_DECLARE(void, field_node_bounds, (const FieldNode *node, const BoxRow *boxes, Intervals *out));
+
+// Where two parts differ, the & of their fillings is unknown.
+typedef enum Filling { FILLING_UNKNOWN, FILLING_EMPTY, FILLING_SOLID } Filling;
+
+// What bounds on the density prove, before edits.
+static inline Filling field_filling_for(const Field *field, float low, float high)
+{
+    return (Filling)((low > field->level) * FILLING_SOLID | (high <= field->level) * FILLING_EMPTY);
+}
+
+// What can be proved of every point in the box.
+Filling field_filling(const Field *field, Box box);
+
+// The heights between which the surface may lie within the box, to a whole number of steps from the box's bottom.
+typedef struct Band {
+    int64_t first, last; // Steps. All below `first` is filled with `below`, and all above `last` with `above`.
+    Filling below, above;
+} Band;
+
+Band field_band(const Field *field, Box box, int step);
+
+// Equal for two fields that are the same throughout the box.
+uint64_t field_fingerprint(const Field *field, Box box);

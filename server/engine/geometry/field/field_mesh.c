@@ -1,0 +1,220 @@
+#include "geometry/field/field_mesh.h"
+
+#include "base/compute.h"
+#include "base/hash.h"
+#include "geometry/field/field_survey.h"
+#include "geometry/mesher/march.h"
+#include "geometry/mesher/seams.h"
+
+typedef struct Worker {
+    _Alignas(64) Arena arena;
+    FieldSampler *sampler;
+    FieldSurvey *survey;
+    float *planes;
+} Worker;
+
+typedef struct Sampling {
+    const Field *field;
+    Region region;
+    int worker_count;
+    Worker *workers;
+    Grid *grid;
+} Sampling;
+
+static bool sampling_start(Sampling *sampling, const Field *field, Region region, Error *err)
+{
+    *sampling = (Sampling){field, region, .worker_count = compute_workers()};
+    return (sampling->workers = mem_alloc_zeroed((size_t)sampling->worker_count, sizeof(Worker), err));
+}
+
+static void sampling_end(Sampling *sampling)
+{
+    for (int i = 0; sampling->workers && i < sampling->worker_count; i++)
+        arena_free(&sampling->workers[i].arena);
+    mem_free(sampling->workers);
+}
+
+// A worker that is given no plane sets nothing up.
+static Worker *ready_worker(const Sampling *sampling, int index, Error *err)
+{
+    Worker *worker = &sampling->workers[index];
+    if (worker->planes)
+        return worker;
+    size_t samples = MARCH_PLANES_HELD * region_plane_size(&sampling->region);
+    bool ready = (worker->sampler = field_sampler_create(sampling->field, &sampling->region, &worker->arena, err)) &&
+                 (worker->survey = field_survey_create(worker->sampler, &worker->arena, err)) &&
+                 (worker->planes = arena_alloc(&worker->arena, samples, sizeof(float), err));
+    return ready ? worker : NULL;
+}
+
+// The sampled region includes the apron, so its coordinates are one more than the mesher's.
+static bool sample_plane(void *context, int worker_index, int z, Plane *out, Error *err)
+{
+    const Sampling *sampling = context;
+    Worker *worker = ready_worker(sampling, worker_index, err);
+    if (!worker)
+        return false;
+    z += 1;
+    const Slab *slab = field_survey_slab(worker->survey, z, err);
+    float *plane = worker->planes + (size_t)z % MARCH_PLANES_HELD * region_plane_size(&sampling->region);
+    if (!slab || !field_sample_plane(worker->sampler, z, slab, plane, err))
+        return false;
+    int width = region_width(&sampling->region);
+    *out = (Plane){
+        .values = plane + width + 1,
+        .row_stride = width,
+        .first_row = slab->rows.first - 1,
+        .end_row = slab->rows.end - 1,
+        .solid_before = slab->below == FILLING_SOLID,
+        .solid_after = slab->above == FILLING_SOLID,
+    };
+    return true;
+}
+
+// `source` brings the options.
+static Lattice *field_lattice(const Field *field, const Region *region, MarchSource source, Error *err)
+{
+    Sampling sampling;
+    if (!sampling_start(&sampling, field, region_with_apron(*region), err))
+        return NULL;
+    memcpy(source.samples, region->samples, sizeof source.samples);
+    source.apron = true;
+    source.level = field->level;
+    source.plane = sample_plane;
+    source.context = &sampling;
+    Lattice *lattice = march_lattice(&source, err);
+    sampling_end(&sampling);
+    return lattice;
+}
+
+bool field_mesh(const Field *field, const Region *region, bool closed, Mesh *out, Error *err)
+{
+    *out = (Mesh){0};
+    Lattice *lattice = field_lattice(field, region, (MarchSource){.caps = closed ? MARCH_ALL_CAPS : 0}, err);
+    Placement placement = placement_cubic(region->step);
+    bool joined = lattice && march_join(lattice, &placement, out, err);
+    lattice_destroy(lattice);
+    return joined;
+}
+
+static bool sample_grid_plane(void *context, Step step)
+{
+    const Sampling *sampling = context;
+    const Region *region = &sampling->region;
+    Worker *worker = ready_worker(sampling, step.worker, step.err);
+    if (!worker)
+        return false;
+    if (!field_sample_plane(worker->sampler, (int)step.index, NULL, worker->planes, step.err))
+        return false;
+    for (int y = 0; y < region->samples[1]; y++)
+        memcpy(grid_at(sampling->grid, 0, y, (int)step.index), worker->planes + (ptrdiff_t)y * region_width(region),
+               (size_t)region->samples[0] * sizeof(float));
+    return true;
+}
+
+bool field_grid(const Field *field, const Region *region, Grid *out, Error *err)
+{
+    Sampling sampling = {0};
+    bool sampled = grid_alloc(region->samples, false, out, err) && sampling_start(&sampling, field, *region, err);
+    sampling.grid = out;
+    sampled = sampled && parallel_for((size_t)region->samples[2], sample_grid_plane, &sampling, err);
+    sampling_end(&sampling);
+    if (!sampled)
+        grid_free(out);
+    return sampled;
+}
+
+Region chunk_region(const ChunkKey *key)
+{
+    Region region = {.step = 1 << key->level};
+    for (int axis = 0; axis < 3; axis++) {
+        region.origin[axis] = key->origin[axis];
+        region.samples[axis] = key->cells[axis] + 1;
+    }
+    return region;
+}
+
+static bool stitch_seams(const Field *field, const ChunkKey *key, Lattice *lattice, Error *err)
+{
+    Strip strips[SEAMS_MOST_STRIPS];
+    int count = seams_list_strips(key->seams, strips), made = 0;
+    for (; made < count; made++) {
+        Region region = {.step = 1 << (key->level - 1)};
+        for (int axis = 0; axis < 3; axis++) {
+            region.origin[axis] = key->origin[axis] + (int64_t)strips[made].first[axis] * region.step;
+            region.samples[axis] = strips[made].samples[axis];
+        }
+        if (!(strips[made].lattice = field_lattice(field, &region, (MarchSource){.keep_signs = true}, err)))
+            break;
+    }
+    bool stitched = made == count && seams_patch(lattice, strips, count, err);
+    while (made--)
+        lattice_destroy(strips[made].lattice);
+    return stitched;
+}
+
+bool field_chunk(const Field *field, const ChunkKey *key, Chunk *out, Error *err)
+{
+    *out = (Chunk){0};
+    Region region = chunk_region(key);
+    if (!key->caps && field_filling(field, region_bounds(&region)) != FILLING_UNKNOWN)
+        return true;
+    MarchSource options = {.caps = (unsigned)key->caps, .seams = key->seams, .keep_signs = true};
+    bool made = (out->lattice = field_lattice(field, &region, options, err)) &&
+                (!key->seams || stitch_seams(field, key, out->lattice, err)) &&
+                chunk_join(out->lattice, key->level, &out->mesh, err);
+    if (!made || out->mesh.triangle_count == 0)
+        chunk_free(out);
+    return made;
+}
+
+enum { PROBES = 12, PROBE_ROWS = 256 };
+
+// The share of a column's samples, times three, whose edges are crossed. All of them if it cannot be sampled.
+static double probe_crossings(const Field *field, const Region *column)
+{
+    float planes[2][PROBE_ROWS][LANES], level = field->level;
+    Arena arena = {0};
+    Error err;
+    FieldSampler *sampler = field_sampler_create(field, column, &arena, &err);
+    bool sampled = sampler && field_sample_plane(sampler, 0, NULL, planes[0][0], &err) &&
+                   field_sample_plane(sampler, 1, NULL, planes[1][0], &err);
+    int crossed = 0, samples = 0;
+    for (int y = 0; sampled && y + 1 < column->samples[1]; y++) {
+        for (int x = 0; x + 1 < LANES; x++, samples++) {
+            bool solid = planes[0][y][x] > level;
+            crossed += (solid != (planes[0][y][x + 1] > level)) + (solid != (planes[0][y + 1][x] > level)) +
+                       (solid != (planes[1][y][x] > level));
+        }
+    }
+    arena_free(&arena);
+    return samples ? (double)crossed / samples : 3;
+}
+
+double field_estimate_vertices(const Field *field, const Region *region, bool closed)
+{
+    const int *samples = region->samples;
+    double ground = (double)samples[0] * samples[2], walls = (double)samples[1] * (samples[0] + samples[2]);
+    Band band = field_band(field, region_bounds(region), region->step);
+    int first_row = MAX((int)band.first - 1, 0), rows = MIN((int)band.last + 2, samples[1]) - first_row;
+    Random random = {0};
+    double crossings = 0;
+    for (int probe = 0; probe < PROBES && rows > 1; probe++) {
+        Region column = {.samples = {LANES, MIN(rows, PROBE_ROWS), 2}, .step = region->step};
+        int start[] = {(int)random_between(&random, 0, samples[0]),
+                       first_row + probe * (rows - column.samples[1]) / (PROBES - 1),
+                       (int)random_between(&random, 0, samples[2])};
+        for (int axis = 0; axis < 3; axis++)
+            column.origin[axis] = (int64_t)region_coordinate(region, axis, start[axis]);
+        crossings += probe_crossings(field, &column) / PROBES;
+    }
+    return 1.25 * crossings * ground * rows + ground + (closed ? 2 * (ground + walls) : 0);
+}
+
+size_t field_working_bytes(const Field *field, const Region *region)
+{
+    Region sampled = region_with_apron(*region);
+    size_t planes = MARCH_PLANES_HELD * region_plane_size(&sampled) * sizeof(float);
+    return (size_t)compute_threads() *
+           (field_sampler_bytes(field, &sampled) + field_survey_bytes(field, &sampled) + planes);
+}

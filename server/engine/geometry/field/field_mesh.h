@@ -1,0 +1,23 @@
+// Grids, meshes and chunks of a field. All reentrant; all use parallel_for(); on failure *out is empty.
+#pragma once
+
+#include "geometry/field/field.h"
+#include "geometry/grid.h"
+#include "geometry/mesher/chunk.h"
+
+// Every sample of the region, which is placed at zero with unit axes.
+MUST_USE bool field_grid(const Field *field, const Region *region, Grid *out, Error *err);
+
+// As march_grid() would give for the region with an apron, without sampling what bounds prove empty or solid.
+MUST_USE bool field_mesh(const Field *field, const Region *region, bool closed, Mesh *out, Error *err);
+
+MUST_USE bool field_chunk(const Field *field, const ChunkKey *key, Chunk *out, Error *err);
+
+// The samples that a chunk's cells lie between.
+Region chunk_region(const ChunkKey *key);
+
+// About how many vertices field_mesh() gives, erring high, from a few columns of samples.
+double field_estimate_vertices(const Field *field, const Region *region, bool closed);
+
+// The memory that sampling the region takes on all threads.
+size_t field_working_bytes(const Field *field, const Region *region);

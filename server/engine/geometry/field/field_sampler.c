@@ -1,0 +1,124 @@
+#include "geometry/field/field_sampler.h"
+
+#include "base/compute.h"
+
+// A tile and the rows of noise that it is made from should fit the first-level cache together.
+enum { TILE_SAMPLES = 2560 };
+
+// A warp holds its three shifts, and a node with several inputs holds one.
+enum { TILES_PER_DEPTH = 3 };
+
+// A wide plane of a large graph is a long step, so the task is asked between these whether it goes on.
+enum { TILES_PER_CHECK = 4, EDITS_PER_CHECK = 16 };
+
+#define NOISE_CACHE_BYTES (32 * MIB)
+
+static int tile_rows_for(const Region *region)
+{
+    return MIN(MAX(TILE_SAMPLES / region_width(region) / BRICK_ROWS, 1) * BRICK_ROWS, region->samples[1]);
+}
+
+static size_t stack_rows(const Field *field, const Region *region)
+{
+    return (size_t)field->depth * TILES_PER_DEPTH * (size_t)tile_rows_for(region);
+}
+
+static int flat_row_count(const FieldNode *node, const FieldNode *parent)
+{
+    return !node->flat || (parent && parent->flat) ? 0 : node->op == FIELD_CONSTANT ? 1 : FLAT_ROWS;
+}
+
+static bool set_up_node(FieldSampler *sampler, const FieldNode *node, const FieldNode *parent, size_t *cache_bytes,
+                        Arena *arena, Error *err)
+{
+    const Region *region = &sampler->region;
+    int width = region_width(region), kept = flat_row_count(node, parent);
+    NodeSampler *own = &sampler->nodes[node->index];
+    float *rows = arena_alloc(arena, 1 + (size_t)kept, (size_t)width * sizeof(float), err);
+    int *row_z = rows ? arena_alloc(arena, (size_t)kept, sizeof(int), err) : NULL;
+    if (!row_z)
+        return false;
+    *own = (NodeSampler){.x_offsets = rows, .flat_rows = rows + width, .flat_row_z = row_z};
+    for (int i = 0; i < kept; i++)
+        row_z[i] = -1;
+    for (int x = 0; x < width && !node->input && !node->noise; x += LANES)
+        f32x8_store(own->x_offsets + x, offsets_from(node->center.x, region_coordinate(region, 0, x), region->step));
+
+    Region rows_used = *region;
+    rows_used.samples[1] = node->flat ? 1 : region->samples[1];
+    if (node->noise && !(own->noise = noise_sampler_create(node->noise, &rows_used, cache_bytes, arena, err)))
+        return false;
+    for (const FieldNode *input = node->input; input; input = input->next) {
+        if (!set_up_node(sampler, input, node, cache_bytes, arena, err))
+            return false;
+    }
+    return true;
+}
+
+FieldSampler *field_sampler_create(const Field *field, const Region *region, Arena *arena, Error *err)
+{
+    FieldSampler *sampler = arena_alloc(arena, 1, sizeof *sampler, err);
+    if (!sampler)
+        return NULL;
+    *sampler = (FieldSampler){.field = field, .region = *region, .tile_rows = tile_rows_for(region), .edits_slab = -1};
+    size_t row_bytes = (size_t)region_width(region) * sizeof(float), cache_bytes = NOISE_CACHE_BYTES;
+    bool made = (sampler->nodes = arena_alloc(arena, (size_t)field->node_count, sizeof(NodeSampler), err)) &&
+                region_columns(region, &sampler->all_columns, arena, err) &&
+                region_columns(region, &sampler->tile_columns, arena, err) &&
+                (sampler->edits = arena_alloc(arena, field->edits.count, sizeof(uint32_t), err)) &&
+                set_up_node(sampler, field->root, NULL, &cache_bytes, arena, err) &&
+                (sampler->tiles = arena_alloc(arena, stack_rows(field, region), row_bytes, err));
+    return made ? sampler : NULL;
+}
+
+static size_t node_bytes(const FieldNode *node, const FieldNode *parent, const Region *region)
+{
+    size_t bytes = (2 + (size_t)flat_row_count(node, parent)) * (size_t)region_width(region) * sizeof(float);
+    for (const FieldNode *input = node->input; input; input = input->next)
+        bytes += node_bytes(input, node, region);
+    return bytes + (node->noise ? noise_sampler_bytes(node->noise, region) : 0);
+}
+
+size_t field_sampler_bytes(const Field *field, const Region *region)
+{
+    // An octave's cache holds at most twelve rows for each row of the plane, and most hold far fewer.
+    size_t row_bytes = (size_t)region_width(region) * sizeof(float);
+    size_t caches = MIN(NOISE_CACHE_BYTES, 12 * row_bytes * (size_t)region->samples[1] * (size_t)field->node_count);
+    return node_bytes(field->root, NULL, region) + stack_rows(field, region) * row_bytes + caches +
+           field->edits.count * sizeof(uint32_t);
+}
+
+Box field_slab_box(const Region *region, int slab)
+{
+    Run planes = stencil_around(region, 2, (Run){slab * SLAB_PLANES, (slab + 1) * SLAB_PLANES});
+    return region_box(region, (int[]){0, 0, planes.first},
+                      (int[]){region->samples[0] - 1, region->samples[1] - 1, planes.end - 1});
+}
+
+void field_find_edits(FieldSampler *sampler, int slab)
+{
+    if (sampler->edits_slab != slab)
+        sampler->edit_count =
+            edits_find(&sampler->field->edits, field_slab_box(&sampler->region, slab), sampler->edits);
+    sampler->edits_slab = slab;
+}
+
+bool field_sample_plane(FieldSampler *sampler, int z, const Slab *slab, float *plane, Error *err)
+{
+    const Field *field = sampler->field;
+    Run rows = slab ? slab->rows : (Run){0, sampler->region.samples[1]};
+    for (int row = rows.first, count = 1; row < rows.end; count++) {
+        int next = MIN(row - row % BRICK_ROWS + MAX(sampler->tile_rows, BRICK_ROWS), rows.end);
+        SIMD(field_sample_rows)(sampler, z, (Run){row, next}, slab, plane);
+        if (count % TILES_PER_CHECK == 0 && !task_continue(err))
+            return false;
+        row = next;
+    }
+    field_find_edits(sampler, z / SLAB_PLANES);
+    for (size_t i = 0; i < sampler->edit_count; i++) {
+        SIMD(edit_apply)(&field->edits.list[sampler->edits[i]], field->level, &sampler->region, z, rows, plane);
+        if (i % EDITS_PER_CHECK == EDITS_PER_CHECK - 1 && !task_continue(err))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,215 @@
+// Evaluates a graph one node at a time over a tile of rows, which keeps the cost of walking it small.
+#include "geometry/field/field_sampler.h"
+
+#include <float.h>
+
+#include "geometry/field/field_ops.h"
+
+typedef struct Pass {
+    FieldSampler *sampler;
+    RowTile tile;
+    const Rows *shift; // NULL, or along x, y and z.
+    bool flat;         // Inside a flat branch, where the tile is one whole row.
+    float *spare;      // The free part of the stack of tiles.
+} Pass;
+
+#define EACH_VECTOR(tile, row, x)                                                                                      \
+    for (int row = 0; row < (tile).row_count; row++)                                                                   \
+        EACH_COLUMN (x, (tile).columns)
+
+// The result is in `out`, or else in a row that the node keeps.
+static Rows evaluate(Pass pass, const FieldNode *node, float *out);
+
+ALWAYS_INLINE void store(float *out, RowTile tile, int row, ptrdiff_t x, F32x8 value)
+{
+    f32x8_store(out + (ptrdiff_t)row * tile.width + x, value);
+}
+
+static float *take_tile(Pass *pass)
+{
+    float *tile = pass->spare;
+    pass->spare += (ptrdiff_t)pass->tile.row_count * pass->tile.width;
+    return tile;
+}
+
+ALWAYS_INLINE float offset_from(const Region *region, int axis, int sample, Vec3 center)
+{
+    return (float)(region_coordinate(region, axis, sample) - center.at[axis]);
+}
+
+ALWAYS_INLINE void sample_shape(Pass pass, FieldOp op, const Rows *shift, FieldNode node, float *out)
+{
+    const Region *region = &pass.sampler->region;
+    const float *x_offsets = pass.sampler->nodes[node.index].x_offsets;
+    F32x8 z = f32x8_all(offset_from(region, 2, pass.tile.z, node.center));
+    for (int row = 0; row < pass.tile.row_count; row++) {
+        F32x8 y = f32x8_all(offset_from(region, 1, pass.tile.first_row + row, node.center));
+        EACH_COLUMN (x, pass.tile.columns) {
+            F32x8 offset[3] = {f32x8_load(x_offsets + x), y, z};
+            for (int axis = 0; axis < 3 && shift; axis++)
+                offset[axis] += rows_load(shift[axis], row, x);
+            store(out, pass.tile, row, x, shape_depth(op, node.vector, node.value, offset));
+        }
+    }
+}
+
+ALWAYS_INLINE void combine_rows_as(FieldOp op, float width, RowTile tile, Rows a, Rows b, float *out)
+{
+    EACH_VECTOR (tile, row, x)
+        store(out, tile, row, x, combine(op, width, rows_load(a, row, x), rows_load(b, row, x)));
+}
+
+// Each operation gets a loop of its own, with no choice left inside.
+static Rows combine_rows(FieldOp op, float width, RowTile tile, Rows a, Rows b, float *out)
+{
+#pragma GCC unroll 8
+    for (FieldOp each = FIELD_ADD; each <= FIELD_SMOOTH_MAX; each++) {
+        if (each == op)
+            combine_rows_as(each, width, tile, a, b, out);
+    }
+    return (Rows){out, tile.width};
+}
+
+static Rows sample_combination(Pass pass, const FieldNode *node, float *out)
+{
+    Rows so_far = evaluate(pass, node->input, out);
+    float *next = take_tile(&pass);
+    for (const FieldNode *input = node->input->next; input; input = input->next) {
+        if (node->op == FIELD_ADD && input->noise && !input->flat && so_far.values == out)
+            SIMD(noise_add)(pass.sampler->nodes[input->index].noise, pass.tile, pass.shift, out);
+        else
+            so_far = combine_rows(node->op, node->value, pass.tile, so_far, evaluate(pass, input, next), out);
+    }
+    return so_far;
+}
+
+static RowTile flat_tile(const FieldSampler *sampler, int z)
+{
+    return (RowTile){z, 0, 1, region_width(&sampler->region), sampler->all_columns};
+}
+
+// The sum of two flat shifts spans a whole row, as the flat nodes that it moves do.
+static Rows add_shifts(const Pass *pass, Rows outer, Rows inner, float *out)
+{
+    if (outer.stride || inner.stride)
+        return combine_rows(FIELD_ADD, 0, pass->tile, outer, inner, out);
+    return (Rows){combine_rows(FIELD_ADD, 0, flat_tile(pass->sampler, pass->tile.z), outer, inner, out).values, 0};
+}
+
+static Rows sample_warp(Pass pass, const FieldNode *node, float *out)
+{
+    Rows shift[3];
+    const FieldNode *input = node->input;
+    for (int axis = 0; axis < 3; axis++, input = input->next) {
+        float *tile = take_tile(&pass);
+        shift[axis] = evaluate(pass, input, tile);
+        if (pass.shift)
+            shift[axis] = add_shifts(&pass, pass.shift[axis], shift[axis], tile);
+    }
+    pass.shift = shift;
+    return evaluate(pass, input, out);
+}
+
+static void sample_function(Pass pass, FieldNode node, float *out)
+{
+    Rows input = evaluate(pass, node.input, out);
+    EACH_VECTOR (pass.tile, row, x) {
+        F32x8 value = rows_load(input, row, x);
+        store(out, pass.tile, row, x, node.op == FIELD_ABS ? f32x8_abs(value) : terrace(&node, value));
+    }
+}
+
+static void fill(RowTile tile, float value, float *out)
+{
+    EACH_VECTOR (tile, row, x)
+        store(out, tile, row, x, f32x8_all(value));
+}
+
+static Rows sample_node(Pass pass, const FieldNode *node, float *out)
+{
+    switch (node->op) {
+    case FIELD_CONSTANT:
+        fill(pass.tile, node->value, out);
+        break;
+    case FIELD_NOISE:
+        fill(pass.tile, 0, out);
+        SIMD(noise_add)(pass.sampler->nodes[node->index].noise, pass.tile, pass.shift, out);
+        break;
+    case FIELD_SPHERE:
+    case FIELD_BOX:
+    case FIELD_PLANE:
+        if (node->op == FIELD_PLANE && !pass.shift)
+            sample_shape(pass, FIELD_PLANE, NULL, *node, out);
+        else
+            sample_shape(pass, node->op, pass.shift, *node, out);
+        break;
+    case FIELD_WARP:
+        return sample_warp(pass, node, out);
+    case FIELD_ABS:
+    case FIELD_TERRACE:
+        sample_function(pass, *node, out);
+        break;
+    default:
+        return sample_combination(pass, node, out);
+    }
+    return (Rows){out, pass.tile.width};
+}
+
+static void copy_rows(RowTile tile, Rows from, float *out)
+{
+    if (from.values == out)
+        return;
+    EACH_VECTOR (tile, row, x)
+        store(out, tile, row, x, rows_load(from, row, x));
+}
+
+static Rows evaluate(Pass pass, const FieldNode *node, float *out)
+{
+    if (!node->flat || pass.flat)
+        return sample_node(pass, node, out);
+    NodeSampler *own = &pass.sampler->nodes[node->index];
+    int z = node->op == FIELD_CONSTANT ? 0 : pass.tile.z, slot = (int)((unsigned)z % FLAT_ROWS);
+    float *row = own->flat_rows + (ptrdiff_t)slot * pass.tile.width;
+    if (own->flat_row_z[slot] != z) {
+        own->flat_row_z[slot] = z;
+        pass.tile = flat_tile(pass.sampler, z);
+        pass.flat = true;
+        copy_rows(pass.tile, sample_node(pass, node, row), row);
+    }
+    return (Rows){row, 0};
+}
+
+const float *SIMD(field_sample_flat)(FieldSampler *sampler, const FieldNode *node, int z)
+{
+    return evaluate((Pass){sampler, flat_tile(sampler, z), .spare = sampler->tiles}, node, NULL).values;
+}
+
+// Fills in the columns whose bricks all have one filling, and returns the others.
+static Columns skip_known_columns(const FieldSampler *sampler, RowTile tile, const Slab *slab, float *out)
+{
+    const uint8_t *first = slab->bricks + tile.first_row / BRICK_ROWS * slab->stride;
+    const uint8_t *last = slab->bricks + (tile.first_row + tile.row_count - 1) / BRICK_ROWS * slab->stride;
+    Columns unknown = {sampler->tile_columns.starts, 0};
+    for (int column = 0; column < tile.columns.count; column++) {
+        unsigned filling = first[column];
+        for (const uint8_t *bricks = last; bricks > first; bricks -= slab->stride)
+            filling &= bricks[column];
+        if (filling == FILLING_UNKNOWN) {
+            unknown.starts[unknown.count++] = column * LANES;
+            continue;
+        }
+        for (int row = 0; row < tile.row_count; row++)
+            store(out, tile, row, column * LANES, f32x8_all(filling == FILLING_SOLID ? FLT_MAX : -FLT_MAX));
+    }
+    return unknown;
+}
+
+void SIMD(field_sample_rows)(FieldSampler *sampler, int z, Run rows, const Slab *slab, float *plane)
+{
+    RowTile tile = {z, rows.first, rows.end - rows.first, region_width(&sampler->region), sampler->all_columns};
+    float *out = plane + (ptrdiff_t)rows.first * tile.width;
+    if (slab)
+        tile.columns = skip_known_columns(sampler, tile, slab, out);
+    if (tile.columns.count)
+        copy_rows(tile, evaluate((Pass){sampler, tile, .spare = sampler->tiles}, sampler->field->root, out), out);
+}

@@ -1,0 +1,129 @@
+// Indexed triangle meshes, wound counter-clockwise from outside. All reentrant.
+#pragma once
+
+#include <string.h>
+
+#include "base/image.h"
+#include "base/vec.h"
+
+typedef enum ComponentType { COMPONENT_UNORM8, COMPONENT_FLOAT32 } ComponentType;
+
+typedef struct AttributeLayout {
+    char name[32];
+    ComponentType type;
+    int components; // For each vertex.
+} AttributeLayout;
+
+// The attributes whose meaning the engine knows.
+extern const AttributeLayout attribute_color; // A Color.
+extern const AttributeLayout attribute_uv;    // Two floats, with v running upward as in OBJ.
+
+typedef struct Attribute {
+    AttributeLayout layout;
+    void *values;
+} Attribute;
+
+enum { MESH_MOST_ATTRIBUTES = 8 };
+
+// Starts as {0}, which is the empty mesh. It holds one reference to each of its arrays, which are mem_alloc() blocks:
+// see mesh_share().
+typedef struct Mesh {
+    uint32_t vertex_count, triangle_count;
+    float *positions;  // 3 per vertex, relative to `origin`.
+    float *normals;    // 3 per vertex, of unit length. NULL only in an uploaded mesh whose file had none.
+    uint32_t *indices; // 3 per triangle.
+
+    // Whatever else the vertices carry, under distinct names.
+    size_t attribute_count;
+    Attribute attributes[MESH_MOST_ATTRIBUTES];
+
+    // Whole numbers, and zero unless the mesh lies so far out that float32 would collapse it.
+    Vec3 origin;
+
+    // A point that needs several normals or UVs has a vertex for each. The points come first, in their file's order.
+    // The last `split_count` vertices are the further copies, and `split_from` has the point that each one repeats.
+    uint32_t split_count;
+    uint32_t *split_from;
+} Mesh;
+
+// Allocates positions, normals and indices, uninitialised. On failure *out is empty.
+MUST_USE bool mesh_alloc(size_t vertex_count, size_t triangle_count, Mesh *out, Error *err);
+void mesh_free(Mesh *mesh);
+
+// Another mesh with the same arrays, which must be freed too. Neither may write to them, but each may replace its own.
+Mesh mesh_share(const Mesh *mesh);
+
+// The same without positions and normals: the start of another pose.
+Mesh mesh_share_topology(const Mesh *mesh);
+
+static inline size_t attribute_stride(const AttributeLayout *layout)
+{
+    return (size_t)layout->components * (layout->type == COMPONENT_UNORM8 ? 1 : sizeof(float));
+}
+
+// The values of the attribute with this layout's name, or NULL. It is a search, so keep it out of inner loops.
+void *mesh_attribute(const Mesh *mesh, const AttributeLayout *layout);
+
+// Takes over `values`, in place of any attribute of that name. NULL adds nothing.
+void mesh_set_attribute(Mesh *mesh, const AttributeLayout *layout, void *values);
+
+// Sets an attribute to uninitialised values for each vertex, and returns them.
+MUST_USE void *mesh_add_attribute(Mesh *mesh, const AttributeLayout *layout, Error *err);
+
+// Adds each of the attributes that `like` has, uninitialised and in the same order.
+MUST_USE bool mesh_add_attributes_like(Mesh *mesh, const Mesh *like, Error *err);
+
+// Copies one vertex's attributes between meshes that have the same ones in the same order.
+static inline void mesh_copy_attributes(const Mesh *to, size_t to_vertex, const Mesh *from, size_t from_vertex)
+{
+    for (size_t i = 0; i < from->attribute_count; i++) {
+        size_t stride = attribute_stride(&from->attributes[i].layout);
+        uint8_t *target = (uint8_t *)to->attributes[i].values + stride * to_vertex;
+        const uint8_t *source = (const uint8_t *)from->attributes[i].values + stride * from_vertex;
+        if (stride == sizeof(Color)) // The usual size, which a constant makes one move.
+            memcpy(target, source, sizeof(Color));
+        else
+            memcpy(target, source, stride);
+    }
+}
+
+static inline Color *mesh_colors(const Mesh *mesh)
+{
+    return mesh_attribute(mesh, &attribute_color);
+}
+
+static inline float *mesh_uvs(const Mesh *mesh)
+{
+    return mesh_attribute(mesh, &attribute_uv);
+}
+
+// The memory that the mesh's arrays take, whether or not it shares them.
+size_t mesh_bytes(const Mesh *mesh);
+
+// With `origin` added.
+Box mesh_bounds(const Mesh *mesh);
+
+// The box around `count` xyz triples.
+Box positions_bounds(const float *positions, size_t count);
+
+// The `origin` for geometry that fills `bounds`.
+Vec3 mesh_origin_for(Box bounds);
+
+static inline uint32_t mesh_point_count(const Mesh *mesh)
+{
+    return mesh->vertex_count - mesh->split_count;
+}
+
+static inline uint32_t mesh_point_of(const Mesh *mesh, uint32_t vertex)
+{
+    return vertex < mesh_point_count(mesh) ? vertex : mesh->split_from[vertex - mesh_point_count(mesh)];
+}
+
+// Meshes that differ only in their positions and normals, and how much of each shows over time.
+typedef struct MeshAnimation {
+    size_t pose_count;    // At least 2.
+    const Mesh *poses;    // poses[0] is the base; all have its origin and topology.
+    size_t key_count;     // Weights are linear between keys.
+    const float *times;   // Seconds from 0, rising.
+    const float *weights; // For each key, one weight per pose after the base.
+} MeshAnimation;

@@ -1,0 +1,218 @@
+// Two passes, each over layers. The first reads the samples, while they are in cache, into a lattice; the second
+// joins that into a mesh of exactly the right size.
+#include "geometry/mesher/march.h"
+
+#include <limits.h>
+
+#include "base/compute.h"
+#include "geometry/mesher/chunk.h"
+#include "geometry/mesher/march_samples.h"
+
+enum { NO_PLANE = INT_MIN };
+
+// What one thread holds from layer to layer.
+typedef struct Worker {
+    _Alignas(64) int next_layer;
+    int heading; // Half of the workers go down, so that pairs meet with nothing left over to share out.
+    Plane planes[MARCH_PLANES_HELD];
+    int plane_z[MARCH_PLANES_HELD];
+    uint8_t *signs; // As many planes as of samples.
+    int signs_z[MARCH_PLANES_HELD];
+    ScanLists lists;
+} Worker;
+
+typedef struct March {
+    const MarchSource *source;
+    Lattice *lattice;
+    Worker *workers;
+    atomic_bool *claimed; // By layer.
+} March;
+
+// The middle of the longest run of free layers.
+static int roomiest_layer(const March *march)
+{
+    int best = 0, longest = 0;
+    for (int z = 0, run = 0; z < march->lattice->shape.samples[2]; z++) {
+        run = march->claimed[z] ? 0 : run + 1;
+        if (run > longest) {
+            longest = run;
+            best = z - (run - 1) / 2;
+        }
+    }
+    return best;
+}
+
+// A worker that takes the layer next to its last one holds three of the four planes already. There are as many steps
+// as layers, so one is always left.
+static int claim_layer(const March *march, Worker *worker)
+{
+    int z = worker->next_layer;
+    while (z < 0 || z == march->lattice->shape.samples[2] || atomic_exchange(&march->claimed[z], true))
+        z = roomiest_layer(march);
+    worker->next_layer = z + worker->heading;
+    return z;
+}
+
+// The source's plane nearest to layer `z`.
+static const Plane *hold_plane(const March *march, Step step, int z)
+{
+    const MarchSource *source = march->source;
+    Worker *worker = &march->workers[step.worker];
+    z -= lattice_capped(&march->lattice->shape, 2, false);
+    z = CLAMP(z, -source->apron, source->samples[2] - 1 + source->apron);
+    unsigned slot = (unsigned)z % MARCH_PLANES_HELD;
+    if (worker->plane_z[slot] != z && !source->plane(source->context, step.worker, z, &worker->planes[slot], step.err))
+        return NULL;
+    worker->plane_z[slot] = z;
+    return &worker->planes[slot];
+}
+
+static const uint8_t *hold_signs(const March *march, Worker *worker, int z, const Plane *plane)
+{
+    const LatticeShape *shape = &march->lattice->shape;
+    uint8_t *signs = worker->signs + z % MARCH_PLANES_HELD * signs_plane_bytes(shape);
+    if (worker->signs_z[z % MARCH_PLANES_HELD] != z) {
+        int side = chunk_side(z, shape->samples[2] - 1);
+        bool cap = side && lattice_capped(shape, 2, side > 0);
+        SIMD(march_pack_signs)(march->source, shape, cap ? NULL : plane, signs);
+        worker->signs_z[z % MARCH_PLANES_HELD] = z;
+    }
+    return signs;
+}
+
+static bool keep_signs(Lattice *lattice, int z, const uint8_t *signs, Arena *arena, Error *err)
+{
+    size_t bytes = signs_plane_bytes(&lattice->shape);
+    uint8_t *copy = lattice->layers[z].signs = arena_alloc(arena, bytes, 1, err);
+    return copy && memcpy(copy, signs, bytes);
+}
+
+static bool read_layer(void *context, Step step)
+{
+    const March *march = context;
+    Lattice *lattice = march->lattice;
+    Worker *worker = &march->workers[step.worker];
+    Arena *arena = &lattice->arenas[step.worker];
+    if (!worker->signs && !(worker->signs = mem_alloc(MARCH_PLANES_HELD, signs_plane_bytes(&lattice->shape), step.err)))
+        return false;
+
+    int z = claim_layer(march, worker);
+    const Plane *planes[MARCH_PLANES_HELD];
+    const uint8_t *signs[MARCH_PLANES_HELD] = {0};
+    for (int i = 0, near = z - 1; i < MARCH_PLANES_HELD; i++, near++) {
+        if (!(planes[i] = hold_plane(march, step, near)))
+            return false;
+        // Packed ahead of need: that reads the plane in order, into the cache, before the normals pick at it.
+        if (near >= 0 && near < lattice->shape.samples[2])
+            signs[i] = hold_signs(march, worker, near, planes[i]);
+    }
+    if (!SIMD(lattice_scan)(lattice, z, signs[1], signs[2] ? signs[2] : signs[1], &worker->lists, arena, step.err))
+        return false;
+    if (layer_vertex_count(&lattice->layers[z]))
+        SIMD(march_measure)(march->source, lattice, z, planes);
+    return !march->source->keep_signs || keep_signs(lattice, z, signs[1], arena, step.err);
+}
+
+static bool read_layers(March *march, Error *err)
+{
+    int worker_count = march->lattice->arena_count;
+    size_t layer_count = (size_t)march->lattice->shape.samples[2];
+    if (!(march->workers = mem_alloc((size_t)worker_count, sizeof(Worker), err)))
+        return false;
+    for (int i = 0; i < worker_count; i++) {
+        Worker *worker = &march->workers[i];
+        *worker = (Worker){.next_layer = i % 2 ? (int)layer_count - 1 : 0, .heading = i % 2 ? -1 : 1};
+        for (int slot = 0; slot < MARCH_PLANES_HELD; slot++)
+            worker->plane_z[slot] = worker->signs_z[slot] = NO_PLANE;
+    }
+    march->claimed = mem_alloc_zeroed(layer_count, sizeof(atomic_bool), err);
+    bool read = march->claimed && parallel_for(layer_count, read_layer, march, err);
+    for (int i = 0; i < worker_count; i++) {
+        mem_free(march->workers[i].signs);
+        scan_lists_free(&march->workers[i].lists);
+    }
+    mem_free(march->claimed);
+    mem_free(march->workers);
+    return read;
+}
+
+Lattice *march_lattice(const MarchSource *source, Error *err)
+{
+    LatticeShape shape = {.caps = source->caps, .seams = source->seams};
+    for (int axis = 0; axis < 3; axis++)
+        shape.samples[axis] =
+            source->samples[axis] + lattice_capped(&shape, axis, false) + lattice_capped(&shape, axis, true);
+    March march = {.source = source, .lattice = lattice_create(shape, compute_workers(), err)};
+    if (march.lattice && read_layers(&march, err))
+        return march.lattice;
+    lattice_destroy(march.lattice);
+    return NULL;
+}
+
+typedef struct Join {
+    const Lattice *lattice;
+    const Placement *placement;
+    Mesh *mesh;
+} Join;
+
+static bool join_layer(void *context, Step step)
+{
+    const Join *join = context;
+    SIMD(lattice_join)(join->lattice, (int)step.index, join->placement, join->mesh);
+    return true;
+}
+
+bool march_join(Lattice *lattice, const Placement *placement, Mesh *out, Error *err)
+{
+    size_t vertex_count, triangle_count;
+    lattice_number(lattice, &vertex_count, &triangle_count);
+    // A grid one sample thick has crossings but no cells.
+    if (triangle_count == 0)
+        return mesh_alloc(0, 0, out, err);
+    if (mesh_alloc(vertex_count, triangle_count, out, err) &&
+        parallel_for((size_t)lattice->shape.samples[2], join_layer, &(Join){lattice, placement, out}, err))
+        return true;
+    mesh_free(out);
+    return false;
+}
+
+static bool grid_plane(void *context, int worker, int z, Plane *out, Error *err)
+{
+    (void)worker, (void)err;
+    const Grid *grid = context;
+    *out = (Plane){.values = grid_at(grid, 0, 0, z), .row_stride = grid_stride(grid, 1), .end_row = grid->samples[1]};
+    return true;
+}
+
+bool march_grid(const Grid *grid, Isosurface surface, Mesh *out, Error *err)
+{
+    *out = (Mesh){0};
+    MarchSource source = {
+        .samples = {grid->samples[0], grid->samples[1], grid->samples[2]},
+        .apron = grid->apron,
+        .level = surface.level,
+        .caps = surface.closed ? MARCH_ALL_CAPS : 0,
+        .plane = grid_plane,
+        .context = (Grid *)grid,
+    };
+    Vec3 origin = mesh_origin_for(grid_bounds(grid));
+    Placement placement = placement_make(vec3_sub(grid->origin, origin), grid->axes);
+    Lattice *lattice = march_lattice(&source, err);
+    bool joined = lattice && march_join(lattice, &placement, out, err);
+    lattice_destroy(lattice);
+    if (joined)
+        out->origin = origin;
+    return joined;
+}
+
+size_t march_mesh_bytes(double vertex_count)
+{
+    // A position, a normal and two triangles each; noisy fields have a few more triangles.
+    return (size_t)(vertex_count * (6 * sizeof(float) + 6.5 * sizeof(uint32_t)));
+}
+
+size_t march_peak_bytes(double vertex_count)
+{
+    return march_mesh_bytes(vertex_count) + (size_t)(vertex_count * (2 * sizeof(uint32_t) + sizeof(uint16_t))) +
+           4 * MIB;
+}

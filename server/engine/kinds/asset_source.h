@@ -1,0 +1,17 @@
+// Where a scene's input files come from: the daemon's store, or a library user's files and arrays.
+#pragma once
+
+#include "base/cache.h"
+#include "formats/asset.h"
+
+// An id stands for one value for good, so what is derived from an asset can be cached under its id. Any thread may
+// call these, and they may block.
+typedef struct AssetSource {
+    // Quick: it reads no file. ERROR_NOT_FOUND, with advice for the user, if there is no such asset.
+    bool (*describe)(void *context, const char *id, AssetSummary *out, Error *err);
+
+    // Holds the value: cache_value() of the result is a `const Asset *`, valid until cache_release().
+    CacheEntry *(*load)(void *context, const char *id, Error *err);
+
+    void *context;
+} AssetSource;

@@ -1,0 +1,143 @@
+// A kind: a surface that changes over time. Each is one self-describing file, listed in kinds.c.
+#pragma once
+
+#include "formats/format.h"
+#include "geometry/mesher/chunk.h"
+#include "kinds/asset_source.h"
+#include "params/params.h"
+#include "render/view.h"
+
+// The parameters that every kind has.
+typedef struct Common {
+    double time;
+    int64_t frames; // PARAM_UNSET until scene_count_frames().
+    double fps;
+    int64_t width, height;
+    Vec3 eye, target; // NaN, if left out, until the camera is placed.
+    Vec3 up;
+    double fov;
+    int64_t samples;
+    ColorChoice background, color;
+} Common;
+
+extern const ParamTable common_params;
+
+typedef struct Kind Kind;
+
+// A kind with its parameters. It is checked, then prepared, and never changed again, so any number of threads may then
+// make frames from it at once.
+typedef struct Scene {
+    const Kind *kind;
+    AssetSource assets;
+    cJSON *given; // What the user gave, untouched.
+
+    // What is in force: that, the defaults, and what the kind chose for automatic parameters.
+    Common common;
+    void *params; // The struct that the kind's table describes.
+
+    void *state; // The kind's own: `state_size` bytes, zeroed.
+    Notes notes;
+
+    // Set by Kind.check.
+    double duration; // Of the whole animation, in seconds; 0 if it has no end.
+    bool rests;      // Every frame past `duration` equals the last one.
+    bool moves;      // False promises that every frame is the same.
+    Vec3 velocity;   // Of a window that scrolls through a world, in cells a second.
+
+    // Set by Kind.prepare; `bounds` may be left to Kind.aim.
+    Box bounds;                     // What the camera frames: the whole animation, in the meshes' space.
+    Look look;                      // The user's colours are filled in already.
+    const char *method;             // For `stats.method`, or NULL.
+    const MeshAnimation *animation; // Where frames differ only in their vertices; else NULL.
+} Scene;
+
+// All that varies from one frame of a scene to the next.
+typedef struct FrameRequest {
+    double time;
+    Vec3 drift;     // Added to how far the window has scrolled, so that a stream's change of speed causes no jump.
+    unsigned parts; // FrameParts.
+    View view;      // For the parts that are pictures.
+} FrameRequest;
+
+// In bytes, at most.
+typedef struct MemoryEstimate {
+    size_t setup;      // What preparing takes, and what frames then share: assets and cached set-ups.
+    size_t frame;      // What making one frame takes besides, results included.
+    size_t mesh, grid; // The sizes of those results, for whoever goes on to draw or encode them.
+} MemoryEstimate;
+
+// Fills in its part of *out, and may add notes to it. The caller frees *out, after a failure too.
+typedef bool FrameMaker(const Scene *scene, const FrameRequest *request, Frame *out, Error *err);
+
+// A surface without end, which a stream sends in chunks. Many threads may call these at once on a prepared scene.
+// Boxes and keys are in world cells. Cameras, `bounds` and `look` are relative to the window's low corner, which
+// moves at the scene's `velocity`.
+typedef struct World {
+    // What a job would show at time 0, in whole cells, and whether its sides are capped.
+    Box (*window)(const Scene *scene);
+    bool (*is_closed)(const Scene *scene);
+
+    // False promises that no chunk inside the box has triangles, at any level, unless it has caps. Quick.
+    bool (*may_hold_surface)(const Scene *scene, Box box);
+
+    // Equal keys with equal fingerprints give equal chunks, even in different scenes. Quick.
+    uint64_t (*fingerprint)(const Scene *scene, const ChunkKey *key);
+
+    // Works on the calling thread alone. On failure *out is empty.
+    bool (*chunk)(const Scene *scene, const ChunkKey *key, Chunk *out, Error *err);
+} World;
+
+// Results must depend only on the parameters and the frame request.
+struct Kind {
+    const char *name;
+    const char *help;
+    ParamTable params;
+    size_t state_size;
+
+    // Quick, as a request waits for it: checks parameters against each other and against the assets' summaries.
+    // The assets named exist and have the right type. May fill in automatic parameters.
+    bool (*check)(Scene *scene, Error *err);
+
+    // Quick. Asked before preparing, and again afterwards, when a kind may know better.
+    MemoryEstimate (*estimate_memory)(const Scene *scene, const FrameRequest *request);
+
+    // Loads assets and does one-off set-up. Fills in the remaining automatic parameters.
+    bool (*prepare)(Scene *scene, Error *err);
+
+    // Frees what `state` holds, however far the others got.
+    void (*close)(Scene *scene);
+
+    FrameMaker *mesh;
+
+    // The rest are optional.
+
+    // Set-up that only a camera needs, and that a bare mesh should not wait for. It follows `prepare`.
+    bool (*aim)(Scene *scene, Error *err);
+
+    FrameMaker *grid;
+
+    // A picture made some other way than by drawing the mesh. It names its renderer.
+    FrameMaker *picture;
+
+    // Before the mesh's pixels are drawn under the style's own sky: may adjust the look, and add scenery to *out.
+    bool (*add_scenery)(const Scene *scene, const FrameRequest *request, Look *look, Scenery *out, Error *err);
+
+    // Ready-made parameter sets to show under `/v1/kinds`: {"NAME": {"help", "params"}}.
+    cJSON *(*presets)(void);
+
+    const World *world;
+};
+
+// NULL-terminated.
+extern const Kind *const kinds[];
+
+// The error lists the kinds.
+MUST_USE const Kind *kind_find(const char *name, Error *err);
+
+bool kind_supports(const Kind *kind, const Format *format);
+
+// {"name", "description", "formats": [NAME…], "schema": the parameters' JSON Schema} and, if any, "presets".
+cJSON *kind_describe(const Kind *kind);
+
+// Adds one parameter, as typed in a query, to a JSON object.
+MUST_USE bool kind_param_from_text(const Kind *kind, const char *name, const char *text, cJSON *params, Error *err);

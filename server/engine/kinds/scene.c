@@ -1,0 +1,328 @@
+#include "kinds/scene.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/compute.h"
+#include "base/limits.h"
+#include "render/camera.h"
+#include "render/renderer.h"
+
+#define ENDLESS_SECONDS 2.0
+
+typedef bool AssetVisitor(const Scene *scene, const Param *row, const char *id, void *context, Error *err);
+
+static bool visit_assets(const Scene *scene, AssetVisitor *visit, void *context, Error *err)
+{
+    const ParamTable *table = &scene->kind->params;
+    for (const Param *row = table->rows; row < table->rows + table->count; row++) {
+        if (row->type != PARAM_TYPE_ASSETS)
+            continue;
+        const AssetList *list = (const AssetList *)((const char *)scene->params + row->offset);
+        const cJSON *name = list->first;
+        for (size_t i = 0; i < list->count; i++, name = name->next) {
+            if (!param_has_choice(row, name->valuestring) && !visit(scene, row, name->valuestring, context, err))
+                return false;
+        }
+    }
+    return true;
+}
+
+bool scene_describe_asset(const Scene *scene, const char *id, AssetSummary *out, Error *err)
+{
+    if (!scene->assets.describe)
+        return error_set(err, ERROR_NOT_FOUND, "there is no asset %s", id);
+    return scene->assets.describe(scene->assets.context, id, out, err);
+}
+
+CacheEntry *scene_load_asset(const Scene *scene, const char *id, Error *err)
+{
+    return scene->assets.load(scene->assets.context, id, err);
+}
+
+static bool check_asset(const Scene *scene, const Param *row, const char *id, void *context, Error *err)
+{
+    (void)context;
+    AssetSummary summary;
+    if (!scene_describe_asset(scene, id, &summary, err)) {
+        if (err->kind == ERROR_NOT_FOUND)
+            error_param(err, row->name, "%s", err->detail);
+        return false;
+    }
+    const char *type = asset_type_names[summary.type];
+    return strcmp(type, row->asset_type) == 0 ||
+           error_param(err, row->name, "%s takes a %s file, but asset %s is a %s file", row->name, row->asset_type, id,
+                       type);
+}
+
+typedef struct IdVisit {
+    bool (*visit)(void *context, const char *id, Error *err);
+    void *context;
+} IdVisit;
+
+static bool visit_id(const Scene *scene, const Param *row, const char *id, void *context, Error *err)
+{
+    (void)scene, (void)row;
+    const IdVisit *caller = context;
+    return caller->visit(caller->context, id, err);
+}
+
+bool scene_each_asset(const Scene *scene, bool (*visit)(void *context, const char *id, Error *err), void *context,
+                      Error *err)
+{
+    return visit_assets(scene, visit_id, &(IdVisit){visit, context}, err);
+}
+
+bool scene_check_camera(const Camera *camera, Error *err)
+{
+    if (vec3_length(camera->up) == 0)
+        return error_param(err, "up", "up must be a direction, such as [0, 1, 0], not zero");
+    if (vec3_length(vec3_sub(camera->eye, camera->target)) == 0)
+        return error_param(err, "target", "target must differ from eye");
+    return true;
+}
+
+static bool read_params(Scene *scene, Error *err)
+{
+    const Kind *kind = scene->kind;
+    if (!(scene->params = mem_alloc_zeroed(1, kind->params.size, err)) ||
+        !(scene->state = mem_alloc_zeroed(1, kind->state_size, err)))
+        return false;
+    ParamGroup groups[] = {{&kind->params, scene->params}, {&common_params, &scene->common}};
+    if (!params_read(groups, COUNT_OF(groups), scene->given, "", err))
+        return false;
+    View view = scene_view(scene);
+    return scene_check_camera(&view.camera, err) && visit_assets(scene, check_asset, NULL, err) &&
+           kind->check(scene, err);
+}
+
+Scene *scene_open(const Kind *kind, cJSON *params, AssetSource assets, Error *err)
+{
+    Scene *scene = json_checked(params, err) ? mem_alloc(1, sizeof *scene, err) : NULL;
+    if (!scene) {
+        cJSON_Delete(params);
+        return NULL;
+    }
+    *scene = (Scene){.kind = kind, .assets = assets, .given = params};
+    if (read_params(scene, err))
+        return scene;
+    scene_close(scene);
+    return NULL;
+}
+
+void scene_close(Scene *scene)
+{
+    if (!scene)
+        return;
+    if (scene->state)
+        scene->kind->close(scene);
+    cJSON_Delete(scene->given);
+    mem_free(scene->state);
+    mem_free(scene->params);
+    mem_free(scene);
+}
+
+void scene_note_unused(Scene *scene, const char *names, const char *reason)
+{
+    ParamGroup groups[] = {{&scene->kind->params, scene->params}, {&common_params, &scene->common}};
+    for (const char *rest = names; *rest; rest += strspn(rest, " ")) {
+        char name[64];
+        size_t length = strcspn(rest, " ");
+        snprintf(name, sizeof name, "%.*s", (int)length, rest);
+        rest += length;
+        if (json_get(scene->given, name) && !param_is_default(groups, COUNT_OF(groups), name))
+            notes_add(&scene->notes, "%s has no effect %s", name, reason);
+    }
+}
+
+bool scene_count_frames(Scene *scene, bool whole, Error *err)
+{
+    Common *common = &scene->common;
+    if (common->frames != PARAM_UNSET)
+        return true;
+    double seconds = scene->duration > 0 ? MAX(scene->duration - common->time, 0) : ENDLESS_SECONDS;
+    // The last frame is the first one at or past the end; the allowance is for rounding in the product.
+    double frames = whole ? ceil(seconds * common->fps - 1e-6) + 1 : 1;
+    if (frames > LIMIT_FRAMES) {
+        error_set(err, ERROR_TOO_LARGE,
+                  "the animation takes %.0f frames, past the limit of %d; lower fps or set frames", frames,
+                  LIMIT_FRAMES);
+        return error_blame(err, "frames");
+    }
+    common->frames = (int64_t)frames;
+    return true;
+}
+
+bool scene_supports(const Scene *scene, const Format *format, Error *err)
+{
+    return kind_supports(scene->kind, format) ||
+           error_param(err, "formats", "%s has no sampled field to write as %s", scene->kind->name, format->name);
+}
+
+// The request as a kind sees it, with the parts that it has to make for those that were asked for.
+static FrameRequest request_for_kind(const Kind *kind, FrameRequest request)
+{
+    request.view.wants_pixels = request.parts & FRAME_PIXELS;
+    request.view.wants_depth = request.parts & FRAME_DEPTH;
+    if (request.parts & PICTURE_PARTS && !kind->picture)
+        request.parts |= FRAME_MESH;
+    return request;
+}
+
+MemoryEstimate scene_estimate_memory(const Scene *scene, FrameRequest request, const Format *const *wanted,
+                                     size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        request.parts |= wanted[i]->part;
+    request = request_for_kind(scene->kind, request);
+    MemoryEstimate estimate = scene->kind->estimate_memory(scene, &request);
+    if (request.parts & PICTURE_PARTS && !scene->kind->picture)
+        estimate.frame += renderer_estimate_bytes(&request.view, estimate.mesh);
+
+    size_t plane = sizeof(Color) * (size_t)request.view.width * (size_t)request.view.height;
+    double writing = 0;
+    for (size_t i = 0; i < count; i++) {
+        FramePart part = wanted[i]->part;
+        size_t input = part == FRAME_MESH ? estimate.mesh : part == FRAME_GRID ? estimate.grid : plane;
+        writing = MAX(writing, wanted[i]->expansion * (double)input);
+    }
+    estimate.frame += (size_t)writing;
+    return estimate;
+}
+
+void scene_aim(Scene *scene, Outline outline)
+{
+    View view = scene_view(scene);
+    Camera camera = camera_frame_outline(view.camera, outline, view.look.style, (double)view.width / view.height);
+    scene->common.eye = camera.eye;
+    scene->common.target = camera.target;
+}
+
+static bool aim_camera(Scene *scene, Error *err)
+{
+    if (scene->kind->aim && !scene->kind->aim(scene, err))
+        return false;
+    scene_aim(scene, (Outline){.bounds = scene->bounds});
+    return true;
+}
+
+bool scene_prepare(Scene *scene, bool place_camera, Stats *stats, Error *err)
+{
+    double start = clock_now();
+    scene->look.color = scene->common.color;
+    scene->look.background = scene->common.background;
+    if (!scene->kind->prepare(scene, err) || (place_camera && !aim_camera(scene, err)))
+        return false;
+    notes_merge(&stats->notes, &scene->notes);
+    stats->prepare_ms += clock_milliseconds_since(start);
+    return true;
+}
+
+cJSON *scene_params(const Scene *scene)
+{
+    // The cast is safe: writing JSON only reads the values.
+    ParamGroup groups[] = {{&scene->kind->params, scene->params}, {&common_params, (Common *)&scene->common}};
+    return params_json(groups, COUNT_OF(groups));
+}
+
+View scene_view(const Scene *scene)
+{
+    const Common *common = &scene->common;
+    return (View){
+        .camera = {common->eye, common->target, common->up, common->fov},
+        .look = scene->look,
+        .width = (int)common->width,
+        .height = (int)common->height,
+        .samples = (int)common->samples,
+    };
+}
+
+FrameRequest scene_request(const Scene *scene, unsigned parts)
+{
+    return (FrameRequest){.time = scene->common.time, .parts = parts, .view = scene_view(scene)};
+}
+
+static Vec3 scrolled(const Scene *scene, const FrameRequest *request)
+{
+    return vec3_add_scaled(request->drift, scene->velocity, request->time);
+}
+
+Vec3 scene_scrolled_cells(const Scene *scene, const FrameRequest *request)
+{
+    // Adding zero turns -0 into 0. The allowance keeps 29.999999999999996 from losing a cell.
+    return vec3_add(vec3_floor(vec3_add(scrolled(scene, request), vec3_all(1e-9))), vec3_all(0));
+}
+
+static bool make_geometry(const Scene *scene, const FrameRequest *request, Frame *out, Stats *stats, Error *err)
+{
+    double start = clock_now();
+    const Kind *kind = scene->kind;
+    if ((request->parts & FRAME_MESH && !kind->mesh(scene, request, out, err)) ||
+        (request->parts & FRAME_GRID && !kind->grid(scene, request, out, err)))
+        return false;
+    stats->vertices += out->mesh.vertex_count;
+    stats->triangles += out->mesh.triangle_count;
+    stats->mesh_ms += clock_milliseconds_since(start);
+    return true;
+}
+
+// A scrolling window's mesh moves by whole cells, so the camera takes the fraction, and the colours stay behind.
+static void follow_scroll(const Scene *scene, FrameRequest *request)
+{
+    View *view = &request->view;
+    Vec3 whole = scene_scrolled_cells(scene, request);
+    Vec3 fraction = vec3_sub(scrolled(scene, request), whole);
+    view->camera.eye = vec3_add(view->camera.eye, fraction);
+    view->camera.target = vec3_add(view->camera.target, fraction);
+    view->look.anchor = vec3_add(view->look.anchor, whole);
+    view->look.low -= whole.y;
+    view->look.high -= whole.y;
+}
+
+static bool draw_mesh(const Scene *scene, const FrameRequest *request, Frame *out, Error *err)
+{
+    Scenery scenery = {0};
+    View view = request->view;
+    view.scenery = &scenery;
+    out->renderer = "egl";
+    bool has_scenery = scene->kind->add_scenery && view.wants_pixels && !view.look.background.given;
+    bool drawn = (!has_scenery || scene->kind->add_scenery(scene, request, &view.look, &scenery, err)) &&
+                 renderer_draw_mesh(&out->mesh, &view, &out->image, err);
+    scenery_free(&scenery);
+    return drawn;
+}
+
+static bool make_picture(const Scene *scene, FrameRequest request, Frame *out, Stats *stats, Error *err)
+{
+    double start = clock_now();
+    follow_scroll(scene, &request);
+    bool made = (scene->kind->picture ? scene->kind->picture : draw_mesh)(scene, &request, out, err);
+    stats->renderer = out->renderer;
+    stats->render_ms += clock_milliseconds_since(start);
+    return made;
+}
+
+bool scene_frame(const Scene *scene, const FrameRequest *asked, Frame *out, Stats *stats, Error *err)
+{
+    FrameRequest request = request_for_kind(scene->kind, *asked);
+    *out = (Frame){.count = 1, .fps = scene->common.fps};
+    if (scene->kind->world)
+        out->origin = vec3_add(scene->kind->world->window(scene).low, scene_scrolled_cells(scene, &request));
+    if (task_continue(err) && make_geometry(scene, &request, out, stats, err) &&
+        (!(request.parts & PICTURE_PARTS) || make_picture(scene, request, out, stats, err))) {
+        notes_merge(&stats->notes, &out->notes);
+        return true;
+    }
+    frame_free(out);
+    return false;
+}
+
+void frame_free(Frame *frame)
+{
+    mesh_free(&frame->mesh);
+    image_free(&frame->image);
+    if (!frame->borrows_grid)
+        grid_free(&frame->grid);
+    *frame = (Frame){0};
+}

@@ -1,0 +1,72 @@
+// The one path from parameters to frames, which runs, jobs and streams all take:
+// scene_open, scene_estimate_memory, scene_prepare, scene_frame for each moment, scene_close.
+#pragma once
+
+#include "kinds/kind.h"
+#include "render/outline.h"
+
+// Summed over the calls that are given it.
+typedef struct Stats {
+    uint64_t vertices, triangles;
+    const char *renderer; // NULL if no picture was made.
+    double prepare_ms, mesh_ms, render_ms, encode_ms;
+    Notes notes;
+} Stats;
+
+// Quick: validates `params`, and loads and computes nothing. It takes `params` over, which is NULL if making it ran
+// out of memory.
+MUST_USE Scene *scene_open(const Kind *kind, cJSON *params, AssetSource assets, Error *err);
+
+// Accepts NULL.
+void scene_close(Scene *scene);
+
+// Refuses a camera that looks nowhere. The eye and the target may be NaN.
+MUST_USE bool scene_check_camera(const Camera *camera, Error *err);
+
+// Settles `frames` if it was left out: the whole animation if `whole` (2 s if it has no end), else 1.
+MUST_USE bool scene_count_frames(Scene *scene, bool whole, Error *err);
+
+// Refuses a format that this kind cannot give.
+MUST_USE bool scene_supports(const Scene *scene, const Format *format, Error *err);
+
+// Calls `visit` with the id of each stored asset that the parameters name. Stops at the first failure.
+MUST_USE bool scene_each_asset(const Scene *scene, bool (*visit)(void *context, const char *id, Error *err),
+                               void *context, Error *err);
+
+// Quick: the memory that a frame takes, up to writing it in each of the `wanted` formats in turn. The request's parts
+// are joined by those that the formats need.
+MemoryEstimate scene_estimate_memory(const Scene *scene, FrameRequest request, const Format *const *wanted,
+                                     size_t count);
+
+// Loads assets and settles the automatic parameters. Meshes and grids need no camera; placing one settles `bounds`, and
+// the eye and the target if they were left out.
+MUST_USE bool scene_prepare(Scene *scene, bool place_camera, Stats *stats, Error *err);
+
+// For a kind: the summary, or the value, of an asset that the parameters name. See AssetSource.
+MUST_USE bool scene_describe_asset(const Scene *scene, const char *id, AssetSummary *out, Error *err);
+MUST_USE CacheEntry *scene_load_asset(const Scene *scene, const char *id, Error *err);
+
+// For a kind's check, before it fills in automatic parameters: notes "NAME has no effect REASON" for each of these
+// parameters, separated by spaces, that the user has set to other than its default.
+void scene_note_unused(Scene *scene, const char *names, const char *reason);
+
+// For a kind: fills in the eye and the target, if they were left out, to frame this rather than `bounds`.
+void scene_aim(Scene *scene, Outline outline);
+
+// Every parameter with its default filled in. The automatic ones are null until the camera is placed.
+// It borrows from the scene.
+cJSON *scene_params(const Scene *scene);
+
+// The view that the parameters describe, once the camera is placed.
+View scene_view(const Scene *scene);
+
+// The request for these parts of the scene's first frame, with its own view.
+FrameRequest scene_request(const Scene *scene, unsigned parts);
+
+// How far a scrolling window has moved, rounded down to whole cells.
+Vec3 scene_scrolled_cells(const Scene *scene, const FrameRequest *request);
+
+// The scene must be prepared and must outlive the frame. The caller frees *out with frame_free(); on failure it is
+// empty.
+MUST_USE bool scene_frame(const Scene *scene, const FrameRequest *request, Frame *out, Stats *stats, Error *err);
+void frame_free(Frame *frame);

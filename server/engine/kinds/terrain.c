@@ -1,0 +1,253 @@
+// A window onto an endless landscape.
+#include "base/limits.h"
+#include "geometry/field/field_mesh.h"
+#include "geometry/mesher/march.h"
+#include "kinds/scene.h"
+#include "kinds/terrain_edits.h"
+#include "kinds/terrain_field.h"
+#include "kinds/terrain_presets.h"
+#include "kinds/terrain_scenery.h"
+
+typedef struct Terrain {
+    int64_t seed;
+    int preset, style;
+    Vec3 size, origin;
+    double noise_scale;
+    int64_t octaves;
+    double persistence, lacunarity, surface_level, height_penalty, ground_height;
+    bool scroll, closed;
+    double scroll_speed;
+    Vec3 scroll_direction;
+    const cJSON *field, *edits;
+} Terrain;
+
+// From STYLE_MEADOW on.
+static const char *const style_names[] = {"meadow", "alpine", "desert", "cavern", NULL};
+
+static const Param terrain_params[] = {
+    PARAM_CHOICE(Terrain, preset, .choices = terrain_preset_names, .automatic = true,
+                 .help = "A ready-made field and style. Left out, the terrain is Perlin noise with a height penalty."),
+    PARAM_INT(Terrain, seed, .min = 0, .max = UINT32_MAX, .slider_min = 0, .slider_max = 100,
+              .help = "Picks the world."),
+    PARAM_VECTOR(Terrain, size, .min = 1, .max = LIMIT_CELLS_PER_SIDE, .whole = true, .uniform = true,
+                 .initial_vector = {{256, 128, 256}}, .slider_min = 16, .slider_max = 512,
+                 .help = "The window's size in cells: one number, or one for each axis."),
+    PARAM_VECTOR(Terrain, origin, .min = -LIMIT_COORDINATE, .max = LIMIT_COORDINATE, .whole = true,
+                 .help = "The world cell at the window's low corner. Vertices and the camera are relative to it."),
+    PARAM_FLOAT(Terrain, noise_scale, .min = 1e-6, .max = 4, .initial = 1.0 / 96, .slider_min = 1.0 / 512,
+                .slider_max = 1.0 / 8, .logarithmic = true, .help = "Periods of the coarsest noise per cell."),
+    PARAM_INT(Terrain, octaves, .min = 1, .max = NOISE_MOST_OCTAVES, .initial = 5,
+              .help = "Layers of ever finer noise."),
+    PARAM_FLOAT(Terrain, persistence, .min = 0, .max = 1, .initial = 0.5,
+                .help = "Each octave's amplitude, relative to the one before."),
+    PARAM_FLOAT(Terrain, lacunarity, .min = 1, .max = 4, .initial = 2,
+                .help = "Each octave's frequency, relative to the one before."),
+    PARAM_FLOAT(Terrain, surface_level, .min = 0, .max = 1, .initial = 0.5,
+                .help = "Density at which the surface lies; solid is above it."),
+    PARAM_FLOAT(
+        Terrain, height_penalty, .min = 0, .max = 1000, .initial = 1.0 / 100, .slider_min = 0, .slider_max = 0.05,
+        .help = "Density lost per cell of height; 0 gives a block of caves. A preset or a field takes its place."),
+    PARAM_FLOAT(Terrain, ground_height, .min = -2 * LIMIT_COORDINATE, .max = 2 * LIMIT_COORDINATE, .automatic = true,
+                .slider_min = 0, .slider_max = 256,
+                .help = "World height of the average ground, in cells. Left out, it is half the height in size."),
+    PARAM_BOOL(Terrain, closed, .help = "Cap the window's sides, so that the mesh is a solid."),
+    PARAM_BOOL(Terrain, scroll, .help = "Move the window through the world as time passes."),
+    PARAM_FLOAT(Terrain, scroll_speed, .min = -1e5, .max = 1e5, .initial = 20, .slider_min = 0, .slider_max = 200,
+                .help = "Cells per second."),
+    PARAM_VECTOR(Terrain, scroll_direction, .min = -1e6, .max = 1e6, .initial_vector = {{0, 0, -1}},
+                 .help = "The way that the window moves; its length does not matter."),
+    PARAM_CHOICE(Terrain, style, .choices = style_names, .automatic = true,
+                 .help = "Colours and sky in pictures. Left out, the preset's, or meadow."),
+    PARAM_JSON(Terrain, field, .make_schema = terrain_field_schema,
+               .help = "A graph of nodes that gives the depth below the surface, in cells. It replaces the preset's."),
+    PARAM_JSON(Terrain, edits, .make_schema = terrain_edits_schema,
+               .help = "Brushes that add and dig, applied in order."),
+};
+
+static bool build_field(const Terrain *terrain, Field *field, Error *err)
+{
+    TerrainShape shape = {terrain->seed,       terrain->noise_scale,   terrain->octaves,        terrain->persistence,
+                          terrain->lacunarity, terrain->surface_level, terrain->height_penalty, terrain->ground_height,
+                          terrain->field,      terrain->edits};
+    cJSON *preset = NULL;
+    if (!shape.field && terrain->preset >= 0 &&
+        !(shape.field = preset = json_checked(cJSON_Parse(terrain_presets[terrain->preset].field), err)))
+        return false;
+    bool built = terrain_field_build(&shape, field, err);
+    cJSON_Delete(preset);
+    return built;
+}
+
+static bool terrain_check(Scene *scene, Error *err)
+{
+    Terrain *terrain = scene->params;
+    if (terrain->scroll && vec3_length(terrain->scroll_direction) == 0)
+        return error_param(err, "scroll_direction",
+                           "scroll_direction must be a direction, such as [1, 0, 0], not zero");
+    if (isnan(terrain->ground_height))
+        terrain->ground_height = terrain->size.y / 2;
+    if (terrain->style < 0)
+        terrain->style = terrain->preset < 0 ? 0 : (int)terrain_presets[terrain->preset].style - STYLE_MEADOW;
+    scene->moves = terrain->scroll && terrain->scroll_speed != 0;
+    if (scene->moves)
+        scene->velocity = vec3_scale(vec3_normalize(terrain->scroll_direction), terrain->scroll_speed);
+    return build_field(terrain, scene->state, err);
+}
+
+static Region window_at(const Scene *scene, const FrameRequest *request)
+{
+    const Terrain *terrain = scene->params;
+    Vec3 origin = vec3_add(terrain->origin, scene_scrolled_cells(scene, request));
+    Region region = {.step = 1};
+    for (int axis = 0; axis < 3; axis++) {
+        region.origin[axis] = (int64_t)origin.at[axis];
+        region.samples[axis] = (int)terrain->size.at[axis] + 1;
+    }
+    return region;
+}
+
+static MemoryEstimate terrain_estimate_memory(const Scene *scene, const FrameRequest *request)
+{
+    const Terrain *terrain = scene->params;
+    Region window = window_at(scene, request);
+    double vertices = request->parts & FRAME_MESH ? field_estimate_vertices(scene->state, &window, terrain->closed) : 0;
+    size_t grid =
+        request->parts & FRAME_GRID ? sizeof(float) * window.samples[0] * window.samples[1] * window.samples[2] : 0;
+    return (MemoryEstimate){.frame = field_working_bytes(scene->state, &window) + march_peak_bytes(vertices) + grid,
+                            .mesh = march_mesh_bytes(vertices),
+                            .grid = grid};
+}
+
+// Noise seldom reaches half of its bound, so the ground mostly keeps to this share of the heights that it could take.
+#define USUAL_SHARE 0.45
+
+// The heights over which the colours run, relative to the window. Where the world has a ground, they do not depend
+// on which part of it the window shows.
+static void choose_heights(const Scene *scene, Look *look)
+{
+    const Terrain *terrain = scene->params;
+    double ground = terrain->ground_height - terrain->origin.y;
+    if (terrain->preset >= 0) {
+        look->low = ground + terrain_presets[terrain->preset].low;
+        look->high = ground + terrain_presets[terrain->preset].high;
+        return;
+    }
+    Field unedited = *(const Field *)scene->state;
+    unedited.edits = (Edits){0};
+    Vec3 reach = vec3(2 * LIMIT_COORDINATE, 2 * LIMIT_CELLS_PER_SIDE, 2 * LIMIT_COORDINATE);
+    Vec3 middle = vec3(0, terrain->ground_height, 0);
+    Band band = field_band(&unedited, (Box){vec3_sub(middle, reach), vec3_add(middle, reach)}, 1);
+    bool bounded = band.first > 0 && (double)band.last < 2 * reach.y;
+    double centre = bounded ? ground - reach.y + (double)(band.first + band.last) / 2 : terrain->size.y / 2;
+    double half = bounded ? MAX(USUAL_SHARE * (double)(band.last - band.first) / 2, 1) : terrain->size.y / 2;
+    look->low = centre - half;
+    look->high = centre + half;
+}
+
+static bool terrain_prepare(Scene *scene, Error *err)
+{
+    (void)err;
+    const Terrain *terrain = scene->params;
+    Look *look = &scene->look;
+    look->style = (Style)(STYLE_MEADOW + terrain->style);
+    look->haze_distance = 10 * vec3_length(terrain->size);
+    look->anchor = terrain->origin;
+    choose_heights(scene, look);
+    return true;
+}
+
+static bool terrain_aim(Scene *scene, Error *err)
+{
+    const Terrain *terrain = scene->params;
+    Region window = window_at(scene, &(FrameRequest){0});
+    if (!scenery_bounds(scene->state, &window, &scene->look, scene->moves, &scene->bounds, err))
+        return false;
+    if (terrain->closed || scene->velocity.y != 0)
+        scene->bounds.low.y = 0;
+    if (scene->velocity.y != 0)
+        scene->bounds.high.y = terrain->size.y;
+    return true;
+}
+
+static bool terrain_add_scenery(const Scene *scene, const FrameRequest *request, Look *look, Scenery *out, Error *err)
+{
+    const Terrain *terrain = scene->params;
+    Region window = window_at(scene, request);
+    look->haze_distance = scenery_haze_distance(terrain->size, request->view.camera.eye);
+    return terrain->closed ||
+           scenery_add_cuts(scene->state, &window, (int)scene->bounds.low.y, request->view.camera.eye, out, err);
+}
+
+static void terrain_close(Scene *scene)
+{
+    field_free(scene->state);
+}
+
+static bool terrain_is_closed(const Scene *scene)
+{
+    return ((const Terrain *)scene->params)->closed;
+}
+
+static bool terrain_mesh(const Scene *scene, const FrameRequest *request, Frame *out, Error *err)
+{
+    Region window = window_at(scene, request);
+    return field_mesh(scene->state, &window, terrain_is_closed(scene), &out->mesh, err);
+}
+
+static bool terrain_grid(const Scene *scene, const FrameRequest *request, Frame *out, Error *err)
+{
+    Region window = window_at(scene, request);
+    return field_grid(scene->state, &window, &out->grid, err);
+}
+
+static cJSON *terrain_describe_presets(void)
+{
+    cJSON *presets = cJSON_CreateObject();
+    for (size_t i = 0; terrain_preset_names[i]; i++) {
+        cJSON *preset = json_with_text(cJSON_CreateObject(), "help", terrain_presets[i].help);
+        preset = json_with(preset, "params", json_with_text(cJSON_CreateObject(), "preset", terrain_preset_names[i]));
+        preset = json_with(preset, "field", cJSON_Parse(terrain_presets[i].field));
+        presets = json_with(presets, terrain_preset_names[i], preset);
+    }
+    return presets;
+}
+
+static Box terrain_window(const Scene *scene)
+{
+    const Terrain *terrain = scene->params;
+    return (Box){terrain->origin, vec3_add(terrain->origin, terrain->size)};
+}
+
+static bool terrain_may_hold_surface(const Scene *scene, Box box)
+{
+    return field_filling(scene->state, box) == FILLING_UNKNOWN;
+}
+
+static uint64_t terrain_fingerprint(const Scene *scene, const ChunkKey *key)
+{
+    Region sampled = region_with_apron(chunk_region(key));
+    return field_fingerprint(scene->state, region_bounds(&sampled));
+}
+
+static bool terrain_chunk(const Scene *scene, const ChunkKey *key, Chunk *out, Error *err)
+{
+    return field_chunk(scene->state, key, out, err);
+}
+
+const Kind terrain_kind = {
+    .name = "terrain",
+    .help = "An endless landscape of 3D noise, seen through a window that can scroll over it.",
+    .params = PARAM_TABLE(Terrain, terrain_params),
+    .state_size = sizeof(Field),
+    .check = terrain_check,
+    .estimate_memory = terrain_estimate_memory,
+    .prepare = terrain_prepare,
+    .aim = terrain_aim,
+    .close = terrain_close,
+    .mesh = terrain_mesh,
+    .grid = terrain_grid,
+    .add_scenery = terrain_add_scenery,
+    .presets = terrain_describe_presets,
+    .world =
+        &(const World){terrain_window, terrain_is_closed, terrain_may_hold_surface, terrain_fingerprint, terrain_chunk},
+};

@@ -1,0 +1,19 @@
+// A terrain's field, from its parameters, its graph and its edits. docs/terrain.md describes the nodes. Reentrant.
+#pragma once
+
+#include "geometry/field/field.h"
+#include "params/json.h"
+
+typedef struct TerrainShape {
+    int64_t seed;
+    double noise_scale;
+    int64_t octaves;
+    double persistence, lacunarity, surface_level, height_penalty, ground_height;
+    const cJSON *field, *edits; // Either may be NULL.
+} TerrainShape;
+
+// An error gives the path of the node or edit at fault. The caller frees *out with field_free(), even on failure.
+MUST_USE bool terrain_field_build(const TerrainShape *shape, Field *out, Error *err);
+
+// The JSON Schema of `field`.
+cJSON *terrain_field_schema(void);

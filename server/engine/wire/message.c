@@ -1,0 +1,193 @@
+#include "wire/message.h"
+
+#include <string.h>
+
+#include "wire/lattice_codec.h"
+
+#define MAGIC "ISOF"
+enum { VERSION = 1, FLAG_COLORS = 1, TRIPLE_BYTES = 12 };
+
+// The header as it travels.
+typedef struct Layout {
+    char magic[4];
+    uint8_t version, payload, level, flags;
+    uint32_t sequence, reserved;
+    double time;
+    int64_t origin[3];
+    uint32_t vertex_count, triangle_count;
+} Layout;
+
+_Static_assert(sizeof(Layout) == WIRE_HEADER_BYTES, "the header has no padding");
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "arrays travel as they lie in memory");
+
+// The sizes in bytes of the arrays in a plain or vertices payload.
+typedef struct Sections {
+    size_t positions, normals, indices, colors, total;
+} Sections;
+
+static Sections sections_of(const WireHeader *header)
+{
+    bool plain = header->payload == PAYLOAD_PLAIN;
+    Sections sizes = {
+        .positions = (size_t)header->vertex_count * TRIPLE_BYTES,
+        .normals = (size_t)header->vertex_count * TRIPLE_BYTES,
+        .indices = plain ? (size_t)header->triangle_count * TRIPLE_BYTES : 0,
+        .colors = plain && header->has_colors ? header->vertex_count * sizeof(Color) : 0,
+    };
+    sizes.total = sizes.positions + sizes.normals + sizes.indices + sizes.colors;
+    return sizes;
+}
+
+static bool write_header(const WireHeader *header, Buffer *out, Error *err)
+{
+    Layout layout = {
+        .magic = MAGIC,
+        .version = VERSION,
+        .payload = (uint8_t)header->payload,
+        .level = (uint8_t)header->level,
+        .flags = header->has_colors ? FLAG_COLORS : 0,
+        .origin = {header->origin[0], header->origin[1], header->origin[2]},
+        .vertex_count = header->vertex_count,
+        .triangle_count = header->triangle_count,
+    };
+    return buffer_append(out, &layout, sizeof layout, err);
+}
+
+static WireHeader header_for(const Mesh *mesh, Payload payload)
+{
+    return (WireHeader){
+        .payload = payload,
+        .has_colors = payload == PAYLOAD_PLAIN && mesh_colors(mesh),
+        .origin = {(int64_t)mesh->origin.x, (int64_t)mesh->origin.y, (int64_t)mesh->origin.z},
+        .vertex_count = mesh->vertex_count,
+        .triangle_count = mesh->triangle_count,
+    };
+}
+
+static bool write_arrays(const WireHeader *header, const Mesh *mesh, Buffer *out, Error *err)
+{
+    Sections sizes = sections_of(header);
+    return buffer_room(out, WIRE_HEADER_BYTES + sizes.total, err) && write_header(header, out, err) &&
+           buffer_append(out, mesh->positions, sizes.positions, err) &&
+           buffer_append(out, mesh->normals, sizes.normals, err) &&
+           buffer_append(out, mesh->indices, sizes.indices, err) &&
+           buffer_append(out, mesh_colors(mesh), sizes.colors, err);
+}
+
+bool wire_write_mesh(const Mesh *mesh, Payload payload, Buffer *out, Error *err)
+{
+    if (!(vec3_length(mesh->origin) < 0x1p63))
+        return error_set(err, ERROR_TOO_LARGE, "the mesh lies more than 2^63 from zero, which a stream cannot express");
+    WireHeader header = header_for(mesh, payload);
+    return write_arrays(&header, mesh, out, err);
+}
+
+bool wire_write_chunk(const ChunkKey *key, const Chunk *chunk, Payload payload, Buffer *out, Error *err)
+{
+    WireHeader header = header_for(&chunk->mesh, payload);
+    header.level = key->level;
+    memcpy(header.origin, key->origin, sizeof header.origin);
+    if (payload == PAYLOAD_LATTICE)
+        return write_header(&header, out, err) && lattice_encode(chunk, out, err);
+    return write_arrays(&header, &chunk->mesh, out, err);
+}
+
+bool wire_begin_jpeg(Buffer *out, Error *err)
+{
+    return write_header(&(WireHeader){.payload = PAYLOAD_JPEG}, out, err);
+}
+
+void wire_stamp(uint8_t *message, uint32_t sequence, double time)
+{
+    memcpy(message + offsetof(Layout, sequence), &sequence, sizeof sequence);
+    memcpy(message + offsetof(Layout, time), &time, sizeof time);
+}
+
+static bool read_header(Bytes message, WireHeader *out, Error *err)
+{
+    Layout layout;
+    if (message.size < sizeof layout)
+        return error_set(err, ERROR_UNREADABLE, "a message of %zu bytes is shorter than its header", message.size);
+    memcpy(&layout, message.data, sizeof layout);
+    if (memcmp(layout.magic, MAGIC, sizeof layout.magic) != 0)
+        return error_set(err, ERROR_UNREADABLE, "the message does not start with " MAGIC);
+    if (layout.version != VERSION)
+        return error_set(err, ERROR_UNREADABLE, "the message has version %d; only %d is known", layout.version,
+                         VERSION);
+    if (layout.payload > PAYLOAD_JPEG)
+        return error_set(err, ERROR_UNREADABLE, "the message has the unknown payload %d", layout.payload);
+    if (layout.level >= CHUNK_MOST_LEVELS)
+        return error_set(err, ERROR_UNREADABLE, "the message has level %d; the highest is %d", layout.level,
+                         CHUNK_MOST_LEVELS - 1);
+    *out = (WireHeader){
+        .payload = (Payload)layout.payload,
+        .level = layout.level,
+        .has_colors = layout.flags & FLAG_COLORS,
+        .sequence = layout.sequence,
+        .time = layout.time,
+        .origin = {layout.origin[0], layout.origin[1], layout.origin[2]},
+        .vertex_count = layout.vertex_count,
+        .triangle_count = layout.triangle_count,
+    };
+    return true;
+}
+
+static void *take(Bytes *rest, size_t size, Error *err)
+{
+    void *copy = mem_copy(rest->data, size, 1, err);
+    *rest = (Bytes){rest->data + size, rest->size - size};
+    return copy;
+}
+
+static bool check_indices(const Mesh *mesh, Error *err)
+{
+    uint32_t highest = 0;
+    for (size_t i = 0; i < 3 * (size_t)mesh->triangle_count; i++)
+        highest = MAX(highest, mesh->indices[i]);
+    return highest < mesh->vertex_count ||
+           error_set(err, ERROR_UNREADABLE, "a triangle uses vertex %u of %u", highest, mesh->vertex_count);
+}
+
+static bool read_arrays(const WireHeader *header, Bytes payload, Mesh *mesh, Error *err)
+{
+    Sections sizes = sections_of(header);
+    if (payload.size != sizes.total)
+        return error_set(err, ERROR_UNREADABLE, "the payload has %zu bytes where its header promises %zu", payload.size,
+                         sizes.total);
+    mesh->vertex_count = header->vertex_count;
+    if (!(mesh->positions = take(&payload, sizes.positions, err)) ||
+        !(mesh->normals = take(&payload, sizes.normals, err)))
+        return false;
+    if (header->payload == PAYLOAD_VERTICES)
+        return true;
+    mesh->triangle_count = header->triangle_count;
+    if (!(mesh->indices = take(&payload, sizes.indices, err)) || !check_indices(mesh, err))
+        return false;
+    if (header->has_colors)
+        mesh_set_attribute(mesh, &attribute_color, take(&payload, sizes.colors, err));
+    return !header->has_colors || mesh_colors(mesh);
+}
+
+static bool read_payload(Bytes payload, WireMessage *out, Error *err)
+{
+    const WireHeader *header = &out->header;
+    if (header->payload == PAYLOAD_JPEG) {
+        out->jpeg = payload;
+        return true;
+    }
+    bool read = header->payload == PAYLOAD_LATTICE ? lattice_decode(header, payload, &out->mesh, err)
+                                                   : read_arrays(header, payload, &out->mesh, err);
+    out->mesh.origin = vec3((double)header->origin[0], (double)header->origin[1], (double)header->origin[2]);
+    return read;
+}
+
+bool wire_read(Bytes message, WireMessage *out, Error *err)
+{
+    *out = (WireMessage){0};
+    if (read_header(message, &out->header, err) &&
+        read_payload((Bytes){message.data + WIRE_HEADER_BYTES, message.size - WIRE_HEADER_BYTES}, out, err))
+        return true;
+    mesh_free(&out->mesh);
+    *out = (WireMessage){0};
+    return false;
+}
