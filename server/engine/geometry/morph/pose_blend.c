@@ -127,8 +127,8 @@ static bool find_normals(PoseBlend *blend, Error *err)
         Mesh frame;
         if (!pose_blend_frame(blend, from, (double)(pose - from), &frame, err))
             return false;
-        blend->poses[pose].normals = frame.normals;
-        mem_free(frame.positions);
+        blend->poses[pose].normals = mem_retain(frame.normals);
+        mesh_free(&frame);
     }
     return true;
 }
