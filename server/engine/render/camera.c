@@ -1,15 +1,7 @@
 #include "render/camera.h"
 
-static Vec3 box_corner(Box box, int corner)
-{
-    return vec3(corner & 1 ? box.high.x : box.low.x, corner & 2 ? box.high.y : box.low.y,
-                corner & 4 ? box.high.z : box.low.z);
-}
-
-double box_reach(Box box, Vec3 direction)
-{
-    return vec3_dot(box_corner(box, (direction.x > 0) | (direction.y > 0) << 1 | (direction.z > 0) << 2), direction);
-}
+// With the eye inside the scene, the near plane is no farther than this share of the way to the target.
+#define MOST_NEAR_SHARE 0.1
 
 CameraBasis camera_basis(const Camera *camera, double aspect)
 {
@@ -85,7 +77,11 @@ void camera_depth_range(const Camera *camera, Box bounds, double closest, double
     Box box = box_move(bounds, vec3_scale(camera->eye, -1));
     double farthest = box_is_empty(bounds) ? 0 : box_reach(box, forward);
     *far = farthest > 0 ? farthest * 1.05 : 1;
-    *near = MAX(farthest > 0 ? -box_reach(box, vec3_scale(forward, -1)) * 0.95 : 0, *far * closest);
+    double nearest = farthest > 0 ? -box_reach(box, vec3_scale(forward, -1)) * 0.95 : 0;
+    // An outlier can put the far plane any distance beyond the subject.
+    double subject = vec3_length(vec3_sub(camera->target, camera->eye));
+    double least = subject > 0 ? MIN(*far * closest, subject * MOST_NEAR_SHARE) : *far * closest;
+    *near = MAX(nearest, least);
 }
 
 static Vec3 lens_axis(Vec3 side, double half, Vec3 forward, double centre, double crop_half)

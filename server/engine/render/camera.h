@@ -18,7 +18,8 @@ CameraBasis camera_basis(const Camera *camera, double aspect);
 Camera camera_frame_outline(Camera camera, Outline outline, Style style, double aspect);
 Camera camera_frame(Camera camera, Box bounds, Style style, double aspect);
 
-// Near and far depths that keep all of `bounds` in view. With the eye inside, near is `closest` times far.
+// Near and far depths that keep all of `bounds` in view. With the eye inside, near is `closest` times far, or
+// less where that would cut into what surrounds the target.
 void camera_depth_range(const Camera *camera, Box bounds, double closest, double *near, double *far);
 
 // A part of the picture: its centre and half its size, in u and v. {0} is the whole picture.
@@ -37,6 +38,3 @@ Lens camera_lens(const Camera *camera, double aspect, Crop crop);
 
 // False promises that nothing in the box, which is relative to the eye, is seen nearer than `far`.
 bool lens_may_see(const Lens *lens, Box box, double far);
-
-// The greatest dot product of `direction` with a point of the box.
-double box_reach(Box box, Vec3 direction);

@@ -1,20 +1,50 @@
 #include "render/outline.h"
 
-#include "render/camera.h"
+#include "geometry/outliers.h"
 
 // The box is cut into COLUMNS × COLUMNS columns along x, and each keeps its first and its last vertex.
 enum { COLUMNS = 48, COLUMN_ENDS = 2 * COLUMNS * COLUMNS };
 
+// The bounds relative to the origin, with room for the rounding of centres that lie on them.
+static Box local_bounds(const Outline *outline)
+{
+    Box box = box_move(outline->bounds, vec3_scale(outline->origin, -1));
+    double farthest = MAX(vec3_largest(box.high), vec3_largest(vec3_scale(box.low, -1)));
+    return box_grow(box, 1e-6 * farthest + 1e-15 * vec3_length(outline->origin));
+}
+
+static bool box_holds(Box box, Vec3 point)
+{
+    return !box_is_empty(box_overlap(box, (Box){point, point}));
+}
+
+void outline_drop_outliers(Outline *outline)
+{
+    Spheres spheres = {outline->count, outline->centres, outline->radii, outline->scale};
+    Box inliers = spheres_inlier_bounds(spheres, local_bounds(outline));
+    outline->bounds = box_overlap(outline->bounds, box_move(inliers, outline->origin));
+}
+
+double box_reach(Box box, Vec3 direction)
+{
+    Vec3 corner;
+    for (int axis = 0; axis < 3; axis++)
+        corner.at[axis] = (direction.at[axis] > 0 ? box.high : box.low).at[axis];
+    return vec3_dot(corner, direction);
+}
+
 double outline_reach(const Outline *outline, Vec3 from, Vec3 direction)
 {
-    if (outline->count == 0)
-        return box_reach(box_move(outline->bounds, vec3_scale(from, -1)), direction);
     double margin = outline->scale * vec3_length(direction), most = -INFINITY;
+    Box bounds = local_bounds(outline);
     for (size_t i = 0; i < outline->count; i++) {
-        double radius = outline->radii ? outline->radii[i] : 1;
-        double own = vec3_dot(vec3_load(outline->centres + 3 * i), direction) + margin * radius;
-        most = own > most ? own : most; // An empty column's NaN never wins.
+        Vec3 centre = vec3_load(outline->centres + 3 * i);
+        double own = vec3_dot(centre, direction) + margin * (outline->radii ? outline->radii[i] : 1);
+        if (own > most && box_holds(bounds, centre)) // An empty column's NaN never wins.
+            most = own;
     }
+    if (isinf(most))
+        return box_reach(box_move(outline->bounds, vec3_scale(from, -1)), direction);
     return most + vec3_dot(vec3_sub(outline->origin, from), direction);
 }
 
@@ -35,8 +65,11 @@ static size_t column_at(double place, double size)
 void outline_add(Outline *outline, const Mesh *mesh)
 {
     Vec3 shift = vec3_sub(mesh->origin, outline->origin), size = box_size(outline->bounds);
+    Box bounds = local_bounds(outline);
     for (size_t i = 0; i < mesh->vertex_count; i++) {
         Vec3 point = vec3_add(vec3_load(mesh->positions + 3 * i), shift);
+        if (!box_holds(bounds, point))
+            continue;
         float *first = outline->centres + 6 * (column_at(point.z, size.z) * COLUMNS + column_at(point.y, size.y));
         float *last = first + 3;
         if (!(point.x >= *first))
