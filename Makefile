@@ -33,7 +33,7 @@ LANGUAGE := -std=c17 -D_GNU_SOURCE -Iserver/engine -Iserver/daemon -I. -ffp-cont
 COMPILE = $(CC) $(LANGUAGE) $(WERROR) $(CPPFLAGS) $(CFLAGS) -ffunction-sections -fdata-sections -MMD -MP
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--as-needed,--gc-sections
 
-# GCC's runtime is linked statically; base/compute.c says why.
+# GCC's runtime is linked statically; daemon/process.c says why.
 OPENMP := $(if $(findstring clang,$(shell $(CC) --version)),-fopenmp,-l:libgomp.a)
 
 # Each *.simd.c file is compiled once per instruction set; base/simd.h picks one at run time.
@@ -77,7 +77,7 @@ $(SERVER) $(SUPPORT):
 	@rm -f $@
 	@$(AR) qcsT $@ $^
 
-$(BUILD)/bin/isoforged: $(call objects,server/daemon/main.c $(SERVER_SOURCES))
+$(BUILD)/bin/isoforged: $(call objects,$(wildcard server/daemon/*.c) $(SERVER_SOURCES))
 $(BUILD)/bin/isoforged: LIBRARIES = $(OPENMP) $(call libraries,$(SERVER_PACKAGES))
 $(BUILD)/bin/isoforge: $(call objects,$(wildcard client/cli/*.c) $(CLIENT_SOURCES)) $(SERVER)
 $(BUILD)/bin/isoforge: LIBRARIES = $(call libraries,$(CLI_PACKAGES))

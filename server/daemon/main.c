@@ -11,6 +11,7 @@
 #include "base/memory.h"
 #include "base/version.h"
 #include "jobs/workers.h"
+#include "process.h"
 
 enum { EXIT_USAGE = 2, IDLE_SECONDS = 60 };
 
@@ -24,7 +25,6 @@ typedef struct Daemon {
     Listener listener;
     Token token;
     Store *store;
-    bool renders;
     Workers *workers;
     Streams *streams;
     Api *api;
@@ -58,7 +58,7 @@ static bool start_work(Daemon *daemon, const Settings *settings, Error *err)
 {
     WorkerLimits worker_limits = {settings->max_job_seconds, settings->lease_seconds};
     StreamLimits stream_limits = {(int)settings->max_streams, MIN(memory_share(settings, CHUNK_CACHE_SHARE), GIB)};
-    return (daemon->renders = renderer_start(settings->renderer, err)) &&
+    return renderer_start(settings->renderer, err) &&
            (settings->role == ROLE_API || (daemon->workers = workers_start(daemon->store, worker_limits, err))) &&
            (settings->role == ROLE_WORKER || (daemon->streams = streams_start(daemon->store, stream_limits, err)));
 }
@@ -66,7 +66,7 @@ static bool start_work(Daemon *daemon, const Settings *settings, Error *err)
 static bool start(Daemon *daemon, const Settings *settings, Error *err)
 {
     compute_set_threads((int)settings->threads);
-    renderer_limit_threads(compute_threads());
+    process_configure(compute_threads());
     mem_set_limit(memory_share(settings, ALLOCATOR_SHARE));
     budget_set_total(memory_share(settings, WORK_SHARE));
     if (!listener_open(settings->listen, &daemon->listener, err) || !open_store(daemon, settings, err) ||
@@ -94,7 +94,7 @@ static void await_signal(const sigset_t *signals)
     for (clock_t before = clock(); sigtimedwait(signals, NULL, &(struct timespec){.tv_sec = IDLE_SECONDS}) < 0;
          before = clock()) {
         if (clock() - before < IDLE_SECONDS * CLOCKS_PER_SEC / 200)
-            mem_trim();
+            process_trim();
     }
     log_line("shutting down");
     // A second signal ends the process at once, which loses nothing stored.
@@ -109,8 +109,8 @@ static void stop(Daemon *daemon, double seconds)
     streams_stop(daemon->streams);
     api_stop(daemon->api);
     workers_stop(daemon->workers, MAX(deadline - clock_now(), 0));
-    if (daemon->renders)
-        renderer_stop();
+    renderer_stop();
+    context_cache_close();
     store_close(daemon->store);
 }
 

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "params/params.h"
-#include "render/renderer.h"
+#include "render/gl_thread.h"
 
 typedef enum Role { ROLE_ALL, ROLE_API, ROLE_WORKER } Role;
 typedef enum Command { COMMAND_SERVE, COMMAND_MIGRATE, COMMAND_HELP, COMMAND_VERSION } Command;

@@ -4,10 +4,12 @@
 #include <pthread.h>
 #include <sys/queue.h>
 
+#include "base/budget.h"
 #include "base/compute.h"
 #include "base/hash.h"
 #include "base/memory.h"
 
+#define CONTEXT_CACHE_BYTES (512 * MIB)
 enum { BYTES_PER_BUCKET = 2048, MOST_BUCKETS = 1 << 17, ALLOCATOR_OVERHEAD = 256 };
 
 struct CacheEntry {
@@ -27,7 +29,9 @@ typedef LIST_HEAD(Bucket, CacheEntry) Bucket;
 struct Cache {
     pthread_mutex_t lock;
     pthread_cond_t build_ended;
+    Budget *memory; // That of the context which made it.
     size_t budget, bytes, bucket_count;
+    uint64_t builds;
     TAILQ_HEAD(, CacheEntry) idle; // Least recently used first.
     Bucket buckets[];
 };
@@ -40,6 +44,7 @@ Cache *cache_create(size_t budget_bytes, Error *err)
         return NULL;
     pthread_mutex_init(&cache->lock, NULL);
     pthread_cond_init(&cache->build_ended, NULL);
+    cache->memory = &context_current()->budget;
     cache->budget = budget_bytes;
     cache->bucket_count = bucket_count;
     TAILQ_INIT(&cache->idle);
@@ -104,8 +109,10 @@ static CacheEntry *look_up(Cache *cache, const CacheType *type, Bytes key)
 
 static CacheEntry *hold(CacheEntry *entry)
 {
-    if (entry->holders++ == 0)
+    if (entry->holders++ == 0) {
         TAILQ_REMOVE(&entry->cache->idle, entry, in_idle);
+        budget_hold(entry->cache->memory, entry->bytes);
+    }
     return entry;
 }
 
@@ -141,6 +148,8 @@ static CacheEntry *build_entry(Cache *cache, const CacheType *type, Bytes key, v
     entry->ready = true;
     entry->bytes += mem_size(entry) + ALLOCATOR_OVERHEAD;
     cache->bytes += entry->bytes;
+    cache->builds++;
+    budget_hold(cache->memory, entry->bytes);
     evict_down_to(cache, cache->budget);
     return entry;
 }
@@ -182,10 +191,12 @@ void cache_release(CacheEntry *entry)
         return;
     Cache *cache = entry->cache;
     pthread_mutex_lock(&cache->lock);
-    if (--entry->holders == 0)
+    if (--entry->holders == 0) {
         TAILQ_INSERT_TAIL(&cache->idle, entry, in_idle);
-    if (entry->holders == 0 && !entry->listed)
-        evict(entry);
+        budget_let_go(cache->memory, entry->bytes);
+        if (!entry->listed)
+            evict(entry);
+    }
     evict_down_to(cache, cache->budget);
     pthread_mutex_unlock(&cache->lock);
 }
@@ -196,4 +207,34 @@ size_t cache_bytes(Cache *cache)
     size_t bytes = cache->bytes;
     pthread_mutex_unlock(&cache->lock);
     return bytes;
+}
+
+uint64_t cache_builds(Cache *cache)
+{
+    pthread_mutex_lock(&cache->lock);
+    uint64_t builds = cache->builds;
+    pthread_mutex_unlock(&cache->lock);
+    return builds;
+}
+
+Cache *context_cache(Error *err)
+{
+    Context *context = context_current();
+    if (!context->cache) {
+        Cache *made = cache_create(MIN(CONTEXT_CACHE_BYTES, budget_total() / 8), err), *none = NULL;
+        if (!atomic_compare_exchange_strong(&context->cache, &none, made))
+            cache_destroy(made);
+    }
+    return context->cache;
+}
+
+CacheEntry *context_cache_get(const CacheType *type, Bytes key, void *context, Error *err)
+{
+    Cache *cache = context_cache(err);
+    return cache ? cache_get(cache, type, key, context, err) : NULL;
+}
+
+void context_cache_close(void)
+{
+    cache_destroy(atomic_exchange(&context_current()->cache, NULL));
 }

@@ -1,4 +1,4 @@
-// Shared, immutable values kept within a memory budget; the least recently used go first. Thread-safe.
+// Shared, immutable values kept up to a total size; the least recently used go first. Thread-safe.
 #pragma once
 
 #include "base/buffer.h"
@@ -13,7 +13,7 @@ typedef struct CacheType {
     void (*destroy)(void *value);
 } CacheType;
 
-// Entries that someone holds are never evicted, but count against the budget.
+// Entries that someone holds are never evicted, but count against that size, and against the memory budget.
 MUST_USE Cache *cache_create(size_t budget_bytes, Error *err);
 
 // Every entry must have been released.
@@ -39,3 +39,15 @@ void cache_release(CacheEntry *entry);
 void cache_clear(Cache *cache);
 
 size_t cache_bytes(Cache *cache);
+
+// How many values it has built.
+uint64_t cache_builds(Cache *cache);
+
+// The current context's cache, for values that are derived from parameters and assets: set-ups, surfaces and the like.
+MUST_USE Cache *context_cache(Error *err);
+
+// cache_get() in that cache.
+MUST_USE CacheEntry *context_cache_get(const CacheType *type, Bytes key, void *context, Error *err);
+
+// Frees it. Every entry must have been released.
+void context_cache_close(void);

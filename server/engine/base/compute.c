@@ -3,11 +3,11 @@
 #include <math.h>
 #include <omp.h>
 #include <pthread.h>
-#include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/context.h"
 
 // Seconds. A turn is the least that a team keeps the cores from work of its own class.
 #define TURN 0.005
@@ -25,6 +25,7 @@ typedef struct Loop {
     StepFunction *function;
     void *context;
     size_t count;
+    Context *owner;
     Task *task;
     atomic_size_t next;
     atomic_bool failed;
@@ -36,34 +37,17 @@ typedef struct Loop {
     double turn_start, kept_until; // Nothing can take the cores before `kept_until`.
 } Loop;
 
-static struct {
-    pthread_mutex_t lock;
-    _Atomic(Loop *) holder;
-    Loop *waiting; // By rank.
-    atomic_int waiting_count, live_waiting_count;
-    double live_ended;
-    pthread_cond_t live_ending;
-} cores = {.live_ending = PTHREAD_COND_INITIALIZER, .lock = PTHREAD_MUTEX_INITIALIZER};
-
-static int team_size;
 static _Thread_local Task *current_task;
 static _Thread_local const Loop *team_loop; // The loop whose team this thread is in; NULL outside a step.
 
-// By default idle threads spin for milliseconds, against whatever runs next. This is long enough to bridge two loops.
-// libgomp reads it as it starts, so the Makefile links that statically, which puts this constructor first.
-__attribute__((constructor(101))) static void spin_briefly(void)
-{
-    if (!getenv("OMP_WAIT_POLICY"))
-        setenv("GOMP_SPINCOUNT", "3000", false);
-}
-
 void compute_set_threads(int threads)
 {
-    team_size = threads;
+    context_current()->scheduler.team_size = threads;
 }
 
 int compute_threads(void)
 {
+    int team_size = context_current()->scheduler.team_size;
     return team_size ? team_size : omp_get_num_procs();
 }
 
@@ -96,19 +80,19 @@ Task *task_switch(Task *task)
     return previous;
 }
 
-static double live_work_ends(void)
+static double live_work_ends(const Scheduler *cores)
 {
-    return cores.holder && cores.holder->task->live ? INFINITY : cores.live_ended + LIVE_GAP;
+    return cores->holder && cores->holder->task->live ? INFINITY : cores->live_ended + LIVE_GAP;
 }
 
 // A step that has lost the cores stands aside, but no longer than it would have waited for a turn.
-static void stand_aside(void)
+static void stand_aside(Scheduler *cores)
 {
     double give_up = clock_now() + 2 * BATCH_PATIENCE;
-    pthread_mutex_lock(&cores.lock);
-    for (double until; (until = fmin(live_work_ends(), give_up)) > clock_now();)
-        clock_wait_until(&cores.live_ending, &cores.lock, until);
-    pthread_mutex_unlock(&cores.lock);
+    pthread_mutex_lock(&cores->lock);
+    for (double until; (until = fmin(live_work_ends(cores), give_up)) > clock_now();)
+        clock_wait_until(&cores->live_ending, &cores->lock, until);
+    pthread_mutex_unlock(&cores->lock);
 }
 
 static bool task_is_alive(Error *err)
@@ -123,8 +107,8 @@ static bool task_is_alive(Error *err)
 
 bool task_continue(Error *err)
 {
-    if (team_loop && cores.holder != team_loop)
-        stand_aside();
+    if (team_loop && team_loop->owner->scheduler.holder != team_loop)
+        stand_aside(&team_loop->owner->scheduler);
     return task_is_alive(err);
 }
 
@@ -137,75 +121,80 @@ bool task_wait(pthread_cond_t *condition, pthread_mutex_t *lock, double until, E
 // When a waiting loop may start, as things stand. Live work does not wait for a batch team to finish its steps.
 static double turn_due(const Loop *loop)
 {
-    const Loop *holder = cores.holder;
-    if (cores.waiting != loop)
+    const Scheduler *cores = &loop->owner->scheduler;
+    const Loop *holder = cores->holder;
+    if (cores->waiting != loop)
         return INFINITY;
     if (holder)
         return loop->task->live && !holder->task->live ? holder->kept_until : INFINITY;
-    return loop->task->live ? 0 : MIN(loop->rank, cores.live_ended + LIVE_GAP);
+    return loop->task->live ? 0 : MIN(loop->rank, cores->live_ended + LIVE_GAP);
 }
 
-static void call_next(void)
+static void call_next(const Scheduler *cores)
 {
-    if (cores.waiting)
-        pthread_cond_signal(&cores.waiting->called);
+    if (cores->waiting)
+        pthread_cond_signal(&cores->waiting->called);
 }
 
 static void join_queue(Loop *loop)
 {
+    Scheduler *cores = &loop->owner->scheduler;
     const Task *task = loop->task;
     loop->rank = clock_now() + (task->live ? 0 : BATCH_PATIENCE * (1 + MIN(task->computed / SENIORITY, 1)));
-    Loop **place = &cores.waiting;
+    Loop **place = &cores->waiting;
     while (*place && (*place)->rank <= loop->rank)
         place = &(*place)->next_waiting;
     loop->next_waiting = *place;
     *place = loop;
-    cores.waiting_count++;
-    cores.live_waiting_count += task->live;
+    cores->waiting_count++;
+    cores->live_waiting_count += task->live;
 }
 
 static void turn_take(Loop *loop)
 {
-    pthread_mutex_lock(&cores.lock);
+    Scheduler *cores = &loop->owner->scheduler;
+    pthread_mutex_lock(&cores->lock);
     join_queue(loop);
     for (double due; (due = turn_due(loop)) > (loop->turn_start = clock_now());) {
         if (isinf(due))
-            pthread_cond_wait(&loop->called, &cores.lock);
+            pthread_cond_wait(&loop->called, &cores->lock);
         else
-            clock_wait_until(&loop->called, &cores.lock, due);
+            clock_wait_until(&loop->called, &cores->lock, due);
     }
-    cores.waiting = loop->next_waiting;
-    cores.waiting_count--;
-    cores.live_waiting_count -= loop->task->live;
-    loop->kept_until = loop->turn_start + (cores.live_waiting_count ? BATCH_SHORT_TURN : 0);
-    cores.holder = loop;
-    call_next();
-    pthread_mutex_unlock(&cores.lock);
+    cores->waiting = loop->next_waiting;
+    cores->waiting_count--;
+    cores->live_waiting_count -= loop->task->live;
+    loop->kept_until = loop->turn_start + (cores->live_waiting_count ? BATCH_SHORT_TURN : 0);
+    cores->holder = loop;
+    call_next(cores);
+    pthread_mutex_unlock(&cores->lock);
 }
 
 static void turn_give(Loop *loop)
 {
-    pthread_mutex_lock(&cores.lock);
+    Scheduler *cores = &loop->owner->scheduler;
+    pthread_mutex_lock(&cores->lock);
     double now = clock_now();
     loop->task->computed += now - loop->turn_start;
     if (loop->task->live) {
-        cores.live_ended = now;
-        pthread_cond_broadcast(&cores.live_ending);
+        cores->live_ended = now;
+        pthread_cond_broadcast(&cores->live_ending);
     }
-    if (cores.holder == loop)
-        cores.holder = NULL;
-    call_next();
-    pthread_mutex_unlock(&cores.lock);
+    if (cores->holder == loop)
+        cores->holder = NULL;
+    call_next(cores);
+    pthread_mutex_unlock(&cores->lock);
 }
 
 static bool turn_is_over(const Loop *loop)
 {
-    if (cores.holder != loop || !cores.waiting_count)
-        return cores.holder != loop;
+    const Scheduler *cores = &loop->owner->scheduler;
+    if (cores->holder != loop || !cores->waiting_count)
+        return cores->holder != loop;
     double now = clock_now();
     if (loop->task->live)
-        return now - loop->turn_start > (cores.live_waiting_count ? TURN : 2 * BATCH_PATIENCE);
-    return now >= loop->kept_until && (cores.live_waiting_count || now - loop->turn_start > TURN);
+        return now - loop->turn_start > (cores->live_waiting_count ? TURN : 2 * BATCH_PATIENCE);
+    return now >= loop->kept_until && (cores->live_waiting_count || now - loop->turn_start > TURN);
 }
 
 // Runs at least one step, so that every turn makes progress.
@@ -229,6 +218,7 @@ static void run_turn(Loop *loop)
     // Always the whole team: libgomp ends and restarts threads when a team's size changes.
 #pragma omp parallel num_threads(compute_threads()) if (loop->count > 1)
     {
+        context_switch(loop->owner); // A team serves the one thread that started it, so this needs no undoing.
         team_loop = loop;
         run_steps(loop, omp_get_thread_num());
         team_loop = NULL;
@@ -241,6 +231,7 @@ bool parallel_for(size_t count, StepFunction *function, void *context, Error *er
     Task unnamed = {0};
     Loop loop = {
         .function = function, .context = context, .count = count, .err = err, .called = PTHREAD_COND_INITIALIZER};
+    loop.owner = context_current();
     loop.task = current_task ? current_task : &unnamed;
     if (team_loop)
         run_steps(&loop, 0);

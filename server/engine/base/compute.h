@@ -1,9 +1,9 @@
 // The compute scheduler: the only home of OpenMP.
 //
-// Any thread may call parallel_for(), but one team computes at a time, since teams that share cores slow each other
-// far more than taking turns does. Between steps a team stops for a cancelled task and gives way to a waiting one.
-// Live work takes the cores at once but cannot starve batch work, and a fresh task goes before one that has computed
-// for long.
+// Any thread may call parallel_for(), but in each context one team computes at a time, since teams that share cores
+// slow each other far more than taking turns does. Between steps a team stops for a cancelled task and gives way to a
+// waiting one. Live work takes the cores at once but cannot starve batch work, and a fresh task goes before one that
+// has computed for long.
 #pragma once
 
 #include <pthread.h>
@@ -42,7 +42,7 @@ typedef bool StepFunction(void *context, Step step);
 // 2 ms. Stops at the first failure. Called from inside a step, it runs on the calling thread alone, as worker 0.
 MUST_USE bool parallel_for(size_t count, StepFunction *function, void *context, Error *err);
 
-// The team's size. Set it only while nothing computes; it starts as the number of processors.
+// The size of the current context's team. Set it only while nothing computes; it starts as the number of processors.
 void compute_set_threads(int threads);
 int compute_threads(void);
 

@@ -36,13 +36,6 @@ static struct {
     size_t peak_use; // Since the last trim.
 } kept = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-// By default malloc gives its heap back whenever 128 KiB of it are free, and the next chunk faults it in again.
-__attribute__((constructor)) static void keep_small_blocks(void)
-{
-    mallopt(M_TRIM_THRESHOLD, 8 * MIB);
-    mallopt(M_MMAP_THRESHOLD, 4 * MIB);
-}
-
 static Header *kept_remove(size_t index)
 {
     Header *header = kept.blocks[index];
@@ -230,7 +223,6 @@ void mem_trim(void)
     kept_shrink(0);
     kept.peak_use = 0;
     pthread_mutex_unlock(&kept.lock);
-    malloc_trim(0);
 }
 
 long mem_fail_after(long count)

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "base/context.h"
 #include "base/memory.h"
 
 #define IDLE_SECONDS 30.0
@@ -13,6 +14,7 @@ typedef struct Sleeper {
 } Sleeper;
 
 struct Pool {
+    Context *owner;
     pthread_mutex_t lock;
     pthread_cond_t emptied;
     TAILQ_HEAD(, WorkItem) queue; // By due time.
@@ -117,6 +119,7 @@ static void retire(Pool *pool)
 static void *work(void *context)
 {
     Pool *pool = context;
+    context_switch(pool->owner);
     Sleeper self = {.called = PTHREAD_COND_INITIALIZER};
     pthread_mutex_lock(&pool->lock);
     TAILQ_INSERT_TAIL(&pool->sleepers, &self, in_line);
@@ -140,8 +143,10 @@ Pool *pool_create(int most_threads, Error *err)
     Pool *pool = mem_alloc(1, sizeof *pool, err);
     if (!pool)
         return NULL;
-    *pool =
-        (Pool){.lock = PTHREAD_MUTEX_INITIALIZER, .emptied = PTHREAD_COND_INITIALIZER, .most_threads = most_threads};
+    *pool = (Pool){.owner = context_current(),
+                   .lock = PTHREAD_MUTEX_INITIALIZER,
+                   .emptied = PTHREAD_COND_INITIALIZER,
+                   .most_threads = most_threads};
     TAILQ_INIT(&pool->queue);
     TAILQ_INIT(&pool->sleepers);
     pthread_mutex_lock(&pool->lock);

@@ -22,6 +22,7 @@ typedef struct WorkItem {
     bool queued, running, woken, finishing;
 } WorkItem;
 
+// Its threads work in the caller's context.
 MUST_USE Pool *pool_create(int most_threads, Error *err);
 
 // Waits for the work items, each of which must be on its way to pool_finish(). Accepts NULL.

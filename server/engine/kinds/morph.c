@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/context.h"
+#include "base/cache.h"
 #include "geometry/mesher/march.h"
 #include "geometry/morph/field_morph.h"
 #include "geometry/morph/pairing.h"

@@ -7,7 +7,7 @@
 #include "base/compute.h"
 #include "base/limits.h"
 #include "render/camera.h"
-#include "render/renderer.h"
+#include "render/mesh_picture.h"
 
 #define ENDLESS_SECONDS 2.0
 

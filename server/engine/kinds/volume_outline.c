@@ -3,8 +3,8 @@
 
 #include <string.h>
 
+#include "base/cache.h"
 #include "base/compute.h"
-#include "base/context.h"
 #include "geometry/region.h"
 
 enum { MOST_BLOCKS = 48 }; // Along each axis.

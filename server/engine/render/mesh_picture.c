@@ -1,7 +1,8 @@
 // A mesh as the subject of a picture.
+#include "render/mesh_picture.h"
 #include "base/compute.h"
+#include "render/gl_thread.h"
 #include "render/picture.h"
-#include "render/renderer.h"
 #include "render/shade.h"
 
 enum { DRAW_BATCH = 16384 }; // Triangles.

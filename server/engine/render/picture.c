@@ -2,7 +2,7 @@
 #include "render/picture.h"
 
 #include "base/compute.h"
-#include "render/renderer.h"
+#include "render/gl_thread.h"
 #include "render/smooth.h"
 
 // The near plane's least depth, as a share of the far plane's.

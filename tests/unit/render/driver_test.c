@@ -4,7 +4,7 @@
 #include "render/balls/ray_caster.h"
 #include "render/balls/sprites.h"
 #include "render/gl.h"
-#include "render/renderer.h"
+#include "render/gl_thread.h"
 #include "tests/unit/support/ball_oracle.h"
 #include "tests/unit/support/check.h"
 #include "tests/unit/support/with_renderer.h"

@@ -3,8 +3,9 @@
 #include <stdlib.h>
 
 #include "base/compute.h"
+#include "render/gl_thread.h"
 #include "render/look_json.h"
-#include "render/renderer.h"
+#include "render/mesh_picture.h"
 #include "tests/unit/support/check.h"
 #include "tests/unit/support/with_renderer.h"
 

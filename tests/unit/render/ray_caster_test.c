@@ -4,7 +4,7 @@
 
 #include "base/compute.h"
 #include "base/simd.h"
-#include "render/renderer.h"
+#include "render/mesh_picture.h"
 #include "tests/unit/support/ball_oracle.h"
 #include "tests/unit/support/check.h"
 #include "tests/unit/support/with_renderer.h"

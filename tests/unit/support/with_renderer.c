@@ -1,6 +1,6 @@
 #include "tests/unit/support/with_renderer.h"
 
-#include "render/renderer.h"
+#include "render/gl_thread.h"
 #include "tests/unit/support/check.h"
 
 int start_renderer(__attribute__((unused)) void **state)

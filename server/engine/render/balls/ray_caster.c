@@ -4,7 +4,7 @@
 #include "render/balls/backdrop.h"
 #include "render/balls/edges.h"
 #include "render/balls/tracer.h"
-#include "render/renderer.h"
+#include "render/gl_thread.h"
 
 enum { BAND_ROWS = 16 };
 

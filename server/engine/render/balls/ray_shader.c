@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "render/gl.h"
-#include "render/renderer.h"
+#include "render/gl_thread.h"
 #include "render/shaders.h"
 
 EMBED(rays_input_glsl, "shaders/rays_input.glsl");

@@ -2,7 +2,6 @@
 
 #include "base/compute.h"
 #include "render/picture.h"
-#include "render/renderer.h"
 
 EMBED(sprite_vert, "shaders/sprite.vert");
 EMBED(sprite_geom, "shaders/sprite.geom");

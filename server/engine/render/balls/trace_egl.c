@@ -5,7 +5,7 @@
 #include "base/compute.h"
 #include "render/balls/ray_shader.h"
 #include "render/balls/tracer.h"
-#include "render/renderer.h"
+#include "render/gl_thread.h"
 
 // Every pass waits for a read-back, so rounds are few and long.
 #define EGL_PACE ((Pace){.per_tile = 24, .growth = 5})

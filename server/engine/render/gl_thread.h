@@ -1,19 +1,16 @@
-// The choice of renderer, and pictures of meshes. Thread-safe.
+// The thread that owns the current context's OpenGL context, and the queue of calls that wait for it. Thread-safe,
+// but for starting and stopping.
 #pragma once
 
-#include "geometry/mesh.h"
 #include "render/egl.h"
-#include "render/view.h"
 
 typedef enum RendererChoice { RENDERER_AUTO, RENDERER_EGL, RENDERER_CPU } RendererChoice;
-
-// Keeps a software OpenGL to this many threads, unless its own variable says otherwise. It sets the environment, so
-// call it before any other thread starts.
-void renderer_limit_threads(int threads);
 
 // Starts the thread that owns the EGL context. Only RENDERER_EGL waits for the context and makes a missing EGL an
 // error here; otherwise the pictures that need it fail, and say why.
 MUST_USE bool renderer_start(RendererChoice choice, Error *err);
+
+// Does nothing if it is not running.
 void renderer_stop(void);
 
 // Whether rays are cast through EGL rather than by the native kernel.
@@ -33,9 +30,3 @@ const char *renderer_device(void);
 // as it found them. A context that is lost or runs out of memory is replaced together with its thread, so `work` can
 // keep programs and other objects from call to call in _Thread_local variables.
 MUST_USE bool renderer_run(bool (*work)(void *context, Error *err), void *context, Error *err);
-
-// Draws the mesh through EGL. The caller frees *out with image_free(); on failure it is empty.
-MUST_USE bool renderer_draw_mesh(const Mesh *mesh, const View *view, Image *out, Error *err);
-
-// The memory that renderer_draw_mesh() takes, the image included, besides the mesh itself.
-size_t renderer_estimate_bytes(const View *view, size_t mesh_bytes);
