@@ -40,7 +40,7 @@ def test_jpeg_is_another_name_for_jpg(daemon):
 
 
 def test_an_empty_mesh_is_a_valid_file(daemon, validate_glb):
-    nothing = {"volume": daemon.upload(write_nrrd(np.arange(8).reshape(2, 2, 2)), "a.nrrd")["id"], "surface_level": 9}
+    nothing = {"volume": daemon.upload(write_nrrd(np.arange(8).reshape(2, 2, 2)), "a.nrrd")["id"], "surface_level": 7}
     assert validate_glb(daemon.run("volume.glb", **nothing))["totalTriangleCount"] == 0
     for name, read in READERS.items():
         assert read(daemon.run(f"volume.{name}", **nothing))[1] == []

@@ -68,7 +68,7 @@ def test_set_merges_and_null_restores_a_default(stream, sphere):
 
 def test_a_frame_that_turns_empty_drops_the_mesh(stream, sphere):
     stream.subscribe("volume", {"volume": sphere, "surface_level": -8})
-    assert stream.request("set", params={"surface_level": 5}) == [] and stream.shown == {}
+    assert stream.request("set", params={"surface_level": 0}) == [] and stream.shown == {}
     assert len(stream.request("set", params={"surface_level": -3})) == len(stream.shown) == 1
 
 

@@ -27,10 +27,13 @@ def test_spacing_and_origin_place_the_surface_and_the_default_level_is_half_way(
     assert surface(daemon, write_nrrd(ramp, *place), closed=True).volume() == pytest.approx(6 * 15 * 5, rel=0.01)
 
 
-def test_a_level_that_nothing_reaches_gives_an_empty_valid_mesh(daemon, validate_glb):
-    glb = daemon.run("volume.glb", volume=daemon.upload(INPUTS / "volumes/ties.nrrd")["id"], surface_level=1e6)
-    validate_glb(glb)
-    assert len(read_glb(glb).triangles) == 0
+def test_a_level_outside_the_values_is_refused_with_their_range(daemon):
+    volume = daemon.upload(write_nrrd(np.arange(10, 37).reshape(3, 3, 3)), "ramp.nrrd")["id"]
+    for params in [{"surface_level": 36.5}, {"surface_level": 9.5}, {"surface_level": 1e6, "closed": True}]:
+        problem = daemon.refusal("volume.glb", volume=volume, **params)
+        assert problem["param"] == "surface_level" and "from 10 to 36" in problem["detail"]
+    box = read_glb(daemon.run("volume.glb", volume=volume, surface_level=-1e6, closed=True))
+    assert box.volume() == pytest.approx(8, rel=0.02)
 
 
 def test_a_ct_scan_has_the_area_that_vtk_finds(daemon, samples):

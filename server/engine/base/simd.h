@@ -239,6 +239,49 @@ ALWAYS_INLINE unsigned i32x8_bits(I32x8 mask)
 #endif
 }
 
+// The widest vector that the processor compares in one piece.
+#ifdef __AVX2__
+enum { REGISTER_BYTES = 32 };
+#else
+enum { REGISTER_BYTES = 16 };
+#endif
+typedef uint64_t RegisterBits __attribute__((vector_size(REGISTER_BYTES)));
+
+// As i32x8_bits(), for a register of lanes of any size.
+ALWAYS_INLINE uint32_t register_bits(RegisterBits mask, size_t lane_bytes)
+{
+#ifdef __AVX2__
+    if (lane_bytes == 2)
+        return (uint32_t)_mm_movemask_epi8(
+            _mm_packs_epi16(_mm256_castsi256_si128((__m256i)mask), _mm256_extracti128_si256((__m256i)mask, 1)));
+    if (lane_bytes == 1)
+        return (uint32_t)_mm256_movemask_epi8((__m256i)mask);
+    return (uint32_t)(lane_bytes == 4 ? _mm256_movemask_ps((__m256)mask) : _mm256_movemask_pd((__m256d)mask));
+#else
+    // Lane i of a word keeps its bit i, and a multiplication adds all the lanes up in the highest.
+    size_t lanes = 8 / lane_bytes, lane_bits = 8 * lane_bytes;
+    uint64_t ones = 0, own_bits = 0;
+    for (size_t i = 0; i < lanes; i++) {
+        ones |= (uint64_t)1 << i * lane_bits;
+        own_bits |= (uint64_t)1 << (i * lane_bits + i);
+    }
+    mask &= own_bits;
+    return (uint32_t)(mask[0] * ones >> (64 - lane_bits) | mask[1] * ones >> (64 - lane_bits) << lanes);
+#endif
+}
+
+// A bit for each of 32 numbers of any type, lowest first, set where it is above `threshold`.
+#define BITS_ABOVE(Type, numbers, threshold)                                                                           \
+    ({                                                                                                                 \
+        uint32_t bits_ = 0;                                                                                            \
+        for (size_t at_ = 0; at_ < 32; at_ += REGISTER_BYTES / sizeof(Type)) {                                         \
+            Type __attribute__((vector_size(REGISTER_BYTES))) lanes_;                                                  \
+            memcpy(&lanes_, (const char *)(numbers) + at_ * sizeof(Type), sizeof lanes_);                              \
+            bits_ |= register_bits((RegisterBits)(lanes_ > (threshold)), sizeof(Type)) << at_;                         \
+        }                                                                                                              \
+        bits_;                                                                                                         \
+    })
+
 // Lane i of the result is lanes[order[i] & 7].
 ALWAYS_INLINE I32x8 i32x8_permute(I32x8 lanes, I32x8 order)
 {

@@ -15,7 +15,6 @@ typedef struct Frame {
     Mesh mesh;
     Image image;
     Grid grid;
-    bool borrows_grid;    // The grid's values belong to the scene.
     const char *renderer; // What made the image: "egl" or "cpu".
     Notes notes;
     Vec3 origin;      // For a window onto a world: the whole cell at which the mesh and the grid start.

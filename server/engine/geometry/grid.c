@@ -1,6 +1,10 @@
 #include "geometry/grid.h"
 
+#include <float.h>
+
+#include "base/compute.h"
 #include "base/hash.h"
+#include "geometry/grid_extremes.h"
 
 bool grid_alloc(const int samples[3], bool apron, Grid *out, Error *err)
 {
@@ -15,7 +19,8 @@ bool grid_alloc(const int samples[3], bool apron, Grid *out, Error *err)
 
 void grid_free(Grid *grid)
 {
-    mem_free(grid->values);
+    if (!grid->borrowed)
+        mem_free(grid->values);
     *grid = (Grid){0};
 }
 
@@ -27,15 +32,111 @@ Box grid_bounds(const Grid *grid)
     return box;
 }
 
-// Moves the level to half-way between the means on either side until it stays (Ridler and Calvard, 1978).
-double grid_natural_level(const Grid *grid, double lowest, double highest)
-{
-    enum { MOST_SAMPLES = 1 << 14, MOST_ROUNDS = 32 };
-    size_t total = (size_t)grid_stride(grid, 3), count = MIN(total, MOST_SAMPLES);
-    float values[MOST_SAMPLES];
-    for (size_t i = 0; i < count; i++)
-        values[i] = grid->values[count == total ? i : hash_mix(0, i) % total];
+static const SampleRange NO_SAMPLES = {.known = true, .lowest = INFINITY, .highest = -INFINITY};
 
+static SampleRange range_join(SampleRange a, SampleRange b)
+{
+    return (SampleRange){true, a.has_non_finite || b.has_non_finite, MIN(a.lowest, b.lowest),
+                         MAX(a.highest, b.highest)};
+}
+
+// Of the items from `first` up to `end`. The ends may be infinite.
+static SampleRange range_of_extremes(Scalar type, const void *lows, const void *highs, size_t first, size_t end)
+{
+    WITH_SCALAR(type, {
+        Number low = ((const Stored *)lows)[first], high = ((const Stored *)highs)[first];
+        for (size_t i = first; i < end; i++) {
+            low = MIN(low, ((const Stored *)lows)[i]);
+            high = MAX(high, ((const Stored *)highs)[i]);
+        }
+        return (SampleRange){.known = true, .lowest = (double)low, .highest = (double)high};
+    });
+}
+
+static SampleRange range_of_finite(Scalar type, const void *samples, size_t count)
+{
+    SampleRange range = NO_SAMPLES;
+    for (size_t i = 0; i < count; i++) {
+        double value = scalar_get(type, samples, (ptrdiff_t)i);
+        if (isfinite(value))
+            range = range_join(range, (SampleRange){.lowest = value, .highest = value});
+        else
+            range.has_non_finite = true;
+    }
+    return range;
+}
+
+enum { RANGE_STEP_SAMPLES = 1 << 18, RANGE_FOLD_SAMPLES = 512 };
+
+typedef struct RangeSearch {
+    const Grid *grid;
+    SampleRange *ranges; // One for each step.
+} RangeSearch;
+
+// The samples are first folded onto a short run of extremes, which is done in whole vectors of their own type.
+static bool find_step_range(void *context, Step step)
+{
+    const RangeSearch *search = context;
+    Scalar type = search->grid->type;
+    size_t first = step.index * RANGE_STEP_SAMPLES, size = scalar_size(type);
+    size_t count = MIN((size_t)grid_stride(search->grid, 3) - first, RANGE_STEP_SAMPLES);
+    const char *samples = (const char *)search->grid->data + first * size;
+    _Alignas(32) double lows[RANGE_FOLD_SAMPLES], highs[RANGE_FOLD_SAMPLES];
+    SIMD(extremes_add)(type, samples, MIN(count, RANGE_FOLD_SAMPLES), true, lows, highs);
+    for (size_t at = RANGE_FOLD_SAMPLES; at < count; at += RANGE_FOLD_SAMPLES)
+        SIMD(extremes_add)(type, samples + at * size, MIN(count - at, RANGE_FOLD_SAMPLES), false, lows, highs);
+    SampleRange range = range_of_extremes(type, lows, highs, 0, MIN(count, RANGE_FOLD_SAMPLES));
+    bool finite = isfinite(range.lowest) && isfinite(range.highest);
+    search->ranges[step.index] = finite ? range : range_of_finite(type, samples, count);
+    return true;
+}
+
+bool grid_find_range(Grid *grid, Error *err)
+{
+    if (grid->range.known)
+        return true;
+    size_t steps = howmany((size_t)grid_stride(grid, 3), RANGE_STEP_SAMPLES);
+    RangeSearch search = {grid, mem_alloc(steps, sizeof(SampleRange), err)};
+    bool found = search.ranges && parallel_for(steps, find_step_range, &search, err);
+    SampleRange range = NO_SAMPLES;
+    for (size_t i = 0; found && i < steps; i++)
+        range = range_join(range, search.ranges[i]);
+    mem_free(search.ranges);
+    if (!found)
+        return false;
+    if (range.lowest > range.highest)
+        return error_set(err, ERROR_UNREADABLE, "every sample of the volume is infinite or not a number");
+    grid->range = range;
+    return true;
+}
+
+bool grid_block_ranges(const Grid *grid, const int rows[2], const int planes[2], int cells, int count, SampleRange *out,
+                       Error *err)
+{
+    assert(grid->range.known);
+    size_t width = (size_t)grid->samples[0];
+    double *lows = mem_alloc(2 * width, sizeof *lows, err);
+    if (!lows)
+        return false;
+    double *highs = lows + width;
+    for (int z = planes[0]; z <= planes[1]; z++) {
+        for (int y = rows[0]; y <= rows[1]; y++)
+            SIMD(extremes_add)(grid->type, grid_row(grid, y, z), width, z == planes[0] && y == rows[0], lows, highs);
+    }
+    for (size_t block = 0, x = 0; block < (size_t)count; block++, x += (size_t)cells) {
+        out[block] = range_of_extremes(grid->type, lows, highs, x, MIN(x + (size_t)cells + 1, width));
+        out[block].lowest = sample_range_clamp(&grid->range, out[block].lowest);
+        out[block].highest = sample_range_clamp(&grid->range, out[block].highest);
+    }
+    mem_free(lows);
+    return true;
+}
+
+// Moves the level to half-way between the means on either side until it stays. Ridler and Calvard, "Picture
+// Thresholding Using an Iterative Selection Method", 1978.
+static double select_level(const double *values, size_t count, double lowest, double highest)
+{
+    enum { MOST_ROUNDS = 32 };
     double level = (lowest + highest) / 2, previous = NAN;
     for (int round = 0; round < MOST_ROUNDS && level != previous; round++) {
         // Each class starts with its extreme, so that neither is ever empty.
@@ -48,4 +149,45 @@ double grid_natural_level(const Grid *grid, double lowest, double highest)
         level = (sums[0] / counts[0] + sums[1] / counts[1]) / 2;
     }
     return level;
+}
+
+bool grid_natural_level(const Grid *grid, double *out, Error *err)
+{
+    enum { MOST_SAMPLES = 1 << 14 };
+    const SampleRange *range = &grid->range;
+    assert(range->known);
+    size_t total = (size_t)grid_stride(grid, 3), count = MIN(total, MOST_SAMPLES);
+    double *values = mem_alloc(count, sizeof *values, err);
+    if (!values)
+        return false;
+    // Sums of wide values would lose their last digits or overflow, so they are centred and scaled down first.
+    double scale = 0.25 / MOST_SAMPLES;
+    double centre = scalar_fits_float(grid->type) ? 0 : range->lowest / 2 + range->highest / 2;
+    for (size_t i = 0; i < count; i++) {
+        double value = scalar_get(grid->type, grid->data, (ptrdiff_t)(count == total ? i : hash_mix(0, i) % total));
+        values[i] = (sample_range_clamp(range, value) - centre) * scale;
+    }
+    double level = select_level(values, count, (range->lowest - centre) * scale, (range->highest - centre) * scale);
+    *out = sample_range_clamp(range, level / scale + centre);
+    mem_free(values);
+    return true;
+}
+
+void grid_read_floats(const Grid *grid, int y, int z, void *to)
+{
+    typedef float StoredFloat __attribute__((aligned(1), may_alias));
+    StoredFloat *restrict floats = to;
+    const void *row = grid_row(grid, y, z);
+    int width = grid->samples[0];
+    if (grid->range.has_non_finite || grid->type == SCALAR_DOUBLE) {
+        assert(grid->range.known);
+        for (int x = 0; x < width; x++)
+            floats[x] =
+                (float)CLAMP(sample_range_clamp(&grid->range, scalar_get(grid->type, row, x)), -FLT_MAX, FLT_MAX);
+        return;
+    }
+    WITH_SCALAR(grid->type, {
+        for (int x = 0; x < width; x++)
+            floats[x] = (float)((const Stored *)row)[x];
+    });
 }

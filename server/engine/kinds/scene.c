@@ -322,7 +322,6 @@ void frame_free(Frame *frame)
 {
     mesh_free(&frame->mesh);
     image_free(&frame->image);
-    if (!frame->borrows_grid)
-        grid_free(&frame->grid);
+    grid_free(&frame->grid);
     *frame = (Frame){0};
 }

@@ -5,19 +5,19 @@
 
 #include "base/cache.h"
 #include "base/compute.h"
-#include "geometry/region.h"
+#include "base/context.h"
 
 enum { MOST_BLOCKS = 48 }; // Along each axis.
 
-typedef struct Blocks {
+typedef struct RangeGrid {
     const Grid *grid;
     int cells[3], counts[3]; // Along each axis: a block's cells, and the blocks.
-    Interval *ranges;        // x fastest.
-} Blocks;
+    SampleRange *ranges;     // x fastest.
+} RangeGrid;
 
-static Blocks blocks_of(const Grid *grid)
+static RangeGrid blocks_of(const Grid *grid)
 {
-    Blocks blocks = {.grid = grid};
+    RangeGrid blocks = {.grid = grid};
     for (int axis = 0; axis < 3; axis++) {
         int cells = MAX(grid->samples[axis] - 1, 1);
         blocks.cells[axis] = howmany(cells, MOST_BLOCKS);
@@ -27,46 +27,28 @@ static Blocks blocks_of(const Grid *grid)
 }
 
 // Neighbouring blocks share the samples between them.
-static int last_sample(const Blocks *blocks, int axis, int block)
+static int last_sample(const RangeGrid *blocks, int axis, int block)
 {
     return MIN((block + 1) * blocks->cells[axis], blocks->grid->samples[axis] - 1);
 }
 
-// One row of blocks. Its rows of samples are first folded into one, which vectorises.
-static bool survey_row(void *context, Step step)
+static bool find_row_ranges(void *context, Step step)
 {
-    const Blocks *blocks = context;
-    int width = blocks->grid->samples[0], row = (int)step.index % blocks->counts[1];
-    int layer = (int)step.index / blocks->counts[1];
-    Interval *folded = mem_alloc((size_t)width, sizeof *folded, step.err), none = {INFINITY, -INFINITY};
-    if (!folded)
-        return false;
-    for (int x = 0; x < width; x++)
-        folded[x] = none;
-    for (int z = layer * blocks->cells[2]; z <= last_sample(blocks, 2, layer); z++) {
-        for (int y = row * blocks->cells[1]; y <= last_sample(blocks, 1, row); y++) {
-            const float *values = grid_at(blocks->grid, 0, y, z);
-            for (int x = 0; x < width; x++)
-                folded[x] = (Interval){MIN(folded[x].low, values[x]), MAX(folded[x].high, values[x])};
-        }
-    }
-    for (int block = 0; block < blocks->counts[0]; block++) {
-        Interval range = none;
-        for (int x = block * blocks->cells[0]; x <= last_sample(blocks, 0, block); x++)
-            range = (Interval){MIN(range.low, folded[x].low), MAX(range.high, folded[x].high)};
-        blocks->ranges[step.index * blocks->counts[0] + block] = range;
-    }
-    mem_free(folded);
-    return true;
+    const RangeGrid *blocks = context;
+    int row = (int)step.index % blocks->counts[1], layer = (int)step.index / blocks->counts[1];
+    int rows[] = {row * blocks->cells[1], last_sample(blocks, 1, row)};
+    int planes[] = {layer * blocks->cells[2], last_sample(blocks, 2, layer)};
+    return grid_block_ranges(blocks->grid, rows, planes, blocks->cells[0], blocks->counts[0],
+                             blocks->ranges + step.index * blocks->counts[0], step.err);
 }
 
 static bool build_ranges(void *context, void **value, size_t *bytes, Error *err)
 {
-    Blocks blocks = *(const Blocks *)context;
+    RangeGrid blocks = *(const RangeGrid *)context;
     size_t rows = (size_t)blocks.counts[1] * blocks.counts[2];
-    *value = blocks.ranges = mem_alloc(rows * blocks.counts[0], sizeof(Interval), err);
+    *value = blocks.ranges = mem_alloc(rows * blocks.counts[0], sizeof(SampleRange), err);
     *bytes = mem_size(blocks.ranges);
-    if (blocks.ranges && parallel_for(rows, survey_row, &blocks, err))
+    if (blocks.ranges && parallel_for(rows, find_row_ranges, &blocks, err))
         return true;
     mem_free(blocks.ranges);
     return false;
@@ -75,12 +57,12 @@ static bool build_ranges(void *context, void **value, size_t *bytes, Error *err)
 static const CacheType ranges_type = {build_ranges, mem_free};
 
 // With caps, all that is solid lies inside the surface, so it may as well count.
-static bool holds_surface(Interval range, Isosurface surface)
+static bool holds_surface(SampleRange range, Isosurface surface)
 {
-    return range.high > surface.level && (range.low <= surface.level || surface.closed);
+    return range.highest > surface.level && (range.lowest <= surface.level || surface.closed);
 }
 
-static void add_block(Outline *outline, const Blocks *blocks, const int at[3])
+static void add_block(Outline *outline, const RangeGrid *blocks, const int at[3])
 {
     Vec3 centre = vec3_all(0);
     for (int axis = 0; axis < 3; axis++) {
@@ -91,7 +73,7 @@ static void add_block(Outline *outline, const Blocks *blocks, const int at[3])
 }
 
 // The first and the last block of each row are enough for a convex hull.
-static void add_blocks(Outline *outline, const Blocks *blocks, const Interval *row, Isosurface surface)
+static void add_blocks(Outline *outline, const RangeGrid *blocks, const SampleRange *row, Isosurface surface)
 {
     for (int z = 0; z < blocks->counts[2]; z++) {
         for (int y = 0; y < blocks->counts[1]; y++, row += blocks->counts[0]) {
@@ -110,7 +92,7 @@ static void add_blocks(Outline *outline, const Blocks *blocks, const Interval *r
 
 bool volume_outline(const char *id, const Grid *grid, Isosurface surface, Outline *out, Error *err)
 {
-    Blocks blocks = blocks_of(grid);
+    RangeGrid blocks = blocks_of(grid);
     *out = (Outline){grid_bounds(grid), .origin = grid->origin};
     CacheEntry *entry = context_cache_get(&ranges_type, (Bytes){(const uint8_t *)id, strlen(id)}, &blocks, err);
     if (entry && (out->centres = mem_alloc(2 * (size_t)blocks.counts[1] * blocks.counts[2], sizeof(float[3]), err)))

@@ -13,13 +13,21 @@ static bool read_cube(const char *fields, const char *data, Asset *out, Error *e
     return asset_read_checked("", bytes_of(file), out, err);
 }
 
+static void assert_stands_for(const Asset *cube, const float expected[8])
+{
+    float values[8];
+    for (int row = 0; row < 4; row++)
+        grid_read_floats(&cube->volume, row % 2, row / 2, values + 2 * row);
+    assert_memory_equal(values, expected, sizeof values);
+}
+
 static void assert_placed(const char *fields, Vec3 low, Vec3 high)
 {
     Asset asset;
     assert_succeeds(read_cube(fields, EIGHT, &asset, &err));
     assert_true(vec3_length(vec3_sub(asset.summary.bounds.low, low)) == 0);
     assert_true(vec3_length(vec3_sub(asset.summary.bounds.high, high)) == 0);
-    assert_memory_equal(asset.volume.values, ((float[]){0, 1, 2, 3, 4, 5, 6, 7}), 32);
+    assert_stands_for(&asset, (float[]){0, 1, 2, 3, 4, 5, 6, 7});
     asset_free(&asset);
 }
 
@@ -57,7 +65,7 @@ TEST(the_oldest_magic_and_spellings_of_nan_are_read)
     const char *file = "NRRD00.01\ntype: float\ndimension: 3\nsizes: 2 2 2\nencoding: ascii\n\n"
                        "1.#QNAN 1.#INF -1.#INF NaNQ -2 5 0 1";
     assert_succeeds(asset_read_checked("", bytes_of(file), &asset, &err));
-    assert_memory_equal(asset.volume.values, ((float[]){-2, 5, -2, -2, -2, 5, 0, 1}), 32);
+    assert_stands_for(&asset, (float[]){-2, 5, -2, -2, -2, 5, 0, 1});
     asset_free(&asset);
 }
 
@@ -66,7 +74,7 @@ TEST(samples_that_are_not_finite_take_the_ends_of_the_range)
     Asset asset;
     assert_succeeds(read_cube("", "nan,inf,-inf,1e300\n-2,5,0,1", &asset, &err));
     assert_true(asset.summary.lowest == -2 && asset.summary.highest == 5);
-    assert_memory_equal(asset.volume.values, ((float[]){-2, 5, -2, 5, -2, 5, 0, 1}), 32);
+    assert_stands_for(&asset, (float[]){-2, 5, -2, 5, -2, 5, 0, 1});
     asset_free(&asset);
 }
 
@@ -85,7 +93,7 @@ TEST(long_text_keeps_its_order_and_names_the_line_of_a_fault)
         Asset asset;
         assert_succeeds(asset_read_checked("", buffer_bytes(&file), &asset, &err));
         for (int i = 0; i < COUNT; i++)
-            assert_true(asset.volume.values[i] == (float)(i < 1000 ? i % 10 : i));
+            assert_true(scalar_get(asset.volume.type, asset.volume.data, i) == (i < 1000 ? i % 10 : i));
         asset_free(&asset);
         assert_fails_with(asset_read_checked("", (Bytes){file.data, file.size / 2}, &asset, &err), ERROR_UNREADABLE,
                           "ends early");

@@ -35,6 +35,18 @@ static const char *mesh_fault(const Mesh *mesh)
     return mesh->triangle_count ? NULL : "a mesh has no triangle";
 }
 
+static const char *volume_fault(const Asset *asset)
+{
+    const Grid *grid = &asset->volume;
+    for (ptrdiff_t i = 0; i < grid_stride(grid, 3); i++) {
+        double value = scalar_get(grid->type, grid->data, i);
+        if (isfinite(value) ? value < asset->summary.lowest || value > asset->summary.highest
+                            : !grid->range.has_non_finite)
+            return "a sample is outside the volume's range";
+    }
+    return NULL;
+}
+
 const char *asset_fault(const Asset *asset)
 {
     const Particles *particles = &asset->particles;
@@ -44,9 +56,7 @@ const char *asset_fault(const Asset *asset)
     if (summary->type == ASSET_MESH)
         return mesh_fault(&asset->mesh);
     if (summary->type == ASSET_VOLUME)
-        return all_between(asset->volume.values, grid_stride(&asset->volume, 3), summary->lowest, summary->highest)
-                   ? NULL
-                   : "a sample is outside the volume's range";
+        return volume_fault(asset);
     return all_between(particles->positions, 3 * particles->count, -INFINITY, INFINITY) &&
                    all_between(particles->radii, particles->count, 0, INFINITY)
                ? NULL

@@ -30,29 +30,6 @@ double scalar_color_scale(Scalar type)
     return type == SCALAR_UINT8 ? UINT8_MAX : 0;
 }
 
-ALWAYS_INLINE void convert(const char *restrict from, size_t count, Scalar type, ValueEncoding encoding,
-                           float *restrict to)
-{
-    for (size_t i = 0; i < count; i++)
-        to[i] = (float)scalar_load(from + i * scalar_size(type), type, encoding);
-}
-
-void scalars_to_floats(const char *from, size_t count, Scalar type, ValueEncoding encoding, float *to)
-{
-    // The usual types of a scan each get a loop of their own, which the compiler vectorises.
-    bool native = encoding == ENCODING_LITTLE_ENDIAN;
-    if (native && type == SCALAR_FLOAT)
-        memcpy(to, from, count * sizeof(float));
-    else if (type == SCALAR_UINT8)
-        convert(from, count, SCALAR_UINT8, ENCODING_LITTLE_ENDIAN, to);
-    else if (native && type == SCALAR_INT16)
-        convert(from, count, SCALAR_INT16, ENCODING_LITTLE_ENDIAN, to);
-    else if (native && type == SCALAR_UINT16)
-        convert(from, count, SCALAR_UINT16, ENCODING_LITTLE_ENDIAN, to);
-    else
-        convert(from, count, type, encoding, to);
-}
-
 bool values_expect(const Values *values, size_t count, size_t size, size_t numbers, Error *err)
 {
     bool text = values->encoding == ENCODING_TEXT;

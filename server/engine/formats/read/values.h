@@ -1,21 +1,9 @@
 // The numbers in the body of a PLY, VTK or NRRD file, which may be text or binary in either byte order. Reentrant.
 #pragma once
 
+#include "base/scalar.h"
 #include "formats/read/slice.h"
 #include "formats/spans.h"
-
-typedef enum Scalar {
-    SCALAR_INT8,
-    SCALAR_UINT8,
-    SCALAR_INT16,
-    SCALAR_UINT16,
-    SCALAR_INT32,
-    SCALAR_UINT32,
-    SCALAR_INT64,
-    SCALAR_UINT64,
-    SCALAR_FLOAT,
-    SCALAR_DOUBLE,
-} Scalar;
 
 typedef enum ValueEncoding { ENCODING_TEXT, ENCODING_LITTLE_ENDIAN, ENCODING_BIG_ENDIAN } ValueEncoding;
 
@@ -29,11 +17,6 @@ MUST_USE bool scalar_named(Slice file, Slice name, Scalar *out, Error *err);
 
 // What full brightness is in a colour of this type, or 0 if only the values can tell.
 double scalar_color_scale(Scalar type);
-
-ALWAYS_INLINE size_t scalar_size(Scalar type)
-{
-    return type >= SCALAR_FLOAT ? (size_t)4 << (type - SCALAR_FLOAT) : (size_t)1 << type / 2;
-}
 
 ALWAYS_INLINE uint64_t scalar_bits(const char *at, size_t size, ValueEncoding encoding)
 {
@@ -74,9 +57,6 @@ ALWAYS_INLINE double scalar_load(const char *at, Scalar type, ValueEncoding enco
         return value.wide;
     }
 }
-
-// Converts a run of binary values.
-void scalars_to_floats(const char *from, size_t count, Scalar type, ValueEncoding encoding, float *to);
 
 // Fails if the rest of the file is too short for `count` items, each of `size` bytes or as text `numbers` numbers.
 MUST_USE bool values_expect(const Values *values, size_t count, size_t size, size_t numbers, Error *err);

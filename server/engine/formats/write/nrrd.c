@@ -1,13 +1,13 @@
-// NRRD: a text header, then the raw float samples without the apron.
+// NRRD: a text header, then the samples as raw floats, without the apron.
 #include "formats/format.h"
 #include "formats/write/records.h"
 
 static uint8_t *write_rows(const void *source, Span span, uint8_t *to)
 {
     const Grid *grid = source;
-    for (size_t row = span.first; row < span.end; row++)
-        to = put_bytes(to, grid_at(grid, 0, row % grid->samples[1], row / grid->samples[1]),
-                       grid->samples[0] * sizeof(float));
+    size_t height = (size_t)grid->samples[1];
+    for (size_t row = span.first; row < span.end; row++, to += grid->samples[0] * sizeof(float))
+        grid_read_floats(grid, (int)(row % height), (int)(row / height), to);
     return to;
 }
 

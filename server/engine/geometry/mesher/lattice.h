@@ -25,6 +25,7 @@ typedef struct Layer {
     uint32_t counts[3];           // Crossings on edges along each axis, stored in that order, then by y, then by x.
     uint32_t first_row_counts[3]; // Those of them with y = 0.
     uint32_t cell_count, triangle_count;
+    bool meets_non_finite;                 // A normal was taken from NaN or an infinity, or overflowed.
     uint32_t first_vertex, first_triangle; // Set by lattice_number().
     uint32_t *crossings, *normals;         // Both have room for LANES more. See octahedral.h for the normals.
     uint16_t *cells;                       // The case of each cell that the surface meets.

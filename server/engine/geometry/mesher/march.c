@@ -180,29 +180,89 @@ static bool grid_plane(void *context, int worker, int z, Plane *out, Error *err)
 {
     (void)worker, (void)err;
     const Grid *grid = context;
-    *out = (Plane){.values = grid_at(grid, 0, 0, z), .row_stride = grid_stride(grid, 1), .end_row = grid->samples[1]};
+    *out = (Plane){.values = grid_row(grid, 0, z), .row_stride = grid_stride(grid, 1), .end_row = grid->samples[1]};
     return true;
+}
+
+static MarchSource grid_source(const Grid *grid, Isosurface surface)
+{
+    return (MarchSource){
+        .samples = {grid->samples[0], grid->samples[1], grid->samples[2]},
+        .apron = grid->apron,
+        .type = grid->type,
+        .range = grid->range,
+        .level = march_level(grid->type, surface.level),
+        .caps = surface.closed ? MARCH_ALL_CAPS : 0,
+        .plane = grid_plane,
+        .context = (Grid *)grid,
+    };
+}
+
+static bool meets_non_finite(const Lattice *lattice)
+{
+    for (int z = 0; z < lattice->shape.samples[2]; z++) {
+        if (lattice->layers[z].meets_non_finite)
+            return true;
+    }
+    return false;
+}
+
+// What NaN and the infinities stand for depends on the range, which is worth a pass over the samples only once one of
+// them turns up beside the surface.
+static Lattice *grid_lattice(const Grid *grid, Isosurface surface, Error *err)
+{
+    MarchSource source = grid_source(grid, surface);
+    Lattice *lattice = march_lattice(&source, err);
+    if (!lattice || grid->range.known || !meets_non_finite(lattice))
+        return lattice;
+    lattice_destroy(lattice);
+    Grid measured = grid_borrow(grid);
+    return grid_find_range(&measured, err) ? grid_lattice(&measured, surface, err) : NULL;
 }
 
 bool march_grid(const Grid *grid, Isosurface surface, Mesh *out, Error *err)
 {
     *out = (Mesh){0};
-    MarchSource source = {
-        .samples = {grid->samples[0], grid->samples[1], grid->samples[2]},
-        .apron = grid->apron,
-        .level = surface.level,
-        .caps = surface.closed ? MARCH_ALL_CAPS : 0,
-        .plane = grid_plane,
-        .context = (Grid *)grid,
-    };
     Vec3 origin = mesh_origin_for(grid_bounds(grid));
     Placement placement = placement_make(vec3_sub(grid->origin, origin), grid->axes);
-    Lattice *lattice = march_lattice(&source, err);
+    Lattice *lattice = grid_lattice(grid, surface, err);
     bool joined = lattice && march_join(lattice, &placement, out, err);
     lattice_destroy(lattice);
     if (joined)
         out->origin = origin;
     return joined;
+}
+
+// The crossed edges that start in one row.
+static int count_row_crossings(const Grid *grid, Isosurface surface, int y, int z)
+{
+    int width = grid->samples[0], last_y = grid->samples[1] - 1, last_z = grid->samples[2] - 1;
+    const void *rows[] = {grid_row(grid, y, z), grid_row(grid, MIN(y + 1, last_y), z),
+                          grid_row(grid, y, MIN(z + 1, last_z))};
+    int crossings = 0;
+    for (int x = 0; x < width; x++) {
+        bool solid = scalar_get(grid->type, rows[0], x) > surface.level;
+        crossings += solid != (scalar_get(grid->type, rows[0], MIN(x + 1, width - 1)) > surface.level);
+        crossings += solid != (scalar_get(grid->type, rows[1], x) > surface.level);
+        crossings += solid != (scalar_get(grid->type, rows[2], x) > surface.level);
+    }
+    return crossings;
+}
+
+double march_estimate_vertices(const Grid *grid, Isosurface surface)
+{
+    enum { MOST_ROWS = 256 };
+    const int *samples = grid->samples;
+    int rows = samples[1] * samples[2], taken = MIN(rows, MOST_ROWS);
+    double crossings = 0;
+    for (int i = 0; i < taken; i++) {
+        // A Fibonacci lattice covers the y-z plane evenly, and falls into step with no period of the data.
+        int y = taken == rows ? i % samples[1] : (int)(fmod(i * 0.6180339887498949, 1) * samples[1]);
+        int z = taken == rows ? i / samples[1] : i * samples[2] / taken;
+        crossings += count_row_crossings(grid, surface, y, z);
+    }
+    double sides = 2 * ((double)samples[0] * samples[1] + rows + (double)samples[2] * samples[0]);
+    return crossings * rows / taken + (surface.closed ? sides : 0);
 }
 
 size_t march_mesh_bytes(double vertex_count)

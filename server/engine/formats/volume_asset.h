@@ -1,0 +1,14 @@
+// Volumes whose samples stay where they are. Reentrant.
+#pragma once
+
+#include "formats/asset.h"
+
+// An asset for a caller's array, which must outlive it and is never written or copied. `grid` gives the sizes, the
+// type, the data and the placement; an array in another order of axes only needs its `axes` to match. No sample is
+// read, so the summary's range is NaN. On failure *out is empty.
+MUST_USE bool asset_borrow_volume(Grid grid, Asset *out, Error *err);
+
+// As asset_read(), for bytes that outlive the asset: a raw NRRD volume is borrowed from them.
+MUST_USE bool asset_read_in_place(const char *name, Bytes file, Asset *out, Error *err);
+
+AssetSummary volume_summary(const Grid *grid);
