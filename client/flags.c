@@ -1,21 +1,15 @@
 #include "client/flags.h"
 
 #include <glob.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/text.h"
 #include "client/daemon.h"
 #include "client/local_file.h"
+#include "client/natural_order.h"
 #include "params/json.h"
 #include "params/params.h"
-
-// Frame 2 comes before frame 10.
-static int compare_naturally(const void *a, const void *b)
-{
-    return strverscmp(*(char *const *)a, *(char *const *)b);
-}
 
 static bool add_text(cJSON **list, const char *text, Error *err)
 {
@@ -31,7 +25,7 @@ static bool add_matches(cJSON **list, const char *pattern, Error *err)
     bool added = glob(pattern, GLOB_NOSORT | GLOB_TILDE, NULL, &found) == 0 ||
                  error_set(err, ERROR_NOT_FOUND, "no file matches %s", pattern);
     if (added)
-        qsort(found.gl_pathv, found.gl_pathc, sizeof *found.gl_pathv, compare_naturally);
+        natural_sort(found.gl_pathv, found.gl_pathc);
     for (size_t i = 0; added && i < found.gl_pathc; i++)
         added = add_text(list, found.gl_pathv[i], err);
     globfree(&found);
@@ -53,7 +47,7 @@ static cJSON *read_files(const Flag *flag, const cJSON *property, Error *err)
 {
     // Several words are a pattern that the shell expanded, in an order that would shuffle a simulation's frames.
     if (json_has_text(property, "x-asset", "particles"))
-        qsort(flag->values, flag->value_count, sizeof *flag->values, compare_naturally);
+        natural_sort(flag->values, flag->value_count);
     cJSON *list = json_checked(cJSON_CreateArray(), err);
     for (int i = 0; list && i < flag->value_count; i++) {
         if (!add_word(&list, flag->values[i], err)) {

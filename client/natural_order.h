@@ -1,0 +1,6 @@
+// The order of file names in which their numbers rise: frame2 before frame10, and t_0.05 before t_0.3.
+#pragma once
+
+#include <stddef.h>
+
+void natural_sort(char **names, size_t count);
