@@ -44,8 +44,7 @@
 #define RETURN(action) BPF_STMT(BPF_RET | BPF_K, action)
 #define ALLOW(call) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_##call, 0, 1), RETURN(SECCOMP_RET_ALLOW)
 
-// A kernel without seccomp still has the limit of no descriptors between Assimp and the files.
-static void forbid_system_calls(void)
+static bool forbid_system_calls(void)
 {
     struct sock_filter filter[] = {
         LOAD(arch),
@@ -65,8 +64,8 @@ static void forbid_system_calls(void)
         ALLOW(exit_group),
         RETURN(SECCOMP_RET_ERRNO | EPERM),
     };
-    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){COUNT_OF(filter), filter});
+    return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+           prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){COUNT_OF(filter), filter}) == 0;
 }
 
 // A limit that is lower already stays.
@@ -77,15 +76,19 @@ static bool limit(int resource, rlim_t most)
            setrlimit(resource, &(struct rlimit){MIN(most, now.rlim_max), MIN(most, now.rlim_max)}) == 0;
 }
 
-static bool confine(size_t memory_bytes, unsigned seconds)
+static bool report_failed(const char *call)
+{
+    printf("%s failed: %s", call, strerror(errno));
+    return false;
+}
+
+static bool enter_sandbox(size_t memory_bytes, unsigned seconds)
 {
     // The daemon keeps the time. This limit ends a hang that outlives it.
     if (!limit(RLIMIT_CPU, 2 * (rlim_t)seconds) || !limit(RLIMIT_NOFILE, 0) || !limit(RLIMIT_CORE, 0) ||
         !(SANITIZED || limit(RLIMIT_DATA, memory_bytes)))
-        return false;
-    if (!SANITIZED)
-        forbid_system_calls();
-    return true;
+        return report_failed("setrlimit");
+    return SANITIZED || forbid_system_calls() || report_failed("seccomp");
 }
 
 // In doubles, so that a model placed far out keeps its shape.
@@ -215,8 +218,10 @@ static ImportStatus import(const char *extension, size_t memory_bytes, unsigned 
     const uint8_t *data = fstat(STDIN_FILENO, &input) == 0
                               ? mmap(NULL, (size_t)input.st_size, PROT_READ, MAP_PRIVATE, STDIN_FILENO, 0)
                               : MAP_FAILED;
-    if (data == MAP_FAILED || !confine(memory_bytes, seconds))
+    if (data == MAP_FAILED)
         return refuse(strerror(errno));
+    if (!enter_sandbox(memory_bytes, seconds))
+        return IMPORT_NO_SANDBOX;
     Bytes file = {data, (size_t)input.st_size};
     bool is_gltf = strcmp(extension, "glb") == 0 || strcmp(extension, "gltf") == 0;
     const struct aiScene *scene = is_gltf ? load_mended(file, extension) : NULL;

@@ -7,6 +7,7 @@
 typedef enum ImportStatus {
     IMPORT_DONE = 0,
     IMPORT_UNREADABLE = 65, // The output is the reason, as text.
+    IMPORT_NO_SANDBOX = 69, // Likewise. The file has not been looked at.
     IMPORT_NO_MEMORY = 71,
 } ImportStatus;
 

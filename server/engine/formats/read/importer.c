@@ -117,6 +117,9 @@ static bool judge(const Import *import, int status, Bytes output, Error *err)
         return true;
     if (code == IMPORT_NO_MEMORY)
         return refuse_memory(import, err);
+    if (code == IMPORT_NO_SANDBOX)
+        return error_set(err, ERROR_UNAVAILABLE, "glTF, FBX and Collada files are read only in a sandbox, and %.*s",
+                         (int)slice_size(reason), reason.at);
     if (code != IMPORT_UNREADABLE)
         return error_set(err, ERROR_UNREADABLE, "the .%s file is damaged: it crashed the importer", import->extension);
     if (slice_contains(reason, "No suitable reader"))
