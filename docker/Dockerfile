@@ -27,7 +27,8 @@ RUN apt-get update && apt-get install -y --no-install-recommends $(cat /tmp/runt
 # NVIDIA's container toolkit adds its EGL library to a container that is given a GPU. Without one, EGL passes over it.
 RUN echo '{"file_format_version": "1.0.0", "ICD": {"library_path": "libEGL_nvidia.so.0"}}' \
     > /usr/share/glvnd/egl_vendor.d/10_nvidia.json
-ENV NVIDIA_DRIVER_CAPABILITIES=graphics,utility
+# The driver's shader compiler is among the libraries that come with `compute`.
+ENV NVIDIA_DRIVER_CAPABILITIES=compute,graphics,utility
 
 COPY --from=build /source/build/bin/ /usr/local/bin/
 ENV ISOFORGE_LISTEN=0.0.0.0:8080 ISOFORGE_DATA=/data

@@ -1,5 +1,6 @@
 # One daemon, on port 8080:  docker compose up
 # A cluster, on port 8081:   docker compose --profile cluster up proxy worker
+# On NVIDIA GPUs:            docker compose -f compose.yaml -f compose.gpu.yaml ...
 # The cluster needs POSTGRES_PASSWORD and S3_SECRET in the environment or in .env. See docs/operations.md.
 name: isoforge
 

@@ -25,6 +25,17 @@ def test_the_compose_file_is_valid_and_sets_only_real_flags():
         assert f"--{name.removeprefix('ISOFORGE_').lower().replace('_', '-')} " in usage
 
 
+def test_every_daemon_gets_the_gpus_but_only_on_request():
+    def devices(service):
+        return service.get("deploy", {}).get("resources", {}).get("reservations", {}).get("devices")
+
+    assert not any(map(devices, services("--profile", "cluster").values()))
+    cluster = services("-f", ROOT / "docker/compose.gpu.yaml", "--profile", "cluster")
+    assert {name for name, service in cluster.items() if devices(service)} == {"isoforge", "api", "worker"}
+    assert {"gpu", "compute", "graphics"} <= set(devices(cluster["worker"])[0]["capabilities"])
+    assert cluster["worker"]["deploy"]["replicas"] == 2
+
+
 class Proxy(Server):
     """nginx with docker/nginx.conf, moved onto loopback."""
 
