@@ -15,12 +15,14 @@ NODE_MODULES := tests/web/node_modules/.package-lock.json
 C_FILES = $(shell find server client tests -name node_modules -prune -o -name '*.[ch]' -print)
 PYTEST := ISOFORGE_BUILD=$(BUILD) $(PYTHON) -m pytest -q
 FUZZ_SECONDS ?= 600
+RELEASES ?= bookworm trixie
+ROOTS ?= $(TOOLS)/roots
 
 export LSAN_OPTIONS := suppressions=$(CURDIR)/tests/lsan.supp:print_suppressions=0
 export TSAN_OPTIONS := ignore_noninstrumented_modules=1:halt_on_error=1
 export UBSAN_OPTIONS := print_stacktrace=1
 
-.PHONY: test test-threads test-cluster test-package unit api lint lint-files format bench fuzz fuzz-all soak tools
+.PHONY: test test-debian test-threads test-cluster test-package unit api lint lint-files format bench fuzz fuzz-all soak tools
 
 $(NODE_MODULES): tests/web/package-lock.json
 	npm ci --prefix tests/web --no-audit --no-fund
@@ -59,6 +61,12 @@ test-cluster: tools
 test-package:
 	$(call ensure,$(TEST_PACKAGES) git help2man dpkg-dev)
 	$(PYTEST) tests/package
+
+# One release after the other, as each uses every core. Only Debian 13's GLFW speaks Wayland, which weston is to test.
+test-debian:
+	$(call ensure,debootstrap git)
+	for release in $(RELEASES); do tests/in_debian $$release $(ROOTS)/$$release \
+		sh -c 'make demo && server/package/ensure-packages weston && make test' || exit; done
 
 unit: $(UNIT_TESTS:%=%.passed)
 

@@ -122,7 +122,8 @@ def test_a_refusal_keeps_the_connection(daemon):
         (["Host: localhost", "Content-Length : 2"], b"space"),
         (["Host: localhost", "Content-Length: 2", "Content-Length: 3"], b"Content-Length"),
         (["Host: localhost", "Content-Length: 2", "Transfer-Encoding: chunked"], b"Content-Length"),
-        (["Host: localhost", "Transfer-Encoding: gzip"], b"chunked"),
+        # libmicrohttpd 1.0 refuses this one itself, with a page that cannot be replaced.
+        (["Host: localhost", "Transfer-Encoding: gzip"], b"Transfer-Encoding"),
     ],
 )
 def test_an_ambiguous_head_is_refused_and_ends_the_connection(daemon, lines, words):

@@ -113,9 +113,18 @@ TEST(a_message_may_begin_in_the_early_bytes_and_end_on_the_socket)
     streams_stop(streams);
 }
 
+// libwebsockets 4.3.5 never closes a context's eventfd. A daemon has one context for life, so that does no harm.
+static int count_descriptors_lost_with_no_socket(void)
+{
+    int before = count_descriptors();
+    streams_stop(start_streams(2));
+    return count_descriptors() - before;
+}
+
 TEST(every_socket_is_released_whether_refused_or_open_at_the_stop)
 {
-    int descriptors = count_descriptors();
+    int lost = count_descriptors_lost_with_no_socket(), descriptors = count_descriptors();
+    assert_in_range(lost, 0, 1);
     size_t memory = mem_in_use();
     Streams *streams = start_streams(2);
     Pair pairs[3];
@@ -129,7 +138,7 @@ TEST(every_socket_is_released_whether_refused_or_open_at_the_stop)
     streams_stop(streams);
     assert_released_once(&pairs[0]);
     assert_released_once(&pairs[1]);
-    assert_int_equal(count_descriptors(), descriptors);
+    assert_int_equal(count_descriptors(), descriptors + lost);
     assert_int_equal(mem_in_use(), memory);
 }
 
