@@ -124,13 +124,13 @@ def test_a_store_is_refused_if_in_use_or_newer_or_with_other_files(start_daemon,
     assert "not the files of this database" in refusal_to_start(daemon.data, "--files", tmp_path)
 
     with closing(sqlite3.connect(daemon.data / "isoforge.db")) as database, database:
-        database.execute("UPDATE store SET format = 2")
+        database.execute("UPDATE store SET format = 1000")
 
     def contents():
         return {path: path.read_bytes() for path in daemon.data.rglob("*") if path.is_file()}
 
     before = contents()
-    assert "format 2" in refusal_to_start(daemon.data)
+    assert "format 1000" in refusal_to_start(daemon.data)
     assert contents() == before
 
 

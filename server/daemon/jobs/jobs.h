@@ -21,7 +21,8 @@ extern const char *const job_status_names[];
 MUST_USE cJSON *jobs_submit(Store *store, const cJSON *request, const char *key, int most_queued, Error *err);
 
 // {"id", "kind", "status", "progress", "error" (a problem, or null), "params", "formats", "files", "stats" (or null),
-// "created", "finished" (RFC 3339, or null)}. "files" is empty, and "stats" null, unless the job has succeeded.
+// "notes" (strings), "created", "finished" (RFC 3339, or null)}. "files" is empty, and "stats" null, unless the job
+// has succeeded.
 MUST_USE cJSON *jobs_get(Store *store, const char *id, Error *err);
 
 // Whether what jobs_get() returned will change no more.

@@ -137,6 +137,7 @@ bool queue_complete(Store *store, const Part *part, const Results *results, Erro
     Sql sql = sql_begin(store->database, SQL_WRITE, err);
     retire(&sql, part);
     insert_files(&sql, part->job, results);
+    record_add_notes(&sql, part->job, &results->stats.notes);
     const SqlRow *totals = add_to_totals(&sql, part, results);
     if (totals && sql_number(totals, 0) == 0) {
         record_end(&sql, part->job, JOB_SUCCEEDED, NULL);

@@ -41,6 +41,28 @@ void record_end(Sql *sql, const char *id, JobStatus outcome, const char *problem
     sql_announce(sql, id);
 }
 
+void record_add_notes(Sql *sql, const char *id, const Notes *more)
+{
+    const SqlRow *row = more->count ? sql_run(sql, "SELECT notes FROM jobs WHERE id = $1", SQL_TEXT(id)) : NULL;
+    if (!row)
+        return;
+    Notes notes = {0};
+    cJSON *earlier = json_checked(row_json(row, 0), sql->err);
+    for (const cJSON *note = earlier ? earlier->child : NULL; note; note = note->next)
+        notes_add(&notes, "%s", note->valuestring);
+    sql->ok = earlier != NULL;
+    cJSON_Delete(earlier);
+    notes_merge(&notes, more);
+
+    cJSON *list = cJSON_CreateArray();
+    for (size_t i = 0; i < notes.count; i++)
+        list = json_append(list, cJSON_CreateString(notes.text[i]));
+    Buffer text = {0};
+    sql->ok = row_text_of(list, &text, sql->err) && sql->ok;
+    sql_run(sql, "UPDATE jobs SET notes = $2 WHERE id = $1", SQL_TEXT(id), SQL_TEXT((char *)text.data));
+    buffer_free(&text);
+}
+
 static cJSON *file_json(const char *id, const SqlRow *row)
 {
     char url[128];
@@ -90,11 +112,11 @@ static cJSON *stats_json(Sql *sql, const char *id)
 
 cJSON *record_describe(Sql *sql, const char *id, size_t *size)
 {
-    enum { KIND, OUTCOME, FRAMES, DONE, UNDER_WAY, PROBLEM, PARAMS, FORMATS, CREATED, FINISHED };
+    enum { KIND, OUTCOME, FRAMES, DONE, UNDER_WAY, PROBLEM, PARAMS, FORMATS, NOTES, CREATED, FINISHED };
     const SqlRow *row = sql_run(sql,
                                 "SELECT kind, outcome, frames, frames_done, "
                                 "(SELECT SUM(parts.frames_done) FROM parts WHERE job = $1 AND lease IS NOT NULL), "
-                                "error, params, formats, created, finished FROM jobs WHERE id = $1",
+                                "error, params, formats, notes, created, finished FROM jobs WHERE id = $1",
                                 SQL_TEXT(id));
     if (!found(sql, id, row))
         return NULL;
@@ -113,6 +135,7 @@ cJSON *record_describe(Sql *sql, const char *id, size_t *size)
     job = json_with(job, "formats", row_json(row, FORMATS));
     job = json_with(job, "files", succeeded ? files_json(sql, id, size) : cJSON_CreateArray());
     job = json_with(job, "stats", succeeded ? stats_json(sql, id) : cJSON_CreateNull());
+    job = json_with(job, "notes", row_json(row, NOTES));
     job = json_with(job, "created", row_time(row, CREATED));
     return json_with(job, "finished", row_time(row, FINISHED));
 }

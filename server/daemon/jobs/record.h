@@ -15,5 +15,8 @@ bool record_lock(Sql *sql, const char *id);
 // Ends a locked job. Unless it has succeeded, its results are released for blobs_sweep(). `problem` is JSON or NULL.
 void record_end(Sql *sql, const char *id, JobStatus outcome, const char *problem);
 
+// Gives a locked job those of the notes that it lacks.
+void record_add_notes(Sql *sql, const char *id, const Notes *more);
+
 // Fails the transaction, unless the job exists.
 void record_expect(Sql *sql, const char *id);

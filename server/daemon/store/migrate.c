@@ -72,8 +72,8 @@ static bool copy_rows(Store *source, Store *target, Error *err)
 {
     Sql sql = sql_begin(target->database, SQL_EXCLUSIVE, err);
     check_empty(&sql);
-    for (const Table *table = schema_tables; table->name; table++)
-        for (int64_t rowid = 0; sql.ok && copy_some_rows(source, &sql, table->name, &rowid);)
+    for (const char *const *table = schema_tables; *table; table++)
+        for (int64_t rowid = 0; sql.ok && copy_some_rows(source, &sql, *table, &rowid);)
             continue;
     sql_announce(&sql, NEWS_OF_WORK);
     return sql_end(&sql);

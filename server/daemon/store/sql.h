@@ -69,7 +69,7 @@ typedef struct SqlValue {
 #define sql_run(sql, statement, ...) sql_run_values(sql, statement, (const SqlValue[]){{0}, __VA_ARGS__} + 1, \
                                                     sizeof(const SqlValue[]){{0}, __VA_ARGS__} / sizeof(SqlValue) - 1)
 // clang-format on
-enum { SQL_MOST_VALUES = 24 };
+enum { SQL_MOST_VALUES = 32 };
 const SqlRow *sql_run_values(Sql *sql, const char *statement, const SqlValue *values, size_t count);
 
 // Fails the transaction, unless it has failed already.

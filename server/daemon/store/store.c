@@ -54,7 +54,7 @@ static bool find_marker(Store *store, const Extent *marker, Error *err)
 static bool join_database_and_files(Store *store, const StoreOptions *options, Error *err)
 {
     StoreIdentity identity;
-    if (!schema_settle(store->database, &identity, err) || !(store->files = open_files(options, err)))
+    if (!schema_migrate(store->database, &identity, err) || !(store->files = open_files(options, err)))
         return false;
     Extent marker = {0};
     marker.size = snprintf(marker.blob.key, sizeof marker.blob.key, "store-%s", identity.id);
