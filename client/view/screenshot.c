@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "client/view/viewer.h"
-#include "formats/format.h"
+#include "formats/encoder.h"
 
 // By name, since the list of all formats would bring the mesh writers into the viewer.
 extern const Format png_format, jpg_format;
@@ -30,13 +30,13 @@ static bool write_file(const char *path, Bytes bytes, Error *err)
 
 bool screenshot_save(Viewer *viewer, const char *path, Error *err)
 {
-    Frame frame = {.image = {.width = viewer->width, .height = viewer->height}, .count = 1};
+    Frame frame = {.image = {.width = viewer->width, .height = viewer->height}};
     Image *image = &frame.image;
     if (!(image->pixels = mem_alloc((size_t)image->width * image->height, sizeof(Color), err)))
         return false;
     Buffer file = {0};
-    bool saved = screen_capture(viewer, image->pixels, err) && format_of(path)->write(&frame, &file, err) &&
-                 write_file(path, buffer_bytes(&file), err);
+    bool saved = screen_capture(viewer, image->pixels, err) &&
+                 format_encode(format_of(path), NULL, &frame, &file, err) && write_file(path, buffer_bytes(&file), err);
     buffer_free(&file);
     image_free(image);
     return saved;

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kinds/scene.h"
 #include "params/problem.h"
+#include "pipeline/job_spec.h"
 
 static cJSON *from_query(const Kind *kind, Bytes text, Error *err)
 {
@@ -41,11 +41,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     Bytes text = {data + 1, size - 1};
     Error err;
     cJSON *params = text.data[0] == '{' ? json_parse(text, &err) : from_query(kind, text, &err);
-    Scene *scene = params ? scene_open(kind, params, (AssetSource){0}, &err) : NULL;
-    bool opened = scene && scene_count_frames(scene, true, &err);
-    if (opened && scene_estimate_memory(scene, scene_request(scene, 0), formats, 1).frame == 0)
+    JobSpec spec = {0};
+    bool opened = params && job_spec_for_file((AssetSource){0}, kind, params, format_find("apng", &err), &spec, &err);
+    if (opened && (spec.memory.frame == 0 || spec.frames < 1))
         abort();
-    check_round_trip(opened ? scene_params(scene) : problem_json(&err));
-    scene_close(scene);
+    check_round_trip(opened ? job_spec_params(&spec) : problem_json(&err));
+    job_spec_close(&spec);
+    cJSON_Delete(params);
     return 0;
 }

@@ -6,6 +6,7 @@
 #include "api/routes.h"
 #include "base/version.h"
 #include "kinds/scene.h"
+#include "pipeline/job_spec.h"
 
 EMBED(openapi_base, "server/daemon/api/openapi_base.json");
 

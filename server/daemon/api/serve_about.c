@@ -5,29 +5,9 @@
 #include "base/limits.h"
 #include "base/version.h"
 
-// With what a viewer needs to know in order to subscribe.
-static cJSON *describe_kind(const Kind *kind)
-{
-    cJSON *json = json_with_text(kind_describe(kind), "best_as", kind->picture ? "image" : "mesh");
-    return json_with_bool(json, "endless", kind->world != NULL);
-}
-
-static cJSON *describe_format(const Format *format)
-{
-    cJSON *json = json_with_text(cJSON_CreateObject(), "name", format->name);
-    json = json_with_text(json, "media_type", format->media_type);
-    json = json_with_text(json, "description", format->help);
-    return json_with_bool(json, "animated", format->holds_frames || format->write_animation);
-}
-
 bool kinds_print(Buffer *out, Error *err)
 {
-    cJSON *all_kinds = cJSON_CreateArray(), *all_formats = cJSON_CreateArray();
-    for (const Kind *const *kind = kinds; *kind; kind++)
-        all_kinds = json_append(all_kinds, describe_kind(*kind));
-    for (const Format *const *format = formats; *format; format++)
-        all_formats = json_append(all_formats, describe_format(*format));
-    cJSON *json = json_with(json_with(cJSON_CreateObject(), "kinds", all_kinds), "formats", all_formats);
+    cJSON *json = kinds_describe();
     bool printed = json_print(json, out, err) && buffer_append(out, "\n", 1, err);
     cJSON_Delete(json);
     return printed;

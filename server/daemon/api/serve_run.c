@@ -4,7 +4,8 @@
 #include "api/reply.h"
 #include "api/routes.h"
 #include "base/clock.h"
-#include "jobs/run.h"
+#include "pipeline/run.h"
+#include "store/assets.h"
 
 static bool read_kind_param(const void *kind, const char *name, const char *text, cJSON *params, Error *err)
 {
@@ -45,7 +46,7 @@ bool serve_run(Exchange *exchange, Error *err)
     Stats stats = {0};
     bool made = params && check_not_a_job(params, err) &&
                 exchange_read_query(exchange, read_kind_param, kind, params, err) &&
-                run_request(services->store, kind, params, format, &file, &stats, err);
+                run_request(assets_source(services->store), kind, params, format, &file, &stats, err);
     cJSON_Delete(params);
     return made && reply_buffer(exchange, MHD_HTTP_OK, format->media_type, &file, err) &&
            reply_header(exchange, err, "Content-Disposition", "inline; filename=\"%s.%s\"", kind->name, format->name) &&

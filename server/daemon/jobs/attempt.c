@@ -5,39 +5,42 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "jobs/produce.h"
+#include "pipeline/produce.h"
+#include "store/assets.h"
 #include "store/internal.h"
 #include "store/rows.h"
 
 #define RETRY_SECONDS 0.5
 
-// All of a part's frames in one format go into one spool, so they cost one flush or one upload together.
-typedef struct Output {
-    Store *store;
-    Recipe recipe; // Closed once the frames are made.
-    Spool *spools[MOST_FORMATS];
-    size_t latest[MOST_FORMATS]; // Each format's newest entry.
-    Results results;
-} Output;
+typedef struct PartOutput PartOutput;
 
-static Entry *add_entry(Output *output, size_t index, const Frame *frame, Error *err)
+// All of a part's frames in one format go into one spool, so they cost one flush or one upload together.
+typedef struct FormatOutput {
+    PartOutput *part;
+    Spool *spool;
+    size_t latest; // Its newest entry.
+} FormatOutput;
+
+struct PartOutput {
+    Store *store;
+    JobSpec spec; // Closed once the frames are made.
+    FormatOutput formats[MOST_FORMATS];
+    Results results;
+};
+
+static Entry *add_entry(FormatOutput *output, const FilePiece *piece, Error *err)
 {
-    Results *results = &output->results;
+    Results *results = &output->part->results;
     if (!mem_reserve(&results->entries, results->entry_count + 1, err))
         return NULL;
-    Entry *entry = &results->entries[output->latest[index] = results->entry_count++];
-    *entry = (Entry){.frame = frame->index, .format = index, .offset = output->spools[index]->size};
-
-    const Kind *kind = output->recipe.scene->kind;
-    const Format *format = results->formats[index] = output->recipe.formats[index];
-    bool numbered = frame->count > 1 && !format->holds_frames && !recipe_animates(&output->recipe, format);
-    if (numbered)
-        snprintf(entry->name, sizeof entry->name, "%s_%04d.%s", kind->name, frame->index, format->name);
-    else
-        snprintf(entry->name, sizeof entry->name, "%s.%s", kind->name, format->name);
-    if (kind->world && (numbered || frame->index == 0))
-        snprintf(entry->origin, sizeof entry->origin, "[%.0f,%.0f,%.0f]", frame->origin.x, frame->origin.y,
-                 frame->origin.z);
+    output->latest = results->entry_count++;
+    Entry *entry = &results->entries[output->latest];
+    *entry = (Entry){
+        .frame = piece->frame, .format = (size_t)(output - output->part->formats), .offset = output->spool->size};
+    snprintf(entry->name, sizeof entry->name, "%s", piece->name);
+    if (piece->origin)
+        snprintf(entry->origin, sizeof entry->origin, "[%.0f,%.0f,%.0f]", piece->origin->x, piece->origin->y,
+                 piece->origin->z);
     return entry;
 }
 
@@ -49,46 +52,50 @@ static bool append(Store *store, Spool *spool, Bytes bytes, Error *err)
     return spool_write(spool, bytes, err);
 }
 
-static bool take_bytes(void *context, size_t index, const Frame *frame, Buffer *bytes, Error *err)
+static bool take_piece(void *context, const FilePiece *piece, Error *err)
 {
-    Output *output = context;
-    Spool **spool = &output->spools[index];
-    bool continues = *spool && output->recipe.formats[index]->holds_frames;
-    if (!*spool && !(*spool = spool_open(output->store, err)))
+    FormatOutput *output = context;
+    Store *store = output->part->store;
+    const Results *results = &output->part->results;
+    output->spool = output->spool ? output->spool : spool_open(store, err);
+    if (!output->spool)
         return false;
-    size_t previous = output->latest[index];
-    Entry *entry = continues ? &output->results.entries[previous] : add_entry(output, index, frame, err);
+    size_t previous = output->latest;
+    Entry *entry = piece->continues ? &results->entries[previous] : add_entry(output, piece, err);
     if (!entry)
         return false;
-    if (!bytes) {
-        entry->offset = output->results.entries[previous].offset;
-        entry->size = output->results.entries[previous].size;
+    if (!piece->bytes) {
+        entry->offset = results->entries[previous].offset;
+        entry->size = results->entries[previous].size;
         return true;
     }
-    entry->size += bytes->size;
-    return append(output->store, *spool, buffer_bytes(bytes), err);
+    entry->size += piece->bytes->size;
+    return append(store, output->spool, buffer_bytes(piece->bytes), err);
 }
 
-static bool make_frames(Attempt *attempt, Output *output, Error *err)
+static bool make_frames(Attempt *attempt, PartOutput *output, Error *err)
 {
-    const Recipe *recipe = &output->recipe;
+    JobSpec *spec = &output->spec;
     Results *results = &output->results;
-    Production production = {.recipe = recipe,
+    Production production = {.spec = spec,
                              .first_frame = attempt->part.first_frame,
                              .frame_count = attempt->part.frame_count,
-                             .take = take_bytes,
-                             .context = output,
                              .frames_done = &attempt->frames_done,
                              .stats = &results->stats};
+    for (size_t i = 0; i < spec->format_count; i++) {
+        results->formats[i] = spec->formats[i];
+        output->formats[i].part = output;
+        production.sinks[i] = (Sink){take_piece, &output->formats[i]};
+    }
     double start = clock_now();
-    if (!scene_prepare(recipe->scene, true, &results->stats, err) || !produce(&production, err))
+    if (!job_spec_prepare(spec, true, &results->stats, err) || !produce(&production, err))
         return false;
     results->total_ms = clock_milliseconds_since(start);
-    snprintf(results->method, sizeof results->method, "%s", recipe->scene->method ? recipe->scene->method : "");
-    return attempt->part.first_frame > 0 || row_text_of(scene_params(recipe->scene), &results->params, err);
+    snprintf(results->method, sizeof results->method, "%s", spec->scene->method ? spec->scene->method : "");
+    return attempt->part.first_frame > 0 || row_text_of(job_spec_params(spec), &results->params, err);
 }
 
-static bool make_frames_in_time(Attempt *attempt, double seconds_spent, Output *output, Error *err)
+static bool make_frames_in_time(Attempt *attempt, double seconds_spent, PartOutput *output, Error *err)
 {
     double deadline = attempt->job_seconds > 0 ? clock_now() + MAX(attempt->job_seconds - seconds_spent, 0) : INFINITY;
     attempt->task.deadline = deadline;
@@ -100,30 +107,30 @@ static bool make_frames_in_time(Attempt *attempt, double seconds_spent, Output *
 }
 
 // Time spent waiting for memory is not held against the job.
-static bool compute(Attempt *attempt, Output *output, Error *err)
+static bool compute(Attempt *attempt, PartOutput *output, Error *err)
 {
     if (attempt->part.crashes >= MOST_CRASHES)
         return error_set(err, ERROR_INTERNAL, "the daemon crashed or was killed %d times while it ran this job",
                          MOST_CRASHES);
     double seconds_spent;
     cJSON *request = queue_request(attempt->store, &attempt->part, &seconds_spent, err);
-    bool ok = request && recipe_read(attempt->store, request, &output->recipe, err) &&
-              recipe_admit(&output->recipe, INFINITY, err) && make_frames_in_time(attempt, seconds_spent, output, err);
-    recipe_close(&output->recipe);
+    bool ok = request && job_spec_read(assets_source(attempt->store), request, &output->spec, err) &&
+              job_spec_admit(&output->spec, INFINITY, err) && make_frames_in_time(attempt, seconds_spent, output, err);
+    job_spec_close(&output->spec);
     cJSON_Delete(request);
     return ok;
 }
 
 // A spool is closed once it is stored, so that another try goes on from where this one failed.
-static bool save(const Attempt *attempt, Output *output, Error *err)
+static bool save(const Attempt *attempt, PartOutput *output, Error *err)
 {
     Results *results = &output->results;
     for (size_t i = 0; i < MOST_FORMATS; i++) {
-        if (output->spools[i] &&
-            !blob_put(attempt->store, output->spools[i], results->formats[i]->name, &results->blobs[i], err))
+        if (output->formats[i].spool &&
+            !blob_put(attempt->store, output->formats[i].spool, results->formats[i]->name, &results->blobs[i], err))
             return false;
-        spool_close(output->spools[i]);
-        output->spools[i] = NULL;
+        spool_close(output->formats[i].spool);
+        output->formats[i].spool = NULL;
     }
     return queue_complete(attempt->store, &attempt->part, results, err);
 }
@@ -136,7 +143,7 @@ static bool rest(const Attempt *attempt)
     return !attempt->task.canceled;
 }
 
-static bool save_patiently(const Attempt *attempt, Output *output, Error *err)
+static bool save_patiently(const Attempt *attempt, PartOutput *output, Error *err)
 {
     for (bool first = true; !save(attempt, output, err); first = false) {
         if (err->kind != ERROR_UNAVAILABLE)
@@ -149,10 +156,10 @@ static bool save_patiently(const Attempt *attempt, Output *output, Error *err)
     return true;
 }
 
-static void discard(Output *output, bool stored)
+static void discard(PartOutput *output, bool stored)
 {
     for (size_t i = 0; i < MOST_FORMATS; i++) {
-        spool_close(output->spools[i]);
+        spool_close(output->formats[i].spool);
         if (!stored)
             blob_discard(output->store, &output->results.blobs[i]);
     }
@@ -178,14 +185,15 @@ static void settle_failure(const Attempt *attempt, const Error *cause, bool outa
 void attempt_run(Attempt *attempt)
 {
     Error err;
-    Output output = {.store = attempt->store};
+    PartOutput output = {.store = attempt->store};
     uint64_t outages = store_outages(attempt->store);
     Task *outer = task_switch(&attempt->task);
     bool ok = compute(attempt, &output, &err);
     attempt->computed(attempt);
     ok = ok && save_patiently(attempt, &output, &err);
     task_switch(outer);
-    bool outage = !ok && err.kind == ERROR_UNAVAILABLE && store_outages(attempt->store) != outages;
+    bool outage =
+        !ok && (err.kind == ERROR_BUSY || (err.kind == ERROR_UNAVAILABLE && store_outages(attempt->store) != outages));
     discard(&output, ok);
     if (!ok)
         settle_failure(attempt, &err, outage);

@@ -13,7 +13,6 @@ typedef enum JobStatus { JOB_QUEUED, JOB_RUNNING, JOB_SUCCEEDED, JOB_FAILED, JOB
 extern const char *const job_status_names[];
 
 // The "formats" of a job that names none.
-#define JOB_USUAL_FORMAT "glb"
 
 // Validates {"kind", "params", "formats"} and has the job safely stored before it returns what jobs_get() would.
 // `key`, the idempotency key, may be NULL. A key seen before gives its job, or ERROR_CONFLICT if the request differs.

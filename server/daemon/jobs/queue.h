@@ -5,7 +5,7 @@
 #pragma once
 
 #include "jobs/jobs.h"
-#include "jobs/recipe.h"
+#include "pipeline/job_spec.h"
 #include "store/blobs.h"
 
 // A part whose lease has lapsed this often fails its job.

@@ -5,8 +5,9 @@
 #include "base/digest.h"
 #include "base/hash.h"
 #include "base/text.h"
-#include "jobs/recipe.h"
 #include "jobs/record.h"
+#include "pipeline/job_spec.h"
+#include "store/assets.h"
 #include "store/internal.h"
 #include "store/rows.h"
 #include "store/schema.h"
@@ -18,19 +19,19 @@ enum { FEWEST_SHARED_FRAMES = 8, MOST_SHARED_PARTS = 400, LONE_FRAMES = 256 };
 typedef struct Submission {
     char id[JOB_ID_LENGTH + 1];
     const char *key;
-    Recipe recipe;
+    JobSpec spec;
     Buffer request, params, formats; // JSON.
     char digest[17];                 // Of the request, if there is a key.
 } Submission;
 
 static bool validate(Store *store, const cJSON *request, Submission *job, Error *err)
 {
-    if (!recipe_read(store, request, &job->recipe, err))
+    if (!job_spec_read(assets_source(store), request, &job->spec, err))
         return false;
     cJSON *names = cJSON_CreateArray();
-    for (size_t i = 0; i < job->recipe.format_count; i++)
-        names = json_append(names, cJSON_CreateString(job->recipe.formats[i]->name));
-    return row_text_of(names, &job->formats, err) && row_text_of(scene_params(job->recipe.scene), &job->params, err);
+    for (size_t i = 0; i < job->spec.format_count; i++)
+        names = json_append(names, cJSON_CreateString(job->spec.formats[i]->name));
+    return row_text_of(names, &job->formats, err) && row_text_of(job_spec_params(&job->spec), &job->params, err);
 }
 
 // Fails with ERROR_NOT_FOUND if the key is new.
@@ -63,12 +64,11 @@ static bool note_need(void *context, const char *asset, Error *err)
 // A job's weight stands for its length: the bytes that pass through memory.
 static void insert_parts(Sql *sql, const Submission *job, bool shared)
 {
-    const Scene *scene = job->recipe.scene;
-    int64_t frames = scene->common.frames;
-    int64_t each = !scene->moves ? frames
-                   : shared      ? MAX(FEWEST_SHARED_FRAMES, howmany(frames, MOST_SHARED_PARTS))
-                                 : LONE_FRAMES;
-    int64_t weight = (int64_t)howmany(job->recipe.frame_bytes, KIB) * frames;
+    int64_t frames = job->spec.frames;
+    int64_t each = !job_spec_splits(&job->spec) ? frames
+                   : shared                     ? MAX(FEWEST_SHARED_FRAMES, howmany(frames, MOST_SHARED_PARTS))
+                                                : LONE_FRAMES;
+    int64_t weight = (int64_t)howmany(job->spec.memory.setup + job->spec.memory.frame, KIB) * frames;
     for (int64_t first = 0; first < frames; first += each)
         sql_run(sql,
                 "INSERT INTO parts (job, first_frame, frames, created, weight) SELECT id, $2, $3, created, $4 FROM "
@@ -78,12 +78,12 @@ static void insert_parts(Sql *sql, const Submission *job, bool shared)
 
 static cJSON *insert(Store *store, const Submission *job, int most_queued, Error *err)
 {
-    const Scene *scene = job->recipe.scene;
+    const Scene *scene = job->spec.scene;
     Sql sql = sql_begin(store->database, SQL_WRITE, err);
     if (!sql_run(&sql,
                  "INSERT INTO jobs (id, created, kind, frames, request_key, request_digest, formats, params, request) "
                  "VALUES ($1, " SQL_NOW ", $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING RETURNING 1",
-                 SQL_TEXT(job->id), SQL_TEXT(scene->kind->name), SQL_INT(scene->common.frames), SQL_TEXT(job->key),
+                 SQL_TEXT(job->id), SQL_TEXT(scene->kind->name), SQL_INT(job->spec.frames), SQL_TEXT(job->key),
                  SQL_TEXT(job->digest), SQL_TEXT((char *)job->formats.data), SQL_TEXT((char *)job->params.data),
                  SQL_TEXT((char *)job->request.data)))
         return rows_end_with(&sql, describe_earlier(&sql, job));
@@ -139,7 +139,7 @@ cJSON *jobs_submit(Store *store, const cJSON *request, const char *key, int most
     Submission job = {.key = key};
     cJSON *json =
         json_print(request, &job.request, err) ? find_or_insert(store, request, &job, most_queued, err) : NULL;
-    recipe_close(&job.recipe);
+    job_spec_close(&job.spec);
     buffer_free(&job.request);
     buffer_free(&job.params);
     buffer_free(&job.formats);

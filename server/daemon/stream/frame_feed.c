@@ -4,6 +4,7 @@
 
 #include "base/budget.h"
 #include "base/clock.h"
+#include "formats/encoder.h"
 #include "wire/message.h"
 
 static bool is_at_rest(const Scene *scene, double time)
@@ -38,10 +39,11 @@ static bool same_shot(const Shot *a, const Shot *b)
            a->camera.fov == b->camera.fov && a->width == b->width && a->height == b->height;
 }
 
-static bool write_picture(const Frame *frame, Letter *letter, Error *err)
+static bool write_picture(const Scene *scene, const Frame *frame, Letter *letter, Error *err)
 {
     const Format *jpeg = format_find("jpg", err);
-    return jpeg && wire_begin_jpeg(&letter->bytes, err) && jpeg->write(frame, &letter->bytes, err);
+    return jpeg && wire_begin_jpeg(&letter->bytes, err) &&
+           format_encode(jpeg, scene_format_options(scene, jpeg), frame, &letter->bytes, err);
 }
 
 // Leaves the letter empty for a mesh with no triangles. Once that has worked, notes what the client will hold.
@@ -76,7 +78,7 @@ static bool write_frame(FrameFeed *feed, const Wish *wish, const Shot *shot, Let
     Frame frame;
     FrameRequest request = {shot->time, shot->drift, picture ? FRAME_PIXELS : FRAME_MESH, view};
     bool ok = scene_frame(scene, &request, &frame, &(Stats){0}, err) &&
-              (picture ? write_picture(&frame, letter, err) : write_mesh(feed, wish, &frame.mesh, letter, err));
+              (picture ? write_picture(scene, &frame, letter, err) : write_mesh(feed, wish, &frame.mesh, letter, err));
     frame_free(&frame);
     // The message keeps its share of the budget for as long as a slow client takes to read it.
     letter->reserved = MIN(bytes, letter->bytes.size);

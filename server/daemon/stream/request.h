@@ -5,12 +5,12 @@
 
 typedef enum RequestType { REQUEST_SUBSCRIBE, REQUEST_VIEW, REQUEST_SET, REQUEST_CLOCK, REQUEST_ACK } RequestType;
 typedef enum Medium { MEDIUM_MESH, MEDIUM_IMAGE } Medium;
-typedef enum Encoding { ENCODING_PLAIN, ENCODING_LATTICE } Encoding;
+typedef enum ChunkEncoding { ENCODING_PLAIN, ENCODING_LATTICE } ChunkEncoding;
 
 // How a subscriber wants its scene.
 typedef struct Delivery {
     Medium as;
-    Encoding encoding;
+    ChunkEncoding encoding;
     double view_distance; // NaN for the window.
     bool lod;
     int64_t window;

@@ -18,6 +18,8 @@
 #define SENIORITY 0.05
 // Live work comes in several loops, with messages to send between them. Batch work stays out of such gaps.
 #define LIVE_GAP 0.002
+// How long a waiting loop lets a team finish its steps once its turn is over, before it takes the cores regardless.
+#define OVERRUN 0.01
 // How often a task that waits for something else looks at whether it has been cancelled.
 #define CANCEL_POLL 0.02
 
@@ -31,7 +33,8 @@ typedef struct Loop {
     atomic_bool failed;
     Error *err;
 
-    double rank; // Among the waiting loops, the lowest goes next.
+    double queued_at, seniority; // The latter is what its task had computed by then.
+    double rank;                 // Among the waiting loops, the lowest goes next.
     struct Loop *next_waiting;
     pthread_cond_t called;
     double turn_start, kept_until; // Nothing can take the cores before `kept_until`.
@@ -80,9 +83,13 @@ Task *task_switch(Task *task)
     return previous;
 }
 
-static double live_work_ends(const Scheduler *cores)
+// When the cores are no longer wanted by live work, or by a task that has computed little. Others can share them.
+static double urgent_work_ends(const Scheduler *cores)
 {
-    return cores->holder && cores->holder->task->live ? INFINITY : cores->live_ended + LIVE_GAP;
+    const Loop *holder = cores->holder;
+    if (holder && holder->task->live)
+        return INFINITY;
+    return fmax(cores->live_ended + LIVE_GAP, holder ? holder->turn_start + SENIORITY - holder->seniority : 0);
 }
 
 // A step that has lost the cores stands aside, but no longer than it would have waited for a turn.
@@ -90,8 +97,8 @@ static void stand_aside(Scheduler *cores)
 {
     double give_up = clock_now() + 2 * BATCH_PATIENCE;
     pthread_mutex_lock(&cores->lock);
-    for (double until; (until = fmin(live_work_ends(cores), give_up)) > clock_now();)
-        clock_wait_until(&cores->live_ending, &cores->lock, until);
+    for (double until; (until = fmin(urgent_work_ends(cores), give_up)) > clock_now();)
+        clock_wait_until(&cores->turn_ended, &cores->lock, until);
     pthread_mutex_unlock(&cores->lock);
 }
 
@@ -125,8 +132,10 @@ static double turn_due(const Loop *loop)
     const Loop *holder = cores->holder;
     if (cores->waiting != loop)
         return INFINITY;
+    if (holder && loop->task->live && !holder->task->live)
+        return holder->kept_until;
     if (holder)
-        return loop->task->live && !holder->task->live ? holder->kept_until : INFINITY;
+        return fmax(holder->turn_start + (holder->task->live ? 2 * BATCH_PATIENCE : TURN), loop->queued_at) + OVERRUN;
     return loop->task->live ? 0 : MIN(loop->rank, cores->live_ended + LIVE_GAP);
 }
 
@@ -140,7 +149,9 @@ static void join_queue(Loop *loop)
 {
     Scheduler *cores = &loop->owner->scheduler;
     const Task *task = loop->task;
-    loop->rank = clock_now() + (task->live ? 0 : BATCH_PATIENCE * (1 + MIN(task->computed / SENIORITY, 1)));
+    loop->queued_at = clock_now();
+    loop->seniority = task->computed;
+    loop->rank = loop->queued_at + (task->live ? 0 : BATCH_PATIENCE * (1 + MIN(task->computed / SENIORITY, 1)));
     Loop **place = &cores->waiting;
     while (*place && (*place)->rank <= loop->rank)
         place = &(*place)->next_waiting;
@@ -176,10 +187,9 @@ static void turn_give(Loop *loop)
     pthread_mutex_lock(&cores->lock);
     double now = clock_now();
     loop->task->computed += now - loop->turn_start;
-    if (loop->task->live) {
+    if (loop->task->live)
         cores->live_ended = now;
-        pthread_cond_broadcast(&cores->live_ending);
-    }
+    pthread_cond_broadcast(&cores->turn_ended);
     if (cores->holder == loop)
         cores->holder = NULL;
     call_next(cores);

@@ -3,7 +3,7 @@
 // Any thread may call parallel_for(), but in each context one team computes at a time, since teams that share cores
 // slow each other far more than taking turns does. Between steps a team stops for a cancelled task and gives way to a
 // waiting one. Live work takes the cores at once but cannot starve batch work, and a fresh task goes before one that
-// has computed for long.
+// has computed for long. A step that runs on past its turn loses the cores too.
 #pragma once
 
 #include <pthread.h>
@@ -23,7 +23,7 @@ typedef struct Task {
 Task *task_switch(Task *task);
 
 // False once the current task is cancelled or past its deadline. For long loops, and for long steps, which also
-// pause here while live work has taken the cores from them.
+// pause here while urgent work has taken the cores from them.
 MUST_USE bool task_continue(Error *err);
 
 // Waits on `condition`, whose `lock` the caller holds, until the clock_now() `until` at the latest. It wakes early to
@@ -39,7 +39,8 @@ typedef struct Step {
 typedef bool StepFunction(void *context, Step step);
 
 // Runs `function` for each index below `count`, starting them in order. A step should take from about 20 µs to
-// 2 ms. Stops at the first failure. Called from inside a step, it runs on the calling thread alone, as worker 0.
+// 2 ms, or else call task_continue() that often. Stops at the first failure. Called from inside a step, it runs on the
+// calling thread alone, as worker 0.
 MUST_USE bool parallel_for(size_t count, StepFunction *function, void *context, Error *err);
 
 // The size of the current context's team. Set it only while nothing computes; it starts as the number of processors.

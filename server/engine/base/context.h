@@ -17,7 +17,7 @@ typedef struct Scheduler {
     struct Loop *waiting; // By rank.
     atomic_int waiting_count, live_waiting_count;
     double live_ended;
-    pthread_cond_t live_ending;
+    pthread_cond_t turn_ended;
 } Scheduler;
 
 // Private to budget.c.
@@ -40,7 +40,7 @@ typedef struct Context {
 
 // clang-format off
 #define CONTEXT_INITIALIZER {                                                                           \
-    .scheduler = {.lock = PTHREAD_MUTEX_INITIALIZER, .live_ending = PTHREAD_COND_INITIALIZER},          \
+    .scheduler = {.lock = PTHREAD_MUTEX_INITIALIZER, .turn_ended = PTHREAD_COND_INITIALIZER},          \
     .budget = {.lock = PTHREAD_MUTEX_INITIALIZER, .released = PTHREAD_COND_INITIALIZER, .total = BUDGET_UNLIMITED}}
 // clang-format on
 

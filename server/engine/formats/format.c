@@ -11,6 +11,16 @@ const Format *const formats[] = {
     &jpg_format, &apng_format, &pfm_format, &nrrd_format, NULL,
 };
 
+_Static_assert(COUNT_OF(formats) - 1 <= MOST_FORMATS, "arrays that list formats must hold them all");
+
+void frame_free(Frame *frame)
+{
+    mesh_free(&frame->mesh);
+    image_free(&frame->image);
+    grid_free(&frame->grid);
+    *frame = (Frame){0};
+}
+
 const Format *format_find(const char *name, Error *err)
 {
     for (const Format *const *format = formats; *format; format++)

@@ -5,40 +5,73 @@
 #include "base/notes.h"
 #include "geometry/grid.h"
 #include "geometry/mesh.h"
+#include "params/params.h"
 
 // The parts of a frame, as bits.
 typedef enum FramePart { FRAME_MESH = 1, FRAME_PIXELS = 2, FRAME_DEPTH = 4, FRAME_GRID = 8 } FramePart;
 enum { PICTURE_PARTS = FRAME_PIXELS | FRAME_DEPTH };
 
-// One moment of a scene. Only the parts that were asked for are filled in.
+// One moment of a scene, which starts as {0}. Only the parts that were asked for are filled in.
 typedef struct Frame {
     Mesh mesh;
     Image image;
     Grid grid;
     const char *renderer; // What made the image: "egl" or "cpu".
     Notes notes;
-    Vec3 origin;      // For a window onto a world: the whole cell at which the mesh and the grid start.
-    int index, count; // Its place in the animation.
-    double fps;
+    bool has_origin; // It is a window onto a world,
+    Vec3 origin;     // and this is the whole cell at which the mesh and the grid start.
 } Frame;
 
+void frame_free(Frame *frame);
+
+// What an encoder is to write: some or all of the frames of an animation.
+typedef struct Sequence {
+    const char *name; // What its files are called, before any number and the extension.
+    int first, count; // The frames that this encoder gets,
+    int total;        // of so many.
+    double fps;
+    const MeshAnimation *animation; // Set if the whole is wanted as a vertex animation, where the format has them.
+} Sequence;
+
+// What a format's functions work with. encoder.h calls them.
+typedef struct Encoding {
+    Sequence sequence;
+    int frame;           // The number of the one at hand.
+    const void *options; // The struct that the format's table describes.
+    void *state;         // The format's own: `state_size` bytes, zeroed.
+} Encoding;
+
+// Its functions append to `out`; on failure, what was appended is of no use. The bytes do not depend on the thread
+// count.
 typedef struct Format {
     const char *name;  // Also the file extension.
     const char *alias; // Another extension that it answers to, or NULL.
     const char *media_type;
     const char *help;
-    FramePart part;    // What it is written from.
-    bool holds_frames; // All frames go in one file: write() is called for each in turn, and appends its share.
+    FramePart part;     // What it is written from.
+    ParamTable options; // Parameters of its own, which every kind takes beside the common ones.
+    size_t state_size;
+    double expansion; // The most memory that writing a frame takes, output included, per byte of the frame's part.
 
-    // Appends to `out`; on failure, what was appended is of no use. The bytes do not depend on the thread count.
-    bool (*write)(const Frame *frame, Buffer *out, Error *err);
+    bool holds_frames; // All frames go in one file. Otherwise each is a file.
+    bool sequential;   // One encoder must get them all. Otherwise what several write is joined, in order.
 
-    // One file for a whole vertex animation, or NULL if the format has no such form.
-    bool (*write_animation)(const MeshAnimation *animation, Buffer *out, Error *err);
+    bool (*write)(const Encoding *encoding, const Frame *frame, Buffer *out, Error *err);
 
-    // The most memory that write() takes, output included, per byte of the frame's part.
-    double expansion;
+    // The rest are optional.
+
+    // Set up and free what the state holds. `close` follows `open`, even one that failed.
+    bool (*open)(const Encoding *encoding, Error *err);
+    void (*close)(const Encoding *encoding);
+
+    // With `holds_frames`: what follows the last frame of all.
+    bool (*finish)(const Encoding *encoding, Buffer *out, Error *err);
+
+    // One file for the sequence's vertex animation, in place of its frames.
+    bool (*write_animation)(const Encoding *encoding, Buffer *out, Error *err);
 } Format;
+
+enum { MOST_FORMATS = 16 };
 
 // NULL-terminated.
 extern const Format *const formats[];

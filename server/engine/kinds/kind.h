@@ -10,7 +10,7 @@
 // The parameters that every kind has.
 typedef struct Common {
     double time;
-    int64_t frames; // PARAM_UNSET until scene_count_frames().
+    int64_t frames; // PARAM_UNSET if left out.
     double fps;
     int64_t width, height;
     Vec3 eye, target; // NaN, if left out, until the camera is placed.
@@ -33,7 +33,8 @@ typedef struct Scene {
 
     // What is in force: that, the defaults, and what the kind chose for automatic parameters.
     Common common;
-    void *params; // The struct that the kind's table describes.
+    void *params;                       // The struct that the kind's table describes.
+    void *format_options[MOST_FORMATS]; // Likewise, by the format's place in `formats`, where it has any.
 
     void *state; // The kind's own: `state_size` bytes, zeroed.
     Notes notes;
@@ -91,8 +92,11 @@ typedef struct World {
 struct Kind {
     const char *name;
     const char *help;
+    const char *when_empty; // The likely cause of a mesh with no triangles, for a note.
     ParamTable params;
     size_t state_size;
+    bool still;     // No scene of this kind changes over time.
+    bool immersive; // A viewer does best to fly through it, rather than to orbit it.
 
     // Quick, as a request waits for it: checks parameters against each other and against the assets' summaries.
     // The assets named exist and have the right type. May fill in automatic parameters.
@@ -136,8 +140,21 @@ MUST_USE const Kind *kind_find(const char *name, Error *err);
 
 bool kind_supports(const Kind *kind, const Format *format);
 
-// {"name", "description", "formats": [NAME…], "schema": the parameters' JSON Schema} and, if any, "presets".
+// All the parameters that a kind takes: its own, the common ones and the formats'.
+typedef struct ParamGroups {
+    ParamGroup at[2 + MOST_FORMATS];
+    size_t count;
+} ParamGroups;
+
+// With the values of `scene`, or none for NULL.
+ParamGroups kind_param_groups(const Kind *kind, const Scene *scene);
+
+// {"name", "description", "formats": [NAME…], "schema": the parameters' JSON Schema}, what a viewer needs to
+// know ("animated", "endless", "best_as", "navigation") and, if any, "presets".
 cJSON *kind_describe(const Kind *kind);
+
+// {"kinds": […], "formats": [{"name", "media_type", "description", "picture", "animated"}…]}.
+cJSON *kinds_describe(void);
 
 // Adds one parameter, as typed in a query, to a JSON object.
 MUST_USE bool kind_param_from_text(const Kind *kind, const char *name, const char *text, cJSON *params, Error *err);

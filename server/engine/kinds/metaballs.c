@@ -26,7 +26,8 @@ static const Param rows[] = {
                 .help = "Field above which space is solid. Left out, a lone ball is exactly its radius in size."),
     PARAM_INT(Metaballs, falloff, .min = 2, .max = 3, .initial = 3,
               .help = "Power to which a ball's field falls off: 3 joins balls more smoothly, and 2 is POV-Ray's blob."),
-    PARAM_CHOICE(Metaballs, mode, .choices = (const char *const[]){"metaballs", "billboards", "points", NULL},
+    PARAM_CHOICE(Metaballs, mode, .pictures_only = true,
+                 .choices = (const char *const[]){"metaballs", "billboards", "points", NULL},
                  .help = "What pictures show: the melded surface, each ball as a lit disc, or each centre as a dot."),
     PARAM_FLOAT(Metaballs, cell_size, LENGTH, .slider_min = 0.01, .slider_max = 1,
                 .help = "Side of the cells that meshes and nrrd sample. Left out, a typical ball's radius is 12 cells, "
@@ -174,8 +175,10 @@ static bool metaballs_picture(const Scene *scene, const FrameRequest *request, F
 const Kind metaballs_kind = {
     .name = "metaballs",
     .help = "Balls that meld into one liquid surface: a fountain, a simulation's particles, or a list of your own.",
+    .when_empty = "the field is nowhere above threshold, or the balls are much smaller than cell_size",
     .params = PARAM_TABLE(Metaballs, rows),
     .state_size = sizeof(BallSource),
+    .immersive = true,
     .check = metaballs_check,
     .estimate_memory = metaballs_estimate_memory,
     .prepare = metaballs_prepare,

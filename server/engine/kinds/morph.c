@@ -368,6 +368,7 @@ static bool morph_grid(const Scene *scene, const FrameRequest *request, Frame *o
 const Kind morph_kind = {
     .name = "morph",
     .help = "One mesh turning into another: an exact blend of poses, or a morph between any shapes.",
+    .when_empty = "the meshes have no triangles, or enclose nothing at this resolution",
     .params = PARAM_TABLE(Morph, morph_params),
     .state_size = sizeof(MorphState),
     .check = morph_check,

@@ -5,11 +5,8 @@
 
 #include "base/clock.h"
 #include "base/compute.h"
-#include "base/limits.h"
 #include "render/camera.h"
 #include "render/mesh_picture.h"
-
-#define ENDLESS_SECONDS 2.0
 
 typedef bool AssetVisitor(const Scene *scene, const Param *row, const char *id, void *context, Error *err);
 
@@ -83,18 +80,32 @@ bool scene_check_camera(const Camera *camera, Error *err)
     return true;
 }
 
+static bool allocate_values(Scene *scene, Error *err)
+{
+    scene->params = mem_alloc_zeroed(1, scene->kind->params.size, err);
+    scene->state = scene->params ? mem_alloc_zeroed(1, scene->kind->state_size, err) : NULL;
+    bool ok = scene->state != NULL;
+    for (size_t i = 0; ok && formats[i]; i++) {
+        if (formats[i]->options.count) {
+            scene->format_options[i] = mem_alloc_zeroed(1, formats[i]->options.size, err);
+            ok = scene->format_options[i] != NULL;
+        }
+    }
+    return ok;
+}
+
 static bool read_params(Scene *scene, Error *err)
 {
-    const Kind *kind = scene->kind;
-    if (!(scene->params = mem_alloc_zeroed(1, kind->params.size, err)) ||
-        !(scene->state = mem_alloc_zeroed(1, kind->state_size, err)))
+    if (!allocate_values(scene, err))
         return false;
-    ParamGroup groups[] = {{&kind->params, scene->params}, {&common_params, &scene->common}};
-    if (!params_read(groups, COUNT_OF(groups), scene->given, "", err))
+    ParamGroups groups = kind_param_groups(scene->kind, scene);
+    if (!params_read(groups.at, groups.count, scene->given, "", err))
         return false;
+    if (scene->common.color.given && scene->common.color.color.alpha != UINT8_MAX)
+        notes_add(&scene->notes, "the alpha in color has no effect, as surfaces are opaque");
     View view = scene_view(scene);
     return scene_check_camera(&view.camera, err) && visit_assets(scene, check_asset, NULL, err) &&
-           kind->check(scene, err);
+           scene->kind->check(scene, err);
 }
 
 Scene *scene_open(const Kind *kind, cJSON *params, AssetSource assets, Error *err)
@@ -120,44 +131,35 @@ void scene_close(Scene *scene)
     cJSON_Delete(scene->given);
     mem_free(scene->state);
     mem_free(scene->params);
+    for (size_t i = 0; i < MOST_FORMATS; i++)
+        mem_free(scene->format_options[i]);
     mem_free(scene);
 }
 
 void scene_note_unused(Scene *scene, const char *names, const char *reason)
 {
-    ParamGroup groups[] = {{&scene->kind->params, scene->params}, {&common_params, &scene->common}};
     for (const char *rest = names; *rest; rest += strspn(rest, " ")) {
         char name[64];
         size_t length = strcspn(rest, " ");
         snprintf(name, sizeof name, "%.*s", (int)length, rest);
         rest += length;
-        if (json_get(scene->given, name) && !param_is_default(groups, COUNT_OF(groups), name))
+        if (scene_overrides(scene, name))
             notes_add(&scene->notes, "%s has no effect %s", name, reason);
     }
 }
 
-bool scene_count_frames(Scene *scene, bool whole, Error *err)
+bool scene_overrides(const Scene *scene, const char *name)
 {
-    Common *common = &scene->common;
-    if (common->frames != PARAM_UNSET)
-        return true;
-    double seconds = scene->duration > 0 ? MAX(scene->duration - common->time, 0) : ENDLESS_SECONDS;
-    // The last frame is the first one at or past the end; the allowance is for rounding in the product.
-    double frames = whole ? ceil(seconds * common->fps - 1e-6) + 1 : 1;
-    if (frames > LIMIT_FRAMES) {
-        error_set(err, ERROR_TOO_LARGE,
-                  "the animation takes %.0f frames, past the limit of %d; lower fps or set frames", frames,
-                  LIMIT_FRAMES);
-        return error_blame(err, "frames");
-    }
-    common->frames = (int64_t)frames;
-    return true;
+    ParamGroups groups = kind_param_groups(scene->kind, scene);
+    return json_get(scene->given, name) && !param_is_default(groups.at, groups.count, name);
 }
 
-bool scene_supports(const Scene *scene, const Format *format, Error *err)
+const void *scene_format_options(const Scene *scene, const Format *format)
 {
-    return kind_supports(scene->kind, format) ||
-           error_param(err, "formats", "%s has no sampled field to write as %s", scene->kind->name, format->name);
+    size_t index = 0;
+    while (formats[index] != format)
+        index++;
+    return scene->format_options[index];
 }
 
 // The request as a kind sees it, with the parts that it has to make for those that were asked for.
@@ -221,9 +223,8 @@ bool scene_prepare(Scene *scene, bool place_camera, Stats *stats, Error *err)
 
 cJSON *scene_params(const Scene *scene)
 {
-    // The cast is safe: writing JSON only reads the values.
-    ParamGroup groups[] = {{&scene->kind->params, scene->params}, {&common_params, (Common *)&scene->common}};
-    return params_json(groups, COUNT_OF(groups));
+    ParamGroups groups = kind_param_groups(scene->kind, scene);
+    return params_json(groups.at, groups.count);
 }
 
 View scene_view(const Scene *scene)
@@ -261,6 +262,8 @@ static bool make_geometry(const Scene *scene, const FrameRequest *request, Frame
     if ((request->parts & FRAME_MESH && !kind->mesh(scene, request, out, err)) ||
         (request->parts & FRAME_GRID && !kind->grid(scene, request, out, err)))
         return false;
+    if (request->parts & FRAME_MESH && !out->mesh.triangle_count && !out->notes.count)
+        notes_add(&out->notes, "the mesh is empty: %s", kind->when_empty);
     stats->vertices += out->mesh.vertex_count;
     stats->triangles += out->mesh.triangle_count;
     stats->mesh_ms += clock_milliseconds_since(start);
@@ -306,8 +309,8 @@ static bool make_picture(const Scene *scene, FrameRequest request, Frame *out, S
 bool scene_frame(const Scene *scene, const FrameRequest *asked, Frame *out, Stats *stats, Error *err)
 {
     FrameRequest request = request_for_kind(scene->kind, *asked);
-    *out = (Frame){.count = 1, .fps = scene->common.fps};
-    if (scene->kind->world)
+    *out = (Frame){.has_origin = scene->kind->world != NULL};
+    if (out->has_origin)
         out->origin = vec3_add(scene->kind->world->window(scene).low, scene_scrolled_cells(scene, &request));
     if (task_continue(err) && make_geometry(scene, &request, out, stats, err) &&
         (!(request.parts & PICTURE_PARTS) || make_picture(scene, request, out, stats, err))) {
@@ -316,12 +319,4 @@ bool scene_frame(const Scene *scene, const FrameRequest *asked, Frame *out, Stat
     }
     frame_free(out);
     return false;
-}
-
-void frame_free(Frame *frame)
-{
-    mesh_free(&frame->mesh);
-    image_free(&frame->image);
-    grid_free(&frame->grid);
-    *frame = (Frame){0};
 }

@@ -23,11 +23,11 @@ void scene_close(Scene *scene);
 // Refuses a camera that looks nowhere. The eye and the target may be NaN.
 MUST_USE bool scene_check_camera(const Camera *camera, Error *err);
 
-// Settles `frames` if it was left out: the whole animation if `whole` (2 s if it has no end), else 1.
-MUST_USE bool scene_count_frames(Scene *scene, bool whole, Error *err);
+// Whether the user has set this parameter to other than its default.
+bool scene_overrides(const Scene *scene, const char *name);
 
-// Refuses a format that this kind cannot give.
-MUST_USE bool scene_supports(const Scene *scene, const Format *format, Error *err);
+// The values of the format's own parameters.
+const void *scene_format_options(const Scene *scene, const Format *format);
 
 // Calls `visit` with the id of each stored asset that the parameters name. Stops at the first failure.
 MUST_USE bool scene_each_asset(const Scene *scene, bool (*visit)(void *context, const char *id, Error *err),
@@ -47,7 +47,7 @@ MUST_USE bool scene_describe_asset(const Scene *scene, const char *id, AssetSumm
 MUST_USE CacheEntry *scene_load_asset(const Scene *scene, const char *id, Error *err);
 
 // For a kind's check, before it fills in automatic parameters: notes "NAME has no effect REASON" for each of these
-// parameters, separated by spaces, that the user has set to other than its default.
+// parameters, separated by spaces, that the user overrides.
 void scene_note_unused(Scene *scene, const char *names, const char *reason);
 
 // For a kind: fills in the eye and the target, if they were left out, to frame this rather than `bounds`.
@@ -69,4 +69,3 @@ Vec3 scene_scrolled_cells(const Scene *scene, const FrameRequest *request);
 // The scene must be prepared and must outlive the frame. The caller frees *out with frame_free(); on failure it is
 // empty.
 MUST_USE bool scene_frame(const Scene *scene, const FrameRequest *request, Frame *out, Stats *stats, Error *err);
-void frame_free(Frame *frame);

@@ -157,8 +157,10 @@ static bool volume_grid(const Scene *scene, const FrameRequest *request, Frame *
 const Kind volume_kind = {
     .name = "volume",
     .help = "The surface at one level of an uploaded volume, such as a CT scan or a simulation's field.",
+    .when_empty = "no surface lies at this surface_level",
     .params = PARAM_TABLE(Volume, volume_params),
     .state_size = sizeof(VolumeState),
+    .still = true,
     .check = volume_check,
     .estimate_memory = volume_estimate_memory,
     .prepare = volume_prepare,

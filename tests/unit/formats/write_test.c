@@ -3,7 +3,7 @@
 
 #include "base/compute.h"
 #include "base/hash.h"
-#include "formats/format.h"
+#include "formats/encoder.h"
 #include "tests/unit/support/asset_checks.h"
 #include "tests/unit/support/check.h"
 #include "tests/unit/support/mesh_checks.h"
@@ -48,7 +48,7 @@ static Frame random_frame(uint32_t vertex_count, int width, int height)
 {
     Random random = {.seed = vertex_count};
     size_t pixels = (size_t)width * height;
-    Frame frame = {.mesh = random_mesh(&random, vertex_count), .count = 1, .fps = 30};
+    Frame frame = {.mesh = random_mesh(&random, vertex_count)};
     frame.image =
         (Image){width, height, random_colors(&random, pixels, false), random_floats(&random, pixels, 9), true};
     assert_succeeds(grid_alloc((int[]){width, 5, 3}, true, &frame.grid, &err));
@@ -57,17 +57,10 @@ static Frame random_frame(uint32_t vertex_count, int width, int height)
     return frame;
 }
 
-static void free_frame(Frame *frame)
-{
-    mesh_free(&frame->mesh);
-    image_free(&frame->image);
-    grid_free(&frame->grid);
-}
-
 static Buffer written(const char *name, const Frame *frame)
 {
     Buffer file = {0};
-    assert_succeeds(format_find(name, &err)->write(frame, &file, &err));
+    assert_succeeds(format_encode(format_find(name, &err), NULL, frame, &file, &err));
     return file;
 }
 
@@ -104,7 +97,7 @@ TEST(meshes_come_back_exactly)
         }
         asset_free(&back);
     }
-    free_frame(&frame);
+    frame_free(&frame);
 }
 
 TEST(a_mesh_far_out_keeps_its_place_and_shape)
@@ -117,7 +110,7 @@ TEST(a_mesh_far_out_keeps_its_place_and_shape)
         assert_true(fabs(mesh_measure_area(&back.mesh) / mesh_measure_area(&frame.mesh) - 1) < 1e-6);
         asset_free(&back);
     }
-    free_frame(&frame);
+    frame_free(&frame);
 }
 
 static const char seamed_tetrahedron[] =
@@ -156,7 +149,7 @@ TEST(a_grid_comes_back_without_its_apron)
         assert_memory_equal(grid_at(&back.volume, 0, row % 5, row / 5), grid_at(&frame.grid, 0, row % 5, row / 5),
                             7 * 4);
     asset_free(&back);
-    free_frame(&frame);
+    frame_free(&frame);
 }
 
 // The filtered rows of a PNG. Inflating checks the stream's own checksum.
@@ -203,7 +196,7 @@ TEST(a_png_of_noise_holds_every_pixel_at_any_size)
         }
         mem_free(rows);
         buffer_free(&png);
-        free_frame(&frame);
+        frame_free(&frame);
     }
 }
 
@@ -233,7 +226,7 @@ TEST(a_jpeg_made_in_strips_decodes_as_one_made_whole)
     tjFree(whole);
     tjDestroy(codec);
     buffer_free(&jpeg);
-    free_frame(&frame);
+    frame_free(&frame);
 }
 
 TEST(no_format_depends_on_the_thread_count)
@@ -250,7 +243,7 @@ TEST(no_format_depends_on_the_thread_count)
         buffer_free(&together);
     }
     compute_set_threads(1);
-    free_frame(&frame);
+    frame_free(&frame);
 }
 
 static bool write_every_format(void *frame, Error *err)
@@ -260,8 +253,9 @@ static bool write_every_format(void *frame, Error *err)
     MeshAnimation animation = {2, (Mesh[]){*mesh, *mesh}, 2, (float[]){0, 1}, (float[]){0, 1}};
     bool ok = true;
     for (const Format *const *format = formats; ok && *format; format++) {
-        ok = (*format)->write(frame, &file, err) &&
-             (!(*format)->write_animation || (*format)->write_animation(&animation, &file, err));
+        ok = format_encode(*format, NULL, frame, &file, err) &&
+             (!(*format)->write_animation ||
+              (*format)->write_animation(&(Encoding){.sequence.animation = &animation}, &file, err));
         buffer_free(&file);
     }
     return ok;
@@ -275,7 +269,7 @@ TEST(writing_survives_each_failed_allocation)
     mesh_free(&frame.mesh);
     frame.mesh = source.mesh;
     assert_survives_each_failed_allocation(write_every_format, &frame);
-    free_frame(&frame);
+    frame_free(&frame);
 }
 
 int main(void)

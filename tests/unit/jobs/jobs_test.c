@@ -3,7 +3,8 @@
 
 #include "base/budget.h"
 #include "jobs/attempt.h"
-#include "jobs/run.h"
+#include "pipeline/run.h"
+#include "store/assets.h"
 #include "tests/unit/support/check.h"
 #include "tests/unit/support/scratch.h"
 
@@ -272,7 +273,8 @@ static bool run_small_terrain(Id *made, Error *err)
     (void)made;
     Buffer file = {0};
     cJSON *params = cJSON_Parse("{\"size\": 8, \"closed\": true}");
-    bool ok = run_request(store, kind_find("terrain", err), params, format_find("ply", err), &file, &(Stats){0}, err);
+    bool ok = run_request(assets_source(store), kind_find("terrain", err), params, format_find("ply", err), &file,
+                          &(Stats){0}, err);
     assert_int_equal(file.data != NULL, ok);
     cJSON_Delete(params);
     buffer_free(&file);

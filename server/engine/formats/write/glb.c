@@ -247,7 +247,7 @@ static bool write_chunks(const Glb *glb, size_t binary_size, Buffer *out, Error 
     return ok;
 }
 
-static bool glb_write_animation(const MeshAnimation *animation, Buffer *out, Error *err)
+static bool write_file(const MeshAnimation *animation, Buffer *out, Error *err)
 {
     // Positions and normals of each pose; UVs, colours, indices, times and weights.
     Glb glb = {animation, mem_alloc(2 * animation->pose_count + 5, sizeof(Accessor), err), .err = err, .ok = true};
@@ -260,9 +260,15 @@ static bool glb_write_animation(const MeshAnimation *animation, Buffer *out, Err
     return ok;
 }
 
-static bool glb_write(const Frame *frame, Buffer *out, Error *err)
+static bool glb_write_animation(const Encoding *encoding, Buffer *out, Error *err)
 {
-    return glb_write_animation(&(MeshAnimation){.pose_count = 1, .poses = &frame->mesh}, out, err);
+    return write_file(encoding->sequence.animation, out, err);
+}
+
+static bool glb_write(const Encoding *encoding, const Frame *frame, Buffer *out, Error *err)
+{
+    (void)encoding;
+    return write_file(&(MeshAnimation){.pose_count = 1, .poses = &frame->mesh}, out, err);
 }
 
 const Format glb_format = {

@@ -5,7 +5,21 @@
 #include "formats/format.h"
 #include "formats/write/records.h"
 
-enum { QUALITY = 90, UNIT_PIXELS = 16, STRIP_ROWS = 4 * UNIT_PIXELS };
+typedef struct JpegOptions {
+    int64_t quality;
+} JpegOptions;
+
+static const Param option_rows[] = {
+    PARAM_INT(JpegOptions, quality, .min = 1, .max = 100, .initial = 90, .pictures_only = true,
+              .help = "For jpg and for a stream's pictures: higher is truer and larger."),
+};
+
+typedef struct Jpeg {
+    const Image *image;
+    int quality;
+} Jpeg;
+
+enum { UNIT_PIXELS = 16, STRIP_ROWS = 4 * UNIT_PIXELS };
 enum { START_OF_FRAME = 0xFFC0, RESTART = 0xFFD0, END_OF_IMAGE = 0xFFD9, START_OF_SCAN = 0xFFDA, INTERVAL = 0xFFDD };
 enum { INTERVAL_SEGMENT_BYTES = 6 };
 
@@ -35,12 +49,13 @@ static Color *over_white(const Color *pixels, size_t count, Error *err)
 }
 
 // Writes a whole JPEG file, and returns the end of its scan.
-static uint8_t *compress(const Color *pixels, int width, int height, uint8_t *to, Error *err)
+static uint8_t *compress(const Jpeg *jpeg, const Color *pixels, int height, uint8_t *to, Error *err)
 {
+    int width = jpeg->image->width;
     tjhandle compressor = tjInitCompress();
     unsigned long size = tjBufSize(width, height, TJSAMP_420);
     bool ok = compressor && tjCompress2(compressor, (const uint8_t *)pixels, width, 0, height, TJPF_RGBX, &to, &size,
-                                        TJSAMP_420, QUALITY, TJFLAG_NOREALLOC) == 0;
+                                        TJSAMP_420, jpeg->quality, TJFLAG_NOREALLOC) == 0;
     if (!ok)
         error_set(err, ERROR_INTERNAL, "compressing a JPEG failed: %s", tjGetErrorStr2(compressor));
     if (compressor)
@@ -48,14 +63,15 @@ static uint8_t *compress(const Color *pixels, int width, int height, uint8_t *to
     return ok ? to + size - 2 : NULL;
 }
 
-static uint8_t *compress_strip(const Image *image, size_t strip, uint8_t *to, Error *err)
+static uint8_t *compress_strip(const Jpeg *jpeg, size_t strip, uint8_t *to, Error *err)
 {
+    const Image *image = jpeg->image;
     int rows = MIN(STRIP_ROWS, image->height - (int)strip * STRIP_ROWS);
     const Color *pixels = &image->pixels[strip * STRIP_ROWS * image->width];
     if (!image->transparent)
-        return compress(pixels, image->width, rows, to, err);
+        return compress(jpeg, pixels, rows, to, err);
     Color *blended = over_white(pixels, (size_t)rows * image->width, err);
-    uint8_t *end = blended ? compress(blended, image->width, rows, to, err) : NULL;
+    uint8_t *end = blended ? compress(jpeg, blended, rows, to, err) : NULL;
     mem_free(blended);
     return end;
 }
@@ -80,22 +96,24 @@ static uint8_t *replace_header(size_t strip, uint8_t *jpeg, const uint8_t *end)
 
 static uint8_t *write_strips(const void *source, Span span, uint8_t *to)
 {
+    const Jpeg *jpeg = source;
     for (size_t strip = span.first; strip < span.end; strip++) {
-        uint8_t *end = compress_strip(source, strip, to, span.err);
+        uint8_t *end = compress_strip(jpeg, strip, to, span.err);
         if (!end)
             return NULL;
-        to = strip ? replace_header(strip, to, end) : widen_header(source, to, end);
+        to = strip ? replace_header(strip, to, end) : widen_header(jpeg->image, to, end);
     }
     return to;
 }
 
-static bool jpg_write(const Frame *frame, Buffer *out, Error *err)
+static bool jpg_write(const Encoding *encoding, const Frame *frame, Buffer *out, Error *err)
 {
     const Image *image = &frame->image;
+    Jpeg jpeg = {image, (int)((const JpegOptions *)encoding->options)->quality};
     size_t strip_bound = tjBufSize(image->width, STRIP_ROWS, TJSAMP_420) + INTERVAL_SEGMENT_BYTES;
     uint8_t end[2];
     put_big_endian(end, END_OF_IMAGE, 2);
-    return records_append_varying((Records){howmany(image->height, STRIP_ROWS), strip_bound, write_strips, image}, out,
+    return records_append_varying((Records){howmany(image->height, STRIP_ROWS), strip_bound, write_strips, &jpeg}, out,
                                   err) &&
            buffer_append(out, end, sizeof end, err);
 }
@@ -106,6 +124,7 @@ const Format jpg_format = {
     .media_type = "image/jpeg",
     .help = "A picture of each frame, small and lossy; a transparent background turns white.",
     .part = FRAME_PIXELS,
+    .options = PARAM_TABLE(JpegOptions, option_rows),
     .write = jpg_write,
     .expansion = 1.5,
 };

@@ -19,8 +19,9 @@ static bool print_vectors(const char *field, const Vec3 *vectors, int count, Buf
     return ok;
 }
 
-static bool nrrd_write(const Frame *frame, Buffer *out, Error *err)
+static bool nrrd_write(const Encoding *encoding, const Frame *frame, Buffer *out, Error *err)
 {
+    (void)encoding;
     const Grid *grid = &frame->grid;
     Records rows = {(size_t)grid->samples[1] * grid->samples[2], grid->samples[0] * sizeof(float), write_rows, grid};
     return buffer_print(out, err, "NRRD0004\ntype: float\ndimension: 3\nspace dimension: 3\nsizes: %d %d %d",

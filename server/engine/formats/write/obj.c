@@ -78,8 +78,9 @@ static size_t likely_size(const Mesh *mesh)
            mesh->triangle_count * (5 + (mesh_uvs(mesh) ? 9 : 6) * index_size);
 }
 
-static bool obj_write(const Frame *frame, Buffer *out, Error *err)
+static bool obj_write(const Encoding *encoding, const Frame *frame, Buffer *out, Error *err)
 {
+    (void)encoding;
     const Mesh *mesh = &frame->mesh;
     Records sections[] = {
         {mesh_point_count(mesh), 4 * DECIMAL_ROOM, write_points, mesh},

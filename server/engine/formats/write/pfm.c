@@ -10,8 +10,9 @@ static uint8_t *write_rows(const void *source, Span span, uint8_t *to)
     return to;
 }
 
-static bool pfm_write(const Frame *frame, Buffer *out, Error *err)
+static bool pfm_write(const Encoding *encoding, const Frame *frame, Buffer *out, Error *err)
 {
+    (void)encoding;
     const Image *image = &frame->image;
     return buffer_print(out, err, "Pf\n%d %d\n-1.0\n", image->width, image->height) &&
            records_append((Records){image->height, image->width * sizeof(float), write_rows, image}, out, err);

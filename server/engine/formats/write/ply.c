@@ -100,8 +100,9 @@ static float *point_normals(const Mesh *mesh, Error *err)
     return normals;
 }
 
-static bool ply_write(const Frame *frame, Buffer *out, Error *err)
+static bool ply_write(const Encoding *encoding, const Frame *frame, Buffer *out, Error *err)
 {
+    (void)encoding;
     Mesh mesh = frame->mesh;
     if (!mesh.normals || !mesh.split_count)
         return write_mesh(&mesh, out, err);

@@ -17,18 +17,36 @@ typedef struct Deflater {
     uint8_t filtered[STRIP_BYTES + sizeof(Color)];
 } Deflater;
 
+// An encoder's state.
+typedef struct PngState {
+    Deflater *deflaters; // One per worker.
+} PngState;
+
 typedef struct Png {
     const Image *image;
     int channels;
     size_t row_size, strip_rows, strip_count;
-    uint32_t sequence;   // The number of the first `fdAT` chunk; 0 where the data goes in `IDAT` chunks.
-    Deflater *deflaters; // One per worker.
+    uint32_t sequence; // The number of the first `fdAT` chunk; 0 where the data goes in `IDAT` chunks.
+    Deflater *deflaters;
     uint32_t *checksums; // Adler-32, one per strip.
 } Png;
 
-static Png png_for(const Image *image)
+static bool png_open(const Encoding *encoding, Error *err)
 {
-    Png png = {.image = image, .channels = image->transparent ? 4 : 3};
+    PngState *state = encoding->state;
+    state->deflaters = mem_alloc(compute_threads(), sizeof(Deflater), err);
+    return state->deflaters != NULL;
+}
+
+static void png_close(const Encoding *encoding)
+{
+    mem_free(((PngState *)encoding->state)->deflaters);
+}
+
+static Png png_for(const Encoding *encoding, const Image *image)
+{
+    Png png = {
+        .image = image, .deflaters = ((PngState *)encoding->state)->deflaters, .channels = image->transparent ? 4 : 3};
     png.row_size = 1 + (size_t)image->width * png.channels;
     png.strip_rows = STRIP_BYTES / png.row_size;
     png.strip_count = howmany(image->height, png.strip_rows);
@@ -43,12 +61,12 @@ static uint8_t *close_chunk(uint8_t *chunk, const char *type, uint8_t *end)
 }
 
 // A field of a chunk: its value and its size in bytes. A size of 0 ends a list of them.
-typedef struct Field {
+typedef struct ChunkField {
     uint32_t value;
     int size;
-} Field;
+} ChunkField;
 
-static bool append_chunk(const char *type, const Field *fields, Buffer *out, Error *err)
+static bool append_chunk(const char *type, const ChunkField *fields, Buffer *out, Error *err)
 {
     uint8_t chunk[64], *to = chunk + CHUNK_HEAD;
     for (; fields->size; fields++)
@@ -133,14 +151,12 @@ static uint32_t joint_checksum(const Png *png)
 static bool append_pixels(Png *png, Buffer *out, Error *err)
 {
     Records strips = {png->strip_count, deflated_bound(strip_size(png, 0)) + 32, write_strips, png};
-    bool ok = (png->deflaters = mem_alloc(compute_threads(), sizeof(Deflater), err)) &&
-              (png->checksums = mem_alloc(png->strip_count, sizeof(uint32_t), err)) &&
-              records_append_varying(strips, out, err);
+    png->checksums = mem_alloc(png->strip_count, sizeof(uint32_t), err);
+    bool ok = png->checksums && records_append_varying(strips, out, err);
     if (ok) {
-        Field fields[] = {{png->sequence + png->strip_count, 4}, {joint_checksum(png), 4}, {0}};
+        ChunkField fields[] = {{png->sequence + png->strip_count, 4}, {joint_checksum(png), 4}, {0}};
         ok = png->sequence ? append_chunk("fdAT", fields, out, err) : append_chunk("IDAT", fields + 1, out, err);
     }
-    mem_free(png->deflaters);
     mem_free(png->checksums);
     return ok;
 }
@@ -148,51 +164,51 @@ static bool append_pixels(Png *png, Buffer *out, Error *err)
 static bool append_header(const Image *image, Buffer *out, Error *err)
 {
     enum { BIT_DEPTH = 8, RGB = 2, RGBA = 6 };
-    Field header[] = {
+    ChunkField header[] = {
         {image->width, 4}, {image->height, 4}, {BIT_DEPTH, 1}, {image->transparent ? RGBA : RGB, 1}, {0, 3}, {0}};
     return buffer_append(out, "\x89PNG\r\n\x1A\n", 8, err) && append_chunk("IHDR", header, out, err);
 }
 
-static bool append_end(Buffer *out, Error *err)
+static bool append_end(const Encoding *encoding, Buffer *out, Error *err)
 {
-    return append_chunk("IEND", &(Field){0}, out, err);
+    (void)encoding;
+    return append_chunk("IEND", &(ChunkField){0}, out, err);
 }
 
-static bool png_write(const Frame *frame, Buffer *out, Error *err)
+static bool png_write(const Encoding *encoding, const Frame *frame, Buffer *out, Error *err)
 {
-    Png png = png_for(&frame->image);
-    return append_header(png.image, out, err) && append_pixels(&png, out, err) && append_end(out, err);
+    Png png = png_for(encoding, &frame->image);
+    return append_header(png.image, out, err) && append_pixels(&png, out, err) && append_end(encoding, out, err);
 }
 
 // The frame covers the whole canvas and replaces what was there. Its delay is a fraction of 16-bit numbers.
-static bool append_frame_control(const Frame *frame, uint32_t sequence, Buffer *out, Error *err)
+static bool append_frame_control(const Frame *frame, double fps, uint32_t sequence, Buffer *out, Error *err)
 {
-    uint32_t numerator = frame->fps == floor(frame->fps) ? 1 : (uint32_t)CLAMP(UINT16_MAX / frame->fps, 1, 1000);
-    uint32_t denominator = (uint32_t)CLAMP(round(frame->fps * numerator), 1, UINT16_MAX);
-    Field control[] = {{sequence, 4},
-                       {frame->image.width, 4},
-                       {frame->image.height, 4},
-                       {0, 4},
-                       {0, 4},
-                       {numerator, 2},
-                       {denominator, 2},
-                       {0, 2},
-                       {0}};
+    uint32_t numerator = fps == floor(fps) ? 1 : (uint32_t)CLAMP(UINT16_MAX / fps, 1, 1000);
+    uint32_t denominator = (uint32_t)CLAMP(round(fps * numerator), 1, UINT16_MAX);
+    ChunkField control[] = {{sequence, 4},
+                            {frame->image.width, 4},
+                            {frame->image.height, 4},
+                            {0, 4},
+                            {0, 4},
+                            {numerator, 2},
+                            {denominator, 2},
+                            {0, 2},
+                            {0}};
     return append_chunk("fcTL", control, out, err);
 }
 
-static bool apng_write(const Frame *frame, Buffer *out, Error *err)
+static bool apng_write(const Encoding *encoding, const Frame *frame, Buffer *out, Error *err)
 {
     enum { LOOP_FOREVER = 0 };
-    Png png = png_for(&frame->image);
-    Field animation[] = {{frame->count, 4}, {LOOP_FOREVER, 4}, {0}};
-    if (frame->index == 0 && !(append_header(png.image, out, err) && append_chunk("acTL", animation, out, err)))
+    Png png = png_for(encoding, &frame->image);
+    ChunkField animation[] = {{encoding->sequence.total, 4}, {LOOP_FOREVER, 4}, {0}};
+    if (encoding->frame == 0 && !(append_header(png.image, out, err) && append_chunk("acTL", animation, out, err)))
         return false;
     // The first frame numbers only its control chunk; the others number all of theirs.
-    uint32_t control = frame->index ? 1 + (frame->index - 1) * (png.strip_count + 2) : 0;
-    png.sequence = frame->index ? control + 1 : 0;
-    return append_frame_control(frame, control, out, err) && append_pixels(&png, out, err) &&
-           (frame->index + 1 < frame->count || append_end(out, err));
+    uint32_t control = encoding->frame ? 1 + (encoding->frame - 1) * (png.strip_count + 2) : 0;
+    png.sequence = encoding->frame ? control + 1 : 0;
+    return append_frame_control(frame, encoding->sequence.fps, control, out, err) && append_pixels(&png, out, err);
 }
 
 const Format png_format = {
@@ -200,6 +216,9 @@ const Format png_format = {
     .media_type = "image/png",
     .help = "A picture of each frame, lossless, with alpha on a transparent background.",
     .part = FRAME_PIXELS,
+    .state_size = sizeof(PngState),
+    .open = png_open,
+    .close = png_close,
     .write = png_write,
     .expansion = 2,
 };
@@ -210,6 +229,10 @@ const Format apng_format = {
     .help = "All frames as one animated PNG, which loops.",
     .part = FRAME_PIXELS,
     .holds_frames = true,
+    .state_size = sizeof(PngState),
+    .open = png_open,
+    .close = png_close,
     .write = apng_write,
+    .finish = append_end,
     .expansion = 2,
 };

@@ -22,8 +22,9 @@ static uint8_t *write_text_facets(const void *source, Span span, uint8_t *to)
     return to;
 }
 
-static bool stl_write(const Frame *frame, Buffer *out, Error *err)
+static bool stl_write(const Encoding *encoding, const Frame *frame, Buffer *out, Error *err)
 {
+    (void)encoding;
     const Mesh *mesh = &frame->mesh;
     if (vec3_length(mesh->origin) > 0)
         return buffer_print(out, err, "solid isoforge\n") &&

@@ -1,0 +1,198 @@
+#include "pipeline/job_spec.h"
+
+#include "base/limits.h"
+
+// How much of an animation without end counts as the whole of it.
+#define ENDLESS_SECONDS 2.0
+
+// Seconds that a prepared scene waits for memory beyond its first estimate. It holds its assets meanwhile, so two that
+// waited for ever could do so for each other.
+#define GROWTH_SECONDS 10.0
+
+typedef struct JobRequest {
+    const char *kind;
+    const cJSON *params, *formats;
+} JobRequest;
+
+static const Param request_rows[] = {
+    PARAM_TEXT(JobRequest, kind, .required = true, .help = "The kind of surface."),
+    PARAM_JSON(JobRequest, params, .help = "The kind's parameters."),
+    PARAM_JSON(JobRequest, formats, .help = "The formats to write each frame in."),
+};
+static const ParamTable request_table = PARAM_TABLE(JobRequest, request_rows);
+
+static bool check_format(const Kind *kind, const Format *format, Error *err)
+{
+    return kind_supports(kind, format) ||
+           error_param(err, "formats", "%s has no sampled field to write as %s", kind->name, format->name);
+}
+
+static bool add_format(JobSpec *spec, const char *name, Error *err)
+{
+    if (!name)
+        return error_param(err, "formats", "formats must be a list of one or more names, such as [\"glb\", \"png\"]");
+    const Format *format = format_find(name, err);
+    if (!format)
+        return error_param(err, "formats", "%s", err->detail);
+    for (size_t i = 0; i < spec->format_count; i++)
+        if (spec->formats[i] == format)
+            return true;
+    spec->formats[spec->format_count++] = format;
+    return check_format(spec->scene->kind, format, err);
+}
+
+static bool add_formats(JobSpec *spec, const cJSON *names, Error *err)
+{
+    if (!cJSON_IsArray(names) || !names->child)
+        return add_format(spec, names ? cJSON_GetStringValue(names) : JOB_USUAL_FORMAT, err);
+    for (const cJSON *name = names->child; name; name = name->next)
+        if (!add_format(spec, cJSON_GetStringValue(name), err))
+            return false;
+    return true;
+}
+
+// Improves on the error if it is about one of the kind's parameters. Returns false.
+static bool point_to_params(const cJSON *request, Error *err)
+{
+    Error ignored;
+    const char *name = cJSON_GetStringValue(json_get(request, "kind"));
+    const Kind *kind = name ? kind_find(name, &ignored) : NULL;
+    ParamGroups groups = kind ? kind_param_groups(kind, NULL) : (ParamGroups){0};
+    if (param_type_name(groups.at, groups.count, err->param))
+        error_param(err, err->param, "%s goes inside \"params\", as in {\"kind\": \"%s\", \"params\": {\"%s\": …}}",
+                    err->param, kind->name, err->param);
+    return false;
+}
+
+// If `frames` was left out, it is the whole animation if `whole`, and else 1.
+static bool count_frames(JobSpec *spec, bool whole, Error *err)
+{
+    const Scene *scene = spec->scene;
+    const Common *common = &scene->common;
+    double seconds = scene->duration > 0 ? MAX(scene->duration - common->time, 0) : ENDLESS_SECONDS;
+    // The last frame is the first one at or past the end; the allowance is for rounding in the product.
+    double all = ceil(seconds * common->fps - 1e-6) + 1;
+    double frames = common->frames != PARAM_UNSET ? (double)common->frames : whole ? all : 1;
+    if (frames > LIMIT_FRAMES) {
+        error_set(err, ERROR_TOO_LARGE,
+                  "the animation takes %.0f frames, past the limit of %d; lower fps or set frames", frames,
+                  LIMIT_FRAMES);
+        return error_blame(err, "frames");
+    }
+    spec->frames = (int)frames;
+    return true;
+}
+
+static bool measure(JobSpec *spec, Error *err)
+{
+    spec->memory = scene_estimate_memory(spec->scene, scene_request(spec->scene, 0), spec->formats, spec->format_count);
+    return budget_check(spec->memory.setup + spec->memory.frame, err);
+}
+
+bool job_spec_read(AssetSource assets, const cJSON *request, JobSpec *out, Error *err)
+{
+    JobRequest asked;
+    if (!params_read(&(ParamGroup){&request_table, &asked}, 1, request, "", err))
+        return point_to_params(request, err);
+    const Kind *kind = kind_find(asked.kind, err);
+    if (!kind)
+        return error_param(err, "kind", "%s", err->detail);
+    if (asked.params && !cJSON_IsObject(asked.params))
+        return error_param(err, "params", "params must be an object, such as {\"width\": 640}");
+    out->scene = scene_open(kind, json_borrow(asked.params), assets, err);
+    if (!out->scene || !add_formats(out, asked.formats, err))
+        return false;
+    bool whole = out->scene->duration > 0;
+    for (size_t i = 0; i < out->format_count; i++)
+        whole = whole || out->formats[i]->holds_frames;
+    if (!count_frames(out, whole, err))
+        return false;
+    out->animates = out->frames > 1;
+    return measure(out, err);
+}
+
+bool job_spec_for_file(AssetSource assets, const Kind *kind, const cJSON *params, const Format *format, JobSpec *out,
+                       Error *err)
+{
+    *out =
+        (JobSpec){.scene = scene_open(kind, json_borrow(params), assets, err), .formats = {format}, .format_count = 1};
+    if (!out->scene || !check_format(kind, format, err) || !count_frames(out, format->holds_frames, err))
+        return false;
+    const Scene *scene = out->scene;
+    // A vertex animation is not made of frames, so it needs no count of them, however long it lasts.
+    bool several = scene->common.frames == PARAM_UNSET ? scene->common.time < scene->duration : out->frames > 1;
+    out->animates = format->write_animation && scene->duration > 0 && several;
+    return measure(out, err);
+}
+
+bool job_spec_admit(JobSpec *spec, double seconds, Error *err)
+{
+    // Making a frame while the last is encoded saves time but takes twice the memory, so it must leave half the budget
+    // to others.
+    size_t bytes = spec->memory.setup + 2 * spec->memory.frame;
+    spec->overlaps = spec->scene->moves && spec->frames > 1 && budget_reserved() + bytes <= budget_total() / 2;
+    Reservation wanted = {.own = (spec->overlaps ? 2 : 1) * spec->memory.frame, .cached = spec->memory.setup};
+    return reservation_add(&spec->reservation, wanted, seconds, err);
+}
+
+// Automatic parameters are left alone: a job's own `params` has them filled in, whatever its formats.
+static void note_unused(const JobSpec *spec, Notes *notes)
+{
+    ParamGroups groups = kind_param_groups(spec->scene->kind, spec->scene);
+    for (const ParamGroup *group = groups.at; group < groups.at + groups.count; group++) {
+        const Format *owner = NULL;
+        for (const Format *const *format = formats; *format; format++)
+            owner = group->table == &(*format)->options ? *format : owner;
+        bool has_owner = false, has_picture = false;
+        for (size_t i = 0; i < spec->format_count; i++) {
+            has_owner |= spec->formats[i] == owner;
+            has_picture |= (spec->formats[i]->part & PICTURE_PARTS) != 0;
+        }
+        for (const Param *row = group->table->rows; row < group->table->rows + group->table->count; row++) {
+            bool unused = owner ? !has_owner : row->pictures_only && !has_picture;
+            if (unused && !row->automatic && scene_overrides(spec->scene, row->name))
+                notes_add(notes, "%s has no effect on %s, but only on %s", row->name, spec->formats[0]->name,
+                          owner ? owner->name : "pictures");
+        }
+    }
+}
+
+bool job_spec_prepare(JobSpec *spec, bool place_camera, Stats *stats, Error *err)
+{
+    if (!scene_prepare(spec->scene, place_camera, stats, err))
+        return reservation_explain(&spec->reservation, err);
+    note_unused(spec, &stats->notes);
+    if (!measure(spec, err))
+        return false;
+    spec->overlaps = spec->overlaps && 2 * spec->memory.frame <= spec->reservation.own;
+    if (spec->memory.frame <= spec->reservation.own)
+        return true;
+    reservation_shrink(&spec->reservation, (Reservation){0});
+    return reservation_add(&spec->reservation, (Reservation){.own = spec->memory.frame}, GROWTH_SECONDS, err);
+}
+
+bool job_spec_splits(const JobSpec *spec)
+{
+    // Frames that are all the same are made, and stored, once.
+    bool splits = spec->scene->moves;
+    for (size_t i = 0; i < spec->format_count; i++)
+        splits = splits && !spec->formats[i]->sequential;
+    return splits;
+}
+
+cJSON *job_spec_params(const JobSpec *spec)
+{
+    cJSON *params = scene_params(spec->scene), *frames = cJSON_GetObjectItemCaseSensitive(params, "frames");
+    if (frames) {
+        frames->type = cJSON_Number; // It may have been null, which holds nothing to free.
+        cJSON_SetNumberValue(frames, spec->frames);
+    }
+    return params;
+}
+
+void job_spec_close(JobSpec *spec)
+{
+    scene_close(spec->scene);
+    reservation_shrink(&spec->reservation, (Reservation){0});
+    *spec = (JobSpec){0};
+}

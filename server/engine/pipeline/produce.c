@@ -1,0 +1,112 @@
+#include "pipeline/produce.h"
+
+#include "base/compute.h"
+#include "pipeline/encoder_thread.h"
+
+typedef struct Producer {
+    const Production *production;
+    Encoder encoders[MOST_FORMATS];
+    bool repeats; // The frame at hand equals the one before.
+} Producer;
+
+static bool open_encoders(Producer *producer, Error *err)
+{
+    const Production *production = producer->production;
+    const JobSpec *spec = production->spec;
+    const Scene *scene = spec->scene;
+    Sequence sequence = {.name = scene->kind->name,
+                         .first = production->first_frame,
+                         .count = production->frame_count,
+                         .total = spec->frames,
+                         .fps = scene->common.fps,
+                         .animation = spec->animates ? scene->animation : NULL};
+    for (size_t i = 0; i < spec->format_count; i++) {
+        const void *options = scene_format_options(scene, spec->formats[i]);
+        if (!encoder_open(&producer->encoders[i], spec->formats[i], options, sequence, production->sinks[i], err))
+            return false;
+    }
+    return true;
+}
+
+static bool encode_frame(void *context, const Frame *frame, Error *err)
+{
+    Producer *producer = context;
+    const Production *production = producer->production;
+    for (size_t i = 0; i < production->spec->format_count; i++) {
+        if (!encoder_add(&producer->encoders[i], frame, producer->repeats, err))
+            return false;
+    }
+    if (production->frames_done)
+        ++*production->frames_done;
+    return task_continue(err);
+}
+
+static unsigned parts_needed(const Producer *producer, int index)
+{
+    unsigned parts = 0;
+    for (size_t i = 0; i < producer->production->spec->format_count; i++)
+        parts |= encoder_parts(&producer->encoders[i], index);
+    return parts;
+}
+
+static bool make_frame(const Producer *producer, int index, Frame *out, Error *err)
+{
+    const Scene *scene = producer->production->spec->scene;
+    FrameRequest request = scene_request(scene, parts_needed(producer, index));
+    request.time += index / scene->common.fps;
+    return scene_frame(scene, &request, out, producer->production->stats, err);
+}
+
+static bool produce_in_turn(Producer *producer, Error *err)
+{
+    const Production *production = producer->production;
+    Frame frame = {0};
+    bool ok = true;
+    for (int i = 0; ok && i < production->frame_count; i++) {
+        producer->repeats = i > 0 && !production->spec->scene->moves;
+        if (producer->repeats) {
+            production->stats->vertices += frame.mesh.vertex_count;
+            production->stats->triangles += frame.mesh.triangle_count;
+        } else {
+            frame_free(&frame);
+            ok = make_frame(producer, production->first_frame + i, &frame, err);
+        }
+        ok = ok && encode_frame(producer, &frame, err);
+    }
+    frame_free(&frame);
+    return ok;
+}
+
+static bool produce_overlapped(Producer *producer, Error *err)
+{
+    const Production *production = producer->production;
+    EncoderThread *thread = encoder_thread_start(encode_frame, producer, err);
+    if (!thread)
+        return false;
+    bool ok = true;
+    for (int i = 0; ok && i < production->frame_count; i++) {
+        Frame frame;
+        ok = make_frame(producer, production->first_frame + i, &frame, err) && encoder_thread_wait(thread, err);
+        if (ok)
+            encoder_thread_pass(thread, &frame);
+        frame_free(&frame);
+    }
+    ok = ok && encoder_thread_wait(thread, err);
+    encoder_thread_stop(thread);
+    return ok;
+}
+
+bool produce(const Production *production, Error *err)
+{
+    const JobSpec *spec = production->spec;
+    Producer producer = {.production = production};
+    bool ok = open_encoders(&producer, err);
+    bool overlap = ok && spec->overlaps && production->frame_count > 1 && parts_needed(&producer, 1);
+    ok = ok && (overlap ? produce_overlapped : produce_in_turn)(&producer, err);
+    for (Encoder *encoder = producer.encoders; encoder < producer.encoders + spec->format_count; encoder++) {
+        ok = ok && encoder_finish(encoder, err);
+        production->stats->encode_ms += encoder->encode_ms;
+        encoder_close(encoder);
+    }
+    return ok || reservation_explain(&spec->reservation, err);
+}
