@@ -57,6 +57,21 @@ bool list_has(const char *list, const char *word)
     return false;
 }
 
+// Clears the word once it is found.
+static enum MHD_Result look_for_word(void *context, enum MHD_ValueKind kind, const char *name, const char *value)
+{
+    (void)kind, (void)name;
+    const char **word = context;
+    *word = list_has(value, *word) ? NULL : *word;
+    return *word ? MHD_YES : MHD_NO;
+}
+
+bool exchange_query_has(const Exchange *exchange, const char *word)
+{
+    MHD_get_connection_values(exchange->http, MHD_GET_ARGUMENT_KIND, look_for_word, &word);
+    return !word;
+}
+
 typedef struct QueryWalk {
     QueryReader *reader;
     const void *context;
@@ -119,8 +134,27 @@ cJSON *exchange_take_json(Exchange *exchange, Error *err)
     return NULL;
 }
 
+// The HTTP thread cannot wait for room. The buffer's size is what it has reserved.
+bool exchange_expect_input(Exchange *exchange, size_t bytes, Error *err)
+{
+    size_t room = mem_size(exchange->input.data), wanted = MAX(bytes, 2 * room);
+    if (bytes <= room)
+        return true;
+    if (!budget_check(wanted, err) || !budget_reserve(wanted - room, 0, err))
+        return false;
+    uint8_t *grown = mem_resize(exchange->input.data, wanted, 1, err);
+    if (grown)
+        exchange->input.data = grown;
+    else
+        budget_release(wanted - room);
+    return grown != NULL;
+}
+
 void exchange_drop_body(Exchange *exchange)
 {
+    if (exchange->input.data)
+        budget_release(mem_size(exchange->input.data));
+    buffer_free(&exchange->input);
     exchange->api->buffered_bytes -= exchange->body.size;
     buffer_free(&exchange->body);
 }

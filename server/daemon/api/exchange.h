@@ -12,6 +12,14 @@ typedef struct Slicer Slicer;
 // A step of the work on a request. If it fails, the reply is the problem.
 typedef bool Handler(Exchange *exchange, Error *err);
 
+// What becomes of a request's body.
+typedef enum BodyUse {
+    BODY_NONE,
+    BODY_JSON,  // Held in memory.
+    BODY_FILE,  // Spooled to disk as it arrives.
+    BODY_INPUT, // A file that is held in memory, within the budget for work.
+} BodyUse;
+
 enum { PATH_PARTS = 2, PATH_PART_BYTES = 256 };
 
 struct Exchange {
@@ -24,6 +32,8 @@ struct Exchange {
     char parts[PATH_PARTS][PATH_PART_BYTES]; // What stands for the route's {names}, in order.
     double started;
 
+    BodyUse body_use;
+    Buffer input;      // For BODY_INPUT, in place of `body`.
     Buffer body;       // What has arrived and has not been spooled.
     uint64_t received; // All that has arrived.
     Spool *spool;
@@ -61,6 +71,9 @@ bool list_next(const char **list, Bytes *item);
 // Whether an item of such a list is `word`, in any case.
 bool list_has(const char *list, const char *word);
 
+// Whether any value in the query is `word`, or a list that has it.
+bool exchange_query_has(const Exchange *exchange, const char *word);
+
 // Adds a value from the query to a JSON object.
 typedef bool QueryReader(const void *context, const char *name, const char *text, cJSON *object, Error *err);
 
@@ -73,6 +86,9 @@ MUST_USE cJSON *exchange_query(const Exchange *exchange, void *values, Error *er
 
 // Parses the body, and frees its text. An empty body is an empty object.
 MUST_USE cJSON *exchange_take_json(Exchange *exchange, Error *err);
+
+// Makes room for `bytes` of BODY_INPUT in all.
+MUST_USE bool exchange_expect_input(Exchange *exchange, size_t bytes, Error *err);
 
 void exchange_drop_body(Exchange *exchange);
 

@@ -139,7 +139,8 @@ static cJSON *with_kind(cJSON *operation, const Route *route, const Kind *kind)
     if (route->body == BODY_NONE)
         return operation;
     cJSON *media = object_of("schema", reference("schemas", named_for("", kind, "Params", name)));
-    return json_with(operation, "requestBody", object_of("content", object_of(MEDIA_JSON, media)));
+    cJSON *content = json_with(object_of(MEDIA_JSON, media), "application/octet-stream", cJSON_CreateObject());
+    return json_with(operation, "requestBody", object_of("content", content));
 }
 
 static cJSON *describe_operation(const cJSON *operations, const Route *route, const Kind *kind)

@@ -15,7 +15,7 @@ static bool out_of_memory(Error *err)
 
 bool reply_header(Exchange *exchange, Error *err, const char *name, const char *format, ...)
 {
-    char text[1024];
+    char text[4096];
     va_list values;
     va_start(values, format);
     vsnprintf(text, sizeof text, format, values);

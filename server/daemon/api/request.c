@@ -25,7 +25,7 @@ static bool has_failed(const Exchange *exchange)
 
 static bool check_body_size(const Exchange *exchange, uint64_t size, Error *err)
 {
-    if (exchange->route && exchange->route->body == BODY_FILE)
+    if (exchange->body_use == BODY_FILE || exchange->body_use == BODY_INPUT)
         return size <= LIMIT_UPLOAD_BYTES ||
                error_set(err, ERROR_TOO_LARGE, "the upload passes the limit of %zu GiB", LIMIT_UPLOAD_BYTES / GIB);
     return size <= LIMIT_JSON_BYTES ||
@@ -55,7 +55,8 @@ static bool admit(Exchange *exchange, Error *err)
         return false;
     if (exchange->api->draining)
         return error_set(err, ERROR_UNAVAILABLE, "the daemon is shutting down");
-    return check_body_size(exchange, declared_size(exchange), err) && check_not_a_form(exchange, err);
+    return check_body_size(exchange, declared_size(exchange), err) && check_not_a_form(exchange, err) &&
+           (exchange->body_use != BODY_INPUT || exchange_expect_input(exchange, declared_size(exchange), err));
 }
 
 static enum MHD_Result send_reply(Exchange *exchange)
@@ -97,8 +98,11 @@ static bool keep(Exchange *exchange, const char *data, size_t size, Error *err)
     Api *api = exchange->api;
     if (!check_body_size(exchange, exchange->received, err))
         return false;
-    if (!exchange->route || exchange->route->body == BODY_NONE)
+    if (exchange->body_use == BODY_NONE)
         return true;
+    if (exchange->body_use == BODY_INPUT)
+        return exchange_expect_input(exchange, exchange->received, err) &&
+               buffer_append(&exchange->input, data, size, err);
     if (api->buffered_bytes + size > MAX(api->services.settings->memory_bytes / 16, 2 * LIMIT_JSON_BYTES))
         return error_set(err, ERROR_BUSY, "too many large requests are arriving at once; retry shortly");
     if (!buffer_append(&exchange->body, data, size, err))
@@ -113,7 +117,7 @@ static void receive(Exchange *exchange, const char *data, size_t *size)
     Connections *connections = &exchange->api->connections;
     if (exchange->connection->phase == PHASE_WORKING)
         connections_move(connections, exchange->connection, PHASE_RECEIVING);
-    if (!has_failed(exchange) && exchange->body.size >= SPOOL_STEP_BYTES && exchange->route->body == BODY_FILE) {
+    if (!has_failed(exchange) && exchange->body.size >= SPOOL_STEP_BYTES && exchange->body_use == BODY_FILE) {
         exchange_defer(exchange, LANE_STORE, upload_spool); // These bytes are offered again afterwards.
         return;
     }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "api/body_asset.h"
 #include "api/reply.h"
 
 static const Param page_params[] = {
@@ -18,7 +19,8 @@ static const ParamTable upload_query = PARAM_TABLE(UploadQuery, upload_params);
 
 const Route routes[] = {
     {"GET", "/v1/run/{kind}.{format}", "run", serve_run, .lane = LANE_COMPUTE},
-    {"POST", "/v1/run/{kind}.{format}", "runWithBody", serve_run, .lane = LANE_COMPUTE, .body = BODY_JSON},
+    {"POST", "/v1/run/{kind}.{format}", "runWithBody", serve_run, .lane = LANE_COMPUTE, .body = BODY_JSON,
+     .takes_input = true},
     {"POST", "/v1/jobs", "submitJob", serve_job_submit, .lane = LANE_STORE, .body = BODY_JSON},
     {"GET", "/v1/jobs", "listJobs", serve_job_list, .lane = LANE_STORE, .query = &page_query},
     {"GET", "/v1/jobs/{id}", "getJob", serve_job, .lane = LANE_STORE},
@@ -85,6 +87,8 @@ bool routes_match(Exchange *exchange, Error *err)
         memset(exchange->parts, 0, sizeof exchange->parts);
         if (strcmp(route->method, method) == 0 && route_has_path(route, exchange, exchange->parts)) {
             exchange->route = route;
+            bool is_input = route->takes_input && exchange_query_has(exchange, BODY_ASSET_WORD);
+            exchange->body_use = is_input ? BODY_INPUT : route->body;
             return true;
         }
     }

@@ -3,18 +3,13 @@
 
 #include "api/exchange.h"
 
-typedef enum Body {
-    BODY_NONE,
-    BODY_JSON, // Held in memory.
-    BODY_FILE, // Spooled to disk as it arrives.
-} Body;
-
 struct Route {
     const char *method, *path; // A {name} in the path stands for one segment, or for its part before a dot.
     const char *name;          // Its operation in openapi.json, which describes its messages.
     Handler *handle;
     Lane lane;
-    Body body;
+    BodyUse body;
+    bool takes_input; // The query can make its body a BODY_INPUT.
     const ParamTable *query;
     bool open;       // It needs no token.
     bool upgrades;   // It is the websocket.

@@ -1,6 +1,7 @@
 // /v1/run: one request, one file.
 #include <inttypes.h>
 
+#include "api/body_asset.h"
 #include "api/reply.h"
 #include "api/routes.h"
 #include "base/clock.h"
@@ -10,6 +11,14 @@
 static bool read_kind_param(const void *kind, const char *name, const char *text, cJSON *params, Error *err)
 {
     return kind_param_from_text(kind, name, text, params, err);
+}
+
+// Beside a body that is a file, `name` is the file's.
+static bool read_param_or_name(const void *kind, const char *name, const char *text, cJSON *params, Error *err)
+{
+    if (strcmp(name, "name") == 0)
+        return json_checked(cJSON_AddStringToObject(params, name, text), err) != NULL;
+    return read_kind_param(kind, name, text, params, err);
 }
 
 static bool check_not_a_job(const cJSON *body, Error *err)
@@ -32,6 +41,53 @@ static bool add_stats(Exchange *exchange, const Stats *stats, double started, Er
                         stats->renderer ? stats->renderer : "");
 }
 
+// A list of JSON strings without its brackets, which is also a list as RFC 9651 has them, since it is all ASCII.
+static bool add_notes(Exchange *exchange, const Notes *notes, Error *err)
+{
+    if (notes->count == 0)
+        return true;
+    Buffer text = {0};
+    cJSON *list = json_notes(notes);
+    bool ok = json_print(list, &text, err);
+    for (size_t i = 0; ok && i < text.size; i++)
+        text.data[i] = text.data[i] < 0x80 ? text.data[i] : '?';
+    ok = ok && reply_header(exchange, err, "Isoforge-Notes", "%.*s", (int)text.size - 2, text.data + 1);
+    cJSON_Delete(list);
+    buffer_free(&text);
+    return ok;
+}
+
+static bool run_with_json(Exchange *exchange, const Kind *kind, const Format *format, Buffer *file, Stats *stats,
+                          Error *err)
+{
+    cJSON *params = exchange_take_json(exchange, err);
+    bool made = params && check_not_a_job(params, err) &&
+                exchange_read_query(exchange, read_kind_param, kind, params, err) &&
+                run_request(assets_source(exchange->api->services.store), kind, params, format, file, stats, err);
+    cJSON_Delete(params);
+    return made;
+}
+
+static bool run_with_input(Exchange *exchange, const Kind *kind, const Format *format, Buffer *file, Stats *stats,
+                           Error *err)
+{
+    cJSON *params = json_checked(cJSON_CreateObject(), err);
+    bool made = params && exchange_read_query(exchange, read_param_or_name, kind, params, err);
+    cJSON *name = cJSON_DetachItemFromObjectCaseSensitive(params, "name");
+    BodyAsset input = {0};
+    AssetSource assets = body_asset_source(&input, assets_source(exchange->api->services.store));
+    made = made &&
+           body_asset_open(&input, name ? name->valuestring : "", buffer_bytes(&exchange->input), kind, params, err) &&
+           run_request(assets, kind, params, format, file, stats, err);
+    if (!made)
+        body_asset_explain(&input, err);
+    body_asset_close(&input);
+    exchange_drop_body(exchange);
+    cJSON_Delete(name);
+    cJSON_Delete(params);
+    return made;
+}
+
 bool serve_run(Exchange *exchange, Error *err)
 {
     const Services *services = &exchange->api->services;
@@ -41,14 +97,11 @@ bool serve_run(Exchange *exchange, Error *err)
 
     const Kind *kind = task_continue(err) ? kind_find(exchange->parts[0], err) : NULL;
     const Format *format = kind ? format_find(exchange->parts[1], err) : NULL;
-    cJSON *params = format ? exchange_take_json(exchange, err) : NULL;
     Buffer file = {0};
     Stats stats = {0};
-    bool made = params && check_not_a_job(params, err) &&
-                exchange_read_query(exchange, read_kind_param, kind, params, err) &&
-                run_request(assets_source(services->store), kind, params, format, &file, &stats, err);
-    cJSON_Delete(params);
+    bool made = format && (exchange->body_use == BODY_INPUT ? run_with_input : run_with_json)(exchange, kind, format,
+                                                                                              &file, &stats, err);
     return made && reply_buffer(exchange, MHD_HTTP_OK, format->media_type, &file, err) &&
            reply_header(exchange, err, "Content-Disposition", "inline; filename=\"%s.%s\"", kind->name, format->name) &&
-           add_stats(exchange, &stats, started, err);
+           add_stats(exchange, &stats, started, err) && add_notes(exchange, &stats.notes, err);
 }

@@ -180,6 +180,14 @@ void cache_forget(Cache *cache, const CacheType *type, Bytes key)
     pthread_mutex_unlock(&cache->lock);
 }
 
+CacheEntry *cache_retain(CacheEntry *entry)
+{
+    pthread_mutex_lock(&entry->cache->lock);
+    hold(entry);
+    pthread_mutex_unlock(&entry->cache->lock);
+    return entry;
+}
+
 const void *cache_value(const CacheEntry *entry)
 {
     return entry->value;

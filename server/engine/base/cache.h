@@ -30,6 +30,9 @@ MUST_USE CacheEntry *cache_find(Cache *cache, const CacheType *type, Bytes key);
 // Drops the entry for `key`, if there is one. Its value lasts until those who hold it let go.
 void cache_forget(Cache *cache, const CacheType *type, Bytes key);
 
+// Holds a held entry once more.
+CacheEntry *cache_retain(CacheEntry *entry);
+
 const void *cache_value(const CacheEntry *entry);
 
 // Accepts NULL.

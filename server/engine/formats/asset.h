@@ -34,3 +34,9 @@ typedef struct Asset {
 // may be empty. An unreadable file's error gives the line or byte. On failure *out is empty. Uses parallel_for().
 MUST_USE bool asset_read(const char *name, Bytes file, Asset *out, Error *err);
 void asset_free(Asset *asset);
+
+// The size of a file's value is unknown until it is read, so reading is admitted by this guess from its length.
+static inline size_t asset_guess_bytes(size_t file_bytes)
+{
+    return 3 * file_bytes;
+}

@@ -187,6 +187,14 @@ cJSON *json_append(cJSON *array, cJSON *item)
     return keep_or_free(cJSON_AddItemToArray(array, item), array, item);
 }
 
+cJSON *json_notes(const Notes *notes)
+{
+    cJSON *list = cJSON_CreateArray();
+    for (size_t i = 0; i < notes->count; i++)
+        list = json_append(list, cJSON_CreateString(notes->text[i]));
+    return list;
+}
+
 cJSON *json_vec3(Vec3 vector)
 {
     return cJSON_CreateDoubleArray(vector.at, 3);

@@ -4,6 +4,7 @@
 #include <cjson/cJSON.h>
 
 #include "base/buffer.h"
+#include "base/notes.h"
 #include "base/vec.h"
 
 // Parses one UTF-8 JSON value. Refuses trailing text, duplicate keys, \u0000, numbers that are not finite, and
@@ -40,6 +41,7 @@ MUST_USE cJSON *json_with_text(cJSON *object, const char *key, const char *text)
 MUST_USE cJSON *json_with_bool(cJSON *object, const char *key, bool value);
 MUST_USE cJSON *json_append(cJSON *array, cJSON *item);
 
+cJSON *json_notes(const Notes *notes); // A list of strings.
 cJSON *json_vec3(Vec3 vector);
 cJSON *json_box(Box box); // [[x, y, z], [x, y, z]], or null for an empty box.
 

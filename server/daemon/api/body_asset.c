@@ -1,0 +1,103 @@
+#include "api/body_asset.h"
+
+#include "base/budget.h"
+#include "formats/volume_asset.h"
+
+enum { ADMISSION_SECONDS = 10 };
+
+typedef struct NamedBytes {
+    const char *name;
+    Bytes bytes;
+} NamedBytes;
+
+static void destroy_value(void *asset)
+{
+    asset_free(asset);
+    mem_free(asset);
+}
+
+static bool read_value(void *context, void **value, size_t *bytes, Error *err)
+{
+    const NamedBytes *file = context;
+    size_t guess = MIN(asset_guess_bytes(file->bytes.size), (budget_total() - file->bytes.size) / 2);
+    if (!budget_reserve(guess, ADMISSION_SECONDS, err))
+        return false;
+    Asset *asset = *value = mem_alloc(1, sizeof *asset, err);
+    bool read = asset && asset_read_in_place(file->name, file->bytes, asset, err);
+    budget_release(guess);
+    if (read)
+        *bytes = asset->summary.loaded_bytes;
+    else
+        mem_free(asset);
+    return read;
+}
+
+static const CacheType body_type = {read_value, destroy_value};
+
+// Counts the places.
+static bool replace_word(cJSON *value, const char *id, int *count, Error *err)
+{
+    bool is_list = cJSON_IsArray(value);
+    for (cJSON *item = is_list ? value->child : value; item; item = is_list ? item->next : NULL) {
+        if (!cJSON_IsString(item) || strcmp(item->valuestring, BODY_ASSET_WORD) != 0)
+            continue;
+        if (!cJSON_SetValuestring(item, id))
+            return json_checked(NULL, err) != NULL;
+        ++*count;
+    }
+    return true;
+}
+
+bool body_asset_open(BodyAsset *asset, const char *name, Bytes file, const Kind *kind, cJSON *params, Error *err)
+{
+    if (!digest_random(asset->id.text, sizeof asset->id.text, err))
+        return false;
+    int count = 0;
+    for (const Param *row = kind->params.rows; row < kind->params.rows + kind->params.count; row++) {
+        if (row->type == PARAM_TYPE_ASSETS && !replace_word(json_get(params, row->name), asset->id.text, &count, err))
+            return false;
+    }
+    if (count == 0)
+        return error_set(err, ERROR_INVALID, "only a parameter that takes a file can be \"" BODY_ASSET_WORD "\"");
+    if (file.size == 0)
+        return error_set(err, ERROR_INVALID, "the body is empty; send the file as the body: curl --data-binary @FILE");
+    asset->value = context_cache_get(&body_type, BYTES_OF(asset->id), &(NamedBytes){name, file}, err);
+    return asset->value != NULL;
+}
+
+static bool describe(void *context, const char *id, AssetSummary *out, Error *err)
+{
+    const BodyAsset *asset = context;
+    if (strcmp(id, asset->id.text) != 0)
+        return asset->others.describe(asset->others.context, id, out, err);
+    *out = ((const Asset *)cache_value(asset->value))->summary;
+    return true;
+}
+
+static CacheEntry *load(void *context, const char *id, Error *err)
+{
+    const BodyAsset *asset = context;
+    return strcmp(id, asset->id.text) == 0 ? cache_retain(asset->value)
+                                           : asset->others.load(asset->others.context, id, err);
+}
+
+AssetSource body_asset_source(BodyAsset *asset, AssetSource others)
+{
+    asset->others = others;
+    return (AssetSource){describe, load, asset};
+}
+
+void body_asset_explain(const BodyAsset *asset, Error *err)
+{
+    for (char *id; asset->value && (id = strstr(err->detail, asset->id.text));) {
+        char *rest = mempcpy(id, BODY_ASSET_WORD, strlen(BODY_ASSET_WORD));
+        memmove(rest, id + DIGEST_LENGTH, strlen(id + DIGEST_LENGTH) + 1);
+    }
+}
+
+void body_asset_close(BodyAsset *asset)
+{
+    if (asset->value)
+        cache_forget(context_cache(&(Error){0}), &body_type, BYTES_OF(asset->id));
+    cache_release(asset->value);
+}

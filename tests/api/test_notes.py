@@ -1,0 +1,59 @@
+"""What a reply says of a result that succeeded."""
+
+import json
+
+import pytest
+
+
+def notes_of(daemon, name, **params):
+    reply = daemon.post(f"/v1/run/{name}", json=params)
+    assert reply.status_code == 200, reply.text
+    return json.loads(f"[{reply.headers.get('Isoforge-Notes', '')}]")
+
+
+SMALL = {"width": 32, "height": 32}
+
+
+@pytest.mark.parametrize(
+    "name, params, words",
+    [
+        ("metaballs.png", {"color": "#ff000080", **SMALL}, "alpha in color"),
+        ("metaballs.glb", {"count": 5, "color": "red"}, "color has no effect on glb"),
+        ("metaballs.glb", {"count": 5, "mode": "points"}, "mode has no effect on glb"),
+        ("metaballs.png", {"quality": 10, **SMALL}, "only on jpg"),
+        ("terrain.glb", {"size": 16, "origin": [0, 9000, 0]}, "the mesh is empty"),
+        ("metaballs.stl", {"balls": []}, "the mesh is empty"),
+    ],
+)
+def test_a_surprise_gets_one_note(daemon, name, params, words):
+    (note,) = notes_of(daemon, name, **params)
+    assert words in note
+
+
+@pytest.mark.parametrize("format", ["glb", "jpg"])
+@pytest.mark.parametrize(
+    "kind, params",
+    [
+        ("terrain", {"size": 48}),
+        ("terrain", {"size": 48, "preset": "hills"}),
+        ("metaballs", {"count": 20}),
+        ("metaballs", {"balls": [[0, 0, 0, 1]]}),
+        ("morph", {"resolution": 16, "frames": 1}),
+        ("morph", {"meshes": ["builtin:cube"] * 2, "frames": 1}),
+    ],
+)
+def test_a_jobs_own_params_resubmit_cleanly(daemon, kind, params, format):
+    job = daemon.job(kind, [format], **params, **(SMALL if format == "jpg" else {}))
+    again = daemon.job(kind, [format], **job["params"])
+    assert job["notes"] == again["notes"] == []
+    assert daemon.files(again) == daemon.files(job)
+
+
+def test_a_stream_carries_notes(stream):
+    messages = stream.subscribe("metaballs", {"color": "#ff000080", **SMALL})
+    assert "alpha in color" in messages[0]["notes"][0]
+
+
+def test_quality_trades_size(daemon):
+    low, usual, high = (len(daemon.run("metaballs.jpg", quality=q, width=160, height=90)) for q in (20, None, 100))
+    assert low < usual < high
