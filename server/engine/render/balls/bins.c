@@ -8,7 +8,7 @@
 _Static_assert(LIMIT_PARTICLES <= 1 << ENTRY_TILES_SHIFT, "an entry holds a ball's index");
 _Static_assert(LIMIT_PIXELS_PER_SIDE / BIN_SIDE <= 256, "16 bits number the bins");
 
-enum { FEWEST_BATCH_BALLS = 1024, MOST_BATCH_BALLS = 16384 };
+enum { FEWEST_BATCH_BALLS = 1024, MOST_BATCH_BALLS = 16384, ENTRIES_PER_CHECK = 1 << 17 };
 
 // A batch's entries in the order of its balls, and the bin of each. One for each worker.
 typedef struct Unsorted {
@@ -93,8 +93,12 @@ static bool group_by_bin(const Unsorted *unsorted, int bin_count, Batch *batch, 
     for (size_t i = 0; i < count; i++)
         ends[bins[i]]++;
     sort_counts_to_starts(ends, (size_t)bin_count);
-    for (size_t i = 0; i < count; i++)
-        entries[ends[bins[i]]++] = unsorted->entries[i];
+    for (size_t first = 0; first < count; first += ENTRIES_PER_CHECK) {
+        if (!task_continue(err))
+            return false;
+        for (size_t i = first, end = MIN(first + ENTRIES_PER_CHECK, count); i < end; i++)
+            entries[ends[bins[i]]++] = unsorted->entries[i];
+    }
     return true;
 }
 
@@ -172,6 +176,8 @@ bool bins_sort(const Bins *bins, int bin, SortedBin *out, Error *err)
     for (const Batch *batch = bins->batches; batch < bins->batches + bins->batch_count; batch++) {
         uint32_t start = batch_start(batch, bin);
         to = mempcpy(to, batch->entries + start, sizeof(Entry) * (batch->ends[bin] - start));
+        if (count > ENTRIES_PER_CHECK && !task_continue(err))
+            return false;
     }
     uint32_t nearest = UINT32_MAX, farthest = 0;
     for (size_t i = 0; i < count; i++) {

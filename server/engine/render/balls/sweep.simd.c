@@ -1,7 +1,9 @@
 // Choosing a round's balls and the tiles of each.
 #include "render/balls/sweep.h"
 
-enum { WORD_BITS = 64 };
+#include "base/compute.h"
+
+enum { WORD_BITS = 64, BALLS_PER_CHECK = 4096 };
 
 typedef struct Tally {
     uint64_t tiles;
@@ -141,6 +143,8 @@ bool SIMD(sweep_take_balls)(Sweep *sweep, Pace pace, Error *err)
     size_t quota = tally.places * pace.growth, room = 0, next = sweep->next;
     uint64_t open = sweep->open;
     for (sweep->limit = INFINITY; next < sorted->count; next++) {
+        if (next % BALLS_PER_CHECK == BALLS_PER_CHECK - 1 && !task_continue(err))
+            return false;
         uint64_t tiles = entry_tiles(sorted->entries[next]) & open;
         if (!tiles)
             continue;

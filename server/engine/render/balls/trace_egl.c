@@ -14,6 +14,9 @@ enum {
     MOST_SWEEPS = 512,
     LONGEST_GPU_LIST = 1 << 15,
     LONGEST_SOFTWARE_LIST = 1 << 10,
+    // In tasks times the lengths of their lists. Others wait for the EGL thread meanwhile.
+    MOST_GPU_WORK = 1 << 27,
+    MOST_SOFTWARE_WORK = 1 << 19,
     BLOCK_SIDE = 4,
     FIRST_HEADER = 1, // Before it in a pass's balls is that of an empty list.
 };
@@ -22,14 +25,14 @@ enum {
 typedef struct Slot {
     Sweep sweep;
     uint64_t tiles;
-    size_t task_count, ball_count;
+    size_t task_count, ball_count, work;
     bool in_pass;
     size_t first_task, first_ball;
 } Slot;
 
 typedef struct Tracer {
     RayPass pass;
-    size_t longest_list;
+    size_t longest_list, most_work;
     PassSize most;
     int first_bin;
     Slot *slots;
@@ -49,15 +52,17 @@ static size_t task_place(size_t task)
 static bool advance(const Tracer *tracer, Slot *slot, Step step)
 {
     Sweep *sweep = &slot->sweep;
-    slot->tiles = slot->task_count = slot->ball_count = 0;
+    slot->tiles = slot->task_count = slot->ball_count = slot->work = 0;
     do {
-        if (!sweep_deal(sweep, EGL_PACE, step.err))
+        if (!task_continue(step.err) || !sweep_deal(sweep, EGL_PACE, step.err))
             return false;
         EACH_BIT (tile, sweep->dealt) {
-            size_t length = sweep->ball_count[tile];
-            if (length <= tracer->longest_list && FIRST_HEADER + slot->ball_count + length < tracer->most.balls) {
+            size_t length = sweep->ball_count[tile], tasks = howmany(sweep->ray_count[tile], TASK_RAYS);
+            if (length <= tracer->longest_list && slot->work + tasks * length <= tracer->most_work &&
+                FIRST_HEADER + slot->ball_count + length < tracer->most.balls) {
                 slot->tiles |= (uint64_t)1 << tile;
-                slot->task_count += howmany(sweep->ray_count[tile], TASK_RAYS);
+                slot->task_count += tasks;
+                slot->work += tasks * length;
                 slot->ball_count += length + 1;
             } else if (!SIMD(trace_tile)(sweep, (int)tile, &tracer->workspaces[step.worker], step.err)) {
                 return false;
@@ -126,14 +131,15 @@ static bool settle_slot(void *context, Step step)
 // Takes as many of the waiting slots as fit, and returns how many tasks they have.
 static size_t choose_slots(Tracer *tracer)
 {
-    size_t tasks = 0, balls = FIRST_HEADER;
+    size_t tasks = 0, balls = FIRST_HEADER, work = 0;
     for (Slot *slot = tracer->slots; slot < tracer->slots + tracer->slot_count; slot++) {
         slot->in_pass = slot->tiles && tasks + slot->task_count <= tracer->most.tasks &&
-                        balls + slot->ball_count <= tracer->most.balls;
+                        balls + slot->ball_count <= tracer->most.balls && work + slot->work <= tracer->most_work;
         slot->first_task = tasks;
         slot->first_ball = balls;
         tasks += slot->in_pass ? slot->task_count : 0;
         balls += slot->in_pass ? slot->ball_count : 0;
+        work += slot->in_pass ? slot->work : 0;
     }
     tracer->pass.ball_count = balls;
     return tasks;
@@ -181,6 +187,7 @@ static void tracer_free(Tracer *tracer)
 bool trace_on_egl(const Cast *cast, Error *err)
 {
     Tracer tracer = {.pass.cast = cast, .longest_list = renderer_has_gpu() ? LONGEST_GPU_LIST : LONGEST_SOFTWARE_LIST};
+    tracer.most_work = renderer_has_gpu() ? MOST_GPU_WORK : MOST_SOFTWARE_WORK;
     tracer.most = ray_shader_largest_pass();
     bool traced = (tracer.slots = mem_alloc_zeroed((size_t)MIN(cast->bins.count, MOST_SWEEPS), sizeof(Slot), err)) &&
                   (tracer.workspaces = mem_alloc_zeroed((size_t)compute_workers(), sizeof(Workspace), err));

@@ -22,7 +22,7 @@ static bool sweep_bin(void *context, Step step)
     Sweep *sweep = &worker->sweep;
     if (!sweep_begin(sweep, team->cast, (int)step.index, step.err))
         return false;
-    while (sweep_deal(sweep, NATIVE_PACE, step.err)) {
+    while (task_continue(step.err) && sweep_deal(sweep, NATIVE_PACE, step.err)) {
         if (!sweep->dealt)
             return true;
         EACH_BIT (tile, sweep->dealt) {

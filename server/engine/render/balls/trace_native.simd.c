@@ -31,6 +31,13 @@ ALWAYS_INLINE Chord list_chord(List list, int i, Real3 direction);
 // A list this long takes long enough to be worth a look at whether the work was cancelled.
 enum { LONG_LIST = 256 };
 enum { MOST_PACKETS = 8 };
+// Each packet keeps its own copy of the list. Past this length they go one by one, which bounds memory and time.
+enum { LONGEST_SHARED_LIST = 4096 };
+
+static uint32_t packets_at_once(const Sweep *sweep, int tile)
+{
+    return sweep->ball_count[tile] > LONGEST_SHARED_LIST ? 1 : MOST_PACKETS;
+}
 
 // A ball that one of the eight rays meets. Unlike a shader, C can afford to keep its chord.
 typedef struct Crossing {
@@ -168,12 +175,12 @@ ALWAYS_INLINE bool search_packets(List list, Queue *walking, float limit, Error 
     return true;
 }
 
-// Traces up to MOST_PACKETS of the tile's rays, from `first` on.
+// Traces the next few packets of the tile's rays, from `first` on.
 ALWAYS_INLINE bool trace_packets(List list, const Sweep *sweep, int tile, uint32_t first, const Workspace *workspace,
                                  Samples *out, Error *err)
 {
     Packet packets[MOST_PACKETS];
-    int count = (int)MIN(howmany(sweep->ray_count[tile] - first, LANES), MOST_PACKETS);
+    int count = (int)MIN(howmany(sweep->ray_count[tile] - first, LANES), packets_at_once(sweep, tile));
     for (int i = 0; i < count; i++)
         packets[i].direction = aim(sweep, tile, first + (uint32_t)i * LANES);
 
@@ -207,8 +214,9 @@ ALWAYS_INLINE bool trace_packets(List list, const Sweep *sweep, int tile, uint32
 
 bool SIMD(trace_tile)(Sweep *sweep, int tile, Workspace *workspace, Error *err)
 {
+    uint32_t packets = packets_at_once(sweep, tile);
     if (!mem_reserve(&workspace->balls, sweep->ball_count[tile], err) ||
-        !mem_reserve(&workspace->crossings, MOST_PACKETS * (size_t)sweep->ball_count[tile], err))
+        !mem_reserve(&workspace->crossings, packets * (size_t)sweep->ball_count[tile], err))
         return false;
     sweep_list(sweep, tile, workspace->balls);
     const Cast *cast = sweep->cast;
@@ -216,7 +224,9 @@ bool SIMD(trace_tile)(Sweep *sweep, int tile, Workspace *workspace, Error *err)
 #define TRACE(cubic, weighted)                                                                                         \
     trace_packets((List){0, 0, cast->threshold, cast->tint, cubic, weighted, cast->colored, workspace->crossings},     \
                   sweep, tile, first, workspace, &samples, err)
-    for (uint32_t first = 0; first < sweep->ray_count[tile]; first += MOST_PACKETS * LANES) {
+    for (uint32_t first = 0; first < sweep->ray_count[tile]; first += packets * LANES) {
+        if (sweep->ball_count[tile] > LONG_LIST && !task_continue(err))
+            return false;
         if (!(cast->cubic ? (cast->weighted ? TRACE(true, true) : TRACE(true, false))
                           : (cast->weighted ? TRACE(false, true) : TRACE(false, false))))
             return false;
