@@ -12,6 +12,10 @@ typedef struct Particles {
     Vec3 origin;      // As in Mesh.
 } Particles;
 
+// The `origin` for these points, which lie `stride` bytes apart in memory and fill `bounds`. It is mesh_origin_for()'s,
+// unless strays make that so far from most of the points that floats would blur them.
+Vec3 particles_origin_for(const Vec3 *points, size_t count, size_t stride, Box bounds);
+
 static inline void particles_free(Particles *particles)
 {
     mem_free(particles->positions);

@@ -14,6 +14,17 @@ void sort_words(uint64_t *words, size_t count)
     qsort(words, count, sizeof *words, compare_words);
 }
 
+static int compare_doubles(const void *a, const void *b)
+{
+    return COMPARE(*(const double *)a, *(const double *)b);
+}
+
+double sort_median(double *values, size_t count)
+{
+    qsort(values, count, sizeof *values, compare_doubles);
+    return values[count / 2];
+}
+
 void sort_counts_to_starts(uint32_t *counts, size_t group_count)
 {
     uint32_t start = 0;

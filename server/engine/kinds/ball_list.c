@@ -2,8 +2,6 @@
 
 #include <stdio.h>
 
-#include "geometry/mesh.h"
-
 typedef struct ListedBall {
     double x, y, z;
     Vec3 position;
@@ -86,6 +84,7 @@ static void store(const ListedBall *balls, Color plain, BallList *out)
             out->strengths[i] = (float)balls[i].strength;
         if (particles->colors) {
             particles->colors[i] = balls[i].color.given ? balls[i].color.color : plain;
+            out->has_alpha |= particles->colors[i].alpha < UINT8_MAX;
             particles->colors[i].alpha = UINT8_MAX;
         }
     }
@@ -101,11 +100,13 @@ static bool allocate(const ListedBall *balls, size_t count, BallList *out, Error
         colored |= ball->color.given;
     }
     Particles *particles = &out->particles;
-    *particles = (Particles){.count = count, .origin = mesh_origin_for(bounds)};
-    return (particles->positions = mem_alloc(count, 3 * sizeof(float), err)) &&
-           (particles->radii = mem_alloc(count, sizeof(float), err)) &&
-           (!weighted || (out->strengths = mem_alloc(count, sizeof(float), err))) &&
-           (!colored || (particles->colors = mem_alloc(count, sizeof(Color), err)));
+    *particles =
+        (Particles){.count = count, .origin = particles_origin_for(&balls->position, count, sizeof *balls, bounds)};
+    particles->positions = mem_alloc(count, 3 * sizeof(float), err);
+    particles->radii = mem_alloc(count, sizeof(float), err);
+    out->strengths = weighted ? mem_alloc(count, sizeof(float), err) : NULL;
+    particles->colors = colored ? mem_alloc(count, sizeof(Color), err) : NULL;
+    return particles->positions && particles->radii && (!weighted || out->strengths) && (!colored || particles->colors);
 }
 
 bool ball_list_read(const cJSON *json, Color plain, BallList *out, Error *err)

@@ -11,6 +11,7 @@
 typedef struct BallList {
     Particles particles; // A ball that gives no radius has NaN.
     float *strengths;    // NULL if every one is 1.
+    bool has_alpha;      // Some ball's colour had one, which was dropped.
 } BallList;
 
 extern const char ball_list_schema[];

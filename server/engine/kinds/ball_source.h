@@ -9,9 +9,13 @@
 // The scene's `state`.
 typedef struct BallSource {
     BallList listed;
-    Box centres;         // Around the centres in every frame; empty for an emitter.
-    size_t most_balls;   // In any frame.
-    const char *fullest; // The asset that has that many.
+    CacheEntry *file;      // The only one, if there is no list of them. Held, so that deleting it stops no frame.
+    Box centres;           // Around the centres in every frame; empty for an emitter.
+    size_t most_balls;     // In any frame.
+    const char *fullest;   // The asset that has that many.
+    size_t file_bytes;     // The most that one file takes once loaded.
+    double typical_radius; // 0 until the scene is prepared.
+    bool own_cell_size;    // The user gave another than the automatic one.
 } BallSource;
 
 // The balls of one frame, and what keeps them in memory. Starts as {0}.
@@ -23,15 +27,23 @@ typedef struct HeldBalls {
 
 void held_balls_free(HeldBalls *held);
 
-// As Kind.check. Loads no file.
+static inline bool ball_source_is_emitter(const Metaballs *params)
+{
+    return !params->balls && !params->particles.count;
+}
+
+// As Kind.check, which loads no file, and Kind.close.
 MUST_USE bool ball_source_check(Scene *scene, Error *err);
 void ball_source_close(Scene *scene);
 
-// What is known of the balls before anything is loaded: the sides of the box that they fill, and their radius.
+// What is known of the balls so far: the sides of the box that they fill, and their radius.
 Vec3 ball_source_guess_extent(const Scene *scene, double *radius);
 
-// Balls that stand for the whole animation. Settles `radius` if any ball needs it, so it comes before any frame.
-MUST_USE bool ball_source_survey(Scene *scene, HeldBalls *out, Error *err);
+// Settles `radius` if any ball needs it, so it comes before the calls below.
+MUST_USE bool ball_source_prepare(Scene *scene, Error *err);
 
-// After either call, even one that fails, the caller frees *out.
+// As Kind.aim, for balls that look `size` times their radius. Stray particles are left out of the frame.
+MUST_USE bool ball_source_aim(Scene *scene, double size, Error *err);
+
+// The caller frees *out, after a failure too.
 MUST_USE bool ball_source_at(const Scene *scene, double time, HeldBalls *out, Error *err);

@@ -7,6 +7,7 @@
 
 #define SCRATCH_BYTES MIB // However few the balls.
 #define LOWEST_THRESHOLD 1e-6
+enum { EMITTED_BALL_BYTES = 16, LATTICE_BALL_BYTES = 52 };
 
 #define LENGTH .min = BALL_SMALLEST, .max = BALL_FARTHEST, .automatic = true, .logarithmic = true
 
@@ -32,6 +33,9 @@ static const Param rows[] = {
     PARAM_FLOAT(Metaballs, cell_size, LENGTH, .slider_min = 0.01, .slider_max = 1,
                 .help = "Side of the cells that meshes and nrrd sample. Left out, a typical ball's radius is 12 cells, "
                         "falling to 2.5 as the balls grow many."),
+    PARAM_CHOICE(Metaballs, refine, .choices = (const char *const[]){"small_balls", "none", NULL}, .automatic = true,
+                 .help = "Whether meshes get finer cells around balls that are too small for cell_size, down to a "
+                         "fiftieth of the median radius. Left out, they do unless cell_size is given."),
     PARAM_INT(Metaballs, count, .min = 1, .max = LIMIT_PARTICLES, .initial = 900, .slider_min = 10,
               .slider_max = 100000, .logarithmic = true, .help = "Emitter: number of particles alive at once."),
     PARAM_INT(Metaballs, seed, .min = 0, .max = UINT32_MAX, .slider_min = 0, .slider_max = 100,
@@ -53,10 +57,21 @@ static const Param rows[] = {
                 .help = "Emitter: share of its vertical speed that a particle keeps when it bounces."),
 };
 
+static double automatic_threshold(const Metaballs *params)
+{
+    return balls_falloff(1 / params->reach, (int)params->falloff);
+}
+
+// A job's own `params` hold the automatic values, and sending those again asks for nothing.
+static bool differs_from_automatic(double given, double automatic)
+{
+    return fabs(given - automatic) > 1e-9 * automatic;
+}
+
 static bool check_threshold(Metaballs *params, Error *err)
 {
     if (isnan(params->threshold))
-        params->threshold = balls_falloff(1 / params->reach, (int)params->falloff);
+        params->threshold = automatic_threshold(params);
     return params->threshold >= LOWEST_THRESHOLD ||
            error_param(err, "threshold",
                        "with a reach of %g no threshold makes a ball as large as its radius; give a threshold, such "
@@ -66,7 +81,15 @@ static bool check_threshold(Metaballs *params, Error *err)
 
 static bool metaballs_check(Scene *scene, Error *err)
 {
-    return check_threshold(scene->params, err) && ball_source_check(scene, err);
+    Metaballs *params = scene->params;
+    if (params->mode != MODE_METABALLS) {
+        bool own_threshold = differs_from_automatic(params->threshold, automatic_threshold(params));
+        scene_note_unused(scene, own_threshold ? "reach falloff threshold" : "reach falloff",
+                          "on billboards or points, which do not meld");
+    }
+    if (params->refine == REFINE_UNSET)
+        params->refine = isnan(params->cell_size) ? REFINE_SMALL_BALLS : REFINE_NONE;
+    return check_threshold(params, err) && ball_source_check(scene, err);
 }
 
 // How large a lone ball looks, in radii.
@@ -75,37 +98,30 @@ static double apparent_size(const Metaballs *params)
     return params->reach * sqrt(MAX(1 - pow(params->threshold, 1 / (double)params->falloff), 0.1));
 }
 
-static double cell_size_for(const Scene *scene, double radius)
+static double automatic_cell_size(const Scene *scene, double radius)
 {
-    const Metaballs *params = scene->params;
     double cells = CLAMP(16 * pow((double)((const BallSource *)scene->state)->most_balls, -0.2), 2.5, 12);
-    return isnan(params->cell_size) ? MAX(radius * apparent_size(params) / cells, BALL_SMALLEST) : params->cell_size;
-}
-
-static void fit_to_balls(Scene *scene, Balls balls)
-{
-    Metaballs *params = scene->params;
-    Particles particles = balls.particles;
-    double radius = balls_typical_radius(&balls), size = 1.2 * apparent_size(params);
-    radius = radius > 0 ? radius : 1;
-    params->cell_size = cell_size_for(scene, radius);
-    scene->bounds = box_grow(((const BallSource *)scene->state)->centres, size * radius);
-    if (particles.radii)
-        scene->bounds = box_join(scene->bounds, balls_bounds(&balls, size));
-    if (params->particles.count <= 1)
-        scene_aim(scene, (Outline){scene->bounds, particles.count, particles.positions, particles.origin,
-                                   particles.radii, particles.radii ? size : size * balls.radius});
+    return MAX(radius * apparent_size(scene->params) / cells, BALL_SMALLEST);
 }
 
 static bool metaballs_prepare(Scene *scene, Error *err)
 {
+    Metaballs *params = scene->params;
     scene->look.tint = METABALLS_TINT;
-    HeldBalls held = {0};
-    bool surveyed = ball_source_survey(scene, &held, err);
-    if (surveyed)
-        fit_to_balls(scene, held.balls);
-    held_balls_free(&held);
-    return surveyed;
+    BallSource *source = scene->state;
+    if (!ball_source_prepare(scene, err))
+        return false;
+    double automatic = automatic_cell_size(scene, source->typical_radius);
+    source->own_cell_size = differs_from_automatic(params->cell_size, automatic);
+    if (isnan(params->cell_size))
+        params->cell_size = automatic;
+    return true;
+}
+
+static bool metaballs_aim(Scene *scene, Error *err)
+{
+    // The allowance is for the swelling where balls meld.
+    return ball_source_aim(scene, 1.2 * apparent_size(scene->params), err);
 }
 
 static size_t as_bytes(double bytes)
@@ -116,33 +132,56 @@ static size_t as_bytes(double bytes)
 static MemoryEstimate metaballs_estimate_memory(const Scene *scene, const FrameRequest *request)
 {
     const Metaballs *params = scene->params;
-    size_t count = ((const BallSource *)scene->state)->most_balls;
+    const BallSource *source = scene->state;
+    size_t count = source->most_balls;
     double radius;
     Vec3 extent = ball_source_guess_extent(scene, &radius);
-    double cell = cell_size_for(scene, radius), ball = radius * apparent_size(params) / cell;
+    double cell = isnan(params->cell_size) ? automatic_cell_size(scene, radius) : params->cell_size;
+    double ball = radius * apparent_size(params) / cell;
     Vec3 cells = vec3_add(vec3_scale(extent, 1 / cell), vec3_all(3));
     // The area of the balls apart or, when they are many, of a few times their box. A square cell has 1.5 vertices.
     double area =
         MIN((double)count * 4 * M_PI * ball * ball, 6 * (cells.x * cells.y + cells.y * cells.z + cells.z * cells.x));
     unsigned parts = request->parts;
     MemoryEstimate most = {
+        .setup = source->file_bytes,
         .mesh = parts & FRAME_MESH ? as_bytes(1.5 * area * (2 * 12 + 2 * 12 + sizeof(Color))) : 0,
         .grid = parts & FRAME_GRID ? as_bytes(cells.x * cells.y * cells.z * sizeof(float)) : 0,
     };
-    most.frame =
-        SCRATCH_BYTES + 20 * count + 2 * most.mesh + most.grid + (parts & (FRAME_MESH | FRAME_GRID) ? 48 * count : 0);
+    // A frame has balls of its own if it emits them, or loads its file of a list.
+    size_t own_balls = ball_source_is_emitter(params) ? EMITTED_BALL_BYTES * count
+                       : params->particles.count > 1  ? source->file_bytes
+                                                      : 0;
+    size_t lattice = parts & (FRAME_MESH | FRAME_GRID) ? LATTICE_BALL_BYTES * count : 0;
+    most.frame = SCRATCH_BYTES + own_balls + lattice + 2 * most.mesh + most.grid;
     if (parts & PICTURE_PARTS)
         most.frame += params->mode == MODE_METABALLS ? ray_cast_estimate_bytes(count, &request->view)
                                                      : sprites_estimate_bytes(&request->view);
     return most;
 }
 
+static void note_lost_balls(const Metaballs *params, size_t lost, Notes *notes)
+{
+    // Up to a third of the emitter's particles are growing from nothing or shrinking to it.
+    if (lost <= (ball_source_is_emitter(params) ? howmany((size_t)params->count, 3) : 0))
+        return;
+    if (params->refine == REFINE_NONE)
+        notes_add(notes, "some balls are too small to show in the mesh; lower cell_size, or set refine to small_balls");
+    else
+        notes_add(notes, "some balls are too small to show in the mesh: they are under a fiftieth of the median "
+                         "radius, or too small for 32-bit floats where they lie");
+}
+
 static bool metaballs_mesh(const Scene *scene, const FrameRequest *request, Frame *out, Error *err)
 {
+    const Metaballs *params = scene->params;
+    BallMeshing meshing = {params->cell_size, params->refine == REFINE_SMALL_BALLS};
     HeldBalls held = {0};
-    bool made = ball_source_at(scene, request->time, &held, err) &&
-                balls_mesh(&held.balls, ((const Metaballs *)scene->params)->cell_size, &out->mesh, err);
+    size_t lost = 0;
+    bool made =
+        ball_source_at(scene, request->time, &held, err) && balls_mesh(&held.balls, meshing, &out->mesh, &lost, err);
     held_balls_free(&held);
+    note_lost_balls(params, lost, &out->notes);
     return made;
 }
 
@@ -155,7 +194,7 @@ static bool metaballs_grid(const Scene *scene, const FrameRequest *request, Fram
     return made;
 }
 
-static bool draw_balls(const Balls *balls, Mode mode, const View *view, Frame *out, Error *err)
+static bool draw_balls(const Balls *balls, BallMode mode, const View *view, Frame *out, Error *err)
 {
     RayEngine engine = ray_engine_choose();
     out->renderer = mode == MODE_METABALLS && engine == RAYS_NATIVE ? "cpu" : "egl";
@@ -169,19 +208,22 @@ static bool metaballs_picture(const Scene *scene, const FrameRequest *request, F
     bool made = ball_source_at(scene, request->time, &held, err) &&
                 draw_balls(&held.balls, ((const Metaballs *)scene->params)->mode, &request->view, out, err);
     held_balls_free(&held);
+    if (((const BallSource *)scene->state)->own_cell_size && !(request->parts & (FRAME_MESH | FRAME_GRID)))
+        notes_add(&out->notes, "cell_size has no effect on pictures, which are made without cells");
     return made;
 }
 
 const Kind metaballs_kind = {
     .name = "metaballs",
     .help = "Balls that meld into one liquid surface: a fountain, a simulation's particles, or a list of your own.",
-    .when_empty = "the field is nowhere above threshold, or the balls are much smaller than cell_size",
+    .when_empty = "the field is nowhere above threshold, or the balls are too small for the cells",
     .params = PARAM_TABLE(Metaballs, rows),
     .state_size = sizeof(BallSource),
     .immersive = true,
     .check = metaballs_check,
     .estimate_memory = metaballs_estimate_memory,
     .prepare = metaballs_prepare,
+    .aim = metaballs_aim,
     .close = ball_source_close,
     .mesh = metaballs_mesh,
     .grid = metaballs_grid,

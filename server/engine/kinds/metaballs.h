@@ -5,15 +5,17 @@
 
 #define METABALLS_TINT ((Color){64, 160, 240, 255})
 
-typedef enum Mode { MODE_METABALLS, MODE_BILLBOARDS, MODE_POINTS } Mode;
+typedef enum BallMode { MODE_METABALLS, MODE_BILLBOARDS, MODE_POINTS } BallMode;
+typedef enum Refine { REFINE_UNSET = -1, REFINE_SMALL_BALLS, REFINE_NONE } Refine;
 
 typedef struct Metaballs {
     const cJSON *balls;
     AssetList particles;
     double radius, reach, threshold;
     int64_t falloff;
-    Mode mode;
+    BallMode mode;
     double cell_size;
+    Refine refine;
 
     int64_t count, seed;
     double lifetime, gravity;

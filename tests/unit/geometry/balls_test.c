@@ -10,8 +10,53 @@
 static Mesh mesh_of(const Balls *balls, double cell_size)
 {
     Mesh mesh;
-    assert_succeeds(balls_mesh(balls, cell_size, &mesh, &err));
+    assert_succeeds(balls_mesh(balls, (BallMeshing){.cell_size = cell_size}, &mesh, &(size_t){0}, &err));
     return mesh;
+}
+
+static Mesh refined_mesh_of(const Balls *balls, double cell_size)
+{
+    Mesh mesh;
+    size_t lost;
+    assert_succeeds(balls_mesh(balls, (BallMeshing){cell_size, .refine = true}, &mesh, &lost, &err));
+    assert_int_equal(lost, 0);
+    return mesh;
+}
+
+// With the default field. It borrows the arrays.
+static Balls balls_at(size_t count, float *positions, float *radii)
+{
+    return (Balls){{.count = count, .positions = positions, .radii = radii}, NULL, 0, 2, 0.421875F, 3};
+}
+
+// Closed as it is, and with no two vertices in one place.
+static void assert_mesh_sound(const Mesh *mesh)
+{
+    assert_mesh_closed(mesh);
+    Mesh welded = mesh_weld_exactly(mesh, 1);
+    assert_int_equal(welded.vertex_count, mesh->vertex_count);
+    mesh_free(&welded);
+}
+
+// Of triangles that cross the ray from `point` along +x: those that face along it, less those that face back.
+static int winding_number(const Mesh *mesh, Vec3 point)
+{
+    int winding = 0;
+    for (const uint32_t *corners = mesh->indices; corners < mesh->indices + 3 * mesh->triangle_count; corners += 3) {
+        Vec3 to[3];
+        for (int i = 0; i < 3; i++)
+            to[i] = vec3_sub(vec3_load(mesh->positions + 3 * corners[i]), point);
+        double a = vec3_cross(to[1], to[2]).x, b = vec3_cross(to[2], to[0]).x, c = vec3_cross(to[0], to[1]).x;
+        int facing = (a > 0 && b > 0 && c > 0) - (a < 0 && b < 0 && c < 0);
+        winding += facing * (a * to[0].x + b * to[1].x + c * to[2].x) > 0 ? facing : 0;
+    }
+    return winding;
+}
+
+// Twice the number of pieces, where none has a handle.
+static int euler_characteristic(const Mesh *mesh)
+{
+    return (int)mesh->vertex_count - (int)mesh->triangle_count / 2;
 }
 
 static Balls assorted(uint64_t seed)
@@ -90,16 +135,115 @@ TEST(balls_on_the_lattice_are_closed_wherever_blocks_meet)
     }
 }
 
+// A few large balls among many small ones: apart, melded, as bumps and as dents.
+static Balls unequal(uint64_t seed, size_t count, double half_side)
+{
+    Balls balls = scatter_cube(count, half_side, 0, seed);
+    balls.falloff = 2 + (int)(seed % 2);
+    scatter_radii(&balls, 0.004, 0.1);
+    for (size_t i = 0; i < count; i += 25)
+        balls.particles.radii[i] += 0.4F;
+    if (seed % 3 == 0)
+        scatter_strengths(&balls, 0.3);
+    if (seed % 4 == 0)
+        scatter_colors(&balls);
+    return balls;
+}
+
+TEST(refined_meshes_are_sound)
+{
+    for (uint64_t seed = 0; seed < 24; seed++) {
+        Balls balls = seed < 12 ? unequal(seed, 300, 1) : unequal(seed, 6, 0.4);
+        // Some lie so far out that floats are a hundredth of a cell apart.
+        for (size_t i = 0; seed % 5 == 0 && i < 3 * balls.particles.count; i++)
+            balls.particles.positions[i] += 2000;
+        Mesh mesh;
+        BallMeshing meshing = {seed % 2 ? 0.04 : 0.13, .refine = true};
+        assert_succeeds(balls_mesh(&balls, meshing, &mesh, &(size_t){0}, &err));
+        assert_mesh_sound(&mesh);
+        mesh_free(&mesh);
+        scatter_free(&balls);
+    }
+}
+
+TEST(a_small_ball_is_there_at_any_distance_from_a_large_one)
+{
+    // From a bump on the surface, through the large ball's reach, to empty space; and past several blocks' sides.
+    for (int step = 0; step < 60; step++) {
+        float distance = 1 + 0.03F * (float)step;
+        Vec3 centre = vec3_scale(vec3_normalize(vec3(step % 3 ? 0.013 : -0.3, 1, step % 2 ? -0.004 : 0.2)), distance);
+        float positions[6] = {0};
+        vec3_store(positions + 3, centre);
+        Balls balls = balls_at(2, positions, (float[]){1, 0.02F});
+        Mesh mesh = refined_mesh_of(&balls, 0.08);
+        assert_mesh_sound(&mesh);
+        assert_int_equal(winding_number(&mesh, vec3_add_scaled(centre, centre, 0.015 / distance)), 1);
+        assert_int_equal(winding_number(&mesh, vec3_add_scaled(centre, centre, 0.041 / distance)), 0);
+        if (step != 1) // There the gap is about to open.
+            assert_int_equal(euler_characteristic(&mesh), step ? 4 : 2);
+        mesh_free(&mesh);
+    }
+}
+
+TEST(a_small_ball_has_its_own_size_normals_and_colour)
+{
+    // The second lies on a sample, which alone would swell it to half a cell.
+    Vec3 centres[] = {vec3(3.01, 0.02, -0.03), vec3(3, 0, 0)};
+    for (size_t i = 0; i < COUNT_OF(centres); i++) {
+        float positions[6] = {0};
+        vec3_store(positions + 3, centres[i]);
+        Color colors[] = {{255, 0, 0, 255}, {0, 40, 255, 255}};
+        Balls balls = balls_at(2, positions, (float[]){1, 0.005F});
+        balls.particles.colors = colors;
+        Mesh mesh = refined_mesh_of(&balls, 0.125);
+        size_t seen = 0;
+        for (size_t vertex = 0; vertex < mesh.vertex_count; vertex++) {
+            Vec3 outward = vec3_sub(vec3_load(mesh.positions + 3 * vertex), centres[i]);
+            if (vec3_length(outward) > 1)
+                continue;
+            seen++;
+            assert_float_equal(vec3_length(outward), 0.005, 0.0002);
+            assert_true(vec3_dot(vec3_normalize(outward), vec3_load(mesh.normals + 3 * vertex)) > 0.99);
+            assert_memory_equal(&mesh_colors(&mesh)[vertex], &colors[1], sizeof(Color));
+        }
+        assert_true(seen > 50);
+        mesh_free(&mesh);
+    }
+}
+
+TEST(a_small_negative_ball_makes_a_dent)
+{
+    Vec3 centre = vec3(0.03, 0.99, 0.04);
+    Balls balls = balls_at(2, (float[]){0, 0, 0, 0.03F, 0.99F, 0.04F}, (float[]){1, 0.02F});
+    balls.strengths = (float[]){1, -1};
+    Mesh plain = mesh_of(&balls, 0.08), refined = refined_mesh_of(&balls, 0.08);
+    assert_mesh_sound(&refined);
+    assert_int_equal(winding_number(&plain, vec3_scale(centre, 0.99)), 1);
+    assert_int_equal(winding_number(&refined, vec3_scale(centre, 0.99)), 0);
+    mesh_free(&plain);
+    mesh_free(&refined);
+}
+
+TEST(refining_changes_nothing_unless_a_small_ball_shows)
+{
+    // The small one is buried.
+    Balls balls = balls_at(3, (float[]){0, 0, 0, 1, 1, 0, 0.31F, 0.2F, 0.1F}, (float[]){1, 0.3F, 0.02F});
+    Mesh plain = mesh_of(&balls, 0.08), refined = refined_mesh_of(&balls, 0.08);
+    assert_meshes_equal(&refined, &plain);
+    mesh_free(&plain);
+    mesh_free(&refined);
+}
+
 TEST(the_bytes_depend_on_neither_threads_nor_instruction_set)
 {
-    Balls balls = assorted(3);
-    Mesh expected = mesh_of(&balls, 0.06);
+    Balls balls = unequal(0, 300, 1);
+    Mesh expected = refined_mesh_of(&balls, 0.06);
     int threads = compute_threads();
     bool had_avx2 = simd_use_avx2;
     for (int team = 1; team <= 7; team += 3) {
         compute_set_threads(team);
         simd_use_avx2 = had_avx2 && team != 4;
-        Mesh mesh = mesh_of(&balls, 0.06);
+        Mesh mesh = refined_mesh_of(&balls, 0.06);
         assert_meshes_equal(&mesh, &expected);
         assert_memory_equal(mesh_colors(&mesh), mesh_colors(&expected), mesh.vertex_count * sizeof(Color));
         mesh_free(&mesh);
@@ -141,6 +285,26 @@ TEST(the_space_between_droplets_costs_no_memory)
     scatter_free(&balls);
 }
 
+TEST(a_far_ball_is_sound_or_refused)
+{
+    int refused = 0;
+    for (int power = 4; power < 24; power++) {
+        float far = 1.37F * (float)(1 << power);
+        Balls balls = {{.count = 2, .positions = (float[]){0, 0, 0, far, -far, 0.7F * far}}, NULL, 1, 2, 0.421875F, 3};
+        Mesh mesh;
+        Error error;
+        if (!balls_mesh(&balls, (BallMeshing){.cell_size = 0.11}, &mesh, &(size_t){0}, &error)) {
+            assert_non_null(strstr(error.detail, "spread"));
+            refused++;
+            continue;
+        }
+        assert_mesh_sound(&mesh);
+        assert_float_equal(mesh_measure_area(&mesh) / (8 * M_PI), 1, 0.05);
+        mesh_free(&mesh);
+    }
+    assert_int_equal(refused, 6); // From 2^21 cells on.
+}
+
 TEST(no_balls_and_vanished_balls_give_an_empty_mesh)
 {
     for (size_t count = 0; count <= 1; count++) {
@@ -161,17 +325,20 @@ TEST(lattices_past_the_limits_are_refused)
     Balls balls = {{.count = 2, .positions = (float[]){0, 0, 0, 1e6F, 0, 0}}, NULL, 1, 2, 0.4F, 3};
     Mesh mesh;
     Grid grid;
-    assert_fails_with(balls_mesh(&balls, 1e-3, &mesh, &err), ERROR_TOO_LARGE, "4000 cells across");
+    assert_fails_with(balls_mesh(&balls, (BallMeshing){.cell_size = 1e-3}, &mesh, &(size_t){0}, &err), ERROR_TOO_LARGE,
+                      "4000 cells across");
     assert_fails_with(balls_grid(&balls, 0.5, &grid, &err), ERROR_TOO_LARGE, "limit of 2048");
     balls.radius = 1e-4F;
-    assert_fails_with(balls_mesh(&balls, 1e-4, &mesh, &err), ERROR_TOO_LARGE, "from the origin");
+    assert_fails_with(balls_mesh(&balls, (BallMeshing){.cell_size = 1e-4}, &mesh, &(size_t){0}, &err), ERROR_TOO_LARGE,
+                      "from the origin");
 }
 
 static bool mesh_and_sample(void *balls, Error *err)
 {
     Mesh mesh;
     Grid grid = {0};
-    bool done = balls_mesh(balls, 0.3, &mesh, err) && balls_grid(balls, 0.3, &grid, err);
+    bool done = balls_mesh(balls, (BallMeshing){0.3, .refine = true}, &mesh, &(size_t){0}, err) &&
+                balls_grid(balls, 0.3, &grid, err);
     mesh_free(&mesh);
     grid_free(&grid);
     return done;
@@ -181,6 +348,8 @@ TEST(each_failed_allocation_is_reported)
 {
     Balls balls = scatter_cube(3, 1, 1, 6);
     scatter_colors(&balls);
+    scatter_radii(&balls, 0.3, 0.5);
+    balls.particles.radii[0] = 0.05F;
     assert_survives_each_failed_allocation(mesh_and_sample, &balls);
     scatter_free(&balls);
 }
@@ -213,9 +382,15 @@ int main(void)
         cmocka_unit_test(the_grid_is_the_field),
         cmocka_unit_test(welded_blocks_are_the_mesh_of_the_whole_grid),
         cmocka_unit_test(balls_on_the_lattice_are_closed_wherever_blocks_meet),
+        cmocka_unit_test(refined_meshes_are_sound),
+        cmocka_unit_test(a_small_ball_is_there_at_any_distance_from_a_large_one),
+        cmocka_unit_test(a_small_ball_has_its_own_size_normals_and_colour),
+        cmocka_unit_test(a_small_negative_ball_makes_a_dent),
+        cmocka_unit_test(refining_changes_nothing_unless_a_small_ball_shows),
         cmocka_unit_test(the_bytes_depend_on_neither_threads_nor_instruction_set),
         cmocka_unit_test(colours_blend_by_each_balls_share_of_the_field),
         cmocka_unit_test(the_space_between_droplets_costs_no_memory),
+        cmocka_unit_test(a_far_ball_is_sound_or_refused),
         cmocka_unit_test(no_balls_and_vanished_balls_give_an_empty_mesh),
         cmocka_unit_test(lattices_past_the_limits_are_refused),
         cmocka_unit_test(each_failed_allocation_is_reported),

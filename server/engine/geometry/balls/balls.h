@@ -1,5 +1,6 @@
-// Metaballs: particles, each the source of a field that falls to zero at a finite distance (Blinn, 1982; Wyvill,
-// McPheeters and Wyvill, 1986). All reentrant.
+// Metaballs: particles, each the source of a field that falls to zero at a finite distance (Blinn, "A Generalization of
+// Algebraic Surface Drawing", 1982; Wyvill, McPheeters and Wyvill, "Data Structure for Soft Objects", 1986).
+// All reentrant.
 //
 //     field(p) = Σ strength · max(0, 1 − |p − centre|² / (reach · radius)²)^falloff
 #pragma once
@@ -31,16 +32,31 @@ static inline float balls_strength(const Balls *balls, size_t index)
 // What a ball of strength 1 adds to the field at `distance` times the end of its reach.
 double balls_falloff(double distance, int falloff);
 
+// The radius of a lone ball of this strength, as a share of its reach; 0 if it is too weak to make a surface.
+double balls_lone_size(const Balls *balls, double strength);
+
 // The box around the balls, each `scale` times its radius, with the origin added.
 Box balls_bounds(const Balls *balls, double scale);
 
 // The radius of most of the balls: the root of their mean square.
 double balls_typical_radius(const Balls *balls);
 
+// The median radius, rounded down by an eighth at most.
+double balls_median_radius(const Balls *balls);
+
+// With `refine`, cells are split around each ball that is too small for them, down to this share of the median radius.
+#define BALLS_SMALLEST_SHARE 0.02
+
+typedef struct BallMeshing {
+    double cell_size;
+    bool refine;
+} BallMeshing;
+
 // The surface, closed and welded, with blended colours if the balls have any. Time and memory go only to the space
-// that balls reach. The caller frees *out with mesh_free(); on failure it is empty.
+// that balls reach. *lost is how many balls are too small to show in it. Refuses balls that are spread too widely for
+// float32. The caller frees *out with mesh_free(); on failure it is empty.
 // Uses parallel_for(); the output depends on neither the thread count nor the instruction set.
-MUST_USE bool balls_mesh(const Balls *balls, double cell_size, Mesh *out, Error *err);
+MUST_USE bool balls_mesh(const Balls *balls, BallMeshing meshing, Mesh *out, size_t *lost, Error *err);
 
 // The field on the lattice that balls_mesh() samples, over all that the balls reach.
 // The caller frees *out with grid_free(); on failure it is empty. Uses parallel_for().

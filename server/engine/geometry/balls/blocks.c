@@ -6,6 +6,10 @@
 #define FARTHEST_CELL 1e9
 // In cells. A smaller ball could raise one sample at most, and only by lying on it.
 #define SMALLEST_REACH 0x1p-8
+// In cells, for a ball that must be kept. No octree is deep enough for a smaller one.
+#define SMALLEST_KEPT_REACH 0x1p-18
+// As a share of its reach: what stands for the size of a ball too weak to make a surface alone.
+#define WEAK_BALL_SIZE 0.5
 enum { BALLS_PER_CHECK = 256 };
 
 static bool refuse_cell_size(Error *err, size_t index, const char *measure, double cells, double limit)
@@ -15,12 +19,13 @@ static bool refuse_cell_size(Error *err, size_t index, const char *measure, doub
     return error_blame(err, "cell_size");
 }
 
-static bool place_ball(const Balls *balls, size_t index, double cell_size, LatticeBall *out, Error *err)
+static bool place_ball(const Balls *balls, size_t index, double cell_size, double kept_radius, LatticeBall *out,
+                       Error *err)
 {
-    double reach = (double)balls->reach * balls_radius(balls, index) / cell_size;
+    double radius = balls_radius(balls, index), reach = balls->reach * radius / cell_size;
     if (2 * reach > LIMIT_CELLS_PER_SIDE)
         return refuse_cell_size(err, index, "across", 2 * reach, LIMIT_CELLS_PER_SIDE);
-    out->reach = reach < SMALLEST_REACH ? 0 : (float)reach;
+    out->reach = reach < (radius < kept_radius ? SMALLEST_REACH : SMALLEST_KEPT_REACH) ? 0 : (float)reach;
     for (int axis = 0; axis < 3; axis++) {
         double cells = balls->particles.positions[3 * index + (size_t)axis] / cell_size;
         if (fabs(cells) > FARTHEST_CELL)
@@ -31,14 +36,34 @@ static bool place_ball(const Balls *balls, size_t index, double cell_size, Latti
     return true;
 }
 
-const Block *blocks_find(const Blocks *blocks, const int32_t corner[3])
+static float size_per_reach(const Balls *balls, float strength)
+{
+    double share = balls_lone_size(balls, fabsf(strength));
+    return (float)(share > 0 ? share : WEAK_BALL_SIZE);
+}
+
+static bool place_balls(BallBlocks *blocks, double cell_size, double kept_radius, Error *err)
+{
+    const Balls *balls = blocks->balls;
+    float usual_size = size_per_reach(balls, 1);
+    for (size_t i = 0; i < balls->particles.count; i++) {
+        LatticeBall *ball = &blocks->placed[i];
+        if ((i % BALLS_PER_CHECK == 0 && !task_continue(err)) ||
+            !place_ball(balls, i, cell_size, kept_radius, ball, err))
+            return false;
+        ball->size = ball->reach * (balls->strengths ? size_per_reach(balls, balls->strengths[i]) : usual_size);
+    }
+    return true;
+}
+
+const BallBlock *blocks_find(const BallBlocks *blocks, const int32_t corner[3])
 {
     uint32_t number = index_map_find(&blocks->corners, corner, sizeof blocks->all->corner);
     return number == INDEX_MAP_ABSENT ? NULL : &blocks->all[number];
 }
 
 // Counts a ball into the block at `reached.corner`, which is made if it is new.
-static bool count_member(Blocks *blocks, const Block *reached, Error *err)
+static bool count_member(BallBlocks *blocks, const BallBlock *reached, Error *err)
 {
     uint32_t number;
     if (!index_map_add(&blocks->corners, reached->corner, sizeof reached->corner, &number, err))
@@ -49,7 +74,7 @@ static bool count_member(Blocks *blocks, const Block *reached, Error *err)
         blocks->all[blocks->count++] = *reached;
         return true;
     }
-    Block *block = &blocks->all[number];
+    BallBlock *block = &blocks->all[number];
     block->count++;
     for (int axis = 0; axis < 3; axis++) {
         block->low[axis] = MIN(block->low[axis], reached->low[axis]);
@@ -58,27 +83,22 @@ static bool count_member(Blocks *blocks, const Block *reached, Error *err)
     return true;
 }
 
-static int32_t corner_below(int32_t sample)
-{
-    return (sample >= 0 ? sample : sample - (BLOCK_CELLS - 1)) / BLOCK_CELLS * BLOCK_CELLS;
-}
-
 // Counts a ball into each block whose samples or apron it reaches or, once there is room, lists it there.
-static bool enrol(Blocks *blocks, size_t index, Error *err)
+static bool register_ball(BallBlocks *blocks, size_t index, Error *err)
 {
     const LatticeBall *ball = &blocks->placed[index];
-    Block reached = {.count = 1};
+    BallBlock reached = {.count = 1};
     int32_t from[3], *at = reached.corner;
     for (int axis = 0; axis < 3; axis++) {
         reached.low[axis] = lattice_ball_low(ball, axis);
         reached.high[axis] = lattice_ball_high(ball, axis);
-        from[axis] = corner_below(reached.low[axis] - 2);
+        from[axis] = blocks_corner_of(reached.low[axis] - 2);
     }
     for (at[2] = from[2]; at[2] <= reached.high[2] + 1; at[2] += BLOCK_CELLS) {
         for (at[1] = from[1]; at[1] <= reached.high[1] + 1; at[1] += BLOCK_CELLS) {
             for (at[0] = from[0]; at[0] <= reached.high[0] + 1; at[0] += BLOCK_CELLS) {
                 if (blocks->members) {
-                    Block *block = &blocks->all[index_map_find(&blocks->corners, at, sizeof reached.corner)];
+                    BallBlock *block = &blocks->all[index_map_find(&blocks->corners, at, sizeof reached.corner)];
                     blocks->members[block->first + block->count++] = (uint32_t)index;
                 } else if (!count_member(blocks, &reached, err)) {
                     return false;
@@ -89,51 +109,49 @@ static bool enrol(Blocks *blocks, size_t index, Error *err)
     return true;
 }
 
-static bool enrol_all(Blocks *blocks, Error *err)
+static bool register_balls(BallBlocks *blocks, Error *err)
 {
     for (size_t i = 0; i < blocks->balls->particles.count; i++) {
         float reach = blocks->placed[i].reach;
         if ((i % BALLS_PER_CHECK == 0 || reach > BLOCK_CELLS) && !task_continue(err))
             return false;
-        if (reach > 0 && !enrol(blocks, i, err))
+        if (reach > 0 && !register_ball(blocks, i, err))
             return false;
     }
     return true;
 }
 
-static bool make_room_for_members(Blocks *blocks, Error *err)
+static bool make_room_for_members(BallBlocks *blocks, Error *err)
 {
     size_t total = 0;
-    for (Block *block = blocks->all; block < blocks->all + blocks->count; block++) {
+    for (BallBlock *block = blocks->all; block < blocks->all + blocks->count; block++) {
         block->first = total;
         total += block->count;
         block->count = 0;
     }
-    return (blocks->members = mem_alloc(total, sizeof *blocks->members, err));
+    blocks->members = mem_alloc(total, sizeof *blocks->members, err);
+    return blocks->members != NULL;
 }
 
-bool blocks_gather(const Balls *balls, double cell_size, Blocks *out, Error *err)
+bool blocks_gather(const Balls *balls, double cell_size, double kept_radius, BallBlocks *out, Error *err)
 {
-    *out = (Blocks){.balls = balls};
-    if (!(out->placed = mem_alloc(balls->particles.count, sizeof *out->placed, err)) || !mem_reserve(&out->all, 1, err))
+    *out = (BallBlocks){.balls = balls, .placed = mem_alloc(balls->particles.count, sizeof *out->placed, err)};
+    if (!out->placed || !mem_reserve(&out->all, 1, err) || !place_balls(out, cell_size, kept_radius, err))
         return false;
-    for (size_t i = 0; i < balls->particles.count; i++) {
-        if (!place_ball(balls, i, cell_size, &out->placed[i], err))
-            return false;
-    }
-    return enrol_all(out, err) && make_room_for_members(out, err) && enrol_all(out, err);
+    // A counting sort: the first pass sizes each block's list, and the second fills it.
+    return register_balls(out, err) && make_room_for_members(out, err) && register_balls(out, err);
 }
 
-void blocks_free(Blocks *blocks)
+void blocks_free(BallBlocks *blocks)
 {
     mem_free(blocks->placed);
     mem_free(blocks->all);
     mem_free(blocks->members);
     index_map_free(&blocks->corners);
-    *blocks = (Blocks){0};
+    *blocks = (BallBlocks){0};
 }
 
-static float channel_weight(const Balls *balls, size_t index, Channel channel)
+static float channel_weight(const Balls *balls, size_t index, BallChannel channel)
 {
     float strength = balls_strength(balls, index);
     if (channel == CHANNEL_FIELD)
@@ -144,7 +162,7 @@ static float channel_weight(const Balls *balls, size_t index, Channel channel)
 }
 
 // One sample more than the balls reach, so that the surface closes, and no fewer than one cell.
-static Grid crop(const Block *block, int32_t start[3])
+static Grid crop(const BallBlock *block, int32_t start[3])
 {
     Grid grid = {.apron = true, .axes = {vec3(1, 0, 0), vec3(0, 1, 0), vec3(0, 0, 1)}};
     for (int axis = 0; axis < 3; axis++) {
@@ -157,7 +175,7 @@ static Grid crop(const Block *block, int32_t start[3])
     return grid;
 }
 
-bool blocks_sample(const Blocks *blocks, const Block *block, Channel channel, float *values, Grid *grid,
+bool blocks_sample(const BallBlocks *blocks, const BallBlock *block, BallChannel channel, float *values, Grid *grid,
                    int32_t start[3], Error *err)
 {
     *grid = crop(block, start);
@@ -172,4 +190,32 @@ bool blocks_sample(const Blocks *blocks, const Block *block, Channel channel, fl
         SIMD(blocks_add_ball)(&blocks->placed[ball], weight, blocks->balls->falloff, first, grid);
     }
     return true;
+}
+
+Vec3 blocks_surface_at(BallSubset subset, Vec3 point, Color *color)
+{
+    const Balls *balls = subset.blocks->balls;
+    Vec3 outward = {0};
+    double channels[CHANNEL_COUNT] = {0};
+    for (const uint32_t *member = subset.members; member < subset.members + subset.count; member++) {
+        const LatticeBall *ball = &subset.blocks->placed[*member];
+        double scale = 1.0 / ball->reach;
+        Vec3 offset;
+        for (int axis = 0; axis < 3; axis++) {
+            double cells = point.at[axis] + (subset.block->corner[axis] - ball->cell[axis]);
+            offset.at[axis] = (cells - ball->fraction[axis]) * scale;
+        }
+        double base = MAX(1 - vec3_dot(offset, offset), 0), slope = balls->falloff == 3 ? base * base : base;
+        outward = vec3_add_scaled(outward, offset, balls_strength(balls, *member) * slope * scale);
+        // The floor gives a colour to a point that rounding has put just beyond every ball's reach.
+        for (BallChannel channel = CHANNEL_WEIGHT; balls->particles.colors && channel < CHANNEL_COUNT; channel++)
+            channels[channel] += channel_weight(balls, *member, channel) * MAX(slope * base, 1e-30);
+    }
+    double weight = channels[CHANNEL_WEIGHT];
+    if (weight > 0) {
+        *color =
+            (Color){(uint8_t)(channels[CHANNEL_RED] / weight + 0.5), (uint8_t)(channels[CHANNEL_GREEN] / weight + 0.5),
+                    (uint8_t)(channels[CHANNEL_BLUE] / weight + 0.5), UINT8_MAX};
+    }
+    return outward;
 }

@@ -4,7 +4,7 @@
 #include "geometry/balls/blocks.h"
 
 typedef struct Assembly {
-    Blocks blocks;
+    BallBlocks blocks;
     int32_t low[3]; // The lattice's sample at which the grid starts.
     Grid *out;
 } Assembly;
@@ -12,7 +12,7 @@ typedef struct Assembly {
 static bool copy_block(void *context, Step step)
 {
     const Assembly *assembly = context;
-    const Block *block = &assembly->blocks.all[step.index];
+    const BallBlock *block = &assembly->blocks.all[step.index];
     float *values = mem_alloc(BLOCK_VALUES, sizeof(float), step.err);
     Grid part;
     int32_t start[3], from[3], to[3], shift[3];
@@ -38,7 +38,7 @@ static bool copy_block(void *context, Step step)
 
 static bool allocate(Assembly *assembly, double cell_size, Error *err)
 {
-    const Blocks *blocks = &assembly->blocks;
+    const BallBlocks *blocks = &assembly->blocks;
     int samples[3];
     for (int axis = 0; axis < 3; axis++) {
         int32_t low = blocks->count ? INT32_MAX : 0, high = blocks->count ? INT32_MIN : 0;
@@ -75,8 +75,8 @@ bool balls_grid(const Balls *balls, double cell_size, Grid *out, Error *err)
 {
     *out = (Grid){0};
     Assembly assembly = {.out = out};
-    bool done = blocks_gather(balls, cell_size, &assembly.blocks, err) && allocate(&assembly, cell_size, err) &&
-                parallel_for((size_t)out->samples[2], clear_plane, out, err) &&
+    bool done = blocks_gather(balls, cell_size, INFINITY, &assembly.blocks, err) &&
+                allocate(&assembly, cell_size, err) && parallel_for((size_t)out->samples[2], clear_plane, out, err) &&
                 parallel_for(assembly.blocks.count, copy_block, &assembly, err);
     blocks_free(&assembly.blocks);
     if (!done)

@@ -8,5 +8,11 @@
 // misled by close pairs. Neighbours at no distance are left out. It is 0 if no two lie apart. Uses parallel_for().
 MUST_USE bool spacing_measure(const Particles *particles, double *spacing, Error *err);
 
-// That squared distance for each of eight particles. With fewer neighbours it is the farthest one's, or else 0.
-SIMD_DECLARE(void, spacing_of_eight, (const Particles *particles, const int32_t *indices, float *squares));
+// For each of eight particles, the three smallest squared distances to others so far, in rising order.
+typedef struct NearestThree {
+    float squares[3][LANES];
+} NearestThree;
+
+// Takes in the distances from the particles at `indices` to those from `first` up to `end`.
+SIMD_DECLARE(void, spacing_scan,
+             (const float *positions, const int32_t *indices, size_t first, size_t end, NearestThree *nearest));
