@@ -50,8 +50,8 @@ def test_a_jobs_own_params_resubmit_cleanly(daemon, kind, params, format):
 
 
 def test_a_stream_carries_notes(stream):
-    messages = stream.subscribe("metaballs", {"color": "#ff000080", **SMALL})
-    assert "alpha in color" in messages[0]["notes"][0]
+    stream.subscribe("metaballs", {"color": "#ff000080", **SMALL})
+    assert "alpha in color" in stream.scene["notes"][0]
 
 
 def test_quality_trades_size(daemon):

@@ -11,30 +11,30 @@
 #define TIME_LIMIT 0.05
 enum { TURNS_PER_LINE = 2 };
 
-static void check_letter(const Letter *letter)
+static void check_message(const SocketMessage *message)
 {
     Error err;
-    WireMessage message = {0};
+    WireMessage wire = {0};
     cJSON *json = NULL;
-    if (letter->binary ? !wire_read(letter_content(letter), &message, &err)
-                       : !json_get(json = json_parse(letter_content(letter), &err), "type"))
+    if (message->binary ? !wire_read(socket_message_content(message), &wire, &err)
+                        : !json_get(json = json_parse(socket_message_content(message), &err), "type"))
         abort();
-    mesh_free(&message.mesh);
+    mesh_free(&wire.mesh);
     cJSON_Delete(json);
 }
 
 static void converse(Session *session, Mailbox *mailbox, Bytes line)
 {
     Error err;
-    Letter *letter = letter_create(false, &err);
-    if (!letter || !buffer_append(&letter->bytes, line.data, line.size, &err))
+    SocketMessage *message = socket_message_create(false, &err);
+    if (!message || !buffer_append(&message->bytes, line.data, line.size, &err))
         abort();
-    tray_put(&mailbox->incoming, letter);
+    message_queue_put(&mailbox->incoming, message);
     for (int turn = 0; turn < TURNS_PER_LINE; turn++) {
         if (!session_advance(session, &(double){0}))
             abort();
-        for (; (letter = tray_take(&mailbox->outgoing, NULL)); letter_free(letter))
-            check_letter(letter);
+        for (; (message = message_queue_take(&mailbox->outgoing, NULL)); socket_message_free(message))
+            check_message(message);
     }
 }
 

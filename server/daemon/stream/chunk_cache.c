@@ -12,7 +12,7 @@ typedef struct Fetch {
     ChunkCache *cache;
     const Scene *scene;
     Payload payload;
-    const Debt *debts;
+    const PendingChunk *pending;
     CacheEntry **entries;
     size_t missing[CHUNK_CACHE_MOST_FETCHED];
 } Fetch;
@@ -36,8 +36,8 @@ Bytes chunk_cache_message(const CacheEntry *entry)
 
 static MessageKey key_of(const Fetch *fetch, size_t index)
 {
-    const Piece *piece = fetch->debts[index].piece;
-    return (MessageKey){piece->key, piece->fingerprint, fetch->payload};
+    const PlannedChunk *chunk = fetch->pending[index].chunk;
+    return (MessageKey){chunk->key, chunk->fingerprint, fetch->payload};
 }
 
 static bool shrink_to_fit(Buffer *buffer, Error *err)
@@ -91,10 +91,10 @@ static bool build_step(void *context, Step step)
     return fetch->entries[index] != NULL;
 }
 
-bool chunk_cache_fetch(ChunkCache *cache, const Scene *scene, Payload payload, const Debt *debts, size_t count,
-                       CacheEntry **entries, Error *err)
+bool chunk_cache_fetch(ChunkCache *cache, const Scene *scene, Payload payload, const PendingChunk *pending,
+                       size_t count, CacheEntry **entries, Error *err)
 {
-    Fetch fetch = {.cache = cache, .scene = scene, .payload = payload, .debts = debts, .entries = entries};
+    Fetch fetch = {.cache = cache, .scene = scene, .payload = payload, .pending = pending, .entries = entries};
     size_t missing_count = 0;
     for (size_t i = 0; i < count; i++) {
         MessageKey key = key_of(&fetch, i);

@@ -16,46 +16,46 @@ static Vec3 within_world(Vec3 point)
     return vec3_min(vec3_max(point, vec3_scale(farthest, -1)), farthest);
 }
 
-static Coverage coverage_wanted(const ChunkFeed *feed, const Wish *wish, Vec3 offset, Vec3 eye)
+static Coverage coverage_wanted(const ChunkFeed *feed, const Subscription *subscription, Vec3 offset, Vec3 eye)
 {
-    const Scene *scene = wish->show->scene;
-    double distance = wish->delivery.view_distance;
+    const Scene *scene = subscription->prepared->scene;
+    double distance = subscription->delivery.view_distance;
     if (!isnan(distance))
-        return (wish->delivery.lod ? coverage_lod : coverage_ball)(&feed->plan.coverage, eye, distance);
-    Box window = scene->kind->world->window(scene);
+        return (subscription->delivery.lod ? coverage_lod : coverage_ball)(&feed->plan.coverage, eye, distance);
+    Box window = scene_window(scene);
     return coverage_window(offset, box_size(window), scene->velocity, scene->kind->world->is_closed(scene));
 }
 
-static bool replan(ChunkFeed *feed, const Wish *wish, const Coverage *coverage, Vec3 eye, Error *err)
+static bool replan(ChunkFeed *feed, const Subscription *subscription, const Coverage *coverage, Vec3 eye, Error *err)
 {
-    bool same_scene = feed->show == wish->show;
-    if (!plan_update(&feed->plan, coverage, wish->show->scene, same_scene, eye, err))
+    bool same_scene = feed->prepared == subscription->prepared;
+    if (!plan_update(&feed->plan, coverage, subscription->prepared->scene, same_scene, eye, err))
         return false;
     // Only a first plan, or a ball that has moved, adds to what is shown without replacing any of it.
     feed->indivisible =
-        coverage->shape == COVERAGE_LOD || (feed->show && (!same_scene || coverage->shape == COVERAGE_WINDOW));
-    show_hold(&feed->show, wish->show);
+        coverage->shape == COVERAGE_LOD || (feed->prepared && (!same_scene || coverage->shape == COVERAGE_WINDOW));
+    prepared_scene_hold(&feed->prepared, subscription->prepared);
     return true;
 }
 
-static bool owes_chunks(const ChunkFeed *feed)
+static bool has_pending_chunks(const ChunkFeed *feed)
 {
-    return feed->plan.paid < feed->plan.debt_count;
+    return feed->plan.sent < feed->plan.pending_count;
 }
 
-// Opens a commit if the client is owed one.
-static bool open_commit(ChunkFeed *feed, const Wish *wish, double now, Error *err)
+// Opens a commit if the client needs one.
+static bool open_commit(ChunkFeed *feed, const Subscription *subscription, double now, Error *err)
 {
-    double time = playhead_time(&wish->playhead, now);
-    Vec3 offset = playhead_offset(&wish->playhead, wish->show->scene, time);
-    Vec3 eye = within_world(vec3_add(offset, wish_focus(wish)));
-    Coverage coverage = coverage_wanted(feed, wish, offset, eye);
-    bool changed = feed->show != wish->show || !coverage_equals(&coverage, &feed->plan.coverage);
-    if (changed && !replan(feed, wish, &coverage, eye, err))
+    double time = playhead_time(&subscription->playhead, now);
+    Vec3 offset = playhead_offset(&subscription->playhead, subscription->prepared->scene, time);
+    Vec3 eye = within_world(vec3_add(offset, subscription_focus(subscription)));
+    Coverage coverage = coverage_wanted(feed, subscription, offset, eye);
+    bool changed = feed->prepared != subscription->prepared || !coverage_equals(&coverage, &feed->plan.coverage);
+    if (changed && !replan(feed, subscription, &coverage, eye, err))
         return false;
-    feed->open = changed || owes_chunks(feed) || feed->revision != wish->revision;
-    feed->revision = wish->revision;
-    feed->commit = (Commit){.time = time, .answers = wish->answers};
+    feed->open = changed || has_pending_chunks(feed) || feed->revision != subscription->revision;
+    feed->revision = subscription->revision;
+    feed->commit = (Commit){.time = time, .answers = subscription->answers};
     feed->has_meshes = false;
     return true;
 }
@@ -69,18 +69,18 @@ static bool reserve_plan(ChunkFeed *feed, Error *err)
     return true;
 }
 
-static bool pay(ChunkFeed *feed, Bytes message, Sender *sender, Error *err)
+static bool send_chunk(ChunkFeed *feed, Bytes bytes, Sender *sender, Error *err)
 {
-    if (message.size > 0) {
-        Letter *letter = letter_create(true, err);
-        if (!letter || !buffer_append(&letter->bytes, message.data, message.size, err)) {
-            letter_free(letter);
+    if (bytes.size > 0) {
+        SocketMessage *message = socket_message_create(true, err);
+        if (!message || !buffer_append(&message->bytes, bytes.data, bytes.size, err)) {
+            socket_message_free(message);
             return false;
         }
-        send_binary(sender, letter, feed->commit.time);
+        send_binary(sender, message, feed->commit.time);
         feed->has_meshes = true;
     }
-    plan_pay(&feed->plan, message.size > 0);
+    plan_mark_sent(&feed->plan, bytes.size > 0);
     return true;
 }
 
@@ -91,15 +91,15 @@ static bool send_some(ChunkFeed *feed, const Delivery *delivery, ChunkCache *cac
     size_t room = sender_room(sender, delivery);
     if (room == 0)
         return true;
-    size_t count = MIN(plan->debt_count - plan->paid, CLAMP(room, FEWEST_FETCHED, CHUNK_CACHE_MOST_FETCHED));
+    size_t count = MIN(plan->pending_count - plan->sent, CLAMP(room, FEWEST_FETCHED, CHUNK_CACHE_MOST_FETCHED));
     Payload payload = delivery->encoding == ENCODING_LATTICE ? PAYLOAD_LATTICE : PAYLOAD_PLAIN;
     CacheEntry *entries[CHUNK_CACHE_MOST_FETCHED];
-    bool ok = chunk_cache_fetch(cache, feed->show->scene, payload, plan->debts + plan->paid, count, entries, err);
+    bool ok = chunk_cache_fetch(cache, feed->prepared->scene, payload, plan->pending + plan->sent, count, entries, err);
     for (size_t i = 0; ok && i < count; i++) {
         Bytes message = chunk_cache_message(entries[i]);
         if (message.size > 0 && sender_room(sender, delivery) == 0)
             break;
-        ok = pay(feed, message, sender, err);
+        ok = send_chunk(feed, message, sender, err);
     }
     for (size_t i = 0; i < count; i++)
         cache_release(entries[i]);
@@ -111,7 +111,7 @@ static bool close_commit(ChunkFeed *feed, Sender *sender, Error *err)
     Plan *plan = &feed->plan;
     feed->commit.drops = plan->drops;
     feed->commit.drop_count = plan->drop_count;
-    feed->commit.settled = !owes_chunks(feed) && plan->coverage.finest_level == 0;
+    feed->commit.settled = !has_pending_chunks(feed) && plan->coverage.finest_level == 0;
     if (!send_commit(sender, &feed->commit, err))
         return false;
     plan->drop_count = 0;
@@ -119,25 +119,26 @@ static bool close_commit(ChunkFeed *feed, Sender *sender, Error *err)
     return true;
 }
 
-static double next_look(const Wish *wish, double now)
+static double next_poll(const Subscription *subscription, double now)
 {
-    double speed = fabs(wish->playhead.rate) * vec3_length(wish->show->scene->velocity);
+    double speed = fabs(subscription->playhead.rate) * vec3_length(subscription->prepared->scene->velocity);
     return speed > 0 ? now + CLAMP(COVERAGE_STRIDE / speed, SHORTEST_PAUSE, 1) : INFINITY;
 }
 
-bool chunk_feed_advance(ChunkFeed *feed, const Wish *wish, ChunkCache *cache, Sender *sender, double *due, Error *err)
+bool chunk_feed_advance(ChunkFeed *feed, const Subscription *subscription, ChunkCache *cache, Sender *sender,
+                        double *due, Error *err)
 {
     double now = clock_now();
-    if (!feed->open && !open_commit(feed, wish, now, err))
+    if (!feed->open && !open_commit(feed, subscription, now, err))
         return false;
     if (!feed->open) {
-        *due = next_look(wish, now);
+        *due = next_poll(subscription, now);
         return true;
     }
-    if (!reserve_plan(feed, err) || !send_some(feed, &wish->delivery, cache, sender, err))
+    if (!reserve_plan(feed, err) || !send_some(feed, &subscription->delivery, cache, sender, err))
         return false;
-    bool complete = !owes_chunks(feed) || (feed->has_meshes && !feed->indivisible);
-    *due = complete || sender_room(sender, &wish->delivery) > 0 ? now : INFINITY;
+    bool complete = !has_pending_chunks(feed) || (feed->has_meshes && !feed->indivisible);
+    *due = complete || sender_room(sender, &subscription->delivery) > 0 ? now : INFINITY;
     return !complete || close_commit(feed, sender, err);
 }
 
@@ -145,6 +146,6 @@ void chunk_feed_free(ChunkFeed *feed)
 {
     plan_free(&feed->plan);
     budget_release(feed->reserved);
-    show_hold(&feed->show, NULL);
+    prepared_scene_hold(&feed->prepared, NULL);
     *feed = (ChunkFeed){0};
 }

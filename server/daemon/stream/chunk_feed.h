@@ -7,20 +7,20 @@
 // Starts as {0}.
 typedef struct ChunkFeed {
     Plan plan;
-    size_t reserved;   // Of the memory budget, for the plan.
-    Show *show;        // What the plan was made from.
-    uint64_t revision; // Of the wish that it follows.
-    Commit commit;     // The next one.
+    size_t reserved;         // Of the memory budget, for the plan.
+    PreparedScene *prepared; // What the plan was made from.
+    uint64_t revision;       // Of the subscription that it follows.
+    Commit commit;           // The next one.
 
     // A commit that is open must be finished before the plan can change, as a client cannot unstage a mesh.
     bool open;
-    bool indivisible; // It replaces what is shown, so it takes every debt.
+    bool indivisible; // It replaces what is shown, so it takes every pending chunk.
     bool has_meshes;
 } ChunkFeed;
 
-// Does a few milliseconds of what is owed. *due is the clock_now() at which there will be more to do, or INFINITY if
+// Does a few milliseconds of what is pending. *due is the clock_now() at which there will be more to do, or INFINITY if
 // that waits on the client. After a failure it can be called again.
-MUST_USE bool chunk_feed_advance(ChunkFeed *feed, const Wish *wish, ChunkCache *cache, Sender *sender, double *due,
-                                 Error *err);
+MUST_USE bool chunk_feed_advance(ChunkFeed *feed, const Subscription *subscription, ChunkCache *cache, Sender *sender,
+                                 double *due, Error *err);
 
 void chunk_feed_free(ChunkFeed *feed);

@@ -11,10 +11,10 @@ enum { REFINEMENT_LEVELS = 2 };
 // A node stays split until the eye has gone this part of its width beyond the place where it would be split.
 #define HYSTERESIS 0.25
 
-typedef struct Node {
+typedef struct OctreeNode {
     int level;
     int64_t index[3];
-} Node;
+} OctreeNode;
 
 static int64_t node_width(int level)
 {
@@ -26,7 +26,7 @@ static int64_t index_at(double cell, int level)
     return (int64_t)floor(cell / (double)node_width(level));
 }
 
-static Box range_box(Range range)
+static Box range_box(IndexBox range)
 {
     Box box;
     for (int axis = 0; axis < 3; axis++) {
@@ -38,7 +38,7 @@ static Box range_box(Range range)
 
 Box chunk_key_box(const ChunkKey *key)
 {
-    Range cells;
+    IndexBox cells;
     for (int axis = 0; axis < 3; axis++) {
         cells.low[axis] = key->origin[axis];
         cells.high[axis] = key->origin[axis] + ((int64_t)key->cells[axis] << key->level);
@@ -138,11 +138,11 @@ static bool ball_encloses(const Coverage *ball, Box box)
     return vec3_dot(farthest, farthest) <= ball->radius * ball->radius;
 }
 
-static bool is_split(const Coverage *coverage, Node node)
+static bool is_split(const Coverage *coverage, OctreeNode node)
 {
     if (node.level <= coverage->finest_level)
         return false;
-    const Range *split = &coverage->split[node.level];
+    const IndexBox *split = &coverage->split[node.level];
     for (int axis = 0; coverage->shape == COVERAGE_LOD && axis < 3; axis++) {
         if (node.index[axis] < split->low[axis] || node.index[axis] >= split->high[axis])
             return false;
@@ -150,12 +150,12 @@ static bool is_split(const Coverage *coverage, Node node)
     return true;
 }
 
-static uint32_t seams_of(const Coverage *coverage, Node node)
+static uint32_t seams_of(const Coverage *coverage, OctreeNode node)
 {
     uint32_t seams = 0;
     for (int i = 0; i < 27 && node.level > coverage->finest_level; i++) {
         int dx = i % 3 - 1, dy = i / 3 % 3 - 1, dz = i / 9 - 1;
-        Node neighbour = {node.level, {node.index[0] + dx, node.index[1] + dy, node.index[2] + dz}};
+        OctreeNode neighbour = {node.level, {node.index[0] + dx, node.index[1] + dy, node.index[2] + dz}};
         bool only_touches_corner = dx && dy && dz;
         if (!only_touches_corner && is_split(coverage, neighbour))
             seams |= chunk_seam_bit(dx, dy, dz);
@@ -164,7 +164,7 @@ static uint32_t seams_of(const Coverage *coverage, Node node)
 }
 
 // The node's cells, cut to the window if there is one. False if the coverage has none of them.
-static bool cells_in_coverage(const Coverage *coverage, Node node, Range *cells)
+static bool cells_in_coverage(const Coverage *coverage, OctreeNode node, IndexBox *cells)
 {
     bool windowed = coverage->shape == COVERAGE_WINDOW;
     for (int axis = 0; axis < 3; axis++) {
@@ -177,7 +177,7 @@ static bool cells_in_coverage(const Coverage *coverage, Node node, Range *cells)
     return windowed || coverage_reaches(coverage, range_box(*cells));
 }
 
-static uint64_t caps_of(const Coverage *coverage, Range cells)
+static uint64_t caps_of(const Coverage *coverage, IndexBox cells)
 {
     uint64_t caps = 0;
     for (int axis = 0; coverage->closed && axis < 3; axis++) {
@@ -187,7 +187,7 @@ static uint64_t caps_of(const Coverage *coverage, Range cells)
     return caps;
 }
 
-static ChunkKey key_of(const Coverage *coverage, Node node, Range cells)
+static ChunkKey key_of(const Coverage *coverage, OctreeNode node, IndexBox cells)
 {
     ChunkKey key = {.seams = seams_of(coverage, node), .level = (uint8_t)node.level, .caps = caps_of(coverage, cells)};
     for (int axis = 0; axis < 3; axis++) {
@@ -197,9 +197,9 @@ static ChunkKey key_of(const Coverage *coverage, Node node, Range cells)
     return key;
 }
 
-static bool walk_node(const Coverage *coverage, Node node, const CoverageVisitor *visitor, Error *err)
+static bool walk_node(const Coverage *coverage, OctreeNode node, const CoverageVisitor *visitor, Error *err)
 {
-    Range cells;
+    IndexBox cells;
     if (!cells_in_coverage(coverage, node, &cells))
         return true;
     Box box = range_box(cells);
@@ -211,7 +211,7 @@ static bool walk_node(const Coverage *coverage, Node node, const CoverageVisitor
         return visitor->visit(visitor->context, &key, err);
     }
     for (int corner = 0; corner < 8; corner++) {
-        Node child = {.level = node.level - 1};
+        OctreeNode child = {.level = node.level - 1};
         for (int axis = 0; axis < 3; axis++)
             child.index[axis] = 2 * node.index[axis] + (corner >> axis & 1);
         if (!walk_node(coverage, child, visitor, err))
@@ -229,7 +229,7 @@ bool coverage_walk(const Coverage *coverage, const CoverageVisitor *visitor, Err
     for (int64_t z = index_at(extent.low.z, level); z <= index_at(extent.high.z, level); z++) {
         for (int64_t y = index_at(extent.low.y, level); y <= index_at(extent.high.y, level); y++) {
             for (int64_t x = index_at(extent.low.x, level); x <= index_at(extent.high.x, level); x++) {
-                if (!walk_node(coverage, (Node){level, {x, y, z}}, visitor, err))
+                if (!walk_node(coverage, (OctreeNode){level, {x, y, z}}, visitor, err))
                     return false;
             }
         }

@@ -9,9 +9,9 @@
 enum { COVERAGE_MOST_DISTANCE = 1024, COVERAGE_MOST_LOD_DISTANCE = 65536 };
 
 // From `low` up to but not including `high`, on each axis.
-typedef struct Range {
+typedef struct IndexBox {
     int64_t low[3], high[3];
-} Range;
+} IndexBox;
 
 typedef enum CoverageShape { COVERAGE_NONE, COVERAGE_WINDOW, COVERAGE_BALL, COVERAGE_LOD } CoverageShape;
 
@@ -20,13 +20,13 @@ typedef struct Coverage {
     CoverageShape shape;
     int root_level, finest_level;
 
-    Range window; // In cells.
+    IndexBox window; // In cells.
     bool closed;
 
     Vec3 centre;
     double radius;
 
-    Range split[CHUNK_MOST_LEVELS]; // COVERAGE_LOD: at each level, the indices of the nodes that are split.
+    IndexBox split[CHUNK_MOST_LEVELS]; // COVERAGE_LOD: at each level, the indices of the nodes that are split.
 } Coverage;
 
 // The window of `size` cells whose low corner is at `offset`, rounded down. Along an axis on which it moves, it is

@@ -5,26 +5,37 @@
 #include "base/budget.h"
 #include "base/clock.h"
 #include "formats/encoder.h"
+#include "kinds/surface_cache.h"
 #include "wire/message.h"
+
+// Seconds without a frame after which a viewer leaves its surface to the cache.
+#define SURFACE_SECONDS 5.0
 
 static bool is_at_rest(const Scene *scene, double time)
 {
     return scene->rests && time >= scene->duration;
 }
 
-static Shot shot_wanted(const Wish *wish, double time)
+static bool time_matters(const Subscription *subscription, double time)
 {
-    const Scene *scene = wish->show->scene;
-    Shot shot = {.time = time, .drift = wish->playhead.drift};
+    const Scene *scene = subscription->prepared->scene;
+    double rate = subscription->playhead.rate;
+    return scene->moves && (rate < 0 || (rate > 0 && !is_at_rest(scene, time)));
+}
+
+static FrameKey key_wanted(const Subscription *subscription, double time)
+{
+    const Scene *scene = subscription->prepared->scene;
+    FrameKey key = {.time = time, .drift = subscription->playhead.drift};
     if (!scene->moves || is_at_rest(scene, time))
-        shot.time = scene->moves ? scene->duration : 0;
-    if (wish->delivery.as == MEDIUM_IMAGE) {
-        View view = wish_view(wish);
-        shot.camera = view.camera;
-        shot.width = view.width;
-        shot.height = view.height;
+        key.time = scene->moves ? scene->duration : 0;
+    if (subscription->delivery.as == MEDIUM_IMAGE) {
+        View view = subscription_view(subscription);
+        key.camera = view.camera;
+        key.width = view.width;
+        key.height = view.height;
     }
-    return shot;
+    return key;
 }
 
 static bool same_point(Vec3 a, Vec3 b)
@@ -32,31 +43,32 @@ static bool same_point(Vec3 a, Vec3 b)
     return a.x == b.x && a.y == b.y && a.z == b.z;
 }
 
-static bool same_shot(const Shot *a, const Shot *b)
+static bool same_key(const FrameKey *a, const FrameKey *b)
 {
     return a->time == b->time && same_point(a->drift, b->drift) && same_point(a->camera.eye, b->camera.eye) &&
            same_point(a->camera.target, b->camera.target) && same_point(a->camera.up, b->camera.up) &&
            a->camera.fov == b->camera.fov && a->width == b->width && a->height == b->height;
 }
 
-static bool write_picture(const Scene *scene, const Frame *frame, Letter *letter, Error *err)
+static bool write_picture(const Scene *scene, const Frame *frame, SocketMessage *message, Error *err)
 {
     const Format *jpeg = format_find("jpg", err);
-    return jpeg && wire_begin_jpeg(&letter->bytes, err) &&
-           format_encode(jpeg, scene_format_options(scene, jpeg), frame, &letter->bytes, err);
+    return jpeg && wire_begin_jpeg(&message->bytes, err) &&
+           format_encode(jpeg, scene_format_options(scene, jpeg), frame, &message->bytes, err);
 }
 
-// Leaves the letter empty for a mesh with no triangles. Once that has worked, notes what the client will hold.
-static bool write_mesh(FrameFeed *feed, const Wish *wish, const Mesh *mesh, Letter *letter, Error *err)
+// Leaves the message empty for a mesh with no triangles. Once that has worked, notes what the client will hold.
+static bool write_mesh(FrameFeed *feed, const Subscription *subscription, const Mesh *mesh, SocketMessage *message,
+                       Error *err)
 {
-    Place place = {0};
+    ChunkId place = {0};
     bool has_mesh = mesh->triangle_count > 0;
     for (int axis = 0; has_mesh && axis < 3; axis++)
         place.origin[axis] = (int64_t)CLAMP(mesh->origin.at[axis], -0x1p62, 0x1p62);
     bool replaces = has_mesh && feed->has_mesh && memcmp(place.origin, feed->place.origin, sizeof place.origin) == 0;
-    bool keeps_topology = wish->show->scene->animation != NULL;
-    bool reuses = replaces && keeps_topology && feed->show == wish->show;
-    if (has_mesh && !wire_write_mesh(mesh, reuses ? PAYLOAD_VERTICES : PAYLOAD_PLAIN, &letter->bytes, err))
+    bool keeps_topology = subscription->prepared->scene->animation != NULL;
+    bool reuses = replaces && keeps_topology && feed->prepared == subscription->prepared;
+    if (has_mesh && !wire_write_mesh(mesh, reuses ? PAYLOAD_VERTICES : PAYLOAD_PLAIN, &message->bytes, err))
         return false;
     feed->commit.drop_count = feed->has_mesh && !replaces;
     feed->dropped = feed->place;
@@ -65,48 +77,74 @@ static bool write_mesh(FrameFeed *feed, const Wish *wish, const Mesh *mesh, Lett
     return true;
 }
 
-static bool write_frame(FrameFeed *feed, const Wish *wish, const Shot *shot, Letter *letter, Error *err)
+static void release_surface(FrameFeed *feed)
 {
-    const Scene *scene = wish->show->scene;
-    View view = wish_view(wish);
-    size_t bytes = show_frame_bytes(scene, &wish->delivery, &view);
-    bytes -= MIN(bytes, wish->show->reserved);
+    cache_release(feed->surface);
+    feed->surface = NULL;
+}
+
+// While time stands still, only the camera changes from one picture to the next.
+static bool make_frame(FrameFeed *feed, const Subscription *subscription, FrameRequest request, Frame *out, Error *err)
+{
+    const Scene *scene = subscription->prepared->scene;
+    bool caches =
+        request.parts == FRAME_PIXELS && scene_draws_its_mesh(scene) && !time_matters(subscription, request.time);
+    CacheEntry *surface = caches ? surface_cache_get(scene, &request, err) : NULL;
+    release_surface(feed);
+    feed->surface = surface;
+    request.surface = surface ? cache_value(surface) : NULL;
+    return (surface || !caches) && scene_frame(scene, &request, out, &(Stats){0}, err);
+}
+
+static bool write_frame(FrameFeed *feed, const Subscription *subscription, const FrameKey *key, SocketMessage *message,
+                        Error *err)
+{
+    const Scene *scene = subscription->prepared->scene;
+    View view = subscription_view(subscription);
+    size_t bytes = delivery_estimate_frame(scene, &subscription->delivery, &view).frame;
+    if (feed->surface) // It counts against the budget already.
+        bytes -= MIN(bytes, mesh_bytes(&((const Frame *)cache_value(feed->surface))->mesh));
     if (!budget_reserve(bytes, 0, err))
         return false;
 
-    bool picture = wish->delivery.as == MEDIUM_IMAGE;
-    Frame frame;
-    FrameRequest request = {shot->time, shot->drift, picture ? FRAME_PIXELS : FRAME_MESH, view};
-    bool ok = scene_frame(scene, &request, &frame, &(Stats){0}, err) &&
-              (picture ? write_picture(scene, &frame, letter, err) : write_mesh(feed, wish, &frame.mesh, letter, err));
+    bool picture = subscription->delivery.as == MEDIUM_IMAGE;
+    Frame frame = {0};
+    FrameRequest request = {key->time, key->drift, picture ? FRAME_PIXELS : FRAME_MESH, .view = view};
+    bool ok = make_frame(feed, subscription, request, &frame, err) &&
+              (picture ? write_picture(scene, &frame, message, err)
+                       : write_mesh(feed, subscription, &frame.mesh, message, err));
+    if (ok)
+        feed->notes = frame.notes;
     frame_free(&frame);
     // The message keeps its share of the budget for as long as a slow client takes to read it.
-    letter->reserved = MIN(bytes, letter->bytes.size);
-    budget_release(bytes - letter->reserved);
+    message->reserved = MIN(bytes, message->bytes.size);
+    budget_release(bytes - message->reserved);
     return ok;
 }
 
-static bool send_frame(FrameFeed *feed, const Wish *wish, const Shot *shot, Sender *sender, double time, Error *err)
+static bool send_frame(FrameFeed *feed, const Subscription *subscription, const FrameKey *key, Sender *sender,
+                       double time, Error *err)
 {
-    Letter *letter = letter_create(true, err);
-    bool ok = letter && write_frame(feed, wish, shot, letter, err);
-    if (ok && letter_content(letter).size > 0)
-        send_binary(sender, letter, time);
+    SocketMessage *message = socket_message_create(true, err);
+    bool ok = message && write_frame(feed, subscription, key, message, err);
+    if (ok && socket_message_content(message).size > 0)
+        send_binary(sender, message, time);
     else
-        letter_free(letter);
+        socket_message_free(message);
     if (ok) {
-        show_hold(&feed->show, wish->show);
-        feed->shot = *shot;
+        prepared_scene_hold(&feed->prepared, subscription->prepared);
+        feed->key = *key;
     }
     return ok;
 }
 
-static bool pay_commit(FrameFeed *feed, Sender *sender, Error *err)
+static bool flush_commit(FrameFeed *feed, Sender *sender, Error *err)
 {
     feed->commit.drops = &feed->dropped;
-    if (feed->owes_commit && !send_commit(sender, &feed->commit, err))
+    feed->commit.notes = &feed->notes;
+    if (feed->needs_commit && !send_commit(sender, &feed->commit, err))
         return false;
-    feed->owes_commit = false;
+    feed->needs_commit = false;
     feed->commit.drop_count = 0;
     return true;
 }
@@ -117,40 +155,39 @@ static void count_frame(FrameFeed *feed, double now, double period)
     feed->next_frame = fabs(now - feed->next_frame) < period / 2 ? feed->next_frame + period : now + period;
 }
 
-static bool time_matters(const Wish *wish, double time)
+bool frame_feed_advance(FrameFeed *feed, const Subscription *subscription, Sender *sender, double *due, Error *err)
 {
-    const Scene *scene = wish->show->scene;
-    double rate = wish->playhead.rate;
-    return scene->moves && (rate < 0 || (rate > 0 && !is_at_rest(scene, time)));
-}
-
-bool frame_feed_advance(FrameFeed *feed, const Wish *wish, Sender *sender, double *due, Error *err)
-{
-    if (!pay_commit(feed, sender, err))
+    if (!flush_commit(feed, sender, err))
         return false;
-    double now = clock_now(), time = playhead_time(&wish->playhead, now), period = 1 / wish->show->scene->common.fps;
-    Shot shot = shot_wanted(wish, time);
-    bool new_scene = feed->show != wish->show, stale = new_scene || !same_shot(&shot, &feed->shot);
+    double now = clock_now(), time = playhead_time(&subscription->playhead, now),
+           period = 1 / subscription->prepared->scene->common.fps;
+    FrameKey key = key_wanted(subscription, time);
+    bool new_scene = feed->prepared != subscription->prepared, stale = new_scene || !same_key(&key, &feed->key);
     if (stale) {
         bool early = !new_scene && now < feed->next_frame;
         *due = early ? feed->next_frame : INFINITY;
-        if (early || sender_room(sender, &wish->delivery) == 0)
+        if (early || sender_room(sender, &subscription->delivery) == 0)
             return true;
-        if (!send_frame(feed, wish, &shot, sender, time, err))
+        if (!send_frame(feed, subscription, &key, sender, time, err))
             return false;
         count_frame(feed, now, period);
     }
-    *due = !time_matters(wish, time) ? INFINITY : stale ? feed->next_frame : now + period;
-    feed->owes_commit = stale || feed->revision != wish->revision;
-    feed->revision = wish->revision;
+    *due = !time_matters(subscription, time) ? INFINITY : stale ? feed->next_frame : now + period;
+    if (now >= feed->next_frame + SURFACE_SECONDS)
+        release_surface(feed);
+    if (feed->surface)
+        *due = MIN(*due, feed->next_frame + SURFACE_SECONDS);
+    feed->needs_commit = stale || feed->revision != subscription->revision;
+    feed->revision = subscription->revision;
     feed->commit.time = time;
-    feed->commit.answers = wish->answers;
+    feed->commit.answers = subscription->answers;
     feed->commit.settled = true;
-    return pay_commit(feed, sender, err);
+    return flush_commit(feed, sender, err);
 }
 
 void frame_feed_free(FrameFeed *feed)
 {
-    show_hold(&feed->show, NULL);
+    release_surface(feed);
+    prepared_scene_hold(&feed->prepared, NULL);
     *feed = (FrameFeed){0};
 }

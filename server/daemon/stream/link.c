@@ -13,37 +13,37 @@
 // Before the other connections get their turn.
 enum { MOST_WRITES = 16 };
 
-_Static_assert(LWS_PRE <= LETTER_HEADROOM, "a frame header fits in front of a letter");
+_Static_assert(LWS_PRE <= MESSAGE_HEADROOM, "a frame header fits in front of a message");
 
-static bool add_piece(Letter *letter, Bytes piece, Error *err)
+static bool add_piece(SocketMessage *message, Bytes piece, Error *err)
 {
-    size_t size = letter_content(letter).size + piece.size;
-    if (letter->binary)
+    size_t size = socket_message_content(message).size + piece.size;
+    if (message->binary)
         return error_set(err, ERROR_INVALID, "a client's messages must be text, each a JSON object, not binary");
     if (size > LIMIT_JSON_BYTES)
         return error_set(err, ERROR_TOO_LARGE, "the message passes the limit of %zu MiB", LIMIT_JSON_BYTES / MIB);
-    while (letter->reserved + RESERVED_STEP_BYTES < size) {
+    while (message->reserved + RESERVED_STEP_BYTES < size) {
         if (!budget_reserve(RESERVED_STEP_BYTES, 0, err))
             return false;
-        letter->reserved += RESERVED_STEP_BYTES;
+        message->reserved += RESERVED_STEP_BYTES;
     }
-    return buffer_append(&letter->bytes, piece.data, piece.size, err);
+    return buffer_append(&message->bytes, piece.data, piece.size, err);
 }
 
 // The rest of the message will be read and ignored.
-static bool refuse(Letter *letter, const Error *refusal)
+static bool refuse(SocketMessage *message, const Error *refusal)
 {
-    buffer_free(&letter->bytes);
-    budget_release(letter->reserved);
-    letter->reserved = 0;
-    return (letter->refusal = mem_copy(refusal, 1, sizeof *refusal, &(Error){0})) != NULL;
+    buffer_free(&message->bytes);
+    budget_release(message->reserved);
+    message->reserved = 0;
+    return (message->refusal = mem_copy(refusal, 1, sizeof *refusal, &(Error){0})) != NULL;
 }
 
-bool link_read(Link *link, struct lws *connection, Bytes piece, Letter **whole)
+bool link_read(Link *link, struct lws *connection, Bytes piece, SocketMessage **whole)
 {
     Error err;
     *whole = NULL;
-    if (!link->reading && !(link->reading = letter_create(lws_frame_is_binary(connection), &err)))
+    if (!link->reading && !(link->reading = socket_message_create(lws_frame_is_binary(connection), &err)))
         return false;
     if (!link->reading->refusal && !add_piece(link->reading, piece, &err) && !refuse(link->reading, &err))
         return false;
@@ -54,30 +54,30 @@ bool link_read(Link *link, struct lws *connection, Bytes piece, Letter **whole)
     return true;
 }
 
-// A letter stays in the tray until all of it is sent, so no new frame is made while a large one is stuck there.
+// A message stays in the queue until all of it is sent, so no new frame is made while a large one is stuck there.
 // A later fragment's header overwrites the end of the one before, which has been sent.
-static bool write_fragment(Link *link, struct lws *connection, Tray *outgoing, LinkProgress *progress)
+static bool write_fragment(Link *link, struct lws *connection, MessageQueue *outgoing, LinkProgress *progress)
 {
-    Letter *letter = tray_peek(outgoing);
-    size_t left = letter_content(letter).size - link->written, size = MIN(left, FRAGMENT_BYTES);
+    SocketMessage *message = message_queue_peek(outgoing);
+    size_t left = socket_message_content(message).size - link->written, size = MIN(left, FRAGMENT_BYTES);
     int flags =
-        lws_write_ws_flags(letter->binary ? LWS_WRITE_BINARY : LWS_WRITE_TEXT, link->written == 0, size == left);
-    uint8_t *start = letter->bytes.data + LETTER_HEADROOM + link->written;
+        lws_write_ws_flags(message->binary ? LWS_WRITE_BINARY : LWS_WRITE_TEXT, link->written == 0, size == left);
+    uint8_t *start = message->bytes.data + MESSAGE_HEADROOM + link->written;
     if (lws_write(connection, start, size, (enum lws_write_protocol)flags) < 0)
         return false;
     link->written += size;
     progress->bytes += size;
     if (size == left) {
-        letter_free(tray_take(outgoing, &progress->made_room));
+        socket_message_free(message_queue_take(outgoing, &progress->made_room));
         link->written = 0;
         progress->messages++;
     }
     return true;
 }
 
-bool link_write(Link *link, struct lws *connection, Tray *outgoing, LinkProgress *progress)
+bool link_write(Link *link, struct lws *connection, MessageQueue *outgoing, LinkProgress *progress)
 {
-    for (int writes = 0; !tray_is_empty(outgoing); writes++) {
+    for (int writes = 0; !message_queue_is_empty(outgoing); writes++) {
         if (writes == MOST_WRITES || (writes > 0 && lws_send_pipe_choked(connection)))
             return lws_callback_on_writable(connection) >= 0;
         if (!write_fragment(link, connection, outgoing, progress))
@@ -88,6 +88,6 @@ bool link_write(Link *link, struct lws *connection, Tray *outgoing, LinkProgress
 
 void link_free(Link *link)
 {
-    letter_free(link->reading);
+    socket_message_free(link->reading);
     *link = (Link){0};
 }

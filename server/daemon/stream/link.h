@@ -1,4 +1,4 @@
-// Carries letters between one websocket and its mailbox. For the websocket thread only.
+// Carries messages between one websocket and its mailbox. For the websocket thread only.
 #pragma once
 
 #include <libwebsockets.h>
@@ -7,20 +7,20 @@
 
 // Starts as {0}.
 typedef struct Link {
-    Letter *reading;
-    size_t written; // Of the content of the oldest outgoing letter.
+    SocketMessage *reading;
+    size_t written; // Of the content of the oldest outgoing message.
 } Link;
 
-// On LWS_CALLBACK_RECEIVE: adds a piece of a message. *whole is then the finished letter, a refusal in its place, or
+// On LWS_CALLBACK_RECEIVE: adds a piece of a message. *whole is then the finished message, a refusal in its place, or
 // NULL while more is to come. False if memory for even a refusal is lacking.
-MUST_USE bool link_read(Link *link, struct lws *connection, Bytes piece, Letter **whole);
+MUST_USE bool link_read(Link *link, struct lws *connection, Bytes piece, SocketMessage **whole);
 
 typedef struct LinkProgress {
     size_t messages, bytes;
-    bool made_room; // The tray was full, and no longer is.
+    bool made_room; // The queue was full, and no longer is.
 } LinkProgress;
 
 // On LWS_CALLBACK_SERVER_WRITEABLE: sends what the socket takes without buffering. False if the connection is lost.
-MUST_USE bool link_write(Link *link, struct lws *connection, Tray *outgoing, LinkProgress *progress);
+MUST_USE bool link_write(Link *link, struct lws *connection, MessageQueue *outgoing, LinkProgress *progress);
 
 void link_free(Link *link);

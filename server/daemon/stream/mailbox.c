@@ -3,94 +3,94 @@
 #include "base/budget.h"
 #include "base/memory.h"
 
-Letter *letter_create(bool binary, Error *err)
+SocketMessage *socket_message_create(bool binary, Error *err)
 {
-    Letter *letter = mem_alloc(1, sizeof *letter, err);
-    if (!letter)
+    SocketMessage *message = mem_alloc(1, sizeof *message, err);
+    if (!message)
         return NULL;
-    *letter = (Letter){.binary = binary};
-    if (buffer_extend(&letter->bytes, LETTER_HEADROOM, err))
-        return letter;
-    letter_free(letter);
+    *message = (SocketMessage){.binary = binary};
+    if (buffer_extend(&message->bytes, MESSAGE_HEADROOM, err))
+        return message;
+    socket_message_free(message);
     return NULL;
 }
 
-void letter_free(Letter *letter)
+void socket_message_free(SocketMessage *message)
 {
-    if (!letter)
+    if (!message)
         return;
-    if (letter->reserved)
-        budget_release(letter->reserved);
-    buffer_free(&letter->bytes);
-    mem_free(letter->refusal);
-    mem_free(letter);
+    if (message->reserved)
+        budget_release(message->reserved);
+    buffer_free(&message->bytes);
+    mem_free(message->refusal);
+    mem_free(message);
 }
 
-static void tray_init(Tray *tray)
+static void message_queue_init(MessageQueue *queue)
 {
-    *tray = (Tray){.lock = PTHREAD_MUTEX_INITIALIZER};
-    STAILQ_INIT(&tray->letters);
+    *queue = (MessageQueue){.lock = PTHREAD_MUTEX_INITIALIZER};
+    STAILQ_INIT(&queue->messages);
 }
 
-static void tray_free(Tray *tray)
+static void message_queue_free(MessageQueue *queue)
 {
-    for (Letter *letter; (letter = tray_take(tray, NULL));)
-        letter_free(letter);
-    pthread_mutex_destroy(&tray->lock);
+    for (SocketMessage *message; (message = message_queue_take(queue, NULL));)
+        socket_message_free(message);
+    pthread_mutex_destroy(&queue->lock);
 }
 
 void mailbox_init(Mailbox *mailbox)
 {
-    tray_init(&mailbox->incoming);
-    tray_init(&mailbox->outgoing);
+    message_queue_init(&mailbox->incoming);
+    message_queue_init(&mailbox->outgoing);
 }
 
 void mailbox_free(Mailbox *mailbox)
 {
-    tray_free(&mailbox->incoming);
-    tray_free(&mailbox->outgoing);
+    message_queue_free(&mailbox->incoming);
+    message_queue_free(&mailbox->outgoing);
 }
 
-void tray_put(Tray *tray, Letter *letter)
+void message_queue_put(MessageQueue *queue, SocketMessage *message)
 {
-    pthread_mutex_lock(&tray->lock);
-    STAILQ_INSERT_TAIL(&tray->letters, letter, in_tray);
-    tray->count++;
-    tray->bytes += letter->bytes.size;
-    tray->full |= tray->count >= TRAY_LETTERS || tray->bytes >= TRAY_BYTES;
-    pthread_mutex_unlock(&tray->lock);
+    pthread_mutex_lock(&queue->lock);
+    STAILQ_INSERT_TAIL(&queue->messages, message, in_queue);
+    queue->count++;
+    queue->bytes += message->bytes.size;
+    queue->full |= queue->count >= QUEUE_MESSAGES || queue->bytes >= QUEUE_BYTES;
+    pthread_mutex_unlock(&queue->lock);
 }
 
-Letter *tray_take(Tray *tray, bool *made_room)
+SocketMessage *message_queue_take(MessageQueue *queue, bool *made_room)
 {
-    pthread_mutex_lock(&tray->lock);
-    Letter *letter = STAILQ_FIRST(&tray->letters);
-    if (letter) {
-        STAILQ_REMOVE_HEAD(&tray->letters, in_tray);
-        tray->count--;
-        tray->bytes -= letter->bytes.size;
+    pthread_mutex_lock(&queue->lock);
+    SocketMessage *message = STAILQ_FIRST(&queue->messages);
+    if (message) {
+        STAILQ_REMOVE_HEAD(&queue->messages, in_queue);
+        queue->count--;
+        queue->bytes -= message->bytes.size;
     }
-    if (tray->full && tray->count <= TRAY_LETTERS / 2 && tray->bytes <= TRAY_BYTES / 2) {
-        tray->full = false;
+    if (queue->full && queue->count <= QUEUE_MESSAGES / 2 && queue->bytes <= QUEUE_BYTES / 2) {
+        queue->full = false;
         if (made_room)
             *made_room = true;
     }
-    pthread_mutex_unlock(&tray->lock);
-    return letter;
+    pthread_mutex_unlock(&queue->lock);
+    return message;
 }
 
-bool tray_is_full(Tray *tray)
+bool message_queue_is_full(MessageQueue *queue)
 {
-    pthread_mutex_lock(&tray->lock);
-    bool full = tray->full;
-    pthread_mutex_unlock(&tray->lock);
+    pthread_mutex_lock(&queue->lock);
+    bool full = queue->full;
+    pthread_mutex_unlock(&queue->lock);
     return full;
 }
 
-Letter *tray_peek(Tray *tray)
+SocketMessage *message_queue_peek(MessageQueue *queue)
 {
-    pthread_mutex_lock(&tray->lock);
-    Letter *letter = STAILQ_FIRST(&tray->letters);
-    pthread_mutex_unlock(&tray->lock);
-    return letter;
+    pthread_mutex_lock(&queue->lock);
+    SocketMessage *message = STAILQ_FIRST(&queue->messages);
+    pthread_mutex_unlock(&queue->lock);
+    return message;
 }

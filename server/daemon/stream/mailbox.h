@@ -7,58 +7,58 @@
 #include "base/buffer.h"
 
 // The websocket library writes its frame header in front of the bytes that it sends.
-enum { LETTER_HEADROOM = 16 };
+enum { MESSAGE_HEADROOM = 16 };
 
-// A tray takes letters until it holds this much, so it can pass the limit by one letter.
-#define TRAY_BYTES (512 * KIB)
-enum { TRAY_LETTERS = 256 };
+// A queue takes messages until it holds this much, so it can pass the limit by one message.
+#define QUEUE_BYTES (512 * KIB)
+enum { QUEUE_MESSAGES = 256 };
 
 // One websocket message.
-typedef struct Letter {
-    STAILQ_ENTRY(Letter) in_tray;
+typedef struct SocketMessage {
+    STAILQ_ENTRY(SocketMessage) in_queue;
     Buffer bytes; // The headroom, then the content.
     bool binary;
     Error *refusal;  // Why an incoming message was not kept, or NULL.
-    size_t reserved; // Of the memory budget; letter_free() releases it.
-} Letter;
+    size_t reserved; // Of the memory budget; socket_message_free() releases it.
+} SocketMessage;
 
-MUST_USE Letter *letter_create(bool binary, Error *err);
+MUST_USE SocketMessage *socket_message_create(bool binary, Error *err);
 
 // Accepts NULL.
-void letter_free(Letter *letter);
+void socket_message_free(SocketMessage *message);
 
-static inline Bytes letter_content(const Letter *letter)
+static inline Bytes socket_message_content(const SocketMessage *message)
 {
-    return (Bytes){letter->bytes.data + LETTER_HEADROOM, letter->bytes.size - LETTER_HEADROOM};
+    return (Bytes){message->bytes.data + MESSAGE_HEADROOM, message->bytes.size - MESSAGE_HEADROOM};
 }
 
-// Letters on their way from one thread to another.
-typedef struct Tray {
+// Messages on their way from one thread to another.
+typedef struct MessageQueue {
     pthread_mutex_t lock;
-    STAILQ_HEAD(, Letter) letters;
+    STAILQ_HEAD(, SocketMessage) messages;
     size_t count, bytes;
     bool full; // From reaching a limit until half of it has drained.
-} Tray;
+} MessageQueue;
 
 typedef struct Mailbox {
-    Tray incoming, outgoing;
+    MessageQueue incoming, outgoing;
 } Mailbox;
 
 void mailbox_init(Mailbox *mailbox);
 void mailbox_free(Mailbox *mailbox);
 
-// Takes over the letter. It always fits: senders look at tray_is_full() before they write the next one.
-void tray_put(Tray *tray, Letter *letter);
+// Takes over the message. It always fits: senders look at message_queue_is_full() before they write the next one.
+void message_queue_put(MessageQueue *queue, SocketMessage *message);
 
-// The oldest letter, or NULL. Sets *made_room, if given, when that ends the tray's being full.
-Letter *tray_take(Tray *tray, bool *made_room);
+// The oldest message, or NULL. Sets *made_room, if given, when that ends the queue's being full.
+SocketMessage *message_queue_take(MessageQueue *queue, bool *made_room);
 
-// The same, but the letter stays in the tray.
-Letter *tray_peek(Tray *tray);
+// The same, but the message stays in the queue.
+SocketMessage *message_queue_peek(MessageQueue *queue);
 
-bool tray_is_full(Tray *tray);
+bool message_queue_is_full(MessageQueue *queue);
 
-static inline bool tray_is_empty(Tray *tray)
+static inline bool message_queue_is_empty(MessageQueue *queue)
 {
-    return !tray_peek(tray);
+    return !message_queue_peek(queue);
 }

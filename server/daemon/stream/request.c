@@ -11,13 +11,13 @@ static const char *const medium_names[] = {"mesh", "image", NULL};
 static const char *const encoding_names[] = {"plain", "lattice", NULL};
 
 static const Param envelope_rows[] = {
-    PARAM_INT(Request, id, .min = -LARGEST_INTEGER, .max = LARGEST_INTEGER, .automatic = true),
-    PARAM_CHOICE(Request, type, .choices = type_names, .required = true),
+    PARAM_INT(ClientRequest, id, .min = -LARGEST_INTEGER, .max = LARGEST_INTEGER, .automatic = true),
+    PARAM_CHOICE(ClientRequest, type, .choices = type_names, .required = true),
 };
 
 static const Param subscribe_rows[] = {
-    PARAM_TEXT(Request, kind, .required = true),
-    PARAM_JSON(Request, params, .automatic = true),
+    PARAM_TEXT(ClientRequest, kind, .required = true),
+    PARAM_JSON(ClientRequest, params, .automatic = true),
 };
 
 static const Param delivery_rows[] = {
@@ -29,31 +29,31 @@ static const Param delivery_rows[] = {
 };
 
 static const Param view_rows[] = {
-    PARAM_VECTOR(Request, eye, .min = -FARTHEST, .max = FARTHEST, .automatic = true),
-    PARAM_VECTOR(Request, target, .min = -FARTHEST, .max = FARTHEST, .automatic = true),
-    PARAM_VECTOR(Request, up, .min = -FARTHEST, .max = FARTHEST, .automatic = true),
-    PARAM_FLOAT(Request, fov, .min = 0.1, .max = 170, .automatic = true),
-    PARAM_INT(Request, width, .min = 1, .max = LIMIT_PIXELS_PER_SIDE, .automatic = true),
-    PARAM_INT(Request, height, .min = 1, .max = LIMIT_PIXELS_PER_SIDE, .automatic = true),
+    PARAM_VECTOR(ClientRequest, eye, .min = -FARTHEST, .max = FARTHEST, .automatic = true),
+    PARAM_VECTOR(ClientRequest, target, .min = -FARTHEST, .max = FARTHEST, .automatic = true),
+    PARAM_VECTOR(ClientRequest, up, .min = -FARTHEST, .max = FARTHEST, .automatic = true),
+    PARAM_FLOAT(ClientRequest, fov, .min = 0.1, .max = 170, .automatic = true),
+    PARAM_INT(ClientRequest, width, .min = 1, .max = LIMIT_PIXELS_PER_SIDE, .automatic = true),
+    PARAM_INT(ClientRequest, height, .min = 1, .max = LIMIT_PIXELS_PER_SIDE, .automatic = true),
 };
 
-static const Param set_rows[] = {PARAM_JSON(Request, params, .required = true)};
+static const Param set_rows[] = {PARAM_JSON(ClientRequest, params, .required = true)};
 
 static const Param clock_rows[] = {
-    PARAM_FLOAT(Request, rate, .min = -1000, .max = 1000, .automatic = true),
-    PARAM_FLOAT(Request, time, .min = -1e6, .max = 1e6, .automatic = true),
+    PARAM_FLOAT(ClientRequest, rate, .min = -1000, .max = 1000, .automatic = true),
+    PARAM_FLOAT(ClientRequest, time, .min = -1e6, .max = 1e6, .automatic = true),
 };
 
-static const Param ack_rows[] = {PARAM_INT(Request, sequence, .min = 0, .max = UINT32_MAX, .required = true)};
+static const Param ack_rows[] = {PARAM_INT(ClientRequest, sequence, .min = 0, .max = UINT32_MAX, .required = true)};
 
-static const ParamTable envelope_table = PARAM_TABLE(Request, envelope_rows);
+static const ParamTable envelope_table = PARAM_TABLE(ClientRequest, envelope_rows);
 static const ParamTable delivery_table = PARAM_TABLE(Delivery, delivery_rows);
 static const ParamTable tables[] = {
-    [REQUEST_SUBSCRIBE] = PARAM_TABLE(Request, subscribe_rows),
-    [REQUEST_VIEW] = PARAM_TABLE(Request, view_rows),
-    [REQUEST_SET] = PARAM_TABLE(Request, set_rows),
-    [REQUEST_CLOCK] = PARAM_TABLE(Request, clock_rows),
-    [REQUEST_ACK] = PARAM_TABLE(Request, ack_rows),
+    [REQUEST_SUBSCRIBE] = PARAM_TABLE(ClientRequest, subscribe_rows),
+    [REQUEST_VIEW] = PARAM_TABLE(ClientRequest, view_rows),
+    [REQUEST_SET] = PARAM_TABLE(ClientRequest, set_rows),
+    [REQUEST_CLOCK] = PARAM_TABLE(ClientRequest, clock_rows),
+    [REQUEST_ACK] = PARAM_TABLE(ClientRequest, ack_rows),
 };
 
 static bool check_delivery(const Delivery *delivery, Error *err)
@@ -64,9 +64,9 @@ static bool check_delivery(const Delivery *delivery, Error *err)
     return true;
 }
 
-bool request_read(Bytes text, Request *out, Error *err)
+bool request_read(Bytes text, ClientRequest *out, Error *err)
 {
-    *out = (Request){.id = PARAM_UNSET};
+    *out = (ClientRequest){.id = PARAM_UNSET};
     if (!(out->json = json_parse(text, err)))
         return false;
     if (!cJSON_IsObject(out->json))
@@ -83,8 +83,8 @@ bool request_read(Bytes text, Request *out, Error *err)
     return !subscribes || check_delivery(&out->delivery, err);
 }
 
-void request_free(Request *request)
+void request_free(ClientRequest *request)
 {
     cJSON_Delete(request->json);
-    *request = (Request){0};
+    *request = (ClientRequest){0};
 }

@@ -17,7 +17,7 @@ typedef struct Delivery {
 } Delivery;
 
 // Only the members of its type are filled in. What was left out is NaN or PARAM_UNSET.
-typedef struct Request {
+typedef struct ClientRequest {
     cJSON *json;
     RequestType type;
     int64_t id;
@@ -33,8 +33,8 @@ typedef struct Request {
     double rate, time;
 
     int64_t sequence;
-} Request;
+} ClientRequest;
 
 // The caller frees *out with request_free(), even on failure, when its `id` is valid for the error's reply.
-MUST_USE bool request_read(Bytes text, Request *out, Error *err);
-void request_free(Request *request);
+MUST_USE bool request_read(Bytes text, ClientRequest *out, Error *err);
+void request_free(ClientRequest *request);

@@ -7,7 +7,7 @@
 size_t sender_room(Sender *sender, const Delivery *delivery)
 {
     int64_t in_flight = (uint32_t)(sender->sent - sender->acknowledged);
-    return tray_is_full(sender->tray) ? 0 : (size_t)MAX(delivery->window - in_flight, 0);
+    return message_queue_is_full(sender->queue) ? 0 : (size_t)MAX(delivery->window - in_flight, 0);
 }
 
 bool sender_acknowledge(Sender *sender, uint32_t sequence, Error *err)
@@ -19,10 +19,10 @@ bool sender_acknowledge(Sender *sender, uint32_t sequence, Error *err)
     return true;
 }
 
-void send_binary(Sender *sender, Letter *letter, double time)
+void send_binary(Sender *sender, SocketMessage *message, double time)
 {
-    wire_stamp(letter->bytes.data + LETTER_HEADROOM, ++sender->sent, time);
-    tray_put(sender->tray, letter);
+    wire_stamp(message->bytes.data + MESSAGE_HEADROOM, ++sender->sent, time);
+    message_queue_put(sender->queue, message);
 }
 
 static cJSON *message_of(const char *type)
@@ -35,16 +35,16 @@ static cJSON *id_json(int64_t id)
     return id == PARAM_UNSET ? cJSON_CreateNull() : cJSON_CreateNumber((double)id);
 }
 
-// Takes over the message, which is NULL if building it ran out of memory.
-static bool send_json(Sender *sender, cJSON *message, Error *err)
+// Takes over the JSON, which is NULL if building it ran out of memory.
+static bool send_json(Sender *sender, cJSON *json, Error *err)
 {
-    Letter *letter = letter_create(false, err);
-    bool ok = letter && json_print(message, &letter->bytes, err);
+    SocketMessage *message = socket_message_create(false, err);
+    bool ok = message && json_print(json, &message->bytes, err);
     if (ok)
-        tray_put(sender->tray, letter);
+        message_queue_put(sender->queue, message);
     else
-        letter_free(letter);
-    cJSON_Delete(message);
+        socket_message_free(message);
+    cJSON_Delete(json);
     return ok;
 }
 
@@ -67,24 +67,25 @@ bool send_scene(Sender *sender, const char *type, int64_t id, const Scene *scene
     message = json_with_bool(message, "vertex_animation", scene->animation != NULL);
     message = json_with(message, "notes", json_notes(&scene->notes));
     message = json_with(message, "look", look_json(&scene->look));
-    if (scene->kind->world) {
-        Box window = {.high = box_size(scene->kind->world->window(scene))};
+    if (scene_is_endless(scene)) {
+        Box window = {.high = box_size(scene_window(scene))};
         message = json_with(message, "window", json_box(window));
     }
     return send_json(sender, message, err);
 }
 
-bool send_clock(Sender *sender, const Wish *wish, Error *err)
+bool send_clock(Sender *sender, const Subscription *subscription, Error *err)
 {
-    const Playhead *playhead = &wish->playhead;
+    const Playhead *playhead = &subscription->playhead;
     cJSON *message = json_with_number(message_of("clock"), "time", playhead->time);
     message = json_with_number(message, "rate", playhead->rate);
-    message = json_with(message, "offset", json_vec3(playhead_offset(playhead, wish->show->scene, playhead->time)));
-    message = json_with(message, "velocity", json_vec3(wish->show->scene->velocity));
+    message = json_with(message, "offset",
+                        json_vec3(playhead_offset(playhead, subscription->prepared->scene, playhead->time)));
+    message = json_with(message, "velocity", json_vec3(subscription->prepared->scene->velocity));
     return send_json(sender, message, err);
 }
 
-static cJSON *place_json(const Place *place)
+static cJSON *chunk_id_json(const ChunkId *place)
 {
     cJSON *json = json_append(cJSON_CreateArray(), cJSON_CreateNumber(place->level));
     for (int axis = 0; axis < 3; axis++)
@@ -96,10 +97,12 @@ bool send_commit(Sender *sender, const Commit *commit, Error *err)
 {
     cJSON *drop = cJSON_CreateArray();
     for (size_t i = 0; i < commit->drop_count; i++)
-        drop = json_append(drop, place_json(&commit->drops[i]));
+        drop = json_append(drop, chunk_id_json(&commit->drops[i]));
     cJSON *message = json_with(message_of("commit"), "drop", drop);
     message = json_with_number(message, "time", commit->time);
     message = json_with(message, "answers", id_json(commit->answers));
+    if (commit->notes && commit->notes->count)
+        message = json_with(message, "notes", json_notes(commit->notes));
     return send_json(sender, json_with_bool(message, "settled", commit->settled), err);
 }
 

@@ -3,33 +3,34 @@
 
 #include "stream/mailbox.h"
 #include "stream/plan.h"
-#include "stream/show.h"
+#include "stream/subscription.h"
 
-// Starts as {.tray = …}.
+// Starts as {.queue = …}.
 typedef struct Sender {
-    Tray *tray;
+    MessageQueue *queue;
     uint32_t sent, acknowledged; // Sequence numbers; they wrap.
 } Sender;
 
-// How many binary messages may be sent now: none while the tray is full.
+// How many binary messages may be sent now: none while the queue is full.
 size_t sender_room(Sender *sender, const Delivery *delivery);
 
 MUST_USE bool sender_acknowledge(Sender *sender, uint32_t sequence, Error *err);
 
-// Numbers the binary message in the letter, and takes the letter over.
-void send_binary(Sender *sender, Letter *letter, double time);
+// Numbers the binary message, and takes it over.
+void send_binary(Sender *sender, SocketMessage *message, double time);
 
 // `type` is "subscribed" or "updated".
 MUST_USE bool send_scene(Sender *sender, const char *type, int64_t id, const Scene *scene, Error *err);
 
-MUST_USE bool send_clock(Sender *sender, const Wish *wish, Error *err);
+MUST_USE bool send_clock(Sender *sender, const Subscription *subscription, Error *err);
 
 typedef struct Commit {
-    const Place *drops;
+    const ChunkId *drops;
     size_t drop_count;
     double time;
     int64_t answers;
     bool settled;
+    const Notes *notes; // Those of the frame on show, or NULL.
 } Commit;
 
 MUST_USE bool send_commit(Sender *sender, const Commit *commit, Error *err);

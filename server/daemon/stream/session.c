@@ -17,7 +17,7 @@ enum { MOST_MERGED = 64 };
 
 // A run of `set` requests. Each is checked as it comes, but only the sum of them is prepared.
 typedef struct Changes {
-    Request requests[MOST_MERGED];
+    ClientRequest requests[MOST_MERGED];
     size_t count;
     Scene *scene; // With all of them applied.
 } Changes;
@@ -28,11 +28,11 @@ struct Session {
     ChunkCache *cache;
     Task task;
     Sender sender;
-    Wish wish;
+    Subscription subscription;
     Changes changes; // Between turns, those whose preparing was interrupted.
     ChunkFeed chunks;
     FrameFeed frames;
-    uint64_t failed_revision; // The wish that the feed failed to meet, and when to try again.
+    uint64_t failed_revision; // The subscription that the feed failed to meet, and when to try again.
     double retry_at;
     bool broken; // A message was lost, so the client's picture of things is wrong.
 
@@ -48,8 +48,8 @@ Session *session_create(Mailbox *mailbox, AssetSource assets, ChunkCache *cache,
         *session = (Session){.mailbox = mailbox, .assets = assets, .cache = cache, .task.live = true};
         pthread_mutex_init(&session->lock, NULL);
         session->interruptible_from = INFINITY;
-        session->sender.tray = &mailbox->outgoing;
-        session->wish.answers = PARAM_UNSET;
+        session->sender.queue = &mailbox->outgoing;
+        session->subscription.answers = PARAM_UNSET;
     }
     return session;
 }
@@ -58,7 +58,7 @@ static void unsubscribe(Session *session)
 {
     chunk_feed_free(&session->chunks);
     frame_feed_free(&session->frames);
-    show_hold(&session->wish.show, NULL);
+    prepared_scene_hold(&session->subscription.prepared, NULL);
 }
 
 static void changes_clear(Changes *changes)
@@ -80,18 +80,19 @@ void session_destroy(Session *session)
 }
 
 // A guess, which spares the caller's thread the parsing. A wrong one only costs time.
-static bool looks_like_set(const Letter *letter)
+static bool looks_like_set(const SocketMessage *message)
 {
     static const char type[] = "\"set\"";
-    return !letter->refusal && memmem(letter_content(letter).data, letter_content(letter).size, type, strlen(type));
+    return !message->refusal &&
+           memmem(socket_message_content(message).data, socket_message_content(message).size, type, strlen(type));
 }
 
-void session_post(Session *session, Letter *letter)
+void session_post(Session *session, SocketMessage *message)
 {
     pthread_mutex_lock(&session->lock);
-    if (clock_now() >= session->interruptible_from && looks_like_set(letter))
+    if (clock_now() >= session->interruptible_from && looks_like_set(message))
         session->task.canceled = true;
-    tray_put(&session->mailbox->incoming, letter);
+    message_queue_put(&session->mailbox->incoming, message);
     pthread_mutex_unlock(&session->lock);
 }
 
@@ -127,19 +128,19 @@ static void report(Session *session, int64_t id, const Error *problem)
 static void announce(Session *session, const char *type, int64_t id)
 {
     Error err;
-    session->broken |= (type && !send_scene(&session->sender, type, id, session->wish.show->scene, &err)) ||
-                       !send_clock(&session->sender, &session->wish, &err);
+    session->broken |= (type && !send_scene(&session->sender, type, id, session->subscription.prepared->scene, &err)) ||
+                       !send_clock(&session->sender, &session->subscription, &err);
 }
 
 // Set-up can take seconds, so it queues for the cores as batch work, behind other viewers' frames.
 // A world's is slight, and every edit waits for it.
-static Show *prepare(Session *session, Scene *scene, const Delivery *delivery, Error *err)
+static PreparedScene *prepare(Session *session, Scene *scene, const Delivery *delivery, Error *err)
 {
-    session->task.live = scene && scene->kind->world;
+    session->task.live = scene && scene_is_endless(scene);
     session->task.computed = 0;
-    Show *show = scene ? show_create(scene, delivery, err) : NULL;
+    PreparedScene *prepared = scene ? prepared_scene_create(scene, delivery, err) : NULL;
     session->task.live = true;
-    return show;
+    return prepared;
 }
 
 static Playhead playhead_at(double time, double rate)
@@ -154,44 +155,45 @@ static void catch_up(Playhead *playhead)
     playhead->since = now;
 }
 
-static bool subscribe(Session *session, const Request *request, Error *err)
+static bool subscribe(Session *session, const ClientRequest *request, Error *err)
 {
     const Kind *kind = kind_find(request->kind, err);
     if (!kind)
         return false;
     cJSON *params = request->params ? cJSON_Duplicate(request->params, true) : cJSON_CreateObject();
-    Show *show = prepare(session, scene_open(kind, params, session->assets, err), &request->delivery, err);
-    if (!show)
+    PreparedScene *prepared = prepare(session, scene_open(kind, params, session->assets, err), &request->delivery, err);
+    if (!prepared)
         return false;
     unsubscribe(session);
-    session->wish = (Wish){
-        .show = show,
+    session->subscription = (Subscription){
+        .prepared = prepared,
         .delivery = request->delivery,
-        .playhead = playhead_at(show->scene->common.time, 1),
+        .playhead = playhead_at(prepared->scene->common.time, 1),
         .camera = {vec3_all(NAN), vec3_all(NAN), vec3_all(NAN), NAN},
-        .revision = session->wish.revision,
-        .answers = session->wish.answers,
+        .revision = session->subscription.revision,
+        .answers = session->subscription.answers,
     };
     announce(session, "subscribed", request->id);
     return true;
 }
 
-static bool move_camera(Wish *wish, const Request *request, Error *err)
+static bool move_camera(Subscription *subscription, const ClientRequest *request, Error *err)
 {
-    Wish moved = *wish;
-    moved.camera = camera_overlay(wish->camera, (Camera){request->eye, request->target, request->up, request->fov});
-    moved.width = request->width == PARAM_UNSET ? wish->width : (int)request->width;
-    moved.height = request->height == PARAM_UNSET ? wish->height : (int)request->height;
-    Camera camera = wish_view(&moved).camera;
-    if (wish->delivery.as == MEDIUM_IMAGE && !scene_check_camera(&camera, err))
+    Subscription moved = *subscription;
+    moved.camera =
+        camera_overlay(subscription->camera, (Camera){request->eye, request->target, request->up, request->fov});
+    moved.width = request->width == PARAM_UNSET ? subscription->width : (int)request->width;
+    moved.height = request->height == PARAM_UNSET ? subscription->height : (int)request->height;
+    Camera camera = subscription_view(&moved).camera;
+    if (subscription->delivery.as == MEDIUM_IMAGE && !scene_check_camera(&camera, err))
         return false;
-    *wish = moved;
+    *subscription = moved;
     return true;
 }
 
-static void set_clock(Session *session, const Request *request)
+static void set_clock(Session *session, const ClientRequest *request)
 {
-    Playhead *playhead = &session->wish.playhead;
+    Playhead *playhead = &session->subscription.playhead;
     catch_up(playhead);
     if (!isnan(request->rate))
         playhead->rate = request->rate;
@@ -200,7 +202,7 @@ static void set_clock(Session *session, const Request *request)
     announce(session, NULL, request->id);
 }
 
-static Scene *open_changed(Session *session, const Scene *base, const Request *request, Error *err)
+static Scene *open_changed(Session *session, const Scene *base, const ClientRequest *request, Error *err)
 {
     cJSON *params = json_merge(base->given, request->params, err);
     // The nulls are put back, so that their names are checked like any other.
@@ -214,18 +216,18 @@ static Scene *open_changed(Session *session, const Scene *base, const Request *r
 // Takes over the scene, which is NULL if it could not be opened.
 static bool change_scene(Session *session, Scene *scene, int64_t id, Error *err)
 {
-    Wish *wish = &session->wish;
-    Show *show = prepare(session, scene, &wish->delivery, err);
-    if (!show)
+    Subscription *subscription = &session->subscription;
+    PreparedScene *prepared = prepare(session, scene, &subscription->delivery, err);
+    if (!prepared)
         return false;
-    const Scene *former = wish->show->scene;
-    Playhead *playhead = &wish->playhead;
+    const Scene *former = subscription->prepared->scene;
+    Playhead *playhead = &subscription->playhead;
     catch_up(playhead);
     playhead->drift = vec3_add_scaled(playhead->drift, vec3_sub(former->velocity, scene->velocity), playhead->time);
     if (scene->common.time != former->common.time)
         *playhead = playhead_at(scene->common.time, playhead->rate);
-    show_hold(&wish->show, NULL);
-    wish->show = show;
+    prepared_scene_hold(&subscription->prepared, NULL);
+    subscription->prepared = prepared;
     announce(session, "updated", id);
     return true;
 }
@@ -236,7 +238,8 @@ static bool reopen_changes(Session *session, Error *err)
     Changes *changes = &session->changes;
     for (size_t i = 0; i < changes->count && (i == 0 || changes->scene); i++) {
         Scene *former = changes->scene;
-        changes->scene = open_changed(session, former ? former : session->wish.show->scene, &changes->requests[i], err);
+        changes->scene =
+            open_changed(session, former ? former : session->subscription.prepared->scene, &changes->requests[i], err);
         scene_close(former);
     }
     return changes->scene != NULL;
@@ -250,27 +253,29 @@ static void apply_changes(Session *session, double patience)
     if (changes->count == 0)
         return;
     Error err;
-    Request *end = changes->requests + changes->count;
+    ClientRequest *end = changes->requests + changes->count;
     set_interruptible_from(session, clock_now() + patience);
     bool applied = change_scene(session, changes->scene, end[-1].id, &err);
     changes->scene = NULL;
     bool interrupted = set_interruptible_from(session, INFINITY);
     if (!applied && interrupted && reopen_changes(session, &err))
         return;
-    for (const Request *request = changes->requests; !applied && request < end; request++) {
+    for (const ClientRequest *request = changes->requests; !applied && request < end; request++) {
         if (changes->count == 1 ||
-            !change_scene(session, open_changed(session, session->wish.show->scene, request, &err), request->id, &err))
+            !change_scene(session, open_changed(session, session->subscription.prepared->scene, request, &err),
+                          request->id, &err))
             report(session, request->id, &err);
     }
     changes_clear(changes);
 }
 
-static bool add_change(Session *session, Request *request, Error *err)
+static bool add_change(Session *session, ClientRequest *request, Error *err)
 {
     Changes *changes = &session->changes;
     if (changes->count == MOST_MERGED)
         apply_changes(session, INFINITY);
-    Scene *scene = open_changed(session, changes->scene ? changes->scene : session->wish.show->scene, request, err);
+    Scene *scene =
+        open_changed(session, changes->scene ? changes->scene : session->subscription.prepared->scene, request, err);
     if (!scene)
         return false;
     scene_close(changes->scene);
@@ -280,16 +285,16 @@ static bool add_change(Session *session, Request *request, Error *err)
     return true;
 }
 
-static bool obey(Session *session, Request *request, Error *err)
+static bool handle(Session *session, ClientRequest *request, Error *err)
 {
-    if (!session->wish.show && request->type != REQUEST_SUBSCRIBE && request->type != REQUEST_ACK)
+    if (!session->subscription.prepared && request->type != REQUEST_SUBSCRIBE && request->type != REQUEST_ACK)
         return error_param(err, "type", "there is no subscription yet; send subscribe first");
     switch (request->type) {
     case REQUEST_SUBSCRIBE:
         apply_changes(session, INFINITY);
         return subscribe(session, request, err);
     case REQUEST_VIEW:
-        return move_camera(&session->wish, request, err);
+        return move_camera(&session->subscription, request, err);
     case REQUEST_SET:
         return add_change(session, request, err);
     case REQUEST_CLOCK:
@@ -302,60 +307,60 @@ static bool obey(Session *session, Request *request, Error *err)
     return true;
 }
 
-static void read_letter(Session *session, const Letter *letter)
+static void read_message(Session *session, const SocketMessage *message)
 {
-    if (letter->refusal) {
-        report(session, PARAM_UNSET, letter->refusal);
+    if (message->refusal) {
+        report(session, PARAM_UNSET, message->refusal);
         return;
     }
-    Request request = {.id = PARAM_UNSET};
+    ClientRequest request = {.id = PARAM_UNSET};
     size_t reserved = 0;
     Error err;
-    if (!json_reserve(letter_content(letter), 0, &reserved, &err) ||
-        !request_read(letter_content(letter), &request, &err) || !obey(session, &request, &err)) {
+    if (!json_reserve(socket_message_content(message), 0, &reserved, &err) ||
+        !request_read(socket_message_content(message), &request, &err) || !handle(session, &request, &err)) {
         report(session, request.id, &err);
     } else if (request.type != REQUEST_ACK || request.id != PARAM_UNSET) {
-        session->wish.revision++;
-        session->wish.answers = request.id == PARAM_UNSET ? session->wish.answers : request.id;
+        session->subscription.revision++;
+        session->subscription.answers = request.id == PARAM_UNSET ? session->subscription.answers : request.id;
     }
     request_free(&request);
     budget_release(reserved);
 }
 
-// Takes at most a tray's worth, so that a client that never pauses still gets its commits.
-static void read_letters(Session *session)
+// Takes at most a queue's worth, so that a client that never pauses still gets its commits.
+static void read_messages(Session *session)
 {
     Mailbox *mailbox = session->mailbox;
     // Changes are interrupted once at most, or a client that keeps sending would never see them.
     double patience = session->changes.count > 0 ? INFINITY : SLOW_CHANGE;
     size_t bytes = 0;
-    for (int i = 0; i < TRAY_LETTERS && bytes < 8 * TRAY_BYTES && !tray_is_full(&mailbox->outgoing); i++) {
-        Letter *letter = tray_take(&mailbox->incoming, NULL);
-        if (!letter)
+    for (int i = 0; i < QUEUE_MESSAGES && bytes < 8 * QUEUE_BYTES && !message_queue_is_full(&mailbox->outgoing); i++) {
+        SocketMessage *message = message_queue_take(&mailbox->incoming, NULL);
+        if (!message)
             break;
-        bytes += letter->bytes.size;
-        read_letter(session, letter);
-        letter_free(letter);
+        bytes += message->bytes.size;
+        read_message(session, message);
+        socket_message_free(message);
     }
     apply_changes(session, patience);
 }
 
 static double feed(Session *session)
 {
-    const Wish *wish = &session->wish;
-    if (session->failed_revision == wish->revision && clock_now() < session->retry_at)
+    const Subscription *subscription = &session->subscription;
+    if (session->failed_revision == subscription->revision && clock_now() < session->retry_at)
         return session->retry_at;
     double due;
     Error err;
-    if (show_is_chunked(wish->show->scene, &wish->delivery)
-            ? chunk_feed_advance(&session->chunks, wish, session->cache, &session->sender, &due, &err)
-            : frame_feed_advance(&session->frames, wish, &session->sender, &due, &err))
+    if (delivery_is_chunked(subscription->prepared->scene, &subscription->delivery)
+            ? chunk_feed_advance(&session->chunks, subscription, session->cache, &session->sender, &due, &err)
+            : frame_feed_advance(&session->frames, subscription, &session->sender, &due, &err))
         return due;
     // A wait for memory is told once, not at every try.
     bool transient = err.kind == ERROR_BUSY || err.kind == ERROR_NO_MEMORY;
-    if (session->failed_revision != wish->revision || !transient)
-        report(session, wish->answers, &err);
-    session->failed_revision = wish->revision;
+    if (session->failed_revision != subscription->revision || !transient)
+        report(session, subscription->answers, &err);
+    session->failed_revision = subscription->revision;
     session->retry_at = transient ? clock_now() + RETRY_DELAY : INFINITY;
     return session->retry_at;
 }
@@ -364,13 +369,13 @@ bool session_advance(Session *session, double *due)
 {
     Mailbox *mailbox = session->mailbox;
     Task *outer = task_switch(&session->task);
-    read_letters(session);
+    read_messages(session);
     *due = INFINITY;
-    if (!tray_is_full(&mailbox->outgoing)) {
+    if (!message_queue_is_full(&mailbox->outgoing)) {
         bool interrupted = session->changes.count > 0;
-        if (session->wish.show && !interrupted)
+        if (session->subscription.prepared && !interrupted)
             *due = feed(session);
-        if (interrupted || !tray_is_empty(&mailbox->incoming))
+        if (interrupted || !message_queue_is_empty(&mailbox->incoming))
             *due = 0;
     }
     task_switch(outer);

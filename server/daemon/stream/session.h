@@ -14,13 +14,13 @@ MUST_USE Session *session_create(Mailbox *mailbox, AssetSource assets, ChunkCach
 // Accepts NULL.
 void session_destroy(Session *session);
 
-// Reads what has come, and does a little of what is owed. *due is the clock_now() at which to call again, or INFINITY
-// to wait until a letter comes or the outgoing tray is no longer full. Problems are reported to the client; it fails
-// only if it cannot do even that, and the connection must then be closed.
+// Reads what has come, and does a little of what is pending. *due is the clock_now() at which to call again, or
+// INFINITY to wait until a message comes or the outgoing queue is no longer full. Problems are reported to the client;
+// it fails only if it cannot do even that, and the connection must then be closed.
 MUST_USE bool session_advance(Session *session, double *due);
 
-// For any thread: puts a letter in the incoming tray. A `set` stops the slow preparing of an earlier one.
-void session_post(Session *session, Letter *letter);
+// For any thread: puts a message in the incoming queue. A `set` stops the slow preparing of an earlier one.
+void session_post(Session *session, SocketMessage *message);
 
 // For any thread: fails the work under way, and all that follows.
 void session_cancel(Session *session);

@@ -1,5 +1,5 @@
 // One thread owns every websocket and only moves bytes. A pool's threads do the sessions' work. A viewer's mailbox
-// lies between the two, and each side wakes the other when it has filled or drained a tray.
+// lies between the two, and each side wakes the other when it has filled or drained a queue.
 #include "stream/stream.h"
 
 #include <math.h>
@@ -13,13 +13,13 @@
 
 enum { MOST_THREADS = 32 };
 
-typedef struct Viewer {
-    LIST_ENTRY(Viewer) in_list;
+typedef struct Subscriber {
+    LIST_ENTRY(Subscriber) in_list;
     Streams *streams;
     Mailbox mailbox;
     Session *session;
     WorkItem item;
-    atomic_bool has_news; // A worker has changed something that the websocket thread must act on.
+    atomic_bool needs_service; // A worker has changed something that the websocket thread must act on.
     atomic_bool broken;
 
     // The rest belongs to the websocket thread.
@@ -28,10 +28,10 @@ typedef struct Viewer {
     struct lws *connection;
     int decoy;
     Link link;
-    atomic_bool paused; // Nothing is read from the socket, as the incoming tray is full.
-} Viewer;
+    atomic_bool paused; // Nothing is read from the socket, as the incoming queue is full.
+} Subscriber;
 
-typedef LIST_HEAD(ViewerList, Viewer) ViewerList;
+typedef LIST_HEAD(SubscriberList, Subscriber) SubscriberList;
 
 struct Streams {
     Store *store;
@@ -42,12 +42,12 @@ struct Streams {
 
     pthread_mutex_t lock; // For `context` and `arrivals`, which other threads use.
     struct lws_context *context;
-    ViewerList arrivals;
+    SubscriberList arrivals;
 
     pthread_t thread;
     bool has_thread;
     atomic_bool stopping, woken;
-    ViewerList viewers;
+    SubscriberList viewers;
 };
 
 static void wake_socket_thread(Streams *streams)
@@ -62,12 +62,12 @@ static void wake_socket_thread(Streams *streams)
 
 static double viewer_run(void *context)
 {
-    Viewer *viewer = context;
+    Subscriber *viewer = context;
     double due = INFINITY;
     if (!viewer->broken && !session_advance(viewer->session, &due))
         viewer->broken = true;
-    if (viewer->broken || viewer->paused || !tray_is_empty(&viewer->mailbox.outgoing)) {
-        viewer->has_news = true;
+    if (viewer->broken || viewer->paused || !message_queue_is_empty(&viewer->mailbox.outgoing)) {
+        viewer->needs_service = true;
         wake_socket_thread(viewer->streams);
     }
     return due;
@@ -75,7 +75,7 @@ static double viewer_run(void *context)
 
 static void viewer_free(void *context)
 {
-    Viewer *viewer = context;
+    Subscriber *viewer = context;
     session_destroy(viewer->session);
     mailbox_free(&viewer->mailbox);
     buffer_free(&viewer->early);
@@ -88,7 +88,7 @@ static void release_socket(Streams *streams, StreamSocket socket)
     socket.release(socket.context);
 }
 
-static void viewer_close(Viewer *viewer)
+static void viewer_close(Subscriber *viewer)
 {
     LIST_REMOVE(viewer, in_list);
     handover_close_decoy(&viewer->decoy);
@@ -105,10 +105,10 @@ static bool log_failure(const Error *err)
 }
 
 // Moves the next new viewer to the websocket thread's list.
-static Viewer *take_arrival(Streams *streams)
+static Subscriber *take_arrival(Streams *streams)
 {
     pthread_mutex_lock(&streams->lock);
-    Viewer *viewer = LIST_FIRST(&streams->arrivals);
+    Subscriber *viewer = LIST_FIRST(&streams->arrivals);
     if (viewer) {
         LIST_REMOVE(viewer, in_list);
         LIST_INSERT_HEAD(&streams->viewers, viewer, in_list);
@@ -117,7 +117,7 @@ static Viewer *take_arrival(Streams *streams)
     return viewer;
 }
 
-static void welcome(Viewer *viewer, struct lws_context *context)
+static void adopt(Subscriber *viewer, struct lws_context *context)
 {
     Error err;
     viewer->connection = handover_begin(context, buffer_bytes(&viewer->early), viewer, &viewer->decoy, &err);
@@ -128,9 +128,9 @@ static void welcome(Viewer *viewer, struct lws_context *context)
     }
 }
 
-static void act_on_news(Viewer *viewer)
+static void service(Subscriber *viewer)
 {
-    if (viewer->paused && !tray_is_full(&viewer->mailbox.incoming)) {
+    if (viewer->paused && !message_queue_is_full(&viewer->mailbox.incoming)) {
         viewer->paused = false;
         lws_rx_flow_control(viewer->connection, 1 | LWS_RXFLOW_REASON_FLAG_PROCESS_NOW);
     }
@@ -140,23 +140,23 @@ static void act_on_news(Viewer *viewer)
 static void on_woken(Streams *streams, struct lws_context *context)
 {
     streams->woken = false;
-    for (Viewer *viewer; (viewer = take_arrival(streams));)
-        welcome(viewer, context);
-    for (Viewer *viewer = LIST_FIRST(&streams->viewers); viewer; viewer = LIST_NEXT(viewer, in_list)) {
-        if (viewer->has_news && atomic_exchange(&viewer->has_news, false))
-            act_on_news(viewer);
+    for (Subscriber *viewer; (viewer = take_arrival(streams));)
+        adopt(viewer, context);
+    for (Subscriber *viewer = LIST_FIRST(&streams->viewers); viewer; viewer = LIST_NEXT(viewer, in_list)) {
+        if (viewer->needs_service && atomic_exchange(&viewer->needs_service, false))
+            service(viewer);
     }
 }
 
-static bool on_receive(Viewer *viewer, Bytes piece)
+static bool on_receive(Subscriber *viewer, Bytes piece)
 {
-    Letter *letter;
-    if (!link_read(&viewer->link, viewer->connection, piece, &letter))
+    SocketMessage *message;
+    if (!link_read(&viewer->link, viewer->connection, piece, &message))
         return false;
-    if (!letter)
+    if (!message)
         return true;
-    session_post(viewer->session, letter);
-    if (tray_is_full(&viewer->mailbox.incoming)) {
+    session_post(viewer->session, message);
+    if (message_queue_is_full(&viewer->mailbox.incoming)) {
         viewer->paused = true;
         lws_rx_flow_control(viewer->connection, 0);
     }
@@ -164,13 +164,13 @@ static bool on_receive(Viewer *viewer, Bytes piece)
     return true;
 }
 
-static bool hang_up(Viewer *viewer, enum lws_close_status status, const char *reason)
+static bool hang_up(Subscriber *viewer, enum lws_close_status status, const char *reason)
 {
     lws_close_reason(viewer->connection, status, (unsigned char *)reason, strlen(reason));
     return false;
 }
 
-static bool on_writeable(Viewer *viewer)
+static bool on_writeable(Subscriber *viewer)
 {
     Streams *streams = viewer->streams;
     if (streams->stopping)
@@ -186,7 +186,7 @@ static bool on_writeable(Viewer *viewer)
     return alive;
 }
 
-static bool on_viewer_event(Viewer *viewer, enum lws_callback_reasons reason, Bytes data)
+static bool on_viewer_event(Subscriber *viewer, enum lws_callback_reasons reason, Bytes data)
 {
     Error err;
     switch (reason) {
@@ -214,15 +214,15 @@ static int on_event(struct lws *connection, enum lws_callback_reasons reason, vo
         on_woken(lws_context_user(context), context);
         return 0;
     }
-    Viewer *viewer = connection ? lws_get_opaque_user_data(connection) : NULL;
+    Subscriber *viewer = connection ? lws_get_opaque_user_data(connection) : NULL;
     return !viewer || on_viewer_event(viewer, reason, (Bytes){data, size}) ? 0 : -1;
 }
 
 // A close frame takes the library a few rounds. A negative timeout never waits, so a stalled client gets none.
-static void say_goodbye(Streams *streams)
+static void close_all(Streams *streams)
 {
     enum { ROUNDS = 4 };
-    for (Viewer *viewer = LIST_FIRST(&streams->viewers); viewer; viewer = LIST_NEXT(viewer, in_list))
+    for (Subscriber *viewer = LIST_FIRST(&streams->viewers); viewer; viewer = LIST_NEXT(viewer, in_list))
         lws_callback_on_writable(viewer->connection);
     for (int round = 0; round < ROUNDS; round++)
         lws_service(streams->context, -1);
@@ -233,7 +233,7 @@ static void *serve(void *context)
     Streams *streams = context;
     while (!streams->stopping && lws_service(streams->context, 0) >= 0) {
     }
-    say_goodbye(streams);
+    close_all(streams);
     return NULL;
 }
 
@@ -309,12 +309,12 @@ bool streams_have_room(Streams *streams, Error *err)
     return check_room(streams, streams->open, err);
 }
 
-static Viewer *viewer_create(Streams *streams, StreamSocket socket, Error *err)
+static Subscriber *viewer_create(Streams *streams, StreamSocket socket, Error *err)
 {
-    Viewer *viewer = mem_alloc(1, sizeof *viewer, err);
+    Subscriber *viewer = mem_alloc(1, sizeof *viewer, err);
     if (!viewer)
         return NULL;
-    *viewer = (Viewer){.streams = streams, .socket = socket, .decoy = -1};
+    *viewer = (Subscriber){.streams = streams, .socket = socket, .decoy = -1};
     viewer->item = (WorkItem){.turn = viewer_run, .finish = viewer_free, .context = viewer};
     mailbox_init(&viewer->mailbox);
     if ((viewer->session = session_create(&viewer->mailbox, assets_source(streams->store), &streams->cache, err)) &&
@@ -327,7 +327,7 @@ static Viewer *viewer_create(Streams *streams, StreamSocket socket, Error *err)
 void streams_adopt(Streams *streams, StreamSocket socket)
 {
     Error err;
-    Viewer *viewer = check_room(streams, streams->open++, &err) ? viewer_create(streams, socket, &err) : NULL;
+    Subscriber *viewer = check_room(streams, streams->open++, &err) ? viewer_create(streams, socket, &err) : NULL;
     if (!viewer) {
         log_failure(&err);
         release_socket(streams, socket);

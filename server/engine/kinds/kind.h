@@ -58,6 +58,7 @@ typedef struct FrameRequest {
     Vec3 drift;     // Added to how far the window has scrolled, so that a stream's change of speed causes no jump.
     unsigned parts; // FrameParts.
     View view;      // For the parts that are pictures.
+    const Frame *surface; // One that already has the mesh for this time and drift, or NULL.
 } FrameRequest;
 
 // In bytes, at most.

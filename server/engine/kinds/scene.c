@@ -249,17 +249,41 @@ static Vec3 scrolled(const Scene *scene, const FrameRequest *request)
     return vec3_add_scaled(request->drift, scene->velocity, request->time);
 }
 
+bool scene_is_endless(const Scene *scene)
+{
+    return scene->kind->world != NULL;
+}
+
+Box scene_window(const Scene *scene)
+{
+    return scene_is_endless(scene) ? scene->kind->world->window(scene) : (Box){0};
+}
+
+Vec3 scene_offset(const Scene *scene, const FrameRequest *request)
+{
+    return vec3_add(scene_window(scene).low, scrolled(scene, request));
+}
+
 Vec3 scene_scrolled_cells(const Scene *scene, const FrameRequest *request)
 {
     // Adding zero turns -0 into 0. The allowance keeps 29.999999999999996 from losing a cell.
     return vec3_add(vec3_floor(vec3_add(scrolled(scene, request), vec3_all(1e-9))), vec3_all(0));
 }
 
+static bool make_mesh(const Scene *scene, const FrameRequest *request, Frame *out, Error *err)
+{
+    if (!request->surface)
+        return scene->kind->mesh(scene, request, out, err);
+    out->mesh = mesh_share(&request->surface->mesh);
+    out->notes = request->surface->notes;
+    return true;
+}
+
 static bool make_geometry(const Scene *scene, const FrameRequest *request, Frame *out, Stats *stats, Error *err)
 {
     double start = clock_now();
     const Kind *kind = scene->kind;
-    if ((request->parts & FRAME_MESH && !kind->mesh(scene, request, out, err)) ||
+    if ((request->parts & FRAME_MESH && !make_mesh(scene, request, out, err)) ||
         (request->parts & FRAME_GRID && !kind->grid(scene, request, out, err)))
         return false;
     if (request->parts & FRAME_MESH && !out->mesh.triangle_count && !out->notes.count)
@@ -309,9 +333,8 @@ static bool make_picture(const Scene *scene, FrameRequest request, Frame *out, S
 bool scene_frame(const Scene *scene, const FrameRequest *asked, Frame *out, Stats *stats, Error *err)
 {
     FrameRequest request = request_for_kind(scene->kind, *asked);
-    *out = (Frame){.has_origin = scene->kind->world != NULL};
-    if (out->has_origin)
-        out->origin = vec3_add(scene->kind->world->window(scene).low, scene_scrolled_cells(scene, &request));
+    *out = (Frame){.has_origin = scene_is_endless(scene),
+                   .origin = vec3_add(scene_window(scene).low, scene_scrolled_cells(scene, &request))};
     if (task_continue(err) && make_geometry(scene, &request, out, stats, err) &&
         (!(request.parts & PICTURE_PARTS) || make_picture(scene, request, out, stats, err))) {
         notes_merge(&stats->notes, &out->notes);

@@ -63,6 +63,15 @@ View scene_view(const Scene *scene);
 // The request for these parts of the scene's first frame, with its own view.
 FrameRequest scene_request(const Scene *scene, unsigned parts);
 
+// Whether it is a window onto a World, which can be had in chunks.
+bool scene_is_endless(const Scene *scene);
+
+// That window at time 0, in world cells. For another scene it is the point at the origin.
+Box scene_window(const Scene *scene);
+
+// Where the camera's space lies in the world.
+Vec3 scene_offset(const Scene *scene, const FrameRequest *request);
+
 // How far a scrolling window has moved, rounded down to whole cells.
 Vec3 scene_scrolled_cells(const Scene *scene, const FrameRequest *request);
 

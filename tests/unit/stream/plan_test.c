@@ -29,8 +29,8 @@ static void fly_to(Plan *plan, const Scene *scene, bool same_scene, Vec3 eye)
 
 static void pay_up_to(Plan *plan, size_t count)
 {
-    while (plan->paid < MIN(count, plan->debt_count))
-        plan_pay(plan, true);
+    while (plan->sent < MIN(count, plan->pending_count))
+        plan_mark_sent(plan, true);
 }
 
 TEST(planning_the_rim_alone_gives_what_a_fresh_plan_gives)
@@ -44,14 +44,14 @@ TEST(planning_the_rim_alone_gives_what_a_fresh_plan_gives)
             eye.at[axis] += random_between(&random, -30, 30) * (step % 10 == 9 && axis == 0 ? 30 : 1);
         fly_to(&plan, &untouched, step > 0, eye);
         pay_up_to(&plan, random_bits(&random) % 80);
-        shown += plan.paid - plan.drop_count;
+        shown += plan.sent - plan.drop_count;
 
         Plan fresh = {0};
         assert_succeeds(plan_update(&fresh, &plan.coverage, &untouched, false, eye, &err));
-        assert_int_equal(plan.piece_count, fresh.piece_count);
-        for (size_t i = 0; i < fresh.piece_count; i++)
-            assert_memory_equal(&plan.pieces[i].key, &fresh.pieces[i].key, sizeof(ChunkKey));
-        assert_int_equal(shown + plan.debt_count - plan.paid, fresh.piece_count);
+        assert_int_equal(plan.chunk_count, fresh.chunk_count);
+        for (size_t i = 0; i < fresh.chunk_count; i++)
+            assert_memory_equal(&plan.chunks[i].key, &fresh.chunks[i].key, sizeof(ChunkKey));
+        assert_int_equal(shown + plan.pending_count - plan.sent, fresh.chunk_count);
         plan_free(&fresh);
     }
     plan_free(&plan);
@@ -69,26 +69,26 @@ TEST(a_small_move_asks_the_world_about_less)
     plan_free(&plan);
 }
 
-TEST(debts_come_nearest_first)
+TEST(pending_chunks_come_nearest_first)
 {
     Plan plan = {0};
     fly_to(&plan, &untouched, false, vec3(40, 12, -5));
-    assert_memory_equal(plan.debts[0].piece->key.origin, ((int64_t[]){32, 0, -32}), 3 * sizeof(int64_t));
-    for (size_t i = 1; i < plan.debt_count; i++)
-        assert_true(plan.debts[i - 1].squared_distance <= plan.debts[i].squared_distance);
+    assert_memory_equal(plan.pending[0].chunk->key.origin, ((int64_t[]){32, 0, -32}), 3 * sizeof(int64_t));
+    for (size_t i = 1; i < plan.pending_count; i++)
+        assert_true(plan.pending[i - 1].squared_distance <= plan.pending[i].squared_distance);
     plan_free(&plan);
 }
 
-TEST(a_new_scene_owes_only_the_chunks_that_differ_and_drops_those_that_turn_empty)
+TEST(a_new_scene_resends_only_the_chunks_that_differ_and_drops_those_that_turn_empty)
 {
     Plan plan = {0};
     fly_to(&plan, &untouched, false, vec3_all(0));
     pay_up_to(&plan, SIZE_MAX);
     Scene edited = {.kind = &flat_kind, .params = &(Box){vec3(30, 5, 5), vec3(34, 15, 9)}};
     fly_to(&plan, &edited, false, vec3_all(0));
-    assert_int_equal(plan.debt_count, 2);
-    plan_pay(&plan, true);
-    plan_pay(&plan, false);
+    assert_int_equal(plan.pending_count, 2);
+    plan_mark_sent(&plan, true);
+    plan_mark_sent(&plan, false);
     assert_int_equal(plan.drop_count, 1);
     assert_int_equal(plan.drops[0].origin[0], 32);
     plan_free(&plan);
@@ -115,8 +115,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(planning_the_rim_alone_gives_what_a_fresh_plan_gives),
         cmocka_unit_test(a_small_move_asks_the_world_about_less),
-        cmocka_unit_test(debts_come_nearest_first),
-        cmocka_unit_test(a_new_scene_owes_only_the_chunks_that_differ_and_drops_those_that_turn_empty),
+        cmocka_unit_test(pending_chunks_come_nearest_first),
+        cmocka_unit_test(a_new_scene_resends_only_the_chunks_that_differ_and_drops_those_that_turn_empty),
         cmocka_unit_test(planning_survives_each_failed_allocation),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -19,9 +19,10 @@ typedef struct Client {
 
 static void say(Client *client, const char *text)
 {
-    Letter *letter;
-    assert_succeeds((letter = letter_create(false, &err)) && buffer_append(&letter->bytes, text, strlen(text), &err));
-    session_post(client->session, letter);
+    SocketMessage *message;
+    assert_succeeds((message = socket_message_create(false, &err)) &&
+                    buffer_append(&message->bytes, text, strlen(text), &err));
+    session_post(client->session, message);
 }
 
 static void client_open(Client *client, const char *first_message)
@@ -40,23 +41,23 @@ static void client_close(Client *client)
 }
 
 // NULL once the session has nothing more to do for now.
-static Letter *next_letter(Client *client, bool *broken)
+static SocketMessage *next_message(Client *client, bool *broken)
 {
-    for (double due = 0; tray_is_empty(&client->mailbox.outgoing) && due < INFINITY && !*broken;) {
+    for (double due = 0; message_queue_is_empty(&client->mailbox.outgoing) && due < INFINITY && !*broken;) {
         if (due > clock_now())
             usleep(10000);
         *broken = !session_advance(client->session, &due);
     }
-    return tray_take(&client->mailbox.outgoing, NULL);
+    return message_queue_take(&client->mailbox.outgoing, NULL);
 }
 
 static bool next_mesh(Client *client, WireMessage *out)
 {
     bool broken = false, found = false;
-    for (Letter *letter; !found && (letter = next_letter(client, &broken)); letter_free(letter)) {
-        found = letter->binary;
+    for (SocketMessage *message; !found && (message = next_message(client, &broken)); socket_message_free(message)) {
+        found = message->binary;
         if (found)
-            assert_succeeds(wire_read(letter_content(letter), out, &err));
+            assert_succeeds(wire_read(socket_message_content(message), out, &err));
     }
     assert_false(broken);
     return found;
@@ -103,10 +104,10 @@ TEST(the_lattice_stream_decodes_to_the_plain_one)
     assert_lattice_matches_plain("\"kind\":\"terrain\",\"params\":{\"size\":70,\"origin\":[-1,3,31],\"closed\":true}");
 }
 
-static bool has_words(const Letter *letter, const char *words)
+static bool has_words(const SocketMessage *message, const char *words)
 {
-    Bytes content = letter_content(letter);
-    return !letter->binary && memmem(content.data, content.size, words, strlen(words));
+    Bytes content = socket_message_content(message);
+    return !message->binary && memmem(content.data, content.size, words, strlen(words));
 }
 
 // Returns whether the allocation failed. It must then be reported, or have been made up for.
@@ -117,9 +118,10 @@ static bool converse_with_failure(const char *subscription, const char *change, 
     say(&client, change);
     mem_fail_after(allowed);
     bool broken = false, reported = false, settled = false;
-    for (Letter *letter; !reported && (letter = next_letter(&client, &broken)); letter_free(letter)) {
-        reported = has_words(letter, "out of memory");
-        settled |= has_words(letter, "\"answers\":2,\"settled\":true");
+    for (SocketMessage *message; !reported && (message = next_message(&client, &broken));
+         socket_message_free(message)) {
+        reported = has_words(message, "out of memory");
+        settled |= has_words(message, "\"answers\":2,\"settled\":true");
     }
     bool failed = mem_fail_after(-1) < 0;
     assert_true(settled || (failed && (reported || broken)));
@@ -153,21 +155,21 @@ TEST(a_feed_that_finds_no_memory_says_so_and_carries_on_when_there_is)
     Client client;
     client_open(&client, "{\"type\":\"subscribe\"," GROUND ",\"view_distance\":40}");
     bool broken = false;
-    for (Letter *letter; (letter = next_letter(&client, &broken));)
-        letter_free(letter);
+    for (SocketMessage *message; (message = next_message(&client, &broken));)
+        socket_message_free(message);
 
     // A larger plan needs more of the budget, and there is none.
     budget_set_total(budget_reserved());
     say(&client, "{\"type\":\"view\",\"eye\":[30,64,9000]}");
-    Letter *letter = next_letter(&client, &broken);
-    assert_true(has_words(letter, "\"status\":429"));
-    letter_free(letter);
+    SocketMessage *message = next_message(&client, &broken);
+    assert_true(has_words(message, "\"status\":429"));
+    socket_message_free(message);
 
     budget_set_total(SIZE_MAX);
-    WireMessage message = {0};
-    assert_true(next_mesh(&client, &message));
-    assert_true(message.mesh.origin.z > 8900);
-    mesh_free(&message.mesh);
+    WireMessage wire = {0};
+    assert_true(next_mesh(&client, &wire));
+    assert_true(wire.mesh.origin.z > 8900);
+    mesh_free(&wire.mesh);
     client_close(&client);
 }
 
@@ -185,11 +187,11 @@ static void *nag_until_done(void *context)
 }
 
 // Returns whether there was anything.
-static bool throw_away(Tray *tray)
+static bool throw_away(MessageQueue *queue)
 {
-    bool any = !tray_is_empty(tray);
-    for (Letter *letter; (letter = tray_take(tray, NULL));)
-        letter_free(letter);
+    bool any = !message_queue_is_empty(queue);
+    for (SocketMessage *message; (message = message_queue_take(queue, NULL));)
+        socket_message_free(message);
     return any;
 }
 
@@ -222,8 +224,8 @@ TEST(a_newer_set_stops_a_slow_one_once_and_both_take_effect)
     Client client;
     client_open(&client, "{\"type\":\"subscribe\",\"kind\":\"terrain\",\"params\":{\"size\":8}}");
     bool broken = false;
-    for (Letter *letter; (letter = next_letter(&client, &broken));)
-        letter_free(letter);
+    for (SocketMessage *message; (message = next_message(&client, &broken));)
+        socket_message_free(message);
 
     // What makes it slow is a wait for memory, which ends in an error unless it is stopped.
     assert_succeeds(budget_reserve(GIB, 0, &err));
@@ -237,10 +239,10 @@ TEST(a_newer_set_stops_a_slow_one_once_and_both_take_effect)
     say(&client, "{\"type\":\"set\",\"id\":2,\"params\":{\"seed\":5}}");
     assert_true(session_advance(client.session, &(double){0}));
 
-    Letter *letter = tray_take(&client.mailbox.outgoing, NULL);
-    assert_non_null(letter);
-    assert_true(has_words(letter, "\"updated\",\"id\":2") && has_words(letter, "\"fps\":7"));
-    letter_free(letter);
+    SocketMessage *message = message_queue_take(&client.mailbox.outgoing, NULL);
+    assert_non_null(message);
+    assert_true(has_words(message, "\"updated\",\"id\":2") && has_words(message, "\"fps\":7"));
+    socket_message_free(message);
     client_close(&client);
 }
 

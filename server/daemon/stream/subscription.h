@@ -1,26 +1,27 @@
-// A scene on show to one viewer, and the viewer's clock and camera. One thread at a time may use them.
+// What one viewer has subscribed to: a scene, a clock and a camera. One thread at a time may use them.
 #pragma once
 
+#include "base/budget.h"
 #include "kinds/scene.h"
 #include "stream/request.h"
 
 // A prepared scene and its share of the memory budget. It outlives its replacement while a commit still draws on it.
-typedef struct Show {
+typedef struct PreparedScene {
     Scene *scene;
-    size_t reserved;
+    Reservation reservation;
     int holders;
-} Show;
+} PreparedScene;
 
 // Prepares the scene, which it takes over even on failure. The caller holds the result.
-MUST_USE Show *show_create(Scene *scene, const Delivery *delivery, Error *err);
+MUST_USE PreparedScene *prepared_scene_create(Scene *scene, const Delivery *delivery, Error *err);
 
-// Makes *held hold `show` in place of what it held. Either may be NULL.
-void show_hold(Show **held, Show *show);
+// Makes *held hold `prepared` in place of what it held. Either may be NULL.
+void prepared_scene_hold(PreparedScene **held, PreparedScene *prepared);
 
-bool show_is_chunked(const Scene *scene, const Delivery *delivery);
+bool delivery_is_chunked(const Scene *scene, const Delivery *delivery);
 
-// The most memory that making one whole frame's message takes, with a picture of the view's size.
-size_t show_frame_bytes(const Scene *scene, const Delivery *delivery, const View *view);
+// The memory that making one whole frame's message takes, with a picture of the view's size.
+MemoryEstimate delivery_estimate_frame(const Scene *scene, const Delivery *delivery, const View *view);
 
 // The stream's clock.
 typedef struct Playhead {
@@ -38,21 +39,21 @@ static inline double playhead_time(const Playhead *playhead, double now)
 Vec3 playhead_offset(const Playhead *playhead, const Scene *scene, double time);
 
 // Everything that a viewer has asked for.
-typedef struct Wish {
-    Show *show; // NULL until it subscribes.
+typedef struct Subscription {
+    PreparedScene *prepared; // NULL until it subscribes.
     Delivery delivery;
     Playhead playhead;
     Camera camera;     // From `view` messages; NaN where none has said.
     int width, height; // Likewise, or 0.
-    uint64_t revision; // Counts the requests, each of which is owed a commit.
+    uint64_t revision; // Counts the requests, each of which needs a commit.
     int64_t answers;   // The last id, or PARAM_UNSET.
-} Wish;
+} Subscription;
 
 // `base` with the members of `given` that are not NaN.
 Camera camera_overlay(Camera base, Camera given);
 
 // The scene's own view, with the viewer's camera where it has given one.
-View wish_view(const Wish *wish);
+View subscription_view(const Subscription *subscription);
 
 // The point in camera space around which chunks are kept.
-Vec3 wish_focus(const Wish *wish);
+Vec3 subscription_focus(const Subscription *subscription);

@@ -1,0 +1,110 @@
+#include "stream/subscription.h"
+
+#include "stream/mailbox.h"
+
+// Seconds that a new scene waits for other work to free memory.
+#define ADMISSION_SECONDS 1.0
+
+bool delivery_is_chunked(const Scene *scene, const Delivery *delivery)
+{
+    return scene_is_endless(scene) && delivery->as == MEDIUM_MESH;
+}
+
+MemoryEstimate delivery_estimate_frame(const Scene *scene, const Delivery *delivery, const View *view)
+{
+    // A plain message is no larger than a GLB of the same mesh.
+    const Format *format = format_find(delivery->as == MEDIUM_IMAGE ? "jpg" : "glb", &(Error){0});
+    FrameRequest request = scene_request(scene, 0);
+    request.view = *view;
+    return scene_estimate_memory(scene, request, &format, 1);
+}
+
+// Twice the tree, to allow for what a kind makes of it.
+static size_t params_bytes(const cJSON *json)
+{
+    size_t bytes = 2 * sizeof(cJSON);
+    for (const cJSON *child = json->child; child; child = child->next)
+        bytes += params_bytes(child);
+    return bytes;
+}
+
+// Refuses a scene whose frames could never fit. Chunks count against their cache instead.
+static bool measure(const Scene *scene, const Delivery *delivery, MemoryEstimate *out, Error *err)
+{
+    View view = scene_view(scene);
+    *out = delivery_is_chunked(scene, delivery) ? (MemoryEstimate){0} : delivery_estimate_frame(scene, delivery, &view);
+    return budget_check(QUEUE_BYTES + out->setup + out->frame, err);
+}
+
+// A viewer keeps only its queue and its parameters reserved. Its set-up counts through the caches that hold it, once
+// however many viewers share it, and each frame is admitted as it is made.
+static bool admit_and_prepare(PreparedScene *prepared, const Delivery *delivery, Error *err)
+{
+    Scene *scene = prepared->scene;
+    MemoryEstimate memory;
+    Reservation lasting = {.own = QUEUE_BYTES + params_bytes(scene->given)};
+    if (!measure(scene, delivery, &memory, err) ||
+        !reservation_add(&prepared->reservation, (Reservation){lasting.own, memory.setup}, ADMISSION_SECONDS, err) ||
+        !scene_prepare(scene, true, &(Stats){0}, err))
+        return false;
+    reservation_shrink(&prepared->reservation, lasting);
+    return measure(scene, delivery, &memory, err);
+}
+
+PreparedScene *prepared_scene_create(Scene *scene, const Delivery *delivery, Error *err)
+{
+    PreparedScene *prepared = mem_alloc(1, sizeof *prepared, err);
+    if (!prepared) {
+        scene_close(scene);
+        return NULL;
+    }
+    *prepared = (PreparedScene){.scene = scene, .holders = 1};
+    if (!admit_and_prepare(prepared, delivery, err))
+        prepared_scene_hold(&prepared, NULL);
+    return prepared;
+}
+
+void prepared_scene_hold(PreparedScene **held, PreparedScene *prepared)
+{
+    PreparedScene *former = *held;
+    *held = prepared;
+    if (prepared)
+        prepared->holders++;
+    if (!former || --former->holders > 0)
+        return;
+    scene_close(former->scene);
+    reservation_shrink(&former->reservation, (Reservation){0});
+    mem_free(former);
+}
+
+Vec3 playhead_offset(const Playhead *playhead, const Scene *scene, double time)
+{
+    return scene_offset(scene, &(FrameRequest){.time = time, .drift = playhead->drift});
+}
+
+static Vec3 vec3_or(Vec3 given, Vec3 otherwise)
+{
+    return isnan(given.x) ? otherwise : given;
+}
+
+Camera camera_overlay(Camera base, Camera given)
+{
+    return (Camera){vec3_or(given.eye, base.eye), vec3_or(given.target, base.target), vec3_or(given.up, base.up),
+                    isnan(given.fov) ? base.fov : given.fov};
+}
+
+View subscription_view(const Subscription *subscription)
+{
+    View view = scene_view(subscription->prepared->scene);
+    view.camera = camera_overlay(view.camera, subscription->camera);
+    view.width = subscription->width ? subscription->width : view.width;
+    view.height = subscription->height ? subscription->height : view.height;
+    return view;
+}
+
+// A camera that frames the whole window stands far from the ground, so a small ball around it would be empty.
+Vec3 subscription_focus(const Subscription *subscription)
+{
+    const Scene *scene = subscription->prepared->scene;
+    return vec3_or(subscription->camera.eye, json_get(scene->given, "eye") ? scene->common.eye : scene->common.target);
+}
