@@ -1,10 +1,8 @@
-// A landscape, shaded as it is drawn. Follows air.glsl and landscape.glsl.
-
-uniform vec4 u_clip; // The low x and z, then the high x and z, of what is shown; relative to the eye.
+// A landscape, shaded as it is drawn. Follows air.glsl, landscape.glsl and facing.glsl.
 
 centroid in vec3 v_position;
 centroid in vec3 v_normal;
-centroid in vec3 v_color;
+centroid in vec2 v_shadow;
 layout(location = 0) out vec4 pixel;
 
 void main()
@@ -13,5 +11,5 @@ void main()
     if (any(lessThan(v_position.xz, u_clip.xy)) || any(greaterThan(v_position.xz, u_clip.zw)))
         discard;
 #endif
-    pixel = landscape_at(v_position, normalize(v_normal), v_color.rg, gl_FrontFacing);
+    pixel = landscape_at(v_position, normalize(v_normal), v_shadow, shows_front());
 }

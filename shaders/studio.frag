@@ -1,4 +1,4 @@
-// A mesh in the studio, lit on both sides. Follows lanes.glsl and studio.glsl.
+// A mesh in the studio, lit on both sides. Follows lanes.glsl, studio.glsl and facing.glsl.
 
 uniform vec3 u_right, u_up, u_forward;
 
@@ -15,10 +15,11 @@ Real3 in_camera_space(vec3 direction)
 
 void main()
 {
-    Real3 normal = in_camera_space(gl_FrontFacing ? v_normal : -v_normal);
+    bool front = shows_front();
+    Real3 normal = in_camera_space(front ? v_normal : -v_normal);
     // Dividing by the depth keeps the square of the length in range at any scale.
     Real3 toward_eye = in_camera_space(v_position / -dot(v_position, u_forward));
-    vec3 color = gl_FrontFacing ? v_color : v_color * 0.8;
+    vec3 color = front ? v_color : v_color * 0.8;
     Real3 lit = studio_light(real3(color.r, color.g, color.b), normal, toward_eye);
     pixel = vec4(lit.x, lit.y, lit.z, 1.0);
 }

@@ -34,7 +34,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     cJSON *json = json_parse((Bytes){data, size}, &err);
     TerrainShape shape = {7, 0.05, 2, 0.5, 2, 0.5, 0.01, 0, json_get(json, "field"), json_get(json, "edits")};
     Field field = {0};
-    if (json && terrain_field_build(&shape, &field, &err))
+    if (json && terrain_field_build(&shape, &field, &(ShapeUses){0}, &err))
         check_field(&field, size % 2 ? (int64_t)1 << 40 : 0);
     field_free(&field);
     cJSON_Delete(json);

@@ -21,6 +21,8 @@ typedef struct Terrain {
     const cJSON *field, *edits;
 } Terrain;
 
+enum { DEFAULT_HEIGHT = 128 }; // Of the window, in cells.
+
 // From STYLE_MEADOW on.
 static const char *const style_names[] = {"meadow", "alpine", "desert", "cavern", NULL};
 
@@ -30,7 +32,7 @@ static const Param terrain_params[] = {
     PARAM_INT(Terrain, seed, .min = 0, .max = UINT32_MAX, .slider_min = 0, .slider_max = 100,
               .help = "Picks the world."),
     PARAM_VECTOR(Terrain, size, .min = 1, .max = LIMIT_CELLS_PER_SIDE, .whole = true, .uniform = true,
-                 .initial_vector = {{256, 128, 256}}, .slider_min = 16, .slider_max = 512,
+                 .initial_vector = {{256, DEFAULT_HEIGHT, 256}}, .slider_min = 16, .slider_max = 512,
                  .help = "The window's size in cells: one number, or one for each axis."),
     PARAM_VECTOR(Terrain, origin, .min = -LIMIT_COORDINATE, .max = LIMIT_COORDINATE, .whole = true,
                  .help = "The world cell at the window's low corner. Vertices and the camera are relative to it."),
@@ -49,7 +51,8 @@ static const Param terrain_params[] = {
         .help = "Density lost per cell of height; 0 gives a block of caves. A preset or a field takes its place."),
     PARAM_FLOAT(Terrain, ground_height, .min = -2 * LIMIT_COORDINATE, .max = 2 * LIMIT_COORDINATE, .automatic = true,
                 .slider_min = 0, .slider_max = 256,
-                .help = "World height of the average ground, in cells. Left out, it is half the height in size."),
+                .help = "World height of the average ground, in cells. Left out, it is half the height in size, or 64 "
+                        "where it places only the colours."),
     PARAM_BOOL(Terrain, closed, .help = "Cap the window's sides, so that the mesh is a solid."),
     PARAM_BOOL(Terrain, scroll, .help = "Move the window through the world as time passes."),
     PARAM_FLOAT(Terrain, scroll_speed, .min = -1e5, .max = 1e5, .initial = 20, .slider_min = 0, .slider_max = 200,
@@ -64,18 +67,44 @@ static const Param terrain_params[] = {
                .help = "Brushes that add and dig, applied in order."),
 };
 
-static bool build_field(const Terrain *terrain, Field *field, Error *err)
+static bool build_field(const Terrain *terrain, Field *field, ShapeUses *uses, Error *err)
 {
     TerrainShape shape = {terrain->seed,       terrain->noise_scale,   terrain->octaves,        terrain->persistence,
                           terrain->lacunarity, terrain->surface_level, terrain->height_penalty, terrain->ground_height,
                           terrain->field,      terrain->edits};
     cJSON *preset = NULL;
-    if (!shape.field && terrain->preset >= 0 &&
-        !(shape.field = preset = json_checked(cJSON_Parse(terrain_presets[terrain->preset].field), err)))
-        return false;
-    bool built = terrain_field_build(&shape, field, err);
+    if (!shape.field && terrain->preset >= 0) {
+        shape.field = preset = json_checked(cJSON_Parse(terrain_presets[terrain->preset].field), err);
+        if (!preset)
+            return false;
+    }
+    bool built = terrain_field_build(&shape, field, uses, err);
     cJSON_Delete(preset);
     return built;
+}
+
+static void note_unused(Scene *scene, ShapeUses uses)
+{
+    const Terrain *terrain = scene->params;
+    if (terrain->field || terrain->preset >= 0)
+        scene_note_unused(scene, "height_penalty", terrain->field ? "with a field" : "with a preset");
+    if (!terrain->scroll)
+        scene_note_unused(scene, "scroll_speed scroll_direction", "without scroll");
+    else if (terrain->scroll_speed == 0)
+        scene_note_unused(scene, "scroll scroll_direction", "at a scroll_speed of 0");
+    if (!uses.noise) {
+        scene_note_unused(scene, "seed noise_scale octaves persistence lacunarity", "on a field with no noise");
+        return;
+    }
+    const char *overridden = terrain->field ? "on this field, whose noise nodes set their own or have one octave"
+                             : terrain->preset >= 0 ? "on this preset, whose noise nodes set their own"
+                                                    : "with one octave";
+    if (!uses.octaves)
+        scene_note_unused(scene, "octaves", overridden);
+    if (!uses.persistence)
+        scene_note_unused(scene, "persistence", overridden);
+    if (!uses.lacunarity)
+        scene_note_unused(scene, "lacunarity", overridden);
 }
 
 static bool terrain_check(Scene *scene, Error *err)
@@ -84,14 +113,22 @@ static bool terrain_check(Scene *scene, Error *err)
     if (terrain->scroll && vec3_length(terrain->scroll_direction) == 0)
         return error_param(err, "scroll_direction",
                            "scroll_direction must be a direction, such as [1, 0, 0], not zero");
-    if (isnan(terrain->ground_height))
+    bool follows_size = isnan(terrain->ground_height);
+    if (follows_size)
         terrain->ground_height = terrain->size.y / 2;
+    ShapeUses uses;
+    if (!build_field(terrain, scene->state, &uses, err))
+        return false;
+    // Windows of any height then show one world, so they must agree on its colours too.
+    if (follows_size && !uses.ground_height)
+        terrain->ground_height = DEFAULT_HEIGHT / 2.0;
+    note_unused(scene, uses);
     if (terrain->style < 0)
         terrain->style = terrain->preset < 0 ? 0 : (int)terrain_presets[terrain->preset].style - STYLE_MEADOW;
     scene->moves = terrain->scroll && terrain->scroll_speed != 0;
     if (scene->moves)
         scene->velocity = vec3_scale(vec3_normalize(terrain->scroll_direction), terrain->scroll_speed);
-    return build_field(terrain, scene->state, err);
+    return true;
 }
 
 static Region window_at(const Scene *scene, const FrameRequest *request)
@@ -121,25 +158,54 @@ static MemoryEstimate terrain_estimate_memory(const Scene *scene, const FrameReq
 // Noise seldom reaches half of its bound, so the ground mostly keeps to this share of the heights that it could take.
 #define USUAL_SHARE 0.45
 
-// The heights over which the colours run, relative to the window. Where the world has a ground, they do not depend
-// on which part of it the window shows.
+// The heights, from `low` to `high`, between which the whole world's surface lies; false if it reaches either.
+static bool narrow_to_surface(const Field *field, double *low, double *high)
+{
+    double across = 2 * LIMIT_COORDINATE;
+    Band band = field_band(field, (Box){vec3(-across, *low, -across), vec3(across, *high, across)}, 1);
+    if (band.first == 0 || (double)band.last >= *high - *low)
+        return false;
+    *high = *low + (double)band.last;
+    *low += (double)band.first;
+    return true;
+}
+
+// The same, looking near the ground first. The bounds' allowance for rounding grows with the box, so a search of all
+// heights closes in over several rounds. A band of thousands of cells is no guide to colours.
+static bool find_surface_heights(const Field *field, double ground, double *low, double *high)
+{
+    enum { NEAR = 2 * LIMIT_CELLS_PER_SIDE, ROUNDS = 3 };
+    *low = floor(ground) - NEAR;
+    *high = floor(ground) + NEAR;
+    if (narrow_to_surface(field, low, high))
+        return true;
+    *high = 4 * LIMIT_COORDINATE;
+    *low = -*high;
+    for (int round = 0; round < ROUNDS; round++) {
+        *low -= NEAR;
+        *high += NEAR;
+        if (!narrow_to_surface(field, low, high))
+            return false;
+    }
+    return *high - *low < 2 * NEAR;
+}
+
+// The heights in the world over which the colours run. They depend neither on the window nor on the edits.
 static void choose_heights(const Scene *scene, Look *look)
 {
     const Terrain *terrain = scene->params;
-    double ground = terrain->ground_height - terrain->origin.y;
     if (terrain->preset >= 0) {
-        look->low = ground + terrain_presets[terrain->preset].low;
-        look->high = ground + terrain_presets[terrain->preset].high;
+        look->low = terrain->ground_height + terrain_presets[terrain->preset].low;
+        look->high = terrain->ground_height + terrain_presets[terrain->preset].high;
         return;
     }
     Field unedited = *(const Field *)scene->state;
     unedited.edits = (Edits){0};
-    Vec3 reach = vec3(2 * LIMIT_COORDINATE, 2 * LIMIT_CELLS_PER_SIDE, 2 * LIMIT_COORDINATE);
-    Vec3 middle = vec3(0, terrain->ground_height, 0);
-    Band band = field_band(&unedited, (Box){vec3_sub(middle, reach), vec3_add(middle, reach)}, 1);
-    bool bounded = band.first > 0 && (double)band.last < 2 * reach.y;
-    double centre = bounded ? ground - reach.y + (double)(band.first + band.last) / 2 : terrain->size.y / 2;
-    double half = bounded ? MAX(USUAL_SHARE * (double)(band.last - band.first) / 2, 1) : terrain->size.y / 2;
+    double low, high, centre = terrain->ground_height, half = DEFAULT_HEIGHT / 2.0;
+    if (find_surface_heights(&unedited, terrain->ground_height, &low, &high)) {
+        centre = (low + high) / 2;
+        half = MAX(USUAL_SHARE * (high - low) / 2, 1);
+    }
     look->low = centre - half;
     look->high = centre + half;
 }
@@ -151,8 +217,9 @@ static bool terrain_prepare(Scene *scene, Error *err)
     Look *look = &scene->look;
     look->style = (Style)(STYLE_MEADOW + terrain->style);
     look->haze_distance = 10 * vec3_length(terrain->size);
-    look->anchor = terrain->origin;
+    look->window_size = terrain->size;
     choose_heights(scene, look);
+    *look = look_anchored(*look, terrain->origin);
     return true;
 }
 
@@ -173,7 +240,7 @@ static bool terrain_add_scenery(const Scene *scene, const FrameRequest *request,
 {
     const Terrain *terrain = scene->params;
     Region window = window_at(scene, request);
-    look->haze_distance = scenery_haze_distance(terrain->size, request->view.camera.eye);
+    look->haze_distance = scenery_haze_distance(look, request->view.camera.eye);
     return terrain->closed ||
            scenery_add_cuts(scene->state, &window, (int)scene->bounds.low.y, request->view.camera.eye, out, err);
 }

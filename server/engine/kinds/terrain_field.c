@@ -114,6 +114,7 @@ static const ParamTable op_table = TABLE(op_params);
 typedef struct Builder {
     const TerrainShape *shape;
     Field *field;
+    ShapeUses *uses;
     int node_count, noise_count;
     Error *err;
 } Builder;
@@ -129,11 +130,17 @@ static Noise noise_for(Builder *builder, NoiseType type, const NodeParams *param
 {
     const TerrainShape *shape = builder->shape;
     int64_t ordinal = builder->noise_count++;
+    int octaves = (int)(params->octaves == PARAM_UNSET ? shape->octaves : params->octaves);
+    ShapeUses *uses = builder->uses;
+    uses->noise = true;
+    uses->octaves |= params->octaves == PARAM_UNSET;
+    uses->persistence |= isnan(params->persistence) && octaves > 1;
+    uses->lacunarity |= isnan(params->lacunarity) && octaves > 1;
     return noise_make((NoiseRecipe){
         .type = type,
         .seed = hash_mix((uint64_t)shape->seed, (uint64_t)(params->seed == PARAM_UNSET ? ordinal : params->seed)),
         .frequency = vec3_scale(params->frequency, shape->noise_scale),
-        .octaves = (int)(params->octaves == PARAM_UNSET ? shape->octaves : params->octaves),
+        .octaves = octaves,
         .persistence = isnan(params->persistence) ? shape->persistence : params->persistence,
         .lacunarity = isnan(params->lacunarity) ? shape->lacunarity : params->lacunarity,
         .amplitude = params->amplitude,
@@ -148,6 +155,7 @@ static FieldNode node_for(const Builder *builder, FieldOp op, const NodeParams *
     if (op == FIELD_PLANE) {
         vec3_store(node.vector, vec3_normalize(params->normal));
         node.center = isnan(params->point.x) ? vec3(0, builder->shape->ground_height, 0) : params->point;
+        builder->uses->ground_height |= isnan(params->point.x) && params->normal.y != 0;
     }
     return node;
 }
@@ -252,6 +260,7 @@ static bool add_plain_graph(Builder *builder, FieldNode *sum)
     const TerrainShape *shape = builder->shape;
     FieldNode ground = {FIELD_PLANE, 0.5f, .vector = {0, (float)shape->height_penalty, 0},
                         .center = vec3(0, shape->ground_height, 0)};
+    builder->uses->ground_height = shape->height_penalty != 0;
     NodeParams inherited = {
         .amplitude = 0.5, .frequency = vec3_all(1), .octaves = PARAM_UNSET, .persistence = NAN, .lacunarity = NAN};
     Noise noise = noise_for(builder, NOISE_PERLIN, &inherited);
@@ -259,10 +268,11 @@ static bool add_plain_graph(Builder *builder, FieldNode *sum)
            field_add(builder->field, sum, (FieldNode){FIELD_NOISE, .noise = &noise}, builder->err);
 }
 
-bool terrain_field_build(const TerrainShape *shape, Field *out, Error *err)
+bool terrain_field_build(const TerrainShape *shape, Field *out, ShapeUses *uses, Error *err)
 {
+    *uses = (ShapeUses){0};
     *out = (Field){.level = (float)shape->surface_level};
-    Builder builder = {.shape = shape, .field = out, .err = err};
+    Builder builder = {.shape = shape, .field = out, .uses = uses, .err = err};
     FieldNode *sum = field_add(out, NULL, (FieldNode){.op = FIELD_ADD}, err);
     return sum && (shape->field ? add_graph(&builder, sum) : add_plain_graph(&builder, sum)) &&
            terrain_edits_read(shape->edits, &out->edits, err) && field_finish(out, err);

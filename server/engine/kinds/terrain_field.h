@@ -12,8 +12,14 @@ typedef struct TerrainShape {
     const cJSON *field, *edits; // Either may be NULL.
 } TerrainShape;
 
+// Which of those the field turned out to depend on.
+typedef struct ShapeUses {
+    bool noise; // The seed and the noise's scale.
+    bool octaves, persistence, lacunarity, ground_height;
+} ShapeUses;
+
 // An error gives the path of the node or edit at fault. The caller frees *out with field_free(), even on failure.
-MUST_USE bool terrain_field_build(const TerrainShape *shape, Field *out, Error *err);
+MUST_USE bool terrain_field_build(const TerrainShape *shape, Field *out, ShapeUses *uses, Error *err);
 
 // The JSON Schema of `field`.
 cJSON *terrain_field_schema(void);

@@ -14,5 +14,6 @@ MUST_USE bool scenery_bounds(const Field *field, const Region *window, const Loo
 MUST_USE bool scenery_add_cuts(const Field *field, const Region *window, int floor, Vec3 eye, Scenery *scenery,
                                Error *err);
 
-// From within, the window's far sides fade away; from outside, the haze only hints at depth.
-double scenery_haze_distance(Vec3 size, Vec3 eye);
+// The air clears with the eye's height above the land, whatever part of that the window shows. It clears further only
+// where it would hide a large or distant window.
+double scenery_haze_distance(const Look *look, Vec3 eye);

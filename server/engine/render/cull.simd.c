@@ -3,8 +3,8 @@
 
 // A triangle that spans more pixels than this is kept untested.
 #define WIDEST 96.0f
-// Covers the rounding of depths.
-#define CLOSENESS_SLACK 1e-4f
+// Covers the rounding of depths, and the bias in shaders/facing.glsl.
+#define CLOSENESS_SLACK 1.1e-3f
 
 typedef struct Corner {
     F32x8 x, y, closeness;

@@ -68,9 +68,9 @@ static LookUniforms landscape_uniforms(const Look *look)
     // Haze is the sky showing through, so it goes when the sky does.
     bool hazy = look->haze_distance > 0 && !look->background.given;
     return (LookUniforms){{
-        {"u_tint", 4, {0}, false},
         {"u_sun", 3, {sun.x, sun.y, sun.z}, true},
         {"u_heights", 2, {look->low, 1 / MAX(look->high - look->low, 1)}, false},
+        {"u_anchor_height", 1, {fmod(look->anchor.y, LOOK_VERTICAL_PERIOD)}, false},
         {"u_haze", 1, {hazy ? 1 / look->haze_distance : 0}, false},
         {"u_cover", 4, {cover[0], cover[1], cover[2], cover[3]}, true},
         ground_uniform("u_lowland", palette->lowland, look),

@@ -3,8 +3,9 @@
 
 #include "render/view.h"
 
-// Landscape patterns repeat after this many cells, so shaders need a position only modulo this.
+// Landscape patterns repeat after these many cells across and up, so shaders need a position only modulo them.
 #define LOOK_PERIOD 4096.0
+#define LOOK_VERTICAL_PERIOD 40960.0
 
 enum { MOST_UNIFORMS = 24 };
 

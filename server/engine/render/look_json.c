@@ -85,6 +85,6 @@ bool look_read(const cJSON *json, Look *out, Error *err)
     if (!params_read(groups, COUNT_OF(groups), json, "look", err))
         return false;
     *out = (Look){(Style)members.style, members.low,        members.high,  members.haze_distance,
-                  members.anchor,       members.tint.color, members.color, members.background};
+                  members.anchor,       members.tint.color, members.color, .background = members.background};
     return true;
 }

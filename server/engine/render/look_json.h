@@ -4,7 +4,7 @@
 #include "params/json.h"
 #include "render/view.h"
 
-// The members of Look, and for a client that has only the shaders' texts (docs/pictures.md describes them):
+// The members of Look but `window_size`, and for a client that has only the shaders' texts (see docs/pictures.md):
 //   "programs": {"surface": {"vertex": [FILE…], "fragment": [FILE…]}, "backdrop": the same}
 //   "uniforms": {NAME: [1 to 4 numbers]}, for both programs
 //   "clear": null, or the premultiplied [r, g, b, a] that takes the backdrop's place

@@ -3,12 +3,12 @@
 #include "base/compute.h"
 #include "render/gl_thread.h"
 #include "render/picture.h"
-#include "render/shade.h"
+#include "render/shadow_map.h"
 
 enum { DRAW_BATCH = 16384 }; // Triangles.
 
 typedef struct MeshSubject {
-    Mesh mesh;    // Borrowed. A landscape's colours are its shadows.
+    Mesh mesh;    // Shared with the caller, but for its shadows.
     Mesh visible; // What the current tile shows of it, if `culls`.
     bool culls;
     Scenery scenery; // Borrowed.
@@ -56,24 +56,22 @@ static bool draw_tile(void *context, const Painter *painter, const Tile *tile, E
 bool picture_draw_mesh(const Mesh *mesh, const View *view, Technique technique, Image *out, Error *err)
 {
     *out = (Image){0};
-    MeshSubject subject = {.mesh = *mesh, .culls = technique.culls};
+    MeshSubject subject = {.mesh = mesh_share(mesh), .culls = technique.culls};
     if (view->scenery)
         subject.scenery = *view->scenery;
     Box bounds = positions_bounds(mesh->positions, mesh->vertex_count);
-    Color *shadows = NULL;
+    bool done = true;
     if (view->wants_pixels && view->look.style != STYLE_STUDIO && mesh->vertex_count > 0) {
-        shadows = shade_vertices(mesh, bounds, &view->look, err);
-        if (!shadows)
-            return false;
-        subject.mesh.attribute_count = 0;
-        mesh_set_attribute(&subject.mesh, &attribute_color, shadows);
+        Color *shadows = shadow_map_vertices(mesh, bounds, &view->look, err);
+        mesh_set_attribute(&subject.mesh, &attribute_shadow, shadows);
+        done = shadows != NULL;
     }
     Subject drawn = {box_move(bounds, mesh->origin), &subject, technique.culls ? cull_for_tile : NULL, draw_tile};
     for (size_t i = 0; i < COUNT_OF(subject.scenery.meshes); i++)
         drawn.bounds = box_join(drawn.bounds, mesh_bounds(&subject.scenery.meshes[i]));
-    bool done = picture_draw(&drawn, view, technique, out, err);
+    done = done && picture_draw(&drawn, view, technique, out, err);
     mesh_free(&subject.visible);
-    mem_free(shadows);
+    mesh_free(&subject.mesh);
     return done;
 }
 

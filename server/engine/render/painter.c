@@ -8,7 +8,9 @@
 enum { CONSTANT_BYTES = 128 }; // The most that one takes in GLSL.
 
 // As in shaders/surface.vert.
-enum { ATTRIBUTE_POSITION, ATTRIBUTE_NORMAL, ATTRIBUTE_COLOR };
+enum { ATTRIBUTE_POSITION, ATTRIBUTE_NORMAL, ATTRIBUTE_COLOR, ATTRIBUTE_SHADOW };
+
+const AttributeLayout attribute_shadow = {"shadow", COMPONENT_UNORM8, 4};
 
 // With the mesh's vertex array bound. NULL `values` turn the attribute off.
 static void upload_attribute(GLuint attribute, GLuint *buffer, const void *values, size_t count)
@@ -17,12 +19,12 @@ static void upload_attribute(GLuint attribute, GLuint *buffer, const void *value
         glDisableVertexAttribArray(attribute);
         return;
     }
-    bool is_color = attribute == ATTRIBUTE_COLOR;
+    bool in_bytes = attribute >= ATTRIBUTE_COLOR;
     if (!*buffer)
         glGenBuffers(1, buffer);
     glBindBuffer(GL_ARRAY_BUFFER, *buffer);
-    glBufferData(GL_ARRAY_BUFFER, count * (is_color ? sizeof(Color) : 3 * sizeof(float)), values, GL_STATIC_DRAW);
-    glVertexAttribPointer(attribute, is_color ? 4 : 3, is_color ? GL_UNSIGNED_BYTE : GL_FLOAT, is_color, 0, NULL);
+    glBufferData(GL_ARRAY_BUFFER, count * (in_bytes ? sizeof(Color) : 3 * sizeof(float)), values, GL_STATIC_DRAW);
+    glVertexAttribPointer(attribute, in_bytes ? 4 : 3, in_bytes ? GL_UNSIGNED_BYTE : GL_FLOAT, in_bytes, 0, NULL);
     glEnableVertexAttribArray(attribute);
 }
 
@@ -34,6 +36,7 @@ void gpu_mesh_upload(GpuMesh *gpu, const Mesh *mesh)
     }
     gpu_mesh_move_vertices(gpu, mesh);
     upload_attribute(ATTRIBUTE_COLOR, &gpu->colors, mesh_colors(mesh), mesh->vertex_count);
+    upload_attribute(ATTRIBUTE_SHADOW, &gpu->shadows, mesh_attribute(mesh, &attribute_shadow), mesh->vertex_count);
     glBindBuffer(GL_ELEMENT_ARRAY_BUFFER, gpu->indices);
     glBufferData(GL_ELEMENT_ARRAY_BUFFER, sizeof(uint32_t[3]) * mesh->triangle_count, mesh->indices, GL_STATIC_DRAW);
     gpu->triangle_count = mesh->triangle_count;
@@ -51,7 +54,7 @@ void gpu_mesh_move_vertices(GpuMesh *gpu, const Mesh *mesh)
 void gpu_mesh_free(GpuMesh *gpu)
 {
     glDeleteVertexArrays(1, &gpu->array);
-    glDeleteBuffers(4, (GLuint[]){gpu->positions, gpu->normals, gpu->colors, gpu->indices});
+    glDeleteBuffers(5, (GLuint[]){gpu->positions, gpu->normals, gpu->colors, gpu->shadows, gpu->indices});
     *gpu = (GpuMesh){0};
 }
 
@@ -73,7 +76,9 @@ static GLuint program_for(Painter *painter, Layer layer, Error *err)
     const Look *look = &painter->pass.look;
     bool clips = painter->pass.clips && layer == LAYER_SURFACE;
     bool constant = look->style != STYLE_STUDIO && !look->color.given;
-    GLuint *program = &painter->programs[(look->style * LAYER_COUNT + layer) * 4 + clips * 2 + constant];
+    bool biases = painter->pass.biases_back_faces;
+    GLuint *program =
+        &painter->programs[(look->style * LAYER_COUNT + layer) * VARIANTS + biases * 4 + clips * 2 + constant];
     if (*program)
         return *program;
 
@@ -82,10 +87,13 @@ static GLuint program_for(Painter *painter, Layer layer, Error *err)
         print_constant_palette(look, palette);
     // A shader that may discard loses early depth tests, so only the variant that clips has that code.
     const ShaderFiles *files = shader_files(look->style, layer);
-    ProgramSource source = {{shader_text(files->vertex[0])}, .fragment = {clips ? "" : "#define UNCLIPPED\n", palette}};
+    ProgramSource source = {
+        {shader_text(files->vertex[0])},
+        .fragment = {clips ? "" : "#define UNCLIPPED\n", biases ? "#define BIAS_BACK_FACES\n" : "", palette}};
     for (int i = 0; files->fragment[i]; i++)
-        source.fragment[i + 2] = shader_text(files->fragment[i]);
-    return *program = gl_program(&source, err);
+        source.fragment[i + 3] = shader_text(files->fragment[i]);
+    *program = gl_program(&source, err);
+    return *program;
 }
 
 static void set_vector(GLuint program, const char *name, Vec3 vector)
@@ -115,7 +123,8 @@ void painter_use(const Painter *painter, GLuint program)
     const CameraBasis *basis = &painter->lens.basis;
     Crop crop = painter->lens.crop;
     Vec3 eye = pass->camera.eye, world = vec3_add(eye, pass->look.anchor);
-    Box clip = box_move(pass->clip, vec3_scale(eye, -1));
+    Box window = pass->clips ? pass->clip : (Box){.high = pass->look.window_size};
+    Box clip = vec3_largest(box_size(window)) > 0 ? box_move(window, vec3_scale(eye, -1)) : box_grow(window, 1e30);
 
     glUseProgram(program);
     set_vector(program, "u_right", basis->right);
@@ -145,7 +154,7 @@ static void clear_framebuffer(const Pass *pass)
 static bool choose_programs(Painter *painter, Error *err)
 {
     const Pass *pass = &painter->pass;
-    Layer surface = pass->measures_depth ? LAYER_DEPTH : pass->deferred ? LAYER_SURVEY : LAYER_SURFACE;
+    Layer surface = pass->measures_depth ? LAYER_DEPTH : pass->deferred ? LAYER_GBUFFER : LAYER_SURFACE;
     bool has_backdrop = !pass->measures_depth && !pass->look.background.given;
     painter->deferred = painter->backdrop = 0;
     return (painter->surface = program_for(painter, surface, err)) &&
@@ -192,8 +201,9 @@ void painter_draw_part(const Painter *painter, const GpuMesh *mesh, size_t first
     Vec3 offset = vec3_sub(mesh->origin, eye_cell(&painter->pass));
     glUniform3f(painter->offset_location, offset.x, offset.y, offset.z);
     glBindVertexArray(mesh->array);
-    // Drawing a mesh that has colours may leave this value undefined.
+    // Drawing a mesh that has these attributes may leave their values undefined.
     glVertexAttrib4f(ATTRIBUTE_COLOR, 0, 0, 0, 0);
+    glVertexAttrib4f(ATTRIBUTE_SHADOW, 0, 0, 0, 0);
     glDrawElements(GL_TRIANGLES, 3 * count, GL_UNSIGNED_INT, (const void *)(first * 3 * sizeof(uint32_t)));
 }
 

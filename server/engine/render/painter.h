@@ -9,9 +9,12 @@
 #include "render/gl.h"
 #include "render/shaders.h"
 
+// How much of the sun and of the sky other land hides from a landscape's vertex. The last two bytes are padding.
+extern const AttributeLayout attribute_shadow;
+
 // A mesh in OpenGL's memory. Starts as {0}.
 typedef struct GpuMesh {
-    GLuint array, positions, normals, colors, indices;
+    GLuint array, positions, normals, colors, shadows, indices;
     uint32_t triangle_count;
     Vec3 origin;
     Box bounds; // Relative to `origin`.
@@ -36,15 +39,18 @@ typedef struct Pass {
     Box clip;         // In the camera's space.
 
     // For pictures that are made off screen.
-    Crop crop;           // The part of the picture that the viewport shows.
-    bool reverses_z;     // The depth buffer holds floats and clip space runs from 0 to 1, so nearer can be greater.
-    bool measures_depth; // Write depth along the view axis instead of colour.
-    Target *deferred;    // The target in use, to shade a landscape once a pixel after all is drawn; or NULL.
+    Crop crop;              // The part of the picture that the viewport shows.
+    bool reverses_z;        // The depth buffer holds floats and clip space runs from 0 to 1, so nearer can be greater.
+    bool measures_depth;    // Write depth along the view axis instead of colour.
+    bool biases_back_faces; // See shaders/facing.glsl. Not with multisampling.
+    Target *deferred;       // The target in use, to shade a landscape once a pixel after all is drawn; or NULL.
 } Pass;
+
+enum { VARIANTS = 8 }; // Of each program: with or without a depth bias, clipping and a constant palette.
 
 // Starts as {0}. Programs are compiled when first needed.
 typedef struct Painter {
-    GLuint programs[STYLE_COUNT * LAYER_COUNT * 4]; // Each with or without clipping and a constant palette.
+    GLuint programs[STYLE_COUNT * LAYER_COUNT * VARIANTS];
     Pass pass;
     Lens lens;
     GLuint surface, deferred, backdrop;

@@ -164,7 +164,8 @@ static bool make_plane(Picture *picture, Technique technique, bool depth, Error 
     TargetShape *shape = &picture->shape;
     picture->technique = technique;
     picture->scale = technique.doubles ? 2 : 1;
-    picture->pass = (Pass){view->camera, view->look, (double)view->width / view->height, .measures_depth = depth};
+    picture->pass = (Pass){view->camera, view->look, (double)view->width / view->height, .measures_depth = depth,
+                           .biases_back_faces = !technique.multisamples};
     *shape =
         (TargetShape){.samples = technique.multisamples, .planes = {depth ? GL_R32F : GL_RGBA8}, .depth_test = true};
     int across = tile_side(technique, view->width, &shape->width),

@@ -5,13 +5,14 @@
 EMBED(lanes_glsl, "shaders/lanes.glsl");
 EMBED(screen_vert, "shaders/screen.vert");
 EMBED(surface_vert, "shaders/surface.vert");
+EMBED(facing_glsl, "shaders/facing.glsl");
 EMBED(studio_glsl, "shaders/studio.glsl");
 EMBED(studio_frag, "shaders/studio.frag");
 EMBED(backdrop_frag, "shaders/backdrop.frag");
 EMBED(air_glsl, "shaders/air.glsl");
 EMBED(landscape_frag, "shaders/landscape.frag");
 EMBED(landscape_glsl, "shaders/landscape.glsl");
-EMBED(survey_frag, "shaders/survey.frag");
+EMBED(gbuffer_frag, "shaders/gbuffer.frag");
 EMBED(deferred_frag, "shaders/deferred.frag");
 EMBED(sky_frag, "shaders/sky.frag");
 EMBED(depth_frag, "shaders/depth.frag");
@@ -22,8 +23,8 @@ static const struct {
     {"lanes.glsl", lanes_glsl},       {"screen.vert", screen_vert},       {"surface.vert", surface_vert},
     {"studio.glsl", studio_glsl},     {"studio.frag", studio_frag},       {"backdrop.frag", backdrop_frag},
     {"air.glsl", air_glsl},           {"landscape.frag", landscape_frag}, {"sky.frag", sky_frag},
-    {"depth.frag", depth_frag},       {"landscape.glsl", landscape_glsl}, {"survey.frag", survey_frag},
-    {"deferred.frag", deferred_frag},
+    {"depth.frag", depth_frag},       {"landscape.glsl", landscape_glsl}, {"gbuffer.frag", gbuffer_frag},
+    {"deferred.frag", deferred_frag}, {"facing.glsl", facing_glsl},
 };
 
 const char *shader_text(const char *name)
@@ -38,13 +39,13 @@ const ShaderFiles *shader_files(Style style, Layer layer)
 {
     static const ShaderFiles depth = {{"surface.vert"}, {"depth.frag"}};
     static const ShaderFiles studio[] = {
-        [LAYER_SURFACE] = {{"surface.vert"}, {"lanes.glsl", "studio.glsl", "studio.frag"}},
+        [LAYER_SURFACE] = {{"surface.vert"}, {"lanes.glsl", "studio.glsl", "facing.glsl", "studio.frag"}},
         [LAYER_BACKDROP] = {{"screen.vert"}, {"lanes.glsl", "studio.glsl", "backdrop.frag"}},
     };
     static const ShaderFiles landscape[] = {
-        [LAYER_SURFACE] = {{"surface.vert"}, {"air.glsl", "landscape.glsl", "landscape.frag"}},
+        [LAYER_SURFACE] = {{"surface.vert"}, {"air.glsl", "landscape.glsl", "facing.glsl", "landscape.frag"}},
         [LAYER_BACKDROP] = {{"screen.vert"}, {"air.glsl", "sky.frag"}},
-        [LAYER_SURVEY] = {{"surface.vert"}, {"survey.frag"}},
+        [LAYER_GBUFFER] = {{"surface.vert"}, {"facing.glsl", "gbuffer.frag"}},
         [LAYER_DEFERRED] = {{"screen.vert"}, {"air.glsl", "landscape.glsl", "deferred.frag"}},
     };
     if (layer == LAYER_DEPTH)

@@ -8,10 +8,10 @@ const char *shader_text(const char *name);
 
 // The files of one program, in the order in which they are joined. Each list ends with NULL.
 typedef struct ShaderFiles {
-    const char *vertex[2], *fragment[4];
+    const char *vertex[2], *fragment[5];
 } ShaderFiles;
 
-// LAYER_SURVEY and then LAYER_DEFERRED give a landscape's LAYER_SURFACE in two steps.
-typedef enum Layer { LAYER_SURFACE, LAYER_BACKDROP, LAYER_DEPTH, LAYER_SURVEY, LAYER_DEFERRED, LAYER_COUNT } Layer;
+// LAYER_GBUFFER and then LAYER_DEFERRED give a landscape's LAYER_SURFACE in two steps.
+typedef enum Layer { LAYER_SURFACE, LAYER_BACKDROP, LAYER_DEPTH, LAYER_GBUFFER, LAYER_DEFERRED, LAYER_COUNT } Layer;
 
 const ShaderFiles *shader_files(Style style, Layer layer);

@@ -24,7 +24,17 @@ typedef struct Look {
     Color tint;             // A studio surface's colour when neither the user nor the mesh gives one.
     ColorChoice color;      // The user's colour for the surface.
     ColorChoice background; // The user's; alpha 0 is transparent. Without it, the style's sky or backdrop.
+    Vec3 window_size;       // A landscape is cut off at the sides of this box, whose low corner is the anchor.
 } Look;
+
+// The same colours at the same places in the world, for a camera's space whose origin has moved to `anchor`.
+static inline Look look_anchored(Look look, Vec3 anchor)
+{
+    look.low -= anchor.y - look.anchor.y;
+    look.high -= anchor.y - look.anchor.y;
+    look.anchor = anchor;
+    return look;
+}
 
 // Meshes that show in a picture's pixels as the sky does: they are no part of its depth, and cast no shadows.
 typedef struct Scenery {

@@ -1,16 +1,16 @@
-#include "render/shade.h"
+#include "render/shadow_map.h"
 
 #include "base/compute.h"
 #include "render/camera.h"
 #include "render/look.h"
 
-enum { BATCH = 4096, MARGIN = 3 }; // Vertices in a step; texels around the mesh.
+enum { BATCH = 4096, MARGIN = LANES + 1 }; // Vertices in a step; texels around the mesh.
 
-typedef struct Shading {
+typedef struct ShadowCasting {
     const Mesh *mesh;
     ShadowMap sun, sky;
     Color *out;
-} Shading;
+} ShadowCasting;
 
 // Fills in one of the map's axes and returns its length in texels. Texels stay fixed to the world as `anchor`
 // moves, so the edge of a shadow does not crawl while the land scrolls.
@@ -36,39 +36,39 @@ static bool map_create(ShadowMap *map, Vec3 toward_light, double texel, Box boun
 
 static bool splat_batch(void *context, Step step)
 {
-    const Shading *shading = context;
-    size_t first = step.index * BATCH, count = MIN(BATCH, shading->mesh->vertex_count - first);
-    SIMD(shade_splat)(&shading->sun, shading->mesh->positions + 3 * first, count);
-    SIMD(shade_splat)(&shading->sky, shading->mesh->positions + 3 * first, count);
+    const ShadowCasting *casting = context;
+    size_t first = step.index * BATCH, count = MIN(BATCH, casting->mesh->vertex_count - first);
+    SIMD(shadow_map_splat)(&casting->sun, casting->mesh->positions + 3 * first, count);
+    SIMD(shadow_map_splat)(&casting->sky, casting->mesh->positions + 3 * first, count);
     return true;
 }
 
 static bool look_up_batch(void *context, Step step)
 {
-    const Shading *shading = context;
-    const Mesh *mesh = shading->mesh;
+    const ShadowCasting *casting = context;
+    const Mesh *mesh = casting->mesh;
     size_t first = step.index * BATCH, count = MIN(BATCH, mesh->vertex_count - first);
     const float *positions = mesh->positions + 3 * first, *normals = mesh->normals + 3 * first;
-    SIMD(shade_look_up)(&shading->sun, &shading->sky, positions, normals, count, shading->out + first);
+    SIMD(shadow_map_look_up)(&casting->sun, &casting->sky, positions, normals, count, casting->out + first);
     return true;
 }
 
-Color *shade_vertices(const Mesh *mesh, Box bounds, const Look *look, Error *err)
+Color *shadow_map_vertices(const Mesh *mesh, Box bounds, const Look *look, Error *err)
 {
-    // A texel wider than a cell's diagonal across a face is sure to catch a vertex. The sky's map is coarse, so that
-    // it is the high ground round about that darkens a valley.
-    const double sun_texel = 1.5, sky_texel = 5;
-    Shading shading = {mesh, .sun = {.lift = 2, .penumbra = 2}, .sky = {.lift = 4, .penumbra = 4}};
+    // Two of the sun's texels are wider than a cell's diagonal across a face, so they are sure to catch a vertex. The
+    // sky's map is coarse, so that it is the high ground round about that darkens a valley.
+    const double sun_texel = 0.75, sky_texel = 5;
+    ShadowCasting casting = {mesh, .sun = {.lift = 2, .penumbra = 4}, .sky = {.lift = 4, .penumbra = 4}};
     Vec3 anchor = vec3_add(look->anchor, mesh->origin);
     size_t batches = howmany((size_t)mesh->vertex_count, BATCH);
-    bool done = map_create(&shading.sun, look_sun(look->style), sun_texel, bounds, anchor, err) &&
-                map_create(&shading.sky, vec3(0, 1, 0), sky_texel, bounds, anchor, err) &&
-                (shading.out = mem_alloc((size_t)mesh->vertex_count + LANES, sizeof *shading.out, err)) &&
-                parallel_for(batches, splat_batch, &shading, err) &&
-                parallel_for(batches, look_up_batch, &shading, err);
-    mem_free(shading.sun.heights);
-    mem_free(shading.sky.heights);
+    casting.out = mem_alloc((size_t)mesh->vertex_count + LANES, sizeof *casting.out, err);
+    bool done = casting.out && map_create(&casting.sun, look_sun(look->style), sun_texel, bounds, anchor, err) &&
+                map_create(&casting.sky, vec3(0, 1, 0), sky_texel, bounds, anchor, err) &&
+                parallel_for(batches, splat_batch, &casting, err) &&
+                parallel_for(batches, look_up_batch, &casting, err);
+    mem_free(casting.sun.heights);
+    mem_free(casting.sky.heights);
     if (!done)
-        mem_free(shading.out);
-    return done ? shading.out : NULL;
+        mem_free(casting.out);
+    return done ? casting.out : NULL;
 }
