@@ -228,7 +228,7 @@ static void run_turn(Loop *loop)
     // Always the whole team: libgomp ends and restarts threads when a team's size changes.
 #pragma omp parallel num_threads(compute_threads()) if (loop->count > 1)
     {
-        context_switch(loop->owner); // A team serves the one thread that started it, so this needs no undoing.
+        context_switch(loop->owner);
         team_loop = loop;
         run_steps(loop, omp_get_thread_num());
         team_loop = NULL;

@@ -24,6 +24,21 @@ TEST(a_waiter_gives_up_at_its_deadline_or_when_canceled)
     assert_int_equal(budget_reserved(), 0);
 }
 
+TEST(running_out_of_memory_is_final_only_for_work_that_is_alone)
+{
+    budget_set_total(100 * MIB);
+    Reservation mine = {0}, other = {0};
+    assert_succeeds(reservation_add(&mine, (Reservation){MIB, MIB}, 0, &err) &&
+                    reservation_add(&other, (Reservation){.own = MIB}, 0, &err));
+    assert_fails_with(error_set(&err, ERROR_NO_MEMORY, "none") || reservation_explain(&mine, &err), ERROR_NO_MEMORY,
+                      "none");
+    reservation_shrink(&other, (Reservation){0});
+    assert_fails_with(error_set(&err, ERROR_NO_MEMORY, "none") || reservation_explain(&mine, &err), ERROR_TOO_LARGE,
+                      "100 MiB");
+    reservation_shrink(&mine, (Reservation){0});
+    assert_int_equal(budget_reserved(), 0);
+}
+
 static atomic_int holders, overfull, admitted;
 
 static void *take_turns(void *context)
@@ -56,6 +71,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(work_that_can_never_fit_is_refused_without_waiting),
         cmocka_unit_test(a_waiter_gives_up_at_its_deadline_or_when_canceled),
+        cmocka_unit_test(running_out_of_memory_is_final_only_for_work_that_is_alone),
         cmocka_unit_test(threads_never_hold_more_than_the_total),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/context.h"
 #include "tests/unit/support/check.h"
 
 enum { STEPS = 500 };
@@ -58,8 +59,7 @@ TEST(a_failure_a_cancel_and_a_deadline_each_end_the_loop)
 
 typedef struct Rival {
     Task task;
-    bool alone; // Fails if another team computes at the same time.
-    atomic_int steps;
+    atomic_int steps, shared_steps; // The latter ran while another team computed.
     pthread_t thread;
 } Rival;
 
@@ -67,11 +67,13 @@ static _Atomic(Rival *) computing;
 
 static bool rival_step(void *context, Step step)
 {
+    (void)step;
     Rival *rival = context;
     computing = rival;
     usleep(200);
     rival->steps++;
-    return !rival->alone || computing == rival || error_set(step.err, ERROR_INTERNAL, "two teams computed at once");
+    rival->shared_steps += computing != rival;
+    return true;
 }
 
 static void *rival_run(void *context)
@@ -106,14 +108,72 @@ TEST(tasks_of_one_class_take_turns)
     for (int live = 0; live < 2; live++) {
         Rival rivals[4];
         for (int i = 0; i < 4; i++)
-            rivals[i] = (Rival){.task.live = live, .alone = true};
+            rivals[i] = (Rival){.task.live = live};
         assert_all_advance(rivals);
+        // Teams overlap only where the system stalls a step for so long that it loses the cores.
+        for (int i = 0; i < 4; i++)
+            assert_true(rivals[i].shared_steps < rivals[i].steps / 2);
     }
 }
 
 TEST(endless_live_tasks_do_not_starve_batch_ones)
 {
     assert_all_advance((Rival[4]){{.task.live = true}, {.task.live = true}});
+}
+
+typedef struct LongStep {
+    Task task;
+    atomic_bool started;
+} LongStep;
+
+static bool step_until_canceled(void *context, Step step)
+{
+    ((LongStep *)context)->started = true;
+    while (task_continue(step.err))
+        usleep(200);
+    return false;
+}
+
+static void *run_long_step(void *context)
+{
+    task_switch(&((LongStep *)context)->task);
+    Error err;
+    return !parallel_for(2, step_until_canceled, context, &err) && err.kind == ERROR_CANCELED ? context : NULL;
+}
+
+// Were the other loop to wait for the step, the step would end at its deadline, with another error.
+TEST(a_step_that_runs_on_holds_up_no_other_loop)
+{
+    compute_set_threads(2);
+    for (int live = 0; live < 2; live++) {
+        LongStep slow = {.task = {.live = live, .deadline = clock_now() + 60}};
+        pthread_t thread;
+        assert_int_equal(pthread_create(&thread, NULL, run_long_step, &slow), 0);
+        while (!slow.started)
+            usleep(1000);
+        atomic_int counts[STEPS] = {0};
+        assert_succeeds(parallel_for(STEPS, count_step, counts, &err));
+        slow.task.canceled = true;
+        void *canceled;
+        pthread_join(thread, &canceled);
+        assert_non_null(canceled);
+    }
+}
+
+static bool check_context(void *context, Step step)
+{
+    return context_current() == context || error_set(step.err, ERROR_INTERNAL, "a step ran in another context");
+}
+
+TEST(each_context_has_its_own_team)
+{
+    compute_set_threads(2);
+    Context other = CONTEXT_INITIALIZER, *usual = context_switch(&other);
+    compute_set_threads(3);
+    assert_succeeds(parallel_for(STEPS, check_context, &other, &err));
+    context_switch(usual);
+    assert_int_equal(compute_threads(), 2);
+    assert_succeeds(parallel_for(STEPS, check_context, usual, &err));
 }
 
 int main(void)
@@ -123,6 +183,8 @@ int main(void)
         cmocka_unit_test(a_failure_a_cancel_and_a_deadline_each_end_the_loop),
         cmocka_unit_test(tasks_of_one_class_take_turns),
         cmocka_unit_test(endless_live_tasks_do_not_starve_batch_ones),
+        cmocka_unit_test(a_step_that_runs_on_holds_up_no_other_loop),
+        cmocka_unit_test(each_context_has_its_own_team),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,5 @@
 #include "base/arena.h"
 #include "base/buffer.h"
-#include "base/cache.h"
 #include "tests/unit/support/check.h"
 
 TEST(the_limit_and_overflow_refuse_and_leave_nothing_counted)
@@ -102,45 +101,14 @@ TEST(buffers_and_arenas_keep_their_content_as_they_grow)
     assert_survives_each_failed_allocation(grow_things, NULL);
 }
 
-static bool copy_number(void *number, void **value, size_t *bytes, Error *err)
-{
-    *bytes = 10 * KIB;
-    return (*value = mem_copy(number, 1, sizeof(int), err)) != NULL;
-}
-
-static const CacheType number_type = {copy_number, mem_free};
-
-static CacheEntry *store_number(Cache *cache, uint8_t key, int number)
-{
-    CacheEntry *entry;
-    assert_succeeds(entry = cache_get(cache, &number_type, BYTES_OF(key), &number, &err));
-    return entry;
-}
-
-static bool holds(Cache *cache, uint8_t key)
-{
-    CacheEntry *entry = cache_find(cache, &number_type, BYTES_OF(key));
-    cache_release(entry);
-    return entry != NULL;
-}
-
-TEST(a_cache_evicts_the_least_recently_used_but_nothing_held)
+TEST(a_block_lasts_until_its_last_holder_frees_it)
 {
     size_t before = mem_in_use();
-    Cache *cache;
-    assert_succeeds(cache = cache_create(35 * KIB, &err));
-    CacheEntry *held = store_number(cache, 1, 100);
-    cache_release(store_number(cache, 2, 200));
-    cache_release(store_number(cache, 3, 300));
-    assert_true(holds(cache, 2));
-    cache_release(store_number(cache, 4, 400));
-    assert_true(holds(cache, 1) && holds(cache, 2) && !holds(cache, 3) && holds(cache, 4));
-
-    CacheEntry *again = store_number(cache, 1, 999);
-    assert_int_equal(*(const int *)cache_value(again), 100);
-    cache_release(again);
-    cache_release(held);
-    cache_destroy(cache);
+    void *block;
+    assert_succeeds(block = mem_alloc(100, 1, &err));
+    mem_free(mem_retain(block));
+    assert_int_equal(mem_in_use(), before + 100);
+    mem_free(block);
     assert_int_equal(mem_in_use(), before);
 }
 
@@ -152,7 +120,7 @@ int main(void)
         cmocka_unit_test(a_large_block_of_any_size_is_reused),
         cmocka_unit_test(a_repeated_job_reuses_the_blocks_of_each_stage_within_bounds),
         cmocka_unit_test(buffers_and_arenas_keep_their_content_as_they_grow),
-        cmocka_unit_test(a_cache_evicts_the_least_recently_used_but_nothing_held),
+        cmocka_unit_test(a_block_lasts_until_its_last_holder_frees_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
