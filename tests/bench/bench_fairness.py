@@ -17,8 +17,8 @@ WATCHED_SECONDS = 1.5
 
 
 def cellular_field(nodes):
-    noise = {"type": "noise", "noise": "cellular", "octaves": 12, "amplitude": 1}
-    return {"type": "add", "of": [{**noise, "seed": seed} for seed in range(nodes - 1)]}
+    noise = {"op": "cellular", "octaves": 12, "amplitude": 1}
+    return {"op": "add", "of": [{**noise, "seed": seed} for seed in range(nodes - 1)]}
 
 
 def heavy_requests():

@@ -1,5 +1,7 @@
 #include "stream/coverage.h"
 
+#include "base/compute.h"
+
 #include <string.h>
 
 // Without levels of detail, the nodes above the chunks serve only to skip empty space.
@@ -202,6 +204,8 @@ static bool walk_node(const Coverage *coverage, OctreeNode node, const CoverageV
     IndexBox cells;
     if (!cells_in_coverage(coverage, node, &cells))
         return true;
+    if (!task_continue(err))
+        return false;
     Box box = range_box(cells);
     if ((visitor->known && ball_encloses(visitor->known, box)) ||
         (!caps_of(coverage, cells) && !visitor->may_hold_surface(visitor->context, box)))

@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/compute.h"
-
 // The chunks that a walk of the coverage finds.
 typedef struct ChunkScan {
     const Scene *scene;
@@ -21,7 +19,7 @@ static bool may_hold_surface(void *context, Box box)
 static bool add_chunk(void *context, const ChunkKey *key, Error *err)
 {
     ChunkScan *scan = context;
-    if (!task_continue(err) || !mem_reserve(&scan->chunks, scan->count + 1, err))
+    if (!mem_reserve(&scan->chunks, scan->count + 1, err))
         return false;
     uint64_t fingerprint = scan->scene->kind->world->fingerprint(scan->scene, key);
     scan->chunks[scan->count++] = (PlannedChunk){*key, fingerprint, .stale = true};

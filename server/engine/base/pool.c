@@ -8,10 +8,10 @@
 
 #define IDLE_SECONDS 30.0
 
-typedef struct Sleeper {
+typedef struct IdleThread {
     pthread_cond_t called;
-    TAILQ_ENTRY(Sleeper) in_line;
-} Sleeper;
+    TAILQ_ENTRY(IdleThread) in_line;
+} IdleThread;
 
 struct Pool {
     Context *owner;
@@ -19,25 +19,25 @@ struct Pool {
     pthread_cond_t emptied;
     TAILQ_HEAD(, WorkItem) queue; // By due time.
     // Only the first watches the queue. It worked last, so its caches and its OpenMP team are warm.
-    TAILQ_HEAD(, Sleeper) sleepers;
+    TAILQ_HEAD(, IdleThread) idle;
     int threads, busy_threads, most_threads;
     bool closing;
-    pthread_t retired; // Each thread that ends joins the one that ended before it.
-    bool has_retired;
+    pthread_t last_ended; // Each thread that ends joins the one that ended before it.
+    bool has_ended;
 };
 
 static void *work(void *context);
 
-static void hire(Pool *pool)
+static void add_thread(Pool *pool)
 {
     pthread_t thread;
     pool->threads += pool->threads < pool->most_threads && pthread_create(&thread, NULL, work, pool) == 0;
 }
 
-static void call_watcher(Pool *pool)
+static void wake_first_idle(Pool *pool)
 {
-    if (!TAILQ_EMPTY(&pool->sleepers))
-        pthread_cond_signal(&TAILQ_FIRST(&pool->sleepers)->called);
+    if (!TAILQ_EMPTY(&pool->idle))
+        pthread_cond_signal(&TAILQ_FIRST(&pool->idle)->called);
 }
 
 static void enqueue(Pool *pool, WorkItem *item, double due)
@@ -60,13 +60,13 @@ static void dequeue(Pool *pool, WorkItem *item)
 }
 
 // NULL once there is no more use for this thread.
-static WorkItem *await_item(Pool *pool, Sleeper *self)
+static WorkItem *await_item(Pool *pool, IdleThread *self)
 {
-    double retirement = clock_now() + IDLE_SECONDS;
+    double idle_end = clock_now() + IDLE_SECONDS;
     for (;;) {
-        bool watching = TAILQ_FIRST(&pool->sleepers) == self;
+        bool watching = TAILQ_FIRST(&pool->idle) == self;
         WorkItem *first = watching ? TAILQ_FIRST(&pool->queue) : NULL;
-        double now = clock_now(), until = !watching ? retirement : first ? first->due : pool->closing ? now : INFINITY;
+        double now = clock_now(), until = !watching ? idle_end : first ? first->due : pool->closing ? now : INFINITY;
         if (until <= now)
             return first;
         clock_wait_until(&self->called, &pool->lock, MIN(until, now + IDLE_SECONDS));
@@ -91,7 +91,7 @@ static void run(Pool *pool, WorkItem *item)
 {
     dequeue(pool, item);
     if (++pool->busy_threads == pool->threads && !pool->closing)
-        hire(pool); // If that fails, the others carry the load.
+        add_thread(pool); // If that fails, the others carry the load.
     if (!item->finishing)
         take_turn(pool, item);
     if (item->finishing && item->finish) {
@@ -103,12 +103,12 @@ static void run(Pool *pool, WorkItem *item)
 }
 
 // Lets go of the lock.
-static void retire(Pool *pool)
+static void end_thread(Pool *pool)
 {
-    pthread_t previous = pool->retired;
-    bool has_previous = pool->has_retired;
-    pool->retired = pthread_self();
-    pool->has_retired = true;
+    pthread_t previous = pool->last_ended;
+    bool has_previous = pool->has_ended;
+    pool->last_ended = pthread_self();
+    pool->has_ended = true;
     if (--pool->threads == 0)
         pthread_cond_signal(&pool->emptied);
     pthread_mutex_unlock(&pool->lock);
@@ -120,20 +120,20 @@ static void *work(void *context)
 {
     Pool *pool = context;
     context_switch(pool->owner);
-    Sleeper self = {.called = PTHREAD_COND_INITIALIZER};
+    IdleThread self = {.called = PTHREAD_COND_INITIALIZER};
     pthread_mutex_lock(&pool->lock);
-    TAILQ_INSERT_TAIL(&pool->sleepers, &self, in_line);
+    TAILQ_INSERT_TAIL(&pool->idle, &self, in_line);
     for (;;) {
         WorkItem *item = await_item(pool, &self);
-        TAILQ_REMOVE(&pool->sleepers, &self, in_line);
+        TAILQ_REMOVE(&pool->idle, &self, in_line);
         if (pool->closing || !TAILQ_EMPTY(&pool->queue))
-            call_watcher(pool);
+            wake_first_idle(pool);
         if (!item)
             break;
         run(pool, item);
-        TAILQ_INSERT_HEAD(&pool->sleepers, &self, in_line);
+        TAILQ_INSERT_HEAD(&pool->idle, &self, in_line);
     }
-    retire(pool);
+    end_thread(pool);
     pthread_cond_destroy(&self.called);
     return NULL;
 }
@@ -148,9 +148,9 @@ Pool *pool_create(int most_threads, Error *err)
                    .emptied = PTHREAD_COND_INITIALIZER,
                    .most_threads = most_threads};
     TAILQ_INIT(&pool->queue);
-    TAILQ_INIT(&pool->sleepers);
+    TAILQ_INIT(&pool->idle);
     pthread_mutex_lock(&pool->lock);
-    hire(pool);
+    add_thread(pool);
     bool started = pool->threads > 0 || error_set(err, ERROR_NO_MEMORY, "cannot start a thread");
     pthread_mutex_unlock(&pool->lock);
     if (!started)
@@ -164,11 +164,11 @@ void pool_destroy(Pool *pool)
         return;
     pthread_mutex_lock(&pool->lock);
     pool->closing = true;
-    call_watcher(pool);
+    wake_first_idle(pool);
     while (pool->threads > 0)
         pthread_cond_wait(&pool->emptied, &pool->lock);
     pthread_mutex_unlock(&pool->lock);
-    pthread_join(pool->retired, NULL);
+    pthread_join(pool->last_ended, NULL);
     mem_free(pool);
 }
 
@@ -182,7 +182,7 @@ static void wake(Pool *pool, WorkItem *item, bool finishing)
         dequeue(pool, item);
     if (!item->queued && !item->running) {
         enqueue(pool, item, now);
-        call_watcher(pool);
+        wake_first_idle(pool);
     }
     pthread_mutex_unlock(&pool->lock);
 }

@@ -1,4 +1,5 @@
 #include "formats/asset.h"
+#include "formats/read/model_asset.h"
 
 #include <iconv.h>
 
@@ -88,7 +89,7 @@ static bool read_decoded(const char *name, Slice file, Asset *out, Error *err)
     if (reader->read_volume)
         return reader->read_volume(file, out, err);
     Model model = {0};
-    bool ok = reader->read_model(file, &model, err) && model_finish(&model, out, err);
+    bool ok = reader->read_model(file, &model, err) && model_to_asset(&model, out, err);
     model_free(&model);
     return ok;
 }

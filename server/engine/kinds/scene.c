@@ -302,9 +302,7 @@ static void follow_scroll(const Scene *scene, FrameRequest *request)
     Vec3 fraction = vec3_sub(scrolled(scene, request), whole);
     view->camera.eye = vec3_add(view->camera.eye, fraction);
     view->camera.target = vec3_add(view->camera.target, fraction);
-    view->look.anchor = vec3_add(view->look.anchor, whole);
-    view->look.low -= whole.y;
-    view->look.high -= whole.y;
+    view->look = look_anchored(view->look, vec3_add(view->look.anchor, whole));
 }
 
 static bool draw_mesh(const Scene *scene, const FrameRequest *request, Frame *out, Error *err)

@@ -6,13 +6,13 @@
 #include "base/text.h"
 #include "params/param_types.h"
 
-typedef struct Path {
+typedef struct ParamPath {
     char text[sizeof((Error *)0)->param];
-} Path;
+} ParamPath;
 
-static Path path_of(const char *path, const char *name)
+static ParamPath path_of(const char *path, const char *name)
 {
-    Path joined;
+    ParamPath joined;
     snprintf(joined.text, sizeof joined.text, "%s%s%s", path, *path ? "." : "", name);
     return joined;
 }
@@ -41,7 +41,7 @@ static bool refuse_unknown(const ParamGroup *groups, size_t group_count, const c
             snprintf(names + strlen(names), sizeof names - strlen(names), "%s%s", *names ? ", " : "", known);
         }
     }
-    Path full = path_of(path, name);
+    ParamPath full = path_of(path, name);
     if (!suggestion.nearest)
         return error_param(err, full.text, "unknown parameter \"%.200s\"", full.text);
     if (2 * (size_t)suggestion.distance > strlen(name) && strlen(names) + 1 < sizeof names)
@@ -54,7 +54,7 @@ static bool refuse_value(const Param *row, const cJSON *json, const char *path, 
 {
     char expected[256], given[96];
     param_behaviours[row->type].expect(row, expected, sizeof expected);
-    Path full = path_of(path, row->name);
+    ParamPath full = path_of(path, row->name);
     if (!json)
         return error_param(err, full.text, "%.200s is missing; it must be %s", full.text, expected);
     // The cast is safe: printing changes nothing.

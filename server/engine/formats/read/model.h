@@ -3,7 +3,7 @@
 
 #include <float.h>
 
-#include "formats/asset.h"
+#include "geometry/mesh.h"
 
 enum { MODEL_MOST_CORNERS = INT32_MAX, MODEL_MOST_VERTICES = INT32_MAX / 3 };
 #define MODEL_NO_INDEX UINT32_MAX
@@ -66,8 +66,6 @@ MUST_USE const char *model_set_point(Model *model, size_t point, unsigned roles,
 MUST_USE bool model_add_corner(Model *model, uint32_t point, Error *err);
 MUST_USE bool model_end_face(Model *model, Error *err);
 
-// Fills in the asset, taking arrays from the model. On failure the caller frees both.
-MUST_USE bool model_finish(Model *model, Asset *out, Error *err);
 void model_free(Model *model);
 
 #define MODEL_BAD_POINT "a position is infinite or not a number"

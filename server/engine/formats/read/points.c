@@ -1,9 +1,9 @@
 #include "formats/read/points.h"
 
-typedef struct Points {
+typedef struct PointRows {
     const PointLayout *layout;
     Model *model;
-} Points;
+} PointRows;
 
 ALWAYS_INLINE bool take_row(Values *values, const PointLayout *layout, double numbers[ROLE_NONE], Error *err)
 {
@@ -20,7 +20,7 @@ ALWAYS_INLINE bool take_row(Values *values, const PointLayout *layout, double nu
 
 static bool read_span(void *context, Values *values, Span span)
 {
-    const Points *points = context;
+    const PointRows *points = context;
     const PointLayout *layout = points->layout;
     size_t binary_size = values->encoding == ENCODING_TEXT ? 0 : layout->row_size;
     unsigned roles = 0;
@@ -39,6 +39,6 @@ static bool read_span(void *context, Values *values, Span span)
 
 bool points_read(Values *values, const PointLayout *layout, Model *model, Error *err)
 {
-    Rows rows = {model->point_count, layout->row_size, layout->field_count, read_span, &(Points){layout, model}};
+    Rows rows = {model->point_count, layout->row_size, layout->field_count, read_span, &(PointRows){layout, model}};
     return values_read_rows(values, rows, err);
 }

@@ -77,16 +77,16 @@ static ValueRole guess_role(Slice name)
     return ROLE_NONE;
 }
 
-static void claim(RoleColumns *found, ValueRole role, int sureness, size_t column)
+static void claim(RoleColumns *found, ValueRole role, int confidence, size_t column)
 {
-    if (role == ROLE_NONE || sureness < found->sureness[role])
+    if (role == ROLE_NONE || confidence < found->confidence[role])
         return;
-    if (sureness == found->sureness[role]) {
+    if (confidence == found->confidence[role]) {
         found->contested |= 1u << role;
         return;
     }
     found->contested &= ~(1u << role);
-    found->sureness[role] = sureness;
+    found->confidence[role] = confidence;
     found->columns[role] = column;
 }
 
@@ -109,7 +109,7 @@ unsigned roles_found(RoleColumns *found)
 {
     unsigned roles = 0;
     for (ValueRole role = 0; role < ROLE_NONE; role++)
-        roles |= (unsigned)(found->sureness[role] > 0) << role;
+        roles |= (unsigned)(found->confidence[role] > 0) << role;
     // "r" is red beside "g" and "b", and else the radius.
     if ((roles & ROLES_COLOR) != ROLES_COLOR)
         return roles & ~(ROLES_COLOR | 1u << ROLE_ALPHA);

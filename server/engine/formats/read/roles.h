@@ -7,8 +7,8 @@
 // Starts as {0}, and is offered each name of a header in turn.
 typedef struct RoleColumns {
     size_t columns[ROLE_NONE];
-    int sureness[ROLE_NONE]; // 0 where no column has the role.
-    unsigned contested;      // The roles that two columns have an equal claim to.
+    int confidence[ROLE_NONE]; // 0 where no column has the role.
+    unsigned contested;        // The roles that two columns have an equal claim to.
 } RoleColumns;
 
 // Case, punctuation and a unit in brackets make no difference.

@@ -5,26 +5,26 @@
 #include "formats/read/table_layout.h"
 #include "formats/spans.h"
 
-typedef struct Batch {
+typedef struct RowBatch {
     size_t first_row, row_count;
     bool has_open_quote; // On some line, so that a cell may run on into the next.
     MarkEvidence marks;
-} Batch;
+} RowBatch;
 
-typedef struct Table {
+typedef struct ParticleTable {
     Slice file;
     TableLayout layout;
     size_t role_count;
     ValueRole order[ROLE_NONE]; // By column.
     Slice *texts;
-    Batch *batches;
+    RowBatch *batches;
     size_t batch_count;
     Mark thousands;
     Model *model;
-} Table;
+} ParticleTable;
 
 // Files joined end to end repeat their header, and a spreadsheet may sum up its columns.
-static bool is_row(const Table *table, Slice line)
+static bool is_row(const ParticleTable *table, Slice line)
 {
     Slice header = table->layout.header, first;
     if (table_is_filler(line) ||
@@ -44,9 +44,9 @@ static bool has_open_quote(Slice line)
 
 static bool count_batch(void *context, Span span)
 {
-    const Table *table = context;
+    const ParticleTable *table = context;
     Slice rest = table->texts[span.index];
-    Batch batch = {0};
+    RowBatch batch = {0};
     for (bool has_quotes = slice_has(rest, '"'); !slice_is_empty(rest);) {
         Slice line = slice_line(&rest);
         batch.row_count += is_row(table, line);
@@ -56,7 +56,7 @@ static bool count_batch(void *context, Span span)
     return true;
 }
 
-static bool parse_cell(const Table *table, Slice cell, MarkEvidence *marks, double *out, Error *err)
+static bool parse_cell(const ParticleTable *table, Slice cell, MarkEvidence *marks, double *out, Error *err)
 {
     if (slice_is_empty(cell))
         return slice_fail(table->file, cell.at, err, "a cell is empty where a number should be");
@@ -64,7 +64,7 @@ static bool parse_cell(const Table *table, Slice cell, MarkEvidence *marks, doub
            slice_fail(table->file, cell.at, err, "\"%.*s\" is not a number", SLICE_SHOWN(cell));
 }
 
-static bool refuse_width(const Table *table, const char *row, size_t cells, Error *err)
+static bool refuse_width(const ParticleTable *table, const char *row, size_t cells, Error *err)
 {
     const TableLayout *layout = &table->layout;
     if (layout->stated_count != SIZE_MAX && cells == 1)
@@ -77,7 +77,7 @@ static bool refuse_width(const Table *table, const char *row, size_t cells, Erro
 }
 
 // Takes the usual cell in one pass: a bare number that tells nothing new about the file's marks.
-ALWAYS_INLINE bool take_plain_cell(const Table *table, const MarkEvidence *marks, Slice *rest, double *out)
+ALWAYS_INLINE bool take_plain_cell(const ParticleTable *table, const MarkEvidence *marks, Slice *rest, double *out)
 {
     Slice after = *rest;
     if (table->thousands != MARK_NONE || !marks->decimal[MARK_POINT].at || !slice_take_number(&after, false, out) ||
@@ -91,7 +91,7 @@ ALWAYS_INLINE bool take_plain_cell(const Table *table, const MarkEvidence *marks
 }
 
 // Between white space a missing cell would shift the others, so there the count must be exact.
-static bool parse_row(const Table *table, Slice *rest, size_t point, MarkEvidence *marks, Error *err)
+static bool parse_row(const ParticleTable *table, Slice *rest, size_t point, MarkEvidence *marks, Error *err)
 {
     const TableLayout *layout = &table->layout;
     const char *row = rest->at;
@@ -117,8 +117,8 @@ static bool parse_row(const Table *table, Slice *rest, size_t point, MarkEvidenc
 
 static bool parse_batch(void *context, Span span)
 {
-    const Table *table = context;
-    Batch batch = table->batches[span.index];
+    const ParticleTable *table = context;
+    RowBatch batch = table->batches[span.index];
     batch.row_count = 0;
     for (Slice rest = table->texts[span.index]; !slice_is_empty(rest); slice_until(&rest, '\n')) {
         Slice ahead = rest;
@@ -133,7 +133,7 @@ static bool parse_batch(void *context, Span span)
 }
 
 // Nearly always the first reading of the marks turns out to be right.
-static bool parse_batches(Table *table, Error *err)
+static bool parse_batches(ParticleTable *table, Error *err)
 {
     table->thousands = MARK_NONE;
     if (!spans_for(table->batch_count, 1, parse_batch, table, err))
@@ -160,7 +160,7 @@ static void drop_doubtful_colors(Model *model)
     model->colors = NULL;
 }
 
-static void order_roles(Table *table)
+static void order_roles(ParticleTable *table)
 {
     const size_t *columns = table->layout.columns;
     for (ValueRole role = 0; role < ROLE_NONE; role++) {
@@ -174,10 +174,10 @@ static void order_roles(Table *table)
 }
 
 // Text whose cells may span lines is parsed whole, and may have fewer rows than were counted.
-static void number_rows(Table *table)
+static void number_rows(ParticleTable *table)
 {
     bool stays_whole = false;
-    for (Batch *batch = table->batches; batch < table->batches + table->batch_count; batch++) {
+    for (RowBatch *batch = table->batches; batch < table->batches + table->batch_count; batch++) {
         batch->first_row = table->model->point_count;
         table->model->point_count += batch->row_count;
         stays_whole |= batch->has_open_quote;
@@ -193,7 +193,7 @@ static bool is_not_empty(Slice line)
     return !slice_is_empty(line);
 }
 
-static bool read_rows(Table *table, Error *err)
+static bool read_rows(ParticleTable *table, Error *err)
 {
     Model *model = table->model;
     table->texts = slice_split(table->layout.body, is_not_empty, &table->batch_count, err);
@@ -209,7 +209,7 @@ static bool read_rows(Table *table, Error *err)
     return true;
 }
 
-static bool check_count(const Table *table, Error *err)
+static bool check_count(const ParticleTable *table, Error *err)
 {
     size_t stated = table->layout.stated_count, found = table->model->point_count;
     return stated == SIZE_MAX || stated == found ||
@@ -218,7 +218,7 @@ static bool check_count(const Table *table, Error *err)
 }
 
 // A few balls may well stand at x = 0, 1, 2; a long run of such values is more likely the rows' own numbers.
-static bool check_not_numbered(const Table *table, Error *err)
+static bool check_not_numbered(const ParticleTable *table, Error *err)
 {
     enum { LONG_RUN = 16 };
     const Model *model = table->model;
@@ -233,7 +233,7 @@ static bool check_not_numbered(const Table *table, Error *err)
 
 static bool table_read(Slice file, Model *out, Error *err)
 {
-    Table table = {.file = file, .model = out};
+    ParticleTable table = {.file = file, .model = out};
     if (!table_layout_find(file, &table.layout, err))
         return false;
     order_roles(&table);

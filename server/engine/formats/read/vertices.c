@@ -9,16 +9,16 @@
 // costing quadratic time.
 enum { VERTICES_COMPARED = 32 };
 
-typedef struct Vertex {
+typedef struct SplitVertex {
     uint32_t point;
     float normal[3], uv[2];
     uint32_t next; // Each point's vertices are a ring, from its first to its latest and then back through the others.
-} Vertex;
+} SplitVertex;
 
 typedef struct Splitting {
     const Model *model;
     const Mesh *mesh;
-    Vertex *vertices; // The points come first, with MODEL_NO_INDEX for `point` until a corner uses them.
+    SplitVertex *vertices; // The points come first, with MODEL_NO_INDEX for `point` until a corner uses them.
     size_t count;
     uint32_t *corner_vertices;
 } Splitting;
@@ -68,9 +68,9 @@ static bool clean_attributes(Model *model, bool *has_every_normal, Error *err)
 }
 
 // Leaves zero what the corner lacks.
-static Vertex corner_vertex(const Model *model, size_t corner)
+static SplitVertex corner_vertex(const Model *model, size_t corner)
 {
-    Vertex vertex = {.point = model->corner_points[corner]};
+    SplitVertex vertex = {.point = model->corner_points[corner]};
     size_t normal = model->corner_normals ? model->corner_normals[corner] : vertex.point;
     size_t uv = model->corner_uvs ? model->corner_uvs[corner] : vertex.point;
     if (normal < model->normal_count)
@@ -80,15 +80,15 @@ static Vertex corner_vertex(const Model *model, size_t corner)
     return vertex;
 }
 
-static bool place_vertex(Splitting *splitting, Vertex vertex, uint32_t *number, Error *err)
+static bool place_vertex(Splitting *splitting, SplitVertex vertex, uint32_t *number, Error *err)
 {
-    Vertex *vertices = splitting->vertices;
+    SplitVertex *vertices = splitting->vertices;
     *number = vertex.next = vertex.point;
     if (vertices[vertex.point].point == MODEL_NO_INDEX)
         vertices[vertex.point] = vertex;
     for (int compared = 0; compared <= VERTICES_COMPARED; compared++) {
         // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the floats are finite.
-        if (memcmp(&vertices[*number], &vertex, offsetof(Vertex, next)) == 0)
+        if (memcmp(&vertices[*number], &vertex, offsetof(SplitVertex, next)) == 0)
             return true;
         if ((*number = vertices[*number].next) == vertex.point)
             break;
@@ -108,7 +108,7 @@ static bool split_face(Splitting *splitting, size_t face, Error *err)
     size_t start = model_face_start(model, face), end = model_face_start(model, face + 1);
     Vec3 face_normal = vec3_all(0);
     for (size_t corner = start; corner < end; corner++) {
-        Vertex vertex = corner_vertex(model, corner);
+        SplitVertex vertex = corner_vertex(model, corner);
         if (model->normal_count && !vertex.normal[0] && !vertex.normal[1] && !vertex.normal[2]) {
             if (vec3_length(face_normal) == 0)
                 face_normal = polygon_normal(splitting->mesh->positions, &model->corner_points[start], end - start);
@@ -145,7 +145,7 @@ static bool store_vertices(void *context, Span span)
     float *uvs = mesh_uvs(mesh);
     Color *colors = mesh_colors(mesh);
     for (size_t i = span.first; i < span.end; i++) {
-        Vertex vertex = splitting->vertices[i];
+        SplitVertex vertex = splitting->vertices[i];
         if (mesh->normals)
             memcpy(&mesh->normals[3 * i], vertex.normal, sizeof vertex.normal);
         if (uvs)
@@ -166,7 +166,7 @@ static bool split_vertices(Model *model, Mesh *mesh, Error *err)
     bool ok = mem_reserve(&splitting.vertices, model->point_count, err) &&
               mem_reserve(&splitting.corner_vertices, model->corner_count, err);
     for (size_t point = 0; ok && point < model->point_count; point++)
-        splitting.vertices[point] = (Vertex){.point = MODEL_NO_INDEX, .normal = {0, 1, 0}};
+        splitting.vertices[point] = (SplitVertex){.point = MODEL_NO_INDEX, .normal = {0, 1, 0}};
     for (size_t face = 0; ok && face < model->face_count; face++)
         ok = split_face(&splitting, face, err);
     ok = ok && make_room(&splitting, mesh, err) &&
