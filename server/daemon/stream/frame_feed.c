@@ -66,7 +66,7 @@ static bool write_mesh(FrameFeed *feed, const Subscription *subscription, const 
     for (int axis = 0; has_mesh && axis < 3; axis++)
         place.origin[axis] = (int64_t)CLAMP(mesh->origin.at[axis], -0x1p62, 0x1p62);
     bool replaces = has_mesh && feed->has_mesh && memcmp(place.origin, feed->place.origin, sizeof place.origin) == 0;
-    bool keeps_topology = subscription->prepared->scene->animation != NULL;
+    bool keeps_topology = subscription->prepared->scene->keeps_topology;
     bool reuses = replaces && keeps_topology && feed->prepared == subscription->prepared;
     if (has_mesh && !wire_write_mesh(mesh, reuses ? PAYLOAD_VERTICES : PAYLOAD_PLAIN, &message->bytes, err))
         return false;

@@ -64,7 +64,7 @@ bool send_scene(Sender *sender, const char *type, int64_t id, const Scene *scene
     message = json_with(message, "bounds", json_box(scene->bounds));
     message = json_with_number(message, "duration", scene->duration);
     message = json_with_bool(message, "moves", scene->moves);
-    message = json_with_bool(message, "vertex_animation", scene->animation != NULL);
+    message = json_with_bool(message, "vertex_animation", scene->keeps_topology);
     message = json_with(message, "notes", json_notes(&scene->notes));
     message = json_with(message, "look", look_json(&scene->look));
     if (scene_is_endless(scene)) {

@@ -146,3 +146,14 @@ Vec3 mesh_origin_for(Box bounds)
     bool far = vec3_length(centre) > 64 * vec3_length(box_size(bounds));
     return far ? vec3(round(centre.x), round(centre.y), round(centre.z)) : vec3_all(0);
 }
+
+void mesh_animation_free(MeshAnimation *animation)
+{
+    Mesh *poses = (Mesh *)animation->poses;
+    for (size_t pose = 0; pose < animation->pose_count; pose++)
+        mesh_free(&poses[pose]);
+    mem_free(poses);
+    mem_free(animation->times);
+    mem_free(animation->weights);
+    *animation = (MeshAnimation){0};
+}

@@ -121,9 +121,12 @@ static inline uint32_t mesh_point_of(const Mesh *mesh, uint32_t vertex)
 
 // Meshes that differ only in their positions and normals, and how much of each shows over time.
 typedef struct MeshAnimation {
-    size_t pose_count;    // At least 2.
-    const Mesh *poses;    // poses[0] is the base; all have its origin and topology.
-    size_t key_count;     // Weights are linear between keys.
-    const float *times;   // Seconds from 0, rising.
-    const float *weights; // For each key, one weight per pose after the base.
+    size_t pose_count; // At least 2.
+    const Mesh *poses; // poses[0] is the base; all have its origin and topology.
+    size_t key_count;  // Weights are linear between keys.
+    float *times;      // Seconds from 0, rising.
+    float *weights;    // For each key, one weight per pose after the base.
 } MeshAnimation;
+
+// For an animation whose three arrays are mem_alloc() blocks. Frees the poses too.
+void mesh_animation_free(MeshAnimation *animation);

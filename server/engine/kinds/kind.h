@@ -46,10 +46,10 @@ typedef struct Scene {
     Vec3 velocity;   // Of a window that scrolls through a world, in cells a second.
 
     // Set by Kind.prepare; `bounds` may be left to Kind.aim.
-    Box bounds;                     // What the camera frames: the whole animation, in the meshes' space.
-    Look look;                      // The user's colours are filled in already.
-    const char *method;             // For `stats.method`, or NULL.
-    const MeshAnimation *animation; // Where frames differ only in their vertices; else NULL.
+    Box bounds;          // What the camera frames: the whole animation, in the meshes' space.
+    Look look;           // The user's colours are filled in already.
+    const char *method;  // For `stats.method`, or NULL.
+    bool keeps_topology; // Frames differ only in their positions and normals, and Kind.animate gives them all.
 } Scene;
 
 // All that varies from one frame of a scene to the next.
@@ -59,6 +59,7 @@ typedef struct FrameRequest {
     unsigned parts; // FrameParts.
     View view;      // For the parts that are pictures.
     const Frame *surface; // One that already has the mesh for this time and drift, or NULL.
+    bool with_animation;  // For estimates: the caller also holds the result of Kind.animate, if there is one.
 } FrameRequest;
 
 // In bytes, at most.
@@ -120,6 +121,9 @@ struct Kind {
     bool (*aim)(Scene *scene, Error *err);
 
     FrameMaker *grid;
+
+    // The whole animation of a scene that keeps its topology. The caller frees *out, after a failure too.
+    bool (*animate)(const Scene *scene, MeshAnimation *out, Error *err);
 
     // A picture made some other way than by drawing the mesh. It names its renderer.
     FrameMaker *picture;

@@ -95,8 +95,6 @@ typedef struct MorphState {
     size_t source_bytes, most_vertices, most_triangles;
     CacheEntry *entry;
     const Setup *setup;
-    MeshAnimation animation;
-    float *keys;
 } MorphState;
 
 // The meshes, while a set-up is being made.
@@ -335,18 +333,25 @@ static bool morph_prepare(Scene *scene, Error *err)
     scene->look.style = STYLE_STUDIO;
     scene->look.tint = (Color){52, 186, 158, 255};
     scene_aim(scene, setup->outline);
-    if (setup->field)
-        return true;
-    state->animation = (MeshAnimation){.pose_count = setup->poses.pose_count, .poses = setup->poses.poses};
-    scene->animation = &state->animation;
-    return timeline_keys(&state->timeline, &state->animation, &state->keys, err);
+    scene->keeps_topology = !setup->field;
+    return true;
+}
+
+static bool morph_animate(const Scene *scene, MeshAnimation *out, Error *err)
+{
+    const MorphState *state = scene->state;
+    const PoseBlend *blend = &state->setup->poses;
+    Mesh *poses = mem_alloc(blend->pose_count, sizeof *poses, err);
+    out->poses = poses;
+    for (; out->poses && out->pose_count < blend->pose_count; out->pose_count++)
+        poses[out->pose_count] = mesh_share(&blend->poses[out->pose_count]);
+    return out->poses && timeline_keys(&state->timeline, out, err);
 }
 
 static void morph_close(Scene *scene)
 {
     MorphState *state = scene->state;
     cache_release(state->entry);
-    mem_free(state->keys);
 }
 
 static bool morph_mesh(const Scene *scene, const FrameRequest *request, Frame *out, Error *err)
@@ -377,4 +382,5 @@ const Kind morph_kind = {
     .close = morph_close,
     .mesh = morph_mesh,
     .grid = morph_grid,
+    .animate = morph_animate,
 };

@@ -341,3 +341,13 @@ bool scene_frame(const Scene *scene, const FrameRequest *asked, Frame *out, Stat
     frame_free(out);
     return false;
 }
+
+bool scene_animation(const Scene *scene, MeshAnimation *out, Stats *stats, Error *err)
+{
+    assert(scene->keeps_topology);
+    double start = clock_now();
+    *out = (MeshAnimation){0};
+    bool made = scene->kind->animate(scene, out, err);
+    stats->mesh_ms += clock_milliseconds_since(start);
+    return made;
+}

@@ -78,3 +78,6 @@ Vec3 scene_scrolled_cells(const Scene *scene, const FrameRequest *request);
 // The scene must be prepared and must outlive the frame. The caller frees *out with frame_free(); on failure it is
 // empty.
 MUST_USE bool scene_frame(const Scene *scene, const FrameRequest *request, Frame *out, Stats *stats, Error *err);
+
+// For a prepared scene that keeps its topology. The caller frees *out with mesh_animation_free(), after a failure too.
+MUST_USE bool scene_animation(const Scene *scene, MeshAnimation *out, Stats *stats, Error *err);

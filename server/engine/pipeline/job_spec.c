@@ -83,9 +83,19 @@ static bool count_frames(JobSpec *spec, bool whole, Error *err)
     return true;
 }
 
+bool job_spec_wants_animation(const JobSpec *spec)
+{
+    bool has_format = false;
+    for (size_t i = 0; i < spec->format_count; i++)
+        has_format = has_format || spec->formats[i]->write_animation;
+    return spec->animates && has_format;
+}
+
 static bool measure(JobSpec *spec, Error *err)
 {
-    spec->memory = scene_estimate_memory(spec->scene, scene_request(spec->scene, 0), spec->formats, spec->format_count);
+    FrameRequest request = scene_request(spec->scene, 0);
+    request.with_animation = job_spec_wants_animation(spec);
+    spec->memory = scene_estimate_memory(spec->scene, request, spec->formats, spec->format_count);
     return budget_check(spec->memory.setup + spec->memory.frame, err);
 }
 

@@ -33,6 +33,9 @@ MUST_USE bool job_spec_admit(JobSpec *spec, double seconds, Error *err);
 // Prepares the admitted scene, and measures it again. ERROR_BUSY if it needs more memory than other work leaves it.
 MUST_USE bool job_spec_prepare(JobSpec *spec, bool place_camera, Stats *stats, Error *err);
 
+// Whether one of its formats gets the scene's vertex animation, if there is one.
+bool job_spec_wants_animation(const JobSpec *spec);
+
 // Whether its frames may be shared out among several calls of produce().
 bool job_spec_splits(const JobSpec *spec);
 

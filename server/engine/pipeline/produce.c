@@ -6,7 +6,8 @@
 typedef struct Producer {
     const Production *production;
     Encoder encoders[MOST_FORMATS];
-    bool repeats; // The frame at hand equals the one before.
+    MeshAnimation animation; // Empty unless frame 0, with which it is written, is among those to make.
+    bool repeats;            // The frame at hand equals the one before.
 } Producer;
 
 static bool open_encoders(Producer *producer, Error *err)
@@ -14,12 +15,16 @@ static bool open_encoders(Producer *producer, Error *err)
     const Production *production = producer->production;
     const JobSpec *spec = production->spec;
     const Scene *scene = spec->scene;
+    bool animates = scene->keeps_topology && job_spec_wants_animation(spec);
+    if (animates && production->first_frame == 0 &&
+        !scene_animation(scene, &producer->animation, production->stats, err))
+        return false;
     Sequence sequence = {.name = scene->kind->name,
                          .first = production->first_frame,
                          .count = production->frame_count,
                          .total = spec->frames,
                          .fps = scene->common.fps,
-                         .animation = spec->animates ? scene->animation : NULL};
+                         .animation = animates ? &producer->animation : NULL};
     for (size_t i = 0; i < spec->format_count; i++) {
         const void *options = scene_format_options(scene, spec->formats[i]);
         if (!encoder_open(&producer->encoders[i], spec->formats[i], options, sequence, production->sinks[i], err))
@@ -108,5 +113,6 @@ bool produce(const Production *production, Error *err)
         production->stats->encode_ms += encoder->encode_ms;
         encoder_close(encoder);
     }
+    mesh_animation_free(&producer.animation);
     return ok || reservation_explain(&spec->reservation, err);
 }

@@ -39,7 +39,7 @@ static bool prepare(JobSpec *spec, Stats *stats, Error *err)
 {
     return check_fits_one_file(spec, true, err) && job_spec_admit(spec, ADMISSION_SECONDS, err) &&
            job_spec_prepare(spec, spec->formats[0]->part & PICTURE_PARTS, stats, err) &&
-           check_fits_one_file(spec, spec->scene->animation, err);
+           check_fits_one_file(spec, spec->scene->keeps_topology, err);
 }
 
 bool run_request(AssetSource assets, const Kind *kind, const cJSON *params, const Format *format, Buffer *out,

@@ -45,24 +45,25 @@ Phase timeline_phase(const Timeline *timeline, double time)
     return (Phase){from, ease(timeline->easing, at - (double)from)};
 }
 
-bool timeline_keys(const Timeline *timeline, MeshAnimation *animation, float **keys, Error *err)
+bool timeline_keys(const Timeline *timeline, MeshAnimation *animation, Error *err)
 {
     size_t per_step = timeline->easing == EASING_LINEAR ? 1 : EASED_KEYS;
     size_t count = per_step * steps_per_cycle(timeline) + 1;
-    float *times = *keys = mem_alloc_zeroed(count, (1 + timeline->steps) * sizeof *times, err);
-    if (!times)
+    animation->times = mem_alloc(count, sizeof(float), err);
+    if (!animation->times)
+        return false;
+    animation->weights = mem_alloc_zeroed(count, timeline->steps * sizeof(float), err);
+    if (!animation->weights)
         return false;
     for (size_t key = 0; key < count; key++) {
         double time = timeline->duration * (double)key / (double)per_step;
         Phase phase = timeline_phase(timeline, time);
-        float *weights = times + count + key * timeline->steps;
-        times[key] = (float)time;
+        float *weights = animation->weights + key * timeline->steps;
+        animation->times[key] = (float)time;
         weights[phase.from] = (float)phase.t;
         if (phase.from > 0)
             weights[phase.from - 1] = (float)(1 - phase.t);
     }
     animation->key_count = count;
-    animation->times = times;
-    animation->weights = times + count;
     return true;
 }

@@ -24,5 +24,5 @@ double timeline_length(const Timeline *timeline);
 
 Phase timeline_phase(const Timeline *timeline, double time);
 
-// Fills in one cycle's keys. *keys is the block that holds them, for the caller to free.
-MUST_USE bool timeline_keys(const Timeline *timeline, MeshAnimation *animation, float **keys, Error *err);
+// Fills in the animation's keys, for one cycle.
+MUST_USE bool timeline_keys(const Timeline *timeline, MeshAnimation *animation, Error *err);
