@@ -175,7 +175,9 @@ static void note_lost_balls(const Metaballs *params, size_t lost, Notes *notes)
 static bool metaballs_mesh(const Scene *scene, const FrameRequest *request, Frame *out, Error *err)
 {
     const Metaballs *params = scene->params;
-    BallMeshing meshing = {params->cell_size, params->refine == REFINE_SMALL_BALLS};
+    // The emitter's small particles are many, and are only on their way in or out.
+    double detail = ball_source_is_emitter(params) ? BALLS_LEAST_DETAIL : BALLS_MOST_DETAIL;
+    BallMeshing meshing = {params->cell_size, params->refine == REFINE_SMALL_BALLS ? detail : 0};
     HeldBalls held = {0};
     size_t lost = 0;
     bool made =

@@ -44,12 +44,16 @@ double balls_typical_radius(const Balls *balls);
 // The median radius, rounded down by an eighth at most.
 double balls_median_radius(const Balls *balls);
 
-// With `refine`, cells are split around each ball that is too small for them, down to this share of the median radius.
+// Cells are split around each ball that is too small for them, down to this share of the median radius.
 #define BALLS_SMALLEST_SHARE 0.02
+
+// The range of the cells in such a ball's radius. At the least, it is little more than an octahedron.
+#define BALLS_LEAST_DETAIL 0.3
+#define BALLS_MOST_DETAIL 4.0
 
 typedef struct BallMeshing {
     double cell_size;
-    bool refine;
+    double most_detail; // In that range, or 0 to split no cell. Many small balls each get less.
 } BallMeshing;
 
 // The surface, closed and welded, with blended colours if the balls have any. Time and memory go only to the space

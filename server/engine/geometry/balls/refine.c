@@ -6,6 +6,7 @@
 // it to its neighbours without cracks. Where a ball is a bump on a larger one, they stay one surface.
 #include "geometry/balls/refine.h"
 
+#include <float.h>
 #include <stdlib.h>
 
 #include "base/compute.h"
@@ -14,41 +15,59 @@
 #include "geometry/mesher/lattice.h"
 
 // Coordinates are whole numbers of units from the block's corner, and a float holds each of them exactly.
-enum { CELL_UNITS = 1 << 19, ROOT_UNITS = 32 * CELL_UNITS };
+enum { CELL_BITS = 19, CELL_UNITS = 1 << CELL_BITS };
+
+// The tree's root starts one cell before the block, as the cells around the block bear on those in it.
+enum { ROOT_CELLS = 32, ROOT_BITS = CELL_BITS + 5 };
+_Static_assert(BLOCK_CELLS + 2 <= ROOT_CELLS, "the root holds the block and its neighbouring cells");
 
 // A leaf has room for this many distinct vertex coordinates along a side, at the least.
 enum { LEAF_QUANTA = 16 };
 
+// With this many balls, a node takes long enough to be worth a look at whether the work was cancelled.
+enum { LONG_LIST = 256 };
+
 // A sample within this share of a ball's radius from its centre gives a solid of about the ball's size.
 #define CORE 0.8
 
+// In squared reaches: far more than rounding can move a sample toward a ball.
+#define ROUNDING_ALLOWANCE 0x1p-9
+
 // Sets of a cube's points, with a bit per cell_point(). A cube that has its centre is split.
-enum { ALL_POINTS = (1 << CELL_POINTS) - 1, CORNER_POINTS = 0x5140145, CENTRE_POINT = 1 << 13 };
-static const uint32_t low_side_points[3] = {0x1249249, 0x01C0E07, 0x00001FF};
-static const uint32_t high_side_points[3] = {0x4924924, 0x70381C0, 0x7FC0000};
+enum { CORNER_POINTS = 0x5140145, CENTRE_POINT = 1 << 13, CHILD_POINTS = 0x361B /* The corners of its first child. */ };
 
 typedef struct OctreeCube {
     int32_t low[3], size;
 } OctreeCube;
 
-// The cubes that have more points than their corners, and all their ancestors.
+// A cube that is split. It has the numbers of those children that are split too, and 0 for the others.
+typedef struct OctreeBranch {
+    uint32_t children[8];
+} OctreeBranch;
+
+// Branch 0 stands for every cube that is not split, and has no children.
+enum { ROOT_BRANCH = 1 };
+
 typedef struct Octree {
-    IndexMap cubes;
-    uint32_t *points; // By cube.
+    OctreeBranch *branches;
+    uint32_t count;
+    uint32_t split_cells[ROOT_CELLS][ROOT_CELLS]; // From the root's corner: by z and y, a bit for each x.
 } Octree;
 
 // A cube while it is visited.
 typedef struct OctreeNode {
     OctreeCube cube;
+    size_t first_ball, end_ball; // In Refiner.balls: those that reach it.
     uint32_t points, solid;
     float values[CELL_POINTS];
-    size_t first_ball, end_ball; // In Refiner.balls: those that reach it.
+    uint32_t around[CELL_POINTS]; // If it is split: the branches of its own size that surround it, by cell_point().
 } OctreeNode;
 
 typedef struct Refiner {
     const BallBlocks *blocks;
     const BallBlock *block;
     Octree tree;
+    float threshold;
     uint32_t *balls; // A stack of lists: one for each node on the way down.
 
     Mesh *mesh;
@@ -93,7 +112,7 @@ bool refine_is_needless(const LatticeBall *ball)
 
 bool refine_is_possible(const LatticeBall *ball)
 {
-    return smallest_leaf(ball) < CELL_UNITS && resolves(ball, smallest_leaf(ball), REFINE_LEAST_DETAIL);
+    return smallest_leaf(ball) < CELL_UNITS && resolves(ball, smallest_leaf(ball), BALLS_LEAST_DETAIL);
 }
 
 static int32_t leaf_size_for(const LatticeBall *ball, double detail)
@@ -106,101 +125,139 @@ static int32_t leaf_size_for(const LatticeBall *ball, double detail)
 
 // Building the tree
 
-// 0 for a cube that is not in the tree.
-static uint32_t octree_points(const Octree *tree, OctreeCube cube)
+// From the ball's centre to the cube, in cells. Every step is exact up to the squares, so all blocks agree on it.
+ALWAYS_INLINE double squared_distance(const LatticeBall *ball, const BallBlock *block, OctreeCube cube)
 {
-    uint32_t number = index_map_find(&tree->cubes, &cube, sizeof cube);
-    return number == INDEX_MAP_ABSENT ? 0 : tree->points[number];
-}
-
-static bool octree_split(Octree *tree, OctreeCube cube, Error *err);
-
-// A new cube's parent is split in turn, which is what keeps the tree restricted.
-static bool octree_add(Octree *tree, OctreeCube cube, uint32_t points, Error *err)
-{
-    size_t known = tree->cubes.count;
-    uint32_t number;
-    if (!index_map_add(&tree->cubes, &cube, sizeof cube, &number, err))
-        return false;
-    if (number < known) {
-        tree->points[number] |= points;
-        return true;
+    double square = 0, half = 0.5 * cube.size / CELL_UNITS;
+#pragma GCC unroll 3
+    for (int axis = 0; axis < 3; axis++) {
+        double middle = (block->corner[axis] - ball->cell[axis]) + ((double)cube.low[axis] / CELL_UNITS + half);
+        double gap = fabs(middle - ball->fraction[axis]) - half;
+        square += (gap + fabs(gap)) * (gap + fabs(gap)) / 4; // No branch, which would be hard to predict.
     }
-    if (!mem_reserve(&tree->points, known + 1, err))
-        return false;
-    tree->points[number] = CORNER_POINTS | points;
-    if (cube.size == ROOT_UNITS)
-        return true;
-    int32_t size = 2 * cube.size;
-    OctreeCube parent = {{cube.low[0] & -size, cube.low[1] & -size, cube.low[2] & -size}, size};
-    return size <= CELL_UNITS ? octree_split(tree, parent, err) : octree_add(tree, parent, CENTRE_POINT, err);
+    return square;
 }
 
-// Gives the cube all its points, and each neighbour those on the face or the edge that they share.
-static bool octree_split(Octree *tree, OctreeCube cube, Error *err)
+// The cubes that one ball has split. For each size, by its logarithm: a range of them, counted from the root's corner.
+typedef struct SplitRanges {
+    const LatticeBall *ball;
+    int finest;
+    int32_t first[ROOT_BITS][3], last[ROOT_BITS][3];
+} SplitRanges;
+
+// The finest cover the ball. Each coarser range holds the neighbours of the one before, which keeps the tree
+// restricted.
+static void find_ranges(const BallBlock *block, const LatticeBall *ball, double detail, SplitRanges *out)
 {
-    if (octree_points(tree, cube) & CENTRE_POINT)
-        return true;
-    if (!octree_add(tree, cube, ALL_POINTS, err))
-        return false;
-    EACH_BIT (toward, ALL_POINTS & ~(CORNER_POINTS | CENTRE_POINT)) {
-        OctreeCube neighbour = cube;
-        uint32_t shared = ALL_POINTS;
-        for (int axis = 0; axis < 3; axis++) {
-            int step = cell_point_coordinate((int)toward, axis) - 1;
-            neighbour.low[axis] += step * cube.size;
-            shared &= step > 0 ? low_side_points[axis] : step < 0 ? high_side_points[axis] : ALL_POINTS;
+    out->ball = ball;
+    out->finest = __builtin_ctz((unsigned)leaf_size_for(ball, detail)) + 1;
+    for (int axis = 0; axis < 3; axis++) {
+        int32_t cell = (ball->cell[axis] - block->corner[axis] + 1) * CELL_UNITS;
+        int32_t first = (cell + (int32_t)floorf((ball->fraction[axis] - ball->size) * CELL_UNITS)) >> out->finest;
+        int32_t last = (cell + (int32_t)((ball->fraction[axis] + ball->size) * CELL_UNITS)) >> out->finest;
+        for (int bits = out->finest; bits < ROOT_BITS; bits++) {
+            out->first[bits][axis] = first;
+            out->last[bits][axis] = last;
+            int margin = bits <= CELL_BITS; // Cubes larger than cells are only a way to reach those.
+            first = (first - margin) >> 1;
+            last = (last + margin) >> 1;
         }
-        if (!octree_add(tree, neighbour, shared, err))
+    }
+}
+
+static uint32_t add_branch(Octree *tree, Error *err)
+{
+    if (!mem_reserve(&tree->branches, tree->count + 1, err))
+        return 0;
+    tree->branches[tree->count] = (OctreeBranch){0};
+    return tree->count++;
+}
+
+// Splits those of a branch's descendants that are in the ranges. Its children's size is 2^bits, and `at` is its place.
+static bool split_children(Refiner *refiner, const SplitRanges *ranges, uint32_t branch, const int32_t at[3], int bits)
+{
+    static const unsigned low_children[3] = {0x55, 0x33, 0x0F};
+    unsigned children = 0xFF;
+    for (int axis = 0; axis < 3; axis++) {
+        int32_t low = 2 * at[axis], first = ranges->first[bits][axis], last = ranges->last[bits][axis];
+        children &= (first <= low && low <= last ? low_children[axis] : 0) |
+                    (first <= low + 1 && low + 1 <= last ? ~low_children[axis] : 0);
+    }
+    Octree *tree = &refiner->tree;
+    const LatticeBall *ball = ranges->ball;
+    EACH_BIT (child, children) {
+        int32_t place[3];
+        OctreeCube cube = {.size = 1 << bits};
+        for (int axis = 0; axis < 3; axis++) {
+            place[axis] = 2 * at[axis] + (int32_t)(child >> axis & 1);
+            cube.low[axis] = (place[axis] << bits) - CELL_UNITS;
+        }
+        if (bits == ranges->finest && squared_distance(ball, refiner->block, cube) >= (double)ball->size * ball->size)
+            continue;
+        uint32_t number = tree->branches[branch].children[child];
+        number = number ? number : add_branch(tree, refiner->err);
+        if (!number)
+            return false;
+        tree->branches[branch].children[child] = number;
+        if (bits == CELL_BITS)
+            tree->split_cells[place[2]][place[1]] |= 1U << place[0];
+        if (bits > ranges->finest && !split_children(refiner, ranges, number, place, bits - 1))
             return false;
     }
     return true;
 }
 
-// From the ball's centre to the cube, in cells. Every step is exact up to the squares, so all blocks agree on it.
-static double squared_distance(const LatticeBall *ball, const BallBlock *block, OctreeCube cube)
+static bool build_tree(Refiner *refiner, Refinement refinement)
 {
-    double square = 0;
-    for (int axis = 0; axis < 3; axis++) {
-        double low = (block->corner[axis] - ball->cell[axis]) + (double)cube.low[axis] / CELL_UNITS;
-        double high = low + (double)cube.size / CELL_UNITS;
-        double gap = MAX(MAX(low - ball->fraction[axis], ball->fraction[axis] - high), 0);
-        square += gap * gap;
+    Octree *tree = &refiner->tree;
+    tree->count = ROOT_BRANCH + 1;
+    tree->branches = mem_alloc_zeroed(tree->count, sizeof *tree->branches, refiner->err);
+    bool built = tree->branches != NULL;
+    for (size_t i = 0; built && i < refinement.count; i++) {
+        SplitRanges ranges;
+        const LatticeBall *ball = &refiner->blocks->placed[(uint32_t)refinement.balls[i]];
+        find_ranges(refiner->block, ball, refinement.detail, &ranges);
+        built = task_continue(refiner->err) &&
+                split_children(refiner, &ranges, ROOT_BRANCH, (int32_t[3]){0}, ROOT_BITS - 1);
     }
-    return square;
+    return built;
 }
 
-static bool split_around(Refiner *refiner, const LatticeBall *ball, double detail)
+// A cube's points, given which of the 3×3×3 cubes around it are split: those share with it all of their own.
+static uint32_t points_beside(uint32_t split)
 {
-    int32_t from[3], to[3], size = 2 * leaf_size_for(ball, detail);
-    for (int axis = 0; axis < 3; axis++) {
-        int32_t cell = (ball->cell[axis] - refiner->block->corner[axis]) * CELL_UNITS;
-        from[axis] = (cell + (int32_t)floorf((ball->fraction[axis] - ball->size) * CELL_UNITS)) & -size;
-        to[axis] = cell + (int32_t)((ball->fraction[axis] + ball->size) * CELL_UNITS);
+    enum { MIDDLE_X = 0x2492492, MIDDLE_Y = 0x0E07038, MIDDLE_Z = 0x003FE00 };
+    split |= (split & MIDDLE_X) << 1 | (split & MIDDLE_X) >> 1;
+    split |= (split & MIDDLE_Y) << 3 | (split & MIDDLE_Y) >> 3;
+    split |= (split & MIDDLE_Z) << 9 | (split & MIDDLE_Z) >> 9;
+    return split | CORNER_POINTS;
+}
+
+static uint32_t points_of_cell(const Octree *tree, const int cell[3])
+{
+    uint32_t split = 0;
+    for (int row = 0; row < 9; row++)
+        split |= (tree->split_cells[cell[2] + row / 3][cell[1] + row % 3] >> cell[0] & 7) << 3 * row;
+    return points_beside(split);
+}
+
+// The cells in one of the block's rows that have more points than their corners, a bit for each x.
+static uint32_t changed_cells(const Octree *tree, int y, int z)
+{
+    uint32_t changed = 0;
+    for (int row = 0; row < 9; row++) {
+        uint32_t split = tree->split_cells[z + row / 3][y + row % 3];
+        bool is_diagonal = row / 3 != 1 && row % 3 != 1;
+        changed |= is_diagonal ? split >> 1 : split | split >> 1 | split >> 2;
     }
-    for (int32_t z = from[2]; z <= to[2]; z += size) {
-        for (int32_t y = from[1]; y <= to[1]; y += size) {
-            for (int32_t x = from[0]; x <= to[0]; x += size) {
-                OctreeCube cube = {{x, y, z}, size};
-                bool touched = squared_distance(ball, refiner->block, cube) < (double)ball->size * ball->size;
-                if (touched && !octree_split(&refiner->tree, cube, refiner->err))
-                    return false;
-            }
-        }
-    }
-    return task_continue(refiner->err);
+    return changed;
 }
 
 // Removing the lattice's own triangles
 
-static bool is_in_block(OctreeCube cube)
-{
-    const uint32_t end = BLOCK_CELLS * CELL_UNITS;
-    return (uint32_t)cube.low[0] < end && (uint32_t)cube.low[1] < end && (uint32_t)cube.low[2] < end;
-}
-
 static void place_of_point(OctreeCube cube, int point, int32_t place[3])
 {
+#pragma GCC unroll 3
     for (int axis = 0; axis < 3; axis++)
         place[axis] = cube.low[axis] + cube.size / 2 * cell_point_coordinate(point, axis);
 }
@@ -210,11 +267,13 @@ static uint32_t *edge_entry(Refiner *refiner, const int32_t middle[3])
 {
     size_t known = refiner->edges.count;
     uint32_t number;
-    if (!index_map_add(&refiner->edges, middle, 3 * sizeof *middle, &number, refiner->err) ||
-        !mem_reserve(&refiner->edge_vertices, known + 1, refiner->err))
+    if (!index_map_add(&refiner->edges, middle, 3 * sizeof *middle, &number, refiner->err))
         return NULL;
-    if (number == known)
+    if (number == known) {
+        if (!mem_reserve(&refiner->edge_vertices, known + 1, refiner->err))
+            return NULL;
         refiner->edge_vertices[number] = INDEX_MAP_ABSENT;
+    }
     return &refiner->edge_vertices[number];
 }
 
@@ -253,12 +312,10 @@ static void cell_of_triangle(const Mesh *mesh, const uint32_t *corners, int cell
 
 static bool remove_triangles(Refiner *refiner)
 {
-    // The tree's cells again, as a bit for each x, since most triangles are in none of them.
-    uint32_t changed[BLOCK_CELLS][BLOCK_CELLS] = {0};
-    const OctreeCube *cubes = refiner->tree.cubes.keys;
-    for (const OctreeCube *cube = cubes; cube < cubes + refiner->tree.cubes.count; cube++) {
-        if (cube->size == CELL_UNITS && is_in_block(*cube))
-            changed[cube->low[2] / CELL_UNITS][cube->low[1] / CELL_UNITS] |= 1U << cube->low[0] / CELL_UNITS;
+    uint32_t changed[BLOCK_CELLS][BLOCK_CELLS];
+    for (int z = 0; z < BLOCK_CELLS; z++) {
+        for (int y = 0; y < BLOCK_CELLS; y++)
+            changed[z][y] = changed_cells(&refiner->tree, y, z);
     }
     Mesh *mesh = refiner->mesh;
     uint32_t *kept = mesh->indices, *end = mesh->indices + 3 * (size_t)mesh->triangle_count;
@@ -271,7 +328,7 @@ static bool remove_triangles(Refiner *refiner)
             continue;
         }
         OctreeCube cell = {{at[0] * CELL_UNITS, at[1] * CELL_UNITS, at[2] * CELL_UNITS}, CELL_UNITS};
-        uint32_t points = octree_points(&refiner->tree, cell);
+        uint32_t points = points_of_cell(&refiner->tree, at);
         for (int i = 0; i < 3; i++) {
             if (!adopt_vertex(refiner, cell, points, corners[i]))
                 return false;
@@ -341,7 +398,7 @@ static RefinedVertex find_crossing(const Refiner *refiner, const OctreeNode *nod
             points.at[axis][lane] = (float)from.low[axis] / CELL_UNITS;
         points.at[edge.axis][lane] += (float)(from.size * (lane + 1)) / (LANES * CELL_UNITS);
     }
-    float values[1 + LANES] = {node->values[edge.start]}, threshold = refiner->blocks->balls->threshold;
+    float values[1 + LANES] = {node->values[edge.start]}, threshold = refiner->threshold;
     SIMD(blocks_sample_points)(balls_of(refiner, node), &points, values + 1);
     bool starts_solid = values[0] > threshold;
     assert(starts_solid != (values[LANES] > threshold));
@@ -497,20 +554,25 @@ static bool mesh_transition_leaf(Refiner *refiner, const OctreeNode *leaf)
 
 // Walking the tree
 
-// Pushes those of the node's balls that reach it, and makes them its list.
-static bool narrow_balls(Refiner *refiner, OctreeNode *node)
+// Pushes those of the node's balls that reach it, and makes them its list. Returns a bound on the field in it.
+static double narrow_balls(Refiner *refiner, OctreeNode *node)
 {
-    size_t first = node->first_ball, end = node->end_ball;
-    if (!mem_reserve(&refiner->balls, 2 * end - first, refiner->err))
-        return false;
-    node->first_ball = end;
+    const Balls *balls = refiner->blocks->balls;
+    size_t first = node->first_ball, end = node->end_ball, kept = end;
+    double most = 0;
     for (size_t i = first; i < end; i++) {
-        const LatticeBall *ball = &refiner->blocks->placed[refiner->balls[i]];
-        double reach = ball->reach * (1 + 0x1p-10); // Beyond this, even rounding leaves it nothing to add.
-        refiner->balls[node->end_ball] = refiner->balls[i];
-        node->end_ball += squared_distance(ball, refiner->block, node->cube) < reach * reach;
+        uint32_t index = refiner->balls[i];
+        const LatticeBall *ball = &refiner->blocks->placed[index];
+        double square = squared_distance(ball, refiner->block, node->cube) / ((double)ball->reach * ball->reach);
+        double base = 1 + ROUNDING_ALLOWANCE - square;
+        refiner->balls[kept] = index;
+        kept += base > 0;
+        base = (base + fabs(base)) / 2;
+        most += MAX(balls_strength(balls, index), 0) * base * base * (balls->falloff == 3 ? base : 1);
     }
-    return true;
+    node->first_ball = end;
+    node->end_ball = kept;
+    return most * (1 + (double)(kept - end) * FLT_EPSILON); // A sample is a sum of floats, each rounded.
 }
 
 static void sample_node(const Refiner *refiner, OctreeNode *node)
@@ -525,8 +587,9 @@ static void sample_node(const Refiner *refiner, OctreeNode *node)
     }
     float values[MOST_SAMPLE_POINTS], *value = values;
     SIMD(blocks_sample_points)(balls_of(refiner, node), &points, values);
+    node->solid = 0;
     EACH_BIT (point, node->points) {
-        node->solid |= (uint32_t)(*value > refiner->blocks->balls->threshold) << point;
+        node->solid |= (uint32_t)(*value > refiner->threshold) << point;
         node->values[point] = *value++;
     }
 }
@@ -534,6 +597,9 @@ static void sample_node(const Refiner *refiner, OctreeNode *node)
 // Such a leaf's corners are among its parent's points.
 static bool visit_regular_leaf(Refiner *refiner, const OctreeNode *parent, int child, OctreeNode *leaf)
 {
+    uint32_t corners = CHILD_POINTS << corner_point(child) / 2, solid = parent->solid & corners;
+    if (solid == 0 || solid == corners)
+        return true;
     unsigned solid_corners = 0;
     for (int corner = 0; corner < 8; corner++) {
         int point = (corner_point(child) + corner_point(corner)) / 2;
@@ -547,53 +613,99 @@ static bool visit_children(Refiner *refiner, const OctreeNode *parent);
 
 static bool visit_node(Refiner *refiner, OctreeNode *node)
 {
-    if (!narrow_balls(refiner, node))
+    size_t listed = node->end_ball - node->first_ball;
+    if ((listed > LONG_LIST && !task_continue(refiner->err)) ||
+        !mem_reserve(&refiner->balls, node->end_ball + listed, refiner->err))
         return false;
+    if (narrow_balls(refiner, node) <= refiner->threshold)
+        return true;
     if (node->cube.size <= CELL_UNITS)
         sample_node(refiner, node);
     return node->points & CENTRE_POINT ? visit_children(refiner, node) : mesh_transition_leaf(refiner, node);
 }
 
-static bool visit_children(Refiner *refiner, const OctreeNode *parent)
+// A node's children, and the cubes of their size around them: 4×4×4 branches, and a bit for each that is not 0.
+typedef struct ChildGrid {
+    uint32_t branches[64];
+    uint64_t split;
+} ChildGrid;
+
+static void gather_children(const Octree *tree, const OctreeNode *parent, ChildGrid *out)
 {
-    bool going = task_continue(refiner->err);
-    for (int child = 0; going && child < 8; child++) {
-        OctreeNode node = {.cube.size = parent->cube.size / 2};
-        node.first_ball = parent->first_ball;
-        node.end_ball = parent->end_ball;
-        for (int axis = 0; axis < 3; axis++)
-            node.cube.low[axis] = parent->cube.low[axis] + (child >> axis & 1) * node.cube.size;
-        node.points = octree_points(&refiner->tree, node.cube);
-        if (node.points && is_in_block(node.cube))
-            going = visit_node(refiner, &node);
-        else if (node.cube.size < CELL_UNITS)
-            going = visit_regular_leaf(refiner, parent, child, &node);
+    out->split = 0;
+#pragma GCC unroll 64
+    for (int i = 0; i < 64; i++) {
+        // Counted in children from the low corner of the parent's lowest neighbour.
+        int x = i % 4 + 1, y = i / 4 % 4 + 1, z = i / 16 + 1;
+        const OctreeBranch *branch = &tree->branches[parent->around[cell_point(x / 2, y / 2, z / 2)]];
+        out->branches[i] = branch->children[x % 2 + y % 2 * 2 + z % 2 * 4];
+        out->split |= (uint64_t)(out->branches[i] != 0) << i;
     }
-    return going;
 }
 
-static bool refine(Refiner *refiner, Refinement refinement)
+// Sets the child's points and, if it is split, what surrounds it.
+static void look_around(const ChildGrid *grid, int child, OctreeNode *node)
 {
-    const BallBlocks *blocks = refiner->blocks;
-    for (size_t i = 0; i < refinement.count; i++) {
-        if (!split_around(refiner, &blocks->placed[(uint32_t)refinement.balls[i]], refinement.detail))
+    int corner = child % 2 + child / 2 % 2 * 4 + child / 4 * 16;
+    uint32_t split = 0;
+#pragma GCC unroll 9
+    for (int row = 0; row < 9; row++)
+        split |= (uint32_t)(grid->split >> (corner + row % 3 * 4 + row / 3 * 16) & 7) << 3 * row;
+    node->points = points_beside(split);
+    for (int row = 0; split & CENTRE_POINT && row < 9; row++)
+        memcpy(node->around + 3 * row, grid->branches + corner + row % 3 * 4 + row / 3 * 16, 3 * sizeof(uint32_t));
+}
+
+static bool is_in_block(OctreeCube cell)
+{
+    const uint32_t end = BLOCK_CELLS * CELL_UNITS;
+    return (uint32_t)cell.low[0] < end && (uint32_t)cell.low[1] < end && (uint32_t)cell.low[2] < end;
+}
+
+static bool visit_child(Refiner *refiner, const OctreeNode *parent, int child, OctreeNode *node)
+{
+    if (node->cube.size > CELL_UNITS)
+        return !(node->points & CENTRE_POINT) || visit_node(refiner, node);
+    if (node->cube.size == CELL_UNITS)
+        return node->points == CORNER_POINTS || !is_in_block(node->cube) || visit_node(refiner, node);
+    return node->points == CORNER_POINTS ? visit_regular_leaf(refiner, parent, child, node) : visit_node(refiner, node);
+}
+
+static bool visit_children(Refiner *refiner, const OctreeNode *parent)
+{
+    if (parent->cube.size == CELL_UNITS && !task_continue(refiner->err))
+        return false;
+    ChildGrid grid;
+    gather_children(&refiner->tree, parent, &grid);
+    for (int child = 0; child < 8; child++) {
+        OctreeNode node; // Too large to clear for each leaf.
+        node.cube.size = parent->cube.size / 2;
+        for (int axis = 0; axis < 3; axis++)
+            node.cube.low[axis] = parent->cube.low[axis] + (child >> axis & 1) * node.cube.size;
+        node.first_ball = parent->first_ball;
+        node.end_ball = parent->end_ball;
+        look_around(&grid, child, &node);
+        if (!visit_child(refiner, parent, child, &node))
             return false;
     }
-    const BallBlock *block = refiner->block;
-    refiner->balls = mem_copy(blocks->members + block->first, block->count, sizeof *refiner->balls, refiner->err);
-    OctreeNode root = {.cube.size = ROOT_UNITS, .end_ball = block->count};
-    if (!refiner->balls || !remove_triangles(refiner) || !visit_children(refiner, &root))
-        return false;
-    assert(refiner->spare_count == 0); // A crossed edge that is split has a crossed part.
     return true;
+}
+
+static bool mesh_tree(Refiner *refiner)
+{
+    const BallBlock *block = refiner->block;
+    refiner->balls = mem_copy(refiner->blocks->members + block->first, block->count, sizeof(uint32_t), refiner->err);
+    OctreeNode root = {{{-CELL_UNITS, -CELL_UNITS, -CELL_UNITS}, 1 << ROOT_BITS}, .end_ball = block->count};
+    root.around[cell_point(1, 1, 1)] = ROOT_BRANCH;
+    return refiner->balls && visit_children(refiner, &root);
 }
 
 bool refine_block(const BallBlocks *blocks, const BallBlock *block, Refinement refinement, Mesh *mesh, Error *err)
 {
-    Refiner refiner = {blocks, block, .mesh = mesh, .err = err};
-    bool refined = refine(&refiner, refinement);
-    index_map_free(&refiner.tree.cubes);
-    mem_free(refiner.tree.points);
+    Refiner refiner = {blocks, block, .threshold = blocks->balls->threshold, .mesh = mesh, .err = err};
+    bool refined = build_tree(&refiner, refinement) && remove_triangles(&refiner) && mesh_tree(&refiner);
+    assert(!refined || refiner.spare_count == 0); // A crossed edge that is split has a crossed part.
+    mem_free(refiner.tree.branches);
     mem_free(refiner.balls);
     index_map_free(&refiner.edges);
     mem_free(refiner.edge_vertices);

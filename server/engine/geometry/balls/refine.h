@@ -6,10 +6,6 @@
 // Refining around a ball changes no cell that is farther than this from the ball's own.
 enum { REFINE_MARGIN = 3 };
 
-// The range of Refinement.detail. At the least, a ball is little more than an octahedron.
-#define REFINE_LEAST_DETAIL 0.3
-#define REFINE_MOST_DETAIL 4.0
-
 // Whether the lattice's own samples give the ball about its right size.
 bool refine_is_needless(const LatticeBall *ball);
 

@@ -36,7 +36,7 @@ typedef struct BlockMesh {
 
 typedef struct BallMesher {
     BallBlocks blocks;
-    double cell_size;
+    double cell_size, most_detail;
     double smallest_radius; // That is refined for.
     BlockMesh *parts;
     float *scratch;
@@ -303,7 +303,7 @@ static bool refine_small_balls(BallMesher *mesher, Error *err)
     if (!small_count)
         return true;
     double detail = sqrt((double)triangles / (double)small_count / TRIANGLES_PER_REFINED_BALL);
-    detail = CLAMP(detail, REFINE_LEAST_DETAIL, REFINE_MOST_DETAIL);
+    detail = CLAMP(detail, BALLS_LEAST_DETAIL, mesher->most_detail);
     sort_words(mesher->refined, mesher->refined_count);
     for (const uint64_t *word = mesher->refined; word < mesher->refined + mesher->refined_count; word++) {
         Refinement *refinement = &mesher->parts[*word >> KEY_SHIFT].refinement;
@@ -432,8 +432,8 @@ static bool mesh_blocks(BallMesher *mesher, Error *err)
 bool balls_mesh(const Balls *balls, BallMeshing meshing, Mesh *out, size_t *lost, Error *err)
 {
     *out = (Mesh){0};
-    BallMesher mesher = {.cell_size = meshing.cell_size, .out = out};
-    mesher.smallest_radius = meshing.refine ? BALLS_SMALLEST_SHARE * balls_median_radius(balls) : INFINITY;
+    BallMesher mesher = {.cell_size = meshing.cell_size, .most_detail = meshing.most_detail, .out = out};
+    mesher.smallest_radius = meshing.most_detail > 0 ? BALLS_SMALLEST_SHARE * balls_median_radius(balls) : INFINITY;
     bool done = blocks_gather(balls, meshing.cell_size, mesher.smallest_radius, &mesher.blocks, err) &&
                 mesh_blocks(&mesher, err);
     *lost = done ? count_lost(&mesher) : 0;
