@@ -56,10 +56,11 @@ def test_two_bodies_share_nothing_and_leave_nothing(daemon, start_daemon):
     [
         ("volume.glb?volume=body", b"", 400, "the body is empty"),
         ("volume.glb?volume=body", b"x,y,z\n0,0,0\n", 400, "asset body is a particles file"),
+        ("volume.glb?volume=body&name=a.csv", b"x,y,z\n0,0,0\n", 400, "asset a.csv is a particles file"),
         ("volume.glb?volume=body", ball_nrrd("u1")[:-9], 422, "ends early"),
         ("terrain.glb?preset=body", b"{}", 400, "a parameter that takes a file"),
     ],
-    ids=["empty", "wrong type", "truncated", "no asset parameter"],
+    ids=["empty", "wrong type", "named", "truncated", "no asset parameter"],
 )
 def test_a_bad_body_is_refused_with_its_cause(daemon, path, body, status, words):
     refusal = problem(daemon.post(f"/v1/run/{path}", data=body))

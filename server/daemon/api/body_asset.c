@@ -1,6 +1,7 @@
 #include "api/body_asset.h"
 
 #include "base/budget.h"
+#include "base/text.h"
 #include "formats/volume_asset.h"
 
 enum { ADMISSION_SECONDS = 10 };
@@ -87,11 +88,14 @@ AssetSource body_asset_source(BodyAsset *asset, AssetSource others)
     return (AssetSource){describe, load, asset};
 }
 
-void body_asset_explain(const BodyAsset *asset, Error *err)
+void body_asset_explain(const BodyAsset *asset, const char *name, Error *err)
 {
-    for (char *id; asset->value && (id = strstr(err->detail, asset->id.text));) {
-        char *rest = mempcpy(id, BODY_ASSET_WORD, strlen(BODY_ASSET_WORD));
-        memmove(rest, id + DIGEST_LENGTH, strlen(id + DIGEST_LENGTH) + 1);
+    for (const char *id; asset->value && (id = strstr(err->detail, asset->id.text));) {
+        Error was = *err;
+        int start = (int)(id - err->detail);
+        error_record(err, was.kind, was.param, "%.*s%.200s%s", start, was.detail, *name ? name : BODY_ASSET_WORD,
+                     was.detail + start + DIGEST_LENGTH);
+        text_make_printable(err->detail);
     }
 }
 

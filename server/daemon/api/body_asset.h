@@ -21,7 +21,7 @@ MUST_USE bool body_asset_open(BodyAsset *asset, const char *name, Bytes file, co
 // It, and whatever `others` has.
 AssetSource body_asset_source(BodyAsset *asset, AssetSource others);
 
-// Puts the word back wherever an error names the id.
-void body_asset_explain(const BodyAsset *asset, Error *err);
+// Puts the file's name, or else the word, wherever an error has the id.
+void body_asset_explain(const BodyAsset *asset, const char *name, Error *err);
 
 void body_asset_close(BodyAsset *asset);

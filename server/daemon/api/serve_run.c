@@ -74,13 +74,13 @@ static bool run_with_input(Exchange *exchange, const Kind *kind, const Format *f
     cJSON *params = json_checked(cJSON_CreateObject(), err);
     bool made = params && exchange_read_query(exchange, read_param_or_name, kind, params, err);
     cJSON *name = cJSON_DetachItemFromObjectCaseSensitive(params, "name");
+    const char *file_name = name ? name->valuestring : "";
     BodyAsset input = {0};
     AssetSource assets = body_asset_source(&input, assets_source(exchange->api->services.store));
-    made = made &&
-           body_asset_open(&input, name ? name->valuestring : "", buffer_bytes(&exchange->input), kind, params, err) &&
+    made = made && body_asset_open(&input, file_name, buffer_bytes(&exchange->input), kind, params, err) &&
            run_request(assets, kind, params, format, file, stats, err);
     if (!made)
-        body_asset_explain(&input, err);
+        body_asset_explain(&input, file_name, err);
     body_asset_close(&input);
     exchange_drop_body(exchange);
     cJSON_Delete(name);
