@@ -2,14 +2,9 @@
 
 #include "base/budget.h"
 #include "base/text.h"
-#include "formats/volume_asset.h"
+#include "formats/bundle.h"
 
 enum { ADMISSION_SECONDS = 10 };
-
-typedef struct NamedBytes {
-    const char *name;
-    Bytes bytes;
-} NamedBytes;
 
 static void destroy_value(void *asset)
 {
@@ -19,7 +14,7 @@ static void destroy_value(void *asset)
 
 static bool read_value(void *context, void **value, size_t *bytes, Error *err)
 {
-    const NamedBytes *file = context;
+    const NamedFile *file = context;
     size_t guess = MIN(asset_guess_bytes(file->bytes.size), (budget_total() - file->bytes.size) / 2);
     if (!budget_reserve(guess, ADMISSION_SECONDS, err))
         return false;
@@ -62,7 +57,7 @@ bool body_asset_open(BodyAsset *asset, const char *name, Bytes file, const Kind 
         return error_set(err, ERROR_INVALID, "only a parameter that takes a file can be \"" BODY_ASSET_WORD "\"");
     if (file.size == 0)
         return error_set(err, ERROR_INVALID, "the body is empty; send the file as the body: curl --data-binary @FILE");
-    asset->value = context_cache_get(&body_type, BYTES_OF(asset->id), &(NamedBytes){name, file}, err);
+    asset->value = context_cache_get(&body_type, BYTES_OF(asset->id), &(NamedFile){name, file}, err);
     return asset->value != NULL;
 }
 

@@ -81,27 +81,30 @@ static bool refuse_unknown(Slice file, Error *err)
                      "particles CSV, XYZ, PLY or legacy VTK, and volumes NRRD");
 }
 
-static bool read_decoded(const char *name, Slice file, Asset *out, Error *err)
+static bool read_decoded(const ReaderInput *input, Asset *out, Error *err)
 {
-    const Reader *reader = choose_reader(name, file);
+    Slice file = input->file;
+    const Reader *reader = choose_reader(input->name, file);
     if (!reader)
         return refuse_unknown(file, err);
-    if (reader->read_volume)
-        return reader->read_volume(file, out, err);
+    if (reader->read_asset)
+        return reader->read_asset(input, out, err);
     Model model = {0};
     bool ok = reader->read_model(file, &model, err) && model_to_asset(&model, out, err);
     model_free(&model);
     return ok;
 }
 
-bool asset_read(const char *name, Bytes file, Asset *out, Error *err)
+static bool read_file(const char *name, Bytes file, bool may_borrow, Asset *out, Error *err)
 {
     *out = (Asset){0};
     if (file.size == 0)
         return error_set(err, ERROR_UNREADABLE, "the file is empty");
     Slice text = {(const char *)file.data, (const char *)file.data + file.size};
     Buffer decoded = {0};
-    bool ok = decode_text(&text, &decoded, err) && read_decoded(name, text, out, err);
+    Bundle bundle = {&(NamedFile){name, file}, 1};
+    bool ok = decode_text(&text, &decoded, err) &&
+              read_decoded(&(ReaderInput){name, text, bundle, may_borrow && !decoded.data}, out, err);
     buffer_free(&decoded);
     if (!ok) {
         asset_free(out);
@@ -110,8 +113,39 @@ bool asset_read(const char *name, Bytes file, Asset *out, Error *err)
     return ok;
 }
 
+bool asset_read(const char *name, Bytes file, Asset *out, Error *err)
+{
+    return read_file(name, file, false, out, err);
+}
+
+bool asset_read_in_place(const char *name, Bytes file, Asset *out, Error *err)
+{
+    return read_file(name, file, true, out, err);
+}
+
+bool asset_add_frame(Asset *asset, Asset *frame, Error *err)
+{
+    AssetSummary *summary = &asset->summary;
+    bool is_first = !asset->mesh.positions && !asset->particles.positions && !asset->volume.data;
+    assert(!frame->later_frames && (is_first || frame->summary.type == summary->type));
+    if (is_first) {
+        *asset = *frame;
+    } else if (mem_reserve(&asset->later_frames, summary->later_frames + 1, err)) {
+        asset->later_frames[summary->later_frames++] = *frame;
+        summary->loaded_bytes += frame->summary.loaded_bytes;
+    } else {
+        asset_free(frame);
+        return false;
+    }
+    *frame = (Asset){0};
+    return true;
+}
+
 void asset_free(Asset *asset)
 {
+    for (size_t i = 0; i < asset->summary.later_frames; i++)
+        asset_free(&asset->later_frames[i]);
+    mem_free(asset->later_frames);
     mesh_free(&asset->mesh);
     particles_free(&asset->particles);
     grid_free(&asset->volume);

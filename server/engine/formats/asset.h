@@ -19,6 +19,7 @@ typedef struct AssetSummary {
     int dimensions[3];      // A volume's, in samples.
     double lowest, highest; // A volume's values.
     Box bounds;
+    size_t later_frames;   // Beyond the first, which the members above describe.
     uint64_t loaded_bytes; // The memory that the value takes.
 } AssetSummary;
 
@@ -28,11 +29,25 @@ typedef struct Asset {
     Mesh mesh;
     Particles particles;
     Grid volume;
+    struct Asset *later_frames;
 } Asset;
 
 // Reads a file in any supported format. The content decides where it can, and else the extension of `name`, which
 // may be empty. An unreadable file's error gives the line or byte. On failure *out is empty. Uses parallel_for().
 MUST_USE bool asset_read(const char *name, Bytes file, Asset *out, Error *err);
+
+// The same for bytes that outlive the asset: a raw volume's samples are borrowed from them, and are not read.
+MUST_USE bool asset_read_in_place(const char *name, Bytes file, Asset *out, Error *err);
+
+// Appends a frame of the same type, which it takes over even on failure. The first frame makes an empty asset itself.
+MUST_USE bool asset_add_frame(Asset *asset, Asset *frame, Error *err);
+
+static inline const Asset *asset_frame(const Asset *asset, size_t index)
+{
+    assert(index <= asset->summary.later_frames);
+    return index ? &asset->later_frames[index - 1] : asset;
+}
+
 void asset_free(Asset *asset);
 
 // The size of a file's value is unknown until it is read, so reading is admitted by this guess from its length.

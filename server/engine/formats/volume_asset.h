@@ -8,7 +8,4 @@
 // read, so the summary's range is NaN. On failure *out is empty.
 MUST_USE bool asset_borrow_volume(Grid grid, Asset *out, Error *err);
 
-// As asset_read(), for bytes that outlive the asset: a raw NRRD volume is borrowed from them.
-MUST_USE bool asset_read_in_place(const char *name, Bytes file, Asset *out, Error *err);
-
 AssetSummary volume_summary(const Grid *grid);

@@ -225,15 +225,28 @@ static Grid layout_of(const NrrdHeader *header)
     return grid;
 }
 
-static bool nrrd_read(Slice file, Asset *out, Error *err)
+static bool borrow_samples(const NrrdHeader *header, Grid grid, size_t count, Asset *out, Error *err)
+{
+    const char *samples;
+    if (!find_raw(header, count, &samples, err))
+        return false;
+    grid.data = samples;
+    return asset_borrow_volume(grid, out, err);
+}
+
+static bool nrrd_read(const ReaderInput *input, Asset *out, Error *err)
 {
     NrrdHeader header;
-    if (!nrrd_header_read(file, &header, err))
+    if (!nrrd_header_read(input->file, &header, err))
         return false;
     Grid *grid = &out->volume;
     *grid = layout_of(&header);
     size_t count = (size_t)grid_stride(grid, 3);
-    char *samples = admit(&header, count, err) ? mem_alloc(count, scalar_size(grid->type), err) : NULL;
+    if (!admit(&header, count, err))
+        return false;
+    if (input->may_borrow && header.body.encoding != ENCODING_TEXT && !header.gzip && !needs_swapping(&header))
+        return borrow_samples(&header, *grid, count, out, err);
+    char *samples = mem_alloc(count, scalar_size(grid->type), err);
     grid->data = samples;
     if (!samples || !read_samples(&header, count, samples, err) || !grid_find_range(grid, err))
         return false;
@@ -246,22 +259,4 @@ static bool nrrd_recognises(Slice file)
     return slice_starts(file, "NRRD0");
 }
 
-bool asset_read_in_place(const char *name, Bytes bytes, Asset *out, Error *err)
-{
-    Slice file = {(const char *)bytes.data, (const char *)bytes.data + bytes.size};
-    NrrdHeader header;
-    bool raw = nrrd_recognises(file) && nrrd_header_read(file, &header, &(Error){0}) &&
-               header.body.encoding != ENCODING_TEXT && !header.gzip && !needs_swapping(&header);
-    if (!raw)
-        return asset_read(name, bytes, out, err);
-    *out = (Asset){0};
-    Grid grid = layout_of(&header);
-    size_t count = (size_t)grid_stride(&grid, 3);
-    const char *samples;
-    if (!admit(&header, count, err) || !find_raw(&header, count, &samples, err))
-        return false;
-    grid.data = samples;
-    return asset_borrow_volume(grid, out, err);
-}
-
-const Reader nrrd_reader = {.extensions = "nrrd|nhdr", .recognises = nrrd_recognises, .read_volume = nrrd_read};
+const Reader nrrd_reader = {.extensions = "nrrd|nhdr", .recognises = nrrd_recognises, .read_asset = nrrd_read};
