@@ -1,5 +1,5 @@
 // Finds, on all cores, the triangles that can colour a pixel. A software OpenGL sets triangles up on one thread, and
-// most of a dense mesh's triangles are hidden or fall between pixel centres. Reentrant; uses OpenMP.
+// most of a dense mesh's triangles are hidden or fall between pixel centres. Reentrant; uses parallel_for().
 #pragma once
 
 #include "base/simd.h"
@@ -21,23 +21,23 @@ MUST_USE bool cull_mesh(const Mesh *mesh, const Tile *tile, Mesh *out, Error *er
 
 // The kernels' own from here on.
 
-typedef struct Screen {
+typedef struct CullBuffer {
     float eye[3], eye_remainder[3]; // Their sum is the eye, in the space of the mesh's positions.
     float x[3], y[3], depth[3];     // Pixels times depth, and depth, as dot products.
     int width, height;
     float slack;   // In pixels: how far OpenGL's rounding may put a vertex from where it is here.
-    float nearest; // The greatest closeness that is sure not to be clipped.
+    float nearest; // The greatest inverse depth that is sure not to be clipped.
 
-    // Closeness is 1 over depth. For each pixel, something at least this close is known to cover it.
+    // For each pixel, something at least this close is known to cover it.
     // These are the bits of floats, which are in the same order and compare without a branch.
-    int32_t *closeness;
-} Screen;
+    int32_t *inverse_depth;
+} CullBuffer;
 
-// Gives each vertex's x and y in pixels, with centres at whole numbers, and its closeness. All are NaN for a vertex
+// Gives each vertex's x and y in pixels, with centres at whole numbers, and its inverse depth. All are NaN for a vertex
 // that is not in front of the eye. `out` needs room for `count` rounded up to a whole number of lanes.
-SIMD_DECLARE(void, cull_project, (const Screen *screen, const float *positions, size_t count, F32x4 *out));
+SIMD_DECLARE(void, cull_project, (const CullBuffer *screen, const float *positions, size_t count, F32x4 *out));
 
 // `marks` has a bit for each triangle. Clears those of triangles that are sure not to show, and adds what the others
 // cover to the screen. Many threads may work on one screen at once.
 SIMD_DECLARE(void, cull_unmark,
-             (const Screen *screen, const F32x4 *points, const uint32_t *indices, size_t groups, uint8_t *marks));
+             (const CullBuffer *screen, const F32x4 *points, const uint32_t *indices, size_t groups, uint8_t *marks));

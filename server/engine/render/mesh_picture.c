@@ -1,77 +1,120 @@
-// A mesh as the subject of a picture.
 #include "render/mesh_picture.h"
-#include "base/compute.h"
+
 #include "render/gl_thread.h"
 #include "render/picture.h"
 #include "render/shadow_map.h"
+#include "render/submesh.h"
 
-enum { DRAW_BATCH = 16384 }; // Triangles.
+// The most that one batch draws. A software OpenGL takes a few milliseconds over either limit.
+enum { BATCH_TRIANGLES = 16384, BATCH_PIXELS = 1 << 20, GPU_BATCH_FACTOR = 16 };
+
+// A batch's pixels are estimated from one triangle in this many, or from more where they are large.
+enum { LONGEST_STRIDE = 64 };
 
 typedef struct MeshSubject {
-    Mesh mesh;    // Shared with the caller, but for its shadows.
-    Mesh visible; // What the current tile shows of it, if `culls`.
+    const Mesh *mesh;
+    const Scenery *scenery; // Or NULL.
     bool culls;
-    Scenery scenery; // Borrowed.
+    ShadowMaps *shadows; // Or NULL.
+    Mesh drawn;          // What the current tile needs of the mesh, with its shadows.
 } MeshSubject;
 
-static bool cull_for_tile(void *context, const Tile *tile, Error *err)
+static bool prepare_tile(void *context, const Tile *tile, Error *err)
 {
     MeshSubject *subject = context;
-    mesh_free(&subject->visible);
-    return cull_mesh(&subject->mesh, tile, &subject->visible, err);
-}
-
-// Flushing each batch lets a software OpenGL fill its pixels while this thread sets up the next.
-static bool draw_batches(const Painter *painter, const GpuMesh *mesh, Error *err)
-{
-    for (size_t first = 0; first < mesh->triangle_count; first += DRAW_BATCH) {
-        if (!task_continue(err))
+    if (subject->culls) {
+        mesh_free(&subject->drawn);
+        if (!cull_mesh(subject->mesh, tile, &subject->drawn, err))
             return false;
-        painter_draw_part(painter, mesh, first, MIN(DRAW_BATCH, mesh->triangle_count - first));
-        glFlush();
     }
-    return true;
+    Mesh *drawn = &subject->drawn;
+    if (!subject->shadows || mesh_attribute(drawn, &attribute_shadow))
+        return true;
+    Color *shadows = shadow_maps_look_up(subject->shadows, drawn, err);
+    mesh_set_attribute(drawn, &attribute_shadow, shadows);
+    return shadows != NULL;
 }
 
-static bool draw_mesh(const Painter *painter, const Mesh *mesh, Error *err)
+// What the triangle would cover if it faced the eye from its nearest corner.
+static double triangle_pixels(const Mesh *mesh, size_t triangle, const Tile *tile)
 {
+    Vec3 corners[3], eye = vec3_sub(tile->eye, mesh->origin);
+    double nearest_squared = INFINITY;
+    for (size_t i = 0; i < 3; i++) {
+        corners[i] = vec3_sub(vec3_load(mesh->positions + 3 * (size_t)mesh->indices[3 * triangle + i]), eye);
+        nearest_squared = MIN(nearest_squared, vec3_dot(corners[i], corners[i]));
+    }
+    double area = vec3_length(vec3_cross(vec3_sub(corners[1], corners[0]), vec3_sub(corners[2], corners[0]))) / 2;
+    double focal_length = tile->height / (2 * tile->lens.basis.half_height * tile->lens.crop.half_v);
+    return fmin(area * focal_length * focal_length / nearest_squared, (double)tile->width * tile->height);
+}
+
+// How many triangles from `first` on make one batch.
+static size_t batch_length(const Mesh *mesh, size_t first, const Tile *tile, size_t factor)
+{
+    size_t most = MIN(mesh->triangle_count - first, BATCH_TRIANGLES * factor), count = 0;
+    double budget = (double)(BATCH_PIXELS * factor);
+    for (double pixels = 0; count < most && pixels < budget;) {
+        double each = triangle_pixels(mesh, first + count, tile);
+        size_t stride = (size_t)CLAMP(budget / 8 / each, 1, LONGEST_STRIDE);
+        pixels += each * (double)stride;
+        count += stride;
+    }
+    return MIN(count, most);
+}
+
+// Each batch is uploaded by itself, so no call waits for a whole mesh and OpenGL never holds one.
+static bool draw_run(const Painter *painter, const Mesh *mesh, size_t first, size_t count, Error *err)
+{
+    Mesh batch;
+    if (!submesh_copy_run(mesh, first, count, &batch, err))
+        return false;
     GpuMesh gpu = {0};
-    gpu_mesh_upload(&gpu, mesh);
-    bool drawn = gl_check(err) && draw_batches(painter, &gpu, err);
+    gpu_mesh_upload(&gpu, &batch);
+    bool uploaded = gl_check(err);
+    if (uploaded)
+        painter_draw(painter, &gpu);
     gpu_mesh_free(&gpu);
-    return drawn;
+    mesh_free(&batch);
+    return uploaded;
 }
 
-// Scenery goes first, as it hides parts of the mesh.
-static bool draw_tile(void *context, const Painter *painter, const Tile *tile, Error *err)
+// The progress counts the scenery's triangles and then the mesh's, since scenery hides parts of the mesh.
+static bool draw_batch(void *context, const Painter *painter, const Tile *tile, DrawProgress *progress, Error *err)
 {
-    (void)tile;
     const MeshSubject *subject = context;
-    for (size_t i = 0; i < COUNT_OF(subject->scenery.meshes) && !painter->pass.measures_depth; i++)
-        if (!draw_mesh(painter, &subject->scenery.meshes[i], err))
-            return false;
-    return draw_mesh(painter, subject->culls ? &subject->visible : &subject->mesh, err);
+    const Mesh *mesh = &subject->drawn;
+    size_t first = progress->next;
+    for (size_t i = 0; subject->scenery && !painter->pass.measures_depth && i < SCENERY_MESHES; i++) {
+        if (first < subject->scenery->meshes[i].triangle_count) {
+            mesh = &subject->scenery->meshes[i];
+            break;
+        }
+        first -= subject->scenery->meshes[i].triangle_count;
+    }
+    size_t count = batch_length(mesh, first, tile, subject->culls ? 1 : GPU_BATCH_FACTOR);
+    progress->next += count;
+    progress->finished = mesh == &subject->drawn && first + count == mesh->triangle_count;
+    return count == 0 || draw_run(painter, mesh, first, count, err);
 }
 
 bool picture_draw_mesh(const Mesh *mesh, const View *view, Technique technique, Image *out, Error *err)
 {
     *out = (Image){0};
-    MeshSubject subject = {.mesh = mesh_share(mesh), .culls = technique.culls};
-    if (view->scenery)
-        subject.scenery = *view->scenery;
     Box bounds = positions_bounds(mesh->positions, mesh->vertex_count);
-    bool done = true;
-    if (view->wants_pixels && view->look.style != STYLE_STUDIO && mesh->vertex_count > 0) {
-        Color *shadows = shadow_map_vertices(mesh, bounds, &view->look, err);
-        mesh_set_attribute(&subject.mesh, &attribute_shadow, shadows);
-        done = shadows != NULL;
-    }
-    Subject drawn = {box_move(bounds, mesh->origin), &subject, technique.culls ? cull_for_tile : NULL, draw_tile};
-    for (size_t i = 0; i < COUNT_OF(subject.scenery.meshes); i++)
-        drawn.bounds = box_join(drawn.bounds, mesh_bounds(&subject.scenery.meshes[i]));
-    done = done && picture_draw(&drawn, view, technique, out, err);
-    mesh_free(&subject.visible);
-    mesh_free(&subject.mesh);
+    ShadowMaps shadows = {0};
+    bool has_shadows = view->wants_pixels && view->look.style != STYLE_STUDIO && mesh->vertex_count > 0;
+    if (has_shadows && !shadow_maps_create(mesh, bounds, &view->look, &shadows, err))
+        return false;
+
+    MeshSubject own = {mesh, view->scenery, technique.culls, has_shadows ? &shadows : NULL,
+                       technique.culls ? (Mesh){0} : mesh_share(mesh)};
+    Subject subject = {box_move(bounds, mesh->origin), &own, prepare_tile, draw_batch};
+    for (size_t i = 0; view->scenery && i < SCENERY_MESHES; i++)
+        subject.bounds = box_join(subject.bounds, mesh_bounds(&view->scenery->meshes[i]));
+    bool done = picture_draw(&subject, view, technique, out, err);
+    mesh_free(&own.drawn);
+    shadow_maps_free(&shadows);
     return done;
 }
 
@@ -80,10 +123,10 @@ bool renderer_draw_mesh(const Mesh *mesh, const View *view, Image *out, Error *e
     return picture_draw_mesh(mesh, view, picture_technique(view->samples, renderer_has_gpu()), out, err);
 }
 
-// Every vertex is projected and shaded. What shows is copied once by culling and once by OpenGL.
+// Every vertex is projected and has its share of the shadow maps. What shows is copied once, by culling.
 size_t renderer_estimate_bytes(const View *view, size_t mesh_bytes)
 {
     // No more than a few triangles show at each pixel, each with three vertices of its own.
     size_t shown = MIN(mesh_bytes, (size_t)view->width * view->height * (view->samples > 4 ? 4 : 1) * 256);
-    return picture_estimate_bytes(view) + mesh_bytes / 2 + 2 * shown;
+    return picture_estimate_bytes(view) + mesh_bytes * 3 / 4 + shown;
 }

@@ -156,21 +156,26 @@ static bool choose_programs(Painter *painter, Error *err)
     const Pass *pass = &painter->pass;
     Layer surface = pass->measures_depth ? LAYER_DEPTH : pass->deferred ? LAYER_GBUFFER : LAYER_SURFACE;
     bool has_backdrop = !pass->measures_depth && !pass->look.background.given;
-    painter->deferred = painter->backdrop = 0;
-    return (painter->surface = program_for(painter, surface, err)) &&
-           (!pass->deferred || (painter->deferred = program_for(painter, LAYER_DEFERRED, err))) &&
-           (!has_backdrop || (painter->backdrop = program_for(painter, LAYER_BACKDROP, err)));
+    painter->surface = program_for(painter, surface, err);
+    painter->deferred = pass->deferred ? program_for(painter, LAYER_DEFERRED, err) : 0;
+    painter->backdrop = has_backdrop ? program_for(painter, LAYER_BACKDROP, err) : 0;
+    return painter->surface && (painter->deferred || !pass->deferred) && (painter->backdrop || !has_backdrop);
 }
 
 bool painter_begin(Painter *painter, const Pass *pass, Error *err)
+{
+    clear_framebuffer(pass);
+    return painter_resume(painter, pass, err);
+}
+
+bool painter_resume(Painter *painter, const Pass *pass, Error *err)
 {
     painter->pass = *pass;
     painter->lens = camera_lens(&pass->camera, pass->aspect, pass->crop);
     if (!choose_programs(painter, err))
         return false;
-    clear_framebuffer(pass);
     if (pass->deferred)
-        target_divert(pass->deferred);
+        target_attach_gbuffer(pass->deferred);
     if (pass->reverses_z)
         glClipControl(GL_LOWER_LEFT, GL_ZERO_TO_ONE);
     glEnable(GL_DEPTH_TEST);
@@ -192,25 +197,20 @@ bool painter_draw(const Painter *painter, const GpuMesh *mesh)
     }
     if (box_is_empty(box) || !lens_may_see(&painter->lens, box_move(box, vec3_scale(pass->camera.eye, -1)), pass->far))
         return false;
-    painter_draw_part(painter, mesh, 0, mesh->triangle_count);
-    return true;
-}
-
-void painter_draw_part(const Painter *painter, const GpuMesh *mesh, size_t first, size_t count)
-{
-    Vec3 offset = vec3_sub(mesh->origin, eye_cell(&painter->pass));
+    Vec3 offset = vec3_sub(mesh->origin, eye_cell(pass));
     glUniform3f(painter->offset_location, offset.x, offset.y, offset.z);
     glBindVertexArray(mesh->array);
     // Drawing a mesh that has these attributes may leave their values undefined.
     glVertexAttrib4f(ATTRIBUTE_COLOR, 0, 0, 0, 0);
     glVertexAttrib4f(ATTRIBUTE_SHADOW, 0, 0, 0, 0);
-    glDrawElements(GL_TRIANGLES, 3 * count, GL_UNSIGNED_INT, (const void *)(first * 3 * sizeof(uint32_t)));
+    glDrawElements(GL_TRIANGLES, 3 * mesh->triangle_count, GL_UNSIGNED_INT, NULL);
+    return true;
 }
 
 // The covering triangle is on the far plane, so the depth test picks out the pixels that have land.
 static void shade_deferred(const Painter *painter)
 {
-    target_restore(painter->pass.deferred);
+    target_detach_gbuffer(painter->pass.deferred);
     painter_use(painter, painter->deferred);
     glDepthFunc(GL_NOTEQUAL);
     glDepthMask(GL_FALSE);
@@ -228,6 +228,13 @@ void painter_end(const Painter *painter)
         painter_use(painter, painter->backdrop);
         gl_cover_screen();
     }
+    painter_suspend(painter);
+}
+
+void painter_suspend(const Painter *painter)
+{
+    if (painter->pass.deferred)
+        target_detach_gbuffer(painter->pass.deferred);
     glDisable(GL_DEPTH_TEST);
     glDepthFunc(GL_LESS);
     glClearDepth(1);

@@ -63,14 +63,15 @@ MUST_USE bool painter_begin(Painter *painter, const Pass *pass, Error *err);
 // Draws the mesh unless it is out of sight, and returns whether it did.
 bool painter_draw(const Painter *painter, const GpuMesh *mesh);
 
-// Draws `count` of the mesh's triangles, starting at `first`.
-void painter_draw_part(const Painter *painter, const GpuMesh *mesh, size_t first, size_t count);
-
 // Switches to a program of the caller's own, and sets those uniforms of shaders/surface.vert that it has, but
 // not u_offset.
 void painter_use(const Painter *painter, GLuint program);
 
 // Fills what is left with the sky or the backdrop. Colours in the framebuffer are premultiplied by alpha.
 void painter_end(const Painter *painter);
+
+// Leaves the pass unfinished, with OpenGL's switches as they were before it; and takes it up again.
+void painter_suspend(const Painter *painter);
+MUST_USE bool painter_resume(Painter *painter, const Pass *pass, Error *err);
 
 void painter_free(Painter *painter);

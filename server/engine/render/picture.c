@@ -1,15 +1,22 @@
-// A picture is drawn a tile at a time. That bounds its memory, and lets other pictures use the context in between.
+// A picture is drawn a tile at a time, which bounds its memory. A tile is drawn in short steps, so that other pictures
+// get the EGL thread in between and a cancelled one stops soon.
 #include "render/picture.h"
 
+#include "base/clock.h"
 #include "base/compute.h"
+#include "render/fxaa.h"
 #include "render/gl_thread.h"
-#include "render/smooth.h"
 
 // The near plane's least depth, as a share of the far plane's.
 #define CLOSEST 1e-4
 #define CLOSEST_REVERSED 1e-7
 
-enum { TILE = 2048, BAND = 32 };
+// Seconds after which a call on the EGL thread starts no further step.
+#define CALL_SECONDS 0.008
+
+enum { TILE = 2048, BAND = 32, STRIP_PIXELS = 1 << 20 }; // The last is what one step shades.
+
+typedef enum TileStage { TILE_CLEAR, TILE_DRAW, TILE_SHADE, TILE_READ, TILE_DONE } TileStage;
 
 typedef struct Picture {
     const Subject *subject;
@@ -27,14 +34,25 @@ typedef struct Picture {
     // measured from the lower left corner.
     Rectangle kept, whole;
     Tile tile;
+    bool is_last_tile;
+    TileStage stage;
+    DrawProgress progress;
+    int shaded_rows;
+
+    // From the plane's first step to its last, the picture has a target of its own and is in the context's list.
+    bool holds_target;
+    Target target;
+    struct Picture *next;
 } Picture;
 
 static _Thread_local struct {
     Painter painter;
-    Target drawn, resolved;
+    Picture *pictures;
+    Target spare, resolved;
+    GLsync last_step;
 } kept_by_context;
 
-// Multisampling more than doubles what a software OpenGL takes, whereas smoothing costs next to nothing.
+// Multisampling more than doubles what a software OpenGL takes, whereas FXAA costs next to nothing.
 Technique picture_technique(int samples, bool has_gpu)
 {
     if (has_gpu)
@@ -42,36 +60,148 @@ Technique picture_technique(int samples, bool has_gpu)
     return (Technique){.doubles = samples > 4, .smooths = samples > 1, .culls = true, .defers = true, .tile = TILE};
 }
 
+// From here to draw_steps(), all runs on the EGL thread.
+
+// The link that points at the picture, or else the NULL at the list's end.
+static Picture **link_to(const Picture *picture)
+{
+    Picture **link = &kept_by_context.pictures;
+    while (*link && *link != picture)
+        link = &(*link)->next;
+    return link;
+}
+
+// A picture that is not in the list is new, or lost its target together with an earlier context.
+static void hold_target(Picture *picture)
+{
+    Picture **link = link_to(picture);
+    if (*link)
+        return;
+    *link = picture;
+    picture->next = NULL;
+    picture->target = kept_by_context.spare;
+    kept_by_context.spare = (Target){0};
+    picture->holds_target = true;
+    picture->stage = TILE_CLEAR;
+}
+
+static bool release_target(void *context, Error *err)
+{
+    (void)err;
+    Picture *picture = context, **link = link_to(picture);
+    if (*link) {
+        *link = picture->next;
+        target_free(&kept_by_context.spare);
+        kept_by_context.spare = picture->target;
+    }
+    picture->holds_target = false;
+    return true;
+}
+
+static bool clear_tile(Picture *picture, Error *err)
+{
+    Pass *pass = &picture->pass;
+    // With nearer mapped to greater, a float depth buffer resolves equally well however close the near plane is.
+    pass->reverses_z = epoxy_has_gl_extension("GL_ARB_clip_control");
+    pass->deferred = picture->technique.defers && pass->look.style != STYLE_STUDIO ? &picture->target : NULL;
+    camera_depth_range(&pass->camera, picture->subject->bounds, pass->reverses_z ? CLOSEST_REVERSED : CLOSEST,
+                       &pass->near, &pass->far);
+    if (!painter_begin(&kept_by_context.painter, pass, err))
+        return false;
+    painter_suspend(&kept_by_context.painter);
+    picture->progress = (DrawProgress){0};
+    picture->shaded_rows = 0;
+    picture->stage = TILE_DRAW;
+    return true;
+}
+
+static bool draw_batch(Picture *picture, Error *err)
+{
+    Painter *painter = &kept_by_context.painter;
+    const Subject *subject = picture->subject;
+    if (!painter_resume(painter, &picture->pass, err))
+        return false;
+    bool drawn = subject->draw(subject->context, painter, &picture->tile, &picture->progress, err);
+    painter_suspend(painter);
+    picture->stage = picture->progress.finished ? TILE_SHADE : TILE_DRAW;
+    return drawn;
+}
+
+static bool shade_strip(Picture *picture, Error *err)
+{
+    if (!painter_resume(&kept_by_context.painter, &picture->pass, err))
+        return false;
+    int width = picture->whole.width, rows = STRIP_PIXELS / width;
+    glEnable(GL_SCISSOR_TEST);
+    glScissor(0, picture->shaded_rows, width, rows);
+    painter_end(&kept_by_context.painter);
+    glDisable(GL_SCISSOR_TEST);
+    picture->shaded_rows += rows;
+    picture->stage = picture->shaded_rows < picture->whole.height ? TILE_SHADE : TILE_READ;
+    return true;
+}
+
 static bool read_back(Picture *picture, Error *err)
 {
-    Target *target = picture->shape.samples ? &kept_by_context.resolved : &kept_by_context.drawn;
-    if (picture->shape.samples && !target_resolve(&kept_by_context.drawn, target, err))
+    Target *target = picture->shape.samples ? &kept_by_context.resolved : &picture->target;
+    if (picture->shape.samples && !target_resolve(&picture->target, target, err))
         return false;
     int width = picture->whole.width, height = picture->whole.height;
     bool depth = picture->pass.measures_depth;
     target_read(target, 0, width, height, depth ? GL_RED : GL_RGBA, depth ? GL_FLOAT : GL_UNSIGNED_BYTE,
                 picture->drawn);
+    picture->stage = TILE_DONE;
+    return !picture->is_last_tile || release_target(picture, err);
+}
+
+// OpenGL fills one step's pixels while this thread sets up the next, but is never left further behind than that.
+static void submit_step(void)
+{
+    GLsync before = kept_by_context.last_step;
+    kept_by_context.last_step = glFenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
+    glFlush();
+    if (before) {
+        glClientWaitSync(before, 0, GL_TIMEOUT_IGNORED);
+        glDeleteSync(before);
+    }
+}
+
+static bool draw_steps(void *context, Error *err)
+{
+    static bool (*const steps[])(Picture *, Error *) = {
+        [TILE_CLEAR] = clear_tile, [TILE_DRAW] = draw_batch, [TILE_SHADE] = shade_strip, [TILE_READ] = read_back};
+    Picture *picture = context;
+    double until = clock_now() + CALL_SECONDS;
+    hold_target(picture);
+    if (!target_bind(&picture->target, picture->shape, err))
+        return false;
+    do {
+        glViewport(0, 0, picture->whole.width, picture->whole.height);
+        if (!steps[picture->stage](picture, err))
+            return false;
+        submit_step();
+    } while (picture->stage != TILE_DONE && clock_now() < until);
     return true;
 }
 
-// On the EGL thread.
-static bool draw_tile(void *context, Error *err)
+static bool draw_tile(Picture *picture, Error *err)
 {
-    Picture *picture = context;
-    Pass *pass = &picture->pass;
-    Painter *painter = &kept_by_context.painter;
-    // With nearer mapped to greater, a float depth buffer resolves equally well however close the near plane is.
-    pass->reverses_z = epoxy_has_gl_extension("GL_ARB_clip_control");
-    pass->deferred = picture->technique.defers && pass->look.style != STYLE_STUDIO ? &kept_by_context.drawn : NULL;
-    const Subject *subject = picture->subject;
-    camera_depth_range(&pass->camera, subject->bounds, pass->reverses_z ? CLOSEST_REVERSED : CLOSEST, &pass->near,
-                       &pass->far);
-    if (!target_bind(&kept_by_context.drawn, picture->shape, err) || !painter_begin(painter, pass, err))
-        return false;
-    glViewport(0, 0, picture->whole.width, picture->whole.height);
-    bool drawn = subject->draw(subject->context, painter, &picture->tile, err);
-    painter_end(painter);
-    return drawn && read_back(picture, err);
+    picture->stage = TILE_CLEAR;
+    while (picture->stage != TILE_DONE) {
+        if (!renderer_run(draw_steps, picture, err))
+            return false;
+    }
+    return true;
+}
+
+// With no task, the call cannot be cancelled. It fails only where the context, and so the list, is gone.
+static void abandon_target(Picture *picture)
+{
+    Task *task = task_switch(NULL);
+    Error ignored;
+    bool released = renderer_run(release_target, picture, &ignored);
+    (void)released;
+    task_switch(task);
 }
 
 static void halve_row(const Color *from, size_t stride, int count, Color *to)
@@ -120,10 +250,10 @@ static bool store_band(void *context, Step step)
     return true;
 }
 
-// Smoothing looks past a tile's edges: one pixel past the picture's own, and its full reach into other tiles.
+// FXAA looks past a tile's edges: one pixel past the picture's own, and its full reach into other tiles.
 static void widen(const Picture *picture, int start, int length, int limit, int *wide_start, int *wide_length)
 {
-    int scale = picture->scale, reach = picture->technique.smooths ? SMOOTH_REACH : 0, rim = MIN(reach, 1);
+    int scale = picture->scale, reach = picture->technique.smooths ? FXAA_REACH : 0, rim = MIN(reach, 1);
     *wide_start = MAX(start * scale - reach, -rim);
     *wide_length = MIN((start + length) * scale + reach, limit * scale + rim) - *wide_start;
 }
@@ -133,6 +263,7 @@ static bool make_tile(Picture *picture, Rectangle kept, Error *err)
     const View *view = picture->view;
     Rectangle *whole = &picture->whole;
     picture->kept = kept;
+    picture->is_last_tile = kept.x + kept.width == view->width && kept.y + kept.height == view->height;
     widen(picture, kept.x, kept.width, view->width, &whole->x, &whole->width);
     widen(picture, kept.y, kept.height, view->height, &whole->y, &whole->height);
     double width = view->width * picture->scale, height = view->height * picture->scale;
@@ -143,10 +274,9 @@ static bool make_tile(Picture *picture, Rectangle kept, Error *err)
     picture->tile.width = whole->width;
     picture->tile.height = whole->height;
     const Subject *subject = picture->subject;
-    return (!subject->prepare || subject->prepare(subject->context, &picture->tile, err)) &&
-           renderer_run(draw_tile, picture, err) &&
+    return (!subject->prepare || subject->prepare(subject->context, &picture->tile, err)) && draw_tile(picture, err) &&
            (!picture->technique.smooths ||
-            smooth_edges(picture->drawn, whole->width, whole->height, picture->smoothed, err)) &&
+            fxaa_apply(picture->drawn, whole->width, whole->height, picture->smoothed, err)) &&
            parallel_for(howmany(kept.height, BAND), store_band, picture, err);
 }
 
@@ -154,7 +284,7 @@ static bool make_tile(Picture *picture, Rectangle kept, Error *err)
 static int tile_side(Technique technique, int length, int *drawn)
 {
     int scale = technique.doubles ? 2 : 1, side = howmany(length, howmany(length, technique.tile / scale));
-    *drawn = side * scale + (!technique.smooths ? 0 : side < length ? 2 * SMOOTH_REACH : 2);
+    *drawn = side * scale + (!technique.smooths ? 0 : side < length ? 2 * FXAA_REACH : 2);
     return side;
 }
 
@@ -178,6 +308,8 @@ static bool make_plane(Picture *picture, Technique technique, bool depth, Error 
     for (int y = 0; done && y < view->height; y += up)
         for (int x = 0; done && x < view->width; x += across)
             done = make_tile(picture, (Rectangle){x, y, MIN(across, view->width - x), MIN(up, view->height - y)}, err);
+    if (picture->holds_target)
+        abandon_target(picture);
     mem_free(picture->drawn);
     mem_free(picture->smoothed);
     return done;
@@ -193,12 +325,14 @@ bool picture_draw(const Subject *subject, const View *view, Technique technique,
     camera_depth_range(&view->camera, subject->bounds, CLOSEST, &picture.tile.near, &far);
     size_t pixels = (size_t)view->width * view->height;
     bool done = true;
-    if (view->wants_pixels)
-        done =
-            (out->pixels = mem_alloc(pixels, sizeof *out->pixels, err)) && make_plane(&picture, technique, false, err);
-    if (done && view->wants_depth)
-        done = (out->depth = mem_alloc(pixels, sizeof *out->depth, err)) &&
-               make_plane(&picture, (Technique){.tile = technique.tile}, true, err);
+    if (view->wants_pixels) {
+        out->pixels = mem_alloc(pixels, sizeof *out->pixels, err);
+        done = out->pixels && make_plane(&picture, technique, false, err);
+    }
+    if (done && view->wants_depth) {
+        out->depth = mem_alloc(pixels, sizeof *out->depth, err);
+        done = out->depth && make_plane(&picture, (Technique){.tile = technique.tile}, true, err);
+    }
     if (!done)
         image_free(out);
     return done;
@@ -211,7 +345,7 @@ size_t picture_estimate_bytes(const View *view)
     tile_side(technique, view->width, &width);
     tile_side(technique, view->height, &height);
     size_t image = (size_t)view->width * view->height * 4 * (view->wants_pixels + view->wants_depth);
-    // A tile has colour, depth and a survey in OpenGL, two copies here, a brightness and a closeness. The driver has
-    // its bins.
+    // A tile has colour, depth and a G-buffer in OpenGL; here, two copies, their luma and culling's depths. The driver
+    // has its bins.
     return image + (size_t)width * height * 37 + 16 * MIB;
 }

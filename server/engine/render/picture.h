@@ -7,7 +7,7 @@
 typedef struct Technique {
     int multisamples; // OpenGL's own, or 0.
     bool doubles;     // Draw 2 × 2 pixels for each one.
-    bool smooths;     // Smooth the edges afterwards.
+    bool smooths;     // Smooth the edges afterwards, with FXAA.
     bool culls;       // Give OpenGL only the triangles that show at a pixel's centre. Not with multisamples.
     bool defers;      // Shade a landscape once a pixel, not for a block of pixels a triangle. Not with multisamples.
     int tile;         // The most pixels a side that are drawn at once.
@@ -15,17 +15,23 @@ typedef struct Technique {
 
 Technique picture_technique(int samples, bool has_gpu);
 
+// How much of a subject has been drawn into a tile. It starts as {0}.
+typedef struct DrawProgress {
+    size_t next; // The subject's own.
+    bool finished;
+} DrawProgress;
+
 // What a picture shows.
 typedef struct Subject {
     Box bounds; // In the camera's space.
     void *context;
 
-    // Optional. On the calling thread, before each draw().
+    // Optional. On the calling thread, before each tile of the pixels and each tile of the depth.
     bool (*prepare)(void *context, const Tile *tile, Error *err);
 
-    // On the EGL thread, between painter_begin() and painter_end(): once for each tile of the pixels, and once for
-    // each tile of the depth, when `painter->pass.measures_depth` is set.
-    bool (*draw)(void *context, const Painter *painter, const Tile *tile, Error *err);
+    // On the EGL thread, within a pass: draws the next batch, a few milliseconds' work, and updates `progress`. Other
+    // pictures may use OpenGL between batches. For the depth, `painter->pass.measures_depth` is set.
+    bool (*draw)(void *context, const Painter *painter, const Tile *tile, DrawProgress *progress, Error *err);
 } Subject;
 
 // The caller frees *out with image_free(); on failure it is empty. Depth is never anti-aliased.

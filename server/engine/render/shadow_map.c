@@ -1,16 +1,16 @@
 #include "render/shadow_map.h"
 
 #include "base/compute.h"
-#include "render/camera.h"
 #include "render/look.h"
+#include "render/outline.h"
 
 enum { BATCH = 4096, MARGIN = LANES + 1 }; // Vertices in a step; texels around the mesh.
 
-typedef struct ShadowCasting {
+typedef struct ShadowPass {
     const Mesh *mesh;
-    ShadowMap sun, sky;
+    const ShadowMaps *maps;
     Color *out;
-} ShadowCasting;
+} ShadowPass;
 
 // Fills in one of the map's axes and returns its length in texels. Texels stay fixed to the world as `anchor`
 // moves, so the edge of a shadow does not crawl while the land scrolls.
@@ -36,39 +36,51 @@ static bool map_create(ShadowMap *map, Vec3 toward_light, double texel, Box boun
 
 static bool splat_batch(void *context, Step step)
 {
-    const ShadowCasting *casting = context;
-    size_t first = step.index * BATCH, count = MIN(BATCH, casting->mesh->vertex_count - first);
-    SIMD(shadow_map_splat)(&casting->sun, casting->mesh->positions + 3 * first, count);
-    SIMD(shadow_map_splat)(&casting->sky, casting->mesh->positions + 3 * first, count);
+    const ShadowPass *pass = context;
+    size_t first = step.index * BATCH, count = MIN(BATCH, pass->mesh->vertex_count - first);
+    SIMD(shadow_map_splat)(&pass->maps->sun, pass->mesh->positions + 3 * first, count);
+    SIMD(shadow_map_splat)(&pass->maps->sky, pass->mesh->positions + 3 * first, count);
     return true;
 }
 
 static bool look_up_batch(void *context, Step step)
 {
-    const ShadowCasting *casting = context;
-    const Mesh *mesh = casting->mesh;
+    const ShadowPass *pass = context;
+    const Mesh *mesh = pass->mesh;
     size_t first = step.index * BATCH, count = MIN(BATCH, mesh->vertex_count - first);
     const float *positions = mesh->positions + 3 * first, *normals = mesh->normals + 3 * first;
-    SIMD(shadow_map_look_up)(&casting->sun, &casting->sky, positions, normals, count, casting->out + first);
+    SIMD(shadow_map_look_up)(&pass->maps->sun, &pass->maps->sky, positions, normals, count, pass->out + first);
     return true;
 }
 
-Color *shadow_map_vertices(const Mesh *mesh, Box bounds, const Look *look, Error *err)
+bool shadow_maps_create(const Mesh *mesh, Box bounds, const Look *look, ShadowMaps *out, Error *err)
 {
     // Two of the sun's texels are wider than a cell's diagonal across a face, so they are sure to catch a vertex. The
     // sky's map is coarse, so that it is the high ground round about that darkens a valley.
     const double sun_texel = 0.75, sky_texel = 5;
-    ShadowCasting casting = {mesh, .sun = {.lift = 2, .penumbra = 4}, .sky = {.lift = 4, .penumbra = 4}};
+    *out = (ShadowMaps){.sun = {.lift = 2, .penumbra = 4}, .sky = {.lift = 4, .penumbra = 4}};
     Vec3 anchor = vec3_add(look->anchor, mesh->origin);
-    size_t batches = howmany((size_t)mesh->vertex_count, BATCH);
-    casting.out = mem_alloc((size_t)mesh->vertex_count + LANES, sizeof *casting.out, err);
-    bool done = casting.out && map_create(&casting.sun, look_sun(look->style), sun_texel, bounds, anchor, err) &&
-                map_create(&casting.sky, vec3(0, 1, 0), sky_texel, bounds, anchor, err) &&
-                parallel_for(batches, splat_batch, &casting, err) &&
-                parallel_for(batches, look_up_batch, &casting, err);
-    mem_free(casting.sun.heights);
-    mem_free(casting.sky.heights);
+    ShadowPass pass = {.mesh = mesh, .maps = out};
+    bool done = map_create(&out->sun, look_sun(look->style), sun_texel, bounds, anchor, err) &&
+                map_create(&out->sky, vec3(0, 1, 0), sky_texel, bounds, anchor, err) &&
+                parallel_for(howmany((size_t)mesh->vertex_count, BATCH), splat_batch, &pass, err);
     if (!done)
-        mem_free(casting.out);
-    return done ? casting.out : NULL;
+        shadow_maps_free(out);
+    return done;
+}
+
+void shadow_maps_free(ShadowMaps *maps)
+{
+    mem_free(maps->sun.heights);
+    mem_free(maps->sky.heights);
+    *maps = (ShadowMaps){0};
+}
+
+Color *shadow_maps_look_up(const ShadowMaps *maps, const Mesh *mesh, Error *err)
+{
+    ShadowPass pass = {mesh, maps, mem_alloc((size_t)mesh->vertex_count + LANES, sizeof(Color), err)};
+    if (pass.out && parallel_for(howmany((size_t)mesh->vertex_count, BATCH), look_up_batch, &pass, err))
+        return pass.out;
+    mem_free(pass.out);
+    return NULL;
 }

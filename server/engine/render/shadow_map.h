@@ -9,12 +9,6 @@
 #include "geometry/mesh.h"
 #include "render/view.h"
 
-// For each vertex, the value of `attribute_shadow`. `bounds` holds the mesh's positions.
-// The caller frees the result.
-MUST_USE Color *shadow_map_vertices(const Mesh *mesh, Box bounds, const Look *look, Error *err);
-
-// The kernels' own from here on.
-
 // In texels. A shadow's edge is blurred over several cells, or else the triangles would cut it into teeth.
 enum { SUN_FILTER_RADIUS = 3 };
 
@@ -26,6 +20,19 @@ typedef struct ShadowMap {
     int columns, rows;
     float *heights; // Positive, and 0 where there is no vertex.
 } ShadowMap;
+
+typedef struct ShadowMaps {
+    ShadowMap sun, sky;
+} ShadowMaps;
+
+// `bounds` holds the mesh's positions. On failure *out is empty.
+MUST_USE bool shadow_maps_create(const Mesh *mesh, Box bounds, const Look *look, ShadowMaps *out, Error *err);
+void shadow_maps_free(ShadowMaps *maps);
+
+// The values of `attribute_shadow` for that mesh, or for a part of it. The caller frees them.
+MUST_USE Color *shadow_maps_look_up(const ShadowMaps *maps, const Mesh *mesh, Error *err);
+
+// The kernels' own from here on.
 
 // Many threads may splat into one map at once.
 SIMD_DECLARE(void, shadow_map_splat, (const ShadowMap *map, const float *positions, size_t count));

@@ -36,14 +36,16 @@ static inline Look look_anchored(Look look, Vec3 anchor)
     return look;
 }
 
+enum { SCENERY_MESHES = 3 };
+
 // Meshes that show in a picture's pixels as the sky does: they are no part of its depth, and cast no shadows.
 typedef struct Scenery {
-    Mesh meshes[3]; // Any may be empty.
+    Mesh meshes[SCENERY_MESHES]; // Any may be empty.
 } Scenery;
 
 static inline void scenery_free(Scenery *scenery)
 {
-    for (size_t i = 0; i < COUNT_OF(scenery->meshes); i++)
+    for (size_t i = 0; i < SCENERY_MESHES; i++)
         mesh_free(&scenery->meshes[i]);
 }
 

@@ -99,9 +99,10 @@ static void size_dots(GLuint program, const Tile *tile, int picture_height)
                (float[]){crop.u, crop.v, crop.half_u * width / tile->width, crop.half_v * height / tile->height});
 }
 
-static bool draw(void *context, const Painter *painter, const Tile *tile, Error *err)
+static bool draw(void *context, const Painter *painter, const Tile *tile, DrawProgress *progress, Error *err)
 {
     const Sprites *sprites = context;
+    progress->finished = true;
     GLuint program = program_for(sprites->billboards, painter->pass.measures_depth, err);
     if (!program)
         return false;
