@@ -1,104 +1,38 @@
-// The inspector, used as a person would. tests/api/test_inspector.py starts the daemon and sets the variables.
+// The inspector, used as a person would.
 import assert from "node:assert/strict";
-import { execSync } from "node:child_process";
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { test } from "node:test";
 import { validateBytes } from "gltf-validator";
-import { chromium } from "playwright-core";
+import {
+  browser,
+  difference,
+  faults,
+  input,
+  Inspector,
+  measureStl,
+  particleFile,
+  runCommand,
+  token,
+  url,
+  volumeFile,
+} from "./browser.js";
 
-const { ISOFORGE_URL: url, ISOFORGE_TOKEN: token, ISOFORGE_CHROMIUM: executablePath } = process.env;
-const TERRAIN = "kind=terrain&size=[64,48,64]&ground_height=24&closed=true&time=0";
-const input = (path) => readFileSync(new URL(`../inputs/${path}`, import.meta.url));
+const TERRAIN = "kind=terrain&size=[48,40,48]&ground_height=20&closed=true";
+const SMALL = "width=96&height=64";
+const POSES = ["a", "b"].map((pose) => [`pose_${pose}.obj`, input(`morph/pose_${pose}.obj`)]);
 
-const browser = await chromium.launch({
-  executablePath,
-  args: ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"],
-});
-const page = await browser.newPage({ viewport: { width: 900, height: 420 } });
-page.setDefaultTimeout(100_000);
-const faults = [];
-page.on("pageerror", (error) => faults.push(error.message));
-page.on("dialog", (dialog) => faults.push(`a dialog said ${dialog.message()}`) && dialog.dismiss());
-page.on("request", (request) => request.url().includes(url) || faults.push(`it loaded ${request.url()}`));
-page.on("console", (message) => /WebGL:|Content Security/.test(message.text()) && faults.push(message.text()));
+const user = await Inspector.create();
+const { page, button, control, box, error, notice, text, param } = user;
+const headers = { Authorization: `Bearer ${token}` };
+const listJobs = async () => (await (await page.request.get(`${url}/v1/jobs?limit=1000`, { headers })).json()).jobs;
+const occurrences = (bytes, word) => bytes.toString("latin1").split(word).length - 1;
 
-const button = (name) => page.getByRole("button", { name, exact: true });
-const control = (name) => page.locator(`[data-param=${name}]`);
-
-const twoFrames = () =>
-  page.evaluate(() => new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(resolve))));
-
-async function settle() {
-  await twoFrames();
-  await page.locator("#stage[aria-busy=false]").waitFor();
+async function assertExportIsView() {
+  const shown = await user.measureView();
+  await user.chooseFormat("stl");
+  const exported = measureStl((await user.download()).bytes);
+  assert.ok(shown.triangles > 0 && Math.abs(exported.area / shown.area - 1) < 1e-5);
+  assert.equal(exported.triangles, shown.triangles);
 }
-
-async function open(fragment) {
-  await page.evaluate((hash) => {
-    location.hash = hash;
-    return new Promise((resolve) => addEventListener("hashchange", () => resolve(), { once: true }));
-  }, fragment);
-  await settle();
-}
-
-/** Keeps back what the page sends on the stream, until the function that it returns is called. */
-async function holdRequests() {
-  const release = await page.evaluateHandle(() => {
-    const [{ send }, held] = [WebSocket.prototype, []];
-    WebSocket.prototype.send = function (data) {
-      held.push(() => send.call(this, data));
-    };
-    return () => {
-      WebSocket.prototype.send = send;
-      for (const letGo of held) letGo();
-    };
-  });
-  return () => release.evaluate((call) => call());
-}
-
-/** A small copy of a picture's pixels, as RGBA. */
-const shrink = (png) =>
-  page.evaluate(async (base64) => {
-    const bitmap = await createImageBitmap(new Blob([Uint8Array.from(atob(base64), (c) => c.charCodeAt(0))]));
-    const context = new OffscreenCanvas(96, 64).getContext("2d");
-    context.drawImage(bitmap, 0, 0, 96, 64);
-    return [...context.getImageData(0, 0, 96, 64).data];
-  }, png.toString("base64"));
-
-/** What is on the stage, with the buttons over it hidden. */
-async function look() {
-  await settle();
-  const veil = (visibility) =>
-    page.$$eval(
-      "#tools, #captions, .help",
-      (all, value) => all.forEach((each) => (each.style.visibility = value)),
-      visibility,
-    );
-  await veil("hidden");
-  const png = await page.screenshot({ clip: await page.locator("#stage").boundingBox() });
-  await veil("");
-  return shrink(png);
-}
-
-/** The share of the pixels that differ visibly. */
-function difference(a, b) {
-  let count = 0;
-  for (let i = 0; i < a.length; i += 4) count += [0, 1, 2].some((part) => Math.abs(a[i + part] - b[i + part]) > 24);
-  return count / (a.length / 4);
-}
-
-async function download(click) {
-  const [saved] = await Promise.all([page.waitForEvent("download"), click.click()]);
-  return { name: saved.suggestedFilename(), bytes: readFileSync(await saved.path()) };
-}
-
-const drop = (files) =>
-  page.evaluate((list) => {
-    const dataTransfer = new DataTransfer();
-    for (const [name, text] of list) dataTransfer.items.add(new File([text], name));
-    document.getElementById("stage").dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
-  }, files);
 
 await test("it asks for the token until it gets the right one", async () => {
   await page.goto(`${url}/#${TERRAIN}`);
@@ -111,166 +45,328 @@ await test("it asks for the token until it gets the right one", async () => {
 });
 
 await test("it draws the mesh as the daemon would", async () => {
-  const drawn = await look();
+  const drawn = await user.look();
   await button("Picture").click();
   await page.locator("#picture").waitFor();
-  assert.ok(difference(drawn, await look()) < 0.05);
+  assert.ok(difference(drawn, await user.look()) < 0.05);
   await button("Mesh").click();
   await page.locator("#meshes").waitFor();
 });
 
 await test("a slider changes the view, and the URL brings that view back", async () => {
-  const before = await look();
+  const before = await user.look();
   await control("surface_level").getByRole("slider").press("PageUp");
-  await page.waitForURL(/surface_level=0\.\d+/);
-  const after = await look();
+  assert.equal(await param("surface_level"), "0.6");
+  const after = await user.look();
   assert.ok(difference(before, after) > 0.02);
   await page.reload();
-  assert.ok(difference(after, await look()) < 0.002);
+  assert.ok(difference(after, await user.look()) < 0.002);
 });
 
 await test("the mouse and the keyboard steer, and the view can be reset", async () => {
-  const framed = await look();
-  await page.mouse.move(600, 200);
-  await page.mouse.down();
-  await page.mouse.move(700, 220);
-  await page.mouse.up();
-  const turned = await look();
+  await user.open(TERRAIN);
+  const framed = await user.look();
+  await user.drag(100, 20);
+  const turned = await user.look();
   assert.ok(difference(framed, turned) > 0.02);
-  await page.locator("#stage").press("KeyW", { delay: 600 });
-  assert.notDeepEqual(await look(), turned);
-  await page.waitForURL(/eye=/);
+  await page.locator("#stage").press("KeyW");
+  assert.notDeepEqual(await user.look(), turned);
   await button("Reset view").click();
-  assert.ok(difference(framed, await look()) < 0.002);
-});
-
-await test("an error stands beside its control until it is mended", async () => {
-  const box = control("octaves").getByRole("spinbutton");
-  await box.fill("99");
-  await box.press("Enter");
-  await control("octaves")
-    .getByRole("alert")
-    .getByText(/1 to 12/)
-    .waitFor();
-  await button("Reset octaves").click();
-  await control("octaves").getByRole("alert").waitFor({ state: "hidden" });
+  assert.ok(difference(framed, await user.look()) < 0.002);
 });
 
 await test("the download is a valid GLB, and the curl command fetches the same", async () => {
-  await page.getByLabel("Format").selectOption("glb");
-  const { name, bytes } = await download(page.locator("#download"));
+  const { bytes } = await user.download();
   const report = await validateBytes(new Uint8Array(bytes));
   assert.equal(report.issues.numErrors, 0);
-  assert.equal(
-    await page.locator("#count").textContent(),
-    `${report.info.totalTriangleCount.toLocaleString("en")} triangles`,
-  );
+  assert.equal(await text("count"), `${report.info.totalTriangleCount.toLocaleString("en")} triangles`);
 
   await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
   await button("Copy curl").click();
   await page.locator("#copy[aria-disabled=false]").waitFor();
   const command = await page.evaluate(() => navigator.clipboard.readText());
-  const folder = mkdtempSync(`${tmpdir()}/inspector-`);
-  execSync(command, { cwd: folder, stdio: "pipe", env: { ...process.env, no_proxy: "*" } });
-  assert.ok(!command.includes(token) && readFileSync(`${folder}/${name}`).equals(bytes));
-  rmSync(folder, { recursive: true });
+  assert.ok(!command.includes(token) && runCommand(command).equals(bytes));
 });
 
-await test("jobs show a thumbnail, and can be cancelled", async () => {
-  await open(`${TERRAIN}&width=96&height=64`);
-  await page.getByLabel("Format").selectOption("png");
-  await button("Run as job").click();
-  await page.locator("#jobs img").waitFor();
-  assert.equal((await download(page.locator("#jobs").getByText("Download"))).name, "terrain.png");
+await test("a scrolling terrain keeps its place", async () => {
+  await user.elapse(30);
+  await control("scroll").getByRole("checkbox").check();
+  await user.elapse(2);
+  await button("Pause").click();
+  assert.match(await text("curl"), /"origin":\[0,0,-40\]/, "two seconds at 20 cells a second");
+  await assertExportIsView();
 
-  const params = JSON.parse(process.env.ENDLESS_PARAMS);
-  const headers = { Authorization: `Bearer ${token}` };
-  await page.request.post(`${url}/v1/jobs`, { headers, data: { kind: "terrain", params } });
-  await page.locator("#jobs li:has(.running) progress").waitFor(); // A row is remade when its job starts.
-  await button("Cancel").click();
+  const place = await user.look();
+  await user.type("scroll_speed", "150");
+  const disconnect = () => globalThis.instruments.disconnect().then(() => document.body.textContent);
+  assert.match(await page.evaluate(disconnect), /interrupted. Trying again/);
+  assert.ok(difference(place, await user.look()) < 0.002);
+  assert.equal(await param("origin"), "[0,0,-40]");
+
+  await button("Play").click();
+  await user.elapse(1);
+  await page.waitForURL(/from=1&/);
+  await control("scroll").getByRole("checkbox").uncheck();
+  assert.equal(await param("origin"), "[0,0,-190]");
+  await assertExportIsView();
+});
+
+await test("the window follows a flight", async () => {
+  await user.open(`${TERRAIN}&as=image&steering=fly&eye=[1024,60,100]&target=[1024,20,24]`);
+  assert.match(await text("curl"), /"origin":\[1000,0,0\]/);
+  await button("Orbit").click();
+  assert.deepEqual([await param("origin"), await param("eye")], ["[1000,0,0]", "[24,60,100]"]);
+});
+
+await test("number boxes take what was meant, or say why not", async () => {
+  await user.open(TERRAIN.replace("size=[48,40,48]", "size=32"));
+  await user.type("noise_scale", "0,02");
+  assert.equal(await param("noise_scale"), "0.02");
+  for (const [typed, message] of [
+    ["0.03-", /not a number/],
+    ["1,000", /two ways/],
+    ["99", /from 0.000001 to 4/],
+  ]) {
+    await user.type("noise_scale", typed);
+    assert.match(await error("noise_scale").textContent(), message);
+    assert.deepEqual([await box("noise_scale").inputValue(), await param("noise_scale")], [typed, "0.02"]);
+  }
+  await button("Reset noise scale").click();
+  await error("noise_scale").waitFor({ state: "hidden" });
+  await box("octaves").press("ArrowUp");
+  await box("persistence").press("ArrowDown");
+  await control("scroll_direction").getByRole("spinbutton").last().press("ArrowUp");
+  const stepped = await Promise.all(["octaves", "persistence", "scroll_direction"].map(param));
+  assert.deepEqual(stepped, ["6", "0.49", "[0,0,-0.9]"]);
+});
+
+await test("a typo in JSON stays in sight, and stops every export", async () => {
+  await user.open(TERRAIN);
+  const requests = [];
+  const record = (request) => request.method() === "POST" && requests.push(request.url());
+  page.on("request", record);
+  await box("edits").fill('[{"op": "dig",]');
+  await page.locator("#download").click();
+  await control("edits").locator("textarea:focus").waitFor();
+  await user.type("seed", "4");
+  await page.setViewportSize({ width: 880, height: 400 });
+  await user.visit("volume");
+  await user.traverse(-1);
+  await user.settle();
+  assert.match(await error("edits").textContent(), /not JSON/);
+  assert.equal(await box("edits").inputValue(), '[{"op": "dig",]');
+
+  await box("edits").fill('[{"op": "melt"}]'); // Only the daemon can tell that this is wrong.
+  await button("Run as job").click();
+  await control("edits").locator("textarea:focus").waitFor();
+  assert.match(await error("edits").textContent(), /add.*dig/);
+  page.off("request", record);
+  assert.deepEqual(requests, []);
+});
+
+await test("changes can be undone, each kind keeps its own, and Back goes back", async () => {
+  await user.open(TERRAIN);
+  await control("field").getByRole("combobox").selectOption("hills");
+  assert.equal(JSON.parse(await box("field").inputValue()).op, "add");
+  assert.ok((await box("field").boundingBox()).height > 200);
+  await user.drag(40, 0);
+  const work = await user.fragment();
+  await user.visit("volume");
+  await page.reload();
+  await user.visit("terrain");
+  assert.equal(await user.fragment(), work);
+  await user.traverse(-1);
+  assert.equal(await param("kind"), "volume");
+  await user.traverse(1);
+
+  await button("Reset field").click();
+  await page.keyboard.press("Control+z");
+  assert.equal(await user.fragment(), work);
+  await button("Redo").click();
+  assert.equal(await param("field"), null);
+});
+
+await test("an unknown parameter in a link can be removed", async () => {
+  await user.open(`${TERRAIN}&sead=3`);
+  assert.match(await error("sead").textContent(), /sead/);
+  await button("Remove sead").click();
+  await user.settle();
+  assert.equal(await user.fragment(), TERRAIN);
+  assert.equal(await page.locator(".notice").count(), 0);
+});
+
+await test("an empty mesh and a parameter without effect get notes", async () => {
+  await user.open("kind=terrain&size=16&ground_height=-500&format=stl");
+  await notice("notes").getByText(/empty/).waitFor();
+  await user.download();
+  await notice("export").getByText(/empty/).waitFor();
+  await user.open("kind=metaballs&balls=[[0,0,0,1]]&floor=-3");
+  await notice("notes")
+    .getByText(/floor has no effect/)
+    .waitFor();
+});
+
+await test("a paused sequence is exported whole, or as the moment that is shown", async () => {
+  await user.open(`kind=metaballs&as=mesh&count=5&time=4&${SMALL}`);
+  const names = Array.from({ length: 12 }, (_, frame) => `t_${frame / 20}.csv`);
+  await user.drop(names.map((name, frame) => [name, particleFile(frame)]).reverse());
+  assert.deepEqual(await user.fileNames(), names);
+  assert.equal(await param("time"), null);
+  await user.settle();
+  await user.elapse(5 / 30);
+  await button("Pause").click();
+  await user.settle();
+  assert.deepEqual([await text("frame"), await text("span-frames")], ["6 / 12", "12 frames"]);
+
+  await user.chooseFormat("apng");
+  assert.equal(occurrences((await user.download()).bytes, "fcTL"), 12);
+  await user.chooseFormat("png");
+  assert.equal(await text("download"), "Download 12 files");
+  assert.equal(occurrences(runCommand(await text("curl")), "IHDR"), 12);
+  assert.equal(occurrences((await user.download()).bytes, "IHDR"), 12);
+  const row = page.locator("#jobs li:has(.succeeded)").first();
+  await row.getByText("t_0.csv … t_0.55.csv (12 files)").waitFor();
+  await row.getByText(/12 frames · 96×64 · [\d.]+ kB/).waitFor();
+  await row.locator("img").waitFor();
+  await button("Jobs").click();
+
+  await user.chooseSpan("moment");
+  await assertExportIsView();
+});
+
+await test("names are sorted as the command line sorts them", async () => {
+  for (const line of [
+    "f f1.xyz f2.xyz f007.xyz f10.xyz g0.xyz",
+    "frame-1.csv frame-2.csv frame-10.csv",
+    "t_0.csv t_0.05.csv t_0.10.csv t_0.25.csv t_0.3.csv t_1.csv t_10.0.csv",
+    "t_-1.5.csv t_-0.25.csv t_0.0.csv t_5e-05.csv t_0.0001.csv t_2.csv t_1.5E+01.csv",
+    "v1.2.obj v1.11.obj v2.0.obj",
+    "run1.9.vtk run1.10.vtk run1.11.vtk run2.1.vtk",
+  ]) {
+    const sort = async (names) => (await import("/static/name_order.js")).sortByName(names, String);
+    assert.equal((await page.evaluate(sort, line.split(" ").reverse())).join(" "), line);
+  }
+});
+
+await test("a paused pose still exports its animation, and files' names stay text", async () => {
+  const hostile = "<img src=x onerror=alert(1)>.obj";
+  await user.drop([[hostile, POSES[0][1]]]);
+  await user.drop([POSES[1]]);
+  assert.deepEqual(await user.fileNames(), [hostile, "pose_b.obj"]);
+  assert.equal(await page.locator("#panel img").count(), 0);
+  await user.settle();
+  await page.locator("#scrub").press("End");
+  const animations = async () =>
+    (await validateBytes(new Uint8Array((await user.download()).bytes))).info.animationCount;
+  assert.equal(await animations(), 1);
+  await user.chooseSpan("moment");
+  assert.equal(await animations(), 0);
+});
+
+await test("a daemon that is slow to answer shows as busy", async () => {
+  const last = await user.look();
+  await page.evaluate(() => globalThis.instruments.hold());
+  await page.locator("#scrub").press("Home");
+  await page.locator("#busy").waitFor();
+  await page.evaluate(() => globalThis.instruments.release());
+  assert.ok(difference(last, await user.look()) > 0.02);
+  assert.ok(await page.locator("#busy").isHidden());
+});
+
+await test("files are added, told apart and reordered, and a bad one spoils nothing", async () => {
+  await user.type("rotations", "[[0, 0, 0], [0, 90, 0]]");
+  await user.type("resolution", "16");
+  await user.drop([
+    ["<b>bad.obj", input("obj/bad_index.obj")],
+    ["pose_b.obj", input("morph/hollow.obj")],
+  ]);
+  await notice("upload")
+    .getByText(/^<b>bad\.obj: .*line/)
+    .waitFor();
+  const [first, second, third] = await user.fileNames();
+  assert.ok(second !== third && [second, third].every((name) => name.startsWith("pose_b.obj")));
+  await button(`Move ${second} up`).click();
+  assert.deepEqual(await user.fileNames(), [second, first, third]);
+  assert.equal(await param("rotations"), "[[0,90,0],[0,0,0],[0,0,0]]");
+  await notice("upload").getByLabel("Dismiss").click();
+
+  await user.open(`kind=morph&meshes=["builtin:cube","${"ab".repeat(32)}"]`);
+  assert.match(await error("meshes").textContent(), /^unknown file \(ababab\) is not on this daemon/);
+});
+
+await test("a volume gets a slider over its own values, and a second one its own level", async () => {
+  await user.open("kind=volume");
+  await page.locator("#empty").waitFor();
+  assert.doesNotMatch(await page.locator("body").innerText(), /\/v1\/assets/);
+  await user.drop([["first.nrrd", volumeFile(100)]]);
+  const first = await user.look();
+  await control("surface_level").getByRole("slider").press("PageUp");
+  assert.ok(Math.abs((await param("surface_level")) - 135) < 10);
+  assert.ok(difference(first, await user.look()) > 0.02);
+
+  for (let drops = 0; drops < 2; drops++) await user.drop([["second.nrrd", volumeFile(-900)]]);
+  assert.equal(await param("surface_level"), null);
+  await assertExportIsView();
+});
+
+await test("the timeline does not shrink on seeking back", async () => {
+  await user.open("kind=metaballs&count=5&time=25");
+  const late = await user.look();
+  await page.locator("#scrub").press("Home");
+  assert.ok(difference(late, await user.look()) > 0.005);
+  await page.locator("#scrub").press("End");
+  assert.equal(await param("time"), "30");
+});
+
+await test("a double click does one thing to one job, and every job can be reached", async () => {
+  const submit = (params, more) =>
+    page.request.post(`${url}/v1/jobs`, { headers: { ...headers, ...more }, data: { kind: "terrain", params } });
+  await Promise.all(Array.from({ length: 30 }, (_, seed) => submit({ size: 2, seed }, { Prefer: "wait=1000" })));
+  const before = (await listJobs()).length;
+  await user.open(TERRAIN);
+  await button("Run as job").dblclick();
+  await page.locator("#submit[aria-disabled=false]").waitFor();
+  await button("Run as job").click();
+  await page.locator("#submit[aria-disabled=false]").waitFor();
+  const [{ id }, ...others] = await listJobs();
+  assert.equal(others.length, before);
+
+  const row = page.locator(`#jobs li[title="${id}"]`);
+  await row.getByText("Delete").dblclick();
+  await row.getByText("Delete for good").dblclick();
+  await row.waitFor({ state: "detached" });
+  assert.equal((await listJobs()).length, before);
+
+  await submit(JSON.parse(process.env.ENDLESS_PARAMS));
+  await page.locator("#jobs li:has(.running)").getByText("Cancel").dblclick();
   await page.locator("#jobs .canceled").waitFor();
+  assert.equal((await listJobs()).length, before + 1);
+
+  await button("Older").click();
+  await page.locator(`#jobs li[title="${others.at(-1).id}"]`).waitFor();
   await button("Jobs").click();
 });
 
-await test("two dropped meshes morph, and their names stay text", async () => {
-  const hostile = "<img src=x onerror=alert(1)>.obj";
-  await drop([
-    [hostile, `${input("morph/pose_a.obj")}`],
-    ["pose_b.obj", `${input("morph/pose_b.obj")}`],
-  ]);
-  await page.waitForURL(/kind=morph&meshes=/);
-  assert.deepEqual(await control("meshes").locator("li span").allTextContents(), [hostile, "pose_b.obj"]);
-  assert.equal(await page.locator("#panel img").count(), 0);
-  await button("Pause").click();
-  await page.locator("#scrub").press("Home");
-  const first = await look();
-  await page.locator("#scrub").press("End");
-  assert.ok(difference(first, await look()) > 0.02);
-});
-
-await test("the view is busy until the daemon has shown a seek", async () => {
-  const last = await look();
-  const release = await holdRequests();
-  await page.locator("#scrub").press("Home");
-  await twoFrames();
-  const busy = await page.locator("#stage").getAttribute("aria-busy");
-  await release();
-  assert.equal(busy, "true");
-  assert.ok(difference(last, await look()) > 0.02);
-});
-
-await test("a dropped volume gets a slider over its own values", async () => {
-  const header = "NRRD0004\ntype: float\ndimension: 3\nsizes: 5 2 2\nencoding: text\n\n";
-  await drop([["ramp.nrrd", header + "100 200 300 400 500\n".repeat(4)]]);
-  await page.waitForURL(/kind=volume/);
-  const first = await look();
-  await control("surface_level").getByRole("slider").press("Home");
-  await page.keyboard.press("PageUp");
-  await page.waitForURL(/surface_level=140/);
-  const moved = await look();
-  assert.ok(difference(first, moved) > 0.02);
-  await button("Reset view").click();
-  assert.ok(difference(moved, await look()) > 0.02, "the camera stays put until the view is reset");
-});
-
-await test("a file that cannot be read is explained", async () => {
-  await drop([["<b>bad.obj", `${input("obj/bad_index.obj")}`]]);
-  await page
-    .locator("#notice")
-    .getByText(/^<b>bad\.obj: .*line/)
-    .waitFor();
-});
-
-await test("metaballs come as pictures that move", async () => {
-  await open("kind=metaballs&count=60&time=0");
-  await page.locator("#picture").waitFor();
-  const first = await look();
-  await button("Play").click();
-  await settle(); // Until the daemon answers, the time shown is a guess.
-  await page
-    .locator("#time")
-    .getByText(/^[1-9]/)
-    .waitFor();
-  await button("Pause").click();
-  assert.ok(difference(first, await look()) > 0.005);
-});
-
-await test("a new fragment is obeyed even if the page writes its own just then", async () => {
-  await page.evaluate((hash) => {
-    const own = location.hash;
-    location.hash = hash;
-    history.replaceState(null, "", own);
-    return new Promise((resolve) => addEventListener("hashchange", () => resolve(), { once: true }));
-  }, "kind=metaballs&count=7&time=0");
-  assert.equal(await control("count").getByRole("spinbutton").inputValue(), "7");
-});
-
-await test("it fits a narrow window", async () => {
+await test("on a phone, neither an error nor the focus goes under the view", async () => {
   await page.setViewportSize({ width: 360, height: 640 });
-  await settle();
+  const isUncovered = (locator) =>
+    locator.evaluate((element) => {
+      const { x, y, height } = element.getBoundingClientRect();
+      return element.contains(document.elementFromPoint(x + 8, y + height / 2));
+    });
+  await user.type("seed", "seven");
+  await page.locator("#download").click();
+  await control("seed").locator("input.number:focus").waitFor();
+  assert.ok(await isUncovered(error("seed")));
+  await box("ground_height").focus();
+  for (let presses = 0; presses < 12; presses++) {
+    await page.keyboard.press("Shift+Tab");
+    assert.ok(await isUncovered(page.locator(":focus")));
+  }
   assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
-  assert.ok((await page.locator("#stage").boundingBox()).width > 330);
 });
 
-await test("nothing went wrong on the way", () => assert.deepEqual(faults, []));
+await test("nothing went wrong on the way", async () => {
+  assert.deepEqual([...faults, ...(await notice("page").allTextContents())], []);
+});
 await browser.close();

@@ -8,40 +8,25 @@
 EMBED(web_index, "server/daemon/web/index.html");
 EMBED(web_style, "server/daemon/web/style.css");
 EMBED(web_icon, "server/daemon/web/icon.svg");
-EMBED(web_camera, "server/daemon/web/camera.js");
-EMBED(web_daemon, "server/daemon/web/daemon.js");
-EMBED(web_dom, "server/daemon/web/dom.js");
-EMBED(web_editors, "server/daemon/web/editors.js");
-EMBED(web_form, "server/daemon/web/form.js");
-EMBED(web_jobs, "server/daemon/web/jobs.js");
-EMBED(web_main, "server/daemon/web/main.js");
-EMBED(web_painter, "server/daemon/web/painter.js");
-EMBED(web_settings, "server/daemon/web/settings.js");
-EMBED(web_stream, "server/daemon/web/stream.js");
-EMBED(web_vector, "server/daemon/web/vector.js");
-EMBED(web_viewer, "server/daemon/web/viewer.js");
 
-#define SCRIPT "text/javascript; charset=utf-8"
+// clang-format off
+#define FOR_EACH_MODULE(X) \
+    X(address) X(assets) X(camera) X(daemon) X(dom) X(editors) X(export_panel) X(export_plan) \
+    X(file_editor) X(file_params) X(form) X(jobs) X(main) X(model) X(name_order) X(notices) \
+    X(number_editors) X(renderer) X(scene) X(stream) X(timeline) X(uploads) X(vector) X(viewer)
+// clang-format on
+
+#define EMBED_MODULE(name) EMBED(web_##name, "server/daemon/web/" #name ".js");
+FOR_EACH_MODULE(EMBED_MODULE)
+
+#define MODULE_ROW(name) {#name ".js", "text/javascript; charset=utf-8", web_##name},
 
 static const struct {
     const char *name, *media_type, *text;
-} files[] = {
-    {"", "text/html; charset=utf-8", web_index},
-    {"style.css", "text/css; charset=utf-8", web_style},
-    {"icon.svg", "image/svg+xml", web_icon},
-    {"camera.js", SCRIPT, web_camera},
-    {"daemon.js", SCRIPT, web_daemon},
-    {"dom.js", SCRIPT, web_dom},
-    {"editors.js", SCRIPT, web_editors},
-    {"form.js", SCRIPT, web_form},
-    {"jobs.js", SCRIPT, web_jobs},
-    {"main.js", SCRIPT, web_main},
-    {"painter.js", SCRIPT, web_painter},
-    {"settings.js", SCRIPT, web_settings},
-    {"stream.js", SCRIPT, web_stream},
-    {"vector.js", SCRIPT, web_vector},
-    {"viewer.js", SCRIPT, web_viewer},
-};
+} files[] = {{"", "text/html; charset=utf-8", web_index},
+             {"style.css", "text/css; charset=utf-8", web_style},
+             {"icon.svg", "image/svg+xml", web_icon},
+             FOR_EACH_MODULE(MODULE_ROW)};
 
 // The page loads nothing from elsewhere, runs no inline script, and cannot be framed.
 #define POLICY "default-src 'self'; img-src 'self' blob:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"

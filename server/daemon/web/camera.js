@@ -1,4 +1,4 @@
-// The camera, and steering it by mouse, touch and keyboard.
+// The camera, and its controls for mouse, touch and keyboard.
 import { add, cross, dot, length, rotate, subtract, unit } from "./vector.js";
 
 /** @typedef {import("./vector.js").Vector} Vector */
@@ -27,13 +27,13 @@ export class Camera {
     this.#followPointers(stage);
     stage.onwheel = (event) => {
       event.preventDefault();
-      this.#advance((-Math.sign(event.deltaY) * Math.min(Math.abs(event.deltaY), 100)) / 1000);
+      this.#dolly((-Math.sign(event.deltaY) * Math.min(Math.abs(event.deltaY), 100)) / 1000);
       moved();
     };
     stage.onkeydown = (event) => {
       if (!KEYS.test(event.code) || event.ctrlKey || event.metaKey || event.altKey) return;
       event.preventDefault();
-      if (!event.repeat) this.#obey(new Set([event.code]), 1 / 60); // A tap may end before the next frame.
+      if (!event.repeat) this.#applyKeys(new Set([event.code]), 1 / 60); // A tap may end before the next frame.
       this.#held.add(event.code);
     };
     stage.onkeyup = (event) => this.#held.delete(event.code);
@@ -54,20 +54,20 @@ export class Camera {
 
   /** @param {number} seconds Since the last frame. */
   step(seconds) {
-    if (this.#held.size) this.#obey(this.#held, seconds);
+    if (this.#held.size) this.#applyKeys(this.#held, seconds);
   }
 
   /** @type {(keys: Set<string>, seconds: number) => void} */
-  #obey(keys, seconds) {
+  #applyKeys(keys, seconds) {
     /** @type {(more: string, less: string) => number} */
     const axis = (more, less) => (Number(keys.has(more)) - Number(keys.has(less))) * seconds;
-    this.#turn(
+    this.#rotate(
       KEY_RADIANS_PER_SECOND * axis("ArrowRight", "ArrowLeft"),
       KEY_RADIANS_PER_SECOND * axis("ArrowDown", "ArrowUp"),
     );
-    this.#advance(axis("KeyW", "KeyS") / 2 + axis("Equal", "Minus"));
-    this.#shift(this.basis.right, axis("KeyD", "KeyA") / 2);
-    this.#shift(unit(this.up), axis("KeyE", "KeyQ") / 2);
+    this.#dolly(axis("KeyW", "KeyS") / 2 + axis("Equal", "Minus"));
+    this.#translate(this.basis.right, axis("KeyD", "KeyA") / 2);
+    this.#translate(unit(this.up), axis("KeyE", "KeyQ") / 2);
     this.#moved();
   }
 
@@ -89,36 +89,36 @@ export class Camera {
       const [x, y] = [event.x - before.x, event.y - before.y];
       if (other) {
         const gap = (/** @type {PointerEvent} */ from) => Math.hypot(from.x - other.x, from.y - other.y) + 1;
-        this.#advance(Math.log(gap(event) / gap(before)));
+        this.#dolly(Math.log(gap(event) / gap(before)));
       } else if (event.shiftKey || event.buttons > 1) {
-        this.#shift(add(add([0, 0, 0], this.basis.right, -x), this.basis.up, y), 1 / stage.clientHeight);
+        this.#translate(add(add([0, 0, 0], this.basis.right, -x), this.basis.up, y), 1 / stage.clientHeight);
       } else {
-        this.#turn(x * RADIANS_PER_PIXEL, y * RADIANS_PER_PIXEL);
+        this.#rotate(x * RADIANS_PER_PIXEL, y * RADIANS_PER_PIXEL);
       }
       this.#moved();
     };
   }
 
   /** @type {(rightward: number, downward: number) => void} In radians: about the eye in flight, else the target. */
-  #turn(rightward, downward) {
+  #rotate(rightward, downward) {
     const { right, forward } = this.basis;
     const fromPole = Math.acos(Math.max(-1, Math.min(1, dot(forward, unit(this.up)))));
     const tilt = Math.max(NEAREST_TO_POLE, Math.min(Math.PI - NEAREST_TO_POLE, fromPole + downward)) - fromPole;
-    const sight = rotate(rotate(subtract(this.target, this.eye), right, -tilt), unit(this.up), -rightward);
-    if (this.flies) this.target = add(this.eye, sight);
-    else this.eye = subtract(this.target, sight);
+    const direction = rotate(rotate(subtract(this.target, this.eye), right, -tilt), unit(this.up), -rightward);
+    if (this.flies) this.target = add(this.eye, direction);
+    else this.eye = subtract(this.target, direction);
   }
 
   /** @param {number} amount As a share of the distance to the target, so that it suits a scene of any size. */
-  #advance(amount) {
-    if (this.flies) this.#shift(this.basis.forward, amount);
+  #dolly(amount) {
+    if (this.flies) this.#translate(this.basis.forward, amount);
     else this.eye = add(this.target, subtract(this.eye, this.target), Math.exp(-amount));
   }
 
   /** @type {(direction: Vector, amount: number) => void} */
-  #shift(direction, amount) {
-    const reach = amount * this.distance;
-    this.eye = add(this.eye, direction, reach);
-    this.target = add(this.target, direction, reach);
+  #translate(direction, amount) {
+    const step = amount * this.distance;
+    this.eye = add(this.eye, direction, step);
+    this.target = add(this.target, direction, step);
   }
 }

@@ -8,17 +8,18 @@ import { find } from "./dom.js";
  * @property {string} name
  * @property {string} description
  * @property {string[]} formats
- * @property {{properties: Record<string, Schema>}} schema
+ * @property {{properties: Record<string, Schema>, required: string[]}} schema
+ * @property {Record<string, Params>} [presets]
  * @property {string} best_as
  * @property {boolean} endless
- * @typedef {{name: string, media_type: string, description: string}} Format
- * @typedef {{id: string, type: string, name: string | null, range?: number[]}} Asset
+ * @typedef {{name: string, media_type: string, description: string, picture: boolean, animated: boolean}} Format
  */
 
 export class Problem extends Error {
-  /** @param {{detail: string, param?: string}} problem */
-  constructor({ detail, param }) {
+  /** @param {{detail: string, param?: string, status?: number}} problem */
+  constructor({ detail, param, status }) {
     super(detail);
+    this.status = status ?? 0;
     this.param = param ?? "";
   }
 }
@@ -32,17 +33,17 @@ export const token = () => sessionStorage.getItem("token");
 export const locate = (path) => new URL(`.${path}`, location.href);
 
 /** @type {Promise<void> | null} Requests that are refused together share one dialog. */
-let asking = null;
+let login = null;
 
 function askForToken() {
   const dialog = find("login", HTMLDialogElement);
-  return (asking ??= new Promise((resolve) => {
+  return (login ??= new Promise((resolve) => {
     find("token-error").hidden = token() === null;
     dialog.onclose = () => {
       const input = find("token", HTMLInputElement);
       if (input.validity.valid) sessionStorage.setItem("token", input.value.trim());
       input.value = "";
-      asking = null;
+      login = null;
       resolve();
     };
     dialog.showModal();
@@ -56,7 +57,7 @@ function askForToken() {
  * @returns {Promise<Response>}
  */
 export async function request(path, options) {
-  const headers = new Headers(token() ? { Authorization: `Bearer ${token()}` } : {});
+  const headers = { ...options?.headers, ...(token() && { Authorization: `Bearer ${token()}` }) };
   const reply = await fetch(locate(path), { ...options, headers }).catch(() => {
     throw new Problem({ detail: "The daemon does not answer." });
   });
@@ -72,26 +73,6 @@ export const get = async (path) => (await request(path)).json();
 /**
  * @param {string} path
  * @param {object} json
+ * @param {AbortSignal} [signal]
  */
-export const post = (path, json) => request(path, { method: "POST", body: JSON.stringify(json) });
-
-/**
- * @param {File} file
- * @returns {Promise<Asset>}
- */
-export async function upload(file) {
-  return (await request(`/v1/assets?name=${encodeURIComponent(file.name)}`, { method: "POST", body: file })).json();
-}
-
-/**
- * The shell command that fetches the same file. It names the token's variable, never the token.
- * @param {string} name
- * @param {Params} params
- */
-export function curlCommand(name, params) {
-  const quote = (/** @type {string} */ text) => `'${text.replaceAll("'", "'\\''")}'`;
-  const words = ["curl --fail-with-body -o", name, quote(locate(`/v1/run/${name}`).href)];
-  if (token()) words.push('-H "Authorization: Bearer $ISOFORGE_TOKEN"');
-  if (Object.keys(params).length) words.push("-d", quote(JSON.stringify(params)));
-  return words.join(" ");
-}
+export const post = (path, json, signal) => request(path, { method: "POST", body: JSON.stringify(json), signal });

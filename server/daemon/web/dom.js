@@ -28,7 +28,7 @@ export function find(id, type) {
 /**
  * Sets only what differs, since even a change to the same value has the browser lay out and paint again.
  * @param {HTMLElement} element
- * @param {Record<string, string>} properties
+ * @param {Record<string, string | boolean>} properties
  */
 export function update(element, properties) {
   for (const [name, value] of Object.entries(properties)) {
@@ -45,12 +45,45 @@ export function press(group, value) {
   for (const button of group.querySelectorAll("button")) button.ariaPressed = String(button.value === value);
 }
 
+/** @type {(id: string, choose: (value: string) => void) => void} For a group of buttons. */
+export function onChoice(id, choose) {
+  find(id).onclick = ({ target }) => {
+    const button = /** @type {Element} */ (target).closest("button");
+    if (button) choose(button.value);
+  };
+}
+
 /**
- * Shows a message over the view; an empty one takes it away.
- * @param {string} message
+ * Ignores the second click of a double click, which may land on a button that has only just come under the pointer,
+ * and any click while the action runs.
+ * @template {HTMLElement} Button
+ * @param {Button} button
+ * @param {() => unknown} action
  */
-export function notify(message) {
-  Object.assign(find("notice"), { textContent: message, hidden: !message });
+export function onSingleClick(button, action) {
+  button.onclick = async ({ detail }) => {
+    if (detail > 1 || button.ariaDisabled === "true") return;
+    button.ariaDisabled = "true";
+    try {
+      await action();
+    } finally {
+      button.ariaDisabled = "false";
+    }
+  };
+  return button;
+}
+
+/** @type {(text: string, label: string, onclick?: () => void) => HTMLButtonElement} */
+export const iconButton = (text, label, onclick) =>
+  make("button", { className: "plain", title: label, ariaLabel: label, onclick }, text);
+
+/** @type {(number: number, noun: string) => string} */
+export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+
+/** @param {number} bytes */
+export function formatBytes(bytes) {
+  const power = Math.min(Math.floor(Math.log10(Math.max(bytes, 1)) / 3), 4);
+  return `${Number((bytes / 1000 ** power).toPrecision(3))} ${["bytes", "kB", "MB", "GB", "TB"][power]}`;
 }
 
 /**

@@ -1,193 +1,129 @@
-// One editor for each type of parameter, made from its JSON Schema.
-import { make } from "./dom.js";
+// The editors for simple parameters: switches, choices, text, colours and JSON.
+import { make, update } from "./dom.js";
+import { equal } from "./scene.js";
 
 /**
  * @typedef {import("./daemon.js").Schema} Schema
  * @typedef {object} Host
- * @property {(value: unknown) => void} change Undefined restores the default.
- * @property {(message: string) => void} complain
+ * @property {string} name
+ * @property {(value: unknown, continuous?: boolean) => void} change Undefined restores the default.
+ * @property {(draft: import("./scene.js").Draft) => void} reject What was typed is no value.
  * @property {(files: File[]) => void} upload
- * @property {Map<string, import("./daemon.js").Asset>} assets
- * @typedef {object} Editor
- * @property {HTMLElement[]} elements
- * @property {(given: any, inForce: any, range?: number[]) => void} show `given` is undefined unless the user chose
- *   the value. `range` is that of the values in the chosen asset.
+ * @property {Record<string, unknown>} examples Values that presets give this parameter, by the preset's name.
+ * @typedef {object} Shown
+ * @property {any} given Undefined unless the user chose a value.
+ * @property {any} effective With the daemon's default filled in.
+ * @property {string[]} [draft]
+ * @property {number[]} [range] Of the values in the chosen file.
+ * @typedef {{elements: HTMLElement[], show: (shown: Shown) => void}} Editor
  * @typedef {(schema: Schema, host: Host) => Editor} EditorMaker
  */
 
-const WIDEST_PLAIN_SLIDER = 1000;
-const SLIDER_STEPS = 200;
+const JSON_COLUMNS = 42;
+const [FEWEST_ROWS, MOST_ROWS] = [3, 18];
 
-/** @type {(value: number, digits: number) => number} */
-const round = (value, digits) => (Number.isInteger(value) ? value : Number(value.toPrecision(digits)));
+/** @type {WeakMap<HTMLElement, string>} */
+const filled = new WeakMap();
 
-/** @type {(input: HTMLInputElement | HTMLTextAreaElement, text: string) => void} Leaves alone what is being typed. */
-function fill(input, text) {
-  if (document.activeElement !== input) input.value = text;
+/** @type {(box: HTMLInputElement | HTMLTextAreaElement, text: string) => void} Leaves alone what is being typed. */
+export function fill(box, text) {
+  if (filled.get(box) !== text) box.value = text;
+  filled.set(box, text);
 }
 
-/** @type {(input: HTMLInputElement, given: unknown, inForce: unknown) => void} */
-function showNumber(input, given, inForce) {
-  fill(input, given === undefined ? "" : String(given));
-  input.placeholder = typeof inForce === "number" ? String(round(inForce, Math.abs(inForce) < 1 ? 3 : 4)) : "auto";
+/** @param {HTMLInputElement | HTMLTextAreaElement} box */
+export const isEdited = (box) => filled.has(box) && filled.get(box) !== box.value;
+
+/** @type {(box: HTMLInputElement | HTMLTextAreaElement) => string} The next fill() rewrites the box. */
+export function take(box) {
+  filled.delete(box);
+  return box.value.trim();
 }
+
+/** @type {(value: unknown) => string} */
+export const asText = (value) => (typeof value === "string" ? value : (JSON.stringify(value) ?? ""));
 
 /** @type {EditorMaker} */
-function numberEditor(schema, host) {
-  const whole = schema["x-type"] === "int";
-  const box = make("input", { type: "number", step: whole ? "1" : "any" });
-  box.onchange = () => host.change(box.value === "" ? undefined : box.valueAsNumber);
-  const narrow = schema.maximum - schema.minimum <= WIDEST_PLAIN_SLIDER;
-  const span = schema["x-slider"] ?? (narrow ? { min: schema.minimum, max: schema.maximum } : null);
-  const [place, value] = span?.log ? [Math.log, Math.exp] : [Number, Number];
-  const slider = make("input", { type: "range" });
-  slider.oninput = () => {
-    const exact = value(slider.valueAsNumber);
-    host.change(whole ? Math.round(exact) : round(exact, span ? 3 : 6));
-  };
-  return {
-    elements: [slider, box],
-    show(given, inForce, range) {
-      showNumber(box, given, inForce);
-      // A number with no span of its own, and no fixed default, is a level among the chosen asset's values.
-      const ends = span ? [span.min, span.max] : "default" in schema ? undefined : range;
-      slider.hidden = !ends;
-      if (!ends) return;
-      const [min, max] = ends.map(place);
-      Object.assign(slider, { min, max, step: whole && !span?.log ? 1 : (max - min) / SLIDER_STEPS });
-      fill(slider, String(place(given ?? inForce ?? ends[0])));
-      slider.ariaValueText = box.value || box.placeholder;
-    },
-  };
-}
-
-/** @type {EditorMaker} */
-function vectorEditor(_, host) {
-  const boxes = [0, 1, 2].map(() => make("input", { type: "number", step: "any" }));
-  const partOf = (/** @type {any} */ vector, /** @type {number} */ axis) =>
-    Array.isArray(vector) ? vector[axis] : vector;
-  for (const box of boxes) {
-    box.onchange = () =>
-      host.change(
-        boxes.some((each) => each.value) ? boxes.map((each) => Number(each.value || each.placeholder) || 0) : undefined,
-      );
-  }
-  return {
-    elements: boxes,
-    show: (given, inForce) => boxes.forEach((box, axis) => showNumber(box, partOf(given, axis), partOf(inForce, axis))),
-  };
-}
-
-/** @type {EditorMaker} */
-function boolEditor(_, host) {
+export function boolEditor(_, host) {
   const box = make("input", { type: "checkbox", onchange: () => host.change(box.checked) });
-  return { elements: [box], show: (given, inForce) => (box.checked = given ?? inForce) };
+  return { elements: [box], show: ({ given, effective }) => update(box, { checked: (given ?? effective) === true }) };
 }
 
 /** @type {EditorMaker} */
-function choiceEditor(schema, host) {
-  const options = [...("default" in schema ? [] : [""]), ...schema.enum].map(
-    (name) => new Option(name || "default", name),
-  );
+export function choiceEditor(schema, host) {
+  const names = [...("default" in schema ? [] : [""]), ...schema.enum];
+  const options = names.map((name) => new Option(name || "default", name));
   const list = make("select", { onchange: () => host.change(list.value || undefined) }, ...options);
-  return { elements: [list], show: (given) => (list.value = given ?? schema.default ?? "") };
+  return { elements: [list], show: ({ given }) => update(list, { value: asText(given ?? schema.default) }) };
 }
 
 /** @type {EditorMaker} */
-function textEditor(_, host) {
-  const box = make("input", { placeholder: "auto", onchange: () => host.change(box.value.trim() || undefined) });
-  return { elements: [box], show: (given) => fill(box, String(given ?? "")) };
+export function textEditor(_, host) {
+  const box = make("input", { placeholder: "auto", onchange: () => host.change(take(box) || undefined) });
+  return { elements: [box], show: ({ given }) => fill(box, asText(given)) };
 }
 
 /** @type {EditorMaker} */
-function colorEditor(schema, host) {
+export function colorEditor(schema, host) {
   const text = textEditor(schema, host);
-  const well = make("input", { type: "color", oninput: () => host.change(well.value) });
+  const well = make("input", { type: "color", oninput: () => host.change(well.value, true) });
   return {
     elements: [well, ...text.elements],
-    show(given, inForce) {
-      text.show(given, inForce);
-      well.value = /^#[0-9a-f]{6}/i.exec(inForce)?.[0] ?? "#808080";
+    show(shown) {
+      text.show(shown);
+      fill(well, /^#[0-9a-f]{6}/i.exec(shown.effective)?.[0] ?? "#808080");
     },
   };
 }
 
+/** @type {(value: unknown, indent?: string) => string} Whatever fits on one line stays on one. */
+function formatJson(value, indent = "") {
+  const line =
+    JSON.stringify(value, null, 1)
+      ?.replace(/(?<=[[{])\n *|\n *(?=[\]}])/g, "")
+      .replace(/\n */g, " ") ?? "";
+  if (!value || typeof value !== "object" || indent.length + line.length <= JSON_COLUMNS) return line;
+  const [inner, isList] = [`${indent} `, Array.isArray(value)];
+  const items = Object.entries(value).map(
+    ([key, item]) => `${isList ? "" : `${JSON.stringify(key)}: `}${formatJson(item, inner)}`,
+  );
+  return `${isList ? "[" : "{"}\n${inner}${items.join(`,\n${inner}`)}\n${indent}${isList ? "]" : "}"}`;
+}
+
 /** @type {EditorMaker} */
-function jsonEditor(_, host) {
-  const box = make("textarea", { rows: 1, placeholder: "JSON", spellcheck: false });
-  box.onchange = () => {
+export function jsonEditor(_, host) {
+  const box = make("textarea", { placeholder: "JSON. Ctrl+Enter applies it.", spellcheck: false, wrap: "off" });
+  /** @type {{value: unknown, text: string}} The user's own layout is kept for as long as it has the same value. */
+  let shown = { value: undefined, text: "" };
+  const resize = () => (box.rows = Math.min(Math.max(box.value.split("\n").length + 1, FEWEST_ROWS), MOST_ROWS));
+  const apply = () => {
+    const text = box.value;
     try {
-      host.change(box.value.trim() ? JSON.parse(box.value) : undefined);
+      shown = { value: JSON.parse(take(box) || "null") ?? undefined, text };
     } catch (failure) {
-      host.complain(/** @type {Error} */ (failure).message);
+      return host.reject({ texts: [text], message: `This is not JSON: ${Object(failure).message}` });
     }
+    host.change(shown.value);
   };
-  let shown = "";
+  Object.assign(box, { oninput: resize, onchange: apply });
+  box.onkeydown = (event) => {
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) apply();
+  };
+
+  const names = Object.keys(host.examples);
+  const options = [new Option("Start from a preset…", ""), ...names.map((name) => new Option(name))];
+  const examples = make("select", { ariaLabel: `Load a preset's ${host.name}` }, ...options);
+  examples.onchange = () => {
+    host.change(host.examples[examples.value]);
+    examples.value = "";
+  };
   return {
-    elements: [box],
-    show(given) {
-      const text = JSON.stringify(given, null, 1) ?? "";
-      if (text !== shown) Object.assign(box, { value: text, rows: text ? 8 : 1 }); // Else keep a draft with a mistake.
-      shown = text;
+    elements: names.length ? [box, examples] : [box],
+    show({ given, draft }) {
+      if (given !== shown.value)
+        shown = { value: given, text: equal(given, shown.value) ? shown.text : formatJson(given) };
+      fill(box, draft?.[0] ?? shown.text);
+      resize();
     },
   };
 }
-
-/**
- * Ids as an `assets` parameter wants them, with older ones kept where there would be too few.
- * @type {(schema: Schema, ids: string[], older?: string | string[]) => string | string[]}
- */
-export function assetsValue(schema, ids, older = []) {
-  if (schema.type === "string") return ids[ids.length - 1];
-  const spares = [...(schema["x-names"] ?? []).slice(0, 1), ...[older].flat()];
-  return [...spares, ...ids].slice(-Math.max(ids.length, schema.minItems ?? 1));
-}
-
-/** @type {EditorMaker} */
-function assetsEditor(schema, host) {
-  /** @type {string[]} */
-  let ids = [];
-  const choose = (/** @type {string[]} */ chosen) =>
-    host.change(chosen.length ? assetsValue({ type: schema.type }, chosen) : undefined);
-  const label = (/** @type {string} */ id) => host.assets.get(id)?.name || id;
-  const chips = make("ul", { className: "chips" });
-  const list = make("select", { onchange: () => list.value && choose([...ids, list.value]) });
-  const picker = make("input", { type: "file", hidden: true, multiple: schema.type !== "string" });
-  picker.onchange = () => {
-    host.upload([...(picker.files ?? [])]);
-    picker.value = "";
-  };
-  const chip = (/** @type {string} */ id, /** @type {number} */ index) => {
-    const onclick = () => choose(ids.filter((_, other) => other !== index));
-    const remove = make("button", { className: "plain", ariaLabel: `Remove ${label(id)}`, onclick }, "×");
-    return make("li", { title: label(id) }, make("span", {}, label(id)), remove);
-  };
-  let shown = "";
-  return {
-    elements: [chips, list, make("button", { onclick: () => picker.click() }, "Upload…"), picker],
-    show(given) {
-      ids = [given ?? []].flat().map(String);
-      list.value = "";
-      if (shown === (shown = [host.assets.size, ...ids].join())) return;
-      const stored = [...host.assets.values()].filter((asset) => asset.type === schema["x-asset"]).map(({ id }) => id);
-      chips.replaceChildren(...ids.map(chip));
-      list.replaceChildren(
-        new Option("Add…", ""),
-        ...[...(schema["x-names"] ?? []), ...stored].map((id) => new Option(label(id), id)),
-      );
-    },
-  };
-}
-
-/** @type {Record<string, EditorMaker>} By "x-type". */
-export const editors = {
-  bool: boolEditor,
-  int: numberEditor,
-  float: numberEditor,
-  vector: vectorEditor,
-  color: colorEditor,
-  choice: choiceEditor,
-  text: textEditor,
-  assets: assetsEditor,
-  json: jsonEditor,
-};

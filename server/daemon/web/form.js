@@ -1,20 +1,42 @@
-// A kind's parameters as a form, with each error beside its control.
-import { find, make } from "./dom.js";
-import { editors } from "./editors.js";
+// A kind's parameters as a form, made from its JSON Schema, with each mistake beside its control.
+import { assets, nameAssets } from "./assets.js";
+import { find, iconButton, make, update } from "./dom.js";
+import { asText, boolEditor, choiceEditor, colorEditor, jsonEditor, textEditor } from "./editors.js";
+import { fileEditor } from "./file_editor.js";
+import { numberEditor, vectorEditor } from "./number_editors.js";
 
 /**
  * @typedef {import("./daemon.js").Kind} Kind
  * @typedef {import("./daemon.js").Params} Params
  * @typedef {import("./daemon.js").Schema} Schema
+ * @typedef {import("./editors.js").EditorMaker} EditorMaker
  * @typedef {object} Listener
- * @property {(changes: Params) => void} change
- * @property {(files: File[], name: string) => void} upload
- * @property {Map<string, import("./daemon.js").Asset>} assets
- * @typedef {{row: HTMLElement, error: HTMLElement, editor: import("./editors.js").Editor, schema: Schema}} Control
+ * @property {(changes: Params, gesture?: string) => void} change
+ * @property {(name: string, draft: import("./scene.js").Draft) => void} reject
+ * @property {(files: File[]) => void} upload
+ * @typedef {{row: HTMLElement, error: HTMLElement, editor: import("./editors.js").Editor}} Control
  */
+
+/** @type {Record<string, EditorMaker>} By "x-type". */
+const EDITORS = {
+  bool: boolEditor,
+  int: numberEditor,
+  float: numberEditor,
+  vector: vectorEditor,
+  color: colorEditor,
+  choice: choiceEditor,
+  text: textEditor,
+  assets: fileEditor,
+  json: jsonEditor,
+  unknown: () => {
+    const box = make("input", { readOnly: true });
+    return { elements: [box], show: ({ given }) => update(box, { value: asText(given) }) };
+  },
+};
 
 export class Form {
   /** @type {Map<string, Control>} */ #controls = new Map();
+  #unknown = make("div"); // Parameters that a link has brought, and that the kind does not have.
   #listener;
 
   /**
@@ -23,84 +45,92 @@ export class Form {
    * @param {Listener} listener
    */
   constructor(kind, kinds, listener) {
+    this.kind = kind;
     this.#listener = listener;
     const own = make("div");
     const common = make("details", {}, make("summary", {}, "Camera, picture and frames"));
     for (const [name, schema] of Object.entries(kind.schema.properties))
-      (kinds.every((other) => name in other.schema.properties) ? common : own).append(this.#control(name, schema));
-    find("form").replaceChildren(make("p", { className: "quiet" }, kind.description), own, common);
+      (kinds.every((other) => name in other.schema.properties) ? common : own).append(this.#addControl(name, schema));
+    find("form").replaceChildren(make("p", { className: "quiet" }, kind.description), this.#unknown, own, common);
   }
 
   /** @type {(name: string, schema: Schema) => HTMLElement} */
-  #control(name, schema) {
-    const words = name.replaceAll("_", " ");
-    const error = make("p", { className: "error", id: `${name}-error`, role: "alert" });
-    const help = make("p", { className: "help", id: `${name}-help` }, schema.description);
-    const change = (/** @type {unknown} */ value) => this.#listener.change({ [name]: value });
-    const editor = editors[schema["x-type"]](schema, {
-      change,
-      complain: (message) => (error.textContent = message),
-      upload: (files) => this.#listener.upload(files, name),
-      assets: this.#listener.assets,
+  #addControl(name, schema) {
+    const [words, type, id] = [name.replaceAll("_", " "), schema["x-type"], `control-${encodeURIComponent(name)}`];
+    const error = make("p", { className: "error", id: `${id}-error`, role: "alert" });
+    const help = make("p", { className: "help", id: `${id}-help` }, schema.description);
+    const presets = Object.entries(this.kind.presets ?? {}).filter(([, preset]) => Object.hasOwn(preset, name));
+    const editor = EDITORS[type](schema, {
+      name,
+      change: (value, continuous) => this.#listener.change({ [name]: value }, continuous ? `control ${name}` : ""),
+      reject: (draft) => this.#listener.reject(name, draft),
+      upload: this.#listener.upload,
+      examples: Object.fromEntries(presets.map(([title, preset]) => [title, preset[name]])),
     });
     const inputs = editor.elements.filter((element) => element.matches("input, select, textarea"));
     inputs.forEach((input, index) => {
-      Object.assign(input, {
-        id: `${name}-${index}`,
-        ariaLabel: schema["x-type"] === "vector" ? `${words} ${"xyz"[index]}` : words,
-      });
+      input.id = `${id}-${index}`;
+      input.ariaLabel ??= type === "vector" ? `${words} ${"xyz"[index]}` : words;
       input.setAttribute("aria-describedby", `${error.id} ${help.id}`);
     });
     const label = make("label", { htmlFor: inputs[0].id, title: schema.description }, words);
-    const reset = make(
-      "button",
-      { className: "plain", title: "Restore the default", ariaLabel: `Reset ${words}` },
-      "×",
-    );
-    reset.onclick = () => change(undefined);
-    const row = make(
-      "div",
-      { className: "control" },
-      label,
-      make("div", { className: "inputs" }, ...editor.elements),
-      reset,
-      error,
-      help,
-    );
+    const verb = type === "unknown" ? "Remove" : "Reset";
+    const reset = iconButton("×", `${verb} ${words}`, () => this.#listener.change({ [name]: undefined }));
+    const inputRow = make("div", { className: "inputs" }, ...editor.elements);
+    const row = make("div", { className: `control ${type}` }, label, inputRow, reset, error, help);
     row.dataset.param = name;
-    this.#controls.set(name, { row, error, editor, schema });
+    this.#controls.set(name, { row, error, editor });
     return row;
   }
 
+  /** @param {Params} params */
+  #listUnknown(params) {
+    for (const [name, { row }] of this.#controls) {
+      if (row.parentElement !== this.#unknown || Object.hasOwn(params, name)) continue;
+      row.remove();
+      this.#controls.delete(name);
+    }
+    const schema = {
+      "x-type": "unknown",
+      description: `It came with the link, and ${this.kind.name} does not take it.`,
+    };
+    for (const name of Object.keys(params))
+      if (!this.#controls.has(name)) this.#unknown.append(this.#addControl(name, schema));
+  }
+
   /**
-   * @param {Params} given
-   * @param {Params} inForce With the daemon's defaults filled in.
+   * @param {import("./scene.js").Scene} scene
+   * @param {Params} effective With the daemon's defaults filled in.
+   * @param {Map<string, string>} mistakes By parameter.
    */
-  show(given, inForce) {
-    const range = Object.values(given)
-      .map((id) => this.#listener.assets.get(id)?.range)
+  render({ params, drafts }, effective, mistakes) {
+    this.#listUnknown(params);
+    const range = Object.values(params)
+      .map((id) => assets.get(id)?.range)
       .find(Boolean);
-    for (const [name, { row, editor, schema }] of this.#controls) {
-      row.classList.toggle("given", name in given);
-      editor.show(given[name], inForce[name] ?? schema.default, range);
+    for (const [name, { row, error, editor }] of this.#controls) {
+      const draft = Object.hasOwn(drafts, name) ? drafts[name].texts : undefined;
+      const fixed = this.kind.schema.properties[name]?.default;
+      row.classList.toggle("given", name in params || draft !== undefined);
+      editor.show({ given: params[name], effective: fixed ?? effective[name], draft, range });
+      const message = nameAssets(mistakes.get(name) ?? "");
+      const isNew = message && !error.textContent;
+      update(error, { textContent: message });
+      if (isNew) this.#scrollTo(row);
     }
   }
 
-  /**
-   * Returns false if no control is at fault.
-   * @param {string} param A name, or a path inside a parameter.
-   * @param {string} message
-   */
-  blame(param, message) {
-    const control = this.#controls.get(param.split(/[.[]/)[0]);
-    if (!control) return false;
-    control.error.textContent = message;
-    control.row.closest("details")?.setAttribute("open", "");
-    control.row.scrollIntoView({ block: "nearest" });
-    return true;
+  /** @param {HTMLElement} row */
+  #scrollTo(row) {
+    row.closest("details")?.setAttribute("open", "");
+    row.scrollIntoView({ block: "nearest" });
   }
 
-  forgive() {
-    for (const { error } of this.#controls.values()) error.textContent = "";
+  /** @param {string} name */
+  reveal(name) {
+    const row = this.#controls.get(name)?.row;
+    if (!row) return;
+    this.#scrollTo(row);
+    /** @type {HTMLElement | null} */ (row.querySelector("input:not([type=range]), select, textarea"))?.focus();
   }
 }

@@ -25,3 +25,6 @@ export function rotate(a, axis, angle) {
   const along = add([0, 0, 0], axis, dot(a, axis));
   return add(add(along, subtract(a, along), Math.cos(angle)), cross(axis, a), Math.sin(angle));
 }
+
+/** @type {(value: unknown) => value is Vector} */
+export const isVector = (value) => Array.isArray(value) && value.length === 3 && value.every(Number.isFinite);

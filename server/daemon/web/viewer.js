@@ -1,116 +1,189 @@
-// The live view: one stream, shown through one camera, as meshes or as pictures.
+// The live view of the model's scene: one stream, shown through one camera, as meshes or as pictures.
 import { Camera } from "./camera.js";
-import { find, update } from "./dom.js";
-import { Painter } from "./painter.js";
+import { count, find, update } from "./dom.js";
+import { MeshRenderer } from "./renderer.js";
+import {
+  animationParams,
+  givenPose,
+  isPaused,
+  momentParams,
+  roundPose,
+  scrolls,
+  valueOf,
+  windowCorner,
+} from "./scene.js";
 import { PAYLOAD, Stream } from "./stream.js";
 import { length, subtract } from "./vector.js";
 
 /**
- * @typedef {import("./daemon.js").Params} Params
- * @typedef {import("./stream.js").Scene} Scene
+ * @typedef {import("./scene.js").Pose} Pose
+ * @typedef {import("./stream.js").SceneInfo} SceneInfo
  * @typedef {object} Listener
- * @property {(scene: Scene) => void} scene The daemon has accepted the parameters.
- * @property {(problem: Error) => void} problem
- * @property {(camera: Camera) => void} moved
+ * @property {() => void} changed The daemon has said something.
+ * @property {(pose: Pose) => void} moved The user has moved the camera.
  * @property {() => void} frame
  */
 
 const FLYING_DISTANCE = 2048; // Cells.
 const LARGEST_PIXEL_RATIO = 2;
+const LATE_SECONDS = 1.5; // An animation whose next frame is this late counts as busy.
 
 export class Viewer {
   #stage = find("stage");
   #meshes = find("meshes", HTMLCanvasElement);
   #picture = find("picture", HTMLCanvasElement);
   #gl = this.#meshes.getContext("webgl2");
-  /** @type {Painter | null} */ #painter = null;
-  /** @type {Scene | null} */ #scene = null;
-  /** @type {import("./stream.js").Subscription | null} */ #wanted = null;
+  #renderer = this.#gl && new MeshRenderer(this.#gl, (failure) => failure && reportError(failure));
+  /** @type {SceneInfo | null} Of the last scene of this kind that the daemon accepted. */ info = null;
+  /** @type {import("./stream.js").Subscription | null} */ #subscription = null;
+  /** @type {string[]} */ #frameNotes = [];
+  #offset = [0, 0, 0];
   #drawn = ""; // What the canvas last showed; anything else calls for a new frame.
-  #commits = 0;
-  #picturesHeard = 0;
+  #revision = 0; // Of the meshes and the look.
+  #lastCommit = 0;
+  #picturesReceived = 0;
   #picturesShown = 0;
-  #viewSent = "";
+  #sentView = "";
+  #model;
   #listener;
 
-  /** @param {Listener} listener */
-  constructor(listener) {
+  /**
+   * @param {import("./model.js").Model} model
+   * @param {Listener} listener
+   */
+  constructor(model, listener) {
+    this.#model = model;
     this.#listener = listener;
-    this.camera = new Camera(this.#stage, () => listener.moved(this.camera));
+    this.camera = new Camera(this.#stage, () => this.info && listener.moved(roundPose(this.camera)));
     this.stream = new Stream({
-      scene: (scene, fresh) => this.#adopt(scene, fresh),
-      commit: (drop, staged) => this.#commit(drop, staged),
-      problem: (problem) => listener.problem(problem),
+      accepted: (info, subscribed) => this.#accept(info, subscribed),
+      commit: (drop, staged, notes) => this.#commit(drop, staged, notes),
+      changed: listener.changed,
     });
-    if (this.#gl) this.#painter = new Painter(this.#gl, (failure) => failure && listener.problem(failure));
     this.#meshes.addEventListener("webglcontextlost", (event) => event.preventDefault());
     this.#meshes.addEventListener("webglcontextrestored", () => location.reload());
-    new ResizeObserver(() => this.#subscribe()).observe(this.#stage);
+    new ResizeObserver(listener.changed).observe(this.#stage);
     this.#animate(performance.now());
   }
 
   get drawsMeshes() {
-    return this.#painter !== null;
+    return this.#renderer !== null;
   }
 
-  /** @type {(kind: import("./daemon.js").Kind, as: string, flies: boolean, params: Params) => void} */
-  show(kind, as, flies, params) {
-    if (kind.name !== this.#wanted?.shape.kind) {
-      this.#scene = null;
-      this.#meshes.hidden = this.#picture.hidden = true;
-      find("count").textContent = "";
-    }
-    const chunked = kind.endless && as === "mesh";
-    const reach = chunked && flies ? { view_distance: FLYING_DISTANCE, lod: true } : {};
-    this.camera.flies = flies;
-    this.#wanted = { shape: { kind: kind.name, as, window: chunked ? 64 : 2, ...reach }, params };
-    this.#subscribe();
+  /** "mesh" or "image". */
+  get as() {
+    return this.drawsMeshes ? this.#model.scene.as || this.#model.kind.best_as : "image";
+  }
+
+  /** @returns {Pose | null} The camera on the screen. */
+  get pose() {
+    return this.info && roundPose(this.camera);
+  }
+
+  get moves() {
+    return Boolean(this.info?.moves) || scrolls(this.#model.kind, this.#model.scene.params);
+  }
+
+  /** The required parameters that have no value. Until there are none, nothing is streamed. */
+  get missing() {
+    const { kind, scene } = this.#model;
+    return kind.schema.required.filter((name) => !(name in scene.params));
+  }
+
+  get notes() {
+    if (!this.info || this.stream.problem) return [];
+    const empty = this.as === "mesh" && this.stream.settled && !this.#model.clock.rate && !this.#renderer?.triangles;
+    const notes = [...new Set([...this.info.notes, ...this.#frameNotes])];
+    return empty && !this.#frameNotes.length ? [...notes, "The mesh is empty: there is no surface here."] : notes;
   }
 
   get #size() {
     return { width: Math.max(this.#stage.clientWidth, 1), height: Math.max(this.#stage.clientHeight, 1) };
   }
 
-  // The stage's size takes the place of the picture's, so that the daemon frames the scene for it.
-  #subscribe() {
-    if (!this.#wanted) return;
-    this.stream.want({ shape: this.#wanted.shape, params: { ...this.#wanted.params, ...this.#size } });
+  /** The daemon frames the scene for this size: the stage's, narrowed to an exported picture's shape if need be. */
+  get #framedSize() {
+    const { kind, scene } = this.#model;
+    const [width, height] = ["width", "height"].map((name) => valueOf(kind, scene.params, name));
+    const { maximum } = kind.schema.properties.width;
+    if (![width, height].every((side) => Number.isInteger(side) && side >= 1 && side <= maximum)) return {};
+    const stage = this.#size;
+    return { ...stage, width: Math.min(stage.width, Math.ceil((stage.height * width) / height)) };
   }
 
-  /** @type {(scene: Scene, fresh: boolean) => void} */
-  #adopt(scene, fresh) {
-    if (fresh) {
-      this.#painter?.drop();
-      this.#viewSent = "";
+  /** Brings the stream, the clock and the camera into line with the model. */
+  update() {
+    const { kind, scene, time } = this.#model;
+    if (kind.name !== this.#subscription?.options.kind || this.missing.length) this.#clear();
+    this.camera.flies = scene.steering === "fly";
+    const chunked = kind.endless && this.as === "mesh";
+    const distance = chunked && this.camera.flies ? { view_distance: FLYING_DISTANCE, lod: true } : {};
+    const options = { kind: kind.name, as: this.as, window: chunked ? 64 : 2, ...distance };
+    const params = isPaused(scene) ? momentParams(kind, scene, time) : animationParams(kind, scene);
+    this.#subscription = this.missing.length ? null : { options, params: { ...params, ...this.#framedSize } };
+    this.#model.runClock(this.info !== null && this.moves && !this.stream.problem);
+    this.stream.want(this.#subscription, this.#model.clock);
+
+    const framing = this.info && this.stream.current ? roundPose(this.info.camera) : null;
+    Object.assign(this.camera, givenPose(params) ?? framing);
+    if (this.info) this.#sendView();
+    if (!this.stream.settled) this.#stage.ariaBusy = "true";
+  }
+
+  #clear() {
+    this.info = null;
+    this.#meshes.hidden = this.#picture.hidden = true;
+    find("count").textContent = "";
+  }
+
+  /** @type {(info: SceneInfo, subscribed: boolean) => void} */
+  #accept(info, subscribed) {
+    if (subscribed) {
+      this.#renderer?.drop();
+      this.#sentView = "";
     }
-    // The daemon frames a volume's surface anew at each level, which would make the view lurch under the slider.
-    const held =
-      !fresh &&
-      scene.params.surface_level !== this.#scene?.params.surface_level &&
-      String(scene.bounds) === String(this.#scene?.bounds);
-    if (!held) Object.assign(this.camera, scene.camera);
-    this.#scene = scene;
-    this.#commits++;
-    this.#listener.scene(scene);
+    // Of a camera that the model gives, the daemon may know an older pose.
+    Object.assign(this.camera, { up: info.camera.up, fov: info.camera.fov }, this.info ? null : info.camera);
+    this.info = info;
+    this.#frameNotes = [];
+    this.#revision++;
   }
 
-  /** @type {(drop: string[], staged: import("./stream.js").Binary[]) => Promise<void>} */
-  async #commit(drop, staged) {
-    this.#painter?.drop(drop);
+  /** @type {(drop: string[], staged: import("./stream.js").BinaryMessage[], notes: string[]) => Promise<void>} */
+  async #commit(drop, staged, notes) {
+    this.#lastCommit = performance.now();
+    if (drop.length || staged.length || notes.length) this.#frameNotes = notes;
+    this.#renderer?.drop(drop);
     const jpeg = staged.find((binary) => binary.payload === PAYLOAD.picture);
     if (jpeg) {
-      const number = ++this.#picturesHeard;
+      const [number, kind] = [++this.#picturesReceived, this.#model.kind];
       const bitmap = await createImageBitmap(new Blob([jpeg.bytes], { type: "image/jpeg" }));
       if (number < this.#picturesShown) return; // A newer one was decoded sooner.
       this.#picturesShown = number;
+      if (kind !== this.#model.kind || !this.info) return;
       this.#picture.getContext("bitmaprenderer")?.transferFromImageBitmap(bitmap);
     } else {
-      for (const binary of staged) this.#painter?.show(binary);
+      for (const binary of staged) this.#renderer?.put(binary);
     }
-    if (this.#scene && staged.length) [this.#meshes.hidden, this.#picture.hidden] = [!!jpeg, !jpeg];
-    if (drop.length || staged.length) this.#commits++;
-    const triangles = this.#picture.hidden ? this.#painter?.triangles : undefined;
-    find("count").textContent = triangles === undefined ? "" : `${triangles.toLocaleString("en")} triangles`;
+    const showsMeshes = this.as === "mesh";
+    if (showsMeshes ? !jpeg : jpeg) [this.#meshes.hidden, this.#picture.hidden] = [!showsMeshes, showsMeshes];
+    if (drop.length || staged.length) this.#revision++;
+    update(find("count"), { textContent: showsMeshes ? count(this.#renderer?.triangles ?? 0, "triangle") : "" });
+  }
+
+  #sendView() {
+    const { eye, target, up, fov } = this.camera;
+    const view = { type: "view", eye, target, up, fov, ...this.#size };
+    if (JSON.stringify(view) !== this.#sentView) this.stream.request(view);
+    this.#sentView = JSON.stringify(view);
+  }
+
+  /** Whether a playing animation has stalled. A world's chunks come only as they are needed, so it never has. */
+  get #late() {
+    const { clock, kind } = this.#model;
+    if (!clock.rate || !this.info || (kind.endless && this.as === "mesh")) return false;
+    const waited = (performance.now() - Math.max(this.#lastCommit, clock.since)) / 1000;
+    return waited > LATE_SECONDS + 1 / this.info.params.fps;
   }
 
   /** @param {number} before */
@@ -118,34 +191,35 @@ export class Viewer {
     requestAnimationFrame((now) => {
       this.#animate(now);
       this.camera.step(Math.min(now - before, 100) / 1000);
-      const current = this.#scene && this.#present(this.#scene);
-      const settled = this.stream.settled && this.#picturesShown === this.#picturesHeard;
-      update(this.#stage, { ariaBusy: String(!(current && settled)) });
       this.#listener.frame();
+      this.stream.want(this.#subscription, this.#model.clock);
+      const drawn = !this.info || this.#draw(this.info);
+      const settled = this.stream.settled && this.#picturesShown === this.#picturesReceived;
+      update(this.#stage, { ariaBusy: String(!drawn || !settled || this.#late) });
     });
   }
 
   /**
    * Returns whether the stage is up to date.
-   * @param {Scene} scene
+   * @param {SceneInfo} info
    */
-  #present(scene) {
-    const { eye, target, up, fov } = this.camera;
-    const view = { type: "view", eye, target, up, fov, ...this.#size };
-    if (JSON.stringify(view) !== this.#viewSent) this.stream.tell(view);
-    this.#viewSent = JSON.stringify(view);
+  #draw(info) {
+    if (this.#meshes.hidden || !this.#subscription) return true;
+    const { options, params } = this.#subscription;
+    // What the daemon has refused leaves the old meshes on the screen, and so their old place.
+    if (!this.stream.problem) this.#offset = windowCorner(this.#model.kind, params, this.#model.time);
+    const state = [this.#sentView, this.#offset, this.#revision].join();
+    if (state === this.#drawn) return true;
 
-    const offset = this.stream.offset;
-    const state = [this.#viewSent, offset, this.#commits].join();
-    if (state === this.#drawn || this.#meshes.hidden) return true;
     const ratio = Math.min(devicePixelRatio, LARGEST_PIXEL_RATIO);
-    const [width, height] = [Math.round(view.width * ratio), Math.round(view.height * ratio)];
+    const [width, height] = [Math.round(this.#size.width * ratio), Math.round(this.#size.height * ratio)];
     if (width !== this.#meshes.width || height !== this.#meshes.height) Object.assign(this.#meshes, { width, height });
-    const reach = this.#wanted?.shape.view_distance;
-    const [low, high] = scene.bounds ?? [target, target];
-    const depth = reach ? 2 * reach : 2 * (length(subtract(low, eye)) + length(subtract(high, low)));
-    const clip = reach ? null : (scene.window ?? null);
-    if (this.#painter?.draw({ camera: this.camera, look: scene.look, offset, depth, clip })) this.#drawn = state;
+    const { eye, target } = this.camera;
+    const [low, high] = info.bounds ?? [target, target];
+    const far = 2 * (options.view_distance ?? length(subtract(low, eye)) + length(subtract(high, low)));
+    const clip = options.view_distance ? null : (info.window ?? null);
+    if (this.#renderer?.draw({ camera: this.camera, look: info.look, offset: this.#offset, far, clip }))
+      this.#drawn = state;
     return state === this.#drawn;
   }
 }

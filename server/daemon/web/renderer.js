@@ -5,18 +5,19 @@ import { add, length, subtract } from "./vector.js";
 
 /**
  * @typedef {import("./vector.js").Vector} Vector
- * @typedef {import("./stream.js").Binary} Binary
+ * @typedef {import("./stream.js").BinaryMessage} BinaryMessage
  * @typedef {{vertex: string[], fragment: string[]}} ProgramFiles
  * @typedef {object} Look
  * @property {{surface: ProgramFiles, backdrop: ProgramFiles}} programs
  * @property {Record<string, number[]>} uniforms
+ * @property {Vector} anchor The place in the world from which its heights count.
  * @property {[number, number, number, number] | null} clear
  * @typedef {{array: WebGLVertexArrayObject, vertices: WebGLBuffer, indices: WebGLBuffer, origin: Vector, triangles: number}} Mesh
- * @typedef {object} Shot
+ * @typedef {object} DrawState
  * @property {import("./camera.js").Camera} camera
  * @property {Look} look
- * @property {Vector} offset Where the zero of the camera's space is among the meshes.
- * @property {number} depth How far from the eye anything can be.
+ * @property {Vector} offset Where the zero of camera space is in the world.
+ * @property {number} far How far from the eye anything can be.
  * @property {Vector[] | null} clip A box whose sides cut the meshes off.
  */
 
@@ -28,7 +29,7 @@ const UNCLIPPED = [
   [1e30, 0, 1e30],
 ];
 
-export class Painter {
+export class MeshRenderer {
   /** @type {Map<string, Mesh>} */ #meshes = new Map();
   /** @type {Map<string, WebGLProgram | null>} Null while its files are on their way. */ #programs = new Map();
   #gl;
@@ -57,8 +58,8 @@ export class Painter {
     }
   }
 
-  /** @param {Binary} binary */
-  show(binary) {
+  /** @param {BinaryMessage} binary */
+  put(binary) {
     const gl = this.#gl;
     if (binary.payload === PAYLOAD.plain) {
       this.drop([binary.key]);
@@ -70,7 +71,7 @@ export class Painter {
   }
 
   /**
-   * @param {Binary} binary
+   * @param {BinaryMessage} binary
    * @returns {Mesh}
    */
   #upload({ bytes, vertices, triangles, colored, origin }) {
@@ -140,11 +141,11 @@ export class Painter {
     }
   }
 
-  /** @type {(shot: Shot, eye: Vector, cell: Vector) => Record<string, number[]>} `eye` is among the meshes. */
-  #uniforms({ camera, look, depth, clip }, eye, cell) {
+  /** @type {(state: DrawState, eye: Vector, cell: Vector) => Record<string, number[]>} `eye` is in world space. */
+  #uniforms({ camera, look, far, clip }, eye, cell) {
     const { right, up, forward } = camera.basis;
     const half = Math.tan((camera.fov * Math.PI) / 360);
-    const [near, far] = [Math.min(camera.distance / 200, depth / 2000), depth];
+    const near = Math.min(camera.distance / 200, far / 2000);
     const [low, high] =
       clip?.map((corner, side) => add(subtract(corner, camera.eye), CLIP_MARGIN, side ? 1 : -1)) ?? UNCLIPPED;
     return {
@@ -156,25 +157,28 @@ export class Painter {
       u_crop: [0, 0, 1, 1],
       u_depth: [(far + near) / (far - near), (-2 * far * near) / (far - near), 1],
       u_eye: subtract(eye, cell),
-      u_place: [eye[0] % PATTERN_PERIOD, camera.eye[1], eye[2] % PATTERN_PERIOD],
+      u_place: [eye[0] % PATTERN_PERIOD, eye[1] - look.anchor[1], eye[2] % PATTERN_PERIOD],
       u_clip: [low[0], low[2], high[0], high[2]],
     };
   }
 
   /**
    * Returns false if the shaders have yet to arrive.
-   * @param {Shot} shot
+   * @param {DrawState} state
    */
-  draw(shot) {
+  draw(state) {
     const gl = this.#gl;
-    const [surface, backdrop] = [this.#program(shot.look.programs.surface), this.#program(shot.look.programs.backdrop)];
+    const [surface, backdrop] = [
+      this.#program(state.look.programs.surface),
+      this.#program(state.look.programs.backdrop),
+    ];
     if (!surface || !backdrop) return false;
     // The shaders see only places relative to the eye's own cell, which fit in single precision.
-    const eye = add(shot.camera.eye, shot.offset);
+    const eye = add(state.camera.eye, state.offset);
     const cell = eye.map(Math.trunc);
-    const uniforms = this.#uniforms(shot, eye, cell);
+    const uniforms = this.#uniforms(state, eye, cell);
     gl.viewport(0, 0, gl.drawingBufferWidth, gl.drawingBufferHeight);
-    gl.clearColor(...(shot.look.clear ?? [0, 0, 0, 1]));
+    gl.clearColor(...(state.look.clear ?? [0, 0, 0, 1]));
     gl.clear(gl.COLOR_BUFFER_BIT | gl.DEPTH_BUFFER_BIT);
     gl.enable(gl.DEPTH_TEST);
     gl.depthFunc(gl.LEQUAL);
@@ -189,7 +193,7 @@ export class Painter {
       gl.drawElements(gl.TRIANGLES, 3 * mesh.triangles, gl.UNSIGNED_INT, 0);
     }
     gl.bindVertexArray(null);
-    if (!shot.look.clear) {
+    if (!state.look.clear) {
       this.#use(backdrop, uniforms);
       gl.drawArrays(gl.TRIANGLES, 0, 3);
     }

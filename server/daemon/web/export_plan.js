@@ -1,0 +1,93 @@
+// What an export of a scene asks the daemon for. Download, Run as job and the curl command all follow one plan.
+import { locate, token } from "./daemon.js";
+import { animationParams, catchUpWindow, givenPose, momentParams, omit, scrolls, valueOf } from "./scene.js";
+
+/**
+ * @typedef {import("./daemon.js").Kind} Kind
+ * @typedef {import("./daemon.js").Format} Format
+ * @typedef {import("./scene.js").Scene} Scene
+ * @typedef {object} Animation
+ * @property {number} frames
+ * @property {boolean} whole Else it starts at the present moment: it has no end, or the user has set `frames`.
+ * @typedef {object} Plan
+ * @property {string} kind
+ * @property {string} format
+ * @property {import("./daemon.js").Params} params
+ * @property {Animation | null} animation What there is to choose; null for a still scene.
+ * @property {string} span "moment" or "animation".
+ * @property {boolean} usesClock The result depends on the present time.
+ * @property {number} files Several come from a job, as a zip.
+ * @property {string} name Of the file or the zip.
+ */
+
+const ENDLESS_SECONDS = 2;
+const LONGEST_ARGUMENT = 100_000; // Linux allows 128 KiB.
+
+/** @type {(seconds: number, fps: number) => number} As the daemon counts: the last is the first at or past the end. */
+export const countFrames = (seconds, fps) => Math.ceil(seconds * fps - 1e-6) + 1;
+
+/** @param {Kind} kind */
+const pictureParams = ({ schema }) =>
+  Object.keys(schema.properties).filter((name) => schema.properties[name]["x-pictures-only"]);
+
+/**
+ * @param {Kind} kind
+ * @param {Scene} chosen
+ * @param {Format} format
+ * @param {{time: number, info: import("./stream.js").SceneInfo | null, pose: import("./scene.js").Pose | null}} shown
+ * @returns {Plan}
+ */
+export function planExport(kind, chosen, format, { time, info, pose }) {
+  const scene = catchUpWindow(kind, chosen);
+  const given = scene.params.frames;
+  const frames = given ?? countFrames(info?.duration || ENDLESS_SECONDS, valueOf(kind, scene.params, "fps"));
+  const moves = info?.moves || scrolls(kind, scene.params);
+  const animation = moves ? { frames, whole: Boolean(info?.duration) && given === undefined } : null;
+  const holdsFrames = format.animated && (format.picture || Boolean(info?.vertex_animation));
+  const usual = animation?.whole || holdsFrames || given !== undefined ? "animation" : "moment";
+  const span = animation ? scene.span || usual : "moment";
+
+  let params = animationParams(kind, scene);
+  if (span === "moment") {
+    // Without `frames`, a job or an animated format would hold the whole animation.
+    const timed = (moves || !info) && !scrolls(kind, scene.params);
+    params = {
+      ...momentParams(kind, scene, time),
+      ...(timed && { time }),
+      ...((timed || holdsFrames) && { frames: 1 }),
+    };
+  } else if (!animation?.whole) {
+    params = { ...params, time, frames };
+  }
+  // Left to itself, the daemon would frame a picture for its own shape and moment, and not as the view does.
+  params = format.picture ? { ...params, ...(givenPose(params) ?? pose) } : omit(params, pictureParams(kind));
+
+  const files = span === "animation" && !holdsFrames ? frames : 1;
+  const usesClock = animation !== null && (span === "moment" || !animation.whole);
+  const name = `${kind.name}.${files > 1 ? "zip" : format.name}`;
+  return { kind: kind.name, format: format.name, params, animation, span, usesClock, files, name };
+}
+
+/** @param {Plan} plan */
+export const jobRequest = ({ kind, params, format }) => ({ kind, params, formats: [format] });
+
+/**
+ * The shell command that fetches the same file. It names the token's variable, never the token.
+ * @param {Plan} plan
+ */
+export function curlCommand(plan) {
+  const quote = (/** @type {string} */ text) => `'${text.replaceAll("'", "'\\''")}'`;
+  const curl = `curl --fail-with-body${token() ? ' -H "Authorization: Bearer $ISOFORGE_TOKEN"' : ""}`;
+  /** @type {(options: string, path: string, body: object) => string} */
+  const post = (options, path, body) => {
+    const [command, json] = [`${curl} ${options} ${quote(locate(path).href)}`, JSON.stringify(body)];
+    if (json === "{}") return command;
+    return json.length < LONGEST_ARGUMENT
+      ? `${command} -d ${quote(json)}`
+      : `printf %s ${quote(json)} | ${command} -d @-`;
+  };
+  if (plan.files === 1) return post(`-o ${plan.name}`, `/v1/run/${plan.name}`, plan.params);
+  const submit = post("-H 'Prefer: wait=3600'", "/v1/jobs", jobRequest(plan));
+  const readId = `python3 -c 'import json, sys; print(json.load(sys.stdin)["id"])'`;
+  return `id=$(${submit} | ${readId}) && ${curl} -o ${plan.name} ${quote(locate("/v1/jobs/").href)}"$id"/files.zip`;
+}

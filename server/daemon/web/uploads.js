@@ -1,0 +1,98 @@
+// Uploads dropped or picked files, and adds each to the parameter that takes its type.
+import { register, upload } from "./assets.js";
+import { count } from "./dom.js";
+import { fileIds, fileParams, filesValue, takesList } from "./file_params.js";
+import { sortByName } from "./name_order.js";
+import { notify, runTask } from "./notices.js";
+
+/**
+ * @typedef {import("./assets.js").Asset} Asset
+ * @typedef {import("./daemon.js").Params} Params
+ */
+
+export class Uploads {
+  #queue = Promise.resolve(); // Drops are added in the order in which they were made.
+  #model;
+  #change;
+
+  /**
+   * @param {import("./model.js").Model} model
+   * @param {(changes: Params) => void} change
+   */
+  constructor(model, change) {
+    this.#model = model;
+    this.#change = change;
+    model.listen(({ left }) => left && notify("files", null));
+    document.ondragover = (event) => {
+      if (!event.dataTransfer?.types.includes("Files")) return;
+      event.preventDefault();
+      document.body.classList.add("dropping");
+    };
+    document.ondragleave = () => document.body.classList.remove("dropping");
+    document.ondrop = (event) => {
+      document.body.classList.remove("dropping");
+      if (!event.dataTransfer?.files.length) return;
+      event.preventDefault();
+      this.add([...event.dataTransfer.files]);
+    };
+  }
+
+  /** @param {File[]} files */
+  add(files) {
+    const sorted = sortByName(files, (file) => file.name);
+    this.#queue = this.#queue.then(() => runTask("upload", (report, signal) => this.#upload(sorted, report, signal)));
+  }
+
+  /** @type {(files: File[], report: (text: string) => void, signal: AbortSignal) => Promise<void>} */
+  async #upload(files, report, signal) {
+    const [added, failures] = [/** @type {Asset[]} */ ([]), /** @type {string[]} */ ([])];
+    report(`Uploading ${files.length > 1 ? count(files.length, "file") : files[0]?.name}…`);
+    for (const file of files) {
+      try {
+        await file.slice(0, 1).arrayBuffer();
+        added.push(await upload(file, signal));
+      } catch (failure) {
+        signal.throwIfAborted();
+        const cause = failure instanceof DOMException ? "it is a folder, or cannot be read" : Object(failure).message;
+        failures.push(`${file.name}: ${cause}`);
+      }
+    }
+    register(added);
+    for (const type of new Set(added.map((asset) => asset.type)))
+      this.#use(added.filter((asset) => asset.type === type));
+    if (!failures.length) return;
+    const summary = added.length ? [`Left out ${failures.length} of ${count(files.length, "file")}.`] : [];
+    notify("upload", { lines: [...summary, ...failures], tone: "error", dismissible: true });
+  }
+
+  /** @param {Asset[]} added All of one type. The kind on the screen is the first to be offered them. */
+  #use(added) {
+    const model = this.#model;
+    const takers = [model.kind, ...model.kinds].flatMap((kind) =>
+      fileParams(kind).map(([name, schema]) => ({ kind, name, schema })),
+    );
+    const taker = takers.find(({ schema }) => schema["x-asset"] === added[0].type);
+    if (!taker) return;
+    const { kind, name, schema } = taker;
+    if (document.activeElement instanceof HTMLElement) document.activeElement.blur(); // That enters what was typed.
+    model.visit(kind.name);
+
+    const ids = added.map(({ id }) => id);
+    const kept = takesList(schema) ? fileIds(model.scene.params[name]) : [];
+    this.#change({ [name]: filesValue(schema, [...kept, ...ids]) });
+    if (kept.length) {
+      const action = { label: "Keep only the new", run: () => this.#replace(name, ids) };
+      const lines = [`Added ${count(ids.length, "file")} to the ${kept.length} in the list.`];
+      notify("files", { lines, tone: "note", action, dismissible: true });
+    } else if (!takesList(schema) && ids.length > 1) {
+      const lines = [`This is the last of ${count(ids.length, "file")}. The others are in the list under “${name}”.`];
+      notify("files", { lines, tone: "note", dismissible: true });
+    }
+  }
+
+  /** @type {(name: string, ids: string[]) => void} By way of an empty list, as for files that are all new. */
+  #replace(name, ids) {
+    this.#change({ [name]: undefined });
+    this.#change({ [name]: ids });
+  }
+}
