@@ -250,3 +250,9 @@ bool parallel_for(size_t count, StepFunction *function, void *context, Error *er
     pthread_cond_destroy(&loop.called);
     return !loop.failed;
 }
+
+void compute_idle(void (*wait)(void *context), void *context)
+{
+#pragma omp parallel num_threads(compute_workers())
+    wait(context);
+}

@@ -50,5 +50,9 @@ int compute_threads(void);
 // How many workers a parallel_for() called from here has: the team, or 1 inside a step.
 int compute_workers(void);
 
+// For a wait between loops. libgomp's idle threads spin for milliseconds, which only the environment can change, so
+// this has each thread of the caller's team block in `wait` instead. It returns once they all have.
+void compute_idle(void (*wait)(void *context), void *context);
+
 // For a thread that runs stored jobs: it, and the threads that it starts, give way at once to others that wake.
 void compute_in_background(void);

@@ -12,5 +12,7 @@ Context *context_switch(Context *context)
 {
     Context *previous = context_current();
     current = context;
+    if (context->locale)
+        uselocale(context->locale);
     return previous;
 }

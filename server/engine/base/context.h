@@ -4,6 +4,7 @@
 // Threads that the engine starts are in their starter's. A program that needs just one can stay in the default context.
 #pragma once
 
+#include <locale.h>
 #include <pthread.h>
 #include <stdatomic.h>
 
@@ -34,6 +35,7 @@ typedef struct Context {
     Budget budget;
     _Atomic(struct Cache *) cache; // Made on first use.
     struct GlThread *gl_thread;    // NULL unless it is started.
+    locale_t locale; // For a host whose own may not be "C": the threads that enter take this for good. Or 0.
 } Context;
 
 #define BUDGET_UNLIMITED (SIZE_MAX / 2)

@@ -1,6 +1,8 @@
 #include "base/machine.h"
 
+#include <dlfcn.h>
 #include <libgen.h>
+#include <link.h>
 #include <math.h>
 #include <sched.h>
 #include <stdio.h>
@@ -77,12 +79,28 @@ Machine machine_limits(void)
     return machine_limits_under("");
 }
 
-bool machine_beside_program(const char *relative, char path[PATH_MAX], Error *err)
+static bool find_own_folder(char folder[PATH_MAX], Error *err)
 {
+    static const char landmark;
+    struct link_map *object = NULL;
+    dladdr1(&landmark, &(Dl_info){0}, (void **)&object, RTLD_DL_LINKMAP);
+    // Only a library has a name. Its origin was made absolute as it was loaded, so a chdir() since does no harm.
+    if (object && object->l_name[0])
+        return dlinfo(object, RTLD_DI_ORIGIN, folder) == 0 || error_set(err, ERROR_INTERNAL, "%s", dlerror());
+
     // Not realpath(), which fails once an upgrade has replaced the running program's file.
     char self[PATH_MAX] = "";
     if (readlink("/proc/self/exe", self, sizeof self - 1) < 0)
         return error_from_errno(err, "cannot tell where this program is");
-    snprintf(path, PATH_MAX, "%s/%s", dirname(self), relative);
+    snprintf(folder, PATH_MAX, "%s", dirname(self));
+    return true;
+}
+
+bool machine_beside_program(const char *relative, char path[PATH_MAX], Error *err)
+{
+    if (!find_own_folder(path, err))
+        return false;
+    size_t length = strlen(path);
+    snprintf(path + length, PATH_MAX - length, "/%s", relative);
     return true;
 }

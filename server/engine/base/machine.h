@@ -15,5 +15,6 @@ Machine machine_limits(void);
 // The same, reading /proc and /sys from under `root`.
 Machine machine_limits_under(const char *root);
 
-// The path of `relative`, taken from the folder that holds the running program. The file need not exist.
+// The path of `relative`, taken from the folder of the program or shared library that holds this code. The file need
+// not exist.
 MUST_USE bool machine_beside_program(const char *relative, char path[PATH_MAX], Error *err);

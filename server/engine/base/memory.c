@@ -36,6 +36,22 @@ static struct {
     size_t peak_use; // Since the last trim.
 } kept = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
+static void kept_lock(void)
+{
+    pthread_mutex_lock(&kept.lock);
+}
+
+static void kept_unlock(void)
+{
+    pthread_mutex_unlock(&kept.lock);
+}
+
+// A child must not inherit the lock from a thread that it does not have.
+__attribute__((constructor)) static void kept_survive_fork(void)
+{
+    pthread_atfork(kept_lock, kept_unlock, kept_unlock);
+}
+
 static Header *kept_remove(size_t index)
 {
     Header *header = kept.blocks[index];
@@ -70,7 +86,7 @@ static size_t room_to_keep(void)
 // The tightest kept block that is not much larger than a fresh one. Failing that, makes way for a fresh one.
 static Header *kept_take(size_t bytes)
 {
-    pthread_mutex_lock(&kept.lock);
+    kept_lock();
     size_t best = kept.count, best_length = fresh_length(bytes) + bytes / 2;
     for (size_t i = 0; i < kept.count; i++) {
         size_t length = kept.blocks[i]->mapped;
@@ -83,7 +99,7 @@ static Header *kept_take(size_t bytes)
     size_t room = room_to_keep();
     if (!header)
         kept_shrink(room);
-    pthread_mutex_unlock(&kept.lock);
+    kept_unlock();
     return header;
 }
 
@@ -195,11 +211,23 @@ void mem_free(void *block)
         free(header->from_malloc);
         return;
     }
-    pthread_mutex_lock(&kept.lock);
+    kept_lock();
     kept.blocks[kept.count++] = header;
     kept.bytes += header->mapped;
     kept_shrink(MIN(limit / 4, 8 * GIB));
-    pthread_mutex_unlock(&kept.lock);
+    kept_unlock();
+}
+
+bool mem_unshare(void *array, Error *err)
+{
+    void *block;
+    memcpy(&block, array, sizeof block);
+    if (!block || ((Header *)block - 1)->holders == 1)
+        return true;
+    block = mem_resize(block, mem_size(block), 1, err);
+    if (block)
+        memcpy(array, &block, sizeof block);
+    return block != NULL;
 }
 
 size_t mem_size(const void *block)
@@ -219,10 +247,10 @@ size_t mem_in_use(void)
 
 void mem_trim(void)
 {
-    pthread_mutex_lock(&kept.lock);
+    kept_lock();
     kept_shrink(0);
     kept.peak_use = 0;
-    pthread_mutex_unlock(&kept.lock);
+    kept_unlock();
 }
 
 long mem_fail_after(long count)

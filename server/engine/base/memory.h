@@ -22,6 +22,10 @@ MUST_USE bool mem_reserve_items(void *array, size_t count, size_t item_size, Err
 void *mem_retain(void *block);
 void mem_free(void *block);
 
+// Makes a block safe to write to, by swapping it for a copy if it has other holders. `array` points to the block's
+// pointer, which may be NULL.
+MUST_USE bool mem_unshare(void *array, Error *err);
+
 // The bytes that a block was asked to hold; 0 for NULL.
 size_t mem_size(const void *block);
 

@@ -157,3 +157,20 @@ void mesh_animation_free(MeshAnimation *animation)
     mem_free(animation->weights);
     *animation = (MeshAnimation){0};
 }
+
+float *mesh_point_normals(const Mesh *mesh, Error *err)
+{
+    size_t points = mesh_point_count(mesh);
+    float *normals = mem_copy(mesh->normals, points, 3 * sizeof(float), err);
+    if (!normals)
+        return NULL;
+    for (size_t split = 0; split < mesh->split_count; split++)
+        for (int axis = 0; axis < 3; axis++)
+            normals[3 * (size_t)mesh->split_from[split] + axis] += mesh->normals[3 * (points + split) + axis];
+    for (size_t split = 0; split < mesh->split_count; split++) {
+        size_t at = 3 * (size_t)mesh->split_from[split];
+        Vec3 sum = vec3_load(&normals[at]);
+        vec3_store(&normals[at], vec3_length(sum) > 1e-6 ? vec3_normalize(sum) : vec3_load(&mesh->normals[at]));
+    }
+    return normals;
+}

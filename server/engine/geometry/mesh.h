@@ -119,6 +119,9 @@ static inline uint32_t mesh_point_of(const Mesh *mesh, uint32_t vertex)
     return vertex < mesh_point_count(mesh) ? vertex : mesh->split_from[vertex - mesh_point_count(mesh)];
 }
 
+// For each point, the mean of the normals that it has.
+MUST_USE float *mesh_point_normals(const Mesh *mesh, Error *err);
+
 // Meshes that differ only in their positions and normals, and how much of each shows over time.
 typedef struct MeshAnimation {
     size_t pose_count; // At least 2.

@@ -2,7 +2,9 @@
 
 #include <dlfcn.h>
 #include <epoxy/egl.h>
+#include <stdatomic.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "render/gl.h"
 
@@ -68,7 +70,7 @@ static bool open_display(EGLenum platform, void *native, Egl *out, Error *err)
     return true;
 }
 
-static bool open_gpu(Egl *out)
+static bool open_device(bool software, Egl *out)
 {
     EGLDeviceEXT devices[MOST_DEVICES];
     EGLint count = 0;
@@ -77,22 +79,42 @@ static bool open_gpu(Egl *out)
     for (int i = 0; i < count; i++) {
         const char *extensions = eglQueryDeviceStringEXT(devices[i], EGL_EXTENSIONS);
         Error ignored;
-        if (epoxy_extension_in_string(extensions, "EGL_MESA_device_software") ||
+        if (epoxy_extension_in_string(extensions, "EGL_MESA_device_software") != software ||
             !open_display(EGL_PLATFORM_DEVICE_EXT, devices[i], out, &ignored))
             continue;
-        if (out->has_gpu)
+        if (out->has_gpu != software)
             return true;
         egl_close(out);
     }
     return false;
 }
 
+// Whether this process is the first of its line to ask, rather than a forked child of one that did.
+static bool comes_first(_Atomic pid_t *first)
+{
+    pid_t earlier = 0;
+    return atomic_compare_exchange_strong(first, &earlier, getpid()) || earlier == getpid();
+}
+
+// A display's driver has threads, which a forked child lacks and would wait for without end. So such a child takes a
+// display that its parent has not used: Mesa's software device.
+static bool open_after_fork(bool has_devices, Egl *out, Error *err)
+{
+    static _Atomic pid_t first;
+    return (has_devices && comes_first(&first) && open_device(true, out)) ||
+           refuse(err, "its driver was in use when this process was forked; start the process with exec instead");
+}
+
 bool egl_open(Egl *out, Error *err)
 {
+    static _Atomic pid_t first;
     if (!load_libraries(err))
         return false;
     const char *extensions = eglQueryString(EGL_NO_DISPLAY, EGL_EXTENSIONS);
-    if (epoxy_extension_in_string(extensions, "EGL_EXT_platform_device") && open_gpu(out))
+    bool has_devices = epoxy_extension_in_string(extensions, "EGL_EXT_platform_device");
+    if (!comes_first(&first))
+        return open_after_fork(has_devices, out, err);
+    if (has_devices && open_device(false, out))
         return true;
     if (!epoxy_extension_in_string(extensions, "EGL_MESA_platform_surfaceless"))
         return refuse(err, "there is no usable GPU and no software driver; install libegl-mesa0 and libgl1-mesa-dri");

@@ -248,6 +248,7 @@ int main(int argc, char **argv)
     static char output[64 * KIB];
     setvbuf(stdout, output, _IOFBF, sizeof output);
     ImportStatus status = import(argv[1], strtoull(argv[2], NULL, 10), (unsigned)strtoul(argv[3], NULL, 10));
+    fwrite(&(uint64_t){IMPORT_END_MARK + status}, sizeof(uint64_t), 1, stdout);
     // Tidying up would take time, and system calls that are now forbidden.
     _exit(fflush(stdout) == 0 ? (int)status : 1);
 }

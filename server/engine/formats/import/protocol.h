@@ -11,6 +11,10 @@ typedef enum ImportStatus {
     IMPORT_NO_MEMORY = 71,
 } ImportStatus;
 
+// The output ends with this plus the ImportStatus, as a uint64_t, unless the program crashed. The exit status would not
+// do, as a library's host may ignore SIGCHLD or reap all children itself.
+#define IMPORT_END_MARK UINT64_C(0x7FF8150F029E0000)
+
 // Followed by its vertices, then for each face a uint32_t count and that many vertex numbers.
 typedef struct ImportedPart {
     uint32_t vertex_count, face_count;

@@ -28,10 +28,10 @@ typedef struct Import {
     pid_t child;
 } Import;
 
-// Beside this program in a build, and in libexec once installed.
+// In a build or a wheel it is in bin, from which the library in lib finds it too. Once installed, it is in libexec.
 static bool find_program(char path[PATH_MAX], Error *err)
 {
-    static const char *const places[] = {PROGRAM, "../libexec/isoforge/" PROGRAM};
+    static const char *const places[] = {PROGRAM, "../bin/" PROGRAM, "../libexec/isoforge/" PROGRAM};
     for (size_t i = 0; i < COUNT_OF(places) && machine_beside_program(places[i], path, err); i++) {
         if (access(path, X_OK) == 0)
             return true;
@@ -109,10 +109,21 @@ static bool collect(const Import *import, Buffer *output, Error *err)
     return false;
 }
 
-static bool judge(const Import *import, int status, Bytes output, Error *err)
+// Takes the end mark off the output. What is left of it is an ImportStatus, unless the program crashed.
+static uint64_t take_status(Buffer *output)
 {
-    int code = WIFEXITED(status) ? WEXITSTATUS(status) : -1;
-    Slice reason = slice_trim(slice_head((Slice){(char *)output.data, (char *)output.data + output.size}, 300));
+    uint64_t mark = 0;
+    if (output->size >= sizeof mark) {
+        output->size -= sizeof mark;
+        memcpy(&mark, output->data + output->size, sizeof mark);
+    }
+    return mark - IMPORT_END_MARK;
+}
+
+static bool judge(const Import *import, Buffer *output, Error *err)
+{
+    uint64_t code = take_status(output);
+    Slice reason = slice_trim(slice_head((Slice){(char *)output->data, (char *)output->data + output->size}, 300));
     if (code == IMPORT_DONE)
         return true;
     if (code == IMPORT_NO_MEMORY)
@@ -137,10 +148,9 @@ static bool supervise(const Import *import, Buffer *output, Error *err)
     bool ok = collect(import, output, err);
     if (!ok)
         kill(import->child, SIGKILL);
-    int status = 0;
-    while (waitpid(import->child, &status, 0) < 0 && errno == EINTR)
+    while (waitpid(import->child, NULL, 0) < 0 && errno == EINTR)
         continue;
-    return ok && judge(import, status, buffer_bytes(output), err);
+    return ok && judge(import, output, err);
 }
 
 bool importer_run(const char *extension, Slice file, Buffer *output, Error *err)

@@ -82,31 +82,13 @@ static bool write_mesh(const Mesh *mesh, Buffer *out, Error *err)
            records_append(vertices, out, err) && records_append(faces, out, err);
 }
 
-// The mean of the normals that each point has.
-static float *point_normals(const Mesh *mesh, Error *err)
-{
-    size_t points = mesh_point_count(mesh);
-    float *normals = mem_copy(mesh->normals, points, 3 * sizeof(float), err);
-    if (!normals)
-        return NULL;
-    for (size_t split = 0; split < mesh->split_count; split++)
-        for (int axis = 0; axis < 3; axis++)
-            normals[3 * (size_t)mesh->split_from[split] + axis] += mesh->normals[3 * (points + split) + axis];
-    for (size_t split = 0; split < mesh->split_count; split++) {
-        size_t at = 3 * (size_t)mesh->split_from[split];
-        Vec3 sum = vec3_load(&normals[at]);
-        vec3_store(&normals[at], vec3_length(sum) > 1e-6 ? vec3_normalize(sum) : vec3_load(&mesh->normals[at]));
-    }
-    return normals;
-}
-
 static bool ply_write(const Encoding *encoding, const Frame *frame, Buffer *out, Error *err)
 {
     (void)encoding;
     Mesh mesh = frame->mesh;
     if (!mesh.normals || !mesh.split_count)
         return write_mesh(&mesh, out, err);
-    mesh.normals = point_normals(&mesh, err);
+    mesh.normals = mesh_point_normals(&mesh, err);
     bool ok = mesh.normals && write_mesh(&mesh, out, err);
     mem_free(mesh.normals);
     return ok;
