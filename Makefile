@@ -1,4 +1,4 @@
-# `make` builds the programs into build/bin and installs nothing. See README.md for the other targets.
+# `make` builds the programs into build/bin and the library into build/lib. See README.md for the other targets.
 # SANITIZE=address, thread or fuzzer builds with clang, and with assertions, into a folder of its own.
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
@@ -11,6 +11,7 @@ endif
 CFLAGS ?= -O3 -g1 -DNDEBUG
 BUILD := build$(if $(SANITIZE),/$(SANITIZE))
 PYTHON := /usr/bin/python3
+VERSION := $(shell sed -n 's/.*ISOFORGE_VERSION "\(.*\)"/\1/p' server/engine/base/version.h 2>/dev/null)
 
 SANITIZE_address := -fsanitize=address,undefined -fno-sanitize-recover=all
 SANITIZE_thread := -fsanitize=thread
@@ -23,6 +24,7 @@ endif
 SERVER_PACKAGES := libmicrohttpd libcjson libwebsockets epoxy sqlite3 libpq libisal libzstd libturbojpeg libcrypto \
 	libarchive libcurl
 VIEWER_PACKAGES := libcjson libwebsockets epoxy glfw3 libisal libzstd libturbojpeg libcrypto libcurl
+LIBRARY_PACKAGES := libcjson epoxy libisal libzstd libturbojpeg libcrypto
 CLI_PACKAGES := libcjson libcrypto libcurl
 libraries = $(shell pkg-config --libs $(1)) -lm
 
@@ -47,19 +49,27 @@ SERVER_SOURCES := $(ENGINE_SOURCES) $(wildcard server/daemon/*/*.c)
 CLIENT_SOURCES := $(wildcard client/*.c)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*/*_test.c))
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*_fuzz.c))
+ENGINE := $(BUILD)/libengine.a
 SERVER := $(BUILD)/libserver.a
 SUPPORT := $(BUILD)/libsupport.a
 PROGRAMS := $(addprefix $(BUILD)/bin/,isoforged isoforge isoforge-view isoforge-import)
 
-.PHONY: all clean
-all: $(PROGRAMS)
+# The number rises whenever a change to isoforge.h breaks programs that were built before it.
+SONAME := libisoforge.so.0
+LIBRARY := $(addprefix $(BUILD)/lib/,$(SONAME) libisoforge.so pkgconfig/isoforge.pc)
 
-$(BUILD)/obj/%.o: %.c
+.PHONY: all clean
+all: $(PROGRAMS) $(if $(SANITIZE),,$(LIBRARY))
+
+# The programs and the library share the engine's objects.
+$(BUILD)/obj/server/engine/%: LANGUAGE := $(filter-out -Iserver/daemon,$(LANGUAGE)) -fPIC -fvisibility=hidden
+
+$(BUILD)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	@echo "cc $<"
 	@$(COMPILE) $(if $(filter %.simd.c,$<),-DSIMD_LEVEL=baseline) -c $< -o $@
 
-$(BUILD)/obj/%.avx2.o: %.simd.c
+$(BUILD)/obj/%.avx2.o: %.simd.c Makefile
 	@mkdir -p $(@D)
 	@echo "cc $< (AVX2)"
 	@$(COMPILE) -DSIMD_LEVEL=avx2 $(AVX2) -c $< -o $@
@@ -70,10 +80,11 @@ $(call objects,$(addprefix server/engine/render/balls/,trace_native.simd.c backd
 # The compiler's dependency files do not list what EMBED() pulls in.
 $(call objects,$(shell grep -rl --include='*.c' '^EMBED' server client)): $(wildcard shaders/* server/daemon/web/* server/daemon/api/*.json)
 
+$(ENGINE): $(call objects,$(ENGINE_SOURCES))
 $(SERVER): $(call objects,$(SERVER_SOURCES))
 $(SUPPORT): $(call objects,$(wildcard tests/unit/support/*.c) $(CLIENT_SOURCES) \
 	$(filter-out %/main.c,$(wildcard client/*/*.c)))
-$(SERVER) $(SUPPORT):
+$(ENGINE) $(SERVER) $(SUPPORT):
 	@rm -f $@
 	@$(AR) qcsT $@ $^
 
@@ -83,12 +94,26 @@ $(BUILD)/bin/isoforge: $(call objects,$(wildcard client/cli/*.c) $(CLIENT_SOURCE
 $(BUILD)/bin/isoforge: LIBRARIES = $(call libraries,$(CLI_PACKAGES))
 $(BUILD)/bin/isoforge-view: $(call objects,$(wildcard client/view/*.c) $(CLIENT_SOURCES)) $(SERVER)
 $(BUILD)/bin/isoforge-view: LIBRARIES = $(call libraries,$(VIEWER_PACKAGES))
-$(BUILD)/bin/isoforge-import: $(call objects,server/engine/formats/import/main.c) $(SERVER)
+$(BUILD)/bin/isoforge-import: $(call objects,server/engine/formats/import/main.c) $(ENGINE)
 $(BUILD)/bin/isoforge-import: LIBRARIES = $(call libraries,assimp libcjson libcrypto)
 $(PROGRAMS):
 	@mkdir -p $(@D)
 	@echo "ld $@"
 	@$(LINK) $^ $(LIBRARIES) -o $@
+
+# It is never unloaded, since threads may outlive a dlclose().
+$(BUILD)/lib/$(SONAME): $(call objects,$(wildcard server/engine/library/*.c)) $(ENGINE)
+	@mkdir -p $(@D)
+	@echo "ld $@"
+	@$(LINK) -shared -Wl,-soname,$(SONAME),-z,defs,-z,nodelete $^ -fopenmp $(call libraries,$(LIBRARY_PACKAGES)) -o $@
+
+$(BUILD)/lib/libisoforge.so: $(BUILD)/lib/$(SONAME)
+	@ln -sf $(SONAME) $@
+
+$(BUILD)/lib/pkgconfig/isoforge.pc: server/engine/isoforge.h server/engine/base/version.h server/engine/isoforge.pc.in
+	@install -D -m 644 -t $(BUILD)/include $<
+	@mkdir -p $(@D)
+	@sed 's/@VERSION@/$(VERSION)/' server/engine/isoforge.pc.in > $@
 
 # Tests of the two lowest layers link no other library, which keeps those layers free of them.
 $(BUILD)/tests/%: LIBRARIES = $(call libraries,$(SERVER_PACKAGES))

@@ -1,7 +1,6 @@
 # `make install` and `make uninstall`, which honour PREFIX and DESTDIR, and `make deb`.
 
 PREFIX ?= /usr/local
-VERSION := $(shell sed -n 's/.*ISOFORGE_VERSION "\(.*\)"/\1/p' server/engine/base/version.h)
 COMMANDS := isoforged isoforge isoforge-view
 MANUALS := $(COMMANDS:%=$(BUILD)/man/%.1)
 ROOT = $(DESTDIR)$(PREFIX)
@@ -17,9 +16,13 @@ SUMMARY_isoforged := serve terrain, volumes, metaballs and morphs as meshes, pic
 SUMMARY_isoforge := make meshes and pictures of terrain, volumes, metaballs and morphs
 SUMMARY_isoforge-view := watch and steer terrain, volumes, metaballs and morphs live
 
-install: $(PROGRAMS) $(MANUALS)
+install: $(PROGRAMS) $(LIBRARY) $(MANUALS)
 	install -D -t "$(ROOT)/bin" $(COMMANDS:%=$(BUILD)/bin/%)
 	install -D -t "$(ROOT)/libexec/isoforge" $(BUILD)/bin/isoforge-import
+	install -D -m 644 -t "$(ROOT)/lib" $(BUILD)/lib/$(SONAME)
+	ln -sf $(SONAME) "$(ROOT)/lib/libisoforge.so"
+	install -D -m 644 -t "$(ROOT)/lib/pkgconfig" $(BUILD)/lib/pkgconfig/isoforge.pc
+	install -D -m 644 -t "$(ROOT)/include" server/engine/isoforge.h
 	install -D -m 644 -t "$(ROOT)/share/man/man1" $(MANUALS)
 	for page in $(wildcard README.md CHANGELOG.md docs/*.md docs/images/*); do \
 		install -D -m 644 $$page "$(ROOT)/share/doc/isoforge/$$page" || exit; done
@@ -28,7 +31,8 @@ install: $(PROGRAMS) $(MANUALS)
 
 uninstall:
 	rm -f $(COMMANDS:%="$(ROOT)/bin/%") $(COMMANDS:%="$(ROOT)/share/man/man1/%.1") \
-		"$(ROOT)/lib/systemd/system/isoforged.service"
+		"$(ROOT)/lib/systemd/system/isoforged.service" "$(ROOT)/include/isoforge.h" \
+		$(LIBRARY:$(BUILD)/%="$(ROOT)/%")
 	rm -rf "$(ROOT)/libexec/isoforge" "$(ROOT)/share/doc/isoforge"
 
 deb:

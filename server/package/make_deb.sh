@@ -9,7 +9,7 @@ cd "$1"
 
 root=debian/isoforge
 architecture=$(dpkg --print-architecture)
-set -- "$root"/usr/bin/* "$root"/usr/libexec/isoforge/*
+set -- "$root"/usr/bin/* "$root"/usr/libexec/isoforge/* "$root"/usr/lib/libisoforge.so.*
 strip "$@"
 gzip -9n "$root"/usr/share/man/man1/*
 
@@ -21,4 +21,5 @@ libraries=$(dpkg-shlibdeps -O "$@")
 sed -e "s/@VERSION@/$version/" -e "s/@ARCHITECTURE@/$architecture/" -e "s/@SIZE@/$size/" \
     -e "s/@LIBRARIES@/${libraries#shlibs:Depends=}/" "$here/control" >"$root/DEBIAN/control"
 install "$here/prerm" "$here/postinst" "$root/DEBIAN"
+echo 'activate-noawait ldconfig' >"$root/DEBIAN/triggers"
 dpkg-deb --root-owner-group --build "$root" "$out/isoforge_${version}_$architecture.deb"

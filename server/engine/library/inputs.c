@@ -1,0 +1,289 @@
+// The engine caches what it derives from an asset under the asset's id, so an id must never stand for two values:
+//   - A file is known by its inode and the time of its last change.
+//   - A mesh's arrays are known by their digest, which takes far less time than the morph's set-up that it saves.
+//   - Other arrays get a new id in each request, since reading them to know them would cost as much as meshing them.
+#include "library/inputs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/digest.h"
+#include "library/arrays.h"
+
+// File times are coarse, so a file that changed this recently could change again and keep its time.
+enum { SETTLING_SECONDS = 2 };
+
+typedef struct Input {
+    Digest id;
+    const isoforge_input *given;
+    AssetType type; // What the parameter takes.
+    AssetSummary summary;
+    bool lasts; // A later request may have the same id.
+    InputStore *store;
+} Input;
+
+static Bytes key_of(const Input *input)
+{
+    return BYTES_OF(input->id);
+}
+
+static bool refuse_file(Error *err)
+{
+    ErrorKind kind = errno == ENOENT ? ERROR_NOT_FOUND : errno == ENOMEM ? ERROR_NO_MEMORY : ERROR_UNREADABLE;
+    return error_set(err, kind, "%s", strerror(errno));
+}
+
+static bool read_open_file(const char *path, int descriptor, Asset *out, Error *err)
+{
+    struct stat status;
+    if (fstat(descriptor, &status) != 0)
+        return refuse_file(err);
+    size_t size = (size_t)status.st_size;
+    void *data = size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0) : NULL;
+    if (data == MAP_FAILED)
+        return refuse_file(err);
+    bool ok = asset_read(basename(path), (Bytes){data, size}, out, err);
+    if (data)
+        munmap(data, size);
+    return ok;
+}
+
+static bool read_file(const char *path, Asset *out, Error *err)
+{
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return refuse_file(err);
+    bool ok = read_open_file(path, descriptor, out, err);
+    close(descriptor);
+    return ok;
+}
+
+static void destroy_value(void *asset)
+{
+    asset_free(asset);
+    mem_free(asset);
+}
+
+static bool build_value(void *context, void **value, size_t *bytes, Error *err)
+{
+    const Input *input = context;
+    const char *path = input->given->path;
+    Asset *asset = *value = mem_alloc_zeroed(1, sizeof *asset, err);
+    if (!asset)
+        return false;
+    if (path ? read_file(path, asset, err) : arrays_read(input->given, input->type, asset, err)) {
+        *bytes = asset->summary.loaded_bytes;
+        return true;
+    }
+    destroy_value(asset);
+    return false;
+}
+
+static const CacheType value_type = {build_value, destroy_value};
+
+static bool build_summary(void *context, void **value, size_t *bytes, Error *err)
+{
+    const Input *input = context;
+    CacheEntry *entry = cache_get(input->store->cache, &value_type, key_of(input), context, err);
+    *bytes = sizeof(AssetSummary);
+    *value = entry ? mem_copy(&((const Asset *)cache_value(entry))->summary, 1, *bytes, err) : NULL;
+    cache_release(entry);
+    return *value != NULL;
+}
+
+// Summaries are cached apart from values, so that one frame of a long list of files reads only its own file.
+static const CacheType summary_type = {build_summary, mem_free};
+
+static void name_anew(Input *input)
+{
+    snprintf(input->id.text, sizeof input->id.text, "%0*" PRIx64, DIGEST_LENGTH, ++input->store->last_serial);
+}
+
+static bool name_by(Input *input, Bytes identity, Error *err)
+{
+    input->lasts = true;
+    return digest_bytes(identity, &input->id, err);
+}
+
+static bool name_file(Input *input, Error *err)
+{
+    const char *path = input->given->path;
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return refuse_file(err);
+    if (!S_ISREG(status.st_mode))
+        return error_set(err, ERROR_UNREADABLE, "this is not a regular file");
+    if (time(NULL) - status.st_ctim.tv_sec <= SETTLING_SECONDS) {
+        name_anew(input);
+        return true;
+    }
+    uint64_t identity[] = {status.st_dev, status.st_ino, status.st_size, status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
+    return name_by(input, BYTES_OF(identity), err);
+}
+
+static bool name_arrays(Input *input, Error *err)
+{
+    const isoforge_array *points = &input->given->array, *faces = &input->given->faces;
+    if (!arrays_check(input->given, input->type, err))
+        return false;
+    if (input->type != ASSET_MESH) {
+        name_anew(input);
+        return true;
+    }
+    Digest identity[3] = {0};
+    snprintf(identity[0].text, sizeof identity[0].text, "%d %zu %d %zu", points->type, points->size[0], faces->type,
+             faces->size[0]);
+    return digest_bytes(table_bytes(points), &identity[1], err) &&
+           digest_bytes(table_bytes(faces), &identity[2], err) && name_by(input, BYTES_OF(identity), err);
+}
+
+static bool summarize(Input *input, Error *err)
+{
+    if (!(input->given->path ? name_file : name_arrays)(input, err))
+        return false;
+    CacheEntry *entry = cache_get(input->store->cache, &summary_type, key_of(input), input, err);
+    if (!entry)
+        return false;
+    input->summary = *(const AssetSummary *)cache_value(entry);
+    cache_release(entry);
+    return input->summary.type == input->type ||
+           error_set(err, ERROR_INVALID, "%s takes a %s file, but this is a %s file", input->given->param,
+                     asset_type_names[input->type], asset_type_names[input->summary.type]);
+}
+
+static const Param *find_row(const Kind *kind, const char *name, Error *err)
+{
+    for (const Param *row = kind->params.rows; name && row < kind->params.rows + kind->params.count; row++) {
+        if (row->type == PARAM_TYPE_ASSETS && strcmp(row->name, name) == 0)
+            return row;
+    }
+    error_param(err, name ? name : "", "%s has no parameter \"%.64s\" that takes files", kind->name, name ? name : "");
+    return NULL;
+}
+
+static bool add_id(cJSON *lists, const Param *row, const char *id, Error *err)
+{
+    cJSON *list = json_get(lists, row->name);
+    if (!list)
+        list = cJSON_AddArrayToObject(lists, row->name);
+    cJSON *item = json_checked(list ? cJSON_CreateString(id) : NULL, err);
+    return item && cJSON_AddItemToArray(list, item);
+}
+
+// Adds the input's id to its parameter's list among `lists`.
+static bool open_input(Inputs *inputs, const isoforge_input *given, const Kind *kind, cJSON *lists, Error *err)
+{
+    const Param *row = find_row(kind, given->param, err);
+    if (!row)
+        return false;
+    if (given->builtin && !(row->choices && param_has_choice(row, given->builtin)))
+        return error_param(err, row->name, "%s has nothing built in that is called \"%.64s\"", row->name,
+                           given->builtin);
+    if (given->builtin)
+        return add_id(lists, row, given->builtin, err);
+    Input *input = &inputs->items[inputs->count++];
+    *input = (Input){.given = given, .store = inputs->store};
+    while (strcmp(asset_type_names[input->type], row->asset_type) != 0)
+        input->type++;
+    if (summarize(input, err))
+        return add_id(lists, row, input->id.text, err);
+    if (given->path)
+        error_record(err, err->kind, row->name, "%.200s: %s", given->path, err->detail);
+    else
+        error_record(err, err->kind, row->name, "%s[%d]: %s", row->name, cJSON_GetArraySize(json_get(lists, row->name)),
+                     err->detail);
+    return false;
+}
+
+static bool move_lists(const Kind *kind, cJSON *lists, cJSON *params, Error *err)
+{
+    for (cJSON *list; (list = lists->child);) {
+        const Param *row = find_row(kind, list->string, err);
+        int count = cJSON_GetArraySize(list);
+        if (count < row->min || count > row->max)
+            return error_param(err, row->name, "%s takes at %s %.0f, not %d", row->name,
+                               count < row->min ? "least" : "most", count < row->min ? row->min : row->max, count);
+        if (cJSON_GetObjectItemCaseSensitive(params, list->string))
+            return error_param(err, list->string, "%s is given both in params and as an input", list->string);
+        // An array's items and an object's members are the same list, and this way the key is not copied.
+        cJSON_AddItemToArray(params, cJSON_DetachItemViaPointer(lists, list));
+    }
+    return true;
+}
+
+// An Input starts with its id, so this compares inputs and ids alike.
+static int compare_ids(const void *a, const void *b)
+{
+    return strcmp(a, b);
+}
+
+bool inputs_open(Inputs *inputs, const isoforge_request *request, const Kind *kind, cJSON *params, Error *err)
+{
+    inputs->items = mem_alloc(request->input_count, sizeof(Input), err);
+    cJSON *lists = inputs->items ? json_checked(cJSON_CreateObject(), err) : NULL;
+    if (!lists)
+        return false;
+    bool ok = true;
+    for (size_t i = 0; ok && i < request->input_count; i++)
+        ok = open_input(inputs, &request->inputs[i], kind, lists, err);
+    ok = ok && move_lists(kind, lists, params, err);
+    cJSON_Delete(lists);
+    qsort(inputs->items, inputs->count, sizeof(Input), compare_ids);
+    return ok;
+}
+
+static Input *find_input(const Inputs *inputs, const char *id, Error *err)
+{
+    Input *input = bsearch(id, inputs->items, inputs->count, sizeof(Input), compare_ids);
+    if (!input)
+        error_set(err, ERROR_NOT_FOUND, "only a daemon has assets with ids; give the file as one of the inputs");
+    return input;
+}
+
+static bool describe(void *context, const char *id, AssetSummary *out, Error *err)
+{
+    const Input *input = find_input(context, id, err);
+    if (input)
+        *out = input->summary;
+    return input != NULL;
+}
+
+static CacheEntry *load(void *context, const char *id, Error *err)
+{
+    Input *input = find_input(context, id, err);
+    return input ? cache_get(input->store->cache, &value_type, key_of(input), input, err) : NULL;
+}
+
+AssetSource inputs_source(Inputs *inputs)
+{
+    return (AssetSource){describe, load, inputs};
+}
+
+void inputs_explain(const Inputs *inputs, Error *err)
+{
+    for (const Input *input = inputs->items; input < inputs->items + inputs->count; input++) {
+        const char *id = strstr(err->detail, input->id.text), *name = input->given->path ?: "(an array)";
+        if (id && *input->id.text)
+            error_record(err, err->kind, err->param, "%.*s%.200s%s", (int)(id - err->detail), err->detail, name,
+                         id + DIGEST_LENGTH);
+    }
+}
+
+void inputs_close(Inputs *inputs)
+{
+    for (size_t i = 0; i < inputs->count; i++) {
+        const Input *input = &inputs->items[i];
+        if (!input->lasts) {
+            cache_forget(inputs->store->cache, &summary_type, key_of(input));
+            cache_forget(inputs->store->cache, &value_type, key_of(input));
+        }
+    }
+    mem_free(inputs->items);
+}
