@@ -1,11 +1,15 @@
 """Runs the benchmarks named on the command line, or all of them."""
 
 import importlib
+import os
 import re
 import sys
 from pathlib import Path
 
-from harness import Bench
+from harness import PEERS_MALLOC, Bench
+
+if not PEERS_MALLOC.items() <= os.environ.items():
+    os.execve(sys.executable, sys.orig_argv, {**os.environ, **PEERS_MALLOC})
 
 names = sys.argv[1:] or sorted(path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py"))
 processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())

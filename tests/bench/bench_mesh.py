@@ -12,12 +12,12 @@ from meshes import read_glb, read_nrrd, write_nrrd
 
 
 class FlyingEdges:
-    """With normals, on a float32 grid that is ready."""
+    """With normals, on an array of any type, which it does not copy."""
 
     def __init__(self, values, level):
         self.image = vtkImageData()
         self.image.SetDimensions(values.shape[::-1])
-        self.image.GetPointData().SetScalars(numpy_to_vtk(values.ravel(), deep=True))
+        self.image.GetPointData().SetScalars(numpy_to_vtk(values.ravel()))
         self.filter = vtkFlyingEdges3D()
         self.filter.SetInputData(self.image)
         self.filter.SetValue(0, level)

@@ -14,9 +14,14 @@ THREADS = int(os.environ.get("THREADS") or len(os.sched_getaffinity(0)))
 # VTK reads these as it loads; its default back end is sequential.
 os.environ["VTK_SMP_BACKEND_IN_USE"] = "TBB"
 os.environ["VTK_SMP_MAX_THREADS"] = str(THREADS)
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "api"))
+sys.path[:0] = [str(Path(__file__).resolve().parents[2] / folder) for folder in ("tests/api", "client/python")]
 
 from daemon import Daemon  # noqa: E402
+
+# isoforge reuses its large blocks, so with these malloc lets each peer do the same, rather than fault in fresh pages.
+# glibc reads them as a process starts. The daemon is given back the usual settings, as its users would have them.
+PEERS_MALLOC = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": "17179869184"}
+USUAL_MALLOC = {"MALLOC_MMAP_MAX_": "65536", "MALLOC_TRIM_THRESHOLD_": "131072"}
 
 BENCHMARK_TERRAIN = {"size": 256, "noise_scale": 1 / 64, "octaves": 4, "height_penalty": 1 / 120, "ground_height": 128}
 
@@ -78,8 +83,9 @@ class Bench:
             yield Path(name)
 
     @contextmanager
-    def daemon(self, *arguments, threads=THREADS, **options):
+    def daemon(self, *arguments, threads=THREADS, env=None, **options):
         """A fresh daemon with the benchmark's thread count."""
+        options["env"] = {**USUAL_MALLOC, **(env or {})}
         with self.folder() as folder, Daemon(folder, "--threads", threads, *arguments, **options) as daemon:
             yield daemon
 
