@@ -1,9 +1,9 @@
 # Tests, linters, benchmarks and fuzzers. docs/development.md says what each target is for.
 
 TEST_PACKAGES := $(DEMO_PACKAGES) libcmocka-dev python3-pytest python3-requests python3-websockets python3-numpy \
-	python3-scipy python3-pil python3-jsonschema xvfb xdotool nodejs npm assimp-testmodels
+	python3-scipy python3-pil python3-jsonschema xvfb xdotool nodejs npm assimp-testmodels locales
 SANITIZER_PACKAGES := clang llvm libomp-dev libclang-rt-dev
-LINT_PACKAGES := $(TEST_PACKAGES) $(SANITIZER_PACKAGES) clang-format clang-tidy
+LINT_PACKAGES := $(TEST_PACKAGES) $(SANITIZER_PACKAGES) clang-format clang-tidy mypy
 BENCH_PACKAGES := $(TEST_PACKAGES) g++ povray libopenvdb-dev libboost-dev
 
 # Programs that Debian lacks, or has only in old versions, come from conda-forge.
@@ -22,7 +22,7 @@ export LSAN_OPTIONS := suppressions=$(CURDIR)/tests/lsan.supp:print_suppressions
 export TSAN_OPTIONS := ignore_noninstrumented_modules=1:halt_on_error=1
 export UBSAN_OPTIONS := print_stacktrace=1
 
-.PHONY: test test-debian test-threads test-cluster test-package unit api lint lint-files format bench fuzz fuzz-all soak tools
+.PHONY: test test-debian test-threads test-cluster test-package unit api python lint lint-files format bench fuzz fuzz-all soak tools
 
 $(NODE_MODULES): tests/web/package-lock.json
 	npm ci --prefix tests/web --no-audit --no-fund
@@ -39,9 +39,10 @@ test:
 	$(call ensure,$(TEST_PACKAGES) $(if $(SANITIZE),$(SANITIZER_PACKAGES)))
 	@$(MAKE) all unit $(NODE_MODULES)
 	@$(MAKE) api
+	@$(if $(SANITIZE),,$(MAKE) python)
 
 # The tests in which threads meet.
-THREADED_UNITS := $(filter $(foreach layer,base jobs stream,build/thread/tests/unit/$(layer)/%), \
+THREADED_UNITS := $(filter $(foreach layer,base jobs library stream,build/thread/tests/unit/$(layer)/%), \
 	$(UNIT_TESTS:$(BUILD)/%=build/thread/%.passed))
 THREADED_API := $(addprefix tests/api/test_,$(addsuffix .py,http job_results load stream))
 
@@ -59,7 +60,7 @@ test-cluster: tools
 	PYTHONPATH=tests/cluster $(PYTEST) -p backend tests/api --ignore tests/api/test_viewer.py --ignore tests/api/test_inspector.py
 
 test-package:
-	$(call ensure,$(TEST_PACKAGES) git help2man dpkg-dev)
+	$(call ensure,$(TEST_PACKAGES) git help2man dpkg-dev mypy python3-pip python3-venv python3-setuptools python3-wheel)
 	$(PYTEST) tests/package
 
 # One release after the other, as each uses every core. Only Debian 13's GLFW speaks Wayland, which weston is to test.
@@ -77,13 +78,18 @@ unit: $(UNIT_TESTS:%=%.passed)
 api: all $(NODE_MODULES)
 	$(PYTEST) $(or $(ONLY),tests/api)
 
+# Python cannot load a library that was built with a sanitizer; tests/unit/library covers that.
+python: all
+	$(PYTEST) $(or $(ONLY),tests/python)
+
 lint: tools
 	$(call ensure,$(LINT_PACKAGES))
 	@$(MAKE) $(NODE_MODULES)
 	tests/check_layers
 	clang-format --dry-run -Werror $(C_FILES)
-	$(TOOLS)/tools/bin/ruff format --check -q tests
-	$(TOOLS)/tools/bin/ruff check -q tests
+	$(TOOLS)/tools/bin/ruff format --check -q tests client/python
+	$(TOOLS)/tools/bin/ruff check -q tests client/python
+	cd client/python && mypy --cache-dir $(CURDIR)/$(BUILD)/mypy
 	npm run -s lint --prefix tests/web
 	@$(MAKE) lint-files FILES="$(filter %.c,$(C_FILES))"
 
@@ -94,7 +100,7 @@ lint-files:
 
 format: tools
 	clang-format -i $(C_FILES)
-	$(TOOLS)/tools/bin/ruff format -q tests
+	$(TOOLS)/tools/bin/ruff format -q tests client/python
 
 bench: $(TOOLS)/bench/bin/python
 	$(call ensure,$(BENCH_PACKAGES))

@@ -1,16 +1,23 @@
-"""What `make install` and `make deb` produce works with the checkout gone. It builds the last commit from nothing."""
+"""What `make install`, `make deb` and pip produce works with the checkout gone. It builds the last commit anew."""
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from PIL import Image
 
+from meshes import read_glb
+
 ROOT = Path(__file__).resolve().parents[2]
 COMMANDS = ["isoforged", "isoforge", "isoforge-view"]
+FBX = "/usr/share/assimp/models/FBX/box.fbx"
+OFFLINE = ["--no-build-isolation", "--no-index", "--no-cache-dir"]
+CLEAN_ENV = {name: value for name, value in os.environ.items() if not name.startswith(("MAKE", "MFLAGS", "SANITIZE"))}
 
 
 def run(*command, **options):
@@ -23,7 +30,7 @@ def run(*command, **options):
 def built(tmp_path_factory):
     folder = tmp_path_factory.mktemp("built")
     clone = folder / "clone"
-    env = {name: value for name, value in os.environ.items() if not name.startswith(("MAKE", "MFLAGS", "SANITIZE"))}
+    env = CLEAN_ENV
     run("git", "clone", "--quiet", ROOT.as_uri(), clone)
     run("make", "install", f"PREFIX={folder}/my prefix", cwd=clone, env=env)
     run("make", "install", "PREFIX=/opt/isoforge", f"DESTDIR={folder}/staged", cwd=clone, env=env)
@@ -32,6 +39,8 @@ def built(tmp_path_factory):
     run("make", "deb", cwd=clone, env=env)
     [deb] = clone.glob("build/*.deb")
     shutil.move(deb, folder / "isoforge.deb")
+    run(sys.executable, "-m", "pip", "wheel", *OFFLINE, "--no-deps", "-w", folder, "client/python", cwd=clone, env=env)
+    assert run("git", "status", "--porcelain", cwd=clone) == ""
     shutil.rmtree(clone)
     run("dpkg-deb", "--extract", folder / "isoforge.deb", folder / "deb")
     return folder
@@ -72,5 +81,41 @@ def test_the_package_depends_on_what_it_loads(built):
         assert package in depends
 
 
+def test_the_c_pages_examples_build_with_pkg_config(prefix, tmp_path):
+    env = {**os.environ, "PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig", "LD_LIBRARY_PATH": f"{prefix}/lib"}
+    flags = shlex.split(run("pkg-config", "--cflags", "--libs", "isoforge", env=env))
+    strict = ["-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Werror"]
+    sources = re.findall(r"```c\n(.*?)```", (ROOT / "docs/c.md").read_text(), re.DOTALL)
+    printed = ""
+    for source in sources:
+        run("gcc", *strict, "-x", "c", "-", *flags, "-o", tmp_path / "example", input=source)
+        printed += run(tmp_path / "example", FBX, cwd=tmp_path, env=env)
+    assert len(sources[0].splitlines()) <= 20
+    assert len(read_glb((tmp_path / "world.glb").read_bytes()).triangles) > 1000
+    assert printed.splitlines()[0] == "12 triangles"
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_pip_installs_a_package_that_does_the_main_job(built, source, tmp_path):
+    [wheel] = built.glob("isoforge-*-py3-none-linux_*.whl")
+    python = tmp_path / "env/bin/python"
+    run(sys.executable, "-m", "venv", "--system-site-packages", "--without-pip", tmp_path / "env")
+    wanted = wheel if source == "wheel" else f"git+{ROOT.as_uri()}#subdirectory=client/python"
+    run(python, "-m", "pip", "install", *OFFLINE, wanted, env={**CLEAN_ENV, "CFLAGS": "-O0"})  # Quicker to compile.
+    (tmp_path / "job.py").write_text(
+        "import isoforge\n"
+        "isoforge.terrain(size=32, preset='canyons').save('world.glb')\n"
+        f"print(len(isoforge.morph([{FBX!r}] * 2).mesh().faces))\n"
+    )
+    assert run(python, "job.py", cwd=tmp_path, env={}) == "12\n"
+    assert len(read_glb((tmp_path / "world.glb").read_bytes()).triangles) > 1000
+
+    if source == "wheel":
+        (tmp_path / "wrong.py").write_text("import isoforge\nisoforge.terrain(seed='seven')\n")
+        command = ["mypy", "--python-executable", python, "job.py", "wrong.py"]
+        report = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
+        assert report.startswith('wrong.py:2: error: Argument "seed"') and "Found 1 error" in report, report
+
+
 def test_uninstall_leaves_no_file(built):
-    assert [path for path in (built / "removed").rglob("*") if path.is_file()] == []
+    assert [path for path in (built / "removed").rglob("*") if not path.is_dir()] == []

@@ -1,0 +1,156 @@
+"""Scenes that run in this process."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native
+from ._errors import InvalidError, warn_of
+from ._files import FileWriter
+from ._inputs import DTYPES, Input, Request, to_json
+from ._results import Mesh
+from ._scene import Engine
+
+SIGNAL_SECONDS = 0.02  # How often a waiting thread lets Python run its signal handlers.
+TYPE_NUMBERS = {dtype: number for number, dtype in enumerate(DTYPES)}
+
+
+class Block:
+    """Owns memory that the library returned, for as long as numpy arrays view it."""
+
+    def __init__(self, address: int, typestr: str, shape: tuple[int, ...]) -> None:
+        self.address, self.free = address, _native.library().isoforge_free
+        self.__array_interface__ = {"version": 3, "data": (address, False), "typestr": typestr, "shape": shape}
+
+    def __del__(self) -> None:
+        self.free(self.address)
+
+
+def take(result: _native.Result, member: str, typestr: str, *shape: int) -> NDArray[Any]:
+    address = getattr(result, member)
+    setattr(result, member, None)
+    return np.asarray(Block(address, typestr, shape)) if address else np.empty(shape, typestr)
+
+
+def lend(array: NDArray[Any], to: _native.Array) -> None:
+    to.data, to.type, to.size = array.ctypes.data, TYPE_NUMBERS[array.dtype], array.shape[::-1]
+
+
+def fill_input(given: Input, to: _native.Input) -> None:
+    to.param = given.param.encode()
+    if given.path is not None:
+        to.path = os.fsencode(given.path)
+    if given.builtin is not None:
+        to.builtin = given.builtin.encode()
+    if given.array is not None:
+        lend(given.array, to.array)
+    if given.faces is not None:
+        lend(given.faces, to.faces)
+    for axis, coordinate in enumerate(given.axes):
+        to.axes[3 * axis + coordinate] = 1
+
+
+def threads_from_environment() -> int:
+    text = os.environ.get("ISOFORGE_THREADS") or "0"
+    if not text.isdecimal():
+        raise InvalidError(f"ISOFORGE_THREADS must be a whole number, not {text!r}")
+    return int(text)
+
+
+class Context(Engine):
+    """Runs scenes in this process, one at a time, with threads and caches of its own. Any thread may use it.
+
+    Left out, `threads` is the variable ISOFORGE_THREADS, or else every processor that the process may use.
+    """
+
+    def __init__(self, threads: int | None = None) -> None:
+        self.threads = threads
+        self._handle: _native.Context | None = None
+
+    @property
+    def kinds(self) -> Mapping[str, Any]:
+        return _native.kinds()
+
+    def close(self) -> None:
+        self._handle = None  # Calls that are under way hold it until they end.
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Context, (self.threads,)
+
+    def _open(self) -> _native.Context:
+        error = _native.Error()
+        threads = threads_from_environment() if self.threads is None else self.threads
+        handle: _native.Context = _native.library().isoforge_context_create(threads, error)
+        if not handle:
+            raise error.exception()
+        self._handle = handle
+        return handle
+
+    def _run(self, request: Request, **output: Any) -> _native.Result:
+        library, handle = _native.library(), self._handle or self._open()
+        inputs = (_native.Input * len(request.inputs))()
+        for index, given in enumerate(request.inputs):
+            fill_input(given, inputs[index])
+        native = _native.Request(request.kind.encode(), to_json(request.params).encode(), inputs, len(inputs), **output)
+        result, error = _native.Result(), _native.Error()
+        call = library.isoforge_start(handle, native, error)
+        try:
+            while call and not library.isoforge_wait(call, SIGNAL_SECONDS):
+                pass
+            if not call or not call.finish(result, error):
+                raise error.exception()
+        finally:
+            call.abandon()
+        if result.notes:
+            warn_of(result.notes.decode(errors="replace").splitlines())
+        return result
+
+    def _mesh(self, request: Request) -> Mesh:
+        result = self._run(request, parts=_native.MESH, welded=True)
+        count, origin = result.vertex_count, result.origin[:]
+        positions = take(result, "positions", "=f4", count, 3)
+        return Mesh(
+            positions + np.array(origin) if any(origin) else positions,
+            take(result, "indices", "=i4", result.triangle_count, 3),
+            take(result, "normals", "=f4", count, 3),
+            take(result, "colors", "|u1", count, 4) if result.colors else None,
+            take(result, "uvs", "=f4", count, 2) if result.uvs else None,
+        )
+
+    def _pixels(self, request: Request) -> NDArray[np.uint8]:
+        result = self._run(request, parts=_native.PIXELS)
+        return take(result, "pixels", "|u1", result.height, result.width, 4)
+
+    def _depth(self, request: Request) -> NDArray[np.float32]:
+        result = self._run(request, parts=_native.DEPTH)
+        return take(result, "depth", "=f4", result.height, result.width)
+
+    def _file(self, request: Request, format: str) -> memoryview:
+        result = self._run(request, format=format.encode())
+        return take(result, "file", "|u1", result.file_size).data
+
+    def _files(self, request: Request, format: str, writer: FileWriter) -> None:
+        failures: list[Exception] = []
+
+        def write(_: int, pointer: Any) -> bool:
+            """It runs on one of the library's threads, where an exception would be lost."""
+            try:
+                piece = pointer.contents
+                data = (ctypes.c_char * piece.size).from_address(piece.data) if piece.size else b""
+                writer.write(piece.name.decode(), piece.continues, memoryview(data))
+            except Exception as error:
+                failures.append(error)
+            return not failures
+
+        try:
+            self._run(request, format=format.encode(), write=_native.Write(write))
+        except Exception:
+            if failures:
+                raise failures[0] from None
+            raise

@@ -1,0 +1,159 @@
+"""isoforge.h for ctypes. It needs no numpy."""
+
+from __future__ import annotations
+
+import ctypes as c
+import functools
+import json
+from pathlib import Path
+from typing import Any
+
+from . import _errors
+
+SONAME = "libisoforge.so.0"
+MESH, PIXELS, DEPTH = 1, 2, 4
+
+# By isoforge_status.
+EXCEPTIONS = {
+    1: _errors.InvalidError,
+    2: _errors.NotFoundError,
+    3: _errors.UnreadableError,
+    4: _errors.TooLargeError,
+    5: _errors.OutOfMemoryError,
+    7: _errors.UnavailableError,
+}
+
+
+class Error(c.Structure):
+    _fields_ = [("status", c.c_int), ("param", c.c_char * 512), ("message", c.c_char * 512)]
+
+    def exception(self) -> _errors.Error:
+        message, param = (text.decode(errors="replace") for text in (self.message, self.param))
+        return EXCEPTIONS.get(self.status, _errors.Error)(message, param or None)
+
+
+class Array(c.Structure):
+    _fields_ = [("data", c.c_void_p), ("type", c.c_int), ("size", c.c_size_t * 3)]
+
+
+class Input(c.Structure):
+    _fields_ = [
+        ("param", c.c_char_p),
+        ("path", c.c_char_p),
+        ("builtin", c.c_char_p),
+        ("array", Array),
+        ("faces", Array),
+        ("axes", c.c_double * 9),
+        ("origin", c.c_double * 3),
+    ]
+
+
+class Piece(c.Structure):
+    _fields_ = [("name", c.c_char_p), ("continues", c.c_bool), ("data", c.c_void_p), ("size", c.c_size_t)]
+
+
+Write = c.CFUNCTYPE(c.c_bool, c.c_void_p, c.POINTER(Piece))
+
+
+class Request(c.Structure):
+    _fields_ = [
+        ("kind", c.c_char_p),
+        ("params", c.c_char_p),
+        ("inputs", c.POINTER(Input)),
+        ("input_count", c.c_size_t),
+        ("parts", c.c_uint),
+        ("welded", c.c_bool),
+        ("format", c.c_char_p),
+        ("write", Write),
+        ("user", c.c_void_p),
+    ]
+
+
+class Result(c.Structure):
+    """With the members of its mesh and its image in line. It frees the arrays that are still in it."""
+
+    _fields_ = [
+        ("vertex_count", c.c_size_t),
+        ("triangle_count", c.c_size_t),
+        *((name, c.c_void_p) for name in ("positions", "normals", "indices", "colors", "uvs")),
+        ("origin", c.c_double * 3),
+        ("width", c.c_int),
+        ("height", c.c_int),
+        ("pixels", c.c_void_p),
+        ("depth", c.c_void_p),
+        ("file", c.c_void_p),
+        ("file_size", c.c_size_t),
+        ("notes", c.c_char_p),
+    ]
+    free: Any
+
+    def __del__(self) -> None:
+        self.free(self)
+
+
+class Context(c.c_void_p):
+    destroy: Any
+
+    def __del__(self) -> None:
+        self.destroy(self)
+
+
+class Call(c.c_void_p):
+    """ctypes makes one as isoforge_start() returns, so that not even a KeyboardInterrupt right then loses the call."""
+
+    def finish(self, result: Result, error: Error) -> bool:
+        """The call must have ended."""
+        address, self.value = self.value, None
+        return bool(library().isoforge_finish(address, result, error))
+
+    def abandon(self) -> None:
+        """Afterwards, the library no longer reads the request."""
+        if self.value:
+            library().isoforge_cancel(self)
+            library().isoforge_wait(self, float("inf"))
+            self.finish(Result(), Error())
+
+    def __del__(self) -> None:
+        self.abandon()
+
+
+FUNCTIONS: dict[str, list[Any]] = {  # The result, then the arguments.
+    "describe": [c.c_void_p, c.POINTER(Error)],
+    "context_create": [Context, c.c_int, c.POINTER(Error)],
+    "context_destroy": [None, c.c_void_p],
+    "start": [Call, c.c_void_p, c.POINTER(Request), c.POINTER(Error)],
+    "wait": [c.c_bool, c.c_void_p, c.c_double],
+    "cancel": [None, c.c_void_p],
+    "finish": [c.c_bool, c.c_void_p, c.POINTER(Result), c.POINTER(Error)],
+    "result_free": [None, c.POINTER(Result)],
+    "free": [None, c.c_void_p],
+}
+
+
+@functools.cache
+def library() -> c.CDLL:
+    """A wheel has it inside the package, and a checkout in its build folder."""
+    package = Path(__file__).resolve().parent
+    path = package / "lib" / SONAME if (package / "lib").is_dir() else package.parents[2] / "build" / "lib" / SONAME
+    try:
+        loaded = c.CDLL(str(path))
+    except OSError as error:
+        advice = "install the system's package that has it" if path.exists() else "run make first"
+        raise _errors.UnavailableError(f"cannot load the library: {error}; {advice}") from None
+    for name, (result, *arguments) in FUNCTIONS.items():
+        function = getattr(loaded, f"isoforge_{name}")
+        function.restype, function.argtypes = result, arguments
+    # On the classes, since the module's names may be gone by the time that Python, exiting, frees the last objects.
+    Result.free, Context.destroy = loaded.isoforge_result_free, loaded.isoforge_context_destroy
+    return loaded
+
+
+@functools.cache
+def kinds() -> dict[str, Any]:
+    error = Error()
+    text = library().isoforge_describe(error)
+    if not text:
+        raise error.exception()
+    described = json.loads(c.string_at(text))
+    library().isoforge_free(text)
+    return {kind["name"]: kind for kind in described["kinds"]}
