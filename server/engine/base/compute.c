@@ -1,13 +1,13 @@
 #include "base/compute.h"
 
 #include <math.h>
-#include <omp.h>
 #include <pthread.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/context.h"
+#include "base/team.h"
 
 // Seconds. A turn is the least that a team keeps the cores from work of its own class.
 #define TURN 0.005
@@ -51,7 +51,7 @@ void compute_set_threads(int threads)
 int compute_threads(void)
 {
     int team_size = context_current()->scheduler.team_size;
-    return team_size ? team_size : omp_get_num_procs();
+    return team_size ? team_size : team_processors();
 }
 
 int compute_workers(void)
@@ -222,17 +222,20 @@ static void run_steps(Loop *loop, int worker)
     task_switch(outer_task);
 }
 
+static void join_turn(void *context, int worker)
+{
+    Loop *loop = context;
+    context_switch(loop->owner); // A team serves the one thread that started it, so this needs no undoing.
+    team_loop = loop;
+    run_steps(loop, worker);
+    team_loop = NULL;
+}
+
 static void run_turn(Loop *loop)
 {
     turn_take(loop);
-    // Always the whole team: libgomp ends and restarts threads when a team's size changes.
-#pragma omp parallel num_threads(compute_threads()) if (loop->count > 1)
-    {
-        context_switch(loop->owner);
-        team_loop = loop;
-        run_steps(loop, omp_get_thread_num());
-        team_loop = NULL;
-    }
+    // The whole team or none of it: libgomp ends and restarts threads when a team's size changes.
+    team_run(loop->count > 1 ? compute_threads() : 1, join_turn, loop);
     turn_give(loop);
 }
 
@@ -249,10 +252,4 @@ bool parallel_for(size_t count, StepFunction *function, void *context, Error *er
         run_turn(&loop);
     pthread_cond_destroy(&loop.called);
     return !loop.failed;
-}
-
-void compute_idle(void (*wait)(void *context), void *context)
-{
-#pragma omp parallel num_threads(compute_workers())
-    wait(context);
 }

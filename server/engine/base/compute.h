@@ -1,4 +1,4 @@
-// The compute scheduler: the only home of OpenMP.
+// The compute scheduler.
 //
 // Any thread may call parallel_for(), but in each context one team computes at a time, since teams that share cores
 // slow each other far more than taking turns does. Between steps a team stops for a cancelled task and gives way to a
@@ -49,10 +49,6 @@ int compute_threads(void);
 
 // How many workers a parallel_for() called from here has: the team, or 1 inside a step.
 int compute_workers(void);
-
-// For a wait between loops. libgomp's idle threads spin for milliseconds, which only the environment can change, so
-// this has each thread of the caller's team block in `wait` instead. It returns once they all have.
-void compute_idle(void (*wait)(void *context), void *context);
 
 // For a thread that runs stored jobs: it, and the threads that it starts, give way at once to others that wake.
 void compute_in_background(void);

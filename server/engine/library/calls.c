@@ -12,6 +12,7 @@
 #include "base/clock.h"
 #include "base/compute.h"
 #include "base/machine.h"
+#include "base/team.h"
 #include "library/request.h"
 #include "library/results.h"
 #include "render/gl_thread.h"
@@ -53,22 +54,6 @@ struct isoforge_call {
     Error err;
 };
 
-static bool is_idle(const Runner *runner)
-{
-    return TAILQ_EMPTY(&runner->queue) && !runner->closing;
-}
-
-static void await_call(void *context)
-{
-    Runner *runner = context;
-    pthread_mutex_lock(&runner->lock);
-    while (is_idle(runner)) {
-        if (!clock_wait_until(&runner->wanted, &runner->lock, clock_now() + IDLE_SECONDS))
-            mem_trim();
-    }
-    pthread_mutex_unlock(&runner->lock);
-}
-
 // With the lock held.
 static void end_call(isoforge_call *call)
 {
@@ -89,19 +74,25 @@ static void serve_call(Runner *runner, isoforge_call *call)
     end_call(call);
 }
 
-static void *serve_calls(void *context)
+static void serve_calls(void *context)
+{
+    Runner *runner = context;
+    pthread_mutex_lock(&runner->lock);
+    while (!runner->closing) {
+        if (!TAILQ_EMPTY(&runner->queue))
+            serve_call(runner, TAILQ_FIRST(&runner->queue));
+        else if (!clock_wait_until(&runner->wanted, &runner->lock, clock_now() + IDLE_SECONDS))
+            mem_trim();
+    }
+    pthread_mutex_unlock(&runner->lock);
+}
+
+static void *run_thread(void *context)
 {
     Runner *runner = context;
     context_switch(&runner->engine);
     fesetenv(FE_DFL_ENV); // It was inherited, and the host may trap on NaN or flush small numbers to zero.
-    for (bool closing = false; !closing;) {
-        compute_idle(await_call, runner);
-        pthread_mutex_lock(&runner->lock);
-        while (!TAILQ_EMPTY(&runner->queue))
-            serve_call(runner, TAILQ_FIRST(&runner->queue));
-        closing = runner->closing;
-        pthread_mutex_unlock(&runner->lock);
-    }
+    team_stand_by(compute_threads(), serve_calls, runner);
     renderer_stop();
     context_cache_close();
     return NULL;
@@ -113,7 +104,7 @@ static bool start_thread(Runner *runner, Error *err)
     sigset_t all, previous;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
-    bool started = pthread_create(&runner->thread, NULL, serve_calls, runner) == 0;
+    bool started = pthread_create(&runner->thread, NULL, run_thread, runner) == 0;
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
     return started || error_set(err, ERROR_NO_MEMORY, "cannot start a thread");
 }
@@ -156,7 +147,7 @@ static void runner_stop(Runner *runner)
 {
     pthread_mutex_lock(&runner->lock);
     runner->closing = true;
-    pthread_cond_broadcast(&runner->wanted);
+    pthread_cond_signal(&runner->wanted);
     pthread_mutex_unlock(&runner->lock);
     pthread_join(runner->thread, NULL);
     runner_free(runner);
@@ -220,7 +211,7 @@ isoforge_call *isoforge_start(isoforge_context *context, const isoforge_request 
     pthread_mutex_lock(&runner->lock);
     TAILQ_INSERT_TAIL(&runner->queue, call, in_queue);
     pthread_mutex_unlock(&runner->lock);
-    pthread_cond_broadcast(&runner->wanted);
+    pthread_cond_signal(&runner->wanted);
     return call;
 }
 
