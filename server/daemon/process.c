@@ -16,8 +16,9 @@ __attribute__((constructor(101))) static void spin_briefly(void)
 
 void process_configure(int threads)
 {
-    // By default malloc gives its heap back whenever 128 KiB of it are free, and the next chunk faults it in again.
-    mallopt(M_TRIM_THRESHOLD, 8 * MIB);
+    // By default malloc gives its heap back whenever 128 KiB of it are free, and the next chunk or picture faults it in
+    // again.
+    mallopt(M_TRIM_THRESHOLD, 32 * MIB);
     mallopt(M_MMAP_THRESHOLD, 4 * MIB);
 
     // With no threads of its own, llvmpipe draws on the caller's.
