@@ -17,6 +17,7 @@ from morph_checks import (
     share_within,
     write_obj,
 )
+from pictures import pixels
 
 POSES = [INPUTS / "morph" / "pose_a.obj", INPUTS / "morph" / "pose_b.obj"]
 CUBE = read_obj(POSES[0].read_bytes())
@@ -306,14 +307,60 @@ def test_the_nrrd_is_the_field_of_the_mesh(daemon):
     assert max(values.shape) == 41
     mesh = read_glb(daemon.run("morph.glb", time=0.8, resolution=40))
     assert (values > 0).sum() * cell**3 == pytest.approx(mesh.volume(), rel=0.03)
-    ball_depths = read_nrrd(daemon.run("morph.nrrd", meshes=["builtin:sphere", "builtin:cube"], resolution=40))[1]
-    assert ball_depths.max() == pytest.approx(1, abs=0.01)
+    ball_distances = read_nrrd(daemon.run("morph.nrrd", meshes=["builtin:sphere", "builtin:cube"], resolution=40))[1]
+    assert ball_distances.max() == pytest.approx(1, abs=0.01)
 
 
 def test_a_longer_chain_passes_through_each_mesh(daemon):
     frames = field_frames(daemon, "builtin:sphere", "builtin:cube", "builtin:torus", resolution=40, fps=1)
     assert [mesh.volume() for mesh in frames[::2]] == pytest.approx([4.19, 8, 1.24], rel=0.03)
     assert frames[0].volume() < frames[1].volume() < frames[2].volume() > frames[3].volume() > frames[4].volume()
+
+
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"method": "vertex"},
+        *({"method": "field", "align": align, "resolution": 32} for align in ("fit", "turn", "none")),
+    ],
+    ids=lambda params: params.get("align", "vertex"),
+)
+def test_an_unused_vertex_changes_neither_the_picture_nor_the_field(daemon, params):
+    clean = [creature(1), changed(creature(1), [1, 1.5, 1])]
+    strayed = [Mesh(np.r_[mesh.positions, [[900, -400, 50]]], mesh.triangles) for mesh in clean]
+
+    def both(name, **more):
+        return [daemon.run(name, meshes=ids(daemon, *pair), time=1, **params, **more) for pair in (clean, strayed)]
+
+    wanted, found = (
+        pixels(png)[..., 3] > 0 for png in both("morph.png", width=96, height=96, background="transparent")
+    )
+    assert wanted.mean() > 0.04 and (wanted != found).mean() < 0.002
+    if params["method"] == "field":
+        assert len(set(both("morph.nrrd"))) == 1
+
+
+@pytest.mark.parametrize("resolution", [16, 48])
+def test_the_default_camera_holds_every_mesh_of_a_field_morph(daemon, resolution):
+    meshes = ids(daemon, "builtin:knot", AWKWARD["flat"], AWKWARD["one triangle"], CUBE)
+    picture = {"width": 96, "height": 64, "background": "transparent", "resolution": resolution}
+    shown = sum(
+        pixels(daemon.run("morph.png", meshes=meshes, time=time, **picture))[..., 3] > 0 for time in (0, 2, 4, 6)
+    )
+    rows, columns = np.nonzero(shown)
+    assert rows.min() > 0 and rows.max() < 63 and columns.min() > 0 and columns.max() < 95
+    assert np.ptp(rows) > 44
+
+
+def test_what_only_a_field_morph_uses_is_noted_on_a_vertex_morph(daemon):
+    def noted(**params):
+        job = daemon.job("morph", ["ply"], meshes=["builtin:cube"] * 2, frames=1, **params)
+        assert daemon.job("morph", ["ply"], **job["params"])["notes"] == job["notes"]
+        return [note.split()[0] for note in job["notes"]]
+
+    assert noted() == noted(method="field", resolution=20, align="none") == []
+    assert noted(resolution=20, align="turn") == ["resolution", "align"]
+    assert noted(method="vertex", align="none") == ["align"]
 
 
 def test_a_job_names_the_default_meshes(daemon):

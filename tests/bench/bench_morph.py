@@ -81,10 +81,11 @@ def field_pair(bench, daemon):
 
 
 def from_nothing(bench, meshes):
-    """A fresh daemon has no set-up to reuse."""
+    """(set-up, frames). A fresh daemon has no set-up to reuse, and its second job has only the frames to make."""
     with bench.daemon() as daemon:
-        times = job_stats(daemon, "morph", ["ply"], meshes=[upload(daemon, mesh) for mesh in meshes], frames=61)["ms"]
-    return times["prepare"], times["mesh"]
+        params = {"meshes": [upload(daemon, mesh) for mesh in meshes], "frames": 61}
+        cold, warm = (job_stats(daemon, "morph", ["ply"], **params)["ms"] for _ in range(2))
+    return cold["prepare"] + cold["mesh"] - warm["mesh"], warm["mesh"]
 
 
 def openvdb_fields(bench, meshes):

@@ -2,11 +2,13 @@
 
 #include "base/compute.h"
 #include "base/simd.h"
+#include "geometry/morph/alignment.h"
 #include "geometry/morph/shapes.h"
 #include "geometry/morph/skeleton.h"
-#include "geometry/morph/transport.h"
+#include "geometry/morph/steps.h"
 #include "tests/unit/support/check.h"
 #include "tests/unit/support/mesh_checks.h"
+#include "tests/unit/support/morph_checks.h"
 
 #define KNOT_LENGTH 8.54
 
@@ -33,69 +35,65 @@ TEST(built_in_shapes_are_closed_and_face_outward)
     }
 }
 
-static Body body_of(Shape shape, Vec3 centre, Vec3 radii)
+static Solid solid_of(Shape shape, Vec3 centre, double radius)
 {
-    Transform transform = {{vec3(radii.x, 0, 0), vec3(0, radii.y, 0), vec3(0, 0, radii.z)}, centre};
-    Soup soup = {NULL, shapes[shape].indices, shapes[shape].triangle_count};
-    int samples[3] = {64, 64, 64};
-    Body body = {0};
-    assert_succeeds((soup.positions = transform_apply(&transform, &shapes[shape], samples, &err)) &&
-                    body_from_soup(&soup, samples, &body, &err));
-    mem_free((float *)soup.positions);
-    return body;
+    Transform transform = TRANSFORM_IDENTITY;
+    transform_rescale(&transform, vec3_all(0), radius, centre);
+    Solid solid;
+    assert_succeeds(solid_from_mesh(&shapes[shape], &transform, (int[]){64, 64, 64}, &solid, &err));
+    return solid;
 }
 
 TEST(transport_from_a_ball_to_a_shell_is_the_known_radial_map)
 {
     Vec3 centre = vec3_all(31.5);
-    Body ball = body_of(SHAPE_SPHERE, centre, vec3_all(28)), shell = body_of(SHAPE_SPHERE, centre, vec3_all(28));
-    assert_float_equal(ball.volume, 4 * M_PI / 3 * pow(28, 3), 0.005 * ball.volume);
+    Solid solid = solid_of(SHAPE_SPHERE, centre, 28);
+    assert_float_equal(solid.volume, 4 * M_PI / 3 * pow(28, 3), 0.005 * solid.volume);
+    static CoarseVoxels ball, shell;
+    assert_succeeds(coarse_voxels_fill(&solid, &ball, &err));
+    grid_free(&solid.sdf);
+    shell = ball;
     double left = 0, hole = 18;
-    for (int lot = 0; lot < LOT_COUNT; lot++)
-        left += shell.masses[lot] *=
-            CLAMP(0.5 + (vec3_length(vec3_sub(body_lot_place(&shell, lot_at(lot)), centre)) - hole) / 2, 0, 1);
-    for (int lot = 0; lot < LOT_COUNT; lot++)
-        shell.masses[lot] /= left;
+    for (int voxel = 0; voxel < COARSE_COUNT; voxel++)
+        left += shell.masses[voxel] *= CLAMP(
+            0.5 + (vec3_length(vec3_sub(coarse_to_grid(&shell, coarse_coordinates(voxel)), centre)) - hole) / 2, 0, 1);
+    for (int voxel = 0; voxel < COARSE_COUNT; voxel++)
+        shell.masses[voxel] /= left;
 
     Transport transport;
     assert_succeeds(transport_solve(&ball, &shell, &transport, &err));
     double error = 0, moved = 0;
     for (size_t i = 0; i < transport.counts[0]; i++) {
-        const Parcel *parcel = &transport.parcels[0][i];
-        Vec3 start = vec3_sub(vec3_load(parcel->ends[0]), centre), end = vec3_sub(vec3_load(parcel->ends[1]), centre);
-        // The same share of the volume lies within a parcel's radius at both ends.
+        const MassSample *sample = &transport.samples[0][i];
+        Vec3 start = vec3_sub(vec3_load(sample->ends[0]), centre), end = vec3_sub(vec3_load(sample->ends[1]), centre);
+        // The same share of the volume lies within a sample's radius at both ends.
         double radius = cbrt(pow(hole, 3) + pow(vec3_length(start), 3) * (1 - pow(hole / 28, 3)));
-        error += parcel->mass * vec3_length(vec3_add_scaled(end, vec3_normalize(start), -radius));
-        moved += parcel->mass * (radius - vec3_length(start));
+        error += sample->mass * vec3_length(vec3_add_scaled(end, vec3_normalize(start), -radius));
+        moved += sample->mass * (radius - vec3_length(start));
     }
     assert_true(moved > 2 && error < 0.3);
     transport_free(&transport);
-    body_free(&ball);
-    body_free(&shell);
 }
 
 TEST(transport_across_the_whole_box_stays_finite)
 {
-    Body bodies[2];
+    static CoarseVoxels voxels[2];
     for (int side = 0; side < 2; side++) {
-        bodies[side] = body_of(SHAPE_CUBE, vec3_all(31.5), vec3_all(28));
-        memset(bodies[side].masses, 0, LOT_COUNT * sizeof(double));
-        bodies[side].masses[0] = side ? 0.01 : 0.99;
-        bodies[side].masses[LOT_COUNT - 1] = 1 - bodies[side].masses[0];
+        voxels[side].box = (Box){vec3_all(3.5), vec3_all(59.5)};
+        voxels[side].masses[0] = side ? 0.01 : 0.99;
+        voxels[side].masses[COARSE_COUNT - 1] = 1 - voxels[side].masses[0];
     }
     Transport transport;
-    assert_succeeds(transport_solve(&bodies[0], &bodies[1], &transport, &err));
+    assert_succeeds(transport_solve(&voxels[0], &voxels[1], &transport, &err));
     for (int axis = 0; axis < 3; axis++)
-        assert_float_equal(transport.parcels[0][0].ends[1][axis], 58, 2);
+        assert_float_equal(transport.samples[0][0].ends[1][axis], 58, 2);
     transport_free(&transport);
-    body_free(&bodies[0]);
-    body_free(&bodies[1]);
 }
 
 TEST(a_ring_has_a_centre_line_and_a_ball_has_no_limb)
 {
     Vec3 centre = vec3_all(31.5);
-    Body ring = body_of(SHAPE_TORUS, centre, vec3_all(28)), ball = body_of(SHAPE_SPHERE, centre, vec3_all(28));
+    Solid ring = solid_of(SHAPE_TORUS, centre, 28), ball = solid_of(SHAPE_SPHERE, centre, 28);
     Skeleton line, point;
     assert_succeeds(skeleton_trace(&ring, 0.5, &line, &err) && skeleton_trace(&ball, 0.5, &point, &err));
     assert_int_equal(point.count, 1);
@@ -108,23 +106,49 @@ TEST(a_ring_has_a_centre_line_and_a_ball_has_no_limb)
     assert_true(__builtin_popcount(octants) >= 7);
     mem_free(line.joints);
     mem_free(point.joints);
-    body_free(&ring);
-    body_free(&ball);
+    grid_free(&ring.sdf);
+    grid_free(&ball.sdf);
 }
 
-static FieldMorph *morph_between(const Mesh *from, const Mesh *to, int resolution, Error *err)
+// All that the frames between two meshes need. It starts as {0}.
+typedef struct TwoSolids {
+    Alignment alignment;
+    Solid solids[2];
+    FieldPair pair;
+} TwoSolids;
+
+static bool set_up(const Mesh meshes[2], AlignOptions options, TwoSolids *out, Error *err)
 {
-    return field_morph_create(
-        &(Arrangement){(const Mesh *[]){from, to}, (Vec3[2]){[1] = {{20, 30, 0}}}, 2, ALIGN_TURN, resolution}, err);
+    const Alignment *alignment = &out->alignment;
+    bool ok = alignment_create(mesh_list_of(meshes, 2), &options, &out->alignment, err);
+    for (int i = 0; ok && i < 2; i++)
+        ok = solid_from_mesh(&meshes[i], &alignment->transforms[i], alignment->layout.samples, &out->solids[i], err);
+    return ok &&
+           field_pair_create((const Solid *[]){&out->solids[0], &out->solids[1]}, options.resolution, &out->pair, err);
+}
+
+static void tear_down(TwoSolids *morph)
+{
+    mem_free(morph->alignment.transforms);
+    grid_free(&morph->solids[0].sdf);
+    grid_free(&morph->solids[1].sdf);
+    field_pair_free(&morph->pair);
+}
+
+static FieldMoment moment_of(const TwoSolids *morph, double t)
+{
+    return (FieldMoment){&morph->alignment.layout, {&morph->solids[0], &morph->solids[1]}, &morph->pair, t};
 }
 
 static Mesh knot_to_torus(void)
 {
-    FieldMorph *morph;
-    Mesh mesh = {0};
-    assert_succeeds((morph = morph_between(&shapes[SHAPE_KNOT], &shapes[SHAPE_TORUS], 45, &err)) &&
-                    field_morph_mesh(morph, 0, 0.4, &mesh, &err));
-    field_morph_free(morph);
+    TwoSolids morph = {0};
+    AlignOptions options = {(Vec3[2]){[1] = {{20, 30, 0}}}, ALIGN_TURN, 45};
+    assert_succeeds(set_up((Mesh[]){shapes[SHAPE_KNOT], shapes[SHAPE_TORUS]}, options, &morph, &err));
+    FieldMoment moment = moment_of(&morph, 0.4);
+    Mesh mesh;
+    assert_succeeds(field_morph_mesh(&moment, &mesh, &err));
+    tear_down(&morph);
     return mesh;
 }
 
@@ -144,51 +168,79 @@ TEST(frames_do_not_depend_on_threads_or_instruction_set)
     mesh_free(&expected);
 }
 
-static FieldMorph *morph_into_itself(const Mesh *mesh, Error *err)
+static Mesh triangle_of(const float corners[9])
 {
-    return field_morph_create(&(Arrangement){(const Mesh *[]){mesh, mesh}, unturned, 2, ALIGN_FIT, 16}, err);
+    Mesh mesh;
+    assert_succeeds(mesh_alloc(3, 1, &mesh, &err));
+    memcpy(mesh.positions, corners, 9 * sizeof *corners);
+    memcpy(mesh.indices, (uint32_t[]){0, 1, 2}, 3 * sizeof *mesh.indices);
+    return mesh;
 }
 
-static bool set_up_a_morph(void *mesh, Error *err)
+static bool set_up_and_tear_down(void *meshes, Error *err)
 {
-    FieldMorph *morph = morph_into_itself(mesh, err);
-    bool done = morph != NULL;
-    field_morph_free(morph);
+    TwoSolids morph = {0};
+    bool done = set_up(meshes, (AlignOptions){unturned, ALIGN_FIT, 16}, &morph, err);
+    tear_down(&morph);
     return done;
 }
 
-static bool make_frames(void *morph, Error *err)
+static bool make_frames(void *context, Error *err)
 {
+    const TwoSolids *morph = context;
+    FieldMoment between = moment_of(morph, 0.5), end = {between.layout, .solids = {&morph->solids[1]}};
     Mesh mesh = {0};
     Grid grid = {0};
-    bool done = field_morph_mesh(morph, 0, 0.5, &mesh, err) && field_morph_grid(morph, 0, 1, &grid, err);
+    bool done = field_morph_mesh(&between, &mesh, err) && field_morph_grid(&end, &grid, err);
     mesh_free(&mesh);
     grid_free(&grid);
     return done;
 }
 
-static bool turn_a_triangle(void *context, Error *err)
+static bool align_by_turning(void *meshes, Error *err)
 {
-    Arrangement arrangement = {(const Mesh *[]){context, context}, unturned, 2, ALIGN_TURN, 16};
-    return arrangement_lay_out(&arrangement, (Transform[2]){0}, &(Grid){0}, &(Box){0}, err);
+    Alignment alignment;
+    bool done = alignment_create(mesh_list_of(meshes, 2), &(AlignOptions){unturned, ALIGN_TURN, 16}, &alignment, err);
+    mem_free(alignment.transforms);
+    return done;
 }
 
 TEST(each_failed_allocation_is_survived)
 {
     // One small triangle keeps down both the number of allocations and the work before each.
-    Mesh triangle = {3, 1, .positions = (float[]){0, 0, 0, 1, 0, 0, 0, 0.05f, 0}, .indices = (uint32_t[]){0, 1, 2}};
-    assert_survives_each_failed_allocation(set_up_a_morph, &triangle);
-    FieldMorph *morph;
-    assert_succeeds(morph = morph_into_itself(&triangle, &err));
-    assert_survives_each_failed_allocation(make_frames, morph);
-    field_morph_free(morph);
-    assert_survives_each_failed_allocation(turn_a_triangle, &triangle);
+    Mesh triangle = triangle_of((float[]){0, 0, 0, 1, 0, 0, 0, 0.05f, 0}), twice[] = {triangle, triangle};
+    assert_survives_each_failed_allocation(set_up_and_tear_down, twice);
+    TwoSolids morph = {0};
+    assert_succeeds(set_up(twice, (AlignOptions){unturned, ALIGN_FIT, 16}, &morph, &err));
+    assert_survives_each_failed_allocation(make_frames, &morph);
+    tear_down(&morph);
+    assert_survives_each_failed_allocation(align_by_turning, twice);
+    mesh_free(&triangle);
 }
 
 TEST(a_mesh_with_no_extent_is_refused)
 {
-    Mesh dot = {2, 1, .positions = (float[]){1, 2, 3, 9, 9, 9}, .indices = (uint32_t[]){0, 0, 0}};
-    assert_fails_with(morph_between(&shapes[SHAPE_CUBE], &dot, 16, &err), ERROR_INVALID, "mesh 2 has no extent");
+    Mesh dot = triangle_of((float[]){1, 2, 3, 1, 2, 3, 1, 2, 3});
+    assert_fails_with(align_by_turning((Mesh[]){shapes[SHAPE_CUBE], dot}, &err), ERROR_INVALID, "mesh 2 has no extent");
+    mesh_free(&dot);
+}
+
+static void count_visits(void *context, Strip strip)
+{
+    atomic_int(*visits)[100] = context;
+    for (int row = strip.first_row; row < strip.end_row; row++)
+        visits[strip.plane][row]++;
+}
+
+TEST(strips_cover_each_row_once_and_stay_small)
+{
+    for (size_t row_samples = 1; row_samples < 1000000; row_samples *= 3) {
+        atomic_int visits[2][100] = {0};
+        assert_succeeds(parallel_strips(2, 100, row_samples, count_visits, visits, &err));
+        for (int i = 0; i < 200; i++)
+            assert_int_equal(visits[i / 100][i % 100], 1);
+        assert_true((size_t)(strip_height(100, row_samples) - 1) * row_samples <= 65536);
+    }
 }
 
 int main(void)
@@ -202,6 +254,7 @@ int main(void)
         cmocka_unit_test(frames_do_not_depend_on_threads_or_instruction_set),
         cmocka_unit_test(each_failed_allocation_is_survived),
         cmocka_unit_test(a_mesh_with_no_extent_is_refused),
+        cmocka_unit_test(strips_cover_each_row_once_and_stay_small),
     };
     return cmocka_run_group_tests(tests, build_shapes, NULL);
 }

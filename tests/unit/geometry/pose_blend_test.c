@@ -8,6 +8,7 @@
 #include "geometry/triangle.h"
 #include "tests/unit/support/check.h"
 #include "tests/unit/support/mesh_checks.h"
+#include "tests/unit/support/morph_checks.h"
 
 static Mesh built(Shape shape)
 {
@@ -42,34 +43,42 @@ static void assert_normals_are_area_weighted(const Mesh *mesh)
     test_free(sums);
 }
 
-static Mesh frame_of(const PoseBlend *blend, double t)
+// Makes all that a frame needs, from nothing.
+static bool blend(const Mesh poses[2], double t, Mesh *out, Error *err)
 {
-    Mesh frame;
-    assert_succeeds(pose_blend_frame(blend, 0, t, &frame, &err));
-    return frame;
+    PoseTopology topology;
+    if (!pose_topology_create(mesh_list_of(poses, 2), false, &topology, err))
+        return false;
+    float *from = pose_positions(&topology, &poses[0], err);
+    float *to = from ? pose_positions(&topology, &poses[1], err) : NULL;
+    NormalTerms *terms = to ? pose_normal_terms(&topology, from, to, err) : NULL;
+    bool ok = terms && pose_blend(&topology, (PosePair){from, to, terms}, t, out, err);
+    mem_free(terms);
+    mem_free(to);
+    mem_free(from);
+    pose_topology_free(&topology);
+    return ok;
 }
 
-static PoseBlend blend_of(const Mesh *from, const Mesh *to)
+static Mesh frame_of(Mesh from, Mesh to, double t)
 {
-    PoseBlend blend;
-    assert_succeeds(pose_blend_create((const Mesh *[]){from, to}, 2, &blend, &err));
-    return blend;
+    Mesh frame = {0};
+    assert_succeeds(blend((Mesh[]){from, to}, t, &frame, &err));
+    return frame;
 }
 
 TEST(normals_are_those_of_the_blended_mesh_at_any_scale)
 {
     for (int exponent = -24; exponent <= 24; exponent += 24) {
         Mesh from = twisted(SHAPE_TORUS, 0, pow(10, exponent)), to = twisted(SHAPE_TORUS, 1.2, 3 * pow(10, exponent));
-        PoseBlend blend = blend_of(&from, &to);
         for (int quarter = 0; quarter <= 4; quarter++) {
-            Mesh frame = frame_of(&blend, quarter / 4.0);
+            Mesh frame = frame_of(from, to, quarter / 4.0);
             assert_int_equal(frame.vertex_count, from.vertex_count);
             assert_normals_are_area_weighted(&frame);
             if (quarter % 4 == 0)
                 assert_memory_equal(frame.positions, (quarter ? to : from).positions, mem_size(from.positions));
             mesh_free(&frame);
         }
-        pose_blend_free(&blend);
         mesh_free(&from);
         mesh_free(&to);
     }
@@ -78,15 +87,13 @@ TEST(normals_are_those_of_the_blended_mesh_at_any_scale)
 TEST(hard_edges_are_split_after_the_points)
 {
     Mesh from = built(SHAPE_CUBE), to = twisted(SHAPE_CUBE, 0.4, 1);
-    PoseBlend blend = blend_of(&from, &to);
-    Mesh frame = frame_of(&blend, 0.7);
+    Mesh frame = frame_of(from, to, 0.7);
     assert_int_equal(frame.vertex_count, 24);
     assert_int_equal(mesh_point_count(&frame), 8);
     assert_normals_are_area_weighted(&frame);
     for (size_t corner = 0; corner < 36; corner++)
         assert_int_equal(mesh_point_of(&frame, frame.indices[corner]), from.indices[corner]);
     mesh_free(&frame);
-    pose_blend_free(&blend);
     mesh_free(&from);
     mesh_free(&to);
 }
@@ -94,18 +101,16 @@ TEST(hard_edges_are_split_after_the_points)
 TEST(frames_do_not_depend_on_threads_or_instruction_set)
 {
     Mesh from = built(SHAPE_KNOT), to = twisted(SHAPE_KNOT, 2, 1);
-    PoseBlend blend = blend_of(&from, &to);
-    Mesh expected = frame_of(&blend, 0.3);
+    Mesh expected = frame_of(from, to, 0.3);
     bool had_avx2 = simd_use_avx2;
     simd_use_avx2 = false;
     compute_set_threads(7);
-    Mesh frame = frame_of(&blend, 0.3);
+    Mesh frame = frame_of(from, to, 0.3);
     compute_set_threads(1);
     simd_use_avx2 = had_avx2;
     assert_meshes_equal(&frame, &expected);
     mesh_free(&frame);
     mesh_free(&expected);
-    pose_blend_free(&blend);
     mesh_free(&from);
     mesh_free(&to);
 }
@@ -173,13 +178,9 @@ static bool pair_and_blend(void *context, Error *err)
 {
     const Mesh *meshes = context;
     bool paired;
-    PoseBlend blend = {0};
     Mesh frame = {0};
-    bool done = meshes_pair_up(&meshes[0], &meshes[1], &paired, err) &&
-                pose_blend_create((const Mesh *[]){&meshes[0], &meshes[1], &meshes[0]}, 3, &blend, err) &&
-                pose_blend_frame(&blend, 1, 0.5, &frame, err);
+    bool done = meshes_pair_up(&meshes[0], &meshes[1], &paired, err) && blend(meshes, 0.5, &frame, err);
     mesh_free(&frame);
-    pose_blend_free(&blend);
     return done;
 }
 

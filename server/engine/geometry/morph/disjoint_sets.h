@@ -5,8 +5,10 @@
 
 static inline uint32_t sets_root(uint32_t *parents, uint32_t member)
 {
-    while (parents[member] != member)
-        member = parents[member] = parents[parents[member]];
+    while (parents[member] != member) {
+        parents[member] = parents[parents[member]]; // Path halving.
+        member = parents[member];
+    }
     return member;
 }
 

@@ -1,25 +1,42 @@
-// The field morph: from any mesh to any other, whatever their topology. Each becomes a solid; optimal transport says
-// which part of one goes where in the next; and their depths are blended along the way.
+// The field morph: from any mesh to any other, whatever their topology.
+//
+//     for the whole list   alignment.h   where each mesh goes, in one grid
+//     for each mesh        solid.h       its signed distance field
+//     for each pair        transport.h   which part of one solid goes where in the next
+//                          skeleton.h    the solids' limbs, which limbs.h carries along so that they stay attached
+//     for each frame       tween.h       the two fields, warped and blended
+//
+// What is made is never changed, so any number of threads may take frames from it. All of these use parallel_for(), and
+// give the same bytes at any thread count.
 #pragma once
 
-#include "geometry/morph/arrangement.h"
+#include "geometry/morph/limbs.h"
 
-typedef struct FieldMorph FieldMorph;
+// All that is worked out once about the way from one solid to the next.
+typedef struct FieldPair {
+    Transport transport;
+    Limbs limbs;
+} FieldPair;
 
-// Takes two or more meshes; none is referred to afterwards. Immutable once made, so any number of threads may take
-// frames from it. All of these use parallel_for(), and give the same bytes at any thread count.
-MUST_USE FieldMorph *field_morph_create(const Arrangement *arrangement, Error *err);
+// The solids are on one grid, of this resolution, and are not referred to afterwards. On failure *out is empty.
+MUST_USE bool field_pair_create(const Solid *const solids[2], int resolution, FieldPair *out, Error *err);
+void field_pair_free(FieldPair *pair);
+size_t field_pair_bytes(const FieldPair *pair);
 
-// Accepts NULL.
-void field_morph_free(FieldMorph *morph);
+// The most memory that making a pair takes, on a grid with these samples.
+size_t field_pair_peak_bytes(const int samples[3], int resolution);
 
-size_t field_morph_bytes(const FieldMorph *morph);
+// `t` of the way from one solid to the next, which is more than 0 and less than 1. With no pair, it is solids[0]
+// itself.
+typedef struct FieldMoment {
+    const Grid *layout; // Where the solids' grid lies in the meshes' space.
+    const Solid *solids[2];
+    const FieldPair *pair;
+    double t;
+} FieldMoment;
 
-// The box around the meshes, as they were placed.
-Box field_morph_bounds(const FieldMorph *morph);
+// The closed surface. On failure *out is empty.
+MUST_USE bool field_morph_mesh(const FieldMoment *moment, Mesh *out, Error *err);
 
-// The closed surface `t` (0 to 1) of the way from mesh `from` to the next. On failure *out is empty.
-MUST_USE bool field_morph_mesh(const FieldMorph *morph, size_t from, double t, Mesh *out, Error *err);
-
-// The field whose zero level that surface is: about the depth below it, in the meshes' units.
-MUST_USE bool field_morph_grid(const FieldMorph *morph, size_t from, double t, Grid *out, Error *err);
+// The field whose zero level that surface is: about the signed distance, in the meshes' units.
+MUST_USE bool field_morph_grid(const FieldMoment *moment, Grid *out, Error *err);

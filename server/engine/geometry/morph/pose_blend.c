@@ -1,94 +1,116 @@
+// Positions are mixed linearly. A triangle's area vector is then quadratic in t, and so is the sum of those around a
+// vertex. Its three coefficients are summed once for each pair of poses, so a frame gets its exact area-weighted
+// normals without visiting a triangle.
 #include "geometry/morph/pose_blend.h"
 
-#include "base/compute.h"
 #include "geometry/morph/creases.h"
-#include "geometry/morph/pose_kernel.h"
+#include "geometry/morph/pairing.h"
+#include "geometry/morph/steps.h"
 #include "geometry/triangle.h"
 
-enum { RUN_VERTICES = 8192, TRIANGLES_PER_CHECK = 1 << 16 };
+enum { RUN_VERTICES = 8192 };
+_Static_assert(RUN_VERTICES % LANES == 0, "a run starts at a whole block of terms");
+
+// What is gathered from each pose in turn.
+typedef struct PoseSummary {
+    Mesh first;
+    uint64_t *point_keys;
+    Box bounds;
+    bool paired;
+} PoseSummary;
+
+static bool add_pose(PoseSummary *summary, const Mesh *pose, size_t index, Error *err)
+{
+    if (mesh_point_count(pose) != mesh_point_count(&summary->first))
+        return error_param(err, "method", "meshes 1 and %zu have unequal vertex counts; use method field", index + 1);
+    summary->bounds = box_join(summary->bounds, mesh_bounds(pose));
+    return creases_hash_points(pose, summary->point_keys, err);
+}
+
+static bool summarise_poses(MeshList poses, bool only_if_paired, PoseSummary *summary, Error *err)
+{
+    if (!poses.get(poses.context, 0, &summary->first, err))
+        return false;
+    summary->point_keys = mem_alloc_zeroed(mesh_point_count(&summary->first), sizeof *summary->point_keys, err);
+    bool ok = summary->point_keys && add_pose(summary, &summary->first, 0, err);
+    for (size_t i = 1; ok && summary->paired && i < poses.count; i++) {
+        Mesh pose;
+        ok = poses.get(poses.context, i, &pose, err);
+        if (ok && only_if_paired)
+            ok = meshes_pair_up(&summary->first, &pose, &summary->paired, err);
+        if (ok && summary->paired)
+            ok = add_pose(summary, &pose, i, err);
+        mesh_free(&pose);
+    }
+    return ok;
+}
+
+bool pose_topology_create(MeshList poses, bool only_if_paired, PoseTopology *out, Error *err)
+{
+    *out = (PoseTopology){0};
+    PoseSummary summary = {.bounds = BOX_EMPTY, .paired = true};
+    bool ok = summarise_poses(poses, only_if_paired, &summary, err);
+    if (ok && summary.paired) {
+        ok = creases_find(&summary.first, summary.point_keys, &out->mesh, &out->groups, err);
+        out->bounds = summary.bounds;
+        out->mesh.origin = mesh_origin_for(summary.bounds);
+    }
+    mesh_free(&summary.first);
+    mem_free(summary.point_keys);
+    return ok;
+}
+
+void pose_topology_free(PoseTopology *topology)
+{
+    mesh_free(&topology->mesh);
+    mem_free(topology->groups);
+    *topology = (PoseTopology){0};
+}
+
+float *pose_positions(const PoseTopology *topology, const Mesh *pose, Error *err)
+{
+    const Mesh *mesh = &topology->mesh;
+    assert(mesh_point_count(pose) == mesh_point_count(mesh));
+    float *positions = mem_alloc(mesh->vertex_count, 3 * sizeof *positions, err);
+    Vec3 shift = vec3_sub(pose->origin, mesh->origin);
+    for (uint32_t vertex = 0; positions && vertex < mesh->vertex_count; vertex++) {
+        Vec3 point = vec3_load(&pose->positions[3 * (size_t)mesh_point_of(mesh, vertex)]);
+        vec3_store(&positions[3 * (size_t)vertex], vec3_add(point, shift));
+        if (!poll_task(vertex, err)) {
+            mem_free(positions);
+            return NULL;
+        }
+    }
+    return positions;
+}
 
 typedef struct TermSums {
     Vec3 terms[3];
 } TermSums;
 
-typedef struct FrameJob {
-    PoseRun whole;
-    double t;
-} FrameJob;
-
-static size_t blocks_per_pose(const PoseBlend *blend)
+// `sums` has a place for each group.
+static bool sum_terms(const PoseTopology *topology, const float *from, const float *to, TermSums *sums, Error *err)
 {
-    return howmany(blend->poses[0].vertex_count, LANES);
-}
-
-static bool blend_run(void *context, Step step)
-{
-    const FrameJob *job = context;
-    PoseRun run = job->whole;
-    size_t first = step.index * RUN_VERTICES, at = 3 * first;
-    run = (PoseRun){run.from + at,      run.to + at,      run.terms + first / LANES,
-                    run.positions + at, run.normals + at, MIN(run.count - first, RUN_VERTICES)};
-    SIMD(pose_run_blend)(run, job->t);
-    return true;
-}
-
-bool pose_blend_frame(const PoseBlend *blend, size_t from, double t, Mesh *out, Error *err)
-{
-    size_t count = blend->poses[0].vertex_count;
-    *out = mesh_share_topology(&blend->poses[0]);
-    out->positions = mem_alloc(count, 3 * sizeof(float), err);
-    out->normals = out->positions ? mem_alloc(count, 3 * sizeof(float), err) : NULL;
-    FrameJob job = {{blend->poses[from].positions, blend->poses[from + 1].positions,
-                     blend->terms + from * blocks_per_pose(blend), out->positions, out->normals, count},
-                    t};
-    if (out->normals && parallel_for(howmany(count, RUN_VERTICES), blend_run, &job, err))
-        return true;
-    mesh_free(out);
-    return false;
-}
-
-static bool place_pose(Mesh *pose, const Mesh *source, Error *err)
-{
-    if (!(pose->positions = mem_alloc(pose->vertex_count, 3 * sizeof(float), err)))
-        return false;
-    Vec3 shift = vec3_sub(source->origin, pose->origin);
-    for (uint32_t vertex = 0; vertex < pose->vertex_count; vertex++) {
-        Vec3 point = vec3_load(&source->positions[3 * (size_t)mesh_point_of(pose, vertex)]);
-        vec3_store(&pose->positions[3 * (size_t)vertex], vec3_add(point, shift));
+    const Mesh *mesh = &topology->mesh;
+    for (size_t group = 0; group < mesh->vertex_count; group++) {
+        sums[group] = (TermSums){0};
+        if (!poll_task(group, err))
+            return false;
     }
-    return true;
-}
-
-static bool place_poses(PoseBlend *blend, const Mesh *const *meshes, Error *err)
-{
-    for (size_t pose = 0; pose < blend->pose_count; pose++)
-        blend->bounds = box_join(blend->bounds, mesh_bounds(meshes[pose]));
-    blend->poses[0].origin = mesh_origin_for(blend->bounds);
-    for (size_t pose = 1; pose < blend->pose_count; pose++)
-        blend->poses[pose] = mesh_share_topology(&blend->poses[0]);
-    for (size_t pose = 0; pose < blend->pose_count; pose++)
-        if (!place_pose(&blend->poses[pose], meshes[pose], err) || !task_continue(err))
-            return false;
-    return true;
-}
-
-static bool sum_terms(const Mesh *from, const Mesh *to, const uint32_t *groups, TermSums *sums, Error *err)
-{
-    memset(sums, 0, from->vertex_count * sizeof *sums);
-    for (size_t triangle = 0; triangle < from->triangle_count; triangle++) {
-        if (triangle % TRIANGLES_PER_CHECK == 0 && !task_continue(err))
-            return false;
-        const uint32_t *corners = &from->indices[3 * triangle];
+    for (size_t triangle = 0; triangle < mesh->triangle_count; triangle++) {
+        const uint32_t *corners = &mesh->indices[3 * triangle];
         Vec3 a[2], b[2];
-        triangle_edges(from->positions, corners, a);
-        triangle_edges(to->positions, corners, b);
+        triangle_edges(from, corners, a);
+        triangle_edges(to, corners, b);
         Vec3 terms[3] = {vec3_cross(a[0], a[1]), vec3_add(vec3_cross(a[0], b[1]), vec3_cross(b[0], a[1])),
                          vec3_cross(b[0], b[1])};
         for (int corner = 0; corner < 3; corner++) {
-            TermSums *sum = &sums[groups[corners[corner]]];
+            TermSums *sum = &sums[topology->groups[corners[corner]]];
             for (int term = 0; term < 3; term++)
                 sum->terms[term] = vec3_add(sum->terms[term], terms[term]);
         }
+        if (!poll_task(triangle, err))
+            return false;
     }
     return true;
 }
@@ -105,66 +127,54 @@ static void store_terms(const TermSums *sum, NormalTerms *block, size_t lane)
             block->terms[term][axis][lane] = (float)(scale * sum->terms[term].at[axis]);
 }
 
-static bool find_terms(PoseBlend *blend, const uint32_t *groups, Error *err)
+NormalTerms *pose_normal_terms(const PoseTopology *topology, const float *from, const float *to, Error *err)
 {
-    size_t blocks = blocks_per_pose(blend), count = blend->poses[0].vertex_count;
-    blend->terms = mem_alloc_zeroed(blocks * (blend->pose_count - 1), sizeof *blend->terms, err);
-    TermSums *sums = blend->terms ? mem_alloc(count, sizeof *sums, err) : NULL;
-    bool done = sums != NULL;
-    for (size_t from = 0; done && from + 1 < blend->pose_count; from++) {
-        done = sum_terms(&blend->poses[from], &blend->poses[from + 1], groups, sums, err);
-        for (size_t vertex = 0; done && vertex < count; vertex++)
-            store_terms(&sums[groups[vertex]], &blend->terms[from * blocks + vertex / LANES], vertex % LANES);
+    size_t count = topology->mesh.vertex_count;
+    NormalTerms *terms = mem_alloc(howmany(count, LANES), sizeof *terms, err);
+    TermSums *sums = terms ? mem_alloc(count, sizeof *sums, err) : NULL;
+    bool ok = sums && sum_terms(topology, from, to, sums, err);
+    if (ok && count % LANES) // The kernel reads the last block whole.
+        terms[count / LANES] = (NormalTerms){0};
+    for (size_t vertex = 0; ok && vertex < count; vertex++) {
+        assert(topology->groups[vertex] < count);
+        store_terms(&sums[topology->groups[vertex]], &terms[vertex / LANES], vertex % LANES);
+        ok = poll_task(vertex, err);
     }
     mem_free(sums);
-    return done;
+    if (!ok)
+        mem_free(terms);
+    return ok ? terms : NULL;
 }
 
-static bool find_normals(PoseBlend *blend, Error *err)
+typedef struct PoseFrame {
+    PosePair pair;
+    double t;
+    Mesh *out;
+} PoseFrame;
+
+static bool blend_run(void *context, Step step)
 {
-    for (size_t pose = 0; pose < blend->pose_count; pose++) {
-        size_t from = MIN(pose, blend->pose_count - 2);
-        Mesh frame;
-        if (!pose_blend_frame(blend, from, (double)(pose - from), &frame, err))
-            return false;
-        blend->poses[pose].normals = mem_retain(frame.normals);
-        mesh_free(&frame);
-    }
+    const PoseFrame *frame = context;
+    size_t first = step.index * RUN_VERTICES, at = 3 * first;
+    PoseRun run = {
+        .pair = {frame->pair.from + at, frame->pair.to + at, frame->pair.terms + first / LANES},
+        .positions = frame->out->positions + at,
+        .normals = frame->out->normals + at,
+        .count = MIN(frame->out->vertex_count - first, RUN_VERTICES),
+    };
+    SIMD(pose_run_blend)(run, frame->t);
     return true;
 }
 
-bool pose_blend_create(const Mesh *const *meshes, size_t count, PoseBlend *out, Error *err)
+bool pose_blend(const PoseTopology *topology, PosePair pair, double t, Mesh *out, Error *err)
 {
-    *out = (PoseBlend){.bounds = BOX_EMPTY};
-    for (size_t pose = 1; pose < count; pose++)
-        if (mesh_point_count(meshes[pose]) != mesh_point_count(meshes[0]))
-            return error_param(err, "method", "meshes 1 and %zu have unequal vertex counts; use method field",
-                               pose + 1);
-    if (!(out->poses = mem_alloc_zeroed(count, sizeof(Mesh), err)))
-        return false;
-    out->pose_count = count;
-    uint32_t *groups;
-    bool done = creases_find(meshes, count, &out->poses[0], &groups, err) && place_poses(out, meshes, err) &&
-                find_terms(out, groups, err) && find_normals(out, err);
-    mem_free(groups);
-    if (!done)
-        pose_blend_free(out);
-    return done;
-}
-
-void pose_blend_free(PoseBlend *blend)
-{
-    for (size_t pose = 0; pose < blend->pose_count; pose++)
-        mesh_free(&blend->poses[pose]);
-    mem_free(blend->poses);
-    mem_free(blend->terms);
-    *blend = (PoseBlend){0};
-}
-
-size_t pose_blend_bytes(const PoseBlend *blend)
-{
-    size_t bytes = mem_size(blend->terms) + mesh_bytes(&blend->poses[0]);
-    for (size_t pose = 1; pose < blend->pose_count; pose++) // These share all else.
-        bytes += mem_size(blend->poses[pose].positions) + mem_size(blend->poses[pose].normals);
-    return bytes;
+    assert(t >= 0 && t <= 1);
+    *out = mesh_share_topology(&topology->mesh);
+    size_t count = out->vertex_count;
+    out->positions = mem_alloc(count, 3 * sizeof(float), err);
+    out->normals = out->positions ? mem_alloc(count, 3 * sizeof(float), err) : NULL;
+    if (out->normals && parallel_for(howmany(count, RUN_VERTICES), blend_run, &(PoseFrame){pair, t, out}, err))
+        return true;
+    mesh_free(out);
+    return false;
 }

@@ -1,24 +1,49 @@
-// The vertex morph: poses of one model, blended point by point.
+// The vertex morph: poses of one model, blended point by point. What is made is never changed, so any number of threads
+// may take frames from it.
 #pragma once
 
-#include "geometry/mesh.h"
+#include "base/simd.h"
+#include "geometry/morph/mesh_list.h"
 
-typedef struct NormalTerms NormalTerms;
+// What all the poses have in common.
+typedef struct PoseTopology {
+    Mesh mesh;        // The first pose's triangles, attributes and hard edges. It has no positions or normals.
+    uint32_t *groups; // Vertices with equal groups share a normal.
+    Box bounds;       // Around all the points of all the poses.
+} PoseTopology;
 
-// Immutable once made, so any number of threads may take frames from it.
-typedef struct PoseBlend {
-    size_t pose_count;
-    Mesh *poses;        // All share the topology and the origin of the first, which owns it.
-    NormalTerms *terms; // For each pose but the last, what gives the normals on the way to the next.
-    Box bounds;
-} PoseBlend;
+// The poses must have equal point counts. With `only_if_paired`, *out stays empty unless meshes_pair_up() holds between
+// the first and each of the others. On failure it is empty too. Uses parallel_for().
+MUST_USE bool pose_topology_create(MeshList poses, bool only_if_paired, PoseTopology *out, Error *err);
+void pose_topology_free(PoseTopology *topology);
 
-// The meshes, two or more, must have equal point counts; none is referred to afterwards. Triangles, colours, UVs and
-// hard edges are the first one's. On failure *out is empty. Uses parallel_for().
-MUST_USE bool pose_blend_create(const Mesh *const *meshes, size_t count, PoseBlend *out, Error *err);
-void pose_blend_free(PoseBlend *blend);
-size_t pose_blend_bytes(const PoseBlend *blend);
+// One pose's position for each of the topology's vertices, in a block for the caller to free; NULL on failure.
+MUST_USE float *pose_positions(const PoseTopology *topology, const Mesh *pose, Error *err);
 
-// The mesh `t` (0 to 1) of the way from pose `from` to the next. It shares the blend's topology, so the blend must
-// outlive it. On failure *out is empty. Uses parallel_for().
-MUST_USE bool pose_blend_frame(const PoseBlend *blend, size_t from, double t, Mesh *out, Error *err);
+// For LANES vertices. Edges are linear in t, so an area-weighted normal is
+// (1−t)²·terms[0] + t(1−t)·terms[1] + t²·terms[2].
+typedef struct NormalTerms {
+    float terms[3][3][LANES]; // By term, axis and vertex.
+} NormalTerms;
+
+// What gives the normals between two poses' positions, in a block for the caller to free; NULL on failure.
+MUST_USE NormalTerms *pose_normal_terms(const PoseTopology *topology, const float *from, const float *to, Error *err);
+
+typedef struct PosePair {
+    const float *from, *to;
+    const NormalTerms *terms;
+} PosePair;
+
+// The mesh `t` (0 to 1) of the way along. On failure *out is empty. Uses parallel_for().
+MUST_USE bool pose_blend(const PoseTopology *topology, PosePair pair, double t, Mesh *out, Error *err);
+
+// The rest is pose_blend.c's kernel: the one streaming pass that makes a frame.
+
+// A run of vertices that starts at a multiple of LANES.
+typedef struct PoseRun {
+    PosePair pair;
+    float *positions, *normals;
+    size_t count;
+} PoseRun;
+
+SIMD_DECLARE(void, pose_run_blend, (PoseRun run, double t));

@@ -1,11 +1,11 @@
 #include "geometry/morph/shapes.h"
 
 // Every shape is a stack of rings. The stack either bends round to meet itself, or a polygon closes each end.
-typedef struct Recipe {
+typedef struct RingStack {
     uint32_t rings, ring_points;
     bool is_loop;
     Vec3 (*point)(double along, double angle); // `along` runs from 0 to 1.
-} Recipe;
+} RingStack;
 
 static Vec3 sphere_point(double along, double angle)
 {
@@ -50,7 +50,7 @@ static Vec3 knot_point(double along, double angle)
     return tube_point(trefoil, 0.2, along, angle);
 }
 
-static const Recipe recipes[SHAPE_COUNT] = {
+static const RingStack stacks[SHAPE_COUNT] = {
     [SHAPE_SPHERE] = {97, 192, false, sphere_point},
     [SHAPE_CUBE] = {2, 4, false, cube_point},
     [SHAPE_TORUS] = {192, 80, true, torus_point},
@@ -59,12 +59,12 @@ static const Recipe recipes[SHAPE_COUNT] = {
 
 uint32_t shape_point_count(Shape shape)
 {
-    return recipes[shape].rings * recipes[shape].ring_points;
+    return stacks[shape].rings * stacks[shape].ring_points;
 }
 
 uint32_t shape_triangle_count(Shape shape)
 {
-    return 2 * shape_point_count(shape) - (recipes[shape].is_loop ? 0 : 4);
+    return 2 * shape_point_count(shape) - (stacks[shape].is_loop ? 0 : 4);
 }
 
 static uint32_t *put_triangle(uint32_t *indices, uint32_t a, uint32_t b, uint32_t c)
@@ -75,18 +75,18 @@ static uint32_t *put_triangle(uint32_t *indices, uint32_t a, uint32_t b, uint32_
     return indices + 3;
 }
 
-static void join_rings(const Recipe *recipe, uint32_t *indices)
+static void join_rings(const RingStack *stack, uint32_t *indices)
 {
-    uint32_t points = recipe->ring_points, bands = recipe->rings - !recipe->is_loop;
+    uint32_t points = stack->ring_points, bands = stack->rings - !stack->is_loop;
     for (uint32_t ring = 0; ring < bands; ring++) {
-        uint32_t below = ring * points, above = (ring + 1) % recipe->rings * points;
+        uint32_t below = ring * points, above = (ring + 1) % stack->rings * points;
         for (uint32_t point = 0; point < points; point++) {
             uint32_t next = (point + 1) % points;
             indices = put_triangle(indices, below + point, below + next, above + next);
             indices = put_triangle(indices, below + point, above + next, above + point);
         }
     }
-    for (uint32_t point = 1, top = bands * points; !recipe->is_loop && point + 1 < points; point++) {
+    for (uint32_t point = 1, top = bands * points; !stack->is_loop && point + 1 < points; point++) {
         indices = put_triangle(indices, 0, point + 1, point);
         indices = put_triangle(indices, top, top + point, top + point + 1);
     }
@@ -98,12 +98,12 @@ bool shape_build(Shape shape, Mesh *out, Error *err)
         return false;
     mem_free(out->normals);
     out->normals = NULL;
-    const Recipe *recipe = &recipes[shape];
+    const RingStack *stack = &stacks[shape];
     for (uint32_t vertex = 0; vertex < out->vertex_count; vertex++) {
-        uint32_t ring = vertex / recipe->ring_points, point = vertex % recipe->ring_points;
-        double along = (double)ring / (recipe->rings - !recipe->is_loop);
-        vec3_store(&out->positions[3 * vertex], recipe->point(along, 2 * M_PI * point / recipe->ring_points));
+        uint32_t ring = vertex / stack->ring_points, point = vertex % stack->ring_points;
+        double along = (double)ring / (stack->rings - !stack->is_loop);
+        vec3_store(&out->positions[3 * vertex], stack->point(along, 2 * M_PI * point / stack->ring_points));
     }
-    join_rings(recipe, out->indices);
+    join_rings(stack, out->indices);
     return true;
 }

@@ -30,7 +30,7 @@ static double ease(Easing easing, double t)
     }
 }
 
-Phase timeline_phase(const Timeline *timeline, double time)
+MorphPhase timeline_phase(const Timeline *timeline, double time)
 {
     double at = time / timeline->duration, cycle = (double)steps_per_cycle(timeline), steps = (double)timeline->steps;
     if (fabs(at - round(at)) < ROUNDING)
@@ -42,7 +42,7 @@ Phase timeline_phase(const Timeline *timeline, double time)
         at = MIN(at, cycle - at);
     at = CLAMP(at, 0, steps);
     size_t from = MIN((size_t)at, timeline->steps - 1);
-    return (Phase){from, ease(timeline->easing, at - (double)from)};
+    return (MorphPhase){from, ease(timeline->easing, at - (double)from)};
 }
 
 bool timeline_keys(const Timeline *timeline, MeshAnimation *animation, Error *err)
@@ -57,7 +57,7 @@ bool timeline_keys(const Timeline *timeline, MeshAnimation *animation, Error *er
         return false;
     for (size_t key = 0; key < count; key++) {
         double time = timeline->duration * (double)key / (double)per_step;
-        Phase phase = timeline_phase(timeline, time);
+        MorphPhase phase = timeline_phase(timeline, time);
         float *weights = animation->weights + key * timeline->steps;
         animation->times[key] = (float)time;
         weights[phase.from] = (float)phase.t;

@@ -14,15 +14,15 @@ typedef struct Timeline {
 } Timeline;
 
 // `t` (0 to 1) of the way from mesh `from` to the next.
-typedef struct Phase {
+typedef struct MorphPhase {
     size_t from;
     double t;
-} Phase;
+} MorphPhase;
 
 // Seconds for the whole animation, or for one cycle of it.
 double timeline_length(const Timeline *timeline);
 
-Phase timeline_phase(const Timeline *timeline, double time);
+MorphPhase timeline_phase(const Timeline *timeline, double time);
 
 // Fills in the animation's keys, for one cycle.
 MUST_USE bool timeline_keys(const Timeline *timeline, MeshAnimation *animation, Error *err);

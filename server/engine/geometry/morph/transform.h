@@ -1,21 +1,26 @@
-// Turning, scaling and moving a mesh's positions. All reentrant.
+// Affine transforms.
 #pragma once
 
-#include "geometry/mesh.h"
+#include "base/vec.h"
 
 // Takes p to offset + rows·p.
 typedef struct Transform {
     Vec3 rows[3], offset;
 } Transform;
 
-Vec3 transform_point(const Transform *transform, Vec3 point);
+#define TRANSFORM_IDENTITY ((Transform){.rows = {{{1, 0, 0}}, {{0, 1, 0}}, {{0, 0, 1}}}})
+
+static inline Vec3 transform_point(const Transform *transform, Vec3 point)
+{
+    const Vec3 *rows = transform->rows;
+    return vec3_add(transform->offset,
+                    vec3(vec3_dot(rows[0], point), vec3_dot(rows[1], point), vec3_dot(rows[2], point)));
+}
 
 // Follows the transform with a scaling about `from`, and a move from there to `to`.
-void transform_rescale(Transform *transform, Vec3 from, double scale, Vec3 to);
-
-// The box around a mesh's transformed triangles; points that none of them uses do not count.
-Box transform_box(const Transform *transform, const Mesh *mesh);
-
-// A mesh's transformed positions, in a block for the caller to free; NULL on failure. They are kept SOLID_MARGIN
-// inside a grid with these samples, where rounding alone could not be trusted to leave a sliver that is far from zero.
-MUST_USE float *transform_apply(const Transform *transform, const Mesh *mesh, const int samples[3], Error *err);
+static inline void transform_rescale(Transform *transform, Vec3 from, double scale, Vec3 to)
+{
+    for (int axis = 0; axis < 3; axis++)
+        transform->rows[axis] = vec3_scale(transform->rows[axis], scale);
+    transform->offset = vec3_add_scaled(to, vec3_sub(transform->offset, from), scale);
+}

@@ -1,9 +1,15 @@
+// Entropic optimal transport, after Solomon and others, "Convolutional Wasserstein Distances: Efficient Optimal
+// Transportation on Geometric Domains" (2015).
+//
+// The plan takes u[i]·K(i, j)·v[j] of mass from voxel i to voxel j, where K is a Gaussian. Sinkhorn's iteration
+// rescales u and v in turn until both solids get their own masses, and on a lattice each product with K is a separable
+// blur. A voxel then goes to the mean of its destinations, less the bias that the blur causes: see Feydy and others,
+// "Interpolating between Optimal Transport and MMD using Sinkhorn Divergences" (2019).
 #include "geometry/morph/transport.h"
 
 #include "base/compute.h"
-#include "geometry/morph/heat.h"
 
-// The kernel is exp(−r²/blur), with r in lots. Sinkhorn's iteration converges quickly only from a coarser solution.
+// K is exp(−r²/blur), with r in coarse voxels. The iteration converges quickly only from a more blurred solution.
 #define FIRST_BLUR 48.0
 #define LAST_BLUR 1.5
 // Halving the blur squares the scalings, and must stop while the ratios of their squares still fit a double.
@@ -11,19 +17,45 @@
 
 enum { ITERATIONS_PER_BLUR = 15, LAST_ITERATIONS = 60, SELF_ITERATIONS = 8 };
 
-typedef struct Solver {
-    const Body *bodies[2];
-    Heat heat;
-    double scalings[2][LOT_COUNT]; // The plan takes scalings[0][i]·kernel(i, j)·scalings[1][j] from lot i to lot j.
-    double totals[LOT_COUNT], weighted[LOT_COUNT], sums[LOT_COUNT];
-    Vec3 images[2][LOT_COUNT]; // Where among the other body's lots each lot goes.
-} Solver;
+typedef struct Weighing {
+    const Solid *solid;
+    CoarseVoxels *voxels;
+} Weighing;
 
-static void set_blur(Solver *solver, double blur)
+static bool weigh_plane(void *context, Step step)
 {
-    for (int i = 0; i < LOTS; i++)
-        for (int j = 0; j < LOTS; j++)
-            solver->heat.kernel[i][j] = exp(-(i - j) * (i - j) / blur);
+    const Weighing *weighing = context;
+    SIMD(coarse_weigh_plane)(weighing->solid, (int)step.index, weighing->voxels);
+    return true;
+}
+
+bool coarse_voxels_fill(const Solid *solid, CoarseVoxels *out, Error *err)
+{
+    out->box = solid->box;
+    if (!parallel_for(COARSE_SIDE, weigh_plane, &(Weighing){solid, out}, err))
+        return false;
+    double total = 0;
+    for (int voxel = 0; voxel < COARSE_COUNT; voxel++)
+        total += out->masses[voxel];
+    // Specks scattered over a large box can all fall between the points that were sampled.
+    for (int voxel = 0; voxel < COARSE_COUNT; voxel++)
+        out->masses[voxel] = total > 0 ? out->masses[voxel] / total : 1.0 / COARSE_COUNT;
+    return true;
+}
+
+typedef struct TransportSolver {
+    const CoarseVoxels *ends[2];
+    CoarseGaussian gaussian;
+    double scalings[2][COARSE_COUNT]; // u and v.
+    double totals[COARSE_COUNT], weighted[COARSE_COUNT], sums[COARSE_COUNT];
+    Vec3 destinations[2][COARSE_COUNT]; // Where among the other solid's voxels each voxel goes.
+} TransportSolver;
+
+static void set_blur(TransportSolver *solver, double blur)
+{
+    for (int i = 0; i < COARSE_SIDE; i++)
+        for (int j = 0; j < COARSE_SIDE; j++)
+            solver->gaussian.kernel[i][j] = exp(-(i - j) * (i - j) / blur);
 }
 
 static double ratio(double mass, double total)
@@ -31,159 +63,167 @@ static double ratio(double mass, double total)
     return mass / MAX(total, 1e-200);
 }
 
-static bool iterate(Solver *solver, int iterations, Error *err)
+static bool iterate(TransportSolver *solver, int iterations, Error *err)
 {
     for (int half = 0; half < 2 * iterations; half++) {
         int side = half % 2;
-        const double *masses = solver->bodies[side]->masses;
-        SIMD(heat_spread)(&solver->heat, solver->scalings[!side], solver->totals);
-        for (int lot = 0; lot < LOT_COUNT; lot++)
-            solver->scalings[side][lot] = ratio(masses[lot], solver->totals[lot]);
+        const double *masses = solver->ends[side]->masses;
+        SIMD(coarse_convolve)(&solver->gaussian, solver->scalings[!side], solver->totals);
+        for (int voxel = 0; voxel < COARSE_COUNT; voxel++)
+            solver->scalings[side][voxel] = ratio(masses[voxel], solver->totals[voxel]);
+        if (!task_continue(err))
+            return false;
     }
-    return task_continue(err);
+    return true;
 }
 
 // Carries the solution over to half the blur, unless the mass travels too far for doubles to hold that.
-static bool sharpen(Solver *solver)
+static bool halve_blur(TransportSolver *solver)
 {
-    const double *masses = solver->bodies[1]->masses;
+    const double *masses = solver->ends[1]->masses;
     double *scalings = solver->scalings[1], least = INFINITY, most = 0;
-    for (int lot = 0; lot < LOT_COUNT; lot++) {
-        if (masses[lot] > 0) {
-            least = MIN(least, scalings[lot] / masses[lot]);
-            most = MAX(most, scalings[lot] / masses[lot]);
+    for (int voxel = 0; voxel < COARSE_COUNT; voxel++) {
+        if (masses[voxel] > 0) {
+            least = MIN(least, scalings[voxel] / masses[voxel]);
+            most = MAX(most, scalings[voxel] / masses[voxel]);
         }
     }
     double middle = sqrt(least) * sqrt(most);
     if (!(most < LARGEST_SCALING * middle))
         return false;
-    for (int lot = 0; lot < LOT_COUNT; lot++) {
-        double potential = ratio(scalings[lot] / middle, masses[lot]);
-        scalings[lot] = masses[lot] * potential * potential;
+    for (int voxel = 0; voxel < COARSE_COUNT; voxel++) {
+        double potential = ratio(scalings[voxel] / middle, masses[voxel]);
+        scalings[voxel] = masses[voxel] * potential * potential;
     }
     return true;
 }
 
-static bool solve_plan(Solver *solver, Error *err)
+static bool solve_plan(TransportSolver *solver, Error *err)
 {
-    memcpy(solver->scalings[1], solver->bodies[1]->masses, sizeof solver->scalings[1]);
+    memcpy(solver->scalings[1], solver->ends[1]->masses, sizeof solver->scalings[1]);
     double blur = FIRST_BLUR;
-    for (set_blur(solver, blur); blur > LAST_BLUR; set_blur(solver, blur /= 2)) {
+    set_blur(solver, blur);
+    while (blur > LAST_BLUR) {
         if (!iterate(solver, ITERATIONS_PER_BLUR, err))
             return false;
-        if (!sharpen(solver))
+        if (!halve_blur(solver))
             break;
+        blur /= 2;
+        set_blur(solver, blur);
     }
     return iterate(solver, LAST_ITERATIONS, err);
 }
 
-// Adds `sign` times the mean destination of each lot, under a plan whose far side has these scalings.
-static void add_destinations(Solver *solver, const double *far_scalings, double sign, Vec3 *images)
+// Adds `sign` times the mean destination of each voxel, under a plan whose far side has these scalings.
+static void add_destinations(TransportSolver *solver, const double *far_scalings, double sign, Vec3 *destinations)
 {
-    SIMD(heat_spread)(&solver->heat, far_scalings, solver->totals);
+    SIMD(coarse_convolve)(&solver->gaussian, far_scalings, solver->totals);
     for (int axis = 0; axis < 3; axis++) {
-        for (int lot = 0; lot < LOT_COUNT; lot++)
-            solver->weighted[lot] = far_scalings[lot] * lot_at(lot).at[axis];
-        SIMD(heat_spread)(&solver->heat, solver->weighted, solver->sums);
-        for (int lot = 0; lot < LOT_COUNT; lot++)
-            images[lot].at[axis] += sign * ratio(solver->sums[lot], solver->totals[lot]);
+        for (int voxel = 0; voxel < COARSE_COUNT; voxel++)
+            solver->weighted[voxel] = far_scalings[voxel] * coarse_coordinates(voxel).at[axis];
+        SIMD(coarse_convolve)(&solver->gaussian, solver->weighted, solver->sums);
+        for (int voxel = 0; voxel < COARSE_COUNT; voxel++)
+            destinations[voxel].at[axis] += sign * ratio(solver->sums[voxel], solver->totals[voxel]);
     }
 }
 
-// Blur draws every destination toward the middle of the body. It does the same when a body is moved onto itself,
-// so that plan's destinations are taken off (Feydy and others, 2019).
-static void remove_bias(Solver *solver, int side)
+// Blur draws every destination toward the middle of the solid. It does the same when a solid is moved onto itself,
+// so that plan's destinations are taken off.
+static void remove_bias(TransportSolver *solver, int side)
 {
-    const double *masses = solver->bodies[side]->masses;
+    const double *masses = solver->ends[side]->masses;
     double *scalings = solver->scalings[side];
     memcpy(scalings, masses, sizeof solver->scalings[side]);
     for (int i = 0; i < SELF_ITERATIONS; i++) {
-        SIMD(heat_spread)(&solver->heat, scalings, solver->totals);
-        for (int lot = 0; lot < LOT_COUNT; lot++)
-            scalings[lot] = sqrt(scalings[lot] * ratio(masses[lot], solver->totals[lot]));
+        SIMD(coarse_convolve)(&solver->gaussian, scalings, solver->totals);
+        for (int voxel = 0; voxel < COARSE_COUNT; voxel++)
+            scalings[voxel] = sqrt(scalings[voxel] * ratio(masses[voxel], solver->totals[voxel]));
     }
-    add_destinations(solver, scalings, -1, solver->images[side]);
+    add_destinations(solver, scalings, -1, solver->destinations[side]);
 }
 
-static void find_images(Solver *solver)
+static void find_destinations(TransportSolver *solver)
 {
     for (int side = 0; side < 2; side++) {
-        for (int lot = 0; lot < LOT_COUNT; lot++)
-            solver->images[side][lot] = lot_at(lot);
-        add_destinations(solver, solver->scalings[!side], 1, solver->images[side]);
+        for (int voxel = 0; voxel < COARSE_COUNT; voxel++)
+            solver->destinations[side][voxel] = coarse_coordinates(voxel);
+        add_destinations(solver, solver->scalings[!side], 1, solver->destinations[side]);
     }
     for (int side = 0; side < 2; side++)
         remove_bias(solver, side);
 }
 
-static bool pack_parcels(const Solver *solver, int side, Transport *out, Error *err)
+static bool list_samples(const TransportSolver *solver, int side, Transport *out, Error *err)
 {
-    const Body *own = solver->bodies[side], *other = solver->bodies[!side];
-    if (!(out->parcels[side] = mem_alloc(LOT_COUNT, sizeof(Parcel), err)))
+    const CoarseVoxels *own = solver->ends[side], *other = solver->ends[!side];
+    out->samples[side] = mem_alloc(COARSE_COUNT, sizeof(MassSample), err);
+    if (!out->samples[side])
         return false;
-    for (int lot = 0; lot < LOT_COUNT; lot++) {
-        if (own->masses[lot] == 0)
+    for (int voxel = 0; voxel < COARSE_COUNT; voxel++) {
+        if (own->masses[voxel] == 0)
             continue;
-        Parcel *parcel = &out->parcels[side][out->counts[side]++];
-        parcel->mass = (float)own->masses[lot];
-        vec3_store(parcel->ends[side], body_lot_place(own, lot_at(lot)));
-        vec3_store(parcel->ends[!side], body_lot_place(other, solver->images[side][lot]));
+        MassSample *sample = &out->samples[side][out->counts[side]++];
+        sample->mass = (float)own->masses[voxel];
+        vec3_store(sample->ends[side], coarse_to_grid(own, coarse_coordinates(voxel)));
+        vec3_store(sample->ends[!side], coarse_to_grid(other, solver->destinations[side][voxel]));
     }
     return true;
 }
 
-static void measure_spread(const Body *body, Vec3 *centre, Vec3 *spread)
+static void measure_moments(const CoarseVoxels *voxels, Vec3 *centre, Vec3 *deviation)
 {
     for (int axis = 0; axis < 3; axis++) {
         double mean = 0, square = 0;
-        for (int lot = 0; lot < LOT_COUNT; lot++) {
-            double at = body_lot_place(body, lot_at(lot)).at[axis];
-            mean += body->masses[lot] * at;
-            square += body->masses[lot] * at * at;
+        for (int voxel = 0; voxel < COARSE_COUNT; voxel++) {
+            double at = coarse_to_grid(voxels, coarse_coordinates(voxel)).at[axis];
+            mean += voxels->masses[voxel] * at;
+            square += voxels->masses[voxel] * at * at;
         }
         centre->at[axis] = mean;
-        spread->at[axis] = sqrt(MAX(square - mean * mean, 0.25));
+        deviation->at[axis] = sqrt(MAX(square - mean * mean, 0.25));
     }
 }
 
-static double measure_unlikeness(const Transport *transport)
+static double measure_residual(const Transport *transport)
 {
-    const Stretch *stretch = &transport->stretch;
-    double sizes[2] = {vec3_length(stretch->spreads[0]), vec3_length(stretch->spreads[1])}, squared = 0;
+    const AffineFit *affine = &transport->affine;
+    double sizes[2] = {vec3_length(affine->deviations[0]), vec3_length(affine->deviations[1])}, squared = 0;
     for (size_t i = 0; i < transport->counts[0]; i++) {
-        const Parcel *parcel = &transport->parcels[0][i];
-        Vec3 start = vec3_scale(vec3_sub(vec3_load(parcel->ends[0]), stretch->centres[0]), 1 / sizes[0]);
-        Vec3 move = vec3_add_scaled(start, vec3_sub(vec3_load(parcel->ends[1]), stretch->centres[1]), -1 / sizes[1]);
-        squared += parcel->mass * vec3_dot(move, move);
+        const MassSample *sample = &transport->samples[0][i];
+        Vec3 start = vec3_scale(vec3_sub(vec3_load(sample->ends[0]), affine->centres[0]), 1 / sizes[0]);
+        Vec3 move = vec3_add_scaled(start, vec3_sub(vec3_load(sample->ends[1]), affine->centres[1]), -1 / sizes[1]);
+        squared += sample->mass * vec3_dot(move, move);
     }
     return sqrt(squared) * (sizes[0] + sizes[1]) / 2;
 }
 
-bool transport_solve(const Body *from, const Body *to, Transport *out, Error *err)
+bool transport_solve(const CoarseVoxels *from, const CoarseVoxels *to, Transport *out, Error *err)
 {
     *out = (Transport){0};
-    Solver *solver = mem_alloc(1, sizeof *solver, err);
+    TransportSolver *solver = mem_alloc(1, sizeof *solver, err);
     if (!solver)
         return false;
-    solver->bodies[0] = from;
-    solver->bodies[1] = to;
-    bool done = solve_plan(solver, err);
-    if (done)
-        find_images(solver);
-    for (int side = 0; side < 2; side++) {
-        done = done && pack_parcels(solver, side, out, err);
-        measure_spread(solver->bodies[side], &out->stretch.centres[side], &out->stretch.spreads[side]);
-    }
+    solver->ends[0] = from;
+    solver->ends[1] = to;
+    bool ok = solve_plan(solver, err);
+    if (ok)
+        find_destinations(solver);
+    ok = ok && list_samples(solver, 0, out, err) && list_samples(solver, 1, out, err);
     mem_free(solver);
-    out->unlikeness = measure_unlikeness(out);
-    if (!done)
+    if (!ok) {
         transport_free(out);
-    return done;
+        return false;
+    }
+    for (int side = 0; side < 2; side++)
+        measure_moments(side ? to : from, &out->affine.centres[side], &out->affine.deviations[side]);
+    out->residual = measure_residual(out);
+    assert(out->counts[0] > 0 && out->counts[1] > 0 && isfinite(out->residual));
+    return true;
 }
 
 void transport_free(Transport *transport)
 {
-    mem_free(transport->parcels[0]);
-    mem_free(transport->parcels[1]);
+    mem_free(transport->samples[0]);
+    mem_free(transport->samples[1]);
     *transport = (Transport){0};
 }

@@ -1,15 +1,68 @@
-// The field at one moment between two bodies.
+// The field at one moment between two solids.
 #pragma once
 
 #include "geometry/morph/limbs.h"
+#include "geometry/morph/steps.h"
 
-// All that is worked out once about the way from one body to the next.
-typedef struct Passage {
-    const Body *bodies; // Two, on grids with the same samples.
-    Transport transport;
-    Limbs limbs;
-} Passage;
-
-// For t between 0 and 1, exclusive. *out has the bodies' samples, and the surface lies at *level.
+// For t between 0 and 1, exclusive. *out has the solids' samples, and the surface lies at *level.
 // On failure *out is empty. Reentrant; uses parallel_for().
-MUST_USE bool tween_field(const Passage *passage, double t, Grid *out, float *level, Error *err);
+MUST_USE bool tween_field(const Solid *const solids[2], const Transport *transport, const Limbs *limbs, double t,
+                          Grid *out, float *level, Error *err);
+
+// The rest is tween.c's kernels. Each call works on its own share, so many may run at once.
+
+// The flow has a node at every FLOW_SPACING samples. Its first three channels are the move's axes. The fourth holds the
+// mass while the flow is filtered, and then the blended distance.
+enum { FLOW_SPACING = 4, FLOW_CHANNELS = 4, FLOW_MASS = 3, FLOW_DISTANCE = 3 };
+
+// For any point at time t, the whole move, from start to end, of the matter that is passing through it.
+typedef struct FlowField {
+    int nodes[3];
+    size_t pitch; // Floats in a row: a multiple of LANES.
+    float *rows;  // For each z and y, a row for each channel.
+} FlowField;
+
+static inline float *flow_row(const FlowField *flow, int channel, int y, int z)
+{
+    return flow->rows +
+           (((size_t)z * (size_t)flow->nodes[1] + (size_t)y) * FLOW_CHANNELS + (size_t)channel) * flow->pitch;
+}
+
+// Rows of `width` floats, a multiple of LANES, and a weight for each.
+typedef struct WeightedRows {
+    const float *rows, *weights;
+    size_t width, row_stride, weight_stride;
+    int count;
+} WeightedRows;
+
+SIMD_DECLARE(void, flow_sum_rows, (WeightedRows sum, float *out));
+
+typedef struct Tween {
+    const Grid *sdfs[2];
+    float t, weights[2];
+    FlowField flow;
+    float level; // The nodes' estimate, which is taken off every distance.
+    Grid blend;  // Padded to end at the last nodes, which it leaves out.
+
+    float blur_share; // The share of a sample that its neighbours along an axis replace.
+    LimbCapsule *capsules;
+    size_t capsule_count;
+    float fillet; // Cells: the width of the smooth maximum between capsules and the rest.
+    Grid *out;
+} Tween;
+
+// Blends the two distances at a strip of the flow's nodes.
+SIMD_DECLARE(void, tween_blend_nodes, (const Tween *tween, Strip strip));
+
+// Fills `blend` from a strip of nodes to the next ones: sample by sample near the surface, and from the nodes
+// elsewhere.
+SIMD_DECLARE(void, tween_blend_blocks, (const Tween *tween, Strip strip));
+
+// Fills a strip of `out` with the blend, blurred and joined to the capsules.
+SIMD_DECLARE(void, tween_finish_strip, (const Tween *tween, Strip strip, float *scratch));
+
+// The scratch that this takes, for a blend of this width and a strip of this many rows.
+static inline size_t tween_scratch_floats(int width, int height)
+{
+    return (size_t)width * (size_t)(2 * height + 3) + 2 * LANES;
+}
