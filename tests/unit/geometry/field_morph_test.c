@@ -37,7 +37,7 @@ TEST(built_in_shapes_are_closed_and_face_outward)
 
 static Solid solid_of(Shape shape, Vec3 centre, double radius)
 {
-    Transform transform = TRANSFORM_IDENTITY;
+    AffineTransform transform = TRANSFORM_IDENTITY;
     transform_rescale(&transform, vec3_all(0), radius, centre);
     Solid solid;
     assert_succeeds(solid_from_mesh(&shapes[shape], &transform, (int[]){64, 64, 64}, &solid, &err));
@@ -225,7 +225,7 @@ TEST(a_mesh_with_no_extent_is_refused)
     mesh_free(&dot);
 }
 
-static void count_visits(void *context, Strip strip)
+static void count_visits(void *context, GridStrip strip)
 {
     atomic_int(*visits)[100] = context;
     for (int row = strip.first_row; row < strip.end_row; row++)

@@ -12,7 +12,7 @@ enum { SIDE = 45 };
 static void soup_add(Mesh *soup, Shape shape, Vec3 centre, Vec3 radii)
 {
     Mesh mesh;
-    Transform transform = {{vec3(radii.x, 0, 0), vec3(0, radii.y, 0), vec3(0, 0, radii.z)}, centre};
+    AffineTransform transform = {{vec3(radii.x, 0, 0), vec3(0, radii.y, 0), vec3(0, 0, radii.z)}, centre};
     assert_succeeds(shape_build(shape, &mesh, &err) &&
                     mem_reserve(&soup->positions, 3 * (size_t)(soup->vertex_count + mesh.vertex_count), &err) &&
                     mem_reserve(&soup->indices, 3 * (size_t)(soup->triangle_count + mesh.triangle_count), &err));

@@ -21,7 +21,7 @@ typedef struct QuarterTurn {
     int axes[3], signs[3];
 } QuarterTurn;
 
-static bool transformed_bounds(const Mesh *mesh, const Transform *transform, Box *out, Error *err)
+static bool transformed_bounds(const Mesh *mesh, const AffineTransform *transform, Box *out, Error *err)
 {
     Box box = BOX_EMPTY;
     for (size_t corner = 0; corner < 3 * (size_t)mesh->triangle_count; corner++) {
@@ -35,7 +35,7 @@ static bool transformed_bounds(const Mesh *mesh, const Transform *transform, Box
 }
 
 // Rotates the mesh about the centre of its box. The transform, and the new box, are relative to `origin`.
-static bool rotate(const Mesh *mesh, Vec3 degrees, Vec3 origin, Transform *transform, Box *box, Error *err)
+static bool rotate(const Mesh *mesh, Vec3 degrees, Vec3 origin, AffineTransform *transform, Box *box, Error *err)
 {
     *transform = TRANSFORM_IDENTITY;
     if (!transformed_bounds(mesh, transform, box, err))
@@ -53,7 +53,7 @@ static bool rotate(const Mesh *mesh, Vec3 degrees, Vec3 origin, Transform *trans
 }
 
 // Replaces *thumbnail with a small solid of the transformed mesh, centred in a cube.
-static bool make_thumbnail(const Mesh *mesh, Transform transform, Solid *thumbnail, Error *err)
+static bool make_thumbnail(const Mesh *mesh, AffineTransform transform, Solid *thumbnail, Error *err)
 {
     grid_free(&thumbnail->sdf);
     Box box;
@@ -108,9 +108,9 @@ static QuarterTurn best_turn(const Solid thumbnails[2])
 }
 
 // Turns the transform, and the box around its mesh, about the centre of that box.
-static void apply_turn(QuarterTurn turn, Transform *transform, Box *box)
+static void apply_turn(QuarterTurn turn, AffineTransform *transform, Box *box)
 {
-    Transform before = *transform;
+    AffineTransform before = *transform;
     Vec3 centre = box_centre(*box), size = box_size(*box);
     for (int axis = 0; axis < 3; axis++) {
         int from = turn.axes[axis];
@@ -121,7 +121,7 @@ static void apply_turn(QuarterTurn turn, Transform *transform, Box *box)
     }
 }
 
-static Box fit_onto(Transform *transform, Box own, Box first)
+static Box fit_onto(AffineTransform *transform, Box own, Box first)
 {
     double scale = vec3_largest(box_size(first)) / vec3_largest(box_size(own));
     transform_rescale(transform, box_centre(own), scale, box_centre(first));
@@ -153,7 +153,7 @@ typedef struct Aligner {
     Solid thumbnails[2]; // Of the mesh before, as it was placed, and of this one.
 } Aligner;
 
-static bool place_mesh(Aligner *aligner, size_t index, const Mesh *mesh, Transform *transform, Error *err)
+static bool place_mesh(Aligner *aligner, size_t index, const Mesh *mesh, AffineTransform *transform, Error *err)
 {
     Align align = aligner->options->align;
     if (index == 0)
@@ -181,7 +181,7 @@ static bool place_mesh(Aligner *aligner, size_t index, const Mesh *mesh, Transfo
 bool alignment_create(MeshList meshes, const AlignOptions *options, Alignment *out, Error *err)
 {
     *out = (Alignment){0};
-    Transform *transforms = mem_alloc(meshes.count, sizeof *transforms, err);
+    AffineTransform *transforms = mem_alloc(meshes.count, sizeof *transforms, err);
     Aligner aligner = {options, meshes.count, .all = BOX_EMPTY};
     bool ok = transforms != NULL;
     for (size_t i = 0; ok && i < meshes.count; i++) {

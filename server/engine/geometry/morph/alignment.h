@@ -16,9 +16,9 @@ typedef struct AlignOptions {
 } AlignOptions;
 
 typedef struct Alignment {
-    Grid layout;           // It has no values, and its cells are cubes.
-    Box bounds;            // Around the triangles of all the meshes, as they were placed.
-    Transform *transforms; // From each mesh's positions to the grid's samples. Free it with mem_free().
+    Grid layout;                 // It has no values, and its cells are cubes.
+    Box bounds;                  // Around the triangles of all the meshes, as they were placed.
+    AffineTransform *transforms; // From each mesh's positions to the grid's samples. Free it with mem_free().
 } Alignment;
 
 // Refuses a mesh with no extent. On failure *out is empty. Uses parallel_for().

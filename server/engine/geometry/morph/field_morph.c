@@ -90,7 +90,7 @@ typedef struct FieldRescale {
     float *to; // It may be the field's own values.
 } FieldRescale;
 
-static void rescale_strip(void *context, Strip strip)
+static void rescale_strip(void *context, GridStrip strip)
 {
     const FieldRescale *rescale = context;
     const Grid *field = &rescale->field;

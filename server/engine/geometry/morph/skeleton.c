@@ -211,15 +211,15 @@ static bool find_paths(const Solid *solid, double unit, PathTree *out, Error *er
     return task_continue(err) && search(out, root, err);
 }
 
-typedef struct Tracer {
+typedef struct SkeletonTracer {
     PathTree paths;
     uint64_t *tips; // The nodes at which a limb could end, ranked by length: the longest is last.
     bool *covered;  // For each node: a limb that ended there would be one too many.
     Vec3 *taken;    // The places of the nodes that become joints, which have a `joint` other than NO_JOINT.
     size_t tip_count, taken_count;
-} Tracer;
+} SkeletonTracer;
 
-static bool list_tips(Tracer *tracer, Error *err)
+static bool list_tips(SkeletonTracer *tracer, Error *err)
 {
     const PathTree *paths = &tracer->paths;
     tracer->tips = mem_alloc(paths->reached, sizeof *tracer->tips, err);
@@ -236,7 +236,7 @@ static bool list_tips(Tracer *tracer, Error *err)
 }
 
 // Marks the nodes around a joint as needing no limb of their own.
-static void cover_around(Tracer *tracer, uint32_t joint)
+static void cover_around(SkeletonTracer *tracer, uint32_t joint)
 {
     const PathTree *paths = &tracer->paths;
     double radius = (MAX(sdf_at_node(paths, joint), 0) + LIMB_SPACING * paths->unit) / paths->stride;
@@ -256,7 +256,7 @@ static void cover_around(Tracer *tracer, uint32_t joint)
 }
 
 // Whether solid about as thick as at a node joins it to a limb already taken, within `reach`.
-static bool is_webbed(const Tracer *tracer, uint32_t node, double reach)
+static bool is_webbed(const SkeletonTracer *tracer, uint32_t node, double reach)
 {
     const PathTree *paths = &tracer->paths;
     Vec3 place = node_place(paths, node), gap = vec3_all(INFINITY);
@@ -274,7 +274,7 @@ static bool is_webbed(const Tracer *tracer, uint32_t node, double reach)
 }
 
 // Paths fan out through a plate like the ribs of a fin. Unlike fingers, they have solid between them.
-static bool is_rib(const Tracer *tracer, uint32_t tip)
+static bool is_rib(const SkeletonTracer *tracer, uint32_t tip)
 {
     const PathNode *nodes = tracer->paths.nodes;
     uint32_t fork = tip, middle = tip;
@@ -286,7 +286,7 @@ static bool is_rib(const Tracer *tracer, uint32_t tip)
     return is_webbed(tracer, tip, RIB_GAP * length) && is_webbed(tracer, middle, RIB_GAP * length / 2);
 }
 
-static bool take_node(Tracer *tracer, uint32_t at, Error *err)
+static bool take_node(SkeletonTracer *tracer, uint32_t at, Error *err)
 {
     const PathTree *paths = &tracer->paths;
     if (!mem_reserve(&tracer->taken, tracer->taken_count + 1, err))
@@ -297,7 +297,7 @@ static bool take_node(Tracer *tracer, uint32_t at, Error *err)
 }
 
 // Takes the nodes from a tip back to where its path meets the skeleton.
-static bool take_path(Tracer *tracer, uint32_t tip, Error *err)
+static bool take_path(SkeletonTracer *tracer, uint32_t tip, Error *err)
 {
     const PathNode *nodes = tracer->paths.nodes;
     for (uint32_t at = tip; nodes[at].joint == NO_JOINT; at = nodes[at].parent) {
@@ -309,7 +309,7 @@ static bool take_path(Tracer *tracer, uint32_t tip, Error *err)
 }
 
 // Takes limbs from the longest down, but none that ends beside one already taken.
-static bool take_limbs(Tracer *tracer, Error *err)
+static bool take_limbs(SkeletonTracer *tracer, Error *err)
 {
     const PathTree *paths = &tracer->paths;
     tracer->covered = mem_alloc_zeroed(paths->node_count, sizeof *tracer->covered, err);
@@ -326,7 +326,7 @@ static bool take_limbs(Tracer *tracer, Error *err)
     return ok;
 }
 
-static bool collect_joints(Tracer *tracer, Skeleton *out, Error *err)
+static bool collect_joints(SkeletonTracer *tracer, Skeleton *out, Error *err)
 {
     const PathTree *paths = &tracer->paths;
     size_t count = tracer->taken_count;
@@ -356,7 +356,7 @@ static bool collect_joints(Tracer *tracer, Skeleton *out, Error *err)
 bool skeleton_trace(const Solid *solid, double unit, Skeleton *out, Error *err)
 {
     *out = (Skeleton){0};
-    Tracer tracer = {0};
+    SkeletonTracer tracer = {0};
     bool ok = find_paths(solid, unit, &tracer.paths, err) && list_tips(&tracer, err) && take_limbs(&tracer, err) &&
               collect_joints(&tracer, out, err);
     mem_free(tracer.paths.nodes);

@@ -29,7 +29,7 @@ typedef struct NarrowBand {
     atomic_bool any_inside;
 } NarrowBand;
 
-static void clear_strip(void *context, Strip strip)
+static void clear_strip(void *context, GridStrip strip)
 {
     const Grid *sdf = context;
     float *values = sdf->values + strip_start(sdf, strip);
@@ -72,7 +72,7 @@ static float thickening_at(const NarrowBand *band, int x, int y, int z)
     return SHEET_RADIUS / 255 * (float)thinness;
 }
 
-static void sign_strip(void *context, Strip strip)
+static void sign_strip(void *context, GridStrip strip)
 {
     NarrowBand *band = context;
     bool any_inside = false;
@@ -129,7 +129,7 @@ static int stacked_axis(int along)
 }
 
 // Each of the strip's rows is a bundle of LANES lines.
-static void sweep_strip(void *context, Strip strip)
+static void sweep_strip(void *context, GridStrip strip)
 {
     const DistanceSweep *sweep = context;
     const Grid *sdf = sweep->sdf;
@@ -165,7 +165,7 @@ typedef struct FarField {
     const float *squared; // To the nearest crossing.
 } FarField;
 
-static void merge_far_field(void *context, Strip strip)
+static void merge_far_field(void *context, GridStrip strip)
 {
     const FarField *far = context;
     float *restrict values = far->sdf->values + strip_start(far->sdf, strip);
@@ -205,7 +205,7 @@ typedef struct SolidExtent {
     Box *boxes; // For each worker: around the samples that are inside.
 } SolidExtent;
 
-static void measure_strip(void *context, Strip strip)
+static void measure_strip(void *context, GridStrip strip)
 {
     const SolidExtent *extent = context;
     const Grid *sdf = extent->sdf;
@@ -247,7 +247,7 @@ static bool measure_volume_and_box(Solid *solid, Error *err)
     return ok;
 }
 
-float *solid_place_vertices(const Mesh *mesh, const Transform *transform, const int samples[3], Error *err)
+float *solid_place_vertices(const Mesh *mesh, const AffineTransform *transform, const int samples[3], Error *err)
 {
     float *positions = mem_alloc(mesh->vertex_count, 3 * sizeof *positions, err);
     for (size_t vertex = 0; positions && vertex < mesh->vertex_count; vertex++) {
@@ -263,7 +263,7 @@ float *solid_place_vertices(const Mesh *mesh, const Transform *transform, const 
     return positions;
 }
 
-bool solid_from_mesh(const Mesh *mesh, const Transform *transform, const int samples[3], Solid *out, Error *err)
+bool solid_from_mesh(const Mesh *mesh, const AffineTransform *transform, const int samples[3], Solid *out, Error *err)
 {
     assert(mesh->triangle_count > 0 && samples[0] >= LANES);
     *out = (Solid){0};

@@ -15,11 +15,12 @@ typedef struct Solid {
 // The transform must take the triangles at least SOUP_MARGIN inside a grid with these samples. Holes are capped,
 // winding may be inside out, cavities stay, and sheets and walls too thin for the grid are thickened until it holds
 // them. Free the result with grid_free(&out->sdf); on failure it is empty. Reentrant; uses parallel_for().
-MUST_USE bool solid_from_mesh(const Mesh *mesh, const Transform *transform, const int samples[3], Solid *out,
+MUST_USE bool solid_from_mesh(const Mesh *mesh, const AffineTransform *transform, const int samples[3], Solid *out,
                               Error *err);
 
 // The mesh's positions as that call places them, in a block for the caller to free; NULL on failure.
-MUST_USE float *solid_place_vertices(const Mesh *mesh, const Transform *transform, const int samples[3], Error *err);
+MUST_USE float *solid_place_vertices(const Mesh *mesh, const AffineTransform *transform, const int samples[3],
+                                     Error *err);
 
 ALWAYS_INLINE double load_two_floats(const float *values)
 {

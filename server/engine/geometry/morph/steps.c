@@ -3,7 +3,7 @@
 enum { STRIP_SAMPLES = 1 << 16 };
 
 typedef struct StripLoop {
-    StripFunction *function;
+    GridStripFunction *function;
     void *context;
     int rows, height, strips_per_plane;
 } StripLoop;
@@ -20,11 +20,12 @@ static bool run_strip(void *context, Step step)
     const StripLoop *loop = context;
     int plane = (int)step.index / loop->strips_per_plane;
     int first_row = (int)step.index % loop->strips_per_plane * loop->height;
-    loop->function(loop->context, (Strip){plane, first_row, MIN(first_row + loop->height, loop->rows), step.worker});
+    loop->function(loop->context,
+                   (GridStrip){plane, first_row, MIN(first_row + loop->height, loop->rows), step.worker});
     return true;
 }
 
-bool parallel_strips(int planes, int rows, size_t row_samples, StripFunction *function, void *context, Error *err)
+bool parallel_strips(int planes, int rows, size_t row_samples, GridStripFunction *function, void *context, Error *err)
 {
     int height = strip_height(rows, row_samples);
     StripLoop loop = {function, context, rows, height, howmany(rows, height)};

@@ -12,33 +12,34 @@ MUST_USE static inline bool poll_task(size_t turn, Error *err)
 }
 
 // Neighbouring rows of one plane.
-typedef struct Strip {
+typedef struct GridStrip {
     int plane, first_row, end_row;
     int worker; // As in Step.
-} Strip;
+} GridStrip;
 
-typedef void StripFunction(void *context, Strip strip);
+typedef void GridStripFunction(void *context, GridStrip strip);
 
 // The most rows that a strip has, in a plane of `rows` rows that each cost as much as `row_samples` plain samples.
 int strip_height(int rows, size_t row_samples);
 
 // Runs `function` in parallel on strips that cover all the planes.
-MUST_USE bool parallel_strips(int planes, int rows, size_t row_samples, StripFunction *function, void *context,
+MUST_USE bool parallel_strips(int planes, int rows, size_t row_samples, GridStripFunction *function, void *context,
                               Error *err);
 
 // The same for a grid with no apron, in which a strip is one run of samples.
-MUST_USE static inline bool parallel_grid_strips(const Grid *grid, StripFunction *function, void *context, Error *err)
+MUST_USE static inline bool parallel_grid_strips(const Grid *grid, GridStripFunction *function, void *context,
+                                                 Error *err)
 {
     assert(!grid->apron);
     return parallel_strips(grid->samples[2], grid->samples[1], (size_t)grid->samples[0], function, context, err);
 }
 
-static inline ptrdiff_t strip_start(const Grid *grid, Strip strip)
+static inline ptrdiff_t strip_start(const Grid *grid, GridStrip strip)
 {
     return strip.plane * grid_stride(grid, 2) + strip.first_row * grid_stride(grid, 1);
 }
 
-static inline size_t strip_length(const Grid *grid, Strip strip)
+static inline size_t strip_length(const Grid *grid, GridStrip strip)
 {
     return (size_t)(strip.end_row - strip.first_row) * (size_t)grid->samples[0];
 }

@@ -4,13 +4,13 @@
 #include "base/vec.h"
 
 // Takes p to offset + rows·p.
-typedef struct Transform {
+typedef struct AffineTransform {
     Vec3 rows[3], offset;
-} Transform;
+} AffineTransform;
 
-#define TRANSFORM_IDENTITY ((Transform){.rows = {{{1, 0, 0}}, {{0, 1, 0}}, {{0, 0, 1}}}})
+#define TRANSFORM_IDENTITY ((AffineTransform){.rows = {{{1, 0, 0}}, {{0, 1, 0}}, {{0, 0, 1}}}})
 
-static inline Vec3 transform_point(const Transform *transform, Vec3 point)
+static inline Vec3 transform_point(const AffineTransform *transform, Vec3 point)
 {
     const Vec3 *rows = transform->rows;
     return vec3_add(transform->offset,
@@ -18,7 +18,7 @@ static inline Vec3 transform_point(const Transform *transform, Vec3 point)
 }
 
 // Follows the transform with a scaling about `from`, and a move from there to `to`.
-static inline void transform_rescale(Transform *transform, Vec3 from, double scale, Vec3 to)
+static inline void transform_rescale(AffineTransform *transform, Vec3 from, double scale, Vec3 to)
 {
     for (int axis = 0; axis < 3; axis++)
         transform->rows[axis] = vec3_scale(transform->rows[axis], scale);

@@ -183,7 +183,7 @@ typedef struct TweenPasses {
     size_t scratch_size; // For each worker.
 } TweenPasses;
 
-static void blend_nodes(void *context, Strip strip)
+static void blend_nodes(void *context, GridStrip strip)
 {
     const TweenPasses *passes = context;
     const FlowField *flow = &passes->tween.flow;
@@ -194,12 +194,12 @@ static void blend_nodes(void *context, Strip strip)
     }
 }
 
-static void blend_blocks(void *context, Strip strip)
+static void blend_blocks(void *context, GridStrip strip)
 {
     SIMD(tween_blend_blocks)(context, strip);
 }
 
-static void finish_strip(void *context, Strip strip)
+static void finish_strip(void *context, GridStrip strip)
 {
     const TweenPasses *passes = context;
     const Grid *out = passes->tween.out;

@@ -52,14 +52,14 @@ typedef struct Tween {
 } Tween;
 
 // Blends the two distances at a strip of the flow's nodes.
-SIMD_DECLARE(void, tween_blend_nodes, (const Tween *tween, Strip strip));
+SIMD_DECLARE(void, tween_blend_nodes, (const Tween *tween, GridStrip strip));
 
 // Fills `blend` from a strip of nodes to the next ones: sample by sample near the surface, and from the nodes
 // elsewhere.
-SIMD_DECLARE(void, tween_blend_blocks, (const Tween *tween, Strip strip));
+SIMD_DECLARE(void, tween_blend_blocks, (const Tween *tween, GridStrip strip));
 
 // Fills a strip of `out` with the blend, blurred and joined to the capsules.
-SIMD_DECLARE(void, tween_finish_strip, (const Tween *tween, Strip strip, float *scratch));
+SIMD_DECLARE(void, tween_finish_strip, (const Tween *tween, GridStrip strip, float *scratch));
 
 // The scratch that this takes, for a blend of this width and a strip of this many rows.
 static inline size_t tween_scratch_floats(int width, int height)

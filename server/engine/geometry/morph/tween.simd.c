@@ -48,7 +48,7 @@ ALWAYS_INLINE F32x8 blend_distances(const Tween *tween, const F32x8 points[3], c
            tween->weights[1] * sdf_sample(tween->sdfs[1], ends);
 }
 
-void SIMD(tween_blend_nodes)(const Tween *tween, Strip strip)
+void SIMD(tween_blend_nodes)(const Tween *tween, GridStrip strip)
 {
     const FlowField *flow = &tween->flow;
     for (int y = strip.first_row, z = strip.plane; y < strip.end_row; y++)
@@ -118,7 +118,7 @@ ALWAYS_INLINE void interpolate_block(const Grid *blend, const FlowBlock *distanc
             f32x8_store(grid_at(blend, x, y + j, z + k), block_row(distances, j, k) - level);
 }
 
-void SIMD(tween_blend_blocks)(const Tween *tween, Strip strip)
+void SIMD(tween_blend_blocks)(const Tween *tween, GridStrip strip)
 {
     // A copy, which the compiler knows that no store changes.
     const Grid blend = tween->blend;
@@ -145,7 +145,7 @@ static void blur_rows(const float *before, const float *at, const float *after, 
 }
 
 // Draws into `rows`, which are the strip's, at the blend's width.
-static void draw_capsule(const Tween *tween, LimbCapsule capsule, Strip strip, float *rows)
+static void draw_capsule(const Tween *tween, LimbCapsule capsule, GridStrip strip, float *rows)
 {
     float reach = capsule.radius + MAX(capsule.radius_change, 0) + tween->fillet + CAPSULE_MARGIN;
     int z = strip.plane, first[3] = {0, strip.first_row, z};
@@ -187,7 +187,7 @@ static void finish_row(const float *row, const float *capsules, float blur_share
     }
 }
 
-void SIMD(tween_finish_strip)(const Tween *tween, Strip strip, float *scratch)
+void SIMD(tween_finish_strip)(const Tween *tween, GridStrip strip, float *scratch)
 {
     const Grid *blend = &tween->blend, *out = tween->out;
     int width = blend->samples[0], height = strip.end_row - strip.first_row, z = strip.plane;

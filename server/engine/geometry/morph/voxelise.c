@@ -71,15 +71,15 @@ void slab_bins_free(SlabBins *bins)
 }
 
 // Where a ray crosses a triangle.
-typedef struct Crossing {
+typedef struct RayCrossing {
     int ray, sign;
     float at;
     uint32_t triangle;
-} Crossing;
+} RayCrossing;
 
 // The rays that lie side by side in one plane of the grid.
 typedef struct RayPlane {
-    Crossing *hits; // Once sorted: by ray, then along it, then by triangle.
+    RayCrossing *hits; // Once sorted: by ray, then along it, then by triangle.
     size_t hit_count;
 } RayPlane;
 
@@ -94,7 +94,7 @@ typedef struct AxisRays {
 } AxisRays;
 
 typedef struct VoxelRay {
-    const Crossing *hits;
+    const RayCrossing *hits;
     size_t hit_count;
     Voxel *voxels;
     ptrdiff_t stride;
@@ -135,20 +135,20 @@ static bool add_hits(const AxisRays *rays, uint32_t triangle, const Vec3 ends[2]
         double at = (1 - share) * ends[0].at[rays->along] + share * ends[1].at[rays->along];
         // Votes and walls reach the samples on both sides of a hit.
         assert(at > 0 && at < rays->grid->samples[rays->along] - 1);
-        plane->hits[plane->hit_count++] = (Crossing){ray, from < to ? 1 : -1, (float)at, triangle};
+        plane->hits[plane->hit_count++] = (RayCrossing){ray, from < to ? 1 : -1, (float)at, triangle};
     }
     return true;
 }
 
 // Positive floats sort as their bits do.
-static unsigned hit_digit(const Crossing *hit, int shift)
+static unsigned hit_digit(const RayCrossing *hit, int shift)
 {
     uint32_t at;
     memcpy(&at, &hit->at, sizeof at);
     return (uint8_t)(((uint64_t)hit->ray << 32 | at) >> shift);
 }
 
-static bool sort_by_digit(const Crossing *from, Crossing *to, size_t count, int shift, Error *err)
+static bool sort_by_digit(const RayCrossing *from, RayCrossing *to, size_t count, int shift, Error *err)
 {
     size_t starts[256 + 1] = {0};
     for (size_t i = 0; i < count; i++)
@@ -169,7 +169,7 @@ static bool sort_hits(RayPlane *plane, Error *err)
     enum { KEY_BITS = 32 + 16 };
     if (plane->hit_count == 0)
         return true;
-    Crossing *scratch = mem_alloc(plane->hit_count, sizeof *scratch, err);
+    RayCrossing *scratch = mem_alloc(plane->hit_count, sizeof *scratch, err);
     bool ok = scratch != NULL;
     for (int shift = 0; ok && shift < KEY_BITS; shift += 16)
         ok = sort_by_digit(plane->hits, scratch, plane->hit_count, shift, err) &&
@@ -185,7 +185,7 @@ static bool visit_rays(const AxisRays *rays, size_t plane_index, VoxelRayVisitor
     const RayPlane *plane = &rays->planes[plane_index];
     Voxel *voxels = rays->voxels + (ptrdiff_t)plane_index * grid_stride(rays->grid, rays->bins.axis);
     for (size_t first = 0, end = 0; first < plane->hit_count; first = end) {
-        const Crossing *hits = &plane->hits[first];
+        const RayCrossing *hits = &plane->hits[first];
         for (; end < plane->hit_count && plane->hits[end].ray == hits->ray; end++) {
             if (!poll_task(end, err))
                 return false;
@@ -233,13 +233,13 @@ static bool cast_plane(void *context, Step step)
     return sort_hits(plane, step.err) && visit_rays(rays, step.index, vote, step.err);
 }
 
-static Vec3 normal_at(const AxisRays *rays, const Crossing *hit)
+static Vec3 normal_at(const AxisRays *rays, const RayCrossing *hit)
 {
     return triangle_normal(rays->soup->positions, &rays->soup->indices[3 * (size_t)hit->triangle]);
 }
 
 // Marks the wall between two hits, which are one and the same for a sheet, if it is thin and has air on both sides.
-static void mark_wall(const AxisRays *rays, VoxelRay ray, const Crossing *front, const Crossing *back)
+static void mark_wall(const AxisRays *rays, VoxelRay ray, const RayCrossing *front, const RayCrossing *back)
 {
     int before = (int)front->at, after = (int)back->at + 1;
     if (voxel_is_inside(ray.voxels[before * ray.stride]) || voxel_is_inside(ray.voxels[after * ray.stride]))
@@ -259,7 +259,7 @@ static bool mark_ray_walls(const AxisRays *rays, VoxelRay ray, Error *err)
 {
     bool follows_closely = false;
     for (size_t i = 0; i < ray.hit_count; i++) {
-        const Crossing *hit = &ray.hits[i];
+        const RayCrossing *hit = &ray.hits[i];
         bool leads_closely = i + 1 < ray.hit_count && hit[1].at - hit->at < 2 * SHEET_RADIUS / HEAD_ON_COSINE;
         if (leads_closely || !follows_closely)
             mark_wall(rays, ray, hit, hit + leads_closely);
@@ -291,7 +291,7 @@ static void rays_free(AxisRays *rays)
     slab_bins_free(&rays->bins);
 }
 
-static void clear_strip(void *context, Strip strip)
+static void clear_strip(void *context, GridStrip strip)
 {
     const AxisRays *rays = context;
     memset(rays->voxels + strip_start(rays->grid, strip), 0, strip_length(rays->grid, strip) * sizeof(Voxel));
