@@ -62,7 +62,7 @@ typedef struct isoforge_context isoforge_context;
 // `threads` is how many compute. 0 takes every processor that this process may use. Idle threads sleep.
 isoforge_context *isoforge_context_create(int threads, isoforge_error *error);
 
-// Every call that was started in it must have been finished. Its results stay valid. Accepts NULL.
+// Every call that was started in it must have been finished or abandoned. Its results stay valid. Accepts NULL.
 void isoforge_context_destroy(isoforge_context *context);
 
 // Requests
@@ -188,7 +188,7 @@ bool isoforge_run(isoforge_context *context, const isoforge_request *request, is
 // The same in steps, for a caller that has other things to do meanwhile, or that may change its mind.
 typedef struct isoforge_call isoforge_call;
 
-// Returns at once. All that `*request` points to must stay as it is until isoforge_finish(), which every call needs.
+// Returns at once. All that `*request` points to must stay as it is until the call is finished or abandoned.
 isoforge_call *isoforge_start(isoforge_context *context, const isoforge_request *request, isoforge_error *error);
 
 // Waits for at most `seconds`, and says whether the call has ended, in success or failure. 0 only looks.
@@ -199,6 +199,10 @@ void isoforge_cancel(isoforge_call *call);
 
 // Waits for the call to end, gives its outcome as isoforge_run() does, and frees the call.
 bool isoforge_finish(isoforge_call *call, isoforge_result *result, isoforge_error *error);
+
+// In place of isoforge_finish(), for a call whose outcome is no longer wanted: cancels it, waits, and frees it. Accepts
+// NULL.
+void isoforge_abandon(isoforge_call *call);
 
 // A daemon's stream
 

@@ -122,7 +122,7 @@ def test_an_unusual_host_gets_the_same_bytes(tmp_path):
 def test_a_forked_child_works_whatever_its_parent_was_doing():
     host("""
         import multiprocessing
-        expected = [everything(seed) for seed in (1, 2)]
+        everything()
         stop = threading.Event()
 
         def keep_busy():
@@ -133,9 +133,34 @@ def test_a_forked_child_works_whatever_its_parent_was_doing():
         busy.start()
         with multiprocessing.get_context("fork").Pool(2) as pool:
             stop.set()
-            assert pool.map(everything, (1, 2)) == expected
+            assert pool.map(everything, (1, 2)) == [everything(seed) for seed in (1, 2)]
             [mesh] = pool.map(isoforge.Scene.mesh, [isoforge.terrain(size=16)])
         assert np.array_equal(mesh.faces, isoforge.terrain(size=16).mesh().faces)
+    """)
+
+
+def test_a_forked_child_draws_what_its_parent_has_not():
+    host("""
+        isoforge.morph([FBX, FBX]).depth(**SMALL)
+        if not os.fork():
+            os._exit(int(isoforge.terrain(size=32).picture(**SMALL).std() == 0))
+        assert os.wait()[1] == 0
+    """)
+
+
+def test_no_interrupt_is_lost_wherever_in_a_call_it_falls():
+    """Python reports one that falls in a finalizer on standard error, which must stay empty."""
+    host("""
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        values = np.random.default_rng(1).random((12, 12, 12))
+        isoforge.volume(values).mesh()
+        for microseconds in range(1, 500):
+            try:
+                signal.setitimer(signal.ITIMER_REAL, 1e-6 * microseconds)
+                while signal.getitimer(signal.ITIMER_REAL)[0]:
+                    isoforge.volume(values.copy(), surface_level=0.5).mesh()
+            except KeyboardInterrupt:
+                pass
     """)
 
 
@@ -159,6 +184,18 @@ def test_ctrl_c_interrupts_and_the_next_call_works(tmp_path):
         """,
         cwd=tmp_path,
     )
+
+
+def test_results_are_freed_with_their_last_view():
+    host("""
+        import resource
+        scene = isoforge.volume(np.random.default_rng(1).random((48, 48, 48)), surface_level=0.5)
+        size = scene.mesh().vertices.nbytes
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        for _ in range(100):
+            view = scene.mesh().vertices[1:]
+        assert 1024 * (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) < 30 * size
+    """)
 
 
 @pytest.mark.parametrize("order", "CF")

@@ -21,21 +21,10 @@ SIGNAL_SECONDS = 0.02  # How often a waiting thread lets Python run its signal h
 TYPE_NUMBERS = {dtype: number for number, dtype in enumerate(DTYPES)}
 
 
-class Block:
-    """Owns memory that the library returned, for as long as numpy arrays view it."""
-
-    def __init__(self, address: int, typestr: str, shape: tuple[int, ...]) -> None:
-        self.address, self.free = address, _native.library().isoforge_free
-        self.__array_interface__ = {"version": 3, "data": (address, False), "typestr": typestr, "shape": shape}
-
-    def __del__(self) -> None:
-        self.free(self.address)
-
-
 def take(result: _native.Result, member: str, typestr: str, *shape: int) -> NDArray[Any]:
     address = getattr(result, member)
     setattr(result, member, None)
-    return np.asarray(Block(address, typestr, shape)) if address else np.empty(shape, typestr)
+    return np.asarray(_native.Block(address, typestr, shape)) if address else np.empty(shape, typestr)
 
 
 def lend(array: NDArray[Any], to: _native.Array) -> None:
@@ -103,10 +92,10 @@ class Context(Engine):
         try:
             while call and not library.isoforge_wait(call, SIGNAL_SECONDS):
                 pass
-            if not call or not call.finish(result, error):
+            if not call or not library.isoforge_finish(call.release(), result, error):
                 raise error.exception()
         finally:
-            call.abandon()
+            del call  # A traceback would keep it running. This abandons it, unless it is finished.
         if result.notes:
             warn_of(result.notes.decode(errors="replace").splitlines())
         return result

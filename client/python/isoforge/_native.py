@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes as c
 import functools
 import json
+import types
 from pathlib import Path
 from typing import Any
 
@@ -85,46 +86,39 @@ class Result(c.Structure):
         ("file_size", c.c_size_t),
         ("notes", c.c_char_p),
     ]
-    free: Any
-
-    def __del__(self) -> None:
-        self.free(self)
 
 
 class Context(c.c_void_p):
-    destroy: Any
-
-    def __del__(self) -> None:
-        self.destroy(self)
+    pass
 
 
 class Call(c.c_void_p):
     """ctypes makes one as isoforge_start() returns, so that not even a KeyboardInterrupt right then loses the call."""
 
-    def finish(self, result: Result, error: Error) -> bool:
-        """The call must have ended."""
+    def release(self) -> int | None:
         address, self.value = self.value, None
-        return bool(library().isoforge_finish(address, result, error))
-
-    def abandon(self) -> None:
-        """Afterwards, the library no longer reads the request."""
-        if self.value:
-            library().isoforge_cancel(self)
-            library().isoforge_wait(self, float("inf"))
-            self.finish(Result(), Error())
-
-    def __del__(self) -> None:
-        self.abandon()
+        return address
 
 
+class Block:
+    """Owns an array that the library returned, for as long as numpy arrays view it."""
+
+    _as_parameter_ = 0
+
+    def __init__(self, address: int, typestr: str, shape: tuple[int, ...]) -> None:
+        self._as_parameter_ = address
+        self.__array_interface__ = {"version": 3, "data": (address, False), "typestr": typestr, "shape": shape}
+
+
+DESTRUCTORS = {Result: "result_free", Context: "context_destroy", Call: "abandon", Block: "free"}
 FUNCTIONS: dict[str, list[Any]] = {  # The result, then the arguments.
     "describe": [c.c_void_p, c.POINTER(Error)],
     "context_create": [Context, c.c_int, c.POINTER(Error)],
     "context_destroy": [None, c.c_void_p],
     "start": [Call, c.c_void_p, c.POINTER(Request), c.POINTER(Error)],
     "wait": [c.c_bool, c.c_void_p, c.c_double],
-    "cancel": [None, c.c_void_p],
     "finish": [c.c_bool, c.c_void_p, c.POINTER(Result), c.POINTER(Error)],
+    "abandon": [None, c.c_void_p],
     "result_free": [None, c.POINTER(Result)],
     "free": [None, c.c_void_p],
 }
@@ -143,8 +137,10 @@ def library() -> c.CDLL:
     for name, (result, *arguments) in FUNCTIONS.items():
         function = getattr(loaded, f"isoforge_{name}")
         function.restype, function.argtypes = result, arguments
-    # On the classes, since the module's names may be gone by the time that Python, exiting, frees the last objects.
-    Result.free, Context.destroy = loaded.isoforge_result_free, loaded.isoforge_context_destroy
+    # Each __del__ is the library's function. One in Python would swallow a KeyboardInterrupt that fell in it.
+    for owner, name in DESTRUCTORS.items():
+        method = functools.partial(types.MethodType, getattr(loaded, f"isoforge_{name}"))
+        setattr(owner, "__del__", property(method))  # noqa: B010
     return loaded
 
 

@@ -256,6 +256,16 @@ bool isoforge_finish(isoforge_call *call, isoforge_result *result, isoforge_erro
     return succeeded;
 }
 
+void isoforge_abandon(isoforge_call *call)
+{
+    if (!call)
+        return;
+    isoforge_result result;
+    isoforge_cancel(call);
+    if (isoforge_finish(call, &result, &(isoforge_error){0}))
+        isoforge_result_free(&result);
+}
+
 bool isoforge_run(isoforge_context *context, const isoforge_request *request, isoforge_result *result,
                   isoforge_error *error)
 {

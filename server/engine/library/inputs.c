@@ -202,14 +202,25 @@ static bool open_input(Inputs *inputs, const isoforge_input *given, const Kind *
     return false;
 }
 
-static bool move_lists(const Kind *kind, cJSON *lists, cJSON *params, Error *err)
+// The parameter's own check would advise the user to upload the files.
+static bool check_counts(const Kind *kind, const cJSON *lists, Error *err)
+{
+    for (const Param *row = kind->params.rows; row < kind->params.rows + kind->params.count; row++) {
+        int count = cJSON_GetArraySize(json_get(lists, row->name));
+        if (row->type != PARAM_TYPE_ASSETS || (count == 0 && !row->required))
+            continue;
+        if (row->max == 1 && count != 1)
+            return error_param(err, row->name, "%s takes one file or array, not %d", row->name, count);
+        if (count < row->min || count > row->max)
+            return error_param(err, row->name, "%s takes %.0f to %.0f files or arrays, not %d", row->name, row->min,
+                               row->max, count);
+    }
+    return true;
+}
+
+static bool move_lists(cJSON *lists, cJSON *params, Error *err)
 {
     for (cJSON *list; (list = lists->child);) {
-        const Param *row = find_row(kind, list->string, err);
-        int count = cJSON_GetArraySize(list);
-        if (count < row->min || count > row->max)
-            return error_param(err, row->name, "%s takes at %s %.0f, not %d", row->name,
-                               count < row->min ? "least" : "most", count < row->min ? row->min : row->max, count);
         if (cJSON_GetObjectItemCaseSensitive(params, list->string))
             return error_param(err, list->string, "%s is given both in params and as an input", list->string);
         // An array's items and an object's members are the same list, and this way the key is not copied.
@@ -233,7 +244,7 @@ bool inputs_open(Inputs *inputs, const isoforge_request *request, const Kind *ki
     bool ok = true;
     for (size_t i = 0; ok && i < request->input_count; i++)
         ok = open_input(inputs, &request->inputs[i], kind, lists, err);
-    ok = ok && move_lists(kind, lists, params, err);
+    ok = ok && check_counts(kind, lists, err) && move_lists(lists, params, err);
     cJSON_Delete(lists);
     qsort(inputs->items, inputs->count, sizeof(Input), compare_ids);
     return ok;

@@ -105,11 +105,22 @@ static bool open_after_fork(bool has_devices, Egl *out, Error *err)
            refuse(err, "its driver was in use when this process was forked; start the process with exec instead");
 }
 
+// On its first call in a forked child, libglvnd's GLX forgets every current context, those of EGL too. libepoxy would
+// make that call once ours is current, and then end the process for want of one.
+static void let_glx_notice_fork(void)
+{
+    void *glx = dlopen("libGLX.so.0", RTLD_LAZY | RTLD_NOLOAD);
+    void *(*get_current_context)(void) = glx ? (void *(*)(void))dlsym(glx, "glXGetCurrentContext") : NULL;
+    if (get_current_context)
+        get_current_context();
+}
+
 bool egl_open(Egl *out, Error *err)
 {
     static _Atomic pid_t first;
     if (!load_libraries(err))
         return false;
+    let_glx_notice_fork();
     const char *extensions = eglQueryString(EGL_NO_DISPLAY, EGL_EXTENSIONS);
     bool has_devices = epoxy_extension_in_string(extensions, "EGL_EXT_platform_device");
     if (!comes_first(&first))
