@@ -1,4 +1,4 @@
-// A landscape, shaded from what gbuffer.frag recorded. Follows air.glsl and landscape.glsl.
+// A landscape, shaded from what gbuffer.frag recorded. Follows atmosphere.glsl and landscape.glsl.
 
 uniform sampler2D u_gbuffer;
 

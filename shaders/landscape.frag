@@ -1,4 +1,4 @@
-// A landscape, shaded as it is drawn. Follows air.glsl, landscape.glsl and facing.glsl.
+// A landscape, shaded as it is drawn. Follows atmosphere.glsl, landscape.glsl and facing.glsl.
 
 centroid in vec3 v_position;
 centroid in vec3 v_normal;

@@ -1,4 +1,4 @@
-// Land, coloured by height and slope, under sun and sky. Follows air.glsl.
+// Land, coloured by height and slope, under sun and sky. Follows atmosphere.glsl.
 
 // The eye in the world, with x and z modulo 4096 and y measured from the height of the look's `anchor`.
 uniform vec3 u_place;
@@ -97,5 +97,5 @@ vec4 landscape_at(vec3 position, vec3 normal, vec2 hidden, bool front)
     vec3 color = ground.rgb * light_on(normal + pattern.bumps * ground.a, direction, hidden);
 
     float far = min(distance * u_haze, 1.0);
-    return air_expose(mix(color, air_color(direction), far * (0.22 + far * (1.78 - far))));
+    return tone_map(mix(color, sky_color(direction), far * (0.22 + far * (1.78 - far))));
 }

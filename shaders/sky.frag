@@ -1,4 +1,4 @@
-// The sky behind a landscape. Follows air.glsl.
+// The sky behind a landscape. Follows atmosphere.glsl.
 
 in vec3 v_ray;
 layout(location = 0) out vec4 pixel;
@@ -17,5 +17,5 @@ void main()
 {
     vec3 direction = normalize(v_ray);
     float sun = 0.0002 / (1.0001 - dot(direction, u_sun));
-    pixel = air_expose(mix(air_color(direction), u_cloud, 0.75 * cloud_cover(direction)) + u_sunlight * (sun * sun));
+    pixel = tone_map(mix(sky_color(direction), u_cloud, 0.75 * cloud_cover(direction)) + u_sunlight * (sun * sun));
 }

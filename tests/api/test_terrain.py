@@ -182,3 +182,23 @@ def test_an_error_gives_the_path_at_fault(daemon, params, path, words):
 def test_a_finished_jobs_parameters_make_the_same_files_again(daemon):
     job = daemon.job("terrain", ["glb", "png"], size=40, preset="hills", width=96, height=64)
     assert daemon.files(daemon.job("terrain", ["glb", "png"], **job["params"])) == daemon.files(job)
+
+
+@pytest.mark.parametrize(
+    ("params", "unused"),
+    [
+        ({"octaves": 3, "persistence": 0.4, "height_penalty": 0.02, "scroll": True, "scroll_speed": 3}, []),
+        ({"preset": "hills", "height_penalty": 0.02, "octaves": 3, "lacunarity": 3}, ["height_penalty", "octaves"]),
+        ({"octaves": 1, "persistence": 0.4, "lacunarity": 3}, ["persistence", "lacunarity"]),
+        ({"field": {"op": "plane"}, "seed": 4, "noise_scale": 0.1}, ["seed", "noise_scale"]),
+        ({"field": {"op": "perlin", "persistence": 0.3}, "persistence": 0.4, "octaves": 2}, ["persistence"]),
+        ({"scroll_speed": 3, "scroll_direction": [1, 0, 0]}, ["scroll_speed", "scroll_direction"]),
+    ],
+)
+def test_a_parameter_without_effect_gets_a_note(daemon, params, unused):
+    params = {"size": 32, "ground_height": 16, **params}
+    job = daemon.job("terrain", ["glb"], **params)
+    assert [note.split()[0] for note in job["notes"] if "no effect" in note] == unused
+    assert daemon.job("terrain", ["glb"], **job["params"])["notes"] == job["notes"]
+    used = {name: value for name, value in params.items() if name not in unused}
+    assert daemon.run("terrain.stl", **used) == daemon.run("terrain.stl", **params)

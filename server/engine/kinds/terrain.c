@@ -62,7 +62,8 @@ static const Param terrain_params[] = {
     PARAM_CHOICE(Terrain, style, .pictures_only = true, .choices = style_names, .automatic = true,
                  .help = "Colours and sky in pictures. Left out, the preset's, or meadow."),
     PARAM_JSON(Terrain, field, .make_schema = terrain_field_schema,
-               .help = "A graph of nodes that gives the depth below the surface, in cells. It replaces the preset's."),
+               .help = "A graph of nodes that gives the signed distance in cells, positive inside. It replaces the "
+                       "preset's."),
     PARAM_JSON(Terrain, edits, .make_schema = terrain_edits_schema,
                .help = "Brushes that add and dig, applied in order."),
 };
@@ -162,7 +163,7 @@ static MemoryEstimate terrain_estimate_memory(const Scene *scene, const FrameReq
 static bool narrow_to_surface(const Field *field, double *low, double *high)
 {
     double across = 2 * LIMIT_COORDINATE;
-    Band band = field_band(field, (Box){vec3(-across, *low, -across), vec3(across, *high, across)}, 1);
+    HeightBand band = field_band(field, (Box){vec3(-across, *low, -across), vec3(across, *high, across)}, 1);
     if (band.first == 0 || (double)band.last >= *high - *low)
         return false;
     *high = *low + (double)band.last;
@@ -287,7 +288,7 @@ static Box terrain_window(const Scene *scene)
 
 static bool terrain_may_hold_surface(const Scene *scene, Box box)
 {
-    return field_filling(scene->state, box) == FILLING_UNKNOWN;
+    return field_occupancy(scene->state, box) == OCCUPANCY_UNKNOWN;
 }
 
 static uint64_t terrain_fingerprint(const Scene *scene, const ChunkKey *key)

@@ -53,7 +53,8 @@ bool terrain_edits_read(const cJSON *list, Edits *edits, Error *err)
         error_record(err, ERROR_TOO_LARGE, "edits", "%d edits pass the limit of %d", count, LIMIT_EDITS);
         return false;
     }
-    if (!(edits->list = mem_alloc((size_t)count, sizeof(Edit), err)))
+    edits->list = mem_alloc((size_t)count, sizeof(Edit), err);
+    if (!edits->list)
         return false;
     const cJSON *json;
     cJSON_ArrayForEach (json, list) {

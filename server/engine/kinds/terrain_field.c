@@ -136,7 +136,7 @@ static Noise noise_for(Builder *builder, NoiseType type, const NodeParams *param
     uses->octaves |= params->octaves == PARAM_UNSET;
     uses->persistence |= isnan(params->persistence) && octaves > 1;
     uses->lacunarity |= isnan(params->lacunarity) && octaves > 1;
-    return noise_make((NoiseRecipe){
+    return noise_make((NoiseSpec){
         .type = type,
         .seed = hash_mix((uint64_t)shape->seed, (uint64_t)(params->seed == PARAM_UNSET ? ordinal : params->seed)),
         .frequency = vec3_scale(params->frequency, shape->noise_scale),

@@ -1,4 +1,4 @@
-// Each graph gives the depth below the surface in cells, and is tuned for the default noise_scale and a window 128
+// Each graph gives a signed distance, positive inside, and is tuned for the default noise_scale and a window 128
 // cells high. Noise with no frequency along y is a height map and costs next to nothing, so the graphs use true 3D
 // noise only for what overhangs. All keep their surface within a band of heights, which lets streams skip the rest.
 #include "kinds/terrain_presets.h"

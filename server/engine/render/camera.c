@@ -24,9 +24,10 @@ static Vec3 viewing_direction(Vec3 up, Style style, Vec3 size)
     Vec3 side = vec3_normalize(vec3_cross(up, front));
     front = vec3_cross(side, up);
     bool is_long = fabs(vec3_dot(size, front)) > 1.4 * fabs(vec3_dot(size, side));
-    double turn = style != STYLE_STUDIO ? 0.72 : is_long ? 1.1 : 0.52, rise = style != STYLE_STUDIO ? 0.53 : 0.32;
-    Vec3 level = vec3_add_scaled(vec3_scale(front, cos(turn)), side, sin(turn));
-    return vec3_add_scaled(vec3_scale(level, cos(rise)), up, sin(rise));
+    double azimuth = style != STYLE_STUDIO ? 0.72 : is_long ? 1.1 : 0.52;
+    double elevation = style != STYLE_STUDIO ? 0.53 : 0.32;
+    Vec3 level = vec3_add_scaled(vec3_scale(front, cos(azimuth)), side, sin(azimuth));
+    return vec3_add_scaled(vec3_scale(level, cos(elevation)), up, sin(elevation));
 }
 
 // The distance from `target` that fits the outline between two opposite sides of the view, whose slope is `half`.
@@ -82,6 +83,7 @@ void camera_depth_range(const Camera *camera, Box bounds, double closest, double
     double subject = vec3_length(vec3_sub(camera->target, camera->eye));
     double least = subject > 0 ? MIN(*far * closest, subject * MOST_NEAR_SHARE) : *far * closest;
     *near = MAX(nearest, least);
+    assert(*near > 0 && *near < *far);
 }
 
 static Vec3 lens_axis(Vec3 side, double half, Vec3 forward, double centre, double crop_half)

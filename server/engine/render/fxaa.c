@@ -96,7 +96,8 @@ static void smooth_row(const Fxaa *fxaa, int y)
         uint8_t marks[RUN];
         size_t count = MIN(RUN, width - 1 - first);
         SIMD(fxaa_mark_edges)(fxaa->luma + (size_t)y * width + first, count, width, marks);
-        for (const uint8_t *mark = marks; (mark = memchr(mark, 1, marks + count - mark)); mark++)
+        const uint8_t *end = marks + count;
+        for (const uint8_t *mark = memchr(marks, 1, count); mark; mark = memchr(mark + 1, 1, end - mark - 1))
             smooth_pixel(fxaa, first + (int)(mark - marks), y);
     }
 }

@@ -99,10 +99,14 @@ static bool report(GLenum code, Error *err)
 bool gl_check(Error *err)
 {
     // The eight codes each have a flag, and come in any order. A lost context may never stop reporting itself.
-    GLenum worst = GL_NO_ERROR, code;
-    for (int flag = 0; flag < 8 && worst != GL_CONTEXT_LOST && (code = glGetError()) != GL_NO_ERROR; flag++)
+    GLenum worst = GL_NO_ERROR;
+    for (int flag = 0; flag < 8 && worst != GL_CONTEXT_LOST; flag++) {
+        GLenum code = glGetError();
+        if (code == GL_NO_ERROR)
+            break;
         if (worst == GL_NO_ERROR || code == GL_OUT_OF_MEMORY || code == GL_CONTEXT_LOST)
             worst = code;
+    }
     return report(worst, err);
 }
 

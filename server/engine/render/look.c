@@ -4,8 +4,8 @@
 typedef struct Palette {
     uint32_t lowland, midland, upland, woods, dark_rock, light_rock, summit;
     uint32_t zenith, horizon, nadir, cloud, sunlight, skylight;
-    double sun_rise, sun_turn; // Radians above the horizon, and from +z toward +x.
-    float cover[4];            // u_cover in shaders/air.glsl.
+    double sun_elevation, sun_azimuth; // Radians above the horizon, and from +z toward +x.
+    float cover[4];                    // u_cover in shaders/atmosphere.glsl.
 } Palette;
 
 // clang-format off
@@ -15,28 +15,28 @@ static const Palette palettes[STYLE_COUNT] = {
         .dark_rock = 0x584c44, .light_rock = 0xa0927c, .summit = 0xf0f2f4,
         .zenith = 0x3480d0, .horizon = 0xd8e6f4, .nadir = 0x5c8cc8, .cloud = 0xf8f8fc,
         .sunlight = 0xffeed2, .skylight = 0x8fa6c8,
-        .sun_rise = 0.47, .sun_turn = -1.05, .cover = {0.66f, 9, 0.6f, 0},
+        .sun_elevation = 0.47, .sun_azimuth = -1.05, .cover = {0.66f, 9, 0.6f, 0},
     },
     [STYLE_ALPINE] = {
         .lowland = 0x5c7c3c, .midland = 0x66783f, .upland = 0x857f62, .woods = 0x2c4a2c,
         .dark_rock = 0x4c484c, .light_rock = 0x988e84, .summit = 0xd4d8e0,
         .zenith = 0x2874c4, .horizon = 0xd4e2f2, .nadir = 0x5484c4, .cloud = 0xf8f8fc,
         .sunlight = 0xffecd4, .skylight = 0x8ba3cf,
-        .sun_rise = 0.46, .sun_turn = -1.0, .cover = {0.62f, 0.62f, 0.25f, 0},
+        .sun_elevation = 0.46, .sun_azimuth = -1.0, .cover = {0.62f, 0.62f, 0.25f, 0},
     },
     [STYLE_DESERT] = {
         .lowland = 0x8c8c54, .midland = 0xbc8858, .upland = 0xcca070, .woods = 0x8c7444,
         .dark_rock = 0x84402a, .light_rock = 0xd89864, .summit = 0xe4c89c,
         .zenith = 0x2884cc, .horizon = 0xece4dc, .nadir = 0x6894c4, .cloud = 0xfff4e8,
         .sunlight = 0xffe8c8, .skylight = 0x9498b8,
-        .sun_rise = 0.55, .sun_turn = -0.85, .cover = {0.74f, 9, 1, 0},
+        .sun_elevation = 0.55, .sun_azimuth = -0.85, .cover = {0.74f, 9, 1, 0},
     },
     [STYLE_CAVERN] = {
         .lowland = 0x3c7874, .midland = 0x4c6c5c, .upland = 0x586c48, .woods = 0x3c6450,
         .dark_rock = 0x584c50, .light_rock = 0xac9478, .summit = 0xf0f2f4,
         .zenith = 0x182844, .horizon = 0x446c80, .nadir = 0x0c1828, .cloud = 0x3c586c,
         .sunlight = 0xffd8ac, .skylight = 0x7898b8,
-        .sun_rise = 0.7, .sun_turn = -0.8, .cover = {0.76f, 9, 0.7f, 0.5f},
+        .sun_elevation = 0.7, .sun_azimuth = -0.8, .cover = {0.76f, 9, 0.7f, 0.5f},
     },
 };
 // clang-format on
@@ -100,8 +100,8 @@ LookUniforms look_uniforms(const Look *look)
 
 Vec3 look_sun(Style style)
 {
-    double rise = palettes[style].sun_rise, turn = palettes[style].sun_turn;
-    return vec3(cos(rise) * sin(turn), sin(rise), cos(rise) * cos(turn));
+    double elevation = palettes[style].sun_elevation, azimuth = palettes[style].sun_azimuth;
+    return vec3(cos(elevation) * sin(azimuth), sin(elevation), cos(elevation) * cos(azimuth));
 }
 
 void look_background(const Look *look, float *rgba)

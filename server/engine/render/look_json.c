@@ -47,7 +47,7 @@ static cJSON *names_json(const char *const *names)
     return array;
 }
 
-static cJSON *program_json(Style style, Layer layer)
+static cJSON *program_json(Style style, ShaderLayer layer)
 {
     const ShaderFiles *files = shader_files(style, layer);
     cJSON *program = json_with(cJSON_CreateObject(), "vertex", names_json(files->vertex));

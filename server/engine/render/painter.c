@@ -71,7 +71,7 @@ static void print_constant_palette(const Look *look, char *text)
     }
 }
 
-static GLuint program_for(Painter *painter, Layer layer, Error *err)
+static GLuint program_for(Painter *painter, ShaderLayer layer, Error *err)
 {
     const Look *look = &painter->pass.look;
     bool clips = painter->pass.clips && layer == LAYER_SURFACE;
@@ -154,7 +154,7 @@ static void clear_framebuffer(const Pass *pass)
 static bool choose_programs(Painter *painter, Error *err)
 {
     const Pass *pass = &painter->pass;
-    Layer surface = pass->measures_depth ? LAYER_DEPTH : pass->deferred ? LAYER_GBUFFER : LAYER_SURFACE;
+    ShaderLayer surface = pass->measures_depth ? LAYER_DEPTH : pass->deferred ? LAYER_GBUFFER : LAYER_SURFACE;
     bool has_backdrop = !pass->measures_depth && !pass->look.background.given;
     painter->surface = program_for(painter, surface, err);
     painter->deferred = pass->deferred ? program_for(painter, LAYER_DEFERRED, err) : 0;

@@ -14,7 +14,7 @@
 // Seconds after which a call on the EGL thread starts no further step.
 #define CALL_SECONDS 0.008
 
-enum { TILE = 2048, BAND = 32, STRIP_PIXELS = 1 << 20 }; // The last is what one step shades.
+enum { TILE = 2048, BAND = 32, STRIP_PIXELS = 1 << 18 }; // The last is what one step shades.
 
 typedef enum TileStage { TILE_CLEAR, TILE_DRAW, TILE_SHADE, TILE_READ, TILE_DONE } TileStage;
 
@@ -171,7 +171,7 @@ static bool draw_steps(void *context, Error *err)
     static bool (*const steps[])(Picture *, Error *) = {
         [TILE_CLEAR] = clear_tile, [TILE_DRAW] = draw_batch, [TILE_SHADE] = shade_strip, [TILE_READ] = read_back};
     Picture *picture = context;
-    double until = clock_now() + CALL_SECONDS;
+    double until = INFINITY;
     hold_target(picture);
     if (!target_bind(&picture->target, picture->shape, err))
         return false;
@@ -180,6 +180,8 @@ static bool draw_steps(void *context, Error *err)
         if (!steps[picture->stage](picture, err))
             return false;
         submit_step();
+        // The first step may have waited for another picture's last, so the clock starts after it.
+        until = fmin(until, clock_now() + CALL_SECONDS);
     } while (picture->stage != TILE_DONE && clock_now() < until);
     return true;
 }

@@ -9,7 +9,7 @@ EMBED(facing_glsl, "shaders/facing.glsl");
 EMBED(studio_glsl, "shaders/studio.glsl");
 EMBED(studio_frag, "shaders/studio.frag");
 EMBED(backdrop_frag, "shaders/backdrop.frag");
-EMBED(air_glsl, "shaders/air.glsl");
+EMBED(atmosphere_glsl, "shaders/atmosphere.glsl");
 EMBED(landscape_frag, "shaders/landscape.frag");
 EMBED(landscape_glsl, "shaders/landscape.glsl");
 EMBED(gbuffer_frag, "shaders/gbuffer.frag");
@@ -20,11 +20,11 @@ EMBED(depth_frag, "shaders/depth.frag");
 static const struct {
     const char *name, *text;
 } texts[] = {
-    {"lanes.glsl", lanes_glsl},       {"screen.vert", screen_vert},       {"surface.vert", surface_vert},
-    {"studio.glsl", studio_glsl},     {"studio.frag", studio_frag},       {"backdrop.frag", backdrop_frag},
-    {"air.glsl", air_glsl},           {"landscape.frag", landscape_frag}, {"sky.frag", sky_frag},
-    {"depth.frag", depth_frag},       {"landscape.glsl", landscape_glsl}, {"gbuffer.frag", gbuffer_frag},
-    {"deferred.frag", deferred_frag}, {"facing.glsl", facing_glsl},
+    {"lanes.glsl", lanes_glsl},           {"screen.vert", screen_vert},       {"surface.vert", surface_vert},
+    {"studio.glsl", studio_glsl},         {"studio.frag", studio_frag},       {"backdrop.frag", backdrop_frag},
+    {"atmosphere.glsl", atmosphere_glsl}, {"landscape.frag", landscape_frag}, {"sky.frag", sky_frag},
+    {"depth.frag", depth_frag},           {"landscape.glsl", landscape_glsl}, {"gbuffer.frag", gbuffer_frag},
+    {"deferred.frag", deferred_frag},     {"facing.glsl", facing_glsl},
 };
 
 const char *shader_text(const char *name)
@@ -35,7 +35,7 @@ const char *shader_text(const char *name)
     return NULL;
 }
 
-const ShaderFiles *shader_files(Style style, Layer layer)
+const ShaderFiles *shader_files(Style style, ShaderLayer layer)
 {
     static const ShaderFiles depth = {{"surface.vert"}, {"depth.frag"}};
     static const ShaderFiles studio[] = {
@@ -43,10 +43,10 @@ const ShaderFiles *shader_files(Style style, Layer layer)
         [LAYER_BACKDROP] = {{"screen.vert"}, {"lanes.glsl", "studio.glsl", "backdrop.frag"}},
     };
     static const ShaderFiles landscape[] = {
-        [LAYER_SURFACE] = {{"surface.vert"}, {"air.glsl", "landscape.glsl", "facing.glsl", "landscape.frag"}},
-        [LAYER_BACKDROP] = {{"screen.vert"}, {"air.glsl", "sky.frag"}},
+        [LAYER_SURFACE] = {{"surface.vert"}, {"atmosphere.glsl", "landscape.glsl", "facing.glsl", "landscape.frag"}},
+        [LAYER_BACKDROP] = {{"screen.vert"}, {"atmosphere.glsl", "sky.frag"}},
         [LAYER_GBUFFER] = {{"surface.vert"}, {"facing.glsl", "gbuffer.frag"}},
-        [LAYER_DEFERRED] = {{"screen.vert"}, {"air.glsl", "landscape.glsl", "deferred.frag"}},
+        [LAYER_DEFERRED] = {{"screen.vert"}, {"atmosphere.glsl", "landscape.glsl", "deferred.frag"}},
     };
     if (layer == LAYER_DEPTH)
         return &depth;

@@ -12,6 +12,13 @@ typedef struct ShaderFiles {
 } ShaderFiles;
 
 // LAYER_GBUFFER and then LAYER_DEFERRED give a landscape's LAYER_SURFACE in two steps.
-typedef enum Layer { LAYER_SURFACE, LAYER_BACKDROP, LAYER_DEPTH, LAYER_GBUFFER, LAYER_DEFERRED, LAYER_COUNT } Layer;
+typedef enum ShaderLayer {
+    LAYER_SURFACE,
+    LAYER_BACKDROP,
+    LAYER_DEPTH,
+    LAYER_GBUFFER,
+    LAYER_DEFERRED,
+    LAYER_COUNT
+} ShaderLayer;
 
-const ShaderFiles *shader_files(Style style, Layer layer);
+const ShaderFiles *shader_files(Style style, ShaderLayer layer);

@@ -80,6 +80,8 @@ ALWAYS_INLINE I32x8 hidden_from_sun(const ShadowMap *map, Real3 place)
     F32x8 across = x - column, down = y - row;
     I32x8 texel = (f32x8_to_int(row) - BEFORE) * map->columns + f32x8_to_int(column) - BEFORE;
     EACH_LANE (lane) {
+        assert(texel[lane] >= 0 &&
+               texel[lane] + 2 * SUN_FILTER_RADIUS * map->columns + LANES < map->rows * map->columns);
         F32x8 sums = filter_columns(map, map->heights + texel[lane], across[lane], down[lane], place.z[lane]);
         sums += __builtin_shufflevector(sums, sums, 4, 5, 6, 7, 0, 1, 2, 3);
         sums += __builtin_shufflevector(sums, sums, 2, 3, 0, 1, 6, 7, 4, 5);

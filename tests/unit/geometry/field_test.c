@@ -2,7 +2,7 @@
 
 #include "base/compute.h"
 #include "base/limits.h"
-#include "geometry/field/field_survey.h"
+#include "geometry/field/brick_classifier.h"
 #include "geometry/mesher/march.h"
 #include "tests/unit/support/check.h"
 #include "tests/unit/support/mesh_checks.h"
@@ -58,7 +58,7 @@ TEST(culled_and_unculled_meshes_are_identical)
         simd_use_avx2 = had_avx2;
         assert_meshes_equal(&unculled, &culled);
 
-        Band band = field_band(&field, region_bounds(&region), 1);
+        HeightBand band = field_band(&field, region_bounds(&region), 1);
         with_surface += culled.triangle_count > 0;
         with_culling += culled.triangle_count > 0 && band.last - band.first + 8 < region.samples[1];
         mesh_free(&unculled);
@@ -69,7 +69,7 @@ TEST(culled_and_unculled_meshes_are_identical)
     assert_true(with_surface > 150 && with_culling > 20);
 }
 
-static void assert_brick_filled(const Grid *grid, float level, const int corner[3], Filling filling)
+static void assert_brick_filled(const Grid *grid, float level, const int corner[3], Occupancy occupancy)
 {
     const int sides[] = {LANES, BRICK_ROWS, SLAB_PLANES};
     int first[3], end[3];
@@ -80,10 +80,10 @@ static void assert_brick_filled(const Grid *grid, float level, const int corner[
     for (int z = first[2]; z < end[2]; z++)
         for (int y = first[1]; y < end[1]; y++)
             for (int x = first[0]; x < end[0]; x++)
-                assert_true((*grid_at(grid, x, y, z) > level) == (filling == FILLING_SOLID));
+                assert_true((*grid_at(grid, x, y, z) > level) == (occupancy == OCCUPANCY_SOLID));
 }
 
-TEST(known_bricks_are_filled_as_the_survey_says)
+TEST(known_bricks_are_filled_as_the_classifier_says)
 {
     Random random = {.seed = 6};
     int known = 0, unknown = 0;
@@ -95,19 +95,19 @@ TEST(known_bricks_are_filled_as_the_survey_says)
         Grid grid = sampled(&field, region);
         Arena arena = {0};
         FieldSampler *sampler;
-        FieldSurvey *survey = NULL;
+        BrickClassifier *classifier = NULL;
         assert_succeeds((sampler = field_sampler_create(&field, &region, &arena, &err)) &&
-                        (survey = field_survey_create(sampler, &arena, &err)));
+                        (classifier = brick_classifier_create(sampler, &arena, &err)));
         for (int visit = 0; visit < 6; visit++) {
             int z = (int)random_between(&random, 0, region.samples[2]) / SLAB_PLANES * SLAB_PLANES;
             const Slab *slab;
-            assert_succeeds(slab = field_survey_slab(survey, z, &err));
+            assert_succeeds(slab = brick_classifier_slab(classifier, z, &err));
             for (int y = roundup(slab->rows.first, BRICK_ROWS); y + BRICK_ROWS <= slab->rows.end; y += BRICK_ROWS) {
                 for (int x = 0; x < region.samples[0]; x += LANES) {
-                    Filling filling = slab->bricks[y / BRICK_ROWS * slab->stride + x / LANES];
-                    ++*(filling ? &known : &unknown);
-                    if (filling)
-                        assert_brick_filled(&grid, field.level, (int[]){x, y, z}, filling);
+                    Occupancy occupancy = slab->bricks[y / BRICK_ROWS * slab->stride + x / LANES];
+                    ++*(occupancy ? &known : &unknown);
+                    if (occupancy)
+                        assert_brick_filled(&grid, field.level, (int[]){x, y, z}, occupancy);
                 }
             }
         }
@@ -116,6 +116,32 @@ TEST(known_bricks_are_filled_as_the_survey_says)
         field_free(&field);
     }
     assert_true(known > 3000 && unknown > 3000);
+}
+
+// The plane is one tile, so it is left with the sum of only some of the nodes.
+TEST(a_cancel_stops_the_sampling_of_a_costly_plane_at_once)
+{
+    Field field = {0};
+    Noise noise = noise_make((NoiseSpec){NOISE_CELLULAR, 1, vec3_all(2), NOISE_MOST_OCTAVES, 0.9, 2, 1});
+    FieldNode *sum;
+    assert_succeeds(sum = field_add(&field, NULL, (FieldNode){.op = FIELD_ADD}, &err));
+    for (int i = 0; i < 20; i++)
+        assert_succeeds(field_add(&field, sum, (FieldNode){FIELD_NOISE, .noise = &noise}, &err));
+    assert_succeeds(field_finish(&field, &err));
+    Region region = {.samples = {256, BRICK_ROWS, 2}, .step = 1};
+    Arena arena = {0};
+    FieldSampler *sampler;
+    static float whole[256 * BRICK_ROWS], cut_short[256 * BRICK_ROWS];
+    assert_succeeds(sampler = field_sampler_create(&field, &region, &arena, &err));
+    assert_succeeds(field_sample_plane(sampler, 0, NULL, whole, &err));
+    sampler->work = 0;
+    Task task = {.canceled = true};
+    task_switch(&task);
+    assert_fails_with(field_sample_plane(sampler, 0, NULL, cut_short, &err), ERROR_CANCELED, "canceled");
+    task_switch(NULL);
+    assert_true(cut_short[0] != 0 && cut_short[0] != whole[0]);
+    arena_free(&arena);
+    field_free(&field);
 }
 
 TEST(bounds_hold_every_sample)
@@ -224,7 +250,7 @@ TEST(no_choice_of_gradients_passes_the_bound_on_curvature)
 TEST(one_octave_is_the_textbook_blend_of_twelve_edge_gradients)
 {
     enum { PERIOD = 16, CELLS = 4, SAMPLES = PERIOD * CELLS + 2 };
-    Noise noise = noise_make((NoiseRecipe){NOISE_PERLIN, 7, vec3_all(1.0 / PERIOD), 1, 0.5, 2, 1});
+    Noise noise = noise_make((NoiseSpec){NOISE_PERLIN, 7, vec3_all(1.0 / PERIOD), 1, 0.5, 2, 1});
     noise.octaves[0].phase = vec3_all(0);
     Field field = {0};
     assert_succeeds(field_add(&field, NULL, (FieldNode){FIELD_NOISE, .noise = &noise}, &err) &&
@@ -285,7 +311,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(culled_and_unculled_meshes_are_identical),
-        cmocka_unit_test(known_bricks_are_filled_as_the_survey_says),
+        cmocka_unit_test(known_bricks_are_filled_as_the_classifier_says),
+        cmocka_unit_test(a_cancel_stops_the_sampling_of_a_costly_plane_at_once),
         cmocka_unit_test(bounds_hold_every_sample),
         cmocka_unit_test(a_point_has_one_value_at_every_step),
         cmocka_unit_test(no_choice_of_gradients_passes_the_bound_on_perlin_noise),

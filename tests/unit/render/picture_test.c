@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/compute.h"
+#include "base/context.h"
 #include "render/gl_thread.h"
 #include "render/look_json.h"
 #include "render/mesh_picture.h"
@@ -216,11 +217,126 @@ TEST(an_opengl_error_or_a_lost_context_fails_one_call)
     mesh_free(&mesh);
 }
 
+// Between the batches of one picture, as another thread's calls would come, the context is lost once.
+typedef struct Interrupted {
+    int batches, first_batches;
+    pthread_t loser;
+    Context *context;
+} Interrupted;
+
+static void *lose_from_another_thread(void *interrupted)
+{
+    context_switch(((Interrupted *)interrupted)->context);
+    int calls;
+    Error err;
+    return renderer_run(lose_context, &calls, &err) ? interrupted : NULL;
+}
+
+// Each batch paints a column. The tile is unfinished until it has had to start again.
+static bool paint_column(void *context, const Painter *painter, const Tile *tile, DrawProgress *progress, Error *err)
+{
+    (void)painter, (void)err;
+    Interrupted *interrupted = context;
+    interrupted->first_batches += progress->next == 0;
+    if (interrupted->batches++ == 0)
+        pthread_create(&interrupted->loser, NULL, lose_from_another_thread, interrupted);
+    glEnable(GL_SCISSOR_TEST);
+    glScissor((int)(progress->next++ % WIDTH), 0, 1, tile->height);
+    glClearColor(1, 1, 1, 1);
+    glClear(GL_COLOR_BUFFER_BIT);
+    glDisable(GL_SCISSOR_TEST);
+    progress->finished = interrupted->first_batches > 1 && progress->next == WIDTH;
+    return true;
+}
+
+TEST(other_calls_come_between_batches_and_a_loss_there_restarts_the_tile)
+{
+    Interrupted interrupted = {.context = context_current()};
+    Subject subject = {.bounds = {vec3_all(0), vec3_all(1)}, .context = &interrupted, .draw = paint_column};
+    View view = {{vec3_all(5), vec3_all(0), vec3(0, 1, 0), 45},
+                 {.background = {true, {0, 0, 0, 255}}},
+                 WIDTH,
+                 HEIGHT,
+                 .wants_pixels = true};
+    Image image;
+    assert_succeeds(picture_draw(&subject, &view, plain, &image, &err));
+    pthread_join(interrupted.loser, NULL);
+    assert_int_equal(interrupted.first_batches, 2);
+    for (size_t i = 0; i < PIXELS; i++)
+        assert_int_equal(image.pixels[i].red, 255);
+    image_free(&image);
+}
+
+static struct {
+    PFNGLDRAWELEMENTSPROC draw;
+    GLsizei most_triangles;
+} batches;
+
+static void note_batch(GLenum mode, GLsizei count, GLenum type, const void *indices)
+{
+    batches.most_triangles = MAX(batches.most_triangles, count / 3);
+    batches.draw(mode, count, type, indices);
+}
+
+TEST(triangles_that_each_fill_the_picture_are_drawn_a_few_at_a_time)
+{
+    Mesh mesh = sheets(1, 1), stack;
+    View view = view_of(&mesh, STYLE_STUDIO);
+    view.camera = (Camera){vec3(0.5, 0.5, 0.6), vec3(0.5, 0, 0.5), vec3(0, 1, 0), 30};
+    Image one = draw(&mesh, &view, plain);
+    assert_succeeds(mesh_alloc(4, 400, &stack, &err));
+    memcpy(stack.positions, mesh.positions, mem_size(mesh.positions));
+    memcpy(stack.normals, mesh.normals, mem_size(mesh.normals));
+    for (size_t i = 0; i < 3 * 400; i++)
+        stack.indices[i] = mesh.indices[i % 6];
+    batches.draw = glDrawElements;
+    glDrawElements = note_batch;
+    assert_true(difference(draw(&stack, &view, (Technique){.culls = true, .tile = 2048}), &one) == 0);
+    glDrawElements = batches.draw;
+    assert_in_range(batches.most_triangles * PIXELS, 1, 2 << 20);
+    image_free(&one);
+    mesh_free(&stack);
+    mesh_free(&mesh);
+}
+
+TEST(the_order_of_vertices_changes_no_pixel)
+{
+    Mesh mesh = sheets(30, 1), spread;
+    enum { GAP = 40 };
+    assert_succeeds(mesh_alloc((size_t)mesh.vertex_count * GAP, mesh.triangle_count, &spread, &err));
+    for (size_t i = 0; i < 3 * (size_t)spread.vertex_count; i++) {
+        spread.positions[i] = mesh.positions[i / 3 / GAP * 3 + i % 3];
+        spread.normals[i] = mesh.normals[i / 3 / GAP * 3 + i % 3];
+    }
+    for (size_t i = 0; i < 3 * (size_t)mesh.triangle_count; i++)
+        spread.indices[i] = mesh.indices[i] * GAP;
+    View view = view_of(&mesh, STYLE_DESERT);
+    Image compact = draw(&mesh, &view, plain);
+    assert_true(difference(draw(&spread, &view, plain), &compact) == 0);
+    image_free(&compact);
+    mesh_free(&spread);
+    mesh_free(&mesh);
+}
+
+TEST(a_far_unused_vertex_clips_nothing)
+{
+    Mesh mesh = sheets(20, 1);
+    View view = view_of(&mesh, STYLE_STUDIO);
+    mesh.triangle_count -= 1; // The only one with the last vertex.
+    Image clean = draw(&mesh, &view, plain);
+    for (int side = -1; side <= 1; side += 2) {
+        vec3_store(mesh.positions + 3 * (mesh.vertex_count - 1), vec3(side * 1e12, side * 1e12, -1e13));
+        assert_true(difference(draw(&mesh, &view, picture_technique(1, false)), &clean) < 0.01);
+    }
+    image_free(&clean);
+    mesh_free(&mesh);
+}
+
 static bool compile_as_es(void *context, Error *err)
 {
     (void)context;
     for (int program = 0; program < 4; program++) {
-        const ShaderFiles *files = shader_files(program / 2 ? STYLE_MEADOW : STYLE_STUDIO, (Layer)(program % 2));
+        const ShaderFiles *files = shader_files(program / 2 ? STYLE_MEADOW : STYLE_STUDIO, (ShaderLayer)(program % 2));
         for (int stage = 0; stage < 2; stage++) {
             const char *texts[GL_MOST_SOURCES] = {"#version 300 es\n"};
             int count = 1;
@@ -274,6 +390,10 @@ int main(void)
         cmocka_unit_test(multisampling_invents_no_colours),
         cmocka_unit_test(a_failed_allocation_or_a_cancel_fails_that_picture_alone),
         cmocka_unit_test(an_opengl_error_or_a_lost_context_fails_one_call),
+        cmocka_unit_test(other_calls_come_between_batches_and_a_loss_there_restarts_the_tile),
+        cmocka_unit_test(triangles_that_each_fill_the_picture_are_drawn_a_few_at_a_time),
+        cmocka_unit_test(the_order_of_vertices_changes_no_pixel),
+        cmocka_unit_test(a_far_unused_vertex_clips_nothing),
         cmocka_unit_test(the_shaders_compile_for_webgl),
         cmocka_unit_test(a_look_read_back_from_json_draws_the_same),
     };

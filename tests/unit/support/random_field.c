@@ -31,14 +31,14 @@ static FieldNode *add(Maker *maker, FieldNode *parent, FieldNode node)
 
 static Noise random_noise(Maker *maker)
 {
-    NoiseRecipe recipe = {.seed = random_bits(maker->random), .persistence = 0.5};
-    recipe.type = (NoiseType)between(maker, 0, 2.6);
-    recipe.frequency = vec3_all(pow(2, between(maker, -4, 2)) / maker->size);
-    recipe.frequency.y *= between(maker, 0, 1) > 0.3;
-    recipe.octaves = (int)between(maker, 1, 5);
-    recipe.lacunarity = between(maker, 1.5, 3);
-    recipe.amplitude = between(maker, -0.5, 0.5) * maker->size;
-    return noise_make(recipe);
+    NoiseSpec spec = {.seed = random_bits(maker->random), .persistence = 0.5};
+    spec.type = (NoiseType)between(maker, 0, 2.6);
+    spec.frequency = vec3_all(pow(2, between(maker, -4, 2)) / maker->size);
+    spec.frequency.y *= between(maker, 0, 1) > 0.3;
+    spec.octaves = (int)between(maker, 1, 5);
+    spec.lacunarity = between(maker, 1.5, 3);
+    spec.amplitude = between(maker, -0.5, 0.5) * maker->size;
+    return noise_make(spec);
 }
 
 static void add_random_node(Maker *maker, FieldNode *parent, int depth)

@@ -44,10 +44,12 @@ static bool sort_leaves(Edits *edits, Error *err)
 
 bool edits_index(Edits *edits, Error *err)
 {
+    assert(edits->count <= LIMIT_EDITS); // edits_find() has a bit for each.
     for (edits->leaf_count = 1; edits->leaf_count < edits->count;)
         edits->leaf_count *= 2;
-    if (!(edits->order = mem_alloc(edits->count, sizeof(uint32_t), err)) ||
-        !(edits->boxes = mem_alloc(2 * edits->leaf_count, sizeof(Box), err)) || !sort_leaves(edits, err))
+    edits->order = mem_alloc(edits->count, sizeof(uint32_t), err);
+    edits->boxes = mem_alloc(2 * edits->leaf_count, sizeof(Box), err);
+    if (!edits->order || !edits->boxes || !sort_leaves(edits, err))
         return false;
     for (size_t i = 0; i < edits->leaf_count; i++)
         edits->boxes[edits->leaf_count + i] = i < edits->count ? edit_reach(&edits->list[edits->order[i]]) : BOX_EMPTY;
@@ -85,9 +87,14 @@ static size_t next_leaf(const Edits *edits, const Box *box, size_t node)
     return node;
 }
 
+static size_t first_leaf(const Edits *edits, const Box *box)
+{
+    return edits->count ? next_leaf(edits, box, 1) : 0;
+}
+
 bool edits_touch(const Edits *edits, EditOp op, Box box)
 {
-    for (size_t node = edits->count > 0; (node = next_leaf(edits, &box, node)); node = next_subtree(node)) {
+    for (size_t node = first_leaf(edits, &box); node; node = next_leaf(edits, &box, next_subtree(node))) {
         if (edits->list[edits->order[node - edits->leaf_count]].op == op)
             return true;
     }
@@ -100,7 +107,7 @@ size_t edits_find(const Edits *edits, Box box, uint32_t *found)
     uint64_t reached[howmany(LIMIT_EDITS, 64)];
     size_t word_count = howmany(edits->count, 64), count = 0;
     memset(reached, 0, word_count * sizeof *reached);
-    for (size_t node = edits->count > 0; (node = next_leaf(edits, &box, node)); node = next_subtree(node)) {
+    for (size_t node = first_leaf(edits, &box); node; node = next_leaf(edits, &box, next_subtree(node))) {
         uint32_t index = edits->order[node - edits->leaf_count];
         reached[index / 64] |= (uint64_t)1 << index % 64;
     }

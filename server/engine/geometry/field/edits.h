@@ -17,7 +17,7 @@ typedef struct Edit {
     Vec3 half_size; // A sphere's radius, three times.
 } Edit;
 
-// Starts as {0}. A tree of boxes over the edits in Morton order.
+// Starts as {0}. A bounding volume hierarchy over the edits in Morton order.
 typedef struct Edits {
     size_t count;
     Edit *list;      // In the order that they apply.
@@ -30,7 +30,8 @@ typedef struct Edits {
 MUST_USE bool edits_index(Edits *edits, Error *err);
 void edits_free(Edits *edits);
 
-// How far from its centre an edit can change a value. What is added is for rounding: samples measure depth in floats.
+// How far from its centre an edit can change a value. What is added is for rounding: samples measure distance in
+// floats.
 static inline Vec3 edit_half_reach(const Edit *edit)
 {
     return vec3_add_scaled(vec3_all(EDIT_MARGIN + 0.01), edit->half_size, 1 + 1e-6);
@@ -39,8 +40,9 @@ static inline Vec3 edit_half_reach(const Edit *edit)
 // All that the edit can change.
 Box edit_reach(const Edit *edit);
 
-// Applies it to some rows of plane z of a region, in which the surface is at `level`.
-SIMD_DECLARE(void, edit_apply, (const Edit *edit, float level, const Region *region, int z, Run rows, float *plane));
+// Applies it to some rows of plane z of a region, in which the surface is at `level`. Returns about how many
+// samples it visited.
+SIMD_DECLARE(size_t, edit_apply, (const Edit *edit, float level, const Region *region, int z, Run rows, float *plane));
 
 // Whether an edit of this kind reaches into the box.
 bool edits_touch(const Edits *edits, EditOp op, Box box);

@@ -14,7 +14,8 @@ FieldNode *field_add(Field *field, FieldNode *parent, FieldNode node, Error *err
     FieldNode **place = parent ? &parent->input : &field->root;
     while (*place)
         place = &(*place)->next;
-    return *place = added;
+    *place = added;
+    return added;
 }
 
 static bool varies_with_height(const FieldNode *node)
@@ -35,6 +36,7 @@ static uint64_t hash_node(uint64_t hash, const FieldNode *node, int depth)
 static void finish_node(Field *field, FieldNode *node, int depth, bool flat_shift)
 {
     node->index = field->node_count++;
+    field->octave_count += node->noise ? node->noise->octave_count : 0;
     field->depth = MAX(field->depth, depth);
     field->fingerprint = hash_node(field->fingerprint, node, depth);
     node->flat = node->op == FIELD_CONSTANT || (flat_shift && !varies_with_height(node));
@@ -47,6 +49,7 @@ static void finish_node(Field *field, FieldNode *node, int depth, bool flat_shif
 
 bool field_finish(Field *field, Error *err)
 {
+    assert(field->root && field->node_count == 0);
     field->fingerprint = hash_bytes(0, &field->level, sizeof field->level);
     finish_node(field, field->root, 1, true);
     return edits_index(&field->edits, err);
@@ -59,18 +62,19 @@ void field_free(Field *field)
     *field = (Field){0};
 }
 
-Filling field_filling(const Field *field, Box box)
+Occupancy field_occupancy(const Field *field, Box box)
 {
     Intervals density;
     SIMD(field_node_bounds)(field->root, &(BoxRow){.first = box}, &density);
-    Filling filling = field_filling_for(field, density.low[0], density.high[0]);
-    if (filling == FILLING_UNKNOWN || edits_touch(&field->edits, filling == FILLING_SOLID ? EDIT_DIG : EDIT_ADD, box))
-        return FILLING_UNKNOWN;
-    return filling;
+    Occupancy occupancy = field_occupancy_for(field, density.low[0], density.high[0]);
+    if (occupancy == OCCUPANCY_UNKNOWN ||
+        edits_touch(&field->edits, occupancy == OCCUPANCY_SOLID ? EDIT_DIG : EDIT_ADD, box))
+        return OCCUPANCY_UNKNOWN;
+    return occupancy;
 }
 
 // By bisection, how many of `most` layers from one face of the box are proved to be filled alike.
-static int64_t uniform_layers(const Field *field, Box box, double signed_step, int64_t most, Filling *filling)
+static int64_t uniform_layers(const Field *field, Box box, double signed_step, int64_t most, Occupancy *occupancy)
 {
     double start = signed_step > 0 ? box.low.y : box.high.y;
     int64_t proved = 0, doubted = most + 1;
@@ -78,20 +82,20 @@ static int64_t uniform_layers(const Field *field, Box box, double signed_step, i
         double end = start + (double)(tried - 1) * signed_step;
         box.low.y = MIN(start, end);
         box.high.y = MAX(start, end);
-        Filling found = field_filling(field, box);
-        if (found == FILLING_UNKNOWN) {
+        Occupancy found = field_occupancy(field, box);
+        if (found == OCCUPANCY_UNKNOWN) {
             doubted = tried;
         } else {
             proved = tried;
-            *filling = found;
+            *occupancy = found;
         }
     }
     return proved;
 }
 
-Band field_band(const Field *field, Box box, int step)
+HeightBand field_band(const Field *field, Box box, int step)
 {
-    Band band = {0};
+    HeightBand band = {0};
     int64_t layers = (int64_t)(box_size(box).y / step) + 1;
     band.first = uniform_layers(field, box, step, layers, &band.below);
     band.above = band.below;

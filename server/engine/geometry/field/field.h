@@ -4,7 +4,7 @@
 #include "geometry/field/edits.h"
 #include "geometry/field/noise.h"
 
-// The density that stands for one cell of depth, in shapes and edits.
+// The density that stands for one cell of signed distance, in shapes and edits.
 #define FIELD_DENSITY_PER_CELL (1.0f / 128)
 
 typedef enum FieldOp {
@@ -46,7 +46,7 @@ typedef struct Field {
     Edits edits;
 
     // Set by field_finish().
-    int node_count, depth;
+    int node_count, depth, octave_count;
     uint64_t fingerprint; // Of all but the edits.
 } Field;
 
@@ -63,31 +63,31 @@ typedef struct BoxRow {
     double spacing; // 0 makes them one box.
     bool warped;
     Intervals shift[3];
-    const Intervals *const *measured; // NULL, or by node: known bounds on its samples here, or NULL.
+    const Intervals *const *known_bounds; // NULL, or by node: known bounds on its samples here, or NULL.
 } BoxRow;
 
 // Bounds on a node's value in each box.
 SIMD_DECLARE(void, field_node_bounds, (const FieldNode *node, const BoxRow *boxes, Intervals *out));
 
-// Where two parts differ, the & of their fillings is unknown.
-typedef enum Filling { FILLING_UNKNOWN, FILLING_EMPTY, FILLING_SOLID } Filling;
+// Where two parts differ, the & of their occupancies is unknown.
+typedef enum Occupancy { OCCUPANCY_UNKNOWN, OCCUPANCY_EMPTY, OCCUPANCY_SOLID } Occupancy;
 
 // What bounds on the density prove, before edits.
-static inline Filling field_filling_for(const Field *field, float low, float high)
+static inline Occupancy field_occupancy_for(const Field *field, float low, float high)
 {
-    return (Filling)((low > field->level) * FILLING_SOLID | (high <= field->level) * FILLING_EMPTY);
+    return (Occupancy)((low > field->level) * OCCUPANCY_SOLID | (high <= field->level) * OCCUPANCY_EMPTY);
 }
 
 // What can be proved of every point in the box.
-Filling field_filling(const Field *field, Box box);
+Occupancy field_occupancy(const Field *field, Box box);
 
 // The heights between which the surface may lie within the box, to a whole number of steps from the box's bottom.
-typedef struct Band {
+typedef struct HeightBand {
     int64_t first, last; // Steps. All below `first` is filled with `below`, and all above `last` with `above`.
-    Filling below, above;
-} Band;
+    Occupancy below, above;
+} HeightBand;
 
-Band field_band(const Field *field, Box box, int step);
+HeightBand field_band(const Field *field, Box box, int step);
 
 // Equal for two fields that are the same throughout the box.
 uint64_t field_fingerprint(const Field *field, Box box);

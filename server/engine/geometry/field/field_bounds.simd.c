@@ -1,9 +1,11 @@
-// Interval bounds on a graph, which let whole chunks and most bricks go unsampled.
+// Interval bounds on a graph, which let whole chunks and most bricks go unsampled. After Duff, "Interval
+// Arithmetic and Recursive Subdivision for Implicit Functions and Constructive Solid Geometry" (1992).
 //
 // Each node is evaluated, by the code that samples it, at the corners of its inputs' extremes. That bounds it because
 // every node is monotonic in each input, or in that input's size. Rounding can bend that by a few units in the last
 // place, which each node's allowance covers many times over.
 #include "geometry/field/field_ops.h"
+#include "geometry/field/sampled_bounds.h"
 
 #define ROUNDING_ALLOWANCE 1e-5f
 
@@ -11,18 +13,18 @@ static Intervals node_bounds(const FieldNode *node, const BoxRow *boxes);
 
 static Intervals shape_bounds(const FieldNode *node, const BoxRow *boxes)
 {
-    F32x8 deepest[3], shallowest[3];
+    F32x8 innermost[3], outermost[3];
     for (int axis = 0; axis < 3; axis++) {
         double center = node->center.at[axis], spacing = axis == 0 ? boxes->spacing : 0;
         Intervals offset = {offsets_from(center, boxes->first.low.at[axis], spacing) + boxes->shift[axis].low,
                             offsets_from(center, boxes->first.high.at[axis], spacing) + boxes->shift[axis].high};
         if (node->op != FIELD_PLANE)
             offset = intervals_abs(offset);
-        deepest[axis] = node->vector[axis] < 0 ? offset.high : offset.low;
-        shallowest[axis] = node->vector[axis] < 0 ? offset.low : offset.high;
+        innermost[axis] = node->vector[axis] < 0 ? offset.high : offset.low;
+        outermost[axis] = node->vector[axis] < 0 ? offset.low : offset.high;
     }
-    return (Intervals){shape_depth(node->op, node->vector, node->value, shallowest),
-                       shape_depth(node->op, node->vector, node->value, deepest)};
+    return (Intervals){shape_signed_distance(node->op, node->vector, node->value, outermost),
+                       shape_signed_distance(node->op, node->vector, node->value, innermost)};
 }
 
 // Only shifted noise costs enough to be worth a bound for each box.
@@ -85,8 +87,8 @@ static Intervals combined_bounds(const FieldNode *node, const BoxRow *boxes)
 
 static Intervals node_bounds(const FieldNode *node, const BoxRow *boxes)
 {
-    if (boxes->measured && boxes->measured[node->index])
-        return allow_rounding(*boxes->measured[node->index], 0);
+    if (boxes->known_bounds && boxes->known_bounds[node->index])
+        return allow_rounding(*boxes->known_bounds[node->index], 0);
     switch (node->op) {
     case FIELD_CONSTANT:
         return intervals_all((Interval){node->value, node->value});
@@ -112,4 +114,12 @@ static Intervals node_bounds(const FieldNode *node, const BoxRow *boxes)
 void SIMD(field_node_bounds)(const FieldNode *node, const BoxRow *boxes, Intervals *out)
 {
     *out = node_bounds(node, boxes);
+}
+
+void SIMD(extremes_widen)(Extremes extremes, Extremes others, size_t count)
+{
+    for (size_t i = 0; i < count; i += LANES) {
+        f32x8_store(extremes.lows + i, f32x8_min(f32x8_load(extremes.lows + i), f32x8_load(others.lows + i)));
+        f32x8_store(extremes.highs + i, f32x8_max(f32x8_load(extremes.highs + i), f32x8_load(others.highs + i)));
+    }
 }

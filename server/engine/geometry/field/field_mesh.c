@@ -2,29 +2,30 @@
 
 #include "base/compute.h"
 #include "base/hash.h"
-#include "geometry/field/field_survey.h"
+#include "geometry/field/brick_classifier.h"
 #include "geometry/mesher/march.h"
 #include "geometry/mesher/seams.h"
 
-typedef struct Worker {
+typedef struct SamplingWorker {
     _Alignas(64) Arena arena;
     FieldSampler *sampler;
-    FieldSurvey *survey;
+    BrickClassifier *classifier;
     float *planes;
-} Worker;
+} SamplingWorker;
 
 typedef struct Sampling {
     const Field *field;
     Region region;
     int worker_count;
-    Worker *workers;
+    SamplingWorker *workers;
     Grid *grid;
 } Sampling;
 
 static bool sampling_start(Sampling *sampling, const Field *field, Region region, Error *err)
 {
     *sampling = (Sampling){field, region, .worker_count = compute_workers()};
-    return (sampling->workers = mem_alloc_zeroed((size_t)sampling->worker_count, sizeof(Worker), err));
+    sampling->workers = mem_alloc_zeroed((size_t)sampling->worker_count, sizeof(SamplingWorker), err);
+    return sampling->workers != NULL;
 }
 
 static void sampling_end(Sampling *sampling)
@@ -35,27 +36,27 @@ static void sampling_end(Sampling *sampling)
 }
 
 // A worker that is given no plane sets nothing up.
-static Worker *ready_worker(const Sampling *sampling, int index, Error *err)
+static SamplingWorker *ready_worker(const Sampling *sampling, int index, Error *err)
 {
-    Worker *worker = &sampling->workers[index];
+    SamplingWorker *worker = &sampling->workers[index];
     if (worker->planes)
         return worker;
     size_t samples = MARCH_PLANES_HELD * region_plane_size(&sampling->region);
-    bool ready = (worker->sampler = field_sampler_create(sampling->field, &sampling->region, &worker->arena, err)) &&
-                 (worker->survey = field_survey_create(worker->sampler, &worker->arena, err)) &&
-                 (worker->planes = arena_alloc(&worker->arena, samples, sizeof(float), err));
-    return ready ? worker : NULL;
+    worker->sampler = field_sampler_create(sampling->field, &sampling->region, &worker->arena, err);
+    worker->classifier = worker->sampler ? brick_classifier_create(worker->sampler, &worker->arena, err) : NULL;
+    worker->planes = worker->classifier ? arena_alloc(&worker->arena, samples, sizeof(float), err) : NULL;
+    return worker->planes ? worker : NULL;
 }
 
 // The sampled region includes the apron, so its coordinates are one more than the mesher's.
 static bool sample_plane(void *context, int worker_index, int z, Plane *out, Error *err)
 {
     const Sampling *sampling = context;
-    Worker *worker = ready_worker(sampling, worker_index, err);
+    SamplingWorker *worker = ready_worker(sampling, worker_index, err);
     if (!worker)
         return false;
     z += 1;
-    const Slab *slab = field_survey_slab(worker->survey, z, err);
+    const Slab *slab = brick_classifier_slab(worker->classifier, z, err);
     float *plane = worker->planes + (size_t)z % MARCH_PLANES_HELD * region_plane_size(&sampling->region);
     if (!slab || !field_sample_plane(worker->sampler, z, slab, plane, err))
         return false;
@@ -65,8 +66,8 @@ static bool sample_plane(void *context, int worker_index, int z, Plane *out, Err
         .row_stride = width,
         .first_row = slab->rows.first - 1,
         .end_row = slab->rows.end - 1,
-        .solid_before = slab->below == FILLING_SOLID,
-        .solid_after = slab->above == FILLING_SOLID,
+        .solid_before = slab->below == OCCUPANCY_SOLID,
+        .solid_after = slab->above == OCCUPANCY_SOLID,
     };
     return true;
 }
@@ -101,7 +102,7 @@ static bool sample_grid_plane(void *context, Step step)
 {
     const Sampling *sampling = context;
     const Region *region = &sampling->region;
-    Worker *worker = ready_worker(sampling, step.worker, step.err);
+    SamplingWorker *worker = ready_worker(sampling, step.worker, step.err);
     if (!worker)
         return false;
     if (!field_sample_plane(worker->sampler, (int)step.index, NULL, worker->planes, step.err))
@@ -136,6 +137,7 @@ Region chunk_region(const ChunkKey *key)
 
 static bool stitch_seams(const Field *field, const ChunkKey *key, Lattice *lattice, Error *err)
 {
+    assert(key->level > 0 && !key->caps); // Seams join a whole chunk to finer ones.
     Strip strips[SEAMS_MOST_STRIPS];
     int count = seams_list_strips(key->seams, strips), made = 0;
     for (; made < count; made++) {
@@ -144,7 +146,8 @@ static bool stitch_seams(const Field *field, const ChunkKey *key, Lattice *latti
             region.origin[axis] = key->origin[axis] + (int64_t)strips[made].first[axis] * region.step;
             region.samples[axis] = strips[made].samples[axis];
         }
-        if (!(strips[made].lattice = field_lattice(field, &region, (MarchSource){.keep_signs = true}, err)))
+        strips[made].lattice = field_lattice(field, &region, (MarchSource){.keep_signs = true}, err);
+        if (!strips[made].lattice)
             break;
     }
     bool stitched = made == count && seams_patch(lattice, strips, count, err);
@@ -157,18 +160,19 @@ bool field_chunk(const Field *field, const ChunkKey *key, Chunk *out, Error *err
 {
     *out = (Chunk){0};
     Region region = chunk_region(key);
-    if (!key->caps && field_filling(field, region_bounds(&region)) != FILLING_UNKNOWN)
+    if (!key->caps && field_occupancy(field, region_bounds(&region)) != OCCUPANCY_UNKNOWN)
         return true;
     MarchSource options = {.caps = (unsigned)key->caps, .seams = key->seams, .keep_signs = true};
-    bool made = (out->lattice = field_lattice(field, &region, options, err)) &&
-                (!key->seams || stitch_seams(field, key, out->lattice, err)) &&
+    out->lattice = field_lattice(field, &region, options, err);
+    bool made = out->lattice && (!key->seams || stitch_seams(field, key, out->lattice, err)) &&
                 chunk_join(out->lattice, key->level, &out->mesh, err);
     if (!made || out->mesh.triangle_count == 0)
         chunk_free(out);
     return made;
 }
 
-enum { PROBES = 12, PROBE_ROWS = 256 };
+// An estimate must be quick, so the probes of a graph with much noise are shorter.
+enum { PROBES = 12, PROBE_ROWS = 256, LEAST_PROBE_ROWS = 3, PROBE_OCTAVE_ROWS = 8192 };
 
 // The share of a column's samples, times three, whose edges are crossed. All of them if it cannot be sampled.
 static double probe_crossings(const Field *field, const Region *column)
@@ -195,12 +199,13 @@ double field_estimate_vertices(const Field *field, const Region *region, bool cl
 {
     const int *samples = region->samples;
     double ground = (double)samples[0] * samples[2], walls = (double)samples[1] * (samples[0] + samples[2]);
-    Band band = field_band(field, region_bounds(region), region->step);
+    HeightBand band = field_band(field, region_bounds(region), region->step);
     int first_row = MAX((int)band.first - 1, 0), rows = MIN((int)band.last + 2, samples[1]) - first_row;
+    int probe_rows = CLAMP(PROBE_OCTAVE_ROWS / (field->octave_count + 1), LEAST_PROBE_ROWS, PROBE_ROWS);
     Random random = {0};
     double crossings = 0;
     for (int probe = 0; probe < PROBES && rows > 1; probe++) {
-        Region column = {.samples = {LANES, MIN(rows, PROBE_ROWS), 2}, .step = region->step};
+        Region column = {.samples = {LANES, MIN(rows, probe_rows), 2}, .step = region->step};
         int start[] = {(int)random_between(&random, 0, samples[0]),
                        first_row + probe * (rows - column.samples[1]) / (PROBES - 1),
                        (int)random_between(&random, 0, samples[2])};
@@ -216,5 +221,5 @@ size_t field_working_bytes(const Field *field, const Region *region)
     Region sampled = region_with_apron(*region);
     size_t planes = MARCH_PLANES_HELD * region_plane_size(&sampled) * sizeof(float);
     return (size_t)compute_threads() *
-           (field_sampler_bytes(field, &sampled) + field_survey_bytes(field, &sampled) + planes);
+           (field_sampler_bytes(field, &sampled) + brick_classifier_bytes(field, &sampled) + planes);
 }

@@ -3,8 +3,9 @@
 
 #include "geometry/field/field.h"
 
-// Cells inside the shape, at `offset` from its centre. Sphere and box fall as each part of the offset grows in size.
-ALWAYS_INLINE F32x8 shape_depth(FieldOp op, const float vector[3], float value, const F32x8 offset[3])
+// The signed distance in cells, positive inside, at `offset` from the shape's centre.
+// Sphere and box fall as each part of the offset grows in size.
+ALWAYS_INLINE F32x8 shape_signed_distance(FieldOp op, const float vector[3], float value, const F32x8 offset[3])
 {
     if (op == FIELD_PLANE)
         return value - (vector[0] * offset[0] + (vector[1] * offset[1] + vector[2] * offset[2]));

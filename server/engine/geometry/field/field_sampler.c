@@ -8,8 +8,8 @@ enum { TILE_SAMPLES = 2560 };
 // A warp holds its three shifts, and a node with several inputs holds one.
 enum { TILES_PER_DEPTH = 3 };
 
-// A wide plane of a large graph is a long step, so the task is asked between these whether it goes on.
-enum { TILES_PER_CHECK = 4, EDITS_PER_CHECK = 16 };
+// The costliest samples, of fine or warped cellular noise, take about 10 ns.
+enum { WORK_PER_CHECK = 1 << 17, WORK_PER_EDIT = 16 };
 
 #define NOISE_CACHE_BYTES (32 * MIB)
 
@@ -46,8 +46,11 @@ static bool set_up_node(FieldSampler *sampler, const FieldNode *node, const Fiel
 
     Region rows_used = *region;
     rows_used.samples[1] = node->flat ? 1 : region->samples[1];
-    if (node->noise && !(own->noise = noise_sampler_create(node->noise, &rows_used, cache_bytes, arena, err)))
-        return false;
+    if (node->noise) {
+        own->noise = noise_sampler_create(node->noise, &rows_used, cache_bytes, arena, err);
+        if (!own->noise || !task_continue(err))
+            return false;
+    }
     for (const FieldNode *input = node->input; input; input = input->next) {
         if (!set_up_node(sampler, input, node, cache_bytes, arena, err))
             return false;
@@ -62,12 +65,13 @@ FieldSampler *field_sampler_create(const Field *field, const Region *region, Are
         return NULL;
     *sampler = (FieldSampler){.field = field, .region = *region, .tile_rows = tile_rows_for(region), .edits_slab = -1};
     size_t row_bytes = (size_t)region_width(region) * sizeof(float), cache_bytes = NOISE_CACHE_BYTES;
-    bool made = (sampler->nodes = arena_alloc(arena, (size_t)field->node_count, sizeof(NodeSampler), err)) &&
+    sampler->nodes = arena_alloc(arena, (size_t)field->node_count, sizeof(NodeSampler), err);
+    sampler->edits = arena_alloc(arena, field->edits.count, sizeof(uint32_t), err);
+    sampler->tiles = arena_alloc(arena, stack_rows(field, region), row_bytes, err);
+    bool made = sampler->nodes && sampler->edits && sampler->tiles &&
                 region_columns(region, &sampler->all_columns, arena, err) &&
                 region_columns(region, &sampler->tile_columns, arena, err) &&
-                (sampler->edits = arena_alloc(arena, field->edits.count, sizeof(uint32_t), err)) &&
-                set_up_node(sampler, field->root, NULL, &cache_bytes, arena, err) &&
-                (sampler->tiles = arena_alloc(arena, stack_rows(field, region), row_bytes, err));
+                set_up_node(sampler, field->root, NULL, &cache_bytes, arena, err);
     return made ? sampler : NULL;
 }
 
@@ -86,6 +90,25 @@ size_t field_sampler_bytes(const Field *field, const Region *region)
     size_t caches = MIN(NOISE_CACHE_BYTES, 12 * row_bytes * (size_t)region->samples[1] * (size_t)field->node_count);
     return node_bytes(field->root, NULL, region) + stack_rows(field, region) * row_bytes + caches +
            field->edits.count * sizeof(uint32_t);
+}
+
+bool field_sampler_spend(FieldSampler *sampler, size_t work)
+{
+    sampler->work += work;
+    if (sampler->work < WORK_PER_CHECK)
+        return true;
+    if (sampler->failure.kind != ERROR_NONE || !task_continue(&sampler->failure))
+        return false;
+    sampler->work = 0;
+    return true;
+}
+
+bool field_sampler_check(const FieldSampler *sampler, Error *err)
+{
+    if (sampler->failure.kind == ERROR_NONE)
+        return true;
+    *err = sampler->failure;
+    return false;
 }
 
 Box field_slab_box(const Region *region, int slab)
@@ -107,18 +130,19 @@ bool field_sample_plane(FieldSampler *sampler, int z, const Slab *slab, float *p
 {
     const Field *field = sampler->field;
     Run rows = slab ? slab->rows : (Run){0, sampler->region.samples[1]};
-    for (int row = rows.first, count = 1; row < rows.end; count++) {
+    assert(z >= 0 && z < sampler->region.samples[2] && rows.first >= 0 && rows.end <= sampler->region.samples[1]);
+    for (int row = rows.first; row < rows.end && sampler->failure.kind == ERROR_NONE;) {
         int next = MIN(row - row % BRICK_ROWS + MAX(sampler->tile_rows, BRICK_ROWS), rows.end);
+        assert(next - row <= sampler->tile_rows); // The scratch tiles hold no more.
         SIMD(field_sample_rows)(sampler, z, (Run){row, next}, slab, plane);
-        if (count % TILES_PER_CHECK == 0 && !task_continue(err))
-            return false;
         row = next;
     }
     field_find_edits(sampler, z / SLAB_PLANES);
     for (size_t i = 0; i < sampler->edit_count; i++) {
-        SIMD(edit_apply)(&field->edits.list[sampler->edits[i]], field->level, &sampler->region, z, rows, plane);
-        if (i % EDITS_PER_CHECK == EDITS_PER_CHECK - 1 && !task_continue(err))
-            return false;
+        const Edit *edit = &field->edits.list[sampler->edits[i]];
+        size_t samples = SIMD(edit_apply)(edit, field->level, &sampler->region, z, rows, plane);
+        if (!field_sampler_spend(sampler, WORK_PER_EDIT + samples))
+            break;
     }
-    return true;
+    return field_sampler_check(sampler, err);
 }

@@ -15,14 +15,14 @@ static inline Run stencil_around(const Region *region, int axis, Run run)
     return (Run){MAX(run.first - STENCIL_REACH, 0), MIN(run.end + STENCIL_REACH, region->samples[axis])};
 }
 
-// Enough for a survey to leave its rows of a flat branch behind, for the sampling and for the next survey.
+// Enough for classifying a slab to leave its rows of a flat branch behind, for sampling it and classifying the next.
 enum { FLAT_ROWS = SLAB_PLANES + 2 * STENCIL_REACH };
 
-// What is known of a slab. A brick with a filling has no sample within STENCIL_REACH of the surface.
+// What is known of a slab. A brick that is known has no sample within STENCIL_REACH of the surface.
 typedef struct Slab {
     Run rows; // The rows outside these need no values.
-    Filling below, above;
-    uint8_t *bricks; // The Filling of each brick that those rows touch, in rows `stride` apart.
+    Occupancy below, above;
+    uint8_t *bricks; // The Occupancy of each brick that those rows touch, in rows `stride` apart.
     int stride;
 } Slab;
 
@@ -45,6 +45,9 @@ typedef struct FieldSampler {
     uint32_t *edits; // Those that reach the slab `edits_slab`, in order.
     size_t edit_count;
     int edits_slab;
+
+    size_t work;   // Since the task was last asked whether it goes on.
+    Error failure; // Set once it does not.
 } FieldSampler;
 
 // Lives in `arena`.
@@ -53,6 +56,13 @@ MUST_USE FieldSampler *field_sampler_create(const Field *field, const Region *re
 // The most memory that a sampler takes.
 size_t field_sampler_bytes(const Field *field, const Region *region);
 
+// One plane of a large graph can take seconds, so its loops count their work, in samples of one node or octave. About
+// every millisecond this lets other tasks in. False, from then on, once the task is cancelled.
+bool field_sampler_spend(FieldSampler *sampler, size_t work);
+
+// Whether that has not happened. If it has, values are wrong, and `err` says why.
+MUST_USE bool field_sampler_check(const FieldSampler *sampler, Error *err);
+
 // The samples within STENCIL_REACH of a slab's.
 Box field_slab_box(const Region *region, int slab);
 
@@ -60,7 +70,7 @@ Box field_slab_box(const Region *region, int slab);
 void field_find_edits(FieldSampler *sampler, int slab);
 
 // Fills in plane z, whose rows are region_width() apart. With a slab, it leaves out the rows that need no values, and
-// the bricks with a filling get values that are right only in being solid or empty. It fails only if cancelled.
+// the known bricks get values that are right only in being solid or empty. It fails only if cancelled.
 MUST_USE bool field_sample_plane(FieldSampler *sampler, int z, const Slab *slab, float *plane, Error *err);
 
 // A part of that: some rows, before edits.

@@ -5,27 +5,27 @@
 
 #include "geometry/field/field_ops.h"
 
-typedef struct Pass {
+typedef struct TilePass {
     FieldSampler *sampler;
     RowTile tile;
     const Rows *shift; // NULL, or along x, y and z.
     bool flat;         // Inside a flat branch, where the tile is one whole row.
     float *spare;      // The free part of the stack of tiles.
-} Pass;
+} TilePass;
 
 #define EACH_VECTOR(tile, row, x)                                                                                      \
     for (int row = 0; row < (tile).row_count; row++)                                                                   \
         EACH_COLUMN (x, (tile).columns)
 
 // The result is in `out`, or else in a row that the node keeps.
-static Rows evaluate(Pass pass, const FieldNode *node, float *out);
+static Rows evaluate(TilePass pass, const FieldNode *node, float *out);
 
 ALWAYS_INLINE void store(float *out, RowTile tile, int row, ptrdiff_t x, F32x8 value)
 {
     f32x8_store(out + (ptrdiff_t)row * tile.width + x, value);
 }
 
-static float *take_tile(Pass *pass)
+static float *take_tile(TilePass *pass)
 {
     float *tile = pass->spare;
     pass->spare += (ptrdiff_t)pass->tile.row_count * pass->tile.width;
@@ -37,7 +37,7 @@ ALWAYS_INLINE float offset_from(const Region *region, int axis, int sample, Vec3
     return (float)(region_coordinate(region, axis, sample) - center.at[axis]);
 }
 
-ALWAYS_INLINE void sample_shape(Pass pass, FieldOp op, const Rows *shift, FieldNode node, float *out)
+ALWAYS_INLINE void sample_shape(TilePass pass, FieldOp op, const Rows *shift, FieldNode node, float *out)
 {
     const Region *region = &pass.sampler->region;
     const float *x_offsets = pass.sampler->nodes[node.index].x_offsets;
@@ -48,7 +48,7 @@ ALWAYS_INLINE void sample_shape(Pass pass, FieldOp op, const Rows *shift, FieldN
             F32x8 offset[3] = {f32x8_load(x_offsets + x), y, z};
             for (int axis = 0; axis < 3 && shift; axis++)
                 offset[axis] += rows_load(shift[axis], row, x);
-            store(out, pass.tile, row, x, shape_depth(op, node.vector, node.value, offset));
+            store(out, pass.tile, row, x, shape_signed_distance(op, node.vector, node.value, offset));
         }
     }
 }
@@ -70,13 +70,20 @@ static Rows combine_rows(FieldOp op, float width, RowTile tile, Rows a, Rows b, 
     return (Rows){out, tile.width};
 }
 
-static Rows sample_combination(Pass pass, const FieldNode *node, float *out)
+static void add_noise(const TilePass *pass, const FieldNode *node, float *out)
+{
+    size_t samples = (size_t)pass->tile.row_count * (size_t)pass->tile.columns.count * LANES;
+    if (field_sampler_spend(pass->sampler, samples * (size_t)node->noise->octave_count))
+        SIMD(noise_add)(pass->sampler->nodes[node->index].noise, pass->tile, pass->shift, out);
+}
+
+static Rows sample_combination(TilePass pass, const FieldNode *node, float *out)
 {
     Rows so_far = evaluate(pass, node->input, out);
     float *next = take_tile(&pass);
     for (const FieldNode *input = node->input->next; input; input = input->next) {
         if (node->op == FIELD_ADD && input->noise && !input->flat && so_far.values == out)
-            SIMD(noise_add)(pass.sampler->nodes[input->index].noise, pass.tile, pass.shift, out);
+            add_noise(&pass, input, out);
         else
             so_far = combine_rows(node->op, node->value, pass.tile, so_far, evaluate(pass, input, next), out);
     }
@@ -89,14 +96,14 @@ static RowTile flat_tile(const FieldSampler *sampler, int z)
 }
 
 // The sum of two flat shifts spans a whole row, as the flat nodes that it moves do.
-static Rows add_shifts(const Pass *pass, Rows outer, Rows inner, float *out)
+static Rows add_shifts(const TilePass *pass, Rows outer, Rows inner, float *out)
 {
     if (outer.stride || inner.stride)
         return combine_rows(FIELD_ADD, 0, pass->tile, outer, inner, out);
     return (Rows){combine_rows(FIELD_ADD, 0, flat_tile(pass->sampler, pass->tile.z), outer, inner, out).values, 0};
 }
 
-static Rows sample_warp(Pass pass, const FieldNode *node, float *out)
+static Rows sample_warp(TilePass pass, const FieldNode *node, float *out)
 {
     Rows shift[3];
     const FieldNode *input = node->input;
@@ -110,7 +117,7 @@ static Rows sample_warp(Pass pass, const FieldNode *node, float *out)
     return evaluate(pass, input, out);
 }
 
-static void sample_function(Pass pass, FieldNode node, float *out)
+static void sample_function(TilePass pass, FieldNode node, float *out)
 {
     Rows input = evaluate(pass, node.input, out);
     EACH_VECTOR (pass.tile, row, x) {
@@ -125,7 +132,7 @@ static void fill(RowTile tile, float value, float *out)
         store(out, tile, row, x, f32x8_all(value));
 }
 
-static Rows sample_node(Pass pass, const FieldNode *node, float *out)
+static Rows sample_node(TilePass pass, const FieldNode *node, float *out)
 {
     switch (node->op) {
     case FIELD_CONSTANT:
@@ -133,7 +140,7 @@ static Rows sample_node(Pass pass, const FieldNode *node, float *out)
         break;
     case FIELD_NOISE:
         fill(pass.tile, 0, out);
-        SIMD(noise_add)(pass.sampler->nodes[node->index].noise, pass.tile, pass.shift, out);
+        add_noise(&pass, node, out);
         break;
     case FIELD_SPHERE:
     case FIELD_BOX:
@@ -163,7 +170,7 @@ static void copy_rows(RowTile tile, Rows from, float *out)
         store(out, tile, row, x, rows_load(from, row, x));
 }
 
-static Rows evaluate(Pass pass, const FieldNode *node, float *out)
+static Rows evaluate(TilePass pass, const FieldNode *node, float *out)
 {
     if (!node->flat || pass.flat)
         return sample_node(pass, node, out);
@@ -181,25 +188,25 @@ static Rows evaluate(Pass pass, const FieldNode *node, float *out)
 
 const float *SIMD(field_sample_flat)(FieldSampler *sampler, const FieldNode *node, int z)
 {
-    return evaluate((Pass){sampler, flat_tile(sampler, z), .spare = sampler->tiles}, node, NULL).values;
+    return evaluate((TilePass){sampler, flat_tile(sampler, z), .spare = sampler->tiles}, node, NULL).values;
 }
 
-// Fills in the columns whose bricks all have one filling, and returns the others.
+// Fills in the columns whose bricks all have one occupancy, and returns the others.
 static Columns skip_known_columns(const FieldSampler *sampler, RowTile tile, const Slab *slab, float *out)
 {
     const uint8_t *first = slab->bricks + tile.first_row / BRICK_ROWS * slab->stride;
     const uint8_t *last = slab->bricks + (tile.first_row + tile.row_count - 1) / BRICK_ROWS * slab->stride;
     Columns unknown = {sampler->tile_columns.starts, 0};
     for (int column = 0; column < tile.columns.count; column++) {
-        unsigned filling = first[column];
+        unsigned occupancy = first[column];
         for (const uint8_t *bricks = last; bricks > first; bricks -= slab->stride)
-            filling &= bricks[column];
-        if (filling == FILLING_UNKNOWN) {
+            occupancy &= bricks[column];
+        if (occupancy == OCCUPANCY_UNKNOWN) {
             unknown.starts[unknown.count++] = column * LANES;
             continue;
         }
         for (int row = 0; row < tile.row_count; row++)
-            store(out, tile, row, column * LANES, f32x8_all(filling == FILLING_SOLID ? FLT_MAX : -FLT_MAX));
+            store(out, tile, row, column * LANES, f32x8_all(occupancy == OCCUPANCY_SOLID ? FLT_MAX : -FLT_MAX));
     }
     return unknown;
 }
@@ -210,6 +217,8 @@ void SIMD(field_sample_rows)(FieldSampler *sampler, int z, Run rows, const Slab 
     float *out = plane + (ptrdiff_t)rows.first * tile.width;
     if (slab)
         tile.columns = skip_known_columns(sampler, tile, slab, out);
-    if (tile.columns.count)
-        copy_rows(tile, evaluate((Pass){sampler, tile, .spare = sampler->tiles}, sampler->field->root, out), out);
+    // Noise counts its own work besides.
+    size_t samples = (size_t)tile.row_count * (size_t)tile.columns.count * LANES;
+    if (samples > 0 && field_sampler_spend(sampler, samples * (size_t)sampler->field->node_count))
+        copy_rows(tile, evaluate((TilePass){sampler, tile, .spare = sampler->tiles}, sampler->field->root, out), out);
 }

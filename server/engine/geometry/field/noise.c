@@ -1,63 +1,64 @@
 #include "base/hash.h"
 #include "geometry/field/noise_sampler.h"
 
-Noise noise_make(NoiseRecipe recipe)
+Noise noise_make(NoiseSpec spec)
 {
+    assert(spec.octaves >= 1 && spec.octaves <= NOISE_MOST_OCTAVES && spec.lacunarity >= 1);
     // Repeated products, as pow() may round differently from one machine to the next.
     double total = 0, weight = 1;
-    for (int i = 0; i < recipe.octaves; i++, weight *= recipe.persistence)
+    for (int i = 0; i < spec.octaves; i++, weight *= spec.persistence)
         total += weight;
 
-    Noise noise = {.type = recipe.type, .octave_count = recipe.octaves};
-    Random random = {.seed = recipe.seed};
-    double amplitude = recipe.amplitude / total;
-    for (Octave *octave = noise.octaves; octave < noise.octaves + recipe.octaves; octave++) {
-        *octave = (Octave){recipe.frequency, .amplitude = (float)amplitude, .seed = (uint32_t)random_bits(&random)};
+    Noise noise = {.type = spec.type, .octave_count = spec.octaves};
+    Random random = {.seed = spec.seed};
+    double amplitude = spec.amplitude / total;
+    for (Octave *octave = noise.octaves; octave < noise.octaves + spec.octaves; octave++) {
+        *octave = (Octave){spec.frequency, .amplitude = (float)amplitude, .seed = (uint32_t)random_bits(&random)};
         for (int axis = 0; axis < 3; axis++)
             octave->phase.at[axis] = random_between(&random, 0, 1);
-        recipe.frequency = vec3_scale(recipe.frequency, recipe.lacunarity);
-        amplitude *= recipe.persistence;
+        spec.frequency = vec3_scale(spec.frequency, spec.lacunarity);
+        amplitude *= spec.persistence;
     }
     return noise;
 }
 
-// How far an octave can stray from the range of its values at the corners of a cube.
-static double octave_stray(NoiseType type, const Octave *octave, int side)
+// How far an octave can deviate from the range of its values at the corners of a cube.
+static double octave_error_bound(NoiseType type, const Octave *octave, int side)
 {
     // Near 2^42 cells a coordinate is rounded by up to a thousandth of a cell, and the noise's slope is under 8.
     double rounding = 0, bending = 0;
     for (int axis = 0; axis < 3; axis++) {
         rounding += 0.016 * octave->frequency.at[axis];
-        bending += perlin_stray(octave->frequency.at[axis] * side);
+        bending += perlin_error_bound(octave->frequency.at[axis] * side);
     }
     // Cellular noise is twice a distance, and some corner is within half of the diagonal.
     double diagonal = side * vec3_length(octave->frequency) + 1e-4;
     return rounding + (type == NOISE_PERLIN ? bending : type == NOISE_CELLULAR ? diagonal : INFINITY);
 }
 
-Noise noise_smooth_part(const Noise *noise, int step, float *stray)
+Noise noise_smooth_part(const Noise *noise, int step, float *error_bound)
 {
     Noise smooth = *noise;
     smooth.octave_count = 0;
-    *stray = 0;
+    *error_bound = 0;
     for (const Octave *octave = noise->octaves; octave < noise->octaves + noise->octave_count; octave++) {
-        double between = octave_stray(noise->type, octave, step);
+        double between = octave_error_bound(noise->type, octave, step);
         // Frequencies never fall, so the sampled octaves come first.
         bool sampled = between < PERLIN_BOUND / 2;
         smooth.octave_count += sampled;
-        *stray += fabsf(octave->amplitude) * (sampled ? (float)between : PERLIN_BOUND);
+        *error_bound += fabsf(octave->amplitude) * (sampled ? (float)between : PERLIN_BOUND);
     }
     return smooth;
 }
 
-static bool tabulate_axis(AxisPlaces *places, const Octave *octave, const Region *region, int axis, float factor,
+static bool tabulate_axis(AxisTables *places, const Octave *octave, const Region *region, int axis, float factor,
                           Arena *arena, Error *err)
 {
     ptrdiff_t count = roundup(region->samples[axis], LANES);
     float *rows = arena_alloc(arena, AXIS_ROWS, (size_t)count * sizeof(float), err);
     if (!rows)
         return false;
-    *places = (AxisPlaces){
+    *places = (AxisTables){
         (uint32_t *)rows, rows + count, {rows + 2 * count, rows + 3 * count}, {rows + 4 * count, rows + 5 * count}};
     SIMD(noise_tabulate)(places, octave, region, axis, factor);
     return true;
@@ -83,7 +84,8 @@ static bool make_caches(OctaveSampler *sampler, const Region *region, Arena *are
 {
     size_t line_count = 2 * ((size_t)sampler->line_mask + 1), width = (size_t)region_width(region);
     float *rows = arena_alloc(arena, line_count * LINE_ROWS + 2 * SHEET_ROWS, width * sizeof(float), err);
-    if (!rows || !(sampler->lines = arena_alloc(arena, line_count, sizeof(CachedRows), err)))
+    sampler->lines = arena_alloc(arena, line_count, sizeof(CachedRows), err);
+    if (!rows || !sampler->lines)
         return false;
     for (size_t i = 0; i < 2; i++, rows += SHEET_ROWS * width)
         sampler->sheets[i] = (CachedRows){.values = rows};

@@ -1,4 +1,5 @@
-// Fractal noise: Perlin's gradient noise (2002), its ridged form, and Worley's cellular noise (1996). All reentrant.
+// Fractal noise: the gradient noise of Perlin, "Improving Noise" (2002), its ridged form, and the cellular noise of
+// Worley, "A Cellular Texture Basis Function" (1996). All reentrant.
 //
 // A point's value depends on nothing but the point, so grids that overlap agree bit for bit, whatever their step and
 // however far they lie from zero.
@@ -33,19 +34,19 @@ typedef struct Noise {
     Octave octaves[NOISE_MOST_OCTAVES];
 } Noise;
 
-typedef struct NoiseRecipe {
+typedef struct NoiseSpec {
     NoiseType type;
     uint64_t seed;
     Vec3 frequency;
     int octaves;
     double persistence, lacunarity, amplitude;
-} NoiseRecipe;
+} NoiseSpec;
 
-Noise noise_make(NoiseRecipe recipe);
+Noise noise_make(NoiseSpec spec);
 
 // The octaves that are worth sampling every `step` cells; there may be none. The whole noise then stays within
-// *stray of the range of the eight samples around it.
-Noise noise_smooth_part(const Noise *noise, int step, float *stray);
+// *error_bound of the range of the eight samples around it.
+Noise noise_smooth_part(const Noise *noise, int step, float *error_bound);
 
 // Tables and caches for sampling one noise over one region, on one thread.
 typedef struct NoiseSampler NoiseSampler;

@@ -38,7 +38,7 @@ ALWAYS_INLINE F32x8 times_unit(F32x8 weight, U32x8 sign_bit, I32x8 zero)
 // What a corner adds to a line. Its gradient is one of the twelve directions to the middles of a cube's edges.
 ALWAYS_INLINE Line corner_part(U32x8 key, F32x8 share, F32x8 moment)
 {
-    U32x8 hash = scramble(key);
+    U32x8 hash = hash_key(key);
     I32x8 no_z = WHERE((I32x8)hash, >, INT32_MAX / 3), no_x = WHERE(-(INT32_MAX / 3), >, (I32x8)hash);
     return (Line){times_unit(moment, hash << 10, no_x), times_unit(share, hash << 11, ~(no_x | no_z)),
                   times_unit(share, hash << 12, no_z)};
@@ -48,7 +48,7 @@ ALWAYS_INLINE Line corner_part(U32x8 key, F32x8 share, F32x8 moment)
 ALWAYS_INLINE Line blend_x(U32x8 key, const Weights *x)
 {
     Line before = corner_part(key, x->share[0], x->moment[0]);
-    Line after = corner_part(key + spread[0], x->share[1], x->moment[1]);
+    Line after = corner_part(key + axis_multipliers[0], x->share[1], x->moment[1]);
     return (Line){before.value + after.value, before.y_slope + after.y_slope, before.z_slope + after.z_slope};
 }
 
@@ -74,7 +74,8 @@ ALWAYS_INLINE void find_corners(U32x8 key, Corners *out)
 #pragma GCC unroll 8
     for (uint32_t i = 0; i < 8; i++) {
         uint32_t x = i & 1, z = i >> 1 & 1, y = i >> 2;
-        out->at[y][z][x] = corner_part(key + (x * spread[0] + y * spread[1] + z * spread[2]), one, one);
+        out->at[y][z][x] =
+            corner_part(key + (x * axis_multipliers[0] + y * axis_multipliers[1] + z * axis_multipliers[2]), one, one);
     }
 }
 
@@ -85,7 +86,7 @@ ALWAYS_INLINE Line blend_corners(const Line ends[2], const Weights *x)
                   blend(x->share, ends[0].z_slope, ends[1].z_slope)};
 }
 
-ALWAYS_INLINE F32x8 perlin_among(const Corners *corners, const Places at[3])
+ALWAYS_INLINE F32x8 perlin_among(const Corners *corners, const LatticeCoordinates at[3])
 {
     Weights x = weights_at(at[0].fraction), y = weights_at(at[1].fraction), z = weights_at(at[2].fraction);
     Sheet sheets[2];
@@ -102,13 +103,13 @@ ALWAYS_INLINE F32x8 ridge(F32x8 perlin)
     return 2 * nearness * nearness - 1;
 }
 
-ALWAYS_INLINE Weights weights_from(const AxisPlaces *axis, ptrdiff_t first)
+ALWAYS_INLINE Weights weights_from(const AxisTables *axis, ptrdiff_t first)
 {
     return (Weights){{f32x8_load(axis->shares[0] + first), f32x8_load(axis->shares[1] + first)},
                      {f32x8_load(axis->moments[0] + first), f32x8_load(axis->moments[1] + first)}};
 }
 
-ALWAYS_INLINE Weights weights_of(const AxisPlaces *axis, int sample)
+ALWAYS_INLINE Weights weights_of(const AxisTables *axis, int sample)
 {
     return (Weights){{f32x8_all(axis->shares[0][sample]), f32x8_all(axis->shares[1][sample])},
                      {f32x8_all(axis->moments[0][sample]), f32x8_all(axis->moments[1][sample])}};
@@ -134,11 +135,11 @@ static const Line *lines_at(OctaveSampler *sampler, Columns columns, uint32_t y_
     Line *lines = (Line *)rows->values;
     if (holds(rows, y_cell, z_cell))
         return lines;
-    uint32_t key = sampler->octave->seed + y_cell * spread[1] + z_cell * spread[2];
-    const AxisPlaces along = sampler->x;
+    uint32_t key = sampler->octave->seed + y_cell * axis_multipliers[1] + z_cell * axis_multipliers[2];
+    const AxisTables along = sampler->x;
     EACH_COLUMN (x, columns) {
         Weights weights = weights_from(&along, x);
-        *AT_COLUMN(lines, x) = blend_x(key + (U32x8)i32x8_load(along.cells + x) * spread[0], &weights);
+        *AT_COLUMN(lines, x) = blend_x(key + (U32x8)i32x8_load(along.cells + x) * axis_multipliers[0], &weights);
     }
     return lines;
 }
@@ -218,11 +219,13 @@ static void add_shifted(const OctaveSampler *sampler, bool ridged, RowTile tile,
     U32x8 last_key = {0};
     EACH_COLUMN (x, tile.columns) {
         for (int row = 0; row < tile.row_count; row++) {
-            Places at[3];
+            LatticeCoordinates at[3];
             places_of(sampler, &tile, shift, row, x, at);
             U32x8 key = key_at(sampler->octave, at);
-            if (row == 0 || i32x8_bits(WHERE(key, !=, last_key)))
-                find_corners(last_key = key, &corners);
+            if (row == 0 || i32x8_bits(WHERE(key, !=, last_key))) {
+                find_corners(key, &corners);
+                last_key = key;
+            }
             F32x8 value = perlin_among(&corners, at);
             float *sum = sums + (ptrdiff_t)row * tile.width + x;
             f32x8_store(sum, f32x8_load(sum) + sampler->octave->amplitude * (ridged ? ridge(value) : value));
@@ -249,18 +252,18 @@ void SIMD(noise_add)(NoiseSampler *sampler, RowTile tile, const Rows *shift, flo
 #define OCTAVE_COORDINATE(octave, axis, coordinate)                                                                    \
     ((coordinate) * (octave)->frequency.at[axis] + (octave)->phase.at[axis])
 
-ALWAYS_INLINE Places places_at(F64x8 coordinate)
+ALWAYS_INLINE LatticeCoordinates places_at(F64x8 coordinate)
 {
     F64x8 cell = f64x8_floor(coordinate), wrapped = cell - 0x1p32 * f64x8_floor(cell * 0x1p-32);
-    return (Places){(U32x8) __builtin_convertvector(wrapped - 0x1p31, I32x8) + 0x80000000,
-                    __builtin_convertvector(coordinate - cell, F32x8)};
+    return (LatticeCoordinates){(U32x8) __builtin_convertvector(wrapped - 0x1p31, I32x8) + 0x80000000,
+                                __builtin_convertvector(coordinate - cell, F32x8)};
 }
 
-void SIMD(noise_tabulate)(const AxisPlaces *out, const Octave *octave, const Region *region, int axis, float factor)
+void SIMD(noise_tabulate)(const AxisTables *out, const Octave *octave, const Region *region, int axis, float factor)
 {
     for (int i = 0; i < region->samples[axis]; i += LANES) {
         F64x8 coordinate = f64x8_steps(region_coordinate(region, axis, i), region->step);
-        Places places = places_at(OCTAVE_COORDINATE(octave, axis, coordinate));
+        LatticeCoordinates places = places_at(OCTAVE_COORDINATE(octave, axis, coordinate));
         i32x8_store(out->cells + i, (I32x8)places.cell);
         f32x8_store(out->fractions + i, places.fraction);
         Weights weights = weights_at(places.fraction);
@@ -273,7 +276,7 @@ void SIMD(noise_tabulate)(const AxisPlaces *out, const Octave *octave, const Reg
 
 static Interval perlin_bounds(const Octave *octave, Box box, const Interval shift[3])
 {
-    double ends[3][2], stray = 0;
+    double ends[3][2], error_bound = 0;
     for (int axis = 0; axis < 3; axis++) {
         double least = shift[axis].low * octave->frequency.at[axis];
         double most = shift[axis].high * octave->frequency.at[axis];
@@ -281,11 +284,11 @@ static Interval perlin_bounds(const Octave *octave, Box box, const Interval shif
         ends[axis][0] = OCTAVE_COORDINATE(octave, axis, box.low.at[axis]) + (least - rounding);
         ends[axis][1] = OCTAVE_COORDINATE(octave, axis, box.high.at[axis]) + (most + rounding);
         double side = ends[axis][1] - ends[axis][0];
-        stray += perlin_stray(side) + 1e-15 * fabs(ends[axis][1]);
+        error_bound += perlin_error_bound(side) + 1e-15 * fabs(ends[axis][1]);
     }
-    if (stray > PERLIN_BOUND)
+    if (error_bound > PERLIN_BOUND)
         return (Interval){-PERLIN_BOUND, PERLIN_BOUND};
-    Places places[3];
+    LatticeCoordinates places[3];
     for (int axis = 0; axis < 3; axis++) {
         F64x8 coordinate;
         EACH_LANE (corner)
@@ -298,7 +301,8 @@ static Interval perlin_bounds(const Octave *octave, Box box, const Interval shif
     Interval seen = {values[0], values[0]};
     EACH_LANE (corner)
         seen = (Interval){MIN(seen.low, values[corner]), MAX(seen.high, values[corner])};
-    return (Interval){MAX(seen.low - (float)stray, -PERLIN_BOUND), MIN(seen.high + (float)stray, PERLIN_BOUND)};
+    return (Interval){MAX(seen.low - (float)error_bound, -PERLIN_BOUND),
+                      MIN(seen.high + (float)error_bound, PERLIN_BOUND)};
 }
 
 Interval SIMD(noise_bounds)(const Noise *noise, Box box, const Interval shift[3])

@@ -25,7 +25,7 @@ ALWAYS_INLINE F32x8 gap_squared(F32x8 within, int cell, F32x8 fraction)
     return gap * gap;
 }
 
-ALWAYS_INLINE void find_points(const Octave *octave, const Places at[3], Points *out)
+ALWAYS_INLINE void find_points(const Octave *octave, const LatticeCoordinates at[3], Points *out)
 {
     int x_span = octave->frequency.x != 0, z_span = octave->frequency.z != 0;
     out->y_span = octave->frequency.y != 0;
@@ -35,8 +35,8 @@ ALWAYS_INLINE void find_points(const Octave *octave, const Places at[3], Points 
         Point *point = out->layers[dy + 1];
         for (int dz = -z_span; dz <= z_span; dz++) {
             for (int dx = -x_span; dx <= x_span; dx++, point++) {
-                U32x8 hash =
-                    scramble(key + ((uint32_t)dx * spread[0] + (uint32_t)dy * spread[1] + (uint32_t)dz * spread[2]));
+                U32x8 hash = hash_key(key + ((uint32_t)dx * axis_multipliers[0] + (uint32_t)dy * axis_multipliers[1] +
+                                             (uint32_t)dz * axis_multipliers[2]));
                 point->x_squared = x_span ? gap_squared(within_cell(hash, 0), dx, at[0].fraction) : f32x8_all(0);
                 point->z_squared = z_span ? gap_squared(within_cell(hash, 2), dz, at[2].fraction) : f32x8_all(0);
                 point->y = within_cell(hash, 1);
@@ -72,7 +72,7 @@ void SIMD(noise_add_cellular)(const OctaveSampler *sampler, RowTile tile, const 
     Points points;
     EACH_COLUMN (x, tile.columns) {
         for (int row = 0; row < tile.row_count; row++) {
-            Places at[3];
+            LatticeCoordinates at[3];
             places_of(sampler, &tile, shift, row, x, at);
             if (shift || row == 0 || cells[row] != cells[row - 1])
                 find_points(sampler->octave, at, &points);

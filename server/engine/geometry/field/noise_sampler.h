@@ -3,9 +3,9 @@
 
 #include "geometry/field/noise.h"
 
-// Inside a box with sides h, a function strays from the blend of its corners by at most curvature·Σh²/8. This is one
+// Inside a box with sides h, a function deviates from the blend of its corners by at most curvature·Σh²/8. This is one
 // term of that sum, with a little for rounding.
-static inline double perlin_stray(double periods)
+static inline double perlin_error_bound(double periods)
 {
     return PERLIN_CURVATURE / 8 * periods * periods + 1e-4;
 }
@@ -20,18 +20,18 @@ typedef struct CachedRows {
 enum { LINE_ROWS = 3, SHEET_ROWS = 2 };
 
 // The places of a region's samples along one axis, padded to whole vectors.
-typedef struct AxisPlaces {
+typedef struct AxisTables {
     uint32_t *cells;
     float *fractions;
     // Perlin's weights for the lattice planes before and after. Along y they hold the amplitude too, unless ridged.
     float *shares[2], *moments[2];
-} AxisPlaces;
+} AxisTables;
 
-enum { AXIS_ROWS = sizeof(AxisPlaces) / sizeof(float *) };
+enum { AXIS_ROWS = sizeof(AxisTables) / sizeof(float *) };
 
 typedef struct OctaveSampler {
     const Octave *octave;
-    AxisPlaces x, y, z;
+    AxisTables x, y, z;
     Columns all_columns;
     CachedRows *lines;    // Blended along x, for a lattice y and z. Direct-mapped by y & line_mask and z & 1.
     uint32_t line_mask;   // 0 if lines serve one tile only.
@@ -46,7 +46,7 @@ struct NoiseSampler {
 
 // Fills in the tables. The weights are multiplied by `factor`.
 SIMD_DECLARE(void, noise_tabulate,
-             (const AxisPlaces *places, const Octave *octave, const Region *region, int axis, float factor));
+             (const AxisTables *places, const Octave *octave, const Region *region, int axis, float factor));
 
 // As noise_add(), for one octave.
 SIMD_DECLARE(void, noise_add_cellular, (const OctaveSampler *sampler, RowTile tile, const Rows *shift, float *sums));

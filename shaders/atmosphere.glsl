@@ -24,7 +24,7 @@ vec3 noise(vec2 p, int period)
     return vec3(mix(rows.x, rows.y, share.y), slope);
 }
 
-vec3 air_color(vec3 direction)
+vec3 sky_color(vec3 direction)
 {
     float away = 1.0 - abs(direction.y);
     away *= away;
@@ -35,7 +35,7 @@ vec3 air_color(vec3 direction)
 }
 
 // Rolls bright light off toward white instead of clipping it, and returns sRGB.
-vec4 air_expose(vec3 light)
+vec4 tone_map(vec3 light)
 {
     vec3 held = min(light, 1.5);
     return vec4(sqrt(held - held * held * held * (4.0 / 27.0)), 1.0);
