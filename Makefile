@@ -22,7 +22,7 @@ CFLAGS := -O1 -g1 -fno-omit-frame-pointer -Wno-pass-failed $(SANITIZE_$(SANITIZE
 endif
 
 SERVER_PACKAGES := libmicrohttpd libcjson libwebsockets epoxy sqlite3 libpq libisal libzstd libturbojpeg libcrypto \
-	libarchive libcurl
+	zlib libcurl
 VIEWER_PACKAGES := libcjson libwebsockets epoxy glfw3 libisal libzstd libturbojpeg libcrypto libcurl
 LIBRARY_PACKAGES := libcjson epoxy libisal libzstd libturbojpeg libcrypto
 CLI_PACKAGES := libcjson libcrypto libcurl

@@ -10,10 +10,11 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/version.h"
+#include "jobs/retention.h"
 #include "jobs/workers.h"
 #include "process.h"
 
-enum { EXIT_USAGE = 2, IDLE_SECONDS = 60 };
+enum { EXIT_USAGE = 2, IDLE_SECONDS = 60, DAY_SECONDS = 86400 };
 
 // Shares of the process's memory. What the allocator may not have is for libraries, the GL driver and stacks.
 #define ALLOCATOR_SHARE 0.9
@@ -25,6 +26,7 @@ typedef struct Daemon {
     Listener listener;
     Token token;
     Store *store;
+    Retention *retention;
     Workers *workers;
     Streams *streams;
     Api *api;
@@ -41,7 +43,8 @@ static StoreOptions store_options(const Settings *settings)
                           .database = settings->database,
                           .files = settings->files,
                           .most_bytes = settings->storage_bytes,
-                          .cache_bytes = memory_share(settings, ASSET_CACHE_SHARE)};
+                          .cache_bytes = memory_share(settings, ASSET_CACHE_SHARE),
+                          .keep_seconds = settings->keep_days * DAY_SECONDS};
 }
 
 static bool open_store(Daemon *daemon, const Settings *settings, Error *err)
@@ -51,6 +54,10 @@ static bool open_store(Daemon *daemon, const Settings *settings, Error *err)
     if (daemon->store && settings->role != ROLE_ALL && !store_is_shared(daemon->store))
         return error_set(err, ERROR_INVALID, "--role %s needs a store that daemons share: give --database and --files",
                          role_names[settings->role]);
+    if (daemon->store && options.keep_seconds > 0) {
+        daemon->retention = retention_start(daemon->store, options.keep_seconds, err);
+        return daemon->retention != NULL;
+    }
     return daemon->store != NULL;
 }
 
@@ -105,6 +112,7 @@ static void stop(Daemon *daemon, double seconds)
 {
     double deadline = clock_now() + seconds;
     workers_drain(daemon->workers);
+    retention_stop(daemon->retention);
     api_drain(daemon->api, seconds);
     streams_stop(daemon->streams);
     api_stop(daemon->api);

@@ -1,7 +1,7 @@
 # The Debian and Ubuntu packages that each target needs, and `make demo`.
 
 BUILD_PACKAGES := gcc libc6-dev make pkg-config libmicrohttpd-dev libcjson-dev libwebsockets-dev libepoxy-dev \
-	libglfw3-dev libsqlite3-dev libpq-dev libisal-dev libzstd-dev libturbojpeg0-dev libssl-dev libarchive-dev \
+	libglfw3-dev libsqlite3-dev libpq-dev libisal-dev libzstd-dev libturbojpeg0-dev libssl-dev zlib1g-dev \
 	libcurl4-openssl-dev libassimp-dev
 DEMO_PACKAGES := $(BUILD_PACKAGES) libegl1 libegl-mesa0 libgl1 libglx-mesa0 libgl1-mesa-dri curl
 

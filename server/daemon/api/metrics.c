@@ -7,6 +7,7 @@
 #include "api/reply.h"
 #include "api/routes.h"
 #include "base/budget.h"
+#include "base/context.h"
 #include "base/memory.h"
 #include "base/version.h"
 
@@ -109,6 +110,8 @@ static void report_store(Report *report, Store *store)
     StoreCounts stored;
     bool up = jobs_count(store, &jobs, &err) && store_count(store, &stored, &err);
     report_value(report, "gauge", "store_up", up, "Whether the database answers.");
+    report_value(report, "gauge", "files_up", store_files_health(store) == FILES_UP,
+                 "0 while S3 is down or refuses this daemon's keys, and no job starts here.");
     if (!up)
         return;
     report_family(report, "gauge", "jobs", "Stored jobs.");
@@ -118,6 +121,17 @@ static void report_store(Report *report, Store *store)
     report_value(report, "gauge", "assets", stored.assets, "Stored assets.");
     report_value(report, "gauge", "stored_bytes", stored.stored_bytes, "Size of the assets and results.");
     report_value(report, "gauge", "asset_cache_bytes", stored.cache_bytes, "Memory of the assets that are loaded.");
+}
+
+static void report_derived_cache(Report *report)
+{
+    Cache *cache = report->sound ? context_cache(report->err) : NULL;
+    report->sound = cache != NULL;
+    if (!cache)
+        return;
+    report_value(report, "counter", "cache_builds_total", cache_builds(cache),
+                 "Set-ups, surfaces and other derived values that were built rather than found in the cache.");
+    report_value(report, "gauge", "derived_cache_bytes", cache_bytes(cache), "Memory of the cached derived values.");
 }
 
 static void report_streams(Report *report, StreamCounts counts)
@@ -141,6 +155,7 @@ bool serve_metrics(Exchange *exchange, Error *err)
     report_value(&report, "gauge", "memory_budget_bytes", budget_total(), "Memory that work may be promised.");
     report_http(&report, exchange->api);
     report_store(&report, services->store);
+    report_derived_cache(&report);
     if (services->streams)
         report_streams(&report, streams_count(services->streams));
     bool sent = report.sound &&

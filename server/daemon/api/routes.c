@@ -14,8 +14,16 @@ static const ParamTable page_query = PARAM_TABLE(PageQuery, page_params);
 static const Param upload_params[] = {
     PARAM_TEXT(UploadQuery, name,
                .help = "The file's name. Its extension decides the format where the content cannot."),
+    PARAM_BOOL(UploadQuery, temporary,
+               .help = "The uploader will delete it with `temporary` too. Any other upload of it keeps it for good."),
 };
 static const ParamTable upload_query = PARAM_TABLE(UploadQuery, upload_params);
+
+static const Param asset_deletion_params[] = {
+    PARAM_BOOL(AssetDeletionQuery, temporary,
+               .help = "Undo one temporary upload. The asset goes only if no other upload of it is left."),
+};
+static const ParamTable asset_deletion_query = PARAM_TABLE(AssetDeletionQuery, asset_deletion_params);
 
 const Route routes[] = {
     {"GET", "/v1/run/{kind}.{format}", "run", serve_run, .lane = LANE_COMPUTE},
@@ -32,7 +40,8 @@ const Route routes[] = {
      .query = &upload_query},
     {"GET", "/v1/assets", "listAssets", serve_asset_list, .lane = LANE_STORE, .query = &page_query},
     {"GET", "/v1/assets/{id}", "getAsset", serve_asset, .lane = LANE_STORE},
-    {"DELETE", "/v1/assets/{id}", "deleteAsset", serve_asset_delete, .lane = LANE_STORE},
+    {"DELETE", "/v1/assets/{id}", "deleteAsset", serve_asset_delete, .lane = LANE_STORE,
+     .query = &asset_deletion_query},
     {"GET", "/v1/stream", "openStream", serve_stream, .upgrades = true},
     {"GET", "/v1/kinds", "listKinds", serve_kinds, .lane = LANE_INLINE},
     {"GET", "/v1/info", "getInfo", serve_info, .lane = LANE_STORE},

@@ -36,7 +36,12 @@ MUST_USE bool reply_page(Exchange *exchange, cJSON *(*list)(Store *, Page, Error
 
 typedef struct UploadQuery {
     const char *name;
+    bool temporary;
 } UploadQuery;
+
+typedef struct AssetDeletionQuery {
+    bool temporary;
+} AssetDeletionQuery;
 
 // Moves what has arrived of an upload to its spool.
 MUST_USE bool upload_spool(Exchange *exchange, Error *err);

@@ -63,8 +63,11 @@ bool serve_info(Exchange *exchange, Error *err)
     return reply_json(exchange, MHD_HTTP_OK, json_checked(json, err), err);
 }
 
+// An outage of the database or the files is no fault of this daemon's, and runs and streams go on through it.
 bool serve_health(Exchange *exchange, Error *err)
 {
+    if (store_files_health(exchange->api->services.store) == FILES_REFUSED)
+        return error_set(err, ERROR_UNAVAILABLE, "S3 refuses this daemon's keys; its log has the cause");
     static const uint8_t healthy[] = "{\"status\":\"ok\"}\n";
     return reply_constant(exchange, MEDIA_JSON, (Bytes){healthy, sizeof healthy - 1}, err);
 }

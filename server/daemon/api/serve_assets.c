@@ -6,7 +6,7 @@
 bool upload_spool(Exchange *exchange, Error *err)
 {
     if (!exchange->spool)
-        exchange->spool = spool_open(exchange->api->services.store, err);
+        exchange->spool = store_open_spool(exchange->api->services.store, err);
     bool written = exchange->spool && spool_write(exchange->spool, buffer_bytes(&exchange->body), err);
     exchange_drop_body(exchange);
     return written;
@@ -19,7 +19,7 @@ static cJSON *add_asset(Exchange *exchange, Error *err)
     if (query && exchange->received == 0)
         error_set(err, ERROR_INVALID, "the upload is empty; send the file as the body: curl --data-binary @FILE");
     else if (query && upload_spool(exchange, err))
-        asset = assets_add(exchange->api->services.store, asked.name, exchange->spool, err);
+        asset = assets_add(exchange->api->services.store, asked.name, asked.temporary, exchange->spool, err);
     cJSON_Delete(query);
     return asset;
 }
@@ -46,6 +46,10 @@ bool serve_asset(Exchange *exchange, Error *err)
 
 bool serve_asset_delete(Exchange *exchange, Error *err)
 {
-    return assets_delete(exchange->api->services.store, exchange->parts[0], err) &&
-           reply_empty(exchange, MHD_HTTP_NO_CONTENT, err);
+    Store *store = exchange->api->services.store;
+    AssetDeletionQuery asked;
+    cJSON *query = exchange_query(exchange, &asked, err);
+    bool deleted = query && (asked.temporary ? assets_release : assets_delete)(store, exchange->parts[0], err);
+    cJSON_Delete(query);
+    return deleted && reply_empty(exchange, MHD_HTTP_NO_CONTENT, err);
 }

@@ -8,12 +8,12 @@
 #include "api/slices.h"
 #include "base/memory.h"
 
-typedef struct Span {
+typedef struct ByteRange {
     uint64_t first, count;
-} Span;
+} ByteRange;
 
 // False if the header is not one range of bytes; the whole file is then the answer. An unsatisfiable one is empty.
-static bool read_range(const char *header, uint64_t size, Span *out)
+static bool read_range(const char *header, uint64_t size, ByteRange *out)
 {
     static const char digits[] = "0123456789";
     if (!header || strncasecmp(header, "bytes=", 6) != 0)
@@ -23,9 +23,9 @@ static bool read_range(const char *header, uint64_t size, Span *out)
         return false;
     uint64_t first = strtoull(from, NULL, 10), last = *to ? strtoull(to, NULL, 10) : UINT64_MAX;
     if (from == dash)
-        *out = (Span){size - MIN(last, size), MIN(last, size)};
+        *out = (ByteRange){size - MIN(last, size), MIN(last, size)};
     else
-        *out = (Span){first, first < size ? MIN(last, size - 1) - first + 1 : 0};
+        *out = (ByteRange){first, first < size ? MIN(last, size - 1) - first + 1 : 0};
     return from == dash || first <= last;
 }
 
@@ -36,7 +36,7 @@ static bool names_file(const char *tags, const JobFile *file, bool weakly)
     return list_has(tags, "*") || (found && (weakly || found == tags || found[-1] != '/'));
 }
 
-static bool wants_range(const Exchange *exchange, const JobFile *file, Span *out)
+static bool wants_range(const Exchange *exchange, const JobFile *file, ByteRange *out)
 {
     const char *condition = exchange_header(exchange, "If-Range");
     return strcmp(exchange->method, "GET") == 0 && (!condition || strcmp(condition, file->etag) == 0) &&
@@ -84,11 +84,11 @@ static bool reply_in_one_piece(Exchange *exchange, unsigned status, JobFile *fil
 }
 
 // A 304 is made in the same way, as its Content-Length must be the file's.
-static bool reply_span(Exchange *exchange, unsigned status, JobFile *file, Span span, Error *err)
+static bool reply_range(Exchange *exchange, unsigned status, JobFile *file, ByteRange range, Error *err)
 {
     StoredFile *content = &file->content;
-    content->at = span.first;
-    content->left = span.count;
+    content->at = range.first;
+    content->left = range.count;
     if (reply_has_body(exchange, status) && !stored_fill(content, err))
         return false;
     bool one_piece = content->ready && content->ready == content->left;
@@ -108,18 +108,18 @@ static bool refuse_range(Exchange *exchange, uint64_t size, Error *err)
 
 static bool reply_file(Exchange *exchange, JobFile *file, Error *err)
 {
-    Span span, whole = {0, file->content.left};
+    ByteRange range, whole = {0, file->content.left};
     if (exchange_header(exchange, "If-Match") && !names_file(exchange_list(exchange, "If-Match").text, file, false))
         return error_set(err, ERROR_PRECONDITION, "If-Match does not name this file, whose ETag is %s", file->etag);
     if (names_file(exchange_list(exchange, "If-None-Match").text, file, true))
-        return reply_span(exchange, MHD_HTTP_NOT_MODIFIED, file, whole, err);
-    if (!wants_range(exchange, file, &span))
-        return reply_span(exchange, MHD_HTTP_OK, file, whole, err);
-    if (span.count == 0)
+        return reply_range(exchange, MHD_HTTP_NOT_MODIFIED, file, whole, err);
+    if (!wants_range(exchange, file, &range))
+        return reply_range(exchange, MHD_HTTP_OK, file, whole, err);
+    if (range.count == 0)
         return refuse_range(exchange, whole.count, err);
-    return reply_span(exchange, MHD_HTTP_PARTIAL_CONTENT, file, span, err) &&
-           reply_header(exchange, err, "Content-Range", "bytes %" PRIu64 "-%" PRIu64 "/%" PRIu64, span.first,
-                        span.first + span.count - 1, whole.count);
+    return reply_range(exchange, MHD_HTTP_PARTIAL_CONTENT, file, range, err) &&
+           reply_header(exchange, err, "Content-Range", "bytes %" PRIu64 "-%" PRIu64 "/%" PRIu64, range.first,
+                        range.first + range.count - 1, whole.count);
 }
 
 bool serve_job_file(Exchange *exchange, Error *err)

@@ -34,6 +34,8 @@ static const Param flags[] = {
     PARAM_TEXT(Settings, max_memory,
                .help = "Memory to stay within, such as 4G. Default: all that this process may use."),
     PARAM_TEXT(Settings, max_storage, .help = "Room for assets and results, such as 500G. Default: the whole disk."),
+    PARAM_FLOAT(Settings, keep_days, .min = 0, .max = 1e5,
+                .help = "Delete jobs this many days after they end, and assets after their last use; 0 for never."),
     PARAM_INT(Settings, max_queue, .min = 1, .max = 1e9, .initial = 1000, .help = "Most unfinished jobs."),
     PARAM_INT(Settings, max_runs, .min = 1, .max = 100000, .initial = 256,
               .help = "Most /v1/run requests and uploads being worked on or waiting for their turn."),

@@ -16,7 +16,7 @@ typedef struct Settings {
     // The flags. What is automatic is filled in; text that was left out is NULL.
     const char *listen, *data, *public_url, *token_file, *allow_origin, *database, *files, *max_memory, *max_storage;
     int64_t threads, max_queue, max_runs, max_streams, max_connections;
-    double max_job_seconds, idle_seconds, lease_seconds, drain_seconds;
+    double max_job_seconds, idle_seconds, lease_seconds, drain_seconds, keep_days;
     RendererChoice renderer;
     Role role;
 

@@ -50,9 +50,6 @@ bool reply_slices(Exchange *exchange, unsigned status, const char *media_type, u
         MHD_create_response_from_callback(size, BLOCK_BYTES, give_bytes, slicer, slicer_free);
     if (!response)
         slicer_free(slicer);
-    else if (size == MHD_SIZE_UNKNOWN && !reply_has_body(exchange, status))
-        // libmicrohttpd 0.9.75 would send the last chunk even for HEAD. This flag rules out chunks.
-        MHD_set_response_options(response, MHD_RF_HTTP_1_0_COMPATIBLE_STRICT, MHD_RO_END);
     return reply_with(exchange, status, media_type, response, err) &&
            (!reply_has_body(exchange, status) || make_slice(exchange, err));
 }

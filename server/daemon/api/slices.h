@@ -19,7 +19,7 @@ struct Slicer {
 // Frees a Slicer, which is a mem_alloc() block.
 void slicer_free(void *context);
 
-// Takes over the slicer, even on failure. `size` may be MHD_SIZE_UNKNOWN. The first slice is
-// made at once, so that a failure to start is a problem reply; none is made for a reply with no body.
+// Takes over the slicer, even on failure. The first slice is made at once, so that a failure to start is a problem
+// reply; none is made for a reply with no body.
 MUST_USE bool reply_slices(Exchange *exchange, unsigned status, const char *media_type, uint64_t size, Slicer *slicer,
                            Error *err);

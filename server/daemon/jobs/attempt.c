@@ -7,7 +7,7 @@
 #include "base/log.h"
 #include "pipeline/produce.h"
 #include "store/assets.h"
-#include "store/internal.h"
+#include "store/checksums.h"
 #include "store/rows.h"
 
 #define RETRY_SECONDS 0.5
@@ -25,17 +25,17 @@ struct PartOutput {
     Store *store;
     JobSpec spec; // Closed once the frames are made.
     FormatOutput formats[MOST_FORMATS];
-    Results results;
+    PartResults results;
 };
 
-static Entry *add_entry(FormatOutput *output, const FilePiece *piece, Error *err)
+static ResultEntry *add_entry(FormatOutput *output, const FilePiece *piece, Error *err)
 {
-    Results *results = &output->part->results;
+    PartResults *results = &output->part->results;
     if (!mem_reserve(&results->entries, results->entry_count + 1, err))
         return NULL;
     output->latest = results->entry_count++;
-    Entry *entry = &results->entries[output->latest];
-    *entry = (Entry){
+    ResultEntry *entry = &results->entries[output->latest];
+    *entry = (ResultEntry){
         .frame = piece->frame, .format = (size_t)(output - output->part->formats), .offset = output->spool->size};
     snprintf(entry->name, sizeof entry->name, "%s", piece->name);
     if (piece->origin)
@@ -44,11 +44,15 @@ static Entry *add_entry(FormatOutput *output, const FilePiece *piece, Error *err
     return entry;
 }
 
-static bool append(Store *store, Spool *spool, Bytes bytes, Error *err)
+static bool append(Store *store, Spool *spool, ResultEntry *entry, Bytes bytes, Error *err)
 {
-    if (store->most_bytes && spool->size + bytes.size > store->most_bytes)
+    uint64_t most_bytes = store_blobs(store)->most_bytes;
+    if (most_bytes && spool->size + bytes.size > most_bytes)
         return error_set(err, ERROR_NO_SPACE, "the results alone pass the storage limit of %.1f MiB",
-                         (double)store->most_bytes / MIB);
+                         (double)most_bytes / MIB);
+    if (!checksums_extend(&entry->checksums, entry->size, bytes, err))
+        return false;
+    entry->size += bytes.size;
     return spool_write(spool, bytes, err);
 }
 
@@ -56,27 +60,27 @@ static bool take_piece(void *context, const FilePiece *piece, Error *err)
 {
     FormatOutput *output = context;
     Store *store = output->part->store;
-    const Results *results = &output->part->results;
-    output->spool = output->spool ? output->spool : spool_open(store, err);
+    const PartResults *results = &output->part->results;
+    output->spool = output->spool ? output->spool : store_open_spool(store, err);
     if (!output->spool)
         return false;
     size_t previous = output->latest;
-    Entry *entry = piece->continues ? &results->entries[previous] : add_entry(output, piece, err);
+    ResultEntry *entry = piece->continues ? &results->entries[previous] : add_entry(output, piece, err);
     if (!entry)
         return false;
-    if (!piece->bytes) {
-        entry->offset = results->entries[previous].offset;
-        entry->size = results->entries[previous].size;
-        return true;
-    }
-    entry->size += piece->bytes->size;
-    return append(store, output->spool, buffer_bytes(piece->bytes), err);
+    if (piece->bytes)
+        return append(store, output->spool, entry, buffer_bytes(piece->bytes), err);
+    const ResultEntry *same = &results->entries[previous];
+    entry->offset = same->offset;
+    entry->size = same->size;
+    entry->checksums = (Buffer){mem_retain(same->checksums.data), same->checksums.size};
+    return true;
 }
 
 static bool make_frames(Attempt *attempt, PartOutput *output, Error *err)
 {
     JobSpec *spec = &output->spec;
-    Results *results = &output->results;
+    PartResults *results = &output->results;
     Production production = {.spec = spec,
                              .first_frame = attempt->part.first_frame,
                              .frame_count = attempt->part.frame_count,
@@ -124,10 +128,10 @@ static bool compute(Attempt *attempt, PartOutput *output, Error *err)
 // A spool is closed once it is stored, so that another try goes on from where this one failed.
 static bool save(const Attempt *attempt, PartOutput *output, Error *err)
 {
-    Results *results = &output->results;
+    PartResults *results = &output->results;
     for (size_t i = 0; i < MOST_FORMATS; i++) {
-        if (output->formats[i].spool &&
-            !blob_put(attempt->store, output->formats[i].spool, results->formats[i]->name, &results->blobs[i], err))
+        if (output->formats[i].spool && !blob_put(store_blobs(attempt->store), output->formats[i].spool,
+                                                  results->formats[i]->name, &results->blobs[i], err))
             return false;
         spool_close(output->formats[i].spool);
         output->formats[i].spool = NULL;
@@ -136,21 +140,22 @@ static bool save(const Attempt *attempt, PartOutput *output, Error *err)
 }
 
 // False if the attempt was canceled meanwhile.
-static bool rest(const Attempt *attempt)
+static bool pause_before_retry(const Attempt *attempt)
 {
     for (double until = clock_now() + RETRY_SECONDS; !attempt->task.canceled && clock_now() < until;)
         usleep(20000);
     return !attempt->task.canceled;
 }
 
-static bool save_patiently(const Attempt *attempt, PartOutput *output, Error *err)
+// Frames are kept through an outage. If only this daemon's keys are refused, another may well be able to store them.
+static bool save_with_retries(const Attempt *attempt, PartOutput *output, Error *err)
 {
     for (bool first = true; !save(attempt, output, err); first = false) {
-        if (err->kind != ERROR_UNAVAILABLE)
+        if (err->kind != ERROR_UNAVAILABLE || store_files_health(attempt->store) == FILES_REFUSED)
             return false;
         if (first)
             log_line("job %s waits to store its results: %s", attempt->part.job, err->detail);
-        if (!rest(attempt))
+        if (!pause_before_retry(attempt))
             return false;
     }
     return true;
@@ -161,24 +166,26 @@ static void discard(PartOutput *output, bool stored)
     for (size_t i = 0; i < MOST_FORMATS; i++) {
         spool_close(output->formats[i].spool);
         if (!stored)
-            blob_discard(output->store, &output->results.blobs[i]);
+            blob_discard(store_blobs(output->store), &output->results.blobs[i]);
     }
+    for (size_t i = 0; i < output->results.entry_count; i++)
+        buffer_free(&output->results.entries[i].checksums);
     mem_free(output->results.entries);
     buffer_free(&output->results.params);
 }
 
 // A failure that is not the job's own only puts the part back. Recording either may have to wait out an outage.
-static void settle_failure(const Attempt *attempt, const Error *cause, bool outage)
+static void record_failure(const Attempt *attempt, const Error *cause, bool outage)
 {
-    const Part *part = &attempt->part;
+    const JobPart *part = &attempt->part;
     if (cause->kind == ERROR_CONFLICT && !attempt->task.canceled)
         log_line("job %s: frames from %d are dropped, as %s", part->job, part->first_frame, cause->detail);
-    if (outage && rest(attempt))
+    if (outage && pause_before_retry(attempt))
         log_line("job %s goes back in the queue: %s", part->job, cause->detail);
-    bool blameless = outage || attempt->task.canceled;
+    bool requeue = outage || attempt->task.canceled;
     Error err;
-    while (!(blameless ? queue_give_back(attempt->store, part, &err) : queue_fail(attempt->store, part, cause, &err)))
-        if (err.kind == ERROR_CONFLICT || !rest(attempt))
+    while (!(requeue ? queue_give_back(attempt->store, part, &err) : queue_fail(attempt->store, part, cause, &err)))
+        if (err.kind == ERROR_CONFLICT || !pause_before_retry(attempt))
             break;
 }
 
@@ -190,11 +197,11 @@ void attempt_run(Attempt *attempt)
     Task *outer = task_switch(&attempt->task);
     bool ok = compute(attempt, &output, &err);
     attempt->computed(attempt);
-    ok = ok && save_patiently(attempt, &output, &err);
+    ok = ok && save_with_retries(attempt, &output, &err);
     task_switch(outer);
     bool outage =
         !ok && (err.kind == ERROR_BUSY || (err.kind == ERROR_UNAVAILABLE && store_outages(attempt->store) != outages));
     discard(&output, ok);
     if (!ok)
-        settle_failure(attempt, &err, outage);
+        record_failure(attempt, &err, outage);
 }

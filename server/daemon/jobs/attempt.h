@@ -6,7 +6,7 @@
 
 typedef struct Attempt {
     Store *store;
-    Part part;
+    JobPart part;
     double job_seconds; // The limit for the whole job; 0 for none.
 
     Task task; // Canceling it puts the part back in the queue, if its job goes on.

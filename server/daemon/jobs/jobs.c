@@ -3,14 +3,14 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/compute.h"
 #include "base/log.h"
 #include "jobs/record.h"
-#include "store/internal.h"
 #include "store/rows.h"
 
 cJSON *jobs_get(Store *store, const char *id, Error *err)
 {
-    Sql sql = sql_begin(store->database, SQL_READ, err);
+    Sql sql = sql_begin(store_database(store), SQL_READ, err);
     return rows_end_with(&sql, record_describe(&sql, id, &(size_t){0}));
 }
 
@@ -21,26 +21,26 @@ bool job_has_ended(const cJSON *job)
 
 cJSON *jobs_list(Store *store, Page page, Error *err)
 {
-    return rows_page(store->database, "jobs", page, record_describe, err);
+    return rows_page(store_database(store), "jobs", page, record_describe, err);
 }
 
 cJSON *jobs_cancel(Store *store, const char *id, Error *err)
 {
-    Sql sql = sql_begin(store->database, SQL_WRITE, err);
+    Sql sql = sql_begin(store_database(store), SQL_WRITE, err);
     bool unfinished = record_lock(&sql, id);
     if (unfinished)
         record_end(&sql, id, JOB_CANCELED, NULL);
     cJSON *job = rows_end_with(&sql, record_describe(&sql, id, &(size_t){0}));
     if (job && unfinished) {
         log_line("job %s canceled", id);
-        blobs_sweep(store);
+        blobs_sweep(store_blobs(store));
     }
     return job;
 }
 
 bool jobs_delete(Store *store, const char *id, Error *err)
 {
-    Sql sql = sql_begin(store->database, SQL_WRITE, err);
+    Sql sql = sql_begin(store_database(store), SQL_WRITE, err);
     bool unfinished = record_lock(&sql, id);
     record_end(&sql, id, JOB_CANCELED, NULL);
     sql_run(&sql, "DELETE FROM jobs WHERE id = $1", SQL_TEXT(id));
@@ -48,18 +48,39 @@ bool jobs_delete(Store *store, const char *id, Error *err)
         return false;
     if (unfinished)
         log_line("job %s canceled and deleted", id);
-    blobs_sweep(store);
+    blobs_sweep(store_blobs(store));
     return true;
+}
+
+bool jobs_expire(Store *store, double seconds, size_t *count, Error *err)
+{
+    while (task_continue(err)) {
+        Sql sql = sql_begin(store_database(store), SQL_READ, err);
+        const SqlRow *row = sql_run(
+            &sql, "SELECT id FROM jobs WHERE created < " SQL_NOW " - $1 AND finished < " SQL_NOW " - $1 LIMIT 1",
+            SQL_INT(seconds * SQL_SECOND));
+        char id[JOB_ID_LENGTH + 1];
+        snprintf(id, sizeof id, "%s", row ? row->cell[0] : "");
+        if (!sql_end(&sql))
+            return false;
+        if (!id[0])
+            return true;
+        if (jobs_delete(store, id, err))
+            ++*count;
+        else if (err->kind != ERROR_NOT_FOUND)
+            return false;
+    }
+    return false;
 }
 
 bool jobs_find_file(Store *store, const char *id, const char *name, JobFile *out, Error *err)
 {
-    *out = (JobFile){.content.store = store};
+    *out = (JobFile){.content.blobs = store_blobs(store)};
     // A result never changes and an id is never used again.
     snprintf(out->etag, sizeof out->etag, "\"%s-%s\"", id, name);
-    Sql sql = sql_begin(store->database, SQL_READ, err);
+    Sql sql = sql_begin(store_database(store), SQL_READ, err);
     const SqlRow *row = sql_run(&sql,
-                                "SELECT format, blob, start, bytes FROM files JOIN jobs ON id = job "
+                                "SELECT format, blob, start, bytes, checksums FROM files JOIN jobs ON id = job "
                                 "WHERE job = $1 AND name = $2 AND outcome IS NOT NULL ORDER BY frame",
                                 SQL_TEXT(id), SQL_TEXT(name));
     if (!row) {
@@ -69,13 +90,13 @@ bool jobs_find_file(Store *store, const char *id, const char *name, JobFile *out
     }
     for (; row && sql.ok; row = row->next)
         sql.ok = (out->format = format_find(row->cell[0], err)) &&
-                 stored_add_extent(&out->content, extent_from_row(row, 1), err);
+                 stored_add_extent(&out->content, extent_from_row(row, 1), row->cell[4], err);
     return sql_end(&sql);
 }
 
 bool jobs_count(Store *store, JobCounts *out, Error *err)
 {
-    Sql sql = sql_begin(store->database, SQL_READ, err);
+    Sql sql = sql_begin(store_database(store), SQL_READ, err);
     for (JobStatus status = JOB_SUCCEEDED; status < JOB_STATUSES; status++)
         out->with_status[status] = sql_number(
             sql_run(&sql, "SELECT COUNT(*) FROM jobs WHERE outcome = $1", SQL_TEXT(job_status_names[status])), 0);
@@ -94,19 +115,19 @@ struct JobWatch {
     void *context;
 };
 
-static void hear(void *context, const char *news)
+static void on_notification(void *context, const char *notification)
 {
     const JobWatch *watch = context;
-    if (!news || strlen(news) == JOB_ID_LENGTH)
-        watch->ended(watch->context, news);
+    if (!notification || strlen(notification) == JOB_ID_LENGTH)
+        watch->ended(watch->context, notification);
 }
 
 JobWatch *jobs_watch(Store *store, JobEnded *ended, void *context, Error *err)
 {
     JobWatch *watch = mem_alloc(1, sizeof *watch, err);
     if (watch) {
-        *watch = (JobWatch){{.hear = hear, .context = watch}, store->database, ended, context};
-        database_listen(store->database, &watch->listener);
+        *watch = (JobWatch){{.notify = on_notification, .context = watch}, store_database(store), ended, context};
+        database_listen(store_database(store), &watch->listener);
     }
     return watch;
 }

@@ -3,6 +3,7 @@
 
 #include "kinds/kind.h"
 #include "store/page.h"
+#include "store/store.h"
 #include "store/stored_file.h"
 
 enum { JOB_ID_LENGTH = 24, JOB_KEY_MOST = 255 };
@@ -36,6 +37,9 @@ MUST_USE cJSON *jobs_cancel(Store *store, const char *id, Error *err);
 // Stops the job if need be, and removes it and its files.
 MUST_USE bool jobs_delete(Store *store, const char *id, Error *err);
 
+// Deletes the jobs that ended over `seconds` ago, and adds their number to *count. Heeds the current task.
+MUST_USE bool jobs_expire(Store *store, double seconds, size_t *count, Error *err);
+
 typedef struct JobFile {
     StoredFile content;
     const Format *format;
@@ -51,9 +55,9 @@ typedef struct JobCounts {
 
 MUST_USE bool jobs_count(Store *store, JobCounts *out, Error *err);
 
-// Told, on any thread, that a job has ended or been deleted, on whichever daemon. `id` is NULL when news may have been
-// missed, so that any job may have. It must be quick and must not call the store. To miss nothing, note a waiter
-// before asking jobs_get().
+// Told, on any thread, that a job has ended or been deleted, on whichever daemon. `id` is NULL when notifications may
+// have been missed, so that any job may have. It must be quick and must not call the store. To miss nothing, note a
+// waiter before asking jobs_get().
 typedef void JobEnded(void *context, const char *id);
 typedef struct JobWatch JobWatch;
 

@@ -38,7 +38,7 @@ void record_end(Sql *sql, const char *id, JobStatus outcome, const char *problem
         sql_run(sql, "DELETE FROM files WHERE job = $1", SQL_TEXT(id));
         blobs_release(sql, id);
     }
-    sql_announce(sql, id);
+    sql_notify(sql, id);
 }
 
 void record_add_notes(Sql *sql, const char *id, const Notes *more)
@@ -54,11 +54,8 @@ void record_add_notes(Sql *sql, const char *id, const Notes *more)
     cJSON_Delete(earlier);
     notes_merge(&notes, more);
 
-    cJSON *list = cJSON_CreateArray();
-    for (size_t i = 0; i < notes.count; i++)
-        list = json_append(list, cJSON_CreateString(notes.text[i]));
     Buffer text = {0};
-    sql->ok = row_text_of(list, &text, sql->err) && sql->ok;
+    sql->ok = sql->ok && row_text_of(json_notes(&notes), &text, sql->err);
     sql_run(sql, "UPDATE jobs SET notes = $2 WHERE id = $1", SQL_TEXT(id), SQL_TEXT((char *)text.data));
     buffer_free(&text);
 }

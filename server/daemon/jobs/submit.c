@@ -8,7 +8,6 @@
 #include "jobs/record.h"
 #include "pipeline/job_spec.h"
 #include "store/assets.h"
-#include "store/internal.h"
 #include "store/rows.h"
 #include "store/schema.h"
 
@@ -46,22 +45,21 @@ static cJSON *describe_earlier(Sql *sql, const Submission *job)
     return row ? record_describe(sql, row->cell[0], &(size_t){0}) : NULL;
 }
 
-typedef struct Needer {
+typedef struct AssetUser {
     Sql *sql;
     const char *job;
-} Needer;
+} AssetUser;
 
-static bool note_need(void *context, const char *asset, Error *err)
+static bool insert_need(void *context, const char *asset, Error *err)
 {
-    const Needer *needer = context;
-    if (!sql_run(needer->sql, "SELECT 1 FROM assets WHERE id = $1 FOR KEY SHARE", SQL_TEXT(asset)))
-        return needer->sql->ok && error_set(err, ERROR_CONFLICT, "asset %s has just been deleted", asset);
-    sql_run(needer->sql, "INSERT INTO needs VALUES ($1, $2) ON CONFLICT DO NOTHING", SQL_TEXT(needer->job),
+    const AssetUser *user = context;
+    if (!sql_run(user->sql, "SELECT 1 FROM assets WHERE id = $1 FOR KEY SHARE", SQL_TEXT(asset)))
+        return user->sql->ok && error_set(err, ERROR_CONFLICT, "asset %s has just been deleted", asset);
+    sql_run(user->sql, "INSERT INTO needs VALUES ($1, $2) ON CONFLICT DO NOTHING", SQL_TEXT(user->job),
             SQL_TEXT(asset));
-    return needer->sql->ok;
+    return user->sql->ok;
 }
 
-// A job's weight stands for its length: the bytes that pass through memory.
 static void insert_parts(Sql *sql, const Submission *job, bool shared)
 {
     int64_t frames = job->spec.frames;
@@ -79,7 +77,7 @@ static void insert_parts(Sql *sql, const Submission *job, bool shared)
 static cJSON *insert(Store *store, const Submission *job, int most_queued, Error *err)
 {
     const Scene *scene = job->spec.scene;
-    Sql sql = sql_begin(store->database, SQL_WRITE, err);
+    Sql sql = sql_begin(store_database(store), SQL_WRITE, err);
     if (!sql_run(&sql,
                  "INSERT INTO jobs (id, created, kind, frames, request_key, request_digest, formats, params, request) "
                  "VALUES ($1, " SQL_NOW ", $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING RETURNING 1",
@@ -90,9 +88,10 @@ static cJSON *insert(Store *store, const Submission *job, int most_queued, Error
     if (sql_number(sql_run(&sql, "SELECT COUNT(*) FROM jobs WHERE outcome IS NULL"), 0) > most_queued)
         sql_fail(&sql, ERROR_BUSY, "the queue is full, at its limit of %d unfinished jobs; try again soon",
                  most_queued);
-    sql.ok = sql.ok && scene_each_asset(scene, note_need, &(Needer){&sql, job->id}, err);
-    insert_parts(&sql, job, store->shared);
-    sql_announce(&sql, NEWS_OF_WORK);
+    sql.ok = sql.ok && scene_each_asset(scene, insert_need, &(AssetUser){&sql, job->id}, err);
+    record_add_notes(&sql, job->id, &scene->notes);
+    insert_parts(&sql, job, store_is_shared(store));
+    sql_notify(&sql, NOTIFY_WORK);
     return rows_end_with(&sql, record_describe(&sql, job->id, &(size_t){0}));
 }
 
@@ -123,7 +122,7 @@ static cJSON *find_or_insert(Store *store, const cJSON *request, Submission *job
     if (job->key) {
         if (!digest_keyed_request(request, job, err))
             return NULL;
-        Sql sql = sql_begin(store->database, SQL_READ, err);
+        Sql sql = sql_begin(store_database(store), SQL_READ, err);
         cJSON *earlier = rows_end_with(&sql, describe_earlier(&sql, job));
         if (earlier || err->kind != ERROR_NOT_FOUND)
             return earlier;

@@ -1,7 +1,5 @@
-// The keeper claims parts and renews their leases; each part runs in a slot, on a thread of its own.
-//
-// Two jobs compute at once, oldest first. Beyond those, a job starts only if it is much lighter than all that are
-// computing, so a small job never waits for long ones. The compute scheduler shares out the cores among them.
+// The dispatcher claims parts and renews their leases; each part runs in a slot, on a thread of its own.
+// schedule.c says which parts run, and the compute scheduler shares out the cores among them.
 #include "jobs/workers.h"
 
 #include <stdio.h>
@@ -11,10 +9,10 @@
 #include "base/log.h"
 #include "base/pool.h"
 #include "jobs/attempt.h"
-#include "store/internal.h"
+#include "jobs/schedule.h"
 #include "store/schema.h"
 
-enum { SLOTS = 8, LIGHTER_BY = 4 };
+enum { SLOTS = MOST_PARTS_HELD };
 
 // Seconds.
 #define USUAL_LEASE 15.0
@@ -24,24 +22,24 @@ enum { SLOTS = 8, LIGHTER_BY = 4 };
 
 typedef enum SlotState { SLOT_FREE, SLOT_COMPUTING, SLOT_SAVING } SlotState;
 
-// Only the keeper fills a free slot, so it can read any slot's part without the lock.
-typedef struct Slot {
+// Only the dispatcher fills a free slot, so it can read any slot's part without the lock.
+typedef struct WorkerSlot {
     Attempt attempt;
     Workers *workers;
     SlotState state;
     WorkItem item;
-    double renewed_at;
+    double started_at, renewed_at;
     int frames_reported;
-} Slot;
+} WorkerSlot;
 
 struct Workers {
     Store *store;
     WorkerLimits limits;
     SqlListener listener;
-    Pool *slot_threads, *upkeep_threads;
-    WorkItem keeper, sweeper;
-    double next_tick, troubled_at, reclaimed_at; // The keeper's own.
-    bool resting;                                // Likewise: a claim has failed since the last tick.
+    Pool *slot_threads, *service_threads;
+    WorkItem dispatcher, sweeper;
+    double next_tick, failed_at, reclaimed_at; // The dispatcher's own.
+    bool backing_off;                          // Likewise: a claim has failed since the last tick.
     double next_sweep;
 
     pthread_mutex_t lock;
@@ -49,13 +47,14 @@ struct Workers {
     bool parts_wait; // As far as is known. While none do, the queue is left alone, and the cores to the jobs.
     bool changed;    // The queue or the slots have, since the last claim.
     bool claiming, draining;
-    Slot slots[SLOTS];
+    WorkerSlot slots[SLOTS];
 };
 
 // Under the lock.
 static bool may_find_work(const Workers *workers)
 {
-    return workers->parts_wait && workers->changed && !workers->draining;
+    return workers->parts_wait && workers->changed && !workers->draining &&
+           store_files_health(workers->store) == FILES_UP;
 }
 
 // Under the lock.
@@ -63,10 +62,10 @@ static void look_for_work(Workers *workers)
 {
     workers->changed = true;
     if (may_find_work(workers))
-        pool_wake(workers->upkeep_threads, &workers->keeper);
+        pool_wake(workers->service_threads, &workers->dispatcher);
 }
 
-static void set_state(Slot *slot, SlotState state)
+static void set_state(WorkerSlot *slot, SlotState state)
 {
     Workers *workers = slot->workers;
     pthread_mutex_lock(&workers->lock);
@@ -79,80 +78,98 @@ static void set_state(Slot *slot, SlotState state)
 
 static void note_computed(Attempt *attempt)
 {
-    set_state((Slot *)attempt, SLOT_SAVING);
+    set_state((WorkerSlot *)attempt, SLOT_SAVING);
 }
 
 static void work_in_slot(void *context)
 {
-    Slot *slot = context;
+    WorkerSlot *slot = context;
     compute_in_background();
     attempt_run(&slot->attempt);
     set_state(slot, SLOT_FREE);
 }
 
-static void hear(void *context, const char *news)
+static void on_notification(void *context, const char *notification)
 {
     Workers *workers = context;
     pthread_mutex_lock(&workers->lock);
-    if (!news || strcmp(news, NEWS_OF_WORK) == 0) {
+    if (!notification || strcmp(notification, NOTIFY_WORK) == 0) {
         workers->parts_wait = true;
         look_for_work(workers);
     }
-    for (Slot *slot = workers->slots; news && slot < workers->slots + SLOTS; slot++)
-        if (strcmp(news, slot->attempt.part.job) == 0)
+    for (WorkerSlot *slot = workers->slots; notification && slot < workers->slots + SLOTS; slot++)
+        if (strcmp(notification, slot->attempt.part.job) == 0)
             slot->attempt.task.canceled = true;
     pthread_mutex_unlock(&workers->lock);
 }
 
-// A free slot, and what may go in it. Under the lock.
-static Slot *find_room(Workers *workers, Appetite *appetite)
+// The slots that are computing, in the order in which they started.
+typedef struct Computing {
+    WorkerSlot *slots[SLOTS];
+    RunningPart parts[SLOTS];
+    size_t count;
+} Computing;
+
+// Under the lock.
+static Computing list_computing(Workers *workers)
 {
-    *appetite = (Appetite){.most_weight = INT64_MAX, .most_crashes = MOST_CRASHES};
-    Slot *free_slot = NULL;
-    int64_t lightest = INT64_MAX;
-    for (Slot *slot = workers->slots; slot < workers->slots + SLOTS; slot++) {
-        const Part *part = &slot->attempt.part;
-        if (slot->state == SLOT_FREE) {
-            free_slot = slot;
-            continue;
-        }
-        // Parts on their last try never run together, so one that crashes takes no innocent one with it.
-        if (part->crashes == MOST_CRASHES - 1)
-            appetite->most_crashes = MOST_CRASHES - 2;
+    Computing list = {0};
+    double now = clock_now();
+    for (WorkerSlot *slot = workers->slots; slot < workers->slots + SLOTS; slot++) {
         if (slot->state != SLOT_COMPUTING)
             continue;
-        lightest = MIN(lightest, part->weight);
-        if (appetite->other_than[0])
-            appetite->most_weight = lightest / LIGHTER_BY - 1;
-        memcpy(appetite->other_than, part->job, sizeof part->job);
+        size_t place = list.count++;
+        for (; place > 0 && list.slots[place - 1]->started_at > slot->started_at; place--) {
+            list.slots[place] = list.slots[place - 1];
+            list.parts[place] = list.parts[place - 1];
+        }
+        list.slots[place] = slot;
+        list.parts[place] = (RunningPart){&slot->attempt.part, now - slot->started_at, slot->attempt.frames_done};
+    }
+    return list;
+}
+
+// A free slot, and what may go in it. Under the lock.
+static WorkerSlot *find_room(Workers *workers, ClaimFilter *filter)
+{
+    Computing computing = list_computing(workers);
+    *filter = schedule_filter(computing.parts, computing.count);
+    filter->most_crashes = MOST_CRASHES;
+    WorkerSlot *free_slot = NULL;
+    for (WorkerSlot *slot = workers->slots; slot < workers->slots + SLOTS; slot++) {
+        // Parts on their last try never run together, so one that crashes takes no innocent one with it.
+        if (slot->state == SLOT_FREE)
+            free_slot = slot;
+        else if (slot->attempt.part.crashes == MOST_CRASHES - 1)
+            filter->most_crashes = MOST_CRASHES - 2;
     }
     return free_slot;
 }
 
-static void note_trouble(Workers *workers, const Error *err)
+static void note_queue_failure(Workers *workers, const Error *err)
 {
-    if (clock_now() - workers->troubled_at > workers->limits.lease_seconds)
+    if (clock_now() - workers->failed_at > workers->limits.lease_seconds)
         log_line("the queue cannot be used for now: %s", err->detail);
-    workers->troubled_at = clock_now();
+    workers->failed_at = clock_now();
 }
 
 // Under the lock, which it lets go while it asks the database. Returns false if that failed.
 static bool claim(Workers *workers)
 {
-    Appetite appetite;
-    Slot *slot = find_room(workers, &appetite);
+    ClaimFilter filter;
+    WorkerSlot *slot = find_room(workers, &filter);
     workers->changed = false;
     if (!slot)
         return true;
-    Part part;
+    JobPart part;
     Error err;
     bool more;
     workers->claiming = true;
     workers->parts_wait = false;
     pthread_mutex_unlock(&workers->lock);
-    bool ok = queue_claim(workers->store, &appetite, workers->limits.lease_seconds, &part, &more, &err);
+    bool ok = queue_claim(workers->store, &filter, workers->limits.lease_seconds, &part, &more, &err);
     if (!ok)
-        note_trouble(workers, &err);
+        note_queue_failure(workers, &err);
     pthread_mutex_lock(&workers->lock);
     workers->claiming = false;
     if (ok && part.job[0]) {
@@ -161,7 +178,7 @@ static bool claim(Workers *workers)
                                   .job_seconds = workers->limits.job_seconds,
                                   .computed = note_computed};
         slot->state = SLOT_COMPUTING;
-        slot->renewed_at = clock_now();
+        slot->started_at = slot->renewed_at = clock_now();
         slot->frames_reported = -1; // The first renewal comes soon, in case the job ended just now.
         slot->item = (WorkItem){.finish = work_in_slot, .context = slot};
         pool_finish(workers->slot_threads, &slot->item);
@@ -171,7 +188,7 @@ static bool claim(Workers *workers)
     return ok;
 }
 
-static void renew(Workers *workers, Slot *slot)
+static void renew(Workers *workers, WorkerSlot *slot)
 {
     int frames = slot->attempt.frames_done;
     double now = clock_now(), lease = workers->limits.lease_seconds;
@@ -184,7 +201,7 @@ static void renew(Workers *workers, Slot *slot)
     } else if (err.kind == ERROR_CONFLICT) {
         slot->attempt.task.canceled = true;
     } else {
-        note_trouble(workers, &err);
+        note_queue_failure(workers, &err);
     }
 }
 
@@ -199,12 +216,12 @@ static void reclaim(Workers *workers, const bool in_use[SLOTS])
         if (in_use[i])
             snprintf(own + strlen(own), sizeof own - strlen(own), "%s ", workers->slots[i].attempt.part.lease);
     Error err;
-    if (!queue_reclaim(workers->store, now - workers->troubled_at > lease ? 0 : -FAR_OFF, own, &err))
-        note_trouble(workers, &err);
+    if (!queue_reclaim(workers->store, now - workers->failed_at > lease ? 0 : -FAR_OFF, own, &err))
+        note_queue_failure(workers, &err);
 }
 
 // Under the lock, which it lets go while it asks the database.
-static void tend_leases(Workers *workers)
+static void maintain_leases(Workers *workers)
 {
     bool in_use[SLOTS];
     for (int i = 0; i < SLOTS; i++)
@@ -213,25 +230,50 @@ static void tend_leases(Workers *workers)
     for (int i = 0; i < SLOTS; i++)
         if (in_use[i])
             renew(workers, &workers->slots[i]);
-    bool due = workers->store->shared && clock_now() - workers->reclaimed_at >= workers->limits.lease_seconds / 4;
+    bool due =
+        store_is_shared(workers->store) && clock_now() - workers->reclaimed_at >= workers->limits.lease_seconds / 4;
     if (due)
         reclaim(workers, in_use);
     pthread_mutex_lock(&workers->lock);
-    // A claim skips a part that another worker is claiming, and no news comes if that claim is rolled back.
+    // A claim skips a part that another worker is claiming, and no notification comes if that claim is rolled back.
     workers->changed |= due;
 }
 
-static double keep(void *context)
+// Under the lock, which it lets go while it asks the database.
+static void stop_overruns(Workers *workers)
+{
+    Computing computing = list_computing(workers);
+    for (size_t i = 0; i < computing.count; i++) {
+        WorkerSlot *slot = computing.slots[i];
+        double expected = schedule_overrun(computing.parts, i);
+        if (expected == 0 || slot->attempt.task.canceled)
+            continue;
+        Error err;
+        pthread_mutex_unlock(&workers->lock);
+        if (!queue_expect(workers->store, &slot->attempt.part, expected, &err))
+            note_queue_failure(workers, &err);
+        pthread_mutex_lock(&workers->lock);
+        if (slot->state == SLOT_COMPUTING) {
+            slot->attempt.task.canceled = true;
+            log_line("job %s is too long to overtake others, and waits its turn", slot->attempt.part.job);
+        }
+    }
+    // What may overtake changes as the running jobs prove longer.
+    workers->changed |= schedule_filter(computing.parts, computing.count).overtakes;
+}
+
+static double dispatch(void *context)
 {
     Workers *workers = context;
     pthread_mutex_lock(&workers->lock);
     if (clock_now() >= workers->next_tick) {
-        tend_leases(workers);
+        maintain_leases(workers);
+        stop_overruns(workers);
         workers->next_tick = clock_now() + MIN(TICK, workers->limits.lease_seconds / 4);
-        workers->resting = false;
+        workers->backing_off = false;
     }
-    while (may_find_work(workers) && !workers->resting && clock_now() < workers->next_tick)
-        workers->resting = !claim(workers);
+    while (may_find_work(workers) && !workers->backing_off && clock_now() < workers->next_tick)
+        workers->backing_off = !claim(workers);
     pthread_mutex_unlock(&workers->lock);
     return workers->next_tick;
 }
@@ -241,7 +283,7 @@ static double sweep(void *context)
 {
     Workers *workers = context;
     if (clock_now() >= workers->next_sweep) {
-        blobs_sweep(workers->store);
+        blobs_sweep(store_blobs(workers->store));
         workers->next_sweep = clock_now() + SWEEP_PERIOD;
     }
     return workers->next_sweep;
@@ -249,7 +291,7 @@ static double sweep(void *context)
 
 static void workers_free(Workers *workers)
 {
-    pool_destroy(workers->upkeep_threads);
+    pool_destroy(workers->service_threads);
     pool_destroy(workers->slot_threads);
     mem_free(workers);
 }
@@ -261,10 +303,10 @@ Workers *workers_start(Store *store, WorkerLimits limits, Error *err)
         return NULL;
     *workers = (Workers){.store = store,
                          .limits = {limits.job_seconds, limits.lease_seconds > 0 ? limits.lease_seconds : USUAL_LEASE},
-                         .listener = {.hear = hear, .context = workers},
-                         .keeper = {.turn = keep, .context = workers},
+                         .listener = {.notify = on_notification, .context = workers},
+                         .dispatcher = {.turn = dispatch, .context = workers},
                          .sweeper = {.turn = sweep, .context = workers},
-                         .troubled_at = -INFINITY,
+                         .failed_at = -INFINITY,
                          .next_sweep = clock_now() + SWEEP_PERIOD,
                          .lock = PTHREAD_MUTEX_INITIALIZER,
                          .slot_freed = PTHREAD_COND_INITIALIZER};
@@ -272,14 +314,16 @@ Workers *workers_start(Store *store, WorkerLimits limits, Error *err)
         workers->slots[i].workers = workers;
 
     // A store that is not shared has no other worker, so whoever holds a lease is dead.
-    if (!(store->shared || queue_reclaim(store, FAR_OFF, "", err)) ||
-        !(workers->slot_threads = pool_create(SLOTS, err)) || !(workers->upkeep_threads = pool_create(2, err))) {
+    bool reclaimed = store_is_shared(store) || queue_reclaim(store, FAR_OFF, "", err);
+    workers->slot_threads = reclaimed ? pool_create(SLOTS, err) : NULL;
+    workers->service_threads = workers->slot_threads ? pool_create(2, err) : NULL;
+    if (!workers->service_threads) {
         workers_free(workers);
         return NULL;
     }
-    database_listen(store->database, &workers->listener);
-    hear(workers, NEWS_OF_WORK);
-    pool_wake(workers->upkeep_threads, &workers->sweeper);
+    database_listen(store_database(store), &workers->listener);
+    on_notification(workers, NOTIFY_WORK);
+    pool_wake(workers->service_threads, &workers->sweeper);
     return workers;
 }
 
@@ -315,8 +359,8 @@ void workers_stop(Workers *workers, double seconds)
     }
     pthread_mutex_unlock(&workers->lock);
 
-    database_unlisten(workers->store->database, &workers->listener);
-    pool_finish(workers->upkeep_threads, &workers->keeper);
-    pool_finish(workers->upkeep_threads, &workers->sweeper);
+    database_unlisten(store_database(workers->store), &workers->listener);
+    pool_finish(workers->service_threads, &workers->dispatcher);
+    pool_finish(workers->service_threads, &workers->sweeper);
     workers_free(workers);
 }

@@ -5,7 +5,8 @@
 
 typedef struct Files Files;
 
-// A store that cannot be reached is ERROR_UNAVAILABLE, and a missing key ERROR_NOT_FOUND.
+// A missing key is ERROR_NOT_FOUND, and one with too few bytes ERROR_UNREADABLE. s3.h has the ways in which a bucket as
+// a whole can fail.
 struct Files {
     // Stores the first `size` bytes of a file, durably. A failure may leave some of them under the key.
     bool (*put)(Files *files, const char *key, int descriptor, uint64_t size, Error *err);
@@ -24,5 +25,5 @@ struct Files {
 
 MUST_USE Files *files_open_folder(const char *path, Error *err);
 
-// "s3://bucket/prefix". The endpoint, region and keys come from the AWS_* variables.
+// "s3://bucket/prefix". See s3_open().
 MUST_USE Files *files_open_s3(const char *url, Error *err);

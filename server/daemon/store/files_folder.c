@@ -57,7 +57,7 @@ static int folder_open(Files *files, const char *key, uint64_t least_size, Error
     } else if (descriptor < 0) {
         error_from_errno(err, "cannot open the stored file %s", key);
     } else if (fstat(descriptor, &status) != 0 || (uint64_t)status.st_size < least_size) {
-        error_set(err, ERROR_INTERNAL, "the stored file %s has been cut short", key);
+        error_set(err, ERROR_UNREADABLE, "the stored file %s has been cut short", key);
         close(descriptor);
         return -1;
     }

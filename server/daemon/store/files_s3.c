@@ -7,69 +7,69 @@
 #include "store/files.h"
 #include "store/s3.h"
 
-#define PIECE_BYTES (64 * MIB) // Part of the store's format.
+#define OBJECT_BYTES (64 * MIB) // Part of the store's format.
 
 typedef struct S3Files {
     Files files;
-    Bucket *bucket;
+    S3Bucket *bucket;
 } S3Files;
 
-typedef struct Piece {
+typedef struct S3Object {
     char name[160];
     uint64_t offset, size;
-} Piece;
+} S3Object;
 
-static Bucket *bucket_of(const Files *files)
+static S3Bucket *bucket_of(const Files *files)
 {
     return ((const S3Files *)files)->bucket;
 }
 
-// The first piece of the bytes from `at` to `end`.
-static Piece piece_at(const char *key, uint64_t at, uint64_t end)
+// The first object's share of the bytes from `at` to `end`.
+static S3Object object_at(const char *key, uint64_t at, uint64_t end)
 {
-    Piece piece = {.offset = at % PIECE_BYTES};
-    piece.size = MIN(end - at, PIECE_BYTES - piece.offset);
-    if (at < PIECE_BYTES)
-        snprintf(piece.name, sizeof piece.name, "%s", key);
+    S3Object object = {.offset = at % OBJECT_BYTES};
+    object.size = MIN(end - at, OBJECT_BYTES - object.offset);
+    if (at < OBJECT_BYTES)
+        snprintf(object.name, sizeof object.name, "%s", key);
     else
-        snprintf(piece.name, sizeof piece.name, "%s.%" PRIu64, key, (uint64_t)(at / PIECE_BYTES));
-    return piece;
+        snprintf(object.name, sizeof object.name, "%s.%" PRIu64, key, (uint64_t)(at / OBJECT_BYTES));
+    return object;
 }
 
-static bool pieces_put(Files *files, const char *key, int descriptor, uint64_t size, Error *err)
+static bool s3_files_put(Files *files, const char *key, int descriptor, uint64_t size, Error *err)
 {
     bool ok = true;
-    for (uint64_t at = 0; ok && at < size; at += PIECE_BYTES) {
-        Piece piece = piece_at(key, at, size);
+    for (uint64_t at = 0; ok && at < size; at += OBJECT_BYTES) {
+        S3Object object = object_at(key, at, size);
         Bytes body;
-        ok = disk_map(descriptor, at, piece.size, &body, err) && s3_put(bucket_of(files), piece.name, body, err);
+        ok = disk_map(descriptor, at, object.size, &body, err) && s3_put(bucket_of(files), object.name, body, err);
         disk_unmap(body);
     }
     return ok;
 }
 
-static bool pieces_get(Files *files, const char *key, uint64_t offset, uint64_t size, Spool *out, Error *err)
+static bool s3_files_get(Files *files, const char *key, uint64_t offset, uint64_t size, Spool *out, Error *err)
 {
     for (uint64_t at = offset; at < offset + size;) {
-        Piece piece = piece_at(key, at, offset + size);
-        if (!s3_get(bucket_of(files), piece.name, piece.offset, piece.size, out, err))
+        S3Object object = object_at(key, at, offset + size);
+        if (!s3_get(bucket_of(files), object.name, object.offset, object.size, out, err))
             return false;
-        at += piece.size;
+        at += object.size;
     }
     return true;
 }
 
-static bool pieces_remove(Files *files, const char *key, uint64_t size, Error *err)
+static bool s3_files_remove(Files *files, const char *key, uint64_t size, Error *err)
 {
-    for (uint64_t at = 0; at < size; at += PIECE_BYTES) {
-        Piece piece = piece_at(key, at, size);
-        if (!s3_delete(bucket_of(files), piece.name, err) && err->kind != ERROR_NOT_FOUND)
+    for (uint64_t at = 0; at < size; at += OBJECT_BYTES) {
+        S3Object object = object_at(key, at, size);
+        if (!s3_delete(bucket_of(files), object.name, err) && err->kind != ERROR_NOT_FOUND)
             return false;
     }
     return true;
 }
 
-static void pieces_close(Files *files)
+static void s3_files_close(Files *files)
 {
     s3_close(bucket_of(files));
     mem_free(files);
@@ -77,12 +77,12 @@ static void pieces_close(Files *files)
 
 Files *files_open_s3(const char *url, Error *err)
 {
-    Bucket *bucket = s3_open(url, err);
+    S3Bucket *bucket = s3_open(url, err);
     S3Files *s3 = bucket ? mem_alloc(1, sizeof *s3, err) : NULL;
     if (!s3) {
         s3_close(bucket);
         return NULL;
     }
-    *s3 = (S3Files){{pieces_put, pieces_get, NULL, pieces_remove, pieces_close}, bucket};
+    *s3 = (S3Files){{s3_files_put, s3_files_get, NULL, s3_files_remove, s3_files_close}, bucket};
     return &s3->files;
 }

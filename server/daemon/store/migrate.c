@@ -5,9 +5,8 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "store/blobs.h"
-#include "store/internal.h"
 #include "store/schema.h"
+#include "store/store.h"
 
 enum { ROWS_AT_ONCE = 64 };
 
@@ -17,24 +16,14 @@ static void check_empty(Sql *target)
         sql_fail(target, ERROR_CONFLICT, "the cluster already holds jobs or assets; migrate into an empty one");
 }
 
-static bool copy_blob(Store *source, Store *target, const Extent *blob, Error *err)
-{
-    int descriptor = blob_open(source, blob, &(uint64_t){0}, err);
-    if (descriptor < 0)
-        return false;
-    bool ok = target->files->put(target->files, blob->blob.key, descriptor, blob->size, err);
-    close(descriptor);
-    return ok;
-}
-
 // Keys are kept, so a second try writes over what a failed one left.
 static bool copy_blobs(Store *source, Store *target, Error *err)
 {
-    Sql sql = sql_begin(source->database, SQL_READ, err);
+    Sql sql = sql_begin(store_database(source), SQL_READ, err);
     for (const SqlRow *row = sql_run(&sql, "SELECT key, 0, bytes FROM blobs WHERE owner IS NOT NULL"); row && sql.ok;
          row = row->next) {
         Extent blob = extent_from_row(row, 0);
-        sql.ok = copy_blob(source, target, &blob, err);
+        sql.ok = blob_copy(store_blobs(source), store_blobs(target), &blob, err);
     }
     return sql_end(&sql);
 }
@@ -58,7 +47,7 @@ static bool copy_some_rows(Store *source, Sql *target, const char *table, int64_
     char statement[128];
     snprintf(statement, sizeof statement, "SELECT rowid, * FROM %s WHERE rowid > $1 ORDER BY rowid LIMIT $2", table);
     int64_t before = *rowid;
-    Sql sql = sql_begin(source->database, SQL_READ, target->err);
+    Sql sql = sql_begin(store_database(source), SQL_READ, target->err);
     int columns = (int)sql_number(sql_run(&sql, "SELECT COUNT(*) FROM pragma_table_info($1)", SQL_TEXT(table)), 0);
     for (const SqlRow *row = sql_run(&sql, statement, SQL_INT(before), SQL_INT(ROWS_AT_ONCE)); row; row = row->next) {
         insert_row(target, table, row, columns);
@@ -70,19 +59,19 @@ static bool copy_some_rows(Store *source, Sql *target, const char *table, int64_
 
 static bool copy_rows(Store *source, Store *target, Error *err)
 {
-    Sql sql = sql_begin(target->database, SQL_EXCLUSIVE, err);
+    Sql sql = sql_begin(store_database(target), SQL_EXCLUSIVE, err);
     check_empty(&sql);
     for (const char *const *table = schema_tables; *table; table++)
         for (int64_t rowid = 0; sql.ok && copy_some_rows(source, &sql, *table, &rowid);)
             continue;
-    sql_announce(&sql, NEWS_OF_WORK);
+    sql_notify(&sql, NOTIFY_WORK);
     return sql_end(&sql);
 }
 
 static bool copy_store(Store *source, Store *target, Error *err)
 {
     StoreCounts counts;
-    Sql sql = sql_begin(target->database, SQL_READ, err);
+    Sql sql = sql_begin(store_database(target), SQL_READ, err);
     check_empty(&sql);
     if (!sql_end(&sql) || !store_count(source, &counts, err) || !copy_blobs(source, target, err) ||
         !copy_rows(source, target, err))

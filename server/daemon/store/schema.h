@@ -3,9 +3,9 @@
 
 #include "store/sql.h"
 
-// The queue has gained something; an asset was deleted. All other news is the id of a job that has ended.
-#define NEWS_OF_WORK "work"
-#define NEWS_OF_ASSETS "assets"
+// Notifications. Any other is the id of a job that has ended.
+#define NOTIFY_WORK "work"         // There may be a part to claim.
+#define NOTIFY_ASSET_GONE "assets" // A space and a key follow: that blob no longer holds an asset.
 
 // The names of the tables that hold users' data, then NULL.
 extern const char *const schema_tables[];

@@ -8,7 +8,6 @@
 #include "base/digest.h"
 #include "base/memory.h"
 #include "store/disk.h"
-#include "store/internal.h"
 
 #define WRITE_BACK_BYTES (2 * MIB)
 
@@ -27,12 +26,12 @@ static int open_nameless(int folder, Error *err)
     return descriptor;
 }
 
-Spool *spool_open(Store *store, Error *err)
+Spool *spool_open(int folder, bool will_be_flushed, Error *err)
 {
     Spool *spool = mem_alloc(1, sizeof *spool, err);
     if (!spool)
         return NULL;
-    *spool = (Spool){.descriptor = open_nameless(store->folder, err), .will_be_flushed = store->files->open != NULL};
+    *spool = (Spool){.descriptor = open_nameless(folder, err), .will_be_flushed = will_be_flushed};
     if (spool->descriptor >= 0)
         return spool;
     mem_free(spool);

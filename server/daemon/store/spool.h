@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "store/store.h"
 
 typedef struct Spool {
     int descriptor;
@@ -11,7 +10,7 @@ typedef struct Spool {
 } Spool;
 
 // Neither of these asks the database or waits for a flush. A full disk is ERROR_NO_SPACE.
-MUST_USE Spool *spool_open(Store *store, Error *err);
+MUST_USE Spool *spool_open(int folder, bool will_be_flushed, Error *err);
 MUST_USE bool spool_write(Spool *spool, Bytes bytes, Error *err);
 
 // Accepts NULL.

@@ -11,7 +11,7 @@ enum { MOST_CONNECTIONS = 4 };
 
 struct Database {
     const SqlDriver *driver;
-    void *engine;
+    void *state;
     atomic_uint_least64_t outages;
 
     pthread_mutex_t writer; // Queues SQLite's writers, which would otherwise poll.
@@ -25,15 +25,15 @@ struct Database {
     SqlListener *listeners;
 };
 
-Database *database_create(const SqlDriver *driver, void *engine, Error *err)
+Database *database_create(const SqlDriver *driver, void *state, Error *err)
 {
     Database *database = mem_alloc(1, sizeof *database, err);
     if (!database) {
-        driver->close(engine);
+        driver->close(state);
         return NULL;
     }
     *database = (Database){.driver = driver,
-                           .engine = engine,
+                           .state = state,
                            .writer = PTHREAD_MUTEX_INITIALIZER,
                            .pool_lock = PTHREAD_MUTEX_INITIALIZER,
                            .returned = PTHREAD_COND_INITIALIZER,
@@ -47,7 +47,7 @@ void database_close(Database *database)
         return;
     while (database->idle_count)
         database->driver->disconnect(database->idle[--database->idle_count]);
-    database->driver->close(database->engine);
+    database->driver->close(database->state);
     mem_free(database);
 }
 
@@ -56,7 +56,7 @@ uint64_t database_outages(Database *database)
     return database->outages;
 }
 
-// An idle connection, or NULL as leave to make one.
+// An idle connection, or NULL if the caller may make one.
 static void *pool_borrow(Database *database)
 {
     pthread_mutex_lock(&database->pool_lock);
@@ -96,12 +96,12 @@ Sql sql_begin(Database *database, SqlMode mode, Error *err)
     if (queues_as_writer(&sql))
         pthread_mutex_lock(&database->writer);
     sql.connection = pool_borrow(database);
-    sql.ok = sql.connection && database->driver->begin(database->engine, &sql);
+    sql.ok = sql.connection && database->driver->begin(database->state, &sql);
     // An idle connection may date from before a restart of the server.
     if (!sql.ok) {
         drop_connection(&sql);
-        sql.connection = database->driver->connect(database->engine, err);
-        sql.ok = sql.connection && database->driver->begin(database->engine, &sql);
+        sql.connection = database->driver->connect(database->state, err);
+        sql.ok = sql.connection && database->driver->begin(database->state, &sql);
     }
     return sql;
 }
@@ -140,11 +140,11 @@ const SqlRow *sql_run_values(Sql *sql, const char *statement, const SqlValue *va
     return sql->ok ? first : NULL;
 }
 
-void sql_announce(Sql *sql, const char *news)
+void sql_notify(Sql *sql, const char *notification)
 {
-    snprintf(sql->news, sizeof sql->news, "%s", news);
-    if (sql->database->driver->announcement)
-        sql_run(sql, sql->database->driver->announcement, SQL_TEXT(news));
+    snprintf(sql->notification, sizeof sql->notification, "%s", notification);
+    if (sql->database->driver->notify_statement)
+        sql_run(sql, sql->database->driver->notify_statement, SQL_TEXT(notification));
 }
 
 static void roll_back(Sql *sql)
@@ -170,16 +170,16 @@ bool sql_end(Sql *sql)
         sql->newest_row = row->older;
         mem_free(row);
     }
-    if (sql->ok && sql->news[0])
-        database_tell_listeners(sql->database, sql->news);
+    if (sql->ok && sql->notification[0])
+        database_notify_listeners(sql->database, sql->notification);
     return sql->ok;
 }
 
-void database_tell_listeners(Database *database, const char *news)
+void database_notify_listeners(Database *database, const char *notification)
 {
     pthread_mutex_lock(&database->listener_lock);
     for (SqlListener *listener = database->listeners; listener; listener = listener->next)
-        listener->hear(listener->context, news);
+        listener->notify(listener->context, notification);
     pthread_mutex_unlock(&database->listener_lock);
 }
 

@@ -23,10 +23,10 @@ MUST_USE Database *database_open_postgres(const char *url, Error *err);
 void database_close(Database *database);
 
 typedef enum SqlMode {
-    SQL_READ,      // Sees one moment of the database.
-    SQL_WRITE,     // Is on disk once it has ended.
-    SQL_SCRIBBLE,  // Survives the process, but a power cut may undo it. Saves SQLite a flush.
-    SQL_EXCLUSIVE, // As SQL_WRITE, and one at a time.
+    SQL_READ,        // Sees one moment of the database.
+    SQL_WRITE,       // Is on disk once it has ended.
+    SQL_NON_DURABLE, // Survives the process, but a power cut may undo it. Saves SQLite a flush.
+    SQL_EXCLUSIVE,   // As SQL_WRITE, and one at a time.
     SQL_MODES
 } SqlMode;
 
@@ -46,7 +46,7 @@ typedef struct Sql {
     Database *database;
     void *connection;
     SqlRow *newest_row, **next_row;
-    char news[32];
+    char notification[96];
 } Sql;
 
 // Must be matched by sql_end(), even if it has failed. A thread has one open at a time, for each database.
@@ -81,17 +81,20 @@ static inline int64_t sql_number(const SqlRow *row, int column)
     return row && row->cell[column] ? strtoll(row->cell[column], NULL, 10) : 0;
 }
 
-// Tells every daemon's listeners one short piece of news, if the transaction commits.
-void sql_announce(Sql *sql, const char *news);
+// Sends every daemon's listeners one short text, if the transaction commits.
+void sql_notify(Sql *sql, const char *notification);
 
-// `hear` is called on any thread, and must be quick. `news` is NULL when some may have been missed.
+// `notify` is called on any thread, and must be quick. `notification` is NULL when some may have been missed.
 typedef struct SqlListener {
-    void (*hear)(void *context, const char *news);
+    void (*notify)(void *context, const char *notification);
     void *context;
     struct SqlListener *next;
 } SqlListener;
 
 void database_listen(Database *database, SqlListener *listener);
+
+// Calls this daemon's listeners alone.
+void database_notify_listeners(Database *database, const char *notification);
 
 // No call is under way or made once this returns.
 void database_unlisten(Database *database, SqlListener *listener);

@@ -5,23 +5,21 @@
 
 typedef struct SqlDriver {
     bool one_writer;
-    void *(*connect)(void *engine, Error *err);
+    void *(*connect)(void *state, Error *err);
     void (*disconnect)(void *connection);
-    bool (*begin)(void *engine, Sql *sql);
+    bool (*begin)(void *state, Sql *sql);
 
     // Passes each row to sql_add_row(). ERROR_UNAVAILABLE has the connection dropped.
     bool (*run)(Sql *sql, const char *statement, const SqlValue *values, size_t count);
 
     // Sends $1 to other daemons, or NULL if there can be none.
-    const char *announcement;
-    void (*close)(void *engine);
+    const char *notify_statement;
+    void (*close)(void *state);
 } SqlDriver;
 
 enum { SQL_MOST_COLUMNS = SQL_MOST_VALUES };
 
-// Takes over `engine`, even on failure.
-MUST_USE Database *database_create(const SqlDriver *driver, void *engine, Error *err);
-
-void database_tell_listeners(Database *database, const char *news);
+// Takes over `state`, even on failure.
+MUST_USE Database *database_create(const SqlDriver *driver, void *state, Error *err);
 
 MUST_USE bool sql_add_row(Sql *sql, const char *const *cells, int count);

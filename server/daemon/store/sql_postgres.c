@@ -1,4 +1,4 @@
-// PostgreSQL through libpq, with a thread that listens for other daemons' news.
+// PostgreSQL through libpq, with a thread that listens for other daemons' notifications.
 #include <inttypes.h>
 #include <libpq-fe.h>
 #include <poll.h>
@@ -14,12 +14,12 @@
 #define CHANNEL "isoforge"
 enum { BIGINT_TYPE = 20, RECONNECT_MILLISECONDS = 500 };
 
-typedef struct Engine {
+typedef struct PostgresServer {
     Database *database; // Set once the listening thread runs.
     pthread_t listener;
     int stop; // An eventfd.
     char url[];
-} Engine;
+} PostgresServer;
 
 static bool report(PGconn *connection, const PGresult *result, Error *err)
 {
@@ -29,9 +29,9 @@ static bool report(PGconn *connection, const PGresult *result, Error *err)
         message = PQerrorMessage(connection);
     // Class 40 is a deadlock, and class 57 a shutdown: like a lost connection, they are worth another try.
     // So is 25006, a write to a standby: after a failover, a new connection may reach the primary.
-    bool passing = !state || PQstatus(connection) != CONNECTION_OK || !strncmp(state, "40", 2) ||
-                   !strncmp(state, "57", 2) || !strcmp(state, "25006");
-    ErrorKind kind = passing ? ERROR_UNAVAILABLE : strcmp(state, "53100") == 0 ? ERROR_NO_SPACE : ERROR_INTERNAL;
+    bool transient = !state || PQstatus(connection) != CONNECTION_OK || !strncmp(state, "40", 2) ||
+                     !strncmp(state, "57", 2) || !strcmp(state, "25006");
+    ErrorKind kind = transient ? ERROR_UNAVAILABLE : strcmp(state, "53100") == 0 ? ERROR_NO_SPACE : ERROR_INTERNAL;
     return error_set(err, kind, "PostgreSQL: %.*s", (int)strcspn(message, "\n"), message);
 }
 
@@ -56,11 +56,19 @@ static void ignore_notice(void *context, const char *message)
 
 static void *postgres_connect(void *context, Error *err)
 {
-    const Engine *engine = context;
-    // The URL comes after the timeouts, so it can override them.
-    const char *keys[] = {"connect_timeout",  "tcp_user_timeout", "keepalives_idle", "keepalives_interval",
-                          "application_name", "dbname",           "client_encoding", NULL};
-    const char *values[] = {"5", "20000", "10", "5", "isoforged", engine->url, "UTF8", NULL};
+    const PostgresServer *server = context;
+    // The URL comes after these defaults, so it can override them. Of several hosts, libpq would otherwise take the
+    // first that answers, which after a switchover is the standby.
+    const char *keys[] = {"connect_timeout",
+                          "tcp_user_timeout",
+                          "keepalives_idle",
+                          "keepalives_interval",
+                          "target_session_attrs",
+                          "application_name",
+                          "dbname",
+                          "client_encoding",
+                          NULL};
+    const char *values[] = {"5", "20000", "10", "5", "read-write", "isoforged", server->url, "UTF8", NULL};
     PGconn *connection = PQconnectdbParams(keys, values, true);
     PQsetNoticeProcessor(connection, ignore_notice, NULL);
     bool connected = PQstatus(connection) == CONNECTION_OK || report(connection, NULL, err);
@@ -76,13 +84,13 @@ static void postgres_disconnect(void *connection)
     PQfinish(connection);
 }
 
-static bool postgres_begin(void *engine, Sql *sql)
+static bool postgres_begin(void *server, Sql *sql)
 {
-    (void)engine;
+    (void)server;
     static const char *const openings[SQL_MODES] = {
         [SQL_READ] = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
         [SQL_WRITE] = "BEGIN ISOLATION LEVEL READ COMMITTED",
-        [SQL_SCRIBBLE] = "BEGIN ISOLATION LEVEL READ COMMITTED",
+        [SQL_NON_DURABLE] = "BEGIN ISOLATION LEVEL READ COMMITTED",
         [SQL_EXCLUSIVE] = "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(hashtext('isoforge'))",
     };
     return run_script(sql->connection, openings[sql->mode], sql->err);
@@ -114,45 +122,45 @@ static bool postgres_run(Sql *sql, const char *statement, const SqlValue *values
     return ok;
 }
 
-// Waits for input on `socket`, if that is not -1. False once the engine is closing.
-static bool await_input(const Engine *engine, int socket, int milliseconds)
+// Waits for input on `socket`, if that is not -1. False once the server is closing.
+static bool await_input(const PostgresServer *server, int socket, int milliseconds)
 {
-    struct pollfd sources[] = {{engine->stop, POLLIN, 0}, {socket, POLLIN, 0}};
+    struct pollfd sources[] = {{server->stop, POLLIN, 0}, {socket, POLLIN, 0}};
     poll(sources, COUNT_OF(sources), milliseconds);
     return !sources[0].revents;
 }
 
-static void relay_news(const Engine *engine, PGconn *connection)
+static void forward_notifications(const PostgresServer *server, PGconn *connection)
 {
-    database_tell_listeners(engine->database, NULL);
+    database_notify_listeners(server->database, NULL);
     do {
         for (PGnotify *notice; (notice = PQnotifies(connection)); PQfreemem(notice))
-            database_tell_listeners(engine->database, notice->extra);
-    } while (await_input(engine, PQsocket(connection), -1) && PQconsumeInput(connection));
+            database_notify_listeners(server->database, notice->extra);
+    } while (await_input(server, PQsocket(connection), -1) && PQconsumeInput(connection));
 }
 
-static void *listen_for_news(void *engine)
+static void *listen_for_notifications(void *server)
 {
     do {
         Error ignored;
-        PGconn *connection = postgres_connect(engine, &ignored);
+        PGconn *connection = postgres_connect(server, &ignored);
         if (connection && run_script(connection, "LISTEN " CHANNEL, &ignored))
-            relay_news(engine, connection);
+            forward_notifications(server, connection);
         PQfinish(connection);
-    } while (await_input(engine, -1, RECONNECT_MILLISECONDS));
+    } while (await_input(server, -1, RECONNECT_MILLISECONDS));
     return NULL;
 }
 
 static void postgres_close(void *context)
 {
-    Engine *engine = context;
-    if (engine->database) {
-        eventfd_write(engine->stop, 1);
-        pthread_join(engine->listener, NULL);
+    PostgresServer *server = context;
+    if (server->database) {
+        eventfd_write(server->stop, 1);
+        pthread_join(server->listener, NULL);
     }
-    if (engine->stop >= 0)
-        close(engine->stop);
-    mem_free(engine);
+    if (server->stop >= 0)
+        close(server->stop);
+    mem_free(server);
 }
 
 // libpq's messages quote what it cannot parse, and it takes the tail of a password with a bare @ or / for a host.
@@ -173,18 +181,18 @@ Database *database_open_postgres(const char *url, Error *err)
     static const SqlDriver driver = {false,          postgres_connect, postgres_disconnect,
                                      postgres_begin, postgres_run,     "SELECT pg_notify('" CHANNEL "', $1)",
                                      postgres_close};
-    Engine *engine = check_url(url, err) ? mem_alloc_zeroed(1, sizeof *engine + strlen(url) + 1, err) : NULL;
-    if (!engine)
+    PostgresServer *server = check_url(url, err) ? mem_alloc_zeroed(1, sizeof *server + strlen(url) + 1, err) : NULL;
+    if (!server)
         return NULL;
-    memcpy(engine->url, url, strlen(url));
-    engine->stop = eventfd(0, EFD_CLOEXEC);
-    Database *database = database_create(&driver, engine, err);
+    memcpy(server->url, url, strlen(url));
+    server->stop = eventfd(0, EFD_CLOEXEC);
+    Database *database = database_create(&driver, server, err);
     if (!database)
         return NULL;
-    engine->database = database;
-    if (engine->stop >= 0 && pthread_create(&engine->listener, NULL, listen_for_news, engine) == 0)
+    server->database = database;
+    if (server->stop >= 0 && pthread_create(&server->listener, NULL, listen_for_notifications, server) == 0)
         return database;
-    engine->database = NULL;
+    server->database = NULL;
     database_close(database);
     error_set(err, ERROR_NO_MEMORY, "cannot start the thread that listens to PostgreSQL");
     return NULL;

@@ -15,10 +15,10 @@
 
 enum { LONGEST_STATEMENT = 2048, BUSY_MILLISECONDS = 10000 };
 
-typedef struct Engine {
+typedef struct SqliteFile {
     int folder; // Holds the lock.
     char path[PATH_MAX];
-} Engine;
+} SqliteFile;
 
 static bool report(sqlite3 *connection, Error *err)
 {
@@ -41,17 +41,16 @@ static void microseconds(sqlite3_context *context, int count, sqlite3_value **va
     sqlite3_result_int64(context, (int64_t)now.tv_sec * SQL_SECOND + now.tv_nsec / 1000);
 }
 
-static void *lite_connect(void *context, Error *err)
+static void *sqlite_connect(void *context, Error *err)
 {
-    const Engine *engine = context;
+    const SqliteFile *file = context;
     sqlite3 *connection;
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
     // A short log fits in the room that disk.h keeps free.
     const char *settings = "PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 256; PRAGMA temp_store = MEMORY;"
                            "PRAGMA journal_size_limit = 2097152";
-    disk_yield_reserve(engine->folder);
-    if (sqlite3_open_v2(engine->path, &connection, flags, NULL) ||
-        sqlite3_busy_timeout(connection, BUSY_MILLISECONDS) ||
+    disk_yield_reserve(file->folder);
+    if (sqlite3_open_v2(file->path, &connection, flags, NULL) || sqlite3_busy_timeout(connection, BUSY_MILLISECONDS) ||
         sqlite3_create_function(connection, "microseconds", 0, SQLITE_UTF8, NULL, microseconds, NULL, NULL) ||
         sqlite3_exec(connection, settings, NULL, NULL, NULL)) {
         report(connection, err);
@@ -61,23 +60,23 @@ static void *lite_connect(void *context, Error *err)
     return connection;
 }
 
-static void lite_disconnect(void *connection)
+static void sqlite_disconnect(void *connection)
 {
     for (sqlite3_stmt *prepared; (prepared = sqlite3_next_stmt(connection, NULL));)
         sqlite3_finalize(prepared);
     sqlite3_close(connection);
 }
 
-static bool lite_begin(void *context, Sql *sql)
+static bool sqlite_begin(void *context, Sql *sql)
 {
-    const Engine *engine = context;
-    const char *opening = sql->mode == SQL_READ       ? "BEGIN"
-                          : sql->mode == SQL_SCRIBBLE ? "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE"
-                                                      : "PRAGMA synchronous = FULL; BEGIN IMMEDIATE";
+    const SqliteFile *file = context;
+    const char *opening = sql->mode == SQL_READ          ? "BEGIN"
+                          : sql->mode == SQL_NON_DURABLE ? "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE"
+                                                         : "PRAGMA synchronous = FULL; BEGIN IMMEDIATE";
     if (sql->mode == SQL_WRITE)
-        disk_keep_reserve(engine->folder);
+        disk_keep_reserve(file->folder);
     if (sql->mode != SQL_READ)
-        disk_yield_reserve(engine->folder);
+        disk_yield_reserve(file->folder);
     return sqlite3_exec(sql->connection, opening, NULL, NULL, NULL) == SQLITE_OK || report(sql->connection, sql->err);
 }
 
@@ -126,7 +125,7 @@ static bool add_row(Sql *sql, sqlite3_stmt *prepared)
     return sql_add_row(sql, cells, count);
 }
 
-static bool lite_run(Sql *sql, const char *statement, const SqlValue *values, size_t count)
+static bool sqlite_run(Sql *sql, const char *statement, const SqlValue *values, size_t count)
 {
     sqlite3_stmt *prepared = prepare(sql->connection, statement);
     if (!prepared)
@@ -143,29 +142,30 @@ static bool lite_run(Sql *sql, const char *statement, const SqlValue *values, si
     return ok;
 }
 
-static void lite_close(void *context)
+static void sqlite_close(void *context)
 {
-    Engine *engine = context;
-    if (engine->folder >= 0)
-        close(engine->folder);
-    mem_free(engine);
+    SqliteFile *file = context;
+    if (file->folder >= 0)
+        close(file->folder);
+    mem_free(file);
 }
 
 Database *database_open_sqlite(const char *folder, Error *err)
 {
-    static const SqlDriver driver = {true, lite_connect, lite_disconnect, lite_begin, lite_run, NULL, lite_close};
-    Engine *engine = mem_alloc(1, sizeof *engine, err);
-    if (!engine)
+    static const SqlDriver driver = {true,       sqlite_connect, sqlite_disconnect, sqlite_begin,
+                                     sqlite_run, NULL,           sqlite_close};
+    SqliteFile *file = mem_alloc(1, sizeof *file, err);
+    if (!file)
         return NULL;
-    snprintf(engine->path, sizeof engine->path, "%s/" SQLITE_FILE_NAME, folder);
-    engine->folder = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (engine->folder >= 0 && flock(engine->folder, LOCK_EX | LOCK_NB) == 0)
-        return database_create(&driver, engine, err);
+    snprintf(file->path, sizeof file->path, "%s/" SQLITE_FILE_NAME, folder);
+    file->folder = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (file->folder >= 0 && flock(file->folder, LOCK_EX | LOCK_NB) == 0)
+        return database_create(&driver, file, err);
     if (errno == EWOULDBLOCK)
         error_set(err, ERROR_CONFLICT, "the data folder %s is in use by another isoforged; give each its own --data",
                   folder);
     else
         error_from_errno(err, "cannot lock the data folder %s", folder);
-    lite_close(engine);
+    sqlite_close(file);
     return NULL;
 }

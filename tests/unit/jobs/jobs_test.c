@@ -12,7 +12,7 @@
 
 static const char volume_file[] =
     "NRRD0004\ntype: float\ndimension: 3\nsizes: 2 2 2\nencoding: text\n\n0 0 0 0 0 0 0 1\n";
-static const Appetite anything = {.most_weight = INT64_MAX, .most_crashes = MOST_CRASHES};
+static const ClaimFilter anything = {.most_crashes = MOST_CRASHES};
 
 static Scratch folder;
 static Store *store;
@@ -61,9 +61,9 @@ static bool submit(const char *text, Id *out, Error *err)
 
 static bool upload_volume(Id *out, Error *err)
 {
-    Spool *spool = spool_open(store, err);
+    Spool *spool = store_open_spool(store, err);
     bool ok = spool && spool_write(spool, (Bytes){(const uint8_t *)volume_file, strlen(volume_file)}, err) &&
-              take_id(assets_add(store, "corner.nrrd", spool, err), out);
+              take_id(assets_add(store, "corner.nrrd", false, spool, err), out);
     spool_close(spool);
     return ok;
 }
@@ -73,15 +73,15 @@ static void ignore(Attempt *attempt)
     (void)attempt;
 }
 
-static Part claim(void)
+static JobPart claim(void)
 {
-    Part part;
+    JobPart part;
     assert_succeeds(queue_claim(store, &anything, 60, &part, &(bool){0}, &err));
     assert_true(part.job[0]);
     return part;
 }
 
-static void work_on(Part part)
+static void work_on(JobPart part)
 {
     attempt_run(&(Attempt){.store = store, .part = part, .computed = ignore});
 }
@@ -132,15 +132,15 @@ TEST(a_stale_worker_is_refused_and_leaves_nothing)
 {
     Id id;
     assert_succeeds(submit(SMALL_TERRAIN, &id, &err));
-    Part stale = claim();
+    JobPart stale = claim();
     assert_succeeds(queue_reclaim(store, 0, "", &err));
     assert_succeeds(queue_reclaim(store, 61, stale.lease, &err));
     assert_succeeds(queue_renew(store, &stale, 0, 60, &err));
     assert_succeeds(queue_reclaim(store, 61, "", &err));
-    Part fresh = claim();
+    JobPart fresh = claim();
 
     assert_fails_with(queue_renew(store, &stale, 0, 60, &err), ERROR_CONFLICT, "lease");
-    assert_fails_with(queue_complete(store, &stale, &(Results){0}, &err), ERROR_CONFLICT, "lease");
+    assert_fails_with(queue_complete(store, &stale, &(PartResults){0}, &err), ERROR_CONFLICT, "lease");
     assert_fails_with(queue_fail(store, &stale, &(Error){0}, &err), ERROR_CONFLICT, "lease");
     assert_fails_with(queue_give_back(store, &stale, &err), ERROR_CONFLICT, "lease");
     work_on(stale);
@@ -149,7 +149,7 @@ TEST(a_stale_worker_is_refused_and_leaves_nothing)
 
     work_on(fresh);
     assert_true(has_status(id, "succeeded", ""));
-    assert_fails_with(queue_complete(store, &fresh, &(Results){0}, &err), ERROR_CONFLICT, "lease");
+    assert_fails_with(queue_complete(store, &fresh, &(PartResults){0}, &err), ERROR_CONFLICT, "lease");
 }
 
 static void lose_lease(Attempt *attempt)
@@ -173,7 +173,7 @@ TEST(only_crashes_count_against_a_job)
     Id id;
     assert_succeeds(submit(SMALL_TERRAIN, &id, &err));
     for (int crashes = 0; crashes < MOST_CRASHES; crashes++) {
-        Part part = claim();
+        JobPart part = claim();
         assert_succeeds(queue_give_back(store, &part, &err));
         assert_int_equal(claim().crashes, crashes);
         assert_succeeds(queue_reclaim(store, 61, "", &err));
@@ -194,7 +194,7 @@ static void fail_each_allocation_of_job(const char *request)
     for (long allowed = 0, left = -1; left < 0; allowed++) {
         size_t before = mem_in_use();
         assert_succeeds(submit(request, &id, &err));
-        Part part = claim();
+        JobPart part = claim();
         mem_fail_after(allowed);
         work_on(part);
         left = mem_fail_after(-1);

@@ -1,0 +1,315 @@
+#include "store/asset_loader.h"
+
+#include <math.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/digest.h"
+#include "base/memory.h"
+#include "store/disk.h"
+#include "store/rows.h"
+
+#define SUMMARY_CACHE_BYTES (16 * MIB)
+#define LONGEST_USE_PERIOD 30.0
+
+struct AssetLoader {
+    const Blobs *blobs;
+    Cache *values, *summaries;
+    SqlListener listener;
+    atomic_uint_least64_t deletions; // On any daemon.
+    double keep_seconds;
+    double use_period; // An asset's use is written down no more often than once in this many seconds.
+};
+
+cJSON *asset_summary_json(const char *id, const AssetSummary *summary)
+{
+    cJSON *json = json_with_text(cJSON_CreateObject(), "id", id);
+    json = json_with_text(json, "type", asset_type_names[summary->type]);
+    if (summary->type == ASSET_MESH) {
+        json = json_with_number(json, "vertices", (double)summary->vertices);
+        json = json_with_number(json, "triangles", (double)summary->triangles);
+    } else if (summary->type == ASSET_PARTICLES) {
+        json = json_with_number(json, "particles", (double)summary->particles);
+    } else {
+        json = json_with(json, "dimensions", cJSON_CreateIntArray(summary->dimensions, 3));
+        json = json_with(json, "range", cJSON_CreateDoubleArray((double[]){summary->lowest, summary->highest}, 2));
+    }
+    return json_with(json, "bounds", json_box(summary->bounds));
+}
+
+static AssetSummary summary_from_json(const cJSON *json)
+{
+    Vec3 zero = vec3_all(0), dimensions = json_get_vec3(json, "dimensions", zero);
+    const cJSON *range = json_get(json, "range"), *bounds = json_get(json, "bounds");
+    return (AssetSummary){
+        .type = json_get(json, "dimensions")  ? ASSET_VOLUME
+                : json_get(json, "particles") ? ASSET_PARTICLES
+                                              : ASSET_MESH,
+        .vertices = (uint64_t)json_get_number(json, "vertices", 0),
+        .triangles = (uint64_t)json_get_number(json, "triangles", 0),
+        .particles = (uint64_t)json_get_number(json, "particles", 0),
+        .dimensions = {(int)dimensions.x, (int)dimensions.y, (int)dimensions.z},
+        .lowest = range ? range->child->valuedouble : 0,
+        .highest = range ? range->child->next->valuedouble : 0,
+        .bounds =
+            bounds ? (Box){json_to_vec3(bounds->child, zero), json_to_vec3(bounds->child->next, zero)} : BOX_EMPTY,
+    };
+}
+
+void asset_fail_unknown(Sql *sql, const char *id)
+{
+    sql_fail(sql, ERROR_NOT_FOUND, "there is no asset \"%.80s\"; POST its file to /v1/assets to get an id", id);
+}
+
+// Reading has to work while the database cannot be written, so a failure here is ignored.
+static void record_use(const AssetLoader *loader, const char *id)
+{
+    Error ignored;
+    Sql sql = sql_begin(loader->blobs->database, SQL_NON_DURABLE, &ignored);
+    sql_run(&sql, "UPDATE assets SET used = " SQL_NOW " WHERE id = $1", SQL_TEXT(id));
+    (void)!sql_end(&sql);
+}
+
+bool asset_loader_find(AssetLoader *loader, const char *id, AssetRecord *out, Error *err)
+{
+    enum { NAME, LOADED_BYTES, SUMMARY, DAMAGED, UNUSED_FOR, BLOB };
+    Sql sql = sql_begin(loader->blobs->database, SQL_READ, err);
+    const SqlRow *row = sql_run(&sql,
+                                "SELECT name, loaded_bytes, summary, damaged, " SQL_NOW " - COALESCE(used, created), "
+                                "blob, 0, bytes FROM assets WHERE id = $1",
+                                SQL_TEXT(id));
+    cJSON *summary = row ? row_json(row, SUMMARY) : NULL;
+    if (row) {
+        *out = (AssetRecord){.file = extent_from_row(row, BLOB),
+                             .summary = summary_from_json(summary),
+                             .damaged = sql_number(row, DAMAGED)};
+        out->summary.loaded_bytes = sql_number(row, LOADED_BYTES);
+        snprintf(out->name, sizeof out->name, "%s", row->cell[NAME]);
+    } else {
+        asset_fail_unknown(&sql, id);
+    }
+    double unused_seconds = (double)sql_number(row, UNUSED_FOR) / SQL_SECOND;
+    if (!rows_end_with(&sql, summary))
+        return false;
+    cJSON_Delete(summary);
+    if (unused_seconds > loader->use_period)
+        record_use(loader, id);
+    return true;
+}
+
+// What a cache needs to build an asset's summary or its value.
+typedef struct AssetQuery {
+    AssetLoader *loader;
+    const char *id;
+    AssetRecord record;
+    Asset *adopted; // The value, if it has been read already. NULL once the cache has taken it.
+} AssetQuery;
+
+static bool build_summary(void *context, void **value, size_t *bytes, Error *err)
+{
+    AssetQuery *query = context;
+    if (!asset_loader_find(query->loader, query->id, &query->record, err))
+        return false;
+    *bytes = sizeof(AssetSummary);
+    *value = mem_copy(&query->record.summary, 1, *bytes, err);
+    return *value != NULL;
+}
+
+static const CacheType summary_type = {build_summary, mem_free};
+
+// Each part of a job checks every asset that the job names, which may be thousands, so summaries are cached. The key
+// changes with each deletion, and with each use period, which lets asset_loader_find() see that the asset is in use.
+static bool describe(void *context, const char *id, AssetSummary *out, Error *err)
+{
+    AssetLoader *loader = context;
+    char text[2 * DIGEST_LENGTH];
+    snprintf(text, sizeof text, "%llu %.0f %s", (unsigned long long)loader->deletions,
+             floor(clock_now() / loader->use_period), id);
+    Bytes key = {(const uint8_t *)text, strlen(text)};
+    CacheEntry *entry =
+        cache_get(loader->summaries, &summary_type, key, &(AssetQuery){.loader = loader, .id = id}, err);
+    if (entry)
+        *out = *(const AssetSummary *)cache_value(entry);
+    cache_release(entry);
+    return entry != NULL;
+}
+
+static bool check_digest(Bytes bytes, const char *id, const Blob *blob, Error *err)
+{
+    Digest digest;
+    return digest_bytes(bytes, &digest, err) &&
+           (strcmp(digest.text, id) == 0 ||
+            error_set(err, ERROR_UNREADABLE, "the stored file %s has changed", blob->key));
+}
+
+bool asset_loader_map(AssetLoader *loader, const char *id, const Extent *file, Bytes *out, Error *err)
+{
+    int descriptor = blob_open(loader->blobs, file, &(uint64_t){0}, err);
+    if (descriptor < 0)
+        return false;
+    bool intact = disk_map(descriptor, 0, file->size, out, err) && check_digest(*out, id, &file->blob, err);
+    close(descriptor);
+    if (!intact)
+        disk_unmap(*out);
+    return intact;
+}
+
+Asset *asset_value_read(const char *name, Bytes file, Error *err)
+{
+    Asset *asset = mem_alloc_zeroed(1, sizeof *asset, err);
+    if (asset && asset_read(name, file, asset, err))
+        return asset;
+    mem_free(asset);
+    return NULL;
+}
+
+void asset_value_destroy(void *value)
+{
+    asset_free(value);
+    mem_free(value);
+}
+
+// A failure is ignored, as in record_use().
+static void record_damage(const AssetQuery *query, bool damaged)
+{
+    if (damaged == query->record.damaged)
+        return;
+    Error ignored;
+    Sql sql = sql_begin(query->loader->blobs->database, SQL_NON_DURABLE, &ignored);
+    sql_run(&sql, "UPDATE assets SET damaged = $3 WHERE id = $1 AND blob = $2", SQL_TEXT(query->id),
+            SQL_TEXT(query->record.file.blob.key), SQL_INT(damaged));
+    (void)!sql_end(&sql);
+}
+
+static Asset *read_stored(const AssetQuery *query, Error *err)
+{
+    Bytes file;
+    if (asset_loader_map(query->loader, query->id, &query->record.file, &file, err)) {
+        record_damage(query, false);
+        Asset *asset = asset_value_read(query->record.name, file, err);
+        disk_unmap(file);
+        return asset;
+    }
+    if (err->kind == ERROR_UNREADABLE) {
+        record_damage(query, true);
+        error_set(err, ERROR_INTERNAL, "asset %s (\"%.80s\") is damaged; upload it again to repair it (%s)", query->id,
+                  query->record.name, err->detail);
+    }
+    return NULL;
+}
+
+static bool build_value(void *context, void **value, size_t *bytes, Error *err)
+{
+    AssetQuery *query = context;
+    Asset *asset = query->adopted ? query->adopted : read_stored(query, err);
+    query->adopted = NULL;
+    *value = asset;
+    *bytes = asset ? asset->summary.loaded_bytes : 0;
+    return asset != NULL;
+}
+
+static const CacheType value_type = {build_value, asset_value_destroy};
+
+// Values go by the blob: the same bytes, deleted and uploaded under another extension, may read differently.
+static Bytes value_key(const char *blob_key)
+{
+    return (Bytes){(const uint8_t *)blob_key, strlen(blob_key)};
+}
+
+static CacheEntry *load(void *context, const char *id, Error *err)
+{
+    AssetLoader *loader = context;
+    AssetQuery query = {.loader = loader, .id = id};
+    uint64_t deletions = loader->deletions;
+    if (!asset_loader_find(loader, id, &query.record, err))
+        return NULL;
+    Bytes key = value_key(query.record.file.blob.key);
+    CacheEntry *entry = cache_get(loader->values, &value_type, key, &query, err);
+    // A notification that came before the entry was made has not dropped it.
+    Error again;
+    if (entry && loader->deletions != deletions && !asset_loader_find(loader, id, &(AssetRecord){0}, &again))
+        cache_forget(loader->values, &value_type, key);
+    return entry;
+}
+
+void asset_loader_adopt(AssetLoader *loader, const Blob *blob, Asset *value)
+{
+    AssetQuery query = {.adopted = value};
+    cache_release(cache_get(loader->values, &value_type, value_key(blob->key), &query, &(Error){0}));
+    if (query.adopted)
+        asset_value_destroy(query.adopted);
+}
+
+void asset_notify_gone(Sql *sql, const char *blob_key)
+{
+    char notification[sizeof sql->notification];
+    snprintf(notification, sizeof notification, NOTIFY_ASSET_GONE " %s", blob_key);
+    sql_notify(sql, notification);
+}
+
+// Without a key, as when notifications may have been missed, any asset may be gone.
+static void forget_deleted(void *context, const char *notification)
+{
+    AssetLoader *loader = context;
+    if (notification && strncmp(notification, NOTIFY_ASSET_GONE, strlen(NOTIFY_ASSET_GONE)) != 0)
+        return;
+    loader->deletions++;
+    cache_clear(loader->summaries);
+    const char *space = notification ? strchr(notification, ' ') : NULL;
+    if (space)
+        cache_forget(loader->values, &value_type, value_key(space + 1));
+    else
+        cache_clear(loader->values);
+}
+
+AssetLoader *asset_loader_create(const Blobs *blobs, size_t cache_bytes, double keep_seconds, Error *err)
+{
+    AssetLoader *loader = mem_alloc(1, sizeof *loader, err);
+    if (!loader)
+        return NULL;
+    *loader = (AssetLoader){
+        .blobs = blobs,
+        .values = cache_create(cache_bytes, err),
+        .summaries = cache_create(MIN(cache_bytes / 4, SUMMARY_CACHE_BYTES), err),
+        .listener = {.notify = forget_deleted, .context = loader},
+        .keep_seconds = keep_seconds,
+        .use_period = keep_seconds > 0 ? CLAMP(keep_seconds / 16, 1e-3, LONGEST_USE_PERIOD) : LONGEST_USE_PERIOD,
+    };
+    if (!loader->values || !loader->summaries) {
+        cache_destroy(loader->values);
+        cache_destroy(loader->summaries);
+        mem_free(loader);
+        return NULL;
+    }
+    database_listen(blobs->database, &loader->listener);
+    return loader;
+}
+
+void asset_loader_destroy(AssetLoader *loader)
+{
+    if (!loader)
+        return;
+    database_unlisten(loader->blobs->database, &loader->listener);
+    cache_destroy(loader->values);
+    cache_destroy(loader->summaries);
+    mem_free(loader);
+}
+
+AssetSource asset_loader_source(AssetLoader *loader)
+{
+    return (AssetSource){describe, load, loader};
+}
+
+size_t asset_loader_bytes(AssetLoader *loader)
+{
+    return cache_bytes(loader->values);
+}
+
+// A use goes unwritten for one period in the summary cache, and for another in asset_loader_find().
+double asset_loader_expiry_seconds(const AssetLoader *loader)
+{
+    return loader->keep_seconds + 2 * loader->use_period;
+}
