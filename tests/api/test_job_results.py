@@ -74,11 +74,20 @@ def test_a_small_job_overtakes_long_ones(start_daemon):
     long_jobs = [daemon.submit("terrain", ["glb"], **ENDLESS) for _ in range(4)]
     await_progress(daemon, long_jobs[0])
     daemon.job("terrain", ["glb"], size=16)
-    assert [fetch(daemon, job)["status"] for job in long_jobs] == ["running", "running", "queued", "queued"]
+    eventually(lambda: [fetch(daemon, job)["status"] for job in long_jobs] == ["running"] * 2 + ["queued"] * 2)
 
     assert cancel(daemon, long_jobs[0])["status"] == "canceled"
     await_progress(daemon, long_jobs[2])
     assert [cancel(daemon, job)["files"] for job in long_jobs] == [[]] * 4
+
+
+def test_a_job_overtakes_by_its_time_and_not_by_its_size(start_daemon):
+    daemon = start_daemon("--threads", 1)
+    long_jobs = [daemon.submit("terrain", ["glb"], **{**ENDLESS, "frames": 10000 - k}) for k in range(3)]
+    eventually(lambda: f"job {long_jobs[2]['id']} is too long" in daemon.log)
+    daemon.job("terrain", ["glb"], **{**ENDLESS, "frames": 3000, "scroll": False})  # Heavy, but its frames are one.
+    assert [fetch(daemon, job)["status"] for job in long_jobs] == ["running", "running", "queued"]
+    assert [cancel(daemon, job)["status"] for job in long_jobs] == ["canceled"] * 3
 
 
 def test_a_job_past_the_time_limit_fails_and_names_it(start_daemon):

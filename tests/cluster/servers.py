@@ -99,6 +99,15 @@ class Postgres(Server):
             assert session.stdout.readline() == "held\n"
             yield
 
+    def standby(self):
+        """A server, not yet started, that streams from this one."""
+        other = Postgres()
+        shutil.rmtree(other.folder / "data")
+        copy = ["pg_basebackup", "-D", "data", "-R", "-c", "fast", "--no-sync", "-d", self.url("postgres")]
+        subprocess.run(copy, user=self.user, cwd=other.folder, check=True, capture_output=True)
+        other.password = self.password
+        return other
+
     def new_database(self):
         name = f"store_{secrets.token_hex(6)}"
         self.query(self.url("postgres"), f"CREATE DATABASE {name}")
@@ -114,9 +123,7 @@ class S3(Server):
     def __init__(self):
         super().__init__()
         self.key_id, self.secret = secrets.token_hex(10), secrets.token_hex(20)
-        keys = [{"accessKey": self.key_id, "secretKey": self.secret}]
-        identity = {"name": "test", "credentials": keys, "actions": ["Admin", "Read", "Write", "List"]}
-        (self.folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+        self.write_keys()
         flags = [f"-{part}.port{kind}" for part in ("s3", "master", "volume", "filer") for kind in ("", ".grpc")]
         ports = free_ports(len(flags))
         self.endpoint = f"http://127.0.0.1:{ports[0]}"
@@ -141,6 +148,17 @@ class S3(Server):
             "AWS_REGION": "us-east-1",
             "no_proxy": "127.0.0.1",
         }
+
+    def write_keys(self):
+        keys = [{"accessKey": self.key_id, "secretKey": self.secret}]
+        identity = {"name": "test", "credentials": keys, "actions": ["Admin", "Read", "Write", "List"]}
+        (self.folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+
+    def rotate_secret(self):
+        self.stop()
+        self.secret = self.env["AWS_SECRET_ACCESS_KEY"] = secrets.token_hex(20)
+        self.write_keys()
+        self.start()
 
     def curl(self, path, *options):
         signing = ["--aws-sigv4", "aws:amz:us-east-1:s3", "-u", f"{self.key_id}:{self.secret}"]

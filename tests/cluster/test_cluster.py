@@ -1,6 +1,7 @@
 """Several daemons on one PostgreSQL database and one S3 bucket, and what happens when any of them fails."""
 
 import os
+import shutil
 import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,7 @@ from tempfile import TemporaryDirectory
 import pytest
 
 from daemon import BIN, INPUTS, PATIENCE, Daemon, problem
+from old_store import RELEASES, assert_opens_whole
 from servers import S3, Postgres
 from workloads import ENDLESS, await_progress, cancel, eventually, fetch, scrolling, volume_file
 
@@ -50,9 +52,10 @@ class Cluster(ExitStack):
         self.database, self.files = postgres.new_database(), s3.new_prefix()
         self.nodes = []
 
-    def node(self, role, lease=3):
+    def node(self, role, lease=3, **env):
         store = ["--database", self.database, "--files", self.files, "--lease-seconds", lease]
-        node = Daemon(self.folder / str(len(self.nodes)), *store, "--role", role, "--threads", 1, env=self.s3.env)
+        env = {**self.s3.env, **env}
+        node = Daemon(self.folder / str(len(self.nodes)), *store, "--role", role, "--threads", 1, env=env)
         self.nodes.append(self.enter_context(node))
         return node
 
@@ -116,6 +119,7 @@ def test_assets_and_cancels_reach_every_node(cluster, alone):
     assert second.run("volume.glb", volume=asset["id"]) == mesh
     assert first.delete(f"/v1/assets/{asset['id']}").status_code == 204
     eventually(lambda: second.refusal("volume.glb", volume=asset["id"]).get("param") == "volume")
+    eventually(lambda: "\nisoforge_asset_cache_bytes 0\n" in second.get("/metrics").text)
 
     job = first.submit("terrain", ["glb"], **ENDLESS)
     await_progress(second, job)
@@ -213,6 +217,38 @@ def test_a_connection_that_cannot_write_is_replaced(cluster):
     eventually(lambda: api.post("/v1/jobs", json={"kind": "terrain"}).status_code == 202)
 
 
+def test_nodes_follow_a_switchover_to_the_second_host(s3, tmp_path):
+    with Postgres() as first, first.standby() as second, Cluster(first, s3, tmp_path) as cluster:
+        cluster.database = cluster.database.replace(f":{first.port}/", f":{first.port},127.0.0.1:{second.port}/")
+        api, worker = cluster.node("api"), cluster.node("worker")
+        before = api.job("terrain", ["stl"], size=24)
+        with api.paused(), worker.paused():
+            first.process.send_signal(signal.SIGINT)  # Sends the standby all that is left of the log.
+            first.process.wait(PATIENCE)
+            assert second.query(second.url("postgres"), "SELECT pg_promote()") == ["t"]
+            (first.folder / "data/standby.signal").touch()
+            first.start()
+            assert first.query(first.url("postgres"), "SELECT pg_is_in_recovery()") == ["t"]
+        assert api.files(api.job("terrain", ["stl"], size=24)) == api.files(before)
+
+
+def test_a_worker_whose_keys_are_refused_leaves_its_job_to_others(cluster):
+    api, s3, credentials = cluster.node("api"), cluster.s3, cluster.folder / "credentials"
+    profile = f"[default]\naws_access_key_id = {s3.key_id}\naws_secret_access_key = {{}}\n".format
+    credentials.write_text(profile(s3.secret))
+    env = {"AWS_ACCESS_KEY_ID": "", "AWS_PROFILE": "", "AWS_SHARED_CREDENTIALS_FILE": str(credentials)}
+    worker = cluster.node("worker", **env)
+    s3.rotate_secret()
+    job = api.submit("terrain", ["stl"], size=24)
+    eventually(lambda: "goes back in the queue" in worker.log)
+    assert worker.get("/healthz").status_code == 503
+    with cluster.node("all") as heir:
+        assert len(heir.files(heir.wait(job))) == 1
+    credentials.write_text(profile(s3.secret))
+    api.job("terrain", ["stl"], size=24)
+    assert worker.get("/healthz").ok
+
+
 def test_a_restart_of_s3_loses_nothing(cluster, expected):
     api, worker = cluster.node("api"), cluster.node("worker")
     job = cluster.freeze_in_mid_job(api, worker)
@@ -308,3 +344,35 @@ def test_migrate_copies_a_store_whole(cluster):
     assert [new.get(path).json() for path in ("/v1/jobs", "/v1/assets")] == listings
     assert [new.files(job) for job in jobs] == files
     assert new.run("volume.obj", volume=volume) == files[0][0]
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_an_old_store_outlasts_a_kill_in_its_upgrade_and_nodes_that_start_together(cluster, release):
+    old = RELEASES[release] / "postgres"
+    cluster.files = shutil.copytree(old / "files", cluster.folder / "files")
+    cluster.query((old / "dump.sql").read_text())
+    store = ["--database", cluster.database, "--files", cluster.files]
+
+    def dump():
+        text = subprocess.run(["pg_dump", cluster.database], check=True, capture_output=True, text=True).stdout
+        return sorted(line for line in text.splitlines() if not line.startswith("\\"))
+
+    before = dump()
+    with cluster.postgres.holding(cluster.database, "LOCK TABLE store IN SHARE MODE"):  # Stops its last statement.
+        victim = subprocess.Popen([BIN / "isoforged", "--listen", "127.0.0.1:0", "--data", cluster.folder, *store])
+        try:
+            eventually(lambda: cluster.query("SELECT 1 FROM pg_stat_activity WHERE query LIKE 'UPDATE store%'"))
+        finally:
+            victim.kill()
+            victim.wait()
+    assert dump() == before
+
+    def start(number):
+        return cluster.enter_context(Daemon(cluster.folder / f"racer{number}", *store, "--role", "api"))
+
+    with ThreadPoolExecutor(3) as pool:
+        nodes = list(pool.map(start, range(3)))
+    assert sum(node.log.count("upgraded the store") for node in nodes) == 1
+    cluster.query("UPDATE parts SET expires = 0")  # The lease of the worker that was killed, whatever today's date.
+    cluster.node("worker")
+    assert_opens_whole(nodes[0], old)
