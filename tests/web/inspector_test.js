@@ -111,6 +111,18 @@ await test("a scrolling terrain keeps its place", async () => {
   await assertExportIsView();
 });
 
+await test("a slider's run of changes is one step, and does not shake a scrolling terrain", async () => {
+  await user.open(`${TERRAIN}&scroll=true`);
+  for (let presses = 0; presses < 8; presses++) {
+    await user.elapse(0.02);
+    await control("scroll_speed").getByRole("slider").press("ArrowRight");
+  }
+  const travel = JSON.parse(await param("origin"))[2] - 28 * (await param("from"));
+  assert.ok(Math.abs(travel + 0.02 * (20 + 21 + 22 + 23 + 24 + 25 + 26 + 27)) < 0.15);
+  await button("Undo").click();
+  assert.equal(await param("scroll_speed"), null);
+});
+
 await test("the window follows a flight", async () => {
   await user.open(`${TERRAIN}&as=image&steering=fly&eye=[1024,60,100]&target=[1024,20,24]`);
   assert.match(await text("curl"), /"origin":\[1000,0,0\]/);
@@ -281,7 +293,7 @@ await test("files are added, told apart and reordered, and a bad one spoils noth
     ["pose_b.obj", input("morph/hollow.obj")],
   ]);
   await notice("upload")
-    .getByText(/^<b>bad\.obj: .*line/)
+    .getByText(/^<b>bad\.obj: .*line/m)
     .waitFor();
   const [first, second, third] = await user.fileNames();
   assert.ok(second !== third && [second, third].every((name) => name.startsWith("pose_b.obj")));

@@ -31,8 +31,12 @@ export function fill(box, text) {
   filled.set(box, text);
 }
 
-/** @param {HTMLInputElement | HTMLTextAreaElement} box */
-export const isEdited = (box) => filled.has(box) && filled.get(box) !== box.value;
+/** The box that has the focus, if it holds typing that has not been entered. */
+export function editedBox() {
+  const box = document.activeElement;
+  const isBox = box instanceof HTMLTextAreaElement || (box instanceof HTMLInputElement && box.type === "text");
+  return isBox && filled.has(box) && filled.get(box) !== box.value ? box : null;
+}
 
 /** @type {(box: HTMLInputElement | HTMLTextAreaElement) => string} The next fill() rewrites the box. */
 export function take(box) {

@@ -80,6 +80,8 @@ export class ExportPanel {
     update(find("span-frames"), { textContent: count(plan.animation?.frames ?? 1, "frame") });
     update(find("download"), { textContent: plan.files > 1 ? `Download ${count(plan.files, "file")}` : "Download" });
     update(find("curl"), { textContent: valid ? curlCommand(plan) : "There is nothing to export yet." });
+    const corner = kind.endless && scene.steering === "fly" && JSON.stringify(valueOf(kind, plan.params, "origin"));
+    update(find("scope"), { textContent: corner ? `Exports hold only the window at ${corner}.` : "" });
     find("export").classList.toggle("blocked", !valid);
     find("crop").hidden = !this.#format.picture;
     find("crop").style.aspectRatio = `${width} / ${height}`;

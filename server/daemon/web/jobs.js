@@ -116,10 +116,10 @@ export class JobList {
     const names = this.#inputIds(job).map(assetName);
     if (names.length > MOST_NAMED_INPUTS) return `${names[0]} … ${names.at(-1)} (${count(names.length, "file")})`;
     if (names.length) return names.join(" → ");
-    const { balls, count: particles, field, preset, seed } = job.params;
+    const { balls, count: particles, field, preset, seed, size } = job.params;
     if (balls) return count(balls.length, "ball");
     const source = particles ? `emitter of ${count(particles, "particle")}` : field ? "own field" : (preset ?? "noise");
-    return `${source}, seed ${seed}`;
+    return [source, `seed ${seed}`, ...(size ? [`${size.join("×")} cells`] : [])].join(", ");
   }
 
   /** @param {Job} job */

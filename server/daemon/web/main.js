@@ -3,7 +3,7 @@ import { connectAddress, loadScenes } from "./address.js";
 import { catalog, loadAssets, lookUpAssets } from "./assets.js";
 import { get } from "./daemon.js";
 import { find, make, onChoice, press, update } from "./dom.js";
-import { isEdited } from "./editors.js";
+import { editedBox } from "./editors.js";
 import { ExportPanel } from "./export_panel.js";
 import { fileIds, fileParams } from "./file_params.js";
 import { Form } from "./form.js";
@@ -46,9 +46,12 @@ function change(changes, options) {
 }
 
 function makeForm() {
-  return new Form(model.kind, kinds, {
-    change: (changes, gesture) => change(changes, { gesture }),
-    reject: (name, draft) => model.change((scene) => ({ ...scene, drafts: { ...scene.drafts, [name]: draft } })),
+  const { kind } = model;
+  // A box that is taken off the page may still report a change, which must not reach another kind.
+  return new Form(kind, kinds, {
+    change: (changes, gesture) => kind === model.kind && change(changes, { gesture }),
+    reject: (name, draft) =>
+      kind === model.kind && model.change((scene) => ({ ...scene, drafts: { ...scene.drafts, [name]: draft } })),
     upload: (files) => uploads.add(files),
   });
 }
@@ -108,15 +111,13 @@ function render() {
   notify("notes", notes.length ? { lines: notes, tone: "note" } : null);
 }
 
-/** @param {KeyboardEvent} event Ctrl+Z in a box first takes back what has been typed there. */
+/** @param {KeyboardEvent} event What is being typed into a box is left to the browser's own undo. */
 function undoByKey(event) {
-  const { key, target, shiftKey } = event;
-  if (!(event.ctrlKey || event.metaKey) || !/^[zy]$/i.test(key)) return;
-  const direction = shiftKey || key === "y" ? "redo" : "undo";
-  const isBox = target instanceof HTMLTextAreaElement || (target instanceof HTMLInputElement && target.type === "text");
-  if (isBox && (isEdited(target) || (direction === "redo" && !model.canRedo))) return;
+  if (!(event.ctrlKey || event.metaKey) || !/^[zy]$/i.test(event.key) || editedBox()) return;
+  const redo = event.shiftKey || event.key === "y";
+  if (redo && !model.canRedo) return;
   event.preventDefault();
-  if (!event.repeat) model.step(direction);
+  if (!event.repeat) model.step(redo ? "redo" : "undo");
 }
 
 function connectControls() {
@@ -138,6 +139,8 @@ function connectControls() {
   find("empty-pick").onclick = () =>
     find("form").querySelector("input[type=file]")?.dispatchEvent(new MouseEvent("click"));
   addEventListener("keydown", undoByKey);
+  // On iOS a tap on a button leaves the focus where it is, and so would not enter what has been typed.
+  addEventListener("click", ({ target }) => target instanceof HTMLButtonElement && editedBox()?.blur(), true);
   addEventListener("pointerdown", () => model.endGesture());
 }
 

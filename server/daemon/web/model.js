@@ -90,11 +90,12 @@ export class Model {
   change(update, { minor = false, gesture = "" } = {}) {
     const before = this.scene;
     const after = update(before);
-    const isStep = !minor && !equal(before, after) && (!gesture || gesture !== this.#gesture);
+    const continues = gesture !== "" && gesture === this.#gesture;
+    const isStep = !minor && !continues && !equal(before, after);
     if (isStep) this.#remember(before);
     if (startTime(after) === startTime(before) && isPaused(after) === isPaused(before)) this.#tab.scene = after;
     else this.#enter(after);
-    if (isStep || minor || gesture === this.#gesture) this.#gesture = gesture;
+    if (isStep || minor || continues) this.#gesture = gesture;
     this.#notify(isStep && gesture !== "camera" ? before : null, gesture !== "");
   }
 

@@ -1,6 +1,6 @@
 // Messages over the view. Each has a key, and stays until whoever owns that key replaces or removes it.
 import { nameAssets } from "./assets.js";
-import { find, iconButton, make } from "./dom.js";
+import { find, iconButton, make, update } from "./dom.js";
 
 /**
  * @typedef {object} Notice
@@ -10,27 +10,27 @@ import { find, iconButton, make } from "./dom.js";
  * @property {boolean} [dismissible]
  */
 
-/** @type {Map<string, {content: string, element: HTMLElement}>} */
+/** @type {Map<string, {form: string, text: HTMLElement, element: HTMLElement}>} */
 const shown = new Map();
 
 /** @type {(key: string, notice: Notice | null) => void} */
 export function notify(key, notice) {
-  const lines = notice?.lines.map(nameAssets) ?? [];
-  const content = JSON.stringify([lines, notice?.tone, notice?.action?.label]);
+  const textContent = notice?.lines.map(nameAssets).join("\n") ?? "";
+  const form = notice && `${notice.tone} ${notice.action?.label}`;
   const old = shown.get(key);
-  if (old?.content === content) return;
+  if (old?.form === form) return update(old.text, { textContent });
   old?.element.remove();
   shown.delete(key);
-  if (!notice) return;
+  if (!notice || !form) return;
 
   const { tone, action, dismissible } = notice;
-  const text = make("div", {}, ...lines.map((line) => make("p", {}, line)));
+  const text = make("p", { textContent });
   const element = make("div", { className: `notice ${tone}`, role: tone === "error" ? "alert" : "status" }, text);
   element.dataset.notice = key;
   if (action) element.append(make("button", { onclick: action.run }, action.label));
   if (dismissible) element.append(iconButton("×", "Dismiss", () => notify(key, null)));
   find("notices").append(element);
-  shown.set(key, { content, element });
+  shown.set(key, { form, text, element });
 }
 
 /** @type {(key: string, failure: unknown) => void} */

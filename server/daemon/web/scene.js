@@ -1,7 +1,7 @@
 // A scene: all that the user has chosen for one kind. The view, the URL and every export are functions of it.
 // Scenes are never changed in place; an edit gives a new one.
 import { editFiles, padFileLists } from "./file_params.js";
-import { add, isVector, length, subtract } from "./vector.js";
+import { add, dot, isVector, length, subtract } from "./vector.js";
 
 /**
  * @typedef {import("./daemon.js").Kind} Kind
@@ -126,49 +126,57 @@ export function roundPose({ eye, target }) {
 
 /**
  * The window is at origin + velocity·time. So that a new velocity does not move it, `origin` becomes the present
- * place and the clock starts again.
- * @type {(kind: Kind, scene: Scene) => Params}
+ * place and the clock starts again. A running clock keeps the fraction of a cell, or a dragged slider would shake it.
+ * @type {(kind: Kind, before: Scene, after: Scene) => Scene}
  */
-const holdPlace = (kind, scene) => ({
-  ...(scrolls(kind, scene.params) && startTime(scene) && { origin: windowCell(kind, scene.params, startTime(scene)) }),
-  ...(isPaused(scene) && { time: 0 }),
-});
+function holdPlace(kind, before, after) {
+  const time = startTime(before);
+  const scrolled = scrolls(kind, before.params) && time !== 0;
+  if (isPaused(before)) {
+    const place = scrolled && { origin: windowCell(kind, before.params, time) };
+    return { ...after, params: { ...after.params, ...place, time: 0 }, from: 0 };
+  }
+  if (!scrolled) return { ...after, from: 0 };
+  const travel = add([0, 0, 0], velocity(kind, before.params), time);
+  const cells = travel.map(Math.trunc);
+  const next = velocity(kind, after.params);
+  const from = Math.max(dot(subtract(travel, cells), next) / dot(next, next), 0) || 0;
+  return { ...after, params: { ...after.params, origin: add(valueOf(kind, before.params, "origin"), cells) }, from };
+}
 
 /**
- * The daemon frames the surface that it is given. These changes alter that a little, which would shake the camera.
- * @type {(kind: Kind, scene: Scene, name: string) => boolean}
+ * The daemon frames the surface that it is given, so the camera would shake as the level or the place changes. Such
+ * changes fix the camera where it is, and the next change of another sort lets it go.
+ * @type {(kind: Kind, scene: Scene, names: string[], shown: Pose | null) => Scene} `names` have just changed.
  */
-const shakesCamera = (kind, scene, name) =>
-  name === "surface_level" || SCROLL_PARAMS.includes(name) || (name === "time" && scrolls(kind, scene.params));
+function holdCamera(kind, scene, names, shown) {
+  if (names.some((name) => POSE_PARAMS.includes(name))) return { ...scene, heldCamera: false };
+  const placing = scrolls(kind, scene.params) ? [...SCROLL_PARAMS, "time"] : ["scroll", "scroll_speed"];
+  if (names.some((name) => name === "surface_level" || placing.includes(name))) {
+    const automatic = !POSE_PARAMS.some((name) => name in scene.params);
+    return automatic && shown ? { ...scene, params: { ...scene.params, ...shown }, heldCamera: true } : scene;
+  }
+  const releases = scene.heldCamera && names.some((name) => name !== "time");
+  return releases ? { ...scene, params: omit(scene.params, POSE_PARAMS), heldCamera: false } : scene;
+}
 
 /**
  * Changes parameters, along with whatever has to follow from that.
  * @param {Kind} kind
- * @param {Scene} scene With `from` at the present time.
+ * @param {Scene} before With `from` at the present time.
  * @param {Params} changes An undefined value restores the default.
  * @param {Pose | null} shown The camera on the screen.
  * @returns {Scene}
  */
-export function edit(kind, scene, changes, shown) {
-  const names = Object.keys(changes).filter((name) => !equal(changes[name], scene.params[name]));
-  let { heldCamera, from } = { ...scene, from: startTime(scene) };
-  /** @type {Params} */
-  let implied = {};
-  if (names.some((name) => POSE_PARAMS.includes(name))) {
-    heldCamera = false;
-  } else if (names.some((name) => shakesCamera(kind, scene, name))) {
-    if (shown && !POSE_PARAMS.some((name) => name in scene.params)) [implied, heldCamera] = [{ ...shown }, true];
-  } else if (heldCamera && names.some((name) => name !== "time")) {
-    [implied, heldCamera] = [{ eye: undefined, target: undefined }, false];
+export function edit(kind, before, changes, shown) {
+  const names = Object.keys(changes).filter((name) => !equal(changes[name], before.params[name]));
+  const drafts = omit(before.drafts, Object.keys(changes));
+  const after = { ...before, params: merge(before.params, changes), drafts, from: startTime(before) };
+  const files = names.find((name) => kind.schema.properties[name]?.["x-asset"]);
+  if (files) {
+    const implied = editFiles(kind, before.params, files, changes[files]);
+    return { ...after, params: merge(before.params, { ...implied, ...changes }), from: 0, heldCamera: false };
   }
-  if (!equal(velocity(kind, scene.params), velocity(kind, merge(scene.params, changes)))) {
-    Object.assign(implied, holdPlace(kind, scene));
-    from = 0;
-  }
-  for (const name of names.filter((name) => kind.schema.properties[name]?.["x-asset"])) {
-    Object.assign(implied, editFiles(kind, scene.params, name, changes[name]));
-    from = 0;
-  }
-  const drafts = omit(scene.drafts, Object.keys(changes));
-  return { ...scene, params: merge(scene.params, { ...implied, ...changes }), drafts, from, heldCamera };
+  const sameVelocity = equal(velocity(kind, before.params), velocity(kind, after.params));
+  return holdCamera(kind, sameVelocity ? after : holdPlace(kind, before, after), names, shown);
 }

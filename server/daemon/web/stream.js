@@ -29,7 +29,7 @@ import { equal, givenPose, omit, POSE_PARAMS } from "./scene.js";
  * @property {Uint8Array<ArrayBuffer>} bytes What follows the header.
  * @typedef {object} Listener
  * @property {(info: SceneInfo, subscribed: boolean) => void} accepted
- * @property {(drop: string[], staged: BinaryMessage[], notes: string[]) => void} commit
+ * @property {(drop: string[], staged: BinaryMessage[], notes: string[], complete: boolean) => void} commit
  * @property {() => void} changed Called after each text message, and when the connection is lost.
  */
 
@@ -222,7 +222,7 @@ export class Stream {
     if (!this.#active) return; // It is of a kind that has been left.
     [this.#answeredId, this.#moreCommits] = [Math.max(this.#answeredId, answers ?? 0), !settled];
     if (!this.#refused && !this.#pending) this.problem = null;
-    this.#listener.commit(drop.map(String), staged, notes ?? []);
+    this.#listener.commit(drop.map(String), staged, notes ?? [], settled);
   }
 
   /** @type {(error: {id: number | null, problem: {detail: string}}, isReply: boolean) => void} */

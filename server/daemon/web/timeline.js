@@ -4,7 +4,7 @@ import { countFrames } from "./export_plan.js";
 import { isPaused, valueOf } from "./scene.js";
 
 const ENDLESS_SECONDS = 10; // The timeline of an animation with no end grows by this much at a time.
-const REST_SECONDS = 0.5; // Before an animation starts again.
+const REST_SECONDS = 0.5; // Before an animation that does not loop starts again.
 
 export class Timeline {
   #slider = find("scrub", HTMLInputElement);
@@ -36,7 +36,7 @@ export class Timeline {
 
   /** @param {number} frame */
   #timeOfFrame(frame) {
-    return Number(Math.min(frame / this.#fps, this.#duration || Infinity).toFixed(6));
+    return Math.min(Number((frame / this.#fps).toFixed(6)), this.#duration || Infinity);
   }
 
   /** Where the clock is paused, or would be. */
@@ -51,7 +51,8 @@ export class Timeline {
   render() {
     const [model, duration, fps, moves] = [this.#model, this.#duration, this.#fps, this.#viewer.moves];
     const paused = isPaused(model.scene);
-    if (duration && !paused && model.time > duration + REST_SECONDS) model.rewind();
+    const rest = (model.scene.params.loop ?? "once") === "once" ? REST_SECONDS : 0;
+    if (duration && !paused && model.time > duration + rest) model.rewind();
 
     const time = moves ? this.moment : 0;
     const farthest = Math.max(this.#farthest.get(model.kind.name) ?? ENDLESS_SECONDS, duration ? 0 : time);

@@ -1,7 +1,8 @@
 // Uploads dropped or picked files, and adds each to the parameter that takes its type.
 import { register, upload } from "./assets.js";
 import { count } from "./dom.js";
-import { fileIds, fileParams, filesValue, takesList } from "./file_params.js";
+import { editedBox } from "./editors.js";
+import { editFiles, fileIds, fileParams, filesValue, takesList } from "./file_params.js";
 import { sortByName } from "./name_order.js";
 import { notify, runTask } from "./notices.js";
 
@@ -22,7 +23,7 @@ export class Uploads {
   constructor(model, change) {
     this.#model = model;
     this.#change = change;
-    model.listen(({ left }) => left && notify("files", null));
+    model.listen(({ continuous }) => continuous || notify("files", null));
     document.ondragover = (event) => {
       if (!event.dataTransfer?.types.includes("Files")) return;
       event.preventDefault();
@@ -46,8 +47,8 @@ export class Uploads {
   /** @type {(files: File[], report: (text: string) => void, signal: AbortSignal) => Promise<void>} */
   async #upload(files, report, signal) {
     const [added, failures] = [/** @type {Asset[]} */ ([]), /** @type {string[]} */ ([])];
-    report(`Uploading ${files.length > 1 ? count(files.length, "file") : files[0]?.name}…`);
-    for (const file of files) {
+    for (const [index, file] of files.entries()) {
+      report(`Uploading ${file.name}${files.length > 1 ? ` (${index + 1} of ${files.length})` : ""}…`);
       try {
         await file.slice(0, 1).arrayBuffer();
         added.push(await upload(file, signal));
@@ -74,25 +75,20 @@ export class Uploads {
     const taker = takers.find(({ schema }) => schema["x-asset"] === added[0].type);
     if (!taker) return;
     const { kind, name, schema } = taker;
-    if (document.activeElement instanceof HTMLElement) document.activeElement.blur(); // That enters what was typed.
+    editedBox()?.blur();
     model.visit(kind.name);
 
     const ids = added.map(({ id }) => id);
     const kept = takesList(schema) ? fileIds(model.scene.params[name]) : [];
     this.#change({ [name]: filesValue(schema, [...kept, ...ids]) });
     if (kept.length) {
-      const action = { label: "Keep only the new", run: () => this.#replace(name, ids) };
+      const replace = () => this.#change({ ...editFiles(kind, model.scene.params, name, undefined), [name]: ids });
+      const action = { label: "Keep only the new", run: replace };
       const lines = [`Added ${count(ids.length, "file")} to the ${kept.length} in the list.`];
       notify("files", { lines, tone: "note", action, dismissible: true });
     } else if (!takesList(schema) && ids.length > 1) {
       const lines = [`This is the last of ${count(ids.length, "file")}. The others are in the list under “${name}”.`];
       notify("files", { lines, tone: "note", dismissible: true });
     }
-  }
-
-  /** @type {(name: string, ids: string[]) => void} By way of an empty list, as for files that are all new. */
-  #replace(name, ids) {
-    this.#change({ [name]: undefined });
-    this.#change({ [name]: ids });
   }
 }

@@ -26,6 +26,7 @@ import { length, subtract } from "./vector.js";
 
 const FLYING_DISTANCE = 2048; // Cells.
 const LARGEST_PIXEL_RATIO = 2;
+const EMPTY_NOTE = "the mesh is empty: no surface passes through this part of the world";
 const LATE_SECONDS = 1.5; // An animation whose next frame is this late counts as busy.
 
 export class Viewer {
@@ -57,7 +58,7 @@ export class Viewer {
     this.camera = new Camera(this.#stage, () => this.info && listener.moved(roundPose(this.camera)));
     this.stream = new Stream({
       accepted: (info, subscribed) => this.#accept(info, subscribed),
-      commit: (drop, staged, notes) => this.#commit(drop, staged, notes),
+      commit: (...commit) => this.#commit(...commit),
       changed: listener.changed,
     });
     this.#meshes.addEventListener("webglcontextlost", (event) => event.preventDefault());
@@ -91,10 +92,11 @@ export class Viewer {
   }
 
   get notes() {
-    if (!this.info || this.stream.problem) return [];
-    const empty = this.as === "mesh" && this.stream.settled && !this.#model.clock.rate && !this.#renderer?.triangles;
-    const notes = [...new Set([...this.info.notes, ...this.#frameNotes])];
-    return empty && !this.#frameNotes.length ? [...notes, "The mesh is empty: there is no surface here."] : notes;
+    return this.info && !this.stream.problem ? [...new Set([...this.info.notes, ...this.#frameNotes])] : [];
+  }
+
+  get #chunked() {
+    return this.#model.kind.endless && this.as === "mesh";
   }
 
   get #size() {
@@ -116,9 +118,8 @@ export class Viewer {
     const { kind, scene, time } = this.#model;
     if (kind.name !== this.#subscription?.options.kind || this.missing.length) this.#clear();
     this.camera.flies = scene.steering === "fly";
-    const chunked = kind.endless && this.as === "mesh";
-    const distance = chunked && this.camera.flies ? { view_distance: FLYING_DISTANCE, lod: true } : {};
-    const options = { kind: kind.name, as: this.as, window: chunked ? 64 : 2, ...distance };
+    const distance = this.#chunked && this.camera.flies ? { view_distance: FLYING_DISTANCE, lod: true } : {};
+    const options = { kind: kind.name, as: this.as, window: this.#chunked ? 64 : 2, ...distance };
     const params = isPaused(scene) ? momentParams(kind, scene, time) : animationParams(kind, scene);
     this.#subscription = this.missing.length ? null : { options, params: { ...params, ...this.#framedSize } };
     this.#model.runClock(this.info !== null && this.moves && !this.stream.problem);
@@ -132,6 +133,7 @@ export class Viewer {
 
   #clear() {
     this.info = null;
+    this.#frameNotes = [];
     this.#meshes.hidden = this.#picture.hidden = true;
     find("count").textContent = "";
   }
@@ -145,14 +147,13 @@ export class Viewer {
     // Of a camera that the model gives, the daemon may know an older pose.
     Object.assign(this.camera, { up: info.camera.up, fov: info.camera.fov }, this.info ? null : info.camera);
     this.info = info;
-    this.#frameNotes = [];
     this.#revision++;
   }
 
-  /** @type {(drop: string[], staged: import("./stream.js").BinaryMessage[], notes: string[]) => Promise<void>} */
-  async #commit(drop, staged, notes) {
+  /** @type {(drop: string[], staged: import("./stream.js").BinaryMessage[], notes: string[], complete: boolean) => Promise<void>} */
+  async #commit(drop, staged, notes, complete) {
     this.#lastCommit = performance.now();
-    if (drop.length || staged.length || notes.length) this.#frameNotes = notes;
+    this.#frameNotes = notes;
     this.#renderer?.drop(drop);
     const jpeg = staged.find((binary) => binary.payload === PAYLOAD.picture);
     if (jpeg) {
@@ -166,6 +167,8 @@ export class Viewer {
       for (const binary of staged) this.#renderer?.put(binary);
     }
     const showsMeshes = this.as === "mesh";
+    // The daemon has notes on whole frames, but none on chunks.
+    if (this.#chunked && complete && !this.#renderer?.triangles) this.#frameNotes = [EMPTY_NOTE];
     if (showsMeshes ? !jpeg : jpeg) [this.#meshes.hidden, this.#picture.hidden] = [!showsMeshes, showsMeshes];
     if (drop.length || staged.length) this.#revision++;
     update(find("count"), { textContent: showsMeshes ? count(this.#renderer?.triangles ?? 0, "triangle") : "" });
@@ -180,8 +183,8 @@ export class Viewer {
 
   /** Whether a playing animation has stalled. A world's chunks come only as they are needed, so it never has. */
   get #late() {
-    const { clock, kind } = this.#model;
-    if (!clock.rate || !this.info || (kind.endless && this.as === "mesh")) return false;
+    const { clock } = this.#model;
+    if (!clock.rate || !this.info || this.#chunked) return false;
     const waited = (performance.now() - Math.max(this.#lastCommit, clock.since)) / 1000;
     return waited > LATE_SECONDS + 1 / this.info.params.fps;
   }
