@@ -75,6 +75,12 @@ def test_billboards_are_flat_discs_and_points_are_dots(daemon):
     assert np.argwhere(dots).tolist() == [[int(60.5 - FOCAL / 6), int(60.5 - 2 * FOCAL / 6)], [60, 60]]
 
 
+def test_billboards_in_many_batches_hide_each_other(daemon):
+    # Each disc fills the picture. The nearest is neither in the first batch nor in the last.
+    balls = [[0, 0, -abs(i - 300) / 100, 20] for i in range(600)]
+    assert np.allclose(read_pfm(daemon.run("metaballs.pfm", balls=balls, mode="billboards", **FACING)), 6)
+
+
 def test_the_fountains_mesh_is_closed_and_the_same_however_it_is_reached(daemon):
     job = daemon.job("metaballs", ["glb"], count=100, time=1, frames=3, fps=4)
     first, _, last = daemon.files(job)

@@ -123,8 +123,9 @@ def test_a_far_particle_does_not_swell_the_memory_estimate(daemon):
 def test_a_stray_at_zero_costs_a_survey_no_precision(daemon):
     expected = read_pfm(daemon.run("metaballs.pfm", balls=CLOUD.tolist(), **SMALL))
     survey = [*(CLOUD + [500000, 4000000, 0]).tolist(), [0, 0, 0]]
-    depth = read_pfm(daemon.run("metaballs.pfm", balls=survey, **SMALL))
-    assert (np.abs(depth - expected) < 0.01).mean() > 0.99
+    for source in ({"balls": survey}, {"particles": upload_table(daemon, "x,y,z", survey)}):
+        depth = read_pfm(daemon.run("metaballs.pfm", **source, **SMALL))
+        assert (np.abs(depth - expected) < 0.01).mean() > 0.99
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 #include "render/balls/sprites.h"
 
-#include "base/compute.h"
 #include "render/picture.h"
 
 EMBED(sprite_vert, "shaders/sprite.vert");
@@ -9,8 +8,9 @@ EMBED(sprite_frag, "shaders/sprite.frag");
 
 // A dot's side, as a share of the picture's height.
 #define DOT_SIZE (3.0 / 720)
-// Balls go to OpenGL in runs, which bounds its memory and lets a cancelled task stop.
-enum { RUN_BALLS = 16384 };
+// Balls go to OpenGL in batches of this many at most, which cover about this many pixels at most, so that other
+// pictures and a cancel never wait long.
+enum { BATCH_BALLS = 16384, BATCH_PIXELS = 1 << 21 };
 enum { POSITION, RADIUS, COLOR, ATTRIBUTE_COUNT };
 
 typedef struct Sprites {
@@ -34,7 +34,9 @@ static GLuint program_for(bool billboards, bool measures_depth, Error *err)
         .fragment = {shape, plane, shader_text("lanes.glsl"), shader_text("studio.glsl"), sprite_frag},
     };
     GLuint *program = &kept.programs[billboards][measures_depth];
-    return *program ? *program : (*program = gl_program(&source, err));
+    if (!*program)
+        *program = gl_program(&source, err);
+    return *program;
 }
 
 // Every attribute is made of 4-byte words: floats, or the channels of one colour.
@@ -63,7 +65,7 @@ static void place_eye(GLuint program, Vec3 eye)
     gl_uniform(program, "u_from_rest", 3, rest);
 }
 
-static bool draw_runs(const Balls *balls, Error *err)
+static bool draw_range(const Balls *balls, size_t first, size_t count, Error *err)
 {
     const Particles *particles = &balls->particles;
     if (!kept.array) {
@@ -73,25 +75,54 @@ static bool draw_runs(const Balls *balls, Error *err)
     glBindVertexArray(kept.array);
     glVertexAttrib1f(RADIUS, balls->radius);
     glVertexAttrib4f(COLOR, 0, 0, 0, 0);
-    for (size_t first = 0; first < particles->count; first += RUN_BALLS) {
-        if (!task_continue(err))
-            return false;
-        size_t count = MIN(particles->count - first, RUN_BALLS);
-        feed(POSITION, particles->positions, 3, first, count);
-        feed(RADIUS, particles->radii, 1, first, count);
-        feed(COLOR, particles->colors, 1, first, count);
-        if (!gl_check(err))
-            return false;
-        glDrawArrays(GL_POINTS, 0, (GLsizei)count);
-    }
+    feed(POSITION, particles->positions, 3, first, count);
+    feed(RADIUS, particles->radii, 1, first, count);
+    feed(COLOR, particles->colors, 1, first, count);
+    if (!gl_check(err))
+        return false;
+    glDrawArrays(GL_POINTS, 0, (GLsizei)count);
     return true;
+}
+
+// In the tile's pixels.
+static double dot_side(const Tile *tile, int picture_height)
+{
+    return MAX(round(DOT_SIZE * picture_height), 1) * tile->height / tile->lens.crop.half_v / picture_height;
+}
+
+// The share of the tile, along one of its lens's axes, that a square spans.
+static double share_spanned(Vec3 axis, Vec3 side, Vec3 offset, double radius, double depth)
+{
+    double middle = vec3_dot(offset, axis), half = radius * vec3_dot(side, axis);
+    return MAX(MIN(middle + half, depth) - MAX(middle - half, -depth), 0) / (2 * depth);
+}
+
+static double billboard_pixels(const Balls *balls, size_t index, const Tile *tile)
+{
+    const Lens *lens = &tile->lens;
+    Vec3 offset =
+        vec3_add(vec3_load(balls->particles.positions + 3 * index), vec3_sub(balls->particles.origin, tile->eye));
+    double depth = vec3_dot(offset, lens->basis.forward), radius = balls_radius(balls, index);
+    if (depth <= 0)
+        return 0;
+    return share_spanned(lens->x, lens->basis.right, offset, radius, depth) * tile->width *
+           share_spanned(lens->y, lens->basis.up, offset, radius, depth) * tile->height;
+}
+
+static size_t batch_end(const Sprites *sprites, const Tile *tile, size_t first)
+{
+    size_t end = first, limit = MIN(first + BATCH_BALLS, sprites->balls->particles.count);
+    double dot = dot_side(tile, sprites->height);
+    for (double pixels = 0; end < limit && pixels < BATCH_PIXELS; end++)
+        pixels += sprites->billboards ? billboard_pixels(sprites->balls, end, tile) : dot * dot;
+    return end;
 }
 
 // A driver may drop a whole dot whose centre is outside the viewport, so that is widened past the tile.
 static void size_dots(GLuint program, const Tile *tile, int picture_height)
 {
     Crop crop = tile->lens.crop;
-    double size = MAX(round(DOT_SIZE * picture_height), 1) * tile->height / crop.half_v / picture_height;
+    double size = dot_side(tile, picture_height);
     glPointSize((float)size);
     int margin = (int)(size / 2) + 1, width = tile->width + 2 * margin, height = tile->height + 2 * margin;
     glViewport(-margin, -margin, width, height);
@@ -99,10 +130,12 @@ static void size_dots(GLuint program, const Tile *tile, int picture_height)
                (float[]){crop.u, crop.v, crop.half_u * width / tile->width, crop.half_v * height / tile->height});
 }
 
-static bool draw(void *context, const Painter *painter, const Tile *tile, DrawProgress *progress, Error *err)
+static bool draw_batch(void *context, const Painter *painter, const Tile *tile, DrawProgress *progress, Error *err)
 {
     const Sprites *sprites = context;
-    progress->finished = true;
+    size_t first = progress->next;
+    progress->next = batch_end(sprites, tile, first);
+    progress->finished = progress->next == sprites->balls->particles.count;
     GLuint program = program_for(sprites->billboards, painter->pass.measures_depth, err);
     if (!program)
         return false;
@@ -110,7 +143,7 @@ static bool draw(void *context, const Painter *painter, const Tile *tile, DrawPr
     place_eye(program, vec3_sub(painter->pass.camera.eye, sprites->balls->particles.origin));
     if (!sprites->billboards)
         size_dots(program, tile, sprites->height);
-    bool drawn = draw_runs(sprites->balls, err);
+    bool drawn = draw_range(sprites->balls, first, progress->next - first, err);
     glViewport(0, 0, tile->width, tile->height);
     return drawn;
 }
@@ -118,7 +151,7 @@ static bool draw(void *context, const Painter *painter, const Tile *tile, DrawPr
 bool sprites_draw(const Balls *balls, bool billboards, const View *view, Image *out, Error *err)
 {
     Subject subject = {
-        .bounds = balls_bounds(balls, 1), .context = &(Sprites){balls, billboards, view->height}, .draw = draw};
+        .bounds = balls_bounds(balls, 1), .context = &(Sprites){balls, billboards, view->height}, .draw = draw_batch};
     // Multisampling does nothing for a disc, whose edge is not its polygon's.
     return picture_draw(&subject, view, picture_technique(view->samples, false), out, err);
 }
