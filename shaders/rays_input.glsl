@@ -2,21 +2,21 @@
 
 uniform samplerBuffer u_balls; // Two texels a ball. Before each list is a header: its length, start and limit.
 
-struct Ball {
+struct ViewBall {
     float x, y, z, scale;
     float front, back, strength, color;
 };
 
-struct List {
+struct RayList {
     int first, end;
     float threshold, tint;
     bool cubic, weighted, colored;
 };
 
-Ball list_ball(List list, int i)
+ViewBall list_ball(RayList list, int i)
 {
     vec4 place = texelFetch(u_balls, 2 * i), rest = texelFetch(u_balls, 2 * i + 1);
-    return Ball(place.x, place.y, place.z, place.w, rest.x, rest.y, rest.z, rest.w);
+    return ViewBall(place.x, place.y, place.z, place.w, rest.x, rest.y, rest.z, rest.w);
 }
 
 #define list_chord(list, i, direction) chord_of(list, list_ball(list, i), direction)

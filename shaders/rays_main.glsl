@@ -28,10 +28,10 @@ bool loops_were_cut_short()
 }
 
 // The first surface between two distances from the eye.
-Sample trace_rays(List list, Real3 direction, float start, float limit)
+RayHit trace_rays(RayList list, Real3 direction, float start, float limit)
 {
-    Search search = search_start();
-    Slab slab = slab_before(list, start);
+    RootSearch search = search_start();
+    RaySlab slab = slab_before(list, start);
     while (!all(search.found)) {
         slab = slab_next(list, slab, limit);
         if (slab.stop <= slab.start)
@@ -54,9 +54,9 @@ void main()
 
     vec4 header = texelFetch(u_balls, 2 * int(task.w));
     int first = int(task.w) + 1;
-    List list = List(first, first + int(header.x), u_surface.x, u_surface.y, CUBIC, WEIGHTED, COLORED);
+    RayList list = RayList(first, first + int(header.x), u_surface.x, u_surface.y, CUBIC, WEIGHTED, COLORED);
     Real3 direction = ray_direction(u_plane.x + column * u_plane.z, u_plane.y - row * u_plane.z);
-    Sample result = trace_rays(list, direction, header.y, header.z);
+    RayHit result = trace_rays(list, direction, header.y, header.z);
     o_depth = loops_were_cut_short() ? vec4(-1.0) : result.depth;
     o_color = result.color;
 }

@@ -116,6 +116,16 @@ def test_a_list_of_files_is_an_animation(daemon):
     assert Image.open(io.BytesIO(daemon.run("metaballs.apng", particles=files, radius=1, **SMALL))).n_frames == 3
 
 
+def test_a_stream_outlives_its_particle_file(daemon, stream):
+    particles = upload_table(daemon, "x,y,z", [[0, 0, 0], [0.7, 0.1, 0.3]])
+    camera = {"eye": [3, 1, 4], "target": [1, 0, 0]}
+    expected = daemon.run("metaballs.jpg", particles=particles, **camera, **SMALL)
+    stream.subscribe("metaballs", {"particles": particles, **SMALL}, as_="image")
+    assert daemon.delete(f"/v1/assets/{particles}").status_code == 204
+    stream.request("view", **camera)
+    assert stream.picture == expected
+
+
 def euler_characteristic(mesh):
     return len(mesh.positions) - len(mesh.triangles) // 2
 

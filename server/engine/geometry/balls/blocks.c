@@ -1,3 +1,5 @@
+// A sparse lattice: a hash set of the blocks that balls reach, each with a list of those balls. A block is sampled by
+// splatting its balls one after another, so the cost follows the balls' volume and not the space between them.
 #include "geometry/balls/blocks.h"
 
 #include "base/compute.h"
@@ -98,7 +100,9 @@ static bool register_ball(BallBlocks *blocks, size_t index, Error *err)
         for (at[1] = from[1]; at[1] <= reached.high[1] + 1; at[1] += BLOCK_CELLS) {
             for (at[0] = from[0]; at[0] <= reached.high[0] + 1; at[0] += BLOCK_CELLS) {
                 if (blocks->members) {
-                    BallBlock *block = &blocks->all[index_map_find(&blocks->corners, at, sizeof reached.corner)];
+                    uint32_t number = index_map_find(&blocks->corners, at, sizeof reached.corner);
+                    assert(number != INDEX_MAP_ABSENT); // The counting pass came this way too.
+                    BallBlock *block = &blocks->all[number];
                     blocks->members[block->first + block->count++] = (uint32_t)index;
                 } else if (!count_member(blocks, &reached, err)) {
                     return false;
@@ -180,6 +184,7 @@ bool blocks_sample(const BallBlocks *blocks, const BallBlock *block, BallChannel
 {
     *grid = crop(block, start);
     grid->values = values;
+    assert(grid_stride(grid, 1) % LANES == 0 && grid_stride(grid, 3) <= BLOCK_VALUES);
     memset(values, 0, sizeof(float) * (size_t)grid_stride(grid, 3));
     int32_t first[3] = {start[0] - 1, start[1] - 1, start[2] - 1};
     for (size_t i = 0; i < block->count; i++) {

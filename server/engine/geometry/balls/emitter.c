@@ -23,8 +23,9 @@ bool emitter_at(const Emitter *emitter, double time, Particles *out, Error *err)
 {
     Box source = box_grow((Box){emitter->position, emitter->position}, emitter->radius);
     *out = (Particles){.count = (size_t)emitter->count, .origin = mesh_origin_for(source)};
-    if ((out->positions = mem_alloc(out->count + LANES, 3 * sizeof(float), err)) &&
-        (out->radii = mem_alloc(out->count + LANES, sizeof(float), err)) &&
+    out->positions = mem_alloc(out->count + LANES, 3 * sizeof(float), err);
+    out->radii = mem_alloc(out->count + LANES, sizeof(float), err);
+    if (out->positions && out->radii &&
         parallel_for(howmany(out->count, STEP_PARTICLES), emit_step, &(Emission){emitter, time, out}, err))
         return true;
     particles_free(out);

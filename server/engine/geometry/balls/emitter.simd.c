@@ -8,9 +8,9 @@
 #define SURGE 0.2F
 enum { MOST_BOUNCES = 64 };
 
-typedef struct Triple {
+typedef struct VelocityLanes {
     F32x8 at[3];
-} Triple;
+} VelocityLanes;
 
 // The finaliser of MurmurHash3 (Appleby, 2011).
 ALWAYS_INLINE U32x8 scramble(U32x8 bits)
@@ -37,12 +37,12 @@ static void spread_axes(const Emitter *emitter, Vec3 axes[3])
     axes[2] = vec3_scale(vec3_cross(along, across), emitter->spread);
 }
 
-ALWAYS_INLINE Triple launch_velocity(const Emitter *emitter, const Vec3 axes[3], U32x8 state)
+ALWAYS_INLINE VelocityLanes launch_velocity(const Emitter *emitter, const Vec3 axes[3], U32x8 state)
 {
     F32x8 surge = draw(&state), u = draw(&state), v = draw(&state);
     // This bends the square of (u, v) onto a disc, with no sine, whose bits would differ between C libraries.
     F32x8 first = u * f32x8_sqrt(1 - 0.5F * v * v), second = v * f32x8_sqrt(1 - 0.5F * u * u);
-    Triple velocity;
+    VelocityLanes velocity;
     for (int axis = 0; axis < 3; axis++) {
         velocity.at[axis] = (float)emitter->velocity.at[axis] + surge * (float)axes[0].at[axis] +
                             first * (float)axes[1].at[axis] + second * (float)axes[2].at[axis];
@@ -91,7 +91,7 @@ void SIMD(emitter_fill)(const Emitter *emitter, double time, size_t first, size_
         phase = f32x8_select(reborn, phase - 1, phase);
         U32x8 state = scramble((U32x8)slot) ^ (U32x8)i32x8_select(reborn, i32x8_all(next_life), i32x8_all(this_life));
 
-        Triple velocity = launch_velocity(emitter, axes, state);
+        VelocityLanes velocity = launch_velocity(emitter, axes, state);
         F32x8 age = phase * (float)emitter->lifetime;
         f32x8_store_xyz(out->positions + 3 * i, (float)start.x + velocity.at[0] * age,
                         (float)start.y + height_at(emitter, velocity.at[1], age),

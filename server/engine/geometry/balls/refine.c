@@ -55,13 +55,13 @@ typedef struct Octree {
 } Octree;
 
 // A cube while it is visited.
-typedef struct OctreeNode {
+typedef struct VisitedCube {
     OctreeCube cube;
     size_t first_ball, end_ball; // In Refiner.balls: those that reach it.
     uint32_t points, solid;
     float values[CELL_POINTS];
     uint32_t around[CELL_POINTS]; // If it is split: the branches of its own size that surround it, by cell_point().
-} OctreeNode;
+} VisitedCube;
 
 typedef struct Refiner {
     const BallBlocks *blocks;
@@ -346,7 +346,7 @@ typedef struct RefinedVertex {
     Color color;
 } RefinedVertex;
 
-static BallSubset balls_of(const Refiner *refiner, const OctreeNode *node)
+static BallSubset balls_of(const Refiner *refiner, const VisitedCube *node)
 {
     return (BallSubset){refiner->blocks, refiner->block, refiner->balls + node->first_ball,
                         node->end_ball - node->first_ball};
@@ -390,7 +390,7 @@ static bool add_vertex(Refiner *refiner, const RefinedVertex *vertex, uint32_t *
 }
 
 // The field is far from linear across a small ball, so the edge is searched at eight points before interpolating.
-static RefinedVertex find_crossing(const Refiner *refiner, const OctreeNode *node, OctreeCube from, CellEdge edge)
+static RefinedVertex find_crossing(const Refiner *refiner, const VisitedCube *node, OctreeCube from, CellEdge edge)
 {
     SamplePoints points = {.count = LANES};
     EACH_LANE (lane) {
@@ -417,7 +417,7 @@ static RefinedVertex find_crossing(const Refiner *refiner, const OctreeNode *nod
     return vertex;
 }
 
-static bool vertex_on_edge(Refiner *refiner, const OctreeNode *node, CellEdge edge, uint32_t *number)
+static bool vertex_on_edge(Refiner *refiner, const VisitedCube *node, CellEdge edge, uint32_t *number)
 {
     OctreeCube from = {.size = node->cube.size / 2 * edge.length};
     place_of_point(node->cube, edge.start, from.low);
@@ -467,7 +467,7 @@ static CellEdge case_edge(const Case *entry, int index)
 }
 
 // A leaf that has only its corners is a cell of plain marching cubes.
-static bool mesh_regular_leaf(Refiner *refiner, const OctreeNode *leaf, const Case *entry)
+static bool mesh_regular_leaf(Refiner *refiner, const VisitedCube *leaf, const Case *entry)
 {
     for (int first = 0; first < entry->index_count; first += 3) {
         uint32_t corners[3];
@@ -534,7 +534,7 @@ static bool fill_loop(Refiner *refiner, OctreeCube cube, const uint32_t *loop, i
 }
 
 // A leaf beside finer ones.
-static bool mesh_transition_leaf(Refiner *refiner, const OctreeNode *leaf)
+static bool mesh_transition_leaf(Refiner *refiner, const VisitedCube *leaf)
 {
     if (leaf->solid == 0 || leaf->solid == leaf->points)
         return true;
@@ -555,7 +555,7 @@ static bool mesh_transition_leaf(Refiner *refiner, const OctreeNode *leaf)
 // Walking the tree
 
 // Pushes those of the node's balls that reach it, and makes them its list. Returns a bound on the field in it.
-static double narrow_balls(Refiner *refiner, OctreeNode *node)
+static double narrow_balls(Refiner *refiner, VisitedCube *node)
 {
     const Balls *balls = refiner->blocks->balls;
     size_t first = node->first_ball, end = node->end_ball, kept = end;
@@ -575,7 +575,7 @@ static double narrow_balls(Refiner *refiner, OctreeNode *node)
     return most * (1 + (double)(kept - end) * FLT_EPSILON); // A sample is a sum of floats, each rounded.
 }
 
-static void sample_node(const Refiner *refiner, OctreeNode *node)
+static void sample_node(const Refiner *refiner, VisitedCube *node)
 {
     SamplePoints points = {.count = 0};
     EACH_BIT (point, node->points) {
@@ -595,7 +595,7 @@ static void sample_node(const Refiner *refiner, OctreeNode *node)
 }
 
 // Such a leaf's corners are among its parent's points.
-static bool visit_regular_leaf(Refiner *refiner, const OctreeNode *parent, int child, OctreeNode *leaf)
+static bool visit_regular_leaf(Refiner *refiner, const VisitedCube *parent, int child, VisitedCube *leaf)
 {
     uint32_t corners = CHILD_POINTS << corner_point(child) / 2, solid = parent->solid & corners;
     if (solid == 0 || solid == corners)
@@ -609,9 +609,9 @@ static bool visit_regular_leaf(Refiner *refiner, const OctreeNode *parent, int c
     return mesh_regular_leaf(refiner, leaf, &cases[solid_corners]);
 }
 
-static bool visit_children(Refiner *refiner, const OctreeNode *parent);
+static bool visit_children(Refiner *refiner, const VisitedCube *parent);
 
-static bool visit_node(Refiner *refiner, OctreeNode *node)
+static bool visit_node(Refiner *refiner, VisitedCube *node)
 {
     size_t listed = node->end_ball - node->first_ball;
     if ((listed > LONG_LIST && !task_continue(refiner->err)) ||
@@ -630,7 +630,7 @@ typedef struct ChildGrid {
     uint64_t split;
 } ChildGrid;
 
-static void gather_children(const Octree *tree, const OctreeNode *parent, ChildGrid *out)
+static void gather_children(const Octree *tree, const VisitedCube *parent, ChildGrid *out)
 {
     out->split = 0;
 #pragma GCC unroll 64
@@ -644,7 +644,7 @@ static void gather_children(const Octree *tree, const OctreeNode *parent, ChildG
 }
 
 // Sets the child's points and, if it is split, what surrounds it.
-static void look_around(const ChildGrid *grid, int child, OctreeNode *node)
+static void look_around(const ChildGrid *grid, int child, VisitedCube *node)
 {
     int corner = child % 2 + child / 2 % 2 * 4 + child / 4 * 16;
     uint32_t split = 0;
@@ -662,7 +662,7 @@ static bool is_in_block(OctreeCube cell)
     return (uint32_t)cell.low[0] < end && (uint32_t)cell.low[1] < end && (uint32_t)cell.low[2] < end;
 }
 
-static bool visit_child(Refiner *refiner, const OctreeNode *parent, int child, OctreeNode *node)
+static bool visit_child(Refiner *refiner, const VisitedCube *parent, int child, VisitedCube *node)
 {
     if (node->cube.size > CELL_UNITS)
         return !(node->points & CENTRE_POINT) || visit_node(refiner, node);
@@ -671,14 +671,14 @@ static bool visit_child(Refiner *refiner, const OctreeNode *parent, int child, O
     return node->points == CORNER_POINTS ? visit_regular_leaf(refiner, parent, child, node) : visit_node(refiner, node);
 }
 
-static bool visit_children(Refiner *refiner, const OctreeNode *parent)
+static bool visit_children(Refiner *refiner, const VisitedCube *parent)
 {
     if (parent->cube.size == CELL_UNITS && !task_continue(refiner->err))
         return false;
     ChildGrid grid;
     gather_children(&refiner->tree, parent, &grid);
     for (int child = 0; child < 8; child++) {
-        OctreeNode node; // Too large to clear for each leaf.
+        VisitedCube node; // Too large to clear for each leaf.
         node.cube.size = parent->cube.size / 2;
         for (int axis = 0; axis < 3; axis++)
             node.cube.low[axis] = parent->cube.low[axis] + (child >> axis & 1) * node.cube.size;
@@ -695,7 +695,7 @@ static bool mesh_tree(Refiner *refiner)
 {
     const BallBlock *block = refiner->block;
     refiner->balls = mem_copy(refiner->blocks->members + block->first, block->count, sizeof(uint32_t), refiner->err);
-    OctreeNode root = {{{-CELL_UNITS, -CELL_UNITS, -CELL_UNITS}, 1 << ROOT_BITS}, .end_ball = block->count};
+    VisitedCube root = {{{-CELL_UNITS, -CELL_UNITS, -CELL_UNITS}, 1 << ROOT_BITS}, .end_ball = block->count};
     root.around[cell_point(1, 1, 1)] = ROOT_BRANCH;
     return refiner->balls && visit_children(refiner, &root);
 }

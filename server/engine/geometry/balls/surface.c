@@ -152,7 +152,8 @@ static bool blend_colors(const BallBlocks *blocks, const BallBlock *block, float
         return false;
     for (size_t i = 0; i < mesh->vertex_count; i++) {
         EdgePoint point = edge_point(&grid, mesh->positions + 3 * i);
-        float weight = value_at(scratch + CHANNEL_WEIGHT * BLOCK_VALUES, point); // Not zero: the edge has a solid end.
+        float weight = value_at(scratch + CHANNEL_WEIGHT * BLOCK_VALUES, point);
+        assert(weight > 0); // The edge has a solid end.
         uint8_t levels[3];
         for (int part = 0; part < 3; part++) {
             float level = value_at(scratch + (CHANNEL_RED + part) * BLOCK_VALUES, point) / weight;

@@ -20,15 +20,15 @@ Projection projection_of(const View *view, Vec3 origin);
 
 // A ball in a bin. From the top: its least distance from the eye, as a float's leading bits; its first and last row
 // and column of tiles, 3 bits each; its index.
-typedef uint64_t Entry;
+typedef uint64_t BinEntry;
 enum { ENTRY_TILES_SHIFT = 25, ENTRY_FRONT_SHIFT = 37, ENTRY_FRONT_DROPPED_BITS = 4 };
 
-static inline uint32_t entry_ball(Entry entry)
+static inline uint32_t entry_ball(BinEntry entry)
 {
     return (uint32_t)entry & ((1U << ENTRY_TILES_SHIFT) - 1);
 }
 
-static inline uint64_t entry_tiles(Entry entry)
+static inline uint64_t entry_tiles(BinEntry entry)
 {
     unsigned span = (unsigned)(entry >> ENTRY_TILES_SHIFT);
     uint64_t columns = ((2U << (span >> 3 & 7)) - (1U << (span & 7))) * 0x0101010101010101U;
@@ -36,16 +36,16 @@ static inline uint64_t entry_tiles(Entry entry)
 }
 
 // The entries of a run of balls, grouped by bin.
-typedef struct Batch {
-    Entry *entries;
+typedef struct BinnedBatch {
+    BinEntry *entries;
     uint32_t *ends; // Where each bin's entries end.
     float field_at_eye;
-} Batch;
+} BinnedBatch;
 
 // Starts as {0}.
 typedef struct Bins {
     int columns, count;
-    Batch *batches;
+    BinnedBatch *batches;
     size_t batch_count;
     double field_at_eye;
 } Bins;
@@ -58,7 +58,7 @@ size_t bins_entry_count(const Bins *bins, int bin);
 
 // A bin's entries, nearest first, to within 1/32,768 of the range of their fronts. Starts as {0}.
 typedef struct SortedBin {
-    Entry *entries; // Grows as needed; its owner frees it.
+    BinEntry *entries; // Grows as needed; its owner frees it.
     size_t count;
     uint32_t nearest, coarse_bits;
 } SortedBin;
@@ -76,12 +76,13 @@ static inline float sorted_bin_front(const SortedBin *bin, size_t index)
 }
 
 // Where a run of balls falls in the picture, in tiles. One that is out of sight has a last column of -1.
-enum { SHADOW_RUN = 256 };
-typedef struct Shadows {
-    int32_t first_column[SHADOW_RUN], last_column[SHADOW_RUN], first_row[SHADOW_RUN], last_row[SHADOW_RUN];
-    uint32_t front[SHADOW_RUN]; // As an entry holds it.
-} Shadows;
+enum { SCREEN_BOUNDS_RUN = 256 };
+typedef struct ScreenBounds {
+    int32_t first_column[SCREEN_BOUNDS_RUN], last_column[SCREEN_BOUNDS_RUN], first_row[SCREEN_BOUNDS_RUN],
+        last_row[SCREEN_BOUNDS_RUN];
+    uint32_t front[SCREEN_BOUNDS_RUN]; // As an entry holds it.
+} ScreenBounds;
 
 // Returns what these balls add to the field at the eye.
 SIMD_DECLARE(float, bins_project,
-             (const Balls *balls, size_t first, size_t count, const Projection *projection, Shadows *out));
+             (const Balls *balls, size_t first, size_t count, const Projection *projection, ScreenBounds *out));

@@ -3,12 +3,12 @@
 // Over its distance from the eye. A float cannot tell whether a ray meets a smaller ball.
 #define SMALLEST_REACH 1e-6F
 
-typedef struct Span {
+typedef struct TileSpan {
     I32x8 first, last, seen;
-} Span;
+} TileSpan;
 
 // The tiles between a ball's two tangent planes along one axis of the picture, which is `pixels` long.
-ALWAYS_INLINE Span span_of(F32x8 side, F32x8 depth, F32x8 reach, F32x8 inverse, float pixel, int pixels)
+ALWAYS_INLINE TileSpan span_of(F32x8 side, F32x8 depth, F32x8 reach, F32x8 inverse, float pixel, int pixels)
 {
     float half = 0.5F * (float)pixels, slope = half * pixel;
     F32x8 spread = reach * f32x8_sqrt(side * side + depth * depth - reach * reach), middle = side * depth;
@@ -16,7 +16,7 @@ ALWAYS_INLINE Span span_of(F32x8 side, F32x8 depth, F32x8 reach, F32x8 inverse, 
     I32x8 ahead = WHERE(depth, >, reach * 1.001F);
     F32x8 low = f32x8_select(ahead, (middle - spread) * inverse + (half - 0.01F), f32x8_all(0));
     F32x8 high = f32x8_select(ahead, (middle + spread) * inverse + (half + 0.01F), f32x8_all((float)pixels));
-    return (Span){
+    return (TileSpan){
         f32x8_to_int(f32x8_clamp(low, 0, (float)pixels - 1) * (1.0F / TILE_SIDE)),
         f32x8_to_int(f32x8_clamp(high, 0, (float)pixels - 1) * (1.0F / TILE_SIDE)),
         WHERE(f32x8_abs(side) - depth * slope, <, reach * sqrtf(1 + slope * slope)),
@@ -34,7 +34,7 @@ ALWAYS_INLINE F32x8 along(Vec3 axis, F32x8 x, F32x8 y, F32x8 z)
     return x * (float)axis.x + y * (float)axis.y + z * (float)axis.z;
 }
 
-float SIMD(bins_project)(const Balls *balls, size_t first, size_t count, const Projection *given, Shadows *out)
+float SIMD(bins_project)(const Balls *balls, size_t first, size_t count, const Projection *given, ScreenBounds *out)
 {
     const Projection projection = *given;
     const Particles *particles = &balls->particles;
@@ -55,9 +55,9 @@ float SIMD(bins_project)(const Balls *balls, size_t first, size_t count, const P
         F32x8 distance = f32x8_sqrt(x * x + y * y + z * z), depth = -along(projection.axes[2], x, y, z);
 
         F32x8 inverse = 1 / ((depth * depth - reach * reach) * projection.pixel);
-        Span columns =
+        TileSpan columns =
             span_of(along(projection.axes[0], x, y, z), depth, reach, inverse, projection.pixel, projection.width);
-        Span rows =
+        TileSpan rows =
             span_of(-along(projection.axes[1], x, y, z), depth, reach, inverse, projection.pixel, projection.height);
         I32x8 seen = columns.seen & rows.seen & WHERE(depth, >, -reach) & WHERE(reach, >, distance * SMALLEST_REACH);
         F32x8 front = f32x8_max(distance * (1 - 4e-7F) - reach, f32x8_all(0));

@@ -30,7 +30,7 @@ static _Thread_local struct {
     Target target;
 } kept;
 
-static GLuint program_for(const Cast *cast, bool compute, Error *err)
+static GLuint program_for(const RayCast *cast, bool compute, Error *err)
 {
     GLuint *program = &kept.programs[compute][cast->cubic][cast->weighted][cast->colored];
     if (*program)
@@ -106,12 +106,12 @@ static bool dispatch(const RayPass *pass, Error *err)
 static bool run(void *context, Error *err)
 {
     const RayPass *pass = context;
-    const Cast *cast = pass->cast;
-    bool compute = cast->engine == RAYS_COMPUTE && epoxy_gl_version() >= 43;
+    const RayCast *cast = pass->cast;
+    bool compute = cast->prefers_compute && epoxy_gl_version() >= 43;
     size_t task_bytes = sizeof(RayTask) * TASK_COLUMNS * (size_t)pass->rows;
     GLuint program = program_for(cast, compute, err);
     if (!program || !upload(&kept.tasks, GL_TEXTURE1, GL_RGBA32UI, pass->tasks, task_bytes, err) ||
-        !upload(&kept.balls, GL_TEXTURE0, GL_RGBA32F, pass->balls, sizeof(Ball) * pass->ball_count, err))
+        !upload(&kept.balls, GL_TEXTURE0, GL_RGBA32F, pass->balls, sizeof(ViewBall) * pass->ball_count, err))
         return false;
     glUseProgram(program);
     glUniform1i(glGetUniformLocation(program, "u_tasks"), 1);

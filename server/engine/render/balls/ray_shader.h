@@ -13,10 +13,10 @@ typedef struct RayTask {
 } RayTask;
 
 typedef struct RayPass {
-    const Cast *cast;
+    const RayCast *cast;
     RayTask *tasks; // Rows of TASK_COLUMNS.
     int rows;       // A multiple of 4.
-    Ball *balls;
+    ViewBall *balls;
     size_t ball_count;
     float *depths, *colors; // TASK_RAYS for each task. A negative depth is a ray that the driver gave up on.
 } RayPass;

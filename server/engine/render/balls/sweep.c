@@ -22,7 +22,7 @@ static unsigned ray_row(RayCode ray)
     return (ray >> 8U) / SUBPIXELS;
 }
 
-// Every sample has a row and a column of its own, and the golden ratio deals out the rows evenly. One sample is the
+// Every sample has a row and a column of its own, and the golden ratio spreads the rows evenly. One sample is the
 // centre, and four are the rotated grid.
 static void sample_offsets(int count, RayCode *offsets)
 {
@@ -36,13 +36,13 @@ static void sample_offsets(int count, RayCode *offsets)
     }
 }
 
-static const uint64_t *edges_of(const Sweep *sweep)
+static const uint64_t *edges_of(const BinSweep *sweep)
 {
     return sweep->cast->edges ? sweep->cast->edges + (size_t)sweep->bin * BIN_TILE_COUNT : NULL;
 }
 
 // One bit for each pixel of the tile that lies in the picture.
-static uint64_t pixels_inside(const Sweep *sweep, int tile)
+static uint64_t pixels_inside(const BinSweep *sweep, int tile)
 {
     const Projection *projection = &sweep->cast->projection;
     int columns = MIN(projection->width - sweep_tile_x(sweep, tile), TILE_SIDE);
@@ -66,10 +66,11 @@ static RayCode *aim_rays(uint64_t pixels, const RayCode *offsets, int samples, R
     return out;
 }
 
-static bool open_tiles(Sweep *sweep, Error *err)
+static bool open_tiles(BinSweep *sweep, Error *err)
 {
     const uint64_t *edges = edges_of(sweep);
     int samples = edges ? sweep->cast->view->samples : 1;
+    assert(samples >= 1 && samples <= MOST_SAMPLES);
     RayCode offsets[MOST_SAMPLES];
     sample_offsets(samples, offsets);
     uint32_t total = 0;
@@ -88,13 +89,13 @@ static bool open_tiles(Sweep *sweep, Error *err)
     return true;
 }
 
-bool sweep_begin(Sweep *sweep, const Cast *cast, int bin, Error *err)
+bool sweep_begin(BinSweep *sweep, const RayCast *cast, int bin, Error *err)
 {
     sweep->cast = cast;
     sweep->bin = bin;
     sweep->x = bin % cast->bins.columns * BIN_SIDE;
     sweep->y = bin / cast->bins.columns * BIN_SIDE;
-    sweep->open = sweep->dealt = sweep->next = sweep->live_count = sweep->sorted.count = 0;
+    sweep->open = sweep->active = sweep->next = sweep->live_count = sweep->sorted.count = 0;
     sweep->limit = 0;
     if (!bins_entry_count(&cast->bins, bin))
         return true;
@@ -102,7 +103,7 @@ bool sweep_begin(Sweep *sweep, const Cast *cast, int bin, Error *err)
         return false;
     SIMD(sweep_aim_tiles)(sweep);
     memset(sweep->clear_until, 0, sizeof sweep->clear_until);
-    memset(sweep->ceilings, 0, sizeof sweep->ceilings);
+    memset(sweep->field_bounds, 0, sizeof sweep->field_bounds);
     if (!cast->edges || !sweep->open)
         return true;
     if (!mem_reserve(&sweep->sums, BIN_SIDE * BIN_SIDE, err))
@@ -126,7 +127,7 @@ static Color resolve(ColorSum sum, int samples, Color background)
     };
 }
 
-static void resolve_edges(const Sweep *sweep)
+static void resolve_edges(const BinSweep *sweep)
 {
     const View *view = sweep->cast->view;
     for (int tile = 0; tile < BIN_TILE_COUNT; tile++) {
@@ -143,20 +144,20 @@ static void resolve_edges(const Sweep *sweep)
     }
 }
 
-bool sweep_deal(Sweep *sweep, Pace pace, Error *err)
+bool sweep_next_round(BinSweep *sweep, RoundLimits limits, Error *err)
 {
-    sweep->dealt = 0;
-    while (!sweep->dealt && sweep->open && sweep->limit < INFINITY) {
+    sweep->active = 0;
+    while (!sweep->active && sweep->open && sweep->limit < INFINITY) {
         sweep->start = sweep->limit;
-        if (!SIMD(sweep_take_balls)(sweep, pace, err))
+        if (!SIMD(sweep_take_balls)(sweep, limits, err))
             return false;
     }
-    if (!sweep->dealt && sweep->cast->edges && sweep->sorted.count)
+    if (!sweep->active && sweep->cast->edges && sweep->sorted.count)
         resolve_edges(sweep);
     return true;
 }
 
-void sweep_list(const Sweep *sweep, int tile, Ball *out)
+void sweep_list(const BinSweep *sweep, int tile, ViewBall *out)
 {
     for (size_t first = 0; first < sweep->live_count; first += 64) {
         EACH_BIT (ball, sweep->lists[first + (size_t)tile])
@@ -165,7 +166,7 @@ void sweep_list(const Sweep *sweep, int tile, Ball *out)
 }
 
 // A tile that has all its rays yet has them in the first order, so four at a time are neighbours in a row.
-static void paint_whole_tile(Color *corner, size_t width, const Samples *samples)
+static void paint_whole_tile(Color *corner, size_t width, const TileHits *samples)
 {
     typedef int32_t Four __attribute__((vector_size(16)));
 #pragma GCC unroll 16
@@ -182,7 +183,7 @@ static void paint_whole_tile(Color *corner, size_t width, const Samples *samples
     }
 }
 
-static void settle_centres(const Sweep *sweep, int tile, const Samples *samples)
+static void store_centre_hits(const BinSweep *sweep, int tile, const TileHits *samples)
 {
     const Image *image = sweep->cast->image;
     const RayCode *rays = sweep->rays + sweep->first_ray[tile];
@@ -203,7 +204,7 @@ static void settle_centres(const Sweep *sweep, int tile, const Samples *samples)
     }
 }
 
-static void settle_edges(const Sweep *sweep, int tile, const Samples *samples)
+static void store_edge_hits(const BinSweep *sweep, int tile, const TileHits *samples)
 {
     const RayCode *rays = sweep->rays + sweep->first_ray[tile];
     for (size_t i = 0; i < sweep->ray_count[tile]; i++) {
@@ -215,14 +216,15 @@ static void settle_edges(const Sweep *sweep, int tile, const Samples *samples)
     }
 }
 
-void sweep_settle(Sweep *sweep, int tile, const Samples *samples)
+void sweep_store_hits(BinSweep *sweep, int tile, const TileHits *samples)
 {
+    assert(sweep->active >> tile & 1);
     uint32_t count = sweep->ray_count[tile], hits = 0, kept = 0;
     for (uint32_t i = 0; i < count; i++)
         hits += samples->depths[i] > 0;
     if (!hits)
         return;
-    (sweep->cast->edges ? settle_edges : settle_centres)(sweep, tile, samples);
+    (sweep->cast->edges ? store_edge_hits : store_centre_hits)(sweep, tile, samples);
     RayCode *rays = sweep->rays + sweep->first_ray[tile];
     for (uint32_t i = 0; kept < count - hits; i++) {
         rays[kept] = rays[i];
@@ -232,7 +234,7 @@ void sweep_settle(Sweep *sweep, int tile, const Samples *samples)
     sweep->open &= ~((uint64_t)!kept << tile);
 }
 
-void sweep_free(Sweep *sweep)
+void sweep_free(BinSweep *sweep)
 {
     mem_free(sweep->rays);
     mem_free(sweep->sorted.entries);
@@ -240,5 +242,5 @@ void sweep_free(Sweep *sweep)
     mem_free(sweep->live_tiles);
     mem_free(sweep->lists);
     mem_free(sweep->sums);
-    *sweep = (Sweep){0};
+    *sweep = (BinSweep){0};
 }

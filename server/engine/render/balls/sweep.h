@@ -1,37 +1,36 @@
 // One bin's rays, traced front to back in rounds. All reentrant.
 //
-// Each round deals the next few balls to the tiles that still have rays, and the rays that hit drop out. A ball behind
-// the surface is never dealt: it costs its place in the sort and one test of a mask.
+// Each round assigns the next few balls to the tiles that still have rays, and the rays that hit drop out. A ball
+// behind the surface is never assigned: it costs its place in the sort and one test of a mask.
 #pragma once
 
 #include "render/balls/bins.h"
-#include "render/balls/ray_caster.h"
 
 enum { TILE_PIXELS = TILE_SIDE * TILE_SIDE, MOST_SAMPLES = 16, MOST_TILE_RAYS = TILE_PIXELS * MOST_SAMPLES };
 
 // As shaders/rays.glsl describes it.
-typedef struct Ball {
+typedef struct ViewBall {
     float x, y, z, scale;
     float front, back, strength, color;
-} Ball;
+} ViewBall;
 
 // Where a ray passes through its tile, in sixteenths of a pixel: the row above the column, a byte each.
 typedef uint16_t RayCode;
 
 // What all the bins of a picture share.
-typedef struct Cast {
+typedef struct RayCast {
     const Balls *balls;
     const View *view;
     Projection projection;
-    RayEngine engine;
     Bins bins;
     float side;      // -1 if the eye is inside the solid, else 1.
     float threshold; // Times `side`.
     float tint;
     bool cubic, weighted, colored;
+    bool prefers_compute; // To a fragment shader, when rays go through EGL.
     Image *image;
     uint64_t *edges; // NULL while the pixels' centres are traced. Then each bin's tiles' pixels that need more rays.
-} Cast;
+} RayCast;
 
 // Premultiplied.
 typedef struct ColorSum {
@@ -39,56 +38,56 @@ typedef struct ColorSum {
 } ColorSum;
 
 // Starts as {0}, and can be begun again and again. Only `sorted` and what follows it are private.
-typedef struct Sweep {
-    _Alignas(64) const Cast *cast;
+typedef struct BinSweep {
+    _Alignas(64) const RayCast *cast;
     int bin, x, y;      // The corner is in pixels.
     uint64_t open;      // The tiles that have rays left.
-    uint64_t dealt;     // Those of them that may hit something in this round.
+    uint64_t active;    // Those of them that may hit something in this round.
     float start, limit; // This round's distances from the eye.
     RayCode *rays;      // Readable for a vector's length past the last.
     uint32_t first_ray[BIN_TILE_COUNT], ray_count[BIN_TILE_COUNT], ball_count[BIN_TILE_COUNT];
     float clear_until[BIN_TILE_COUNT]; // The front of the first ball with which a tile might have a surface.
 
     SortedBin sorted;
-    size_t next; // The first entry that has not been dealt.
-    Ball *live;
+    size_t next; // The first entry that has not been assigned.
+    ViewBall *live;
     uint64_t *live_tiles;
     size_t live_count;
     uint64_t *lists; // For every 64 live balls, a word for each tile.
     ColorSum *sums;  // For each pixel of each tile, while edges are traced.
     float tile_rays[3][BIN_TILE_COUNT];
-    float ceilings[BIN_TILE_COUNT]; // The field stays below this in each tile, as far as balls have been dealt.
-} Sweep;
+    float field_bounds[BIN_TILE_COUNT]; // The field stays below this in each tile, as far as balls have been assigned.
+} BinSweep;
 
 // How large a round is: it ends once it has this many balls a tile, and this many times those carried over.
-typedef struct Pace {
+typedef struct RoundLimits {
     size_t per_tile, growth;
-} Pace;
+} RoundLimits;
 
-MUST_USE bool sweep_begin(Sweep *sweep, const Cast *cast, int bin, Error *err);
+MUST_USE bool sweep_begin(BinSweep *sweep, const RayCast *cast, int bin, Error *err);
 
-// Starts the next round. `dealt` is 0 once there is none, and the bin's pixels are then complete.
-MUST_USE bool sweep_deal(Sweep *sweep, Pace pace, Error *err);
+// Starts the next round. `active` is 0 once there is none, and the bin's pixels are then complete.
+MUST_USE bool sweep_next_round(BinSweep *sweep, RoundLimits limits, Error *err);
 
-// Writes a dealt tile's `ball_count` balls, nearest first.
-void sweep_list(const Sweep *sweep, int tile, Ball *out);
+// Writes an active tile's `ball_count` balls, nearest first.
+void sweep_list(const BinSweep *sweep, int tile, ViewBall *out);
 
 // What the kernel found for each of a tile's rays.
-typedef struct Samples {
+typedef struct TileHits {
     float depths[MOST_TILE_RAYS], colors[MOST_TILE_RAYS];
-} Samples;
+} TileHits;
 
 // Paints the rays that hit, and keeps the others for the next round.
-void sweep_settle(Sweep *sweep, int tile, const Samples *samples);
+void sweep_store_hits(BinSweep *sweep, int tile, const TileHits *samples);
 
-void sweep_free(Sweep *sweep);
+void sweep_free(BinSweep *sweep);
 
-static inline int sweep_tile_x(const Sweep *sweep, int tile)
+static inline int sweep_tile_x(const BinSweep *sweep, int tile)
 {
     return sweep->x + tile % BIN_TILES * TILE_SIDE;
 }
 
-static inline int sweep_tile_y(const Sweep *sweep, int tile)
+static inline int sweep_tile_y(const BinSweep *sweep, int tile)
 {
     return sweep->y + tile / BIN_TILES * TILE_SIDE;
 }
@@ -98,6 +97,6 @@ static inline float color_as_number(Color color)
     return (float)(color.red | color.green << 8 | color.blue << 16);
 }
 
-// Parts of sweep_begin() and sweep_deal(). The second makes the live balls, and sorts them into `lists`.
-SIMD_DECLARE(void, sweep_aim_tiles, (Sweep * sweep));
-SIMD_DECLARE(bool, sweep_take_balls, (Sweep * sweep, Pace pace, Error *err));
+// Parts of sweep_begin() and sweep_next_round(). The second makes the live balls, and sorts them into `lists`.
+SIMD_DECLARE(void, sweep_aim_tiles, (BinSweep * sweep));
+SIMD_DECLARE(bool, sweep_take_balls, (BinSweep * sweep, RoundLimits limits, Error *err));

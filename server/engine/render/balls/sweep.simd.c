@@ -5,12 +5,12 @@
 
 enum { WORD_BITS = 64, BALLS_PER_CHECK = 4096 };
 
-typedef struct Tally {
+typedef struct RoundSize {
     uint64_t tiles;
     size_t places; // Balls in lists.
-} Tally;
+} RoundSize;
 
-void SIMD(sweep_aim_tiles)(Sweep *sweep)
+void SIMD(sweep_aim_tiles)(BinSweep *sweep)
 {
     const Projection *projection = &sweep->cast->projection;
     F32x8 columns = f32x8_from_int(LANE_INDICES * TILE_SIDE + (sweep->x + TILE_SIDE / 2));
@@ -24,12 +24,12 @@ void SIMD(sweep_aim_tiles)(Sweep *sweep)
     }
 }
 
-// Returns those of `tiles` that the ball reaches, and adds the most that it can give each to the tile's ceiling.
+// Returns those of `tiles` that the ball reaches, and adds the most that it can give each to the tile's bound.
 //
 // No ray of a tile differs from the central one by more than half the tile's diagonal on the plane z = -1. That times
 // the ball's distance is the slack s: if the central ray misses the centre by m, the others miss it by m − s or more.
 // For m up to 1 + s, their 1 − (m − s)² is then at most (1 + s)² − m².
-ALWAYS_INLINE uint64_t reach_tiles(Sweep *sweep, const Ball *ball, uint64_t tiles)
+ALWAYS_INLINE uint64_t reach_tiles(BinSweep *sweep, const ViewBall *ball, uint64_t tiles)
 {
     float wider = 1 + (0.71F * TILE_SIDE * sweep->cast->projection.pixel + 1e-6F) * ball->back * ball->scale;
     float threshold = sweep->cast->threshold;
@@ -40,31 +40,31 @@ ALWAYS_INLINE uint64_t reach_tiles(Sweep *sweep, const Ball *ball, uint64_t tile
         x = x * middle - ball->x, y = y * middle - ball->y, z = z * middle - ball->z;
         F32x8 peak = f32x8_clamp(wider * wider - (x * x + y * y + z * z), 0, 1);
         F32x8 most = peak * peak * (sweep->cast->cubic ? peak : f32x8_all(1)) * MAX(ball->strength, 0);
-        F32x8 ceiling = f32x8_load(sweep->ceilings + tile), clear = f32x8_load(sweep->clear_until + tile);
+        F32x8 field_bound = f32x8_load(sweep->field_bounds + tile), clear = f32x8_load(sweep->clear_until + tile);
         f32x8_store(sweep->clear_until + tile,
-                    f32x8_select(WHERE(ceiling, >, threshold), clear, f32x8_all(ball->front)));
-        f32x8_store(sweep->ceilings + tile, ceiling + most);
+                    f32x8_select(WHERE(field_bound, >, threshold), clear, f32x8_all(ball->front)));
+        f32x8_store(sweep->field_bounds + tile, field_bound + most);
         reached |= (uint64_t)i32x8_bits(WHERE(peak, >, 0)) << tile;
     }
     return tiles & reached;
 }
 
 // The tiles whose balls so far might make a surface.
-static uint64_t tiles_past_threshold(const Sweep *sweep)
+static uint64_t tiles_past_threshold(const BinSweep *sweep)
 {
     uint64_t tiles = 0;
     for (int tile = 0; tile < BIN_TILE_COUNT; tile += LANES)
-        tiles |= (uint64_t)i32x8_bits(WHERE(f32x8_load(sweep->ceilings + tile), >, sweep->cast->threshold)) << tile;
+        tiles |= (uint64_t)i32x8_bits(WHERE(f32x8_load(sweep->field_bounds + tile), >, sweep->cast->threshold)) << tile;
     return tiles;
 }
 
-ALWAYS_INLINE Ball ball_in_view(const Cast *cast, size_t index, float front)
+ALWAYS_INLINE ViewBall ball_in_view(const RayCast *cast, size_t index, float front)
 {
     const Balls *balls = cast->balls;
     const Vec3 *axes = cast->projection.axes;
     double reach = (double)balls->reach * balls_radius(balls, index), scale = 1 / reach;
     Vec3 offset = vec3_sub(vec3_load(balls->particles.positions + 3 * index), cast->projection.eye);
-    return (Ball){
+    return (ViewBall){
         .x = (float)(vec3_dot(offset, axes[0]) * scale),
         .y = (float)(vec3_dot(offset, axes[1]) * scale),
         .z = (float)(vec3_dot(offset, axes[2]) * scale),
@@ -77,24 +77,24 @@ ALWAYS_INLINE Ball ball_in_view(const Cast *cast, size_t index, float front)
 }
 
 // Keeps the ball at the end of `live`, unless it has no tiles.
-ALWAYS_INLINE void keep_ball(Sweep *sweep, uint64_t tiles, Tally *tally)
+ALWAYS_INLINE void keep_ball(BinSweep *sweep, uint64_t tiles, RoundSize *size)
 {
     sweep->live_tiles[sweep->live_count] = tiles;
     sweep->live_count += tiles != 0;
-    tally->tiles |= tiles;
-    tally->places += (size_t)__builtin_popcountll(tiles);
+    size->tiles |= tiles;
+    size->places += (size_t)__builtin_popcountll(tiles);
 }
 
-static Tally carry_over(Sweep *sweep)
+static RoundSize carry_over(BinSweep *sweep)
 {
-    Tally tally = {0};
+    RoundSize size = {0};
     size_t count = sweep->live_count;
     sweep->live_count = 0;
     for (size_t i = 0; i < count; i++) {
         sweep->live[sweep->live_count] = sweep->live[i];
-        keep_ball(sweep, sweep->live[i].back > sweep->start ? sweep->live_tiles[i] & sweep->open : 0, &tally);
+        keep_ball(sweep, sweep->live[i].back > sweep->start ? sweep->live_tiles[i] & sweep->open : 0, &size);
     }
-    return tally;
+    return size;
 }
 
 // In each square of 2·half bits a side, swaps the two quarters that lie off its diagonal.
@@ -121,7 +121,7 @@ static void transpose(uint64_t words[WORD_BITS])
     swap_quarters(words, 1);
 }
 
-static bool make_lists(Sweep *sweep, Error *err)
+static bool make_lists(BinSweep *sweep, Error *err)
 {
     size_t count = sweep->live_count, padded = roundup(count, WORD_BITS);
     if (!mem_reserve(&sweep->lists, padded + 1, err))
@@ -136,11 +136,11 @@ static bool make_lists(Sweep *sweep, Error *err)
     return true;
 }
 
-bool SIMD(sweep_take_balls)(Sweep *sweep, Pace pace, Error *err)
+bool SIMD(sweep_take_balls)(BinSweep *sweep, RoundLimits limits, Error *err)
 {
     const SortedBin *sorted = &sweep->sorted;
-    Tally tally = carry_over(sweep);
-    size_t quota = tally.places * pace.growth, room = 0, next = sweep->next;
+    RoundSize size = carry_over(sweep);
+    size_t quota = size.places * limits.growth, room = 0, next = sweep->next;
     uint64_t open = sweep->open;
     for (sweep->limit = INFINITY; next < sorted->count; next++) {
         if (next % BALLS_PER_CHECK == BALLS_PER_CHECK - 1 && !task_continue(err))
@@ -149,7 +149,7 @@ bool SIMD(sweep_take_balls)(Sweep *sweep, Pace pace, Error *err)
         if (!tiles)
             continue;
         float front = sorted_bin_front(sorted, next);
-        if (tally.places > MAX(quota, pace.per_tile * (size_t)__builtin_popcountll(tally.tiles)) &&
+        if (size.places > MAX(quota, limits.per_tile * (size_t)__builtin_popcountll(size.tiles)) &&
             front > sweep->start) {
             sweep->limit = front;
             break;
@@ -159,11 +159,11 @@ bool SIMD(sweep_take_balls)(Sweep *sweep, Pace pace, Error *err)
             if (!mem_reserve(&sweep->live, room, err) || !mem_reserve(&sweep->live_tiles, room, err))
                 return false;
         }
-        Ball *ball = &sweep->live[sweep->live_count];
+        ViewBall *ball = &sweep->live[sweep->live_count];
         *ball = ball_in_view(sweep->cast, entry_ball(sorted->entries[next]), front);
-        keep_ball(sweep, reach_tiles(sweep, ball, tiles), &tally);
+        keep_ball(sweep, reach_tiles(sweep, ball, tiles), &size);
     }
     sweep->next = next;
-    sweep->dealt = tally.tiles & tiles_past_threshold(sweep);
-    return !sweep->dealt || make_lists(sweep, err);
+    sweep->active = size.tiles & tiles_past_threshold(sweep);
+    return !sweep->active || make_lists(sweep, err);
 }

@@ -8,7 +8,7 @@
 #include "render/gl_thread.h"
 
 // Every pass waits for a read-back, so rounds are few and long.
-#define EGL_PACE ((Pace){.per_tile = 24, .growth = 5})
+#define EGL_ROUNDS ((RoundLimits){.per_tile = 24, .growth = 5})
 
 enum {
     MOST_SWEEPS = 512,
@@ -22,23 +22,23 @@ enum {
 };
 
 // A sweep and its share of the next pass.
-typedef struct Slot {
-    Sweep sweep;
+typedef struct SweepSlot {
+    BinSweep sweep;
     uint64_t tiles;
     size_t task_count, ball_count, work;
     bool in_pass;
     size_t first_task, first_ball;
-} Slot;
+} SweepSlot;
 
-typedef struct Tracer {
+typedef struct EglTracer {
     RayPass pass;
     size_t longest_list, most_work;
     PassSize most;
     int first_bin;
-    Slot *slots;
+    SweepSlot *slots;
     size_t slot_count;
-    Workspace *workspaces;
-} Tracer;
+    TraceScratch *scratches;
+} EglTracer;
 
 // Fragments run in small squares, and take as long as the slowest. So a tile's 16 tasks fill one square, not a row.
 static size_t task_place(size_t task)
@@ -48,15 +48,15 @@ static size_t task_place(size_t task)
     return row * TASK_COLUMNS + block % blocks_across * BLOCK_SIDE + (task & 1) + (task >> 1 & 2);
 }
 
-// Deals rounds until one has work for the shader, or the sweep is over.
-static bool advance(const Tracer *tracer, Slot *slot, Step step)
+// Starts rounds until one has work for the shader, or the sweep is over.
+static bool advance(const EglTracer *tracer, SweepSlot *slot, Step step)
 {
-    Sweep *sweep = &slot->sweep;
+    BinSweep *sweep = &slot->sweep;
     slot->tiles = slot->task_count = slot->ball_count = slot->work = 0;
     do {
-        if (!task_continue(step.err) || !sweep_deal(sweep, EGL_PACE, step.err))
+        if (!task_continue(step.err) || !sweep_next_round(sweep, EGL_ROUNDS, step.err))
             return false;
-        EACH_BIT (tile, sweep->dealt) {
+        EACH_BIT (tile, sweep->active) {
             size_t length = sweep->ball_count[tile], tasks = howmany(sweep->ray_count[tile], TASK_RAYS);
             if (length <= tracer->longest_list && slot->work + tasks * length <= tracer->most_work &&
                 FIRST_HEADER + slot->ball_count + length < tracer->most.balls) {
@@ -64,31 +64,31 @@ static bool advance(const Tracer *tracer, Slot *slot, Step step)
                 slot->task_count += tasks;
                 slot->work += tasks * length;
                 slot->ball_count += length + 1;
-            } else if (!SIMD(trace_tile)(sweep, (int)tile, &tracer->workspaces[step.worker], step.err)) {
+            } else if (!SIMD(trace_tile)(sweep, (int)tile, &tracer->scratches[step.worker], step.err)) {
                 return false;
             }
         }
-    } while (sweep->dealt && !slot->tiles);
+    } while (sweep->active && !slot->tiles);
     return true;
 }
 
 static bool begin_slot(void *context, Step step)
 {
-    const Tracer *tracer = context;
-    Slot *slot = &tracer->slots[step.index];
+    const EglTracer *tracer = context;
+    SweepSlot *slot = &tracer->slots[step.index];
     return sweep_begin(&slot->sweep, tracer->pass.cast, tracer->first_bin + (int)step.index, step.err) &&
            advance(tracer, slot, step);
 }
 
 static bool pack_slot(void *context, Step step)
 {
-    const Tracer *tracer = context;
-    const Slot *slot = &tracer->slots[step.index];
-    const Sweep *sweep = &slot->sweep;
+    const EglTracer *tracer = context;
+    const SweepSlot *slot = &tracer->slots[step.index];
+    const BinSweep *sweep = &slot->sweep;
     size_t task = slot->first_task, header = slot->first_ball;
     EACH_BIT (tile, slot->in_pass ? slot->tiles : 0) {
         float start = MAX(sweep->start, sweep->clear_until[tile]);
-        tracer->pass.balls[header] = (Ball){.x = (float)sweep->ball_count[tile], .y = start, .z = sweep->limit};
+        tracer->pass.balls[header] = (ViewBall){.x = (float)sweep->ball_count[tile], .y = start, .z = sweep->limit};
         sweep_list(sweep, (int)tile, tracer->pass.balls + header + 1);
         const RayCode *rays = sweep->rays + sweep->first_ray[tile];
         RayTask next = {.x = (uint16_t)sweep_tile_x(sweep, (int)tile), .y = (uint16_t)sweep_tile_y(sweep, (int)tile)};
@@ -103,16 +103,16 @@ static bool pack_slot(void *context, Step step)
     return true;
 }
 
-static bool settle_slot(void *context, Step step)
+static bool unpack_slot(void *context, Step step)
 {
-    const Tracer *tracer = context;
-    Slot *slot = &tracer->slots[step.index];
+    const EglTracer *tracer = context;
+    SweepSlot *slot = &tracer->slots[step.index];
     if (!slot->in_pass)
         return true;
-    Sweep *sweep = &slot->sweep;
+    BinSweep *sweep = &slot->sweep;
     size_t task = slot->first_task;
     EACH_BIT (tile, slot->tiles) {
-        Samples samples;
+        TileHits samples;
         bool complete = true;
         for (uint32_t first = 0; first < sweep->ray_count[tile]; first += TASK_RAYS) {
             size_t place = TASK_RAYS * task_place(task++);
@@ -121,18 +121,18 @@ static bool settle_slot(void *context, Step step)
             complete &= samples.depths[first] >= 0;
         }
         if (complete)
-            sweep_settle(sweep, (int)tile, &samples);
-        else if (!SIMD(trace_tile)(sweep, (int)tile, &tracer->workspaces[step.worker], step.err))
+            sweep_store_hits(sweep, (int)tile, &samples);
+        else if (!SIMD(trace_tile)(sweep, (int)tile, &tracer->scratches[step.worker], step.err))
             return false;
     }
     return advance(tracer, slot, step);
 }
 
 // Takes as many of the waiting slots as fit, and returns how many tasks they have.
-static size_t choose_slots(Tracer *tracer)
+static size_t choose_slots(EglTracer *tracer)
 {
     size_t tasks = 0, balls = FIRST_HEADER, work = 0;
-    for (Slot *slot = tracer->slots; slot < tracer->slots + tracer->slot_count; slot++) {
+    for (SweepSlot *slot = tracer->slots; slot < tracer->slots + tracer->slot_count; slot++) {
         slot->in_pass = slot->tiles && tasks + slot->task_count <= tracer->most.tasks &&
                         balls + slot->ball_count <= tracer->most.balls && work + slot->work <= tracer->most_work;
         slot->first_task = tasks;
@@ -152,45 +152,47 @@ static bool make_room(RayPass *pass, size_t task_count, Error *err)
     if (!mem_reserve(&pass->tasks, padded, err) || !mem_reserve(&pass->balls, pass->ball_count, err) ||
         !mem_reserve(&pass->depths, TASK_RAYS * padded, err) || !mem_reserve(&pass->colors, TASK_RAYS * padded, err))
         return false;
-    pass->balls[0] = (Ball){0};
+    pass->balls[0] = (ViewBall){0};
     for (size_t task = task_count; task < padded; task++)
         pass->tasks[task_place(task)] = (RayTask){0};
     return true;
 }
 
-static bool sweep_slots(Tracer *tracer, Error *err)
+static bool sweep_slots(EglTracer *tracer, Error *err)
 {
     if (!parallel_for(tracer->slot_count, begin_slot, tracer, err))
         return false;
-    for (size_t task_count; (task_count = choose_slots(tracer));) {
+    for (size_t task_count = choose_slots(tracer); task_count; task_count = choose_slots(tracer)) {
         if (!make_room(&tracer->pass, task_count, err) || !parallel_for(tracer->slot_count, pack_slot, tracer, err) ||
-            !ray_shader_run(&tracer->pass, err) || !parallel_for(tracer->slot_count, settle_slot, tracer, err))
+            !ray_shader_run(&tracer->pass, err) || !parallel_for(tracer->slot_count, unpack_slot, tracer, err))
             return false;
     }
     return true;
 }
 
-static void tracer_free(Tracer *tracer)
+static void tracer_free(EglTracer *tracer)
 {
-    for (size_t i = 0; i < mem_size(tracer->slots) / sizeof(Slot); i++)
+    for (size_t i = 0; i < mem_size(tracer->slots) / sizeof(SweepSlot); i++)
         sweep_free(&tracer->slots[i].sweep);
-    for (size_t i = 0; i < mem_size(tracer->workspaces) / sizeof(Workspace); i++)
-        workspace_free(&tracer->workspaces[i]);
+    for (size_t i = 0; i < mem_size(tracer->scratches) / sizeof(TraceScratch); i++)
+        scratch_free(&tracer->scratches[i]);
     mem_free(tracer->slots);
-    mem_free(tracer->workspaces);
+    mem_free(tracer->scratches);
     mem_free(tracer->pass.tasks);
     mem_free(tracer->pass.balls);
     mem_free(tracer->pass.depths);
     mem_free(tracer->pass.colors);
 }
 
-bool trace_on_egl(const Cast *cast, Error *err)
+bool trace_on_egl(const RayCast *cast, Error *err)
 {
-    Tracer tracer = {.pass.cast = cast, .longest_list = renderer_has_gpu() ? LONGEST_GPU_LIST : LONGEST_SOFTWARE_LIST};
+    EglTracer tracer = {.pass.cast = cast,
+                        .longest_list = renderer_has_gpu() ? LONGEST_GPU_LIST : LONGEST_SOFTWARE_LIST};
     tracer.most_work = renderer_has_gpu() ? MOST_GPU_WORK : MOST_SOFTWARE_WORK;
     tracer.most = ray_shader_largest_pass();
-    bool traced = (tracer.slots = mem_alloc_zeroed((size_t)MIN(cast->bins.count, MOST_SWEEPS), sizeof(Slot), err)) &&
-                  (tracer.workspaces = mem_alloc_zeroed((size_t)compute_workers(), sizeof(Workspace), err));
+    tracer.slots = mem_alloc_zeroed((size_t)MIN(cast->bins.count, MOST_SWEEPS), sizeof(SweepSlot), err);
+    tracer.scratches = mem_alloc_zeroed((size_t)compute_workers(), sizeof(TraceScratch), err);
+    bool traced = tracer.slots && tracer.scratches;
     for (; traced && tracer.first_bin < cast->bins.count; tracer.first_bin += MOST_SWEEPS) {
         tracer.slot_count = (size_t)MIN(cast->bins.count - tracer.first_bin, MOST_SWEEPS);
         traced = sweep_slots(&tracer, err);

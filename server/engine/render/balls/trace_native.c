@@ -3,47 +3,47 @@
 #include "render/balls/tracer.h"
 
 // A round costs little here, and short lists make each ray cheaper.
-#define NATIVE_PACE ((Pace){.per_tile = 8, .growth = 2})
+#define NATIVE_ROUNDS ((RoundLimits){.per_tile = 8, .growth = 2})
 
-typedef struct Worker {
-    Sweep sweep;
-    Workspace workspace;
-} Worker;
+typedef struct TraceWorker {
+    BinSweep sweep;
+    TraceScratch scratch;
+} TraceWorker;
 
-typedef struct Team {
-    const Cast *cast;
-    Worker *workers;
-} Team;
+typedef struct NativeTracer {
+    const RayCast *cast;
+    TraceWorker *workers;
+} NativeTracer;
 
 static bool sweep_bin(void *context, Step step)
 {
-    const Team *team = context;
-    Worker *worker = &team->workers[step.worker];
-    Sweep *sweep = &worker->sweep;
-    if (!sweep_begin(sweep, team->cast, (int)step.index, step.err))
+    const NativeTracer *tracer = context;
+    TraceWorker *worker = &tracer->workers[step.worker];
+    BinSweep *sweep = &worker->sweep;
+    if (!sweep_begin(sweep, tracer->cast, (int)step.index, step.err))
         return false;
-    while (task_continue(step.err) && sweep_deal(sweep, NATIVE_PACE, step.err)) {
-        if (!sweep->dealt)
+    while (task_continue(step.err) && sweep_next_round(sweep, NATIVE_ROUNDS, step.err)) {
+        if (!sweep->active)
             return true;
-        EACH_BIT (tile, sweep->dealt) {
-            if (!SIMD(trace_tile)(sweep, (int)tile, &worker->workspace, step.err))
+        EACH_BIT (tile, sweep->active) {
+            if (!SIMD(trace_tile)(sweep, (int)tile, &worker->scratch, step.err))
                 return false;
         }
     }
     return false;
 }
 
-bool trace_natively(const Cast *cast, Error *err)
+bool trace_natively(const RayCast *cast, Error *err)
 {
     int count = compute_workers();
-    Team team = {cast, mem_alloc_zeroed((size_t)count, sizeof(Worker), err)};
-    if (!team.workers)
+    NativeTracer tracer = {cast, mem_alloc_zeroed((size_t)count, sizeof(TraceWorker), err)};
+    if (!tracer.workers)
         return false;
-    bool traced = parallel_for((size_t)cast->bins.count, sweep_bin, &team, err);
+    bool traced = parallel_for((size_t)cast->bins.count, sweep_bin, &tracer, err);
     for (int i = 0; i < count; i++) {
-        sweep_free(&team.workers[i].sweep);
-        workspace_free(&team.workers[i].workspace);
+        sweep_free(&tracer.workers[i].sweep);
+        scratch_free(&tracer.workers[i].scratch);
     }
-    mem_free(team.workers);
+    mem_free(tracer.workers);
     return traced;
 }

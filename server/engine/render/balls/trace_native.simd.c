@@ -9,22 +9,22 @@
 #include "shaders/studio.glsl"
 
 typedef struct Chord Chord;
-typedef struct Probe Probe;
-typedef struct Suspect Suspect;
-typedef struct Slab Slab;
-typedef struct Search Search;
-typedef struct Surface Surface;
-typedef struct Sample Sample;
+typedef struct FieldProbe FieldProbe;
+typedef struct Bracket Bracket;
+typedef struct RaySlab RaySlab;
+typedef struct RootSearch RootSearch;
+typedef struct HitSurface HitSurface;
+typedef struct RayHit RayHit;
 
-typedef struct List {
+typedef struct RayList {
     int first, end;
     float threshold, tint;
     bool cubic, weighted, colored;
-    const struct Crossing *crossings;
-} List;
+    const struct BallCrossing *crossings;
+} RayList;
 
-ALWAYS_INLINE Ball list_ball(List list, int i);
-ALWAYS_INLINE Chord list_chord(List list, int i, Real3 direction);
+ALWAYS_INLINE ViewBall list_ball(RayList list, int i);
+ALWAYS_INLINE Chord list_chord(RayList list, int i, Real3 direction);
 
 #include "shaders/rays.glsl"
 
@@ -34,30 +34,30 @@ enum { MOST_PACKETS = 8 };
 // Each packet keeps its own copy of the list. Past this length they go one by one, which bounds memory and time.
 enum { LONGEST_SHARED_LIST = 4096 };
 
-static uint32_t packets_at_once(const Sweep *sweep, int tile)
+static uint32_t packets_at_once(const BinSweep *sweep, int tile)
 {
     return sweep->ball_count[tile] > LONGEST_SHARED_LIST ? 1 : MOST_PACKETS;
 }
 
 // A ball that one of the eight rays meets. Unlike a shader, C can afford to keep its chord.
-typedef struct Crossing {
+typedef struct BallCrossing {
     Chord chord;
-    Ball ball;
-} Crossing;
+    ViewBall ball;
+} BallCrossing;
 
-ALWAYS_INLINE Ball list_ball(List list, int i)
+ALWAYS_INLINE ViewBall list_ball(RayList list, int i)
 {
     return list.crossings[i].ball;
 }
 
-ALWAYS_INLINE Chord list_chord(List list, int i, Real3 direction)
+ALWAYS_INLINE Chord list_chord(RayList list, int i, Real3 direction)
 {
     (void)direction;
     return list.crossings[i].chord;
 }
 
 // Spare lanes repeat the first ray, so that they add no work.
-ALWAYS_INLINE Real3 aim(const Sweep *sweep, int tile, uint32_t first)
+ALWAYS_INLINE Real3 aim(const BinSweep *sweep, int tile, uint32_t first)
 {
     typedef RayCode Codes __attribute__((vector_size(LANES * sizeof(RayCode))));
     Codes stored;
@@ -70,91 +70,91 @@ ALWAYS_INLINE Real3 aim(const Sweep *sweep, int tile, uint32_t first)
     return ray_direction(projection->left + column * projection->pixel, projection->top - row * projection->pixel);
 }
 
-typedef struct Packet {
+typedef struct RayPacket {
     Real3 direction;
-    Search search;
-    Slab slab;
-    Surface surface;
+    RootSearch search;
+    RaySlab slab;
+    HitSurface surface;
     int first, end; // Its crossings.
-} Packet;
+} RayPacket;
 
-typedef struct Queue {
-    Packet *at[MOST_PACKETS];
+typedef struct PacketQueue {
+    RayPacket *at[MOST_PACKETS];
     int count;
-} Queue;
+} PacketQueue;
 
-ALWAYS_INLINE void queue_if(Queue *queue, Packet *packet, bool wanted)
+ALWAYS_INLINE void queue_if(PacketQueue *queue, RayPacket *packet, bool wanted)
 {
     queue->at[queue->count] = packet;
     queue->count += wanted;
 }
 
 // Assigning structs this large would send them through the stack in halves of vectors, which stalls every load.
-ALWAYS_INLINE void search_copy(Search *to, const Search *from)
+ALWAYS_INLINE void search_copy(RootSearch *to, const RootSearch *from)
 {
     to->searching = from->searching;
     to->passed = from->passed;
     to->span = from->span;
     to->found = from->found;
     to->distance = from->distance;
-    to->doubt = from->doubt;
+    to->error_bound = from->error_bound;
     to->first = from->first;
     to->end = from->end;
 }
 
-ALWAYS_INLINE Search search_of(const Packet *packet)
+ALWAYS_INLINE RootSearch search_of(const RayPacket *packet)
 {
-    Search search;
+    RootSearch search;
     search_copy(&search, &packet->search);
     return search;
 }
 
-ALWAYS_INLINE void search_keep(Packet *packet, Search search)
+ALWAYS_INLINE void search_keep(RayPacket *packet, RootSearch search)
 {
     search_copy(&packet->search, &search);
 }
 
-ALWAYS_INLINE void surface_keep(Packet *packet, Surface surface)
+ALWAYS_INLINE void surface_keep(RayPacket *packet, HitSurface surface)
 {
     packet->surface.depth = surface.depth;
     packet->surface.normal = real3(surface.normal.x, surface.normal.y, surface.normal.z);
     packet->surface.color = real3(surface.color.x, surface.color.y, surface.color.z);
 }
 
-ALWAYS_INLINE List list_of(List list, const Packet *packet)
+ALWAYS_INLINE RayList list_of(RayList list, const RayPacket *packet)
 {
     list.first = packet->first;
     list.end = packet->end;
     return list;
 }
 
-// Lists the balls that the packet meets, from `packet->first` on. Returns how many of them are too faint to make any
+// Lists the balls that the packet meets, from `packet->first` on. Returns how many of them are too weak to make any
 // surface, even if all their peaks fell together: no ray need search in front of the next.
-ALWAYS_INLINE int cross_balls(List list, const Workspace *workspace, size_t count, Packet *packet)
+ALWAYS_INLINE int cross_balls(RayList list, const TraceScratch *scratch, size_t count, RayPacket *packet)
 {
     Real3 direction = {packet->direction.x, packet->direction.y, packet->direction.z};
-    Crossing *out = workspace->crossings + packet->first;
+    BallCrossing *out = scratch->crossings + packet->first;
     Real most = real(0);
-    int faint = 0;
-    for (const Ball *ball = workspace->balls; ball < workspace->balls + count; ball++) {
+    int weak = 0;
+    for (const ViewBall *ball = scratch->balls; ball < scratch->balls + count; ball++) {
         Chord chord = chord_of(list, *ball, direction);
         out->chord = chord;
         f32x8_store(&out->ball.x, f32x8_load(&ball->x));
-        most = add_falloff(list, most, (Ball){.strength = MAX(ball->strength, 0)}, chord, real(0));
+        most = add_falloff(list, most, (ViewBall){.strength = MAX(ball->strength, 0)}, chord, real(0));
         bool met = mask_any(WHERE(chord.peak, >, 0));
-        faint += met & !mask_any(WHERE(most, >, list.threshold));
+        weak += met & !mask_any(WHERE(most, >, list.threshold));
         out += met;
     }
-    packet->end = (int)(out - workspace->crossings);
-    return faint;
+    packet->end = (int)(out - scratch->crossings);
+    return weak;
 }
 
-ALWAYS_INLINE bool search_packets(List list, Queue *walking, float limit, Error *err)
+ALWAYS_INLINE bool search_packets(RayList list, PacketQueue *walking, float limit, Error *err)
 {
-    Queue searching = {.count = 0};
+    PacketQueue searching = {.count = 0};
     while (walking->count || searching.count) {
         for (int i = 0; i < walking->count; i++) {
-            Packet *packet = walking->at[i];
+            RayPacket *packet = walking->at[i];
             packet->slab = slab_next(list_of(list, packet), packet->slab, limit);
             search_keep(packet, search_enter(search_of(packet), packet->slab));
             queue_if(&searching, packet, packet->slab.stop > packet->slab.start);
@@ -162,10 +162,10 @@ ALWAYS_INLINE bool search_packets(List list, Queue *walking, float limit, Error 
         int count = searching.count;
         walking->count = searching.count = 0;
         for (int i = 0; i < count; i++) {
-            Packet *packet = searching.at[i];
+            RayPacket *packet = searching.at[i];
             if (packet->slab.end - packet->slab.first > LONG_LIST && !task_continue(err))
                 return false;
-            Search search = search_step(list, packet->direction, packet->slab, search_of(packet));
+            RootSearch search = search_step(list, packet->direction, packet->slab, search_of(packet));
             search_keep(packet, search);
             bool goes_on = mask_any(search.searching);
             queue_if(&searching, packet, goes_on);
@@ -176,20 +176,20 @@ ALWAYS_INLINE bool search_packets(List list, Queue *walking, float limit, Error 
 }
 
 // Traces the next few packets of the tile's rays, from `first` on.
-ALWAYS_INLINE bool trace_packets(List list, const Sweep *sweep, int tile, uint32_t first, const Workspace *workspace,
-                                 Samples *out, Error *err)
+ALWAYS_INLINE bool trace_packets(RayList list, const BinSweep *sweep, int tile, uint32_t first,
+                                 const TraceScratch *scratch, TileHits *out, Error *err)
 {
-    Packet packets[MOST_PACKETS];
+    RayPacket packets[MOST_PACKETS];
     int count = (int)MIN(howmany(sweep->ray_count[tile] - first, LANES), packets_at_once(sweep, tile));
     for (int i = 0; i < count; i++)
         packets[i].direction = aim(sweep, tile, first + (uint32_t)i * LANES);
 
-    Queue walking = {.count = 0};
-    for (Packet *packet = packets; packet < packets + count; packet++) {
+    PacketQueue walking = {.count = 0};
+    for (RayPacket *packet = packets; packet < packets + count; packet++) {
         packet->first = packet > packets ? packet[-1].end : 0;
-        int strong = packet->first + cross_balls(list, workspace, sweep->ball_count[tile], packet);
+        int strong = packet->first + cross_balls(list, scratch, sweep->ball_count[tile], packet);
         // If there is no such ball, this place still holds one that was tried.
-        float front = workspace->crossings[MIN(strong, MAX(packet->end - 1, packet->first))].ball.front;
+        float front = scratch->crossings[MIN(strong, MAX(packet->end - 1, packet->first))].ball.front;
         search_keep(packet, search_start());
         packet->slab = slab_before(list_of(list, packet), MAX(sweep->start, front));
         queue_if(&walking, packet, strong < packet->end);
@@ -198,12 +198,12 @@ ALWAYS_INLINE bool trace_packets(List list, const Sweep *sweep, int tile, uint32
         return false;
 
     // Two loops, as each is a chain short enough for the processor to overlap with the next packet's.
-    for (Packet *packet = packets; packet < packets + count; packet++) {
+    for (RayPacket *packet = packets; packet < packets + count; packet++) {
         if (mask_any(packet->search.found))
             surface_keep(packet, refine_hits(list, packet->direction, search_of(packet)));
     }
     for (int i = 0; i < count; i++) {
-        Sample sample = {{0}, {0}};
+        RayHit sample = {{0}, {0}};
         if (mask_any(packets[i].search.found))
             sample = shade_hits(packets[i].direction, packets[i].surface);
         f32x8_store(out->depths + first + i * LANES, sample.depth);
@@ -212,18 +212,18 @@ ALWAYS_INLINE bool trace_packets(List list, const Sweep *sweep, int tile, uint32
     return true;
 }
 
-bool SIMD(trace_tile)(Sweep *sweep, int tile, Workspace *workspace, Error *err)
+bool SIMD(trace_tile)(BinSweep *sweep, int tile, TraceScratch *scratch, Error *err)
 {
     uint32_t packets = packets_at_once(sweep, tile);
-    if (!mem_reserve(&workspace->balls, sweep->ball_count[tile], err) ||
-        !mem_reserve(&workspace->crossings, packets * (size_t)sweep->ball_count[tile], err))
+    if (!mem_reserve(&scratch->balls, sweep->ball_count[tile], err) ||
+        !mem_reserve(&scratch->crossings, packets * (size_t)sweep->ball_count[tile], err))
         return false;
-    sweep_list(sweep, tile, workspace->balls);
-    const Cast *cast = sweep->cast;
-    Samples samples;
+    sweep_list(sweep, tile, scratch->balls);
+    const RayCast *cast = sweep->cast;
+    TileHits samples;
 #define TRACE(cubic, weighted)                                                                                         \
-    trace_packets((List){0, 0, cast->threshold, cast->tint, cubic, weighted, cast->colored, workspace->crossings},     \
-                  sweep, tile, first, workspace, &samples, err)
+    trace_packets((RayList){0, 0, cast->threshold, cast->tint, cubic, weighted, cast->colored, scratch->crossings},    \
+                  sweep, tile, first, scratch, &samples, err)
     for (uint32_t first = 0; first < sweep->ray_count[tile]; first += packets * LANES) {
         if (sweep->ball_count[tile] > LONG_LIST && !task_continue(err))
             return false;
@@ -231,6 +231,6 @@ bool SIMD(trace_tile)(Sweep *sweep, int tile, Workspace *workspace, Error *err)
                           : (cast->weighted ? TRACE(false, true) : TRACE(false, false))))
             return false;
     }
-    sweep_settle(sweep, tile, &samples);
+    sweep_store_hits(sweep, tile, &samples);
     return true;
 }
