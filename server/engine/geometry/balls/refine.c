@@ -141,6 +141,7 @@ ALWAYS_INLINE double squared_distance(const LatticeBall *ball, const BallBlock *
 // The cubes that one ball has split. For each size, by its logarithm: a range of them, counted from the root's corner.
 typedef struct SplitRanges {
     const LatticeBall *ball;
+    float radius; // In cells.
     int finest;
     int32_t first[ROOT_BITS][3], last[ROOT_BITS][3];
 } SplitRanges;
@@ -150,11 +151,13 @@ typedef struct SplitRanges {
 static void find_ranges(const BallBlock *block, const LatticeBall *ball, double detail, SplitRanges *out)
 {
     out->ball = ball;
+    // Near a larger ball it swells toward its reach, which is covered too where there are triangles to spare.
+    out->radius = MIN(ball->size * (float)MAX(detail, 1), MIN(ball->reach, 1));
     out->finest = __builtin_ctz((unsigned)leaf_size_for(ball, detail)) + 1;
     for (int axis = 0; axis < 3; axis++) {
         int32_t cell = (ball->cell[axis] - block->corner[axis] + 1) * CELL_UNITS;
-        int32_t first = (cell + (int32_t)floorf((ball->fraction[axis] - ball->size) * CELL_UNITS)) >> out->finest;
-        int32_t last = (cell + (int32_t)((ball->fraction[axis] + ball->size) * CELL_UNITS)) >> out->finest;
+        int32_t first = (cell + (int32_t)floorf((ball->fraction[axis] - out->radius) * CELL_UNITS)) >> out->finest;
+        int32_t last = (cell + (int32_t)((ball->fraction[axis] + out->radius) * CELL_UNITS)) >> out->finest;
         for (int bits = out->finest; bits < ROOT_BITS; bits++) {
             out->first[bits][axis] = first;
             out->last[bits][axis] = last;
@@ -192,7 +195,8 @@ static bool split_children(Refiner *refiner, const SplitRanges *ranges, uint32_t
             place[axis] = 2 * at[axis] + (int32_t)(child >> axis & 1);
             cube.low[axis] = (place[axis] << bits) - CELL_UNITS;
         }
-        if (bits == ranges->finest && squared_distance(ball, refiner->block, cube) >= (double)ball->size * ball->size)
+        if (bits == ranges->finest &&
+            squared_distance(ball, refiner->block, cube) >= (double)ranges->radius * ranges->radius)
             continue;
         uint32_t number = tree->branches[branch].children[child];
         number = number ? number : add_branch(tree, refiner->err);
