@@ -270,17 +270,99 @@ ALWAYS_INLINE uint32_t register_bits(RegisterBits mask, size_t lane_bytes)
 #endif
 }
 
-// A bit for each of 32 numbers of any type, lowest first, set where it is above `threshold`.
-#define BITS_ABOVE(Type, numbers, threshold)                                                                           \
+// A bit for each number of a register that is loaded from `numbers`, lowest first, set where it is above `threshold`.
+#define REGISTER_ABOVE(Type, numbers, threshold)                                                                       \
     ({                                                                                                                 \
-        uint32_t bits_ = 0;                                                                                            \
-        for (size_t at_ = 0; at_ < 32; at_ += REGISTER_BYTES / sizeof(Type)) {                                         \
-            Type __attribute__((vector_size(REGISTER_BYTES))) lanes_;                                                  \
-            memcpy(&lanes_, (const char *)(numbers) + at_ * sizeof(Type), sizeof lanes_);                              \
-            bits_ |= register_bits((RegisterBits)(lanes_ > (threshold)), sizeof(Type)) << at_;                         \
-        }                                                                                                              \
-        bits_;                                                                                                         \
+        Type __attribute__((vector_size(REGISTER_BYTES))) lanes_;                                                      \
+        memcpy(&lanes_, (const char *)(numbers), sizeof lanes_);                                                       \
+        register_bits((RegisterBits)(lanes_ > (threshold)), sizeof(Type));                                             \
     })
+
+// Bits `first` and `first` + 1 of each of four words, side by side, with the first word's lowest.
+ALWAYS_INLINE unsigned u64x4_bit_pairs(const uint64_t words[4], uint64_t first)
+{
+#ifdef __AVX2__
+    __m256i all = _mm256_setr_epi64x((int64_t)words[0], (int64_t)words[1], (int64_t)words[2], (int64_t)words[3]);
+    __m256i twice = _mm256_shuffle_epi32(_mm256_srl_epi64(all, _mm_cvtsi64_si128((int64_t)first)), 0xA0);
+    return i32x8_bits((I32x8)((U32x8)twice << (U32x8){31, 30, 31, 30, 31, 30, 31, 30}));
+#else
+    return (words[0] >> first & 3) +
+           4 * ((words[1] >> first & 3) + 4 * ((words[2] >> first & 3) + 4 * (words[3] >> first & 3)));
+#endif
+}
+
+// For each set of lanes, their numbers in order, four bits to each.
+extern uint32_t simd_lanes_in_set[256];
+
+// Stores the lanes where `mask` is set, one after another, and returns how many. It may write all eight places.
+ALWAYS_INLINE size_t i32x8_store_where(uint32_t *to, I32x8 lanes, I32x8 mask)
+{
+#ifdef __AVX2__
+    unsigned set = i32x8_bits(mask);
+    U32x8 order = ((U32x8){0} + simd_lanes_in_set[set]) >> (U32x8)(4 * LANE_INDICES);
+    i32x8_store(to, (I32x8)_mm256_permutevar8x32_epi32((__m256i)lanes, (__m256i)order));
+    return (size_t)__builtin_popcount(set);
+#else
+    ptrdiff_t count = 0;
+    EACH_LANE (lane) {
+        to[count] = (uint32_t)lanes[lane];
+        count -= mask[lane];
+    }
+    return (size_t)count;
+#endif
+}
+
+// Lane i is the float at `base` + offsets[i] bytes, at any alignment.
+ALWAYS_INLINE F32x8 f32x8_gather_bytes(const char *base, const int32_t offsets[LANES])
+{
+    float at[LANES];
+    EACH_LANE (lane)
+        memcpy(&at[lane], base + offsets[lane], sizeof(float));
+    return (F32x8){at[0], at[1], at[2], at[3], at[4], at[5], at[6], at[7]};
+}
+
+// Lane i of out[k] is the k-th of the 1, 2 or 4 words at `base` + offsets[i] bytes, at any alignment.
+ALWAYS_INLINE void i32x8_gather_words(const char *base, const int32_t offsets[LANES], int count, I32x8 out[4])
+{
+#ifdef __AVX2__
+    // Lanes i and i + 4 share a register. A load that fills every lane, and a blend, are cheaper than a lane's
+    // insertion.
+    __m256 pairs[4];
+    for (int i = 0; i < 4; i++) {
+        const char *low = base + offsets[i], *high = base + offsets[i + 4];
+        if (count == 1)
+            pairs[i] = _mm256_blend_ps((__m256)_mm256_broadcastd_epi32(_mm_loadu_si32(low)),
+                                       (__m256)_mm256_broadcastd_epi32(_mm_loadu_si32(high)), 0xF0);
+        else if (count == 2)
+            pairs[i] = _mm256_blend_ps((__m256)_mm256_broadcastq_epi64(_mm_loadu_si64(low)),
+                                       (__m256)_mm256_broadcastq_epi64(_mm_loadu_si64(high)), 0xF0);
+        else
+            pairs[i] = (__m256)_mm256_loadu2_m128i((const __m128i_u *)high, (const __m128i_u *)low);
+    }
+    __m256 a = pairs[0], b = pairs[1], c = pairs[2], d = pairs[3];
+    if (count == 1) {
+        out[0] = (I32x8)_mm256_blend_ps(_mm256_blend_ps(a, b, 0xAA), _mm256_blend_ps(c, d, 0xAA), 0xCC);
+    } else if (count == 2) {
+        __m256 ab = _mm256_blend_ps(a, b, 0xCC), cd = _mm256_blend_ps(c, d, 0xCC);
+        out[0] = (I32x8)_mm256_shuffle_ps(ab, cd, 0x88);
+        out[1] = (I32x8)_mm256_shuffle_ps(ab, cd, 0xDD);
+    } else {
+        __m256 ab_low = _mm256_shuffle_ps(a, b, 0x44), ab_high = _mm256_shuffle_ps(a, b, 0xEE);
+        __m256 cd_low = _mm256_shuffle_ps(c, d, 0x44), cd_high = _mm256_shuffle_ps(c, d, 0xEE);
+        out[0] = (I32x8)_mm256_shuffle_ps(ab_low, cd_low, 0x88);
+        out[1] = (I32x8)_mm256_shuffle_ps(ab_low, cd_low, 0xDD);
+        out[2] = (I32x8)_mm256_shuffle_ps(ab_high, cd_high, 0x88);
+        out[3] = (I32x8)_mm256_shuffle_ps(ab_high, cd_high, 0xDD);
+    }
+#else
+    typedef int32_t Word __attribute__((aligned(1), may_alias));
+    const Word *at[LANES];
+    EACH_LANE (lane)
+        at[lane] = (const Word *)(base + offsets[lane]);
+    for (int k = 0; k < count; k++)
+        out[k] = (I32x8){at[0][k], at[1][k], at[2][k], at[3][k], at[4][k], at[5][k], at[6][k], at[7][k]};
+#endif
+}
 
 // Lane i of the result is lanes[order[i] & 7].
 ALWAYS_INLINE I32x8 i32x8_permute(I32x8 lanes, I32x8 order)
@@ -312,6 +394,15 @@ ALWAYS_INLINE I32x8 i32x8_load_bytes(const uint8_t *from)
 {
 #ifdef __AVX2__
     return (I32x8)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)from));
+#else
+    return (I32x8){from[0], from[1], from[2], from[3], from[4], from[5], from[6], from[7]};
+#endif
+}
+
+ALWAYS_INLINE I32x8 i32x8_load_shorts(const uint16_t *from)
+{
+#ifdef __AVX2__
+    return (I32x8)_mm256_cvtepu16_epi32(_mm_loadu_si128((const __m128i_u *)from));
 #else
     return (I32x8){from[0], from[1], from[2], from[3], from[4], from[5], from[6], from[7]};
 #endif

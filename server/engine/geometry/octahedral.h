@@ -1,4 +1,6 @@
-// Directions in 32 bits: projected onto an octahedron whose lower half is folded out (Meyer et al., 2010).
+// Directions in 32 bits: projected onto an octahedron whose lower half is folded out. Meyer et al., "On
+// Floating-Point Normal Vectors", 2010.
+//
 // The low half holds x and the high half z, each signed. Straight up is zero, so level ground packs small.
 #pragma once
 

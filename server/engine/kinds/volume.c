@@ -6,6 +6,7 @@ typedef struct Volume {
     AssetList volume;
     double surface_level;
     bool closed;
+    Vec3 spacing;
 } Volume;
 
 typedef struct VolumeState {
@@ -22,6 +23,9 @@ static const Param volume_params[] = {
                         "lies half-way between "
                         "the mean of the values below it and the mean of those above."),
     PARAM_BOOL(Volume, closed, .help = "Cap the solid where it meets the volume's sides."),
+    PARAM_VECTOR(Volume, spacing, .min = 1e-12, .max = 1e12, .uniform = true, .automatic = true,
+                 .help = "The distance between samples along each axis, in the file's order, or one for all. The axes "
+                         "keep their directions, and the first sample its place. Left out, the file's own."),
 };
 
 // With caps, a level below all the samples gives the volume's box.
@@ -99,6 +103,10 @@ static bool volume_prepare(Scene *scene, Error *err)
     if (!state->asset)
         return false;
     state->grid = grid_borrow(&((const Asset *)cache_value(state->asset))->volume);
+    for (int axis = 0; axis < 3 && !isnan(volume->spacing.x); axis++) {
+        Vec3 *step = &state->grid.axes[axis];
+        *step = vec3_scale(*step, volume->spacing.at[axis] / vec3_length(*step));
+    }
     scene->bounds = grid_bounds(&state->grid);
     if (isnan(volume->surface_level))
         return grid_find_range(&state->grid, err) && grid_natural_level(&state->grid, &volume->surface_level, err);
@@ -132,7 +140,7 @@ static bool explain_empty_mesh(const Volume *volume, Grid grid, Notes *notes, Er
     if (!grid_find_range(&grid, err) || !check_level(volume, &grid, err))
         return false;
     if (grid.range.lowest == grid.range.highest)
-        notes_add(notes, "every sample of the volume is %.15g, so it has no surface", grid.range.lowest);
+        notes_add(notes, "every sample of the volume is %.7g, so it has no surface", grid.range.lowest);
     else
         notes_add(notes, "surface_level is the volume's highest value, and only what is above it is solid");
     return true;

@@ -2,7 +2,7 @@
 
 #include "base/limits.h"
 
-typedef enum Field {
+typedef enum NrrdField {
     FIELD_TYPE,
     FIELD_DIMENSION,
     FIELD_SIZES,
@@ -21,7 +21,7 @@ typedef enum Field {
     FIELD_BYTE_SKIP,
     FIELD_DATA_FILE,
     FIELD_COUNT,
-} Field;
+} NrrdField;
 
 static const char *const field_names[FIELD_COUNT] = {
     "type",
@@ -43,14 +43,14 @@ static const char *const field_names[FIELD_COUNT] = {
     "data file|datafile",
 };
 
-typedef struct Fields {
+typedef struct NrrdFields {
     Slice file;
     Slice values[FIELD_COUNT]; // `at` is NULL for a field that is not given.
     size_t file_axes[3];       // Which of the file's axes are x, y and z. Any others are one sample long.
     Error *err;
-} Fields;
+} NrrdFields;
 
-static bool refuse(const Fields *fields, Field field, const char *need)
+static bool refuse(const NrrdFields *fields, NrrdField field, const char *need)
 {
     Slice value = fields->values[field];
     int name_length = (int)strcspn(field_names[field], "|");
@@ -61,7 +61,7 @@ static bool refuse(const Fields *fields, Field field, const char *need)
                       field_names[field], need, SLICE_SHOWN(value));
 }
 
-static bool collect_fields(Fields *fields, Slice *rest)
+static bool collect_fields(NrrdFields *fields, Slice *rest)
 {
     Slice magic = slice_line(rest);
     if (!slice_starts(magic, "NRRD000") && !slice_is(magic, "NRRD00.01"))
@@ -74,7 +74,7 @@ static bool collect_fields(Fields *fields, Slice *rest)
                               "\"%.*s\" is not a NRRD field; an empty line must come before the data",
                               SLICE_SHOWN(line));
         Slice name = slice_trim(slice_until(&line, ':'));
-        for (Field field = 0; field < FIELD_COUNT; field++)
+        for (NrrdField field = 0; field < FIELD_COUNT; field++)
             if (slice_is_any(name, field_names[field]))
                 fields->values[field] = slice_trim(line);
         if (fields->values[FIELD_DATA_FILE].at)
@@ -85,7 +85,7 @@ static bool collect_fields(Fields *fields, Slice *rest)
 }
 
 // The field's entry for one axis: a word, or a vector in brackets, which may hold spaces.
-static Slice axis_entry(const Fields *fields, Field field, size_t file_axis)
+static Slice axis_entry(const NrrdFields *fields, NrrdField field, size_t file_axis)
 {
     Slice rest = fields->values[field], entry = rest;
     for (size_t axis = 0; rest.at && axis <= file_axis; axis++) {
@@ -95,7 +95,7 @@ static Slice axis_entry(const Fields *fields, Field field, size_t file_axis)
     return entry;
 }
 
-static bool read_sizes(Fields *fields, int samples[3])
+static bool read_sizes(NrrdFields *fields, int samples[3])
 {
     enum { MOST_AXES = 16 };
     size_t dimension, size, found = 0;
@@ -131,7 +131,7 @@ static bool parse_vector(Slice entry, Vec3 *out)
 }
 
 // A vector that is not known is "none", or is made of NaN.
-static bool gives_vectors(const Fields *fields, Field field, const size_t *entries, int count)
+static bool gives_vectors(const NrrdFields *fields, NrrdField field, const size_t *entries, int count)
 {
     for (int i = 0; fields->values[field].at && i < count; i++) {
         Slice entry = axis_entry(fields, field, entries[i]);
@@ -142,7 +142,7 @@ static bool gives_vectors(const Fields *fields, Field field, const size_t *entri
 }
 
 // NaN, as in the file itself, where it is not known.
-static bool read_axis_number(const Fields *fields, Field field, int axis, double *out)
+static bool read_axis_number(const NrrdFields *fields, NrrdField field, int axis, double *out)
 {
     *out = NAN;
     return !fields->values[field].at ||
@@ -151,7 +151,7 @@ static bool read_axis_number(const Fields *fields, Field field, int axis, double
 }
 
 // The older way to place a grid. Unless told otherwise, samples are the centres of cells that span min to max.
-static bool read_aligned_axis(const Fields *fields, int axis, NrrdHeader *out)
+static bool read_aligned_axis(const NrrdFields *fields, int axis, NrrdHeader *out)
 {
     double spacing, low, high;
     if (!read_axis_number(fields, FIELD_SPACINGS, axis, &spacing) ||
@@ -166,7 +166,7 @@ static bool read_aligned_axis(const Fields *fields, int axis, NrrdHeader *out)
     return spacing != 0 || refuse(fields, FIELD_SPACINGS, "three numbers other than 0");
 }
 
-static bool read_placement(const Fields *fields, NrrdHeader *out)
+static bool read_placement(const NrrdFields *fields, NrrdHeader *out)
 {
     bool directed = gives_vectors(fields, FIELD_DIRECTIONS, fields->file_axes, 3);
     for (int axis = 0; axis < 3; axis++) {
@@ -184,9 +184,9 @@ static bool read_placement(const Fields *fields, NrrdHeader *out)
 
 // Two names may also be spelled as one word. Stored uploads with a fault in those fields must still open, so there a
 // fault only leaves them out.
-static bool read_any_placement(const Fields *fields, NrrdHeader *out)
+static bool read_any_placement(const NrrdFields *fields, NrrdHeader *out)
 {
-    Fields joined = *fields;
+    NrrdFields joined = *fields;
     NrrdHeader placed = *out;
     joined.err = &(Error){0};
     if (!fields->values[FIELD_DIRECTIONS].at)
@@ -199,7 +199,7 @@ static bool read_any_placement(const Fields *fields, NrrdHeader *out)
     return true;
 }
 
-static bool read_encoding(const Fields *fields, NrrdHeader *out)
+static bool read_encoding(const NrrdFields *fields, NrrdHeader *out)
 {
     Slice encoding = fields->values[FIELD_ENCODING], endian = fields->values[FIELD_ENDIAN];
     if (!fields->values[FIELD_TYPE].at)
@@ -216,7 +216,7 @@ static bool read_encoding(const Fields *fields, NrrdHeader *out)
            refuse(fields, FIELD_ENDIAN, "little or big");
 }
 
-static bool read_skips(const Fields *fields, NrrdHeader *out)
+static bool read_skips(const NrrdFields *fields, NrrdHeader *out)
 {
     size_t lines = 0;
     Slice line_skip = fields->values[FIELD_LINE_SKIP], byte_skip = fields->values[FIELD_BYTE_SKIP];
@@ -231,7 +231,7 @@ static bool read_skips(const Fields *fields, NrrdHeader *out)
 
 bool nrrd_header_read(Slice file, NrrdHeader *out, Error *err)
 {
-    Fields fields = {.file = file, .err = err};
+    NrrdFields fields = {.file = file, .err = err};
     *out = (NrrdHeader){.body = {file, file, ENCODING_TEXT}};
     return collect_fields(&fields, &out->body.rest) && read_sizes(&fields, out->samples) &&
            read_any_placement(&fields, out) && read_encoding(&fields, out) && read_skips(&fields, out);

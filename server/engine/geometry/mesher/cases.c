@@ -38,7 +38,9 @@ static void add_corner(Case *entry, CellEdge edge)
 {
     // An edge on the cell's far side follows the near one in its line, if that is crossed too.
     int counter = counter_of(edge), after = side_of(edge, 0) && entry->advance[counter];
-    entry->corners[entry->index_count++] = (uint8_t)(counter | after << 3);
+    int index = entry->index_count++, mirrored_index = index - index % 3 + (3 - index % 3) % 3;
+    assert(entry->index_count < CASE_MOST_INDICES);
+    entry->corners[index] = entry->mirrored_corners[mirrored_index] = (uint8_t)(counter | after << 3);
 }
 
 static void add_fan(Case *entry, const CellEdge *loop, int count)
@@ -46,6 +48,7 @@ static void add_fan(Case *entry, const CellEdge *loop, int count)
     int apex = 0;
     while (!fans_inside(loop, count, apex))
         apex++;
+    assert(apex < count);
     for (int step = 1; step < count - 1; step++) {
         add_corner(entry, loop[apex]);
         add_corner(entry, loop[(apex + step) % count]);
@@ -72,8 +75,8 @@ static Case case_for(unsigned corners)
 
 __attribute__((constructor)) static void cases_generate(void)
 {
-    for (unsigned corners = 0; corners < CASE_SILENT; corners++) {
-        cases[corners] = cases[corners | CASE_SILENT] = case_for(corners);
-        cases[corners | CASE_SILENT].index_count = 0;
+    for (unsigned corners = 0; corners < CASE_NO_TRIANGLES; corners++) {
+        cases[corners] = cases[corners | CASE_NO_TRIANGLES] = case_for(corners);
+        cases[corners | CASE_NO_TRIANGLES].index_count = 0;
     }
 }

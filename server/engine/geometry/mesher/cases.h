@@ -9,11 +9,13 @@
 // The counters: x edges at dy + 2·dz, then y edges at dz, then z edges at dy.
 enum { COUNTER_X = 0, COUNTER_Y = 4, COUNTER_Z = 6, COUNTERS = 8 };
 
-// A case has bit dx + 2·dy + 4·dz set for each solid corner. A silent cell passes its vertices but has no triangles.
-enum { CASE_SILENT = 256, CASE_COUNT = 512, CASE_MOST_INDICES = 16 };
+// A case has bit dx + 2·dy + 4·dz set for each solid corner. A cell that is flat, or left to a seam's patch, moves the
+// counters on but has no triangles.
+enum { CASE_NO_TRIANGLES = 256, CASE_COUNT = 512, CASE_MOST_INDICES = 16 };
 
 typedef struct Case {
-    _Alignas(32) uint8_t corners[CASE_MOST_INDICES]; // Each index is counter (corner & 7), plus (corner >> 3).
+    _Alignas(64) uint8_t corners[CASE_MOST_INDICES]; // Each index is counter (corner & 7), plus (corner >> 3).
+    uint8_t mirrored_corners[CASE_MOST_INDICES];     // The same triangles, wound the other way.
     uint8_t advance[COUNTERS];                       // 1 where the counter's own edge is crossed.
     uint8_t index_count;
 } Case;

@@ -50,10 +50,11 @@ bool chunk_join(Lattice *lattice, int level, Mesh *out, Error *err)
     if (!mesh_alloc(vertex_count + patch->vertex_count, triangle_count + patch->triangle_count, out, err))
         return false;
     Placement placement = placement_cubic(1 << level);
-    for (int z = 0; z < lattice->shape.samples[2]; z++)
-        SIMD(lattice_join)(lattice, z, &placement, out);
+    bool joined = true;
+    for (int z = 0; joined && z < lattice->shape.samples[2]; z++)
+        joined = SIMD(lattice_join)(lattice, z, &placement, out, err);
     append_patch(patch, level, out);
-    if (!lattice->shape.seams || drop_unused_vertices(out, err))
+    if (joined && (!lattice->shape.seams || drop_unused_vertices(out, err)))
         return true;
     mesh_free(out);
     return false;

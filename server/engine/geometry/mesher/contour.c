@@ -54,6 +54,7 @@ static void trace_face(Segments *segments, uint32_t present, int axis, bool high
 
 Contour contour_trace(uint32_t present, uint32_t solid)
 {
+    assert((solid & ~present) == 0);
     Segments segments = {.solid = solid};
     for (int face = 0; face < 6; face++)
         trace_face(&segments, present, face / 2, face % 2);
@@ -62,6 +63,7 @@ Contour contour_trace(uint32_t present, uint32_t solid)
     int count = 0;
     for (int i = 0; i < 3 * CELL_POINTS; i++) {
         for (CellEdge *link = &segments.next[i / 3][i % 3]; link->length;) {
+            assert(count < CELL_MOST_CROSSINGS);
             CellEdge edge = contour.edges[count++] = *link;
             link->length = 0;
             link = &segments.next[edge.start][edge.axis];

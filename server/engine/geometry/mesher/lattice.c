@@ -28,9 +28,8 @@ void lattice_destroy(Lattice *lattice)
 
 void scan_lists_free(ScanLists *lists)
 {
-    for (int axis = 0; axis < 3; axis++)
-        mem_free(lists->crossings[axis]);
-    mem_free(lists->cells);
+    mem_free(lists->cases);
+    mem_free(lists->places);
     *lists = (ScanLists){0};
 }
 

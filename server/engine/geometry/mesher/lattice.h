@@ -14,6 +14,9 @@ enum { CROSSING_STEPS = 256 };
 // A crossing packs the lower end of its edge with how many steps along the edge it lies, from 1 to 255.
 enum { CROSSING_Y_SHIFT = 12, CROSSING_STEP_SHIFT = 24, CROSSING_X_MASK = 0xFFF, CROSSING_PLACE_MASK = 0xFFFFFF };
 
+// A layer of a wide or noisy grid takes long, so lattice_continue() is called after this many cells or crossings.
+enum { LATTICE_CHECK_ITEMS = 1 << 16 };
+
 typedef struct LatticeShape {
     int samples[3]; // Each cap adds a plane of empty samples, which is counted here.
     unsigned caps;  // As in ChunkKey.
@@ -49,6 +52,7 @@ typedef struct Lattice {
     LatticeShape shape;
     Layer *layers; // By z.
     Patch patch;
+    bool (*may_continue)(Error *err); // The mesher's is task_continue(). A decoder has no tasks, and leaves it NULL.
     int arena_count;
     Arena arenas[]; // One for each thread that fills layers.
 } Lattice;
@@ -57,6 +61,11 @@ MUST_USE Lattice *lattice_create(LatticeShape shape, int arena_count, Error *err
 
 // Accepts NULL.
 void lattice_destroy(Lattice *lattice);
+
+MUST_USE static inline bool lattice_continue(const Lattice *lattice, Error *err)
+{
+    return !lattice->may_continue || lattice->may_continue(err);
+}
 
 // 1 if that side has a cap, else 0.
 static inline int lattice_capped(const LatticeShape *shape, int axis, bool high)
@@ -93,8 +102,8 @@ static inline void signs_set(uint8_t *row, int x, bool solid)
 
 // Working memory for lattice_scan(). Starts as {0}.
 typedef struct ScanLists {
-    uint32_t *crossings[3];
-    uint16_t *cells;
+    uint16_t *cases;
+    uint32_t *places;
     size_t capacity;
 } ScanLists;
 
@@ -122,5 +131,6 @@ Placement placement_cubic(double cell_size);
 // Sets each layer's first vertex and triangle, and returns the totals.
 void lattice_number(Lattice *lattice, size_t *vertex_count, size_t *triangle_count);
 
-// Writes the vertices and triangles of layer `z` of a numbered lattice into a mesh that has room for them.
-SIMD_DECLARE(void, lattice_join, (const Lattice *lattice, int z, const Placement *placement, Mesh *mesh));
+// Writes the vertices and triangles of layer `z` of a numbered lattice into a mesh that has room for them. It
+// fails only if the task has ended.
+SIMD_DECLARE(bool, lattice_join, (const Lattice *lattice, int z, const Placement *placement, Mesh *mesh, Error *err));

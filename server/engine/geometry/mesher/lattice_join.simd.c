@@ -39,18 +39,19 @@ ALWAYS_INLINE void store_some(float *to, Directions d, uint32_t count)
         memcpy(to, last, 3 * sizeof(float) * count);
 }
 
-static void write_vertices(LatticeShape shape, Layer layer, int z, Placement placement, Mesh *mesh)
+static void write_vertices(LatticeShape shape, Layer layer, int z, uint32_t first, uint32_t end, Placement placement,
+                           Mesh *mesh)
 {
     float *positions = mesh->positions + 3 * (size_t)layer.first_vertex;
     float *normals = mesh->normals + 3 * (size_t)layer.first_vertex;
-    for (uint32_t first = 0, count = layer_vertex_count(&layer); first < count; first += LANES) {
-        Directions position = transform(placement.axes, locate(&shape, &layer, z, first));
+    for (uint32_t at = first; at < end; at += LANES) {
+        Directions position = transform(placement.axes, locate(&shape, &layer, z, at));
         for (int axis = 0; axis < 3; axis++)
             position.at[axis] += placement.origin[axis];
-        store_some(positions + 3 * first, position, count - first);
+        store_some(positions + 3 * at, position, end - at);
 
-        Directions normal = octahedral_unpack((U32x8)i32x8_load(layer.normals + first));
-        store_some(normals + 3 * first, directions_normalize(transform(placement.normal_axes, normal)), count - first);
+        Directions normal = octahedral_unpack((U32x8)i32x8_load(layer.normals + at));
+        store_some(normals + 3 * at, directions_normalize(transform(placement.normal_axes, normal)), end - at);
     }
 }
 
@@ -67,50 +68,55 @@ static I32x8 first_counters(const Layer *near, const Layer *far)
                           near_z + near->first_row_counts[2]};
 }
 
-// Writes CASE_MOST_INDICES indices whatever the case, which is faster than asking.
-ALWAYS_INLINE void write_cell(uint32_t *indices, const Case *entry, I32x8 counters)
+// Writes CASE_MOST_INDICES indices whatever the case, which is faster than asking, and returns how many count.
+ALWAYS_INLINE size_t write_cell(uint32_t *indices, const Case *entry, bool mirrored, I32x8 *counters)
 {
     for (int i = 0; i < CASE_MOST_INDICES; i += LANES) {
-        I32x8 corners = i32x8_load_bytes(entry->corners + i);
-        i32x8_store(indices + i, i32x8_permute(counters, corners) + (corners >> 3));
+        I32x8 corners = i32x8_load_bytes((mirrored ? entry->mirrored_corners : entry->corners) + i);
+        i32x8_store(indices + i, i32x8_permute(*counters, corners) + (corners >> 3));
     }
+    *counters += i32x8_load_bytes(entry->advance);
+    return entry->index_count;
 }
 
-static void write_triangles(const Layer *layer, uint32_t *indices)
+ALWAYS_INLINE bool write_triangles(const Lattice *lattice, const Layer *layer, bool mirrored, uint32_t *indices,
+                                   Error *err)
 {
     I32x8 counters = first_counters(layer, layer + 1);
+    const uint16_t *cell = layer->cells;
     const uint32_t *end = indices + 3 * (size_t)layer->triangle_count;
-    for (const uint16_t *cell = layer->cells; indices < end; cell++) {
-        const Case *entry = &cases[*cell];
-        if (end - indices >= CASE_MOST_INDICES) {
-            write_cell(indices, entry, counters);
-        } else {
-            uint32_t last[CASE_MOST_INDICES];
-            write_cell(last, entry, counters);
-            memcpy(indices, last, entry->index_count * sizeof *last);
-        }
-        indices += entry->index_count;
-        counters += i32x8_load_bytes(entry->advance);
+    while (end - indices >= CASE_MOST_INDICES) {
+        const uint32_t *stop = indices + MIN(end - indices - CASE_MOST_INDICES, 4 * LATTICE_CHECK_ITEMS);
+        while (indices <= stop)
+            indices += write_cell(indices, &cases[*cell++], mirrored, &counters);
+        if (end - indices >= CASE_MOST_INDICES && !lattice_continue(lattice, err))
+            return false;
     }
+    // Whatever lies past the layer's last triangle belongs to another thread.
+    uint32_t last[2 * CASE_MOST_INDICES];
+    size_t left = (size_t)(end - indices);
+    for (size_t written = 0; written < left;)
+        written += write_cell(last + written, &cases[*cell++], mirrored, &counters);
+    memcpy(indices, last, left * sizeof *last);
+    assert(cell <= layer->cells + layer->cell_count);
+    return true;
 }
 
-static void turn_over(uint32_t *indices, uint32_t triangle_count)
-{
-    for (uint32_t *corner = indices; corner < indices + 3 * (size_t)triangle_count; corner += 3) {
-        uint32_t second = corner[1];
-        corner[1] = corner[2];
-        corner[2] = second;
-    }
-}
-
-void SIMD(lattice_join)(const Lattice *lattice, int z, const Placement *placement, Mesh *mesh)
+bool SIMD(lattice_join)(const Lattice *lattice, int z, const Placement *placement, Mesh *mesh, Error *err)
 {
     const Layer *layer = &lattice->layers[z];
-    write_vertices(lattice->shape, *layer, z, *placement, mesh);
+    uint32_t count = layer_vertex_count(layer);
+    assert(layer->first_vertex + count <= mesh->vertex_count);
+    assert(layer->first_triangle + layer->triangle_count <= mesh->triangle_count);
+    for (uint32_t first = 0; first < count; first += LATTICE_CHECK_ITEMS) {
+        if (first && !lattice_continue(lattice, err))
+            return false;
+        write_vertices(lattice->shape, *layer, z, first, MIN(first + LATTICE_CHECK_ITEMS, count), *placement, mesh);
+    }
     if (layer->triangle_count == 0)
-        return;
+        return true;
+    assert(z + 1 < lattice->shape.samples[2]);
     uint32_t *indices = mesh->indices + 3 * (size_t)layer->first_triangle;
-    write_triangles(layer, indices);
-    if (placement->mirrored)
-        turn_over(indices, layer->triangle_count);
+    return placement->mirrored ? write_triangles(lattice, layer, true, indices, err)
+                               : write_triangles(lattice, layer, false, indices, err);
 }

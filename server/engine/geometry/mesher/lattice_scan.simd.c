@@ -1,18 +1,26 @@
-// From planes of signs to lists of crossed edges and cell cases, a word of cells at a time.
+// From two planes of signs to a layer's lists of cell cases and crossed edges.
 //
 // The last sample along each axis is taken twice. The flat cells that this adds have no triangles, but with them
-// every edge is the lowest edge of some cell, so one walk over the cells finds all the crossings.
+// every edge is the lowest edge of some cell, so the list of cells that the surface meets yields all the crossings.
 #include "geometry/mesher/cases.h"
 #include "geometry/mesher/chunk.h"
 #include "geometry/mesher/lattice.h"
 
-// Words are loaded seven bytes apart, so that each holds the sample after its last cell.
-enum { WORD_CELLS = 56, WORD_BYTES = 7 };
+// A word of signs also holds the sample after its last cell.
+enum { WORD_CELLS = 56, WORD_BYTES = 7, CELLS_AT_ONCE = REGISTER_BYTES / 8 };
 
-// The ends of the lists.
-typedef struct Cursor {
-    size_t crossings[3], cells;
-} Cursor;
+typedef uint8_t SignBytes __attribute__((vector_size(REGISTER_BYTES), aligned(1), may_alias));
+
+// The four rows of signs around a row of cells, at dy + 2·dz.
+typedef struct CellRow {
+    const uint8_t *signs[4];
+} CellRow;
+
+typedef struct CellList {
+    uint16_t *cases;
+    uint32_t *places; // As in a crossing.
+    size_t count;
+} CellList;
 
 ALWAYS_INLINE uint64_t load_word(const uint8_t *bytes)
 {
@@ -21,59 +29,78 @@ ALWAYS_INLINE uint64_t load_word(const uint8_t *bytes)
     return word;
 }
 
-static bool grow_lists(ScanLists *lists, size_t count, Error *err)
+ALWAYS_INLINE SignBytes load_bytes(const uint8_t *bytes)
 {
-    count = MAX(2 * count, 1024);
-    for (int axis = 0; axis < 3; axis++) {
-        if (!mem_reserve(&lists->crossings[axis], count, err))
-            return false;
+    return *(const SignBytes *)bytes;
+}
+
+// A bit for each byte from `first` on, set if the nine samples around its eight cells differ in any of the rows.
+ALWAYS_INLINE uint32_t mixed_bytes(const CellRow *row, size_t first)
+{
+    SignBytes any[2], all[2];
+    for (int next = 0; next < 2; next++) {
+        SignBytes a = load_bytes(row->signs[0] + first + next), b = load_bytes(row->signs[1] + first + next);
+        SignBytes c = load_bytes(row->signs[2] + first + next), d = load_bytes(row->signs[3] + first + next);
+        any[next] = a | b | c | d;
+        all[next] = a & b & c & d;
     }
-    if (!mem_reserve(&lists->cells, count, err))
-        return false;
-    lists->capacity = count;
-    return true;
+    RegisterBits empty = (RegisterBits)((any[0] | (any[1] & 1)) == 0);
+    RegisterBits solid = (RegisterBits)((all[0] & (all[1] | 0xFE)) == 0xFF);
+    return register_bits(~(empty | solid), 1);
 }
 
-// Appends without a branch: each list is written every time, and moves on only if its edge is crossed.
-ALWAYS_INLINE void list_cells(const uint64_t rows[4], uint64_t active, uint32_t place, const ScanLists *lists,
-                              Cursor *at)
+// Lists the cells that the surface meets in the word from `x` on, and returns a bit for each.
+ALWAYS_INLINE uint64_t list_word(const CellRow *row, int x, int y, int width, CellList *list)
 {
-    uint32_t *along_x = lists->crossings[0], *along_y = lists->crossings[1], *along_z = lists->crossings[2];
-    uint16_t *cells = lists->cells;
-    for (; active; active &= active - 1) {
-        unsigned x = (unsigned)__builtin_ctzll(active);
-        size_t corners =
-            (rows[0] >> x & 3) + 4 * ((rows[1] >> x & 3) + 4 * ((rows[2] >> x & 3) + 4 * (rows[3] >> x & 3)));
-        cells[at->cells++] = (uint16_t)corners;
-        along_x[at->crossings[0]] = along_y[at->crossings[1]] = along_z[at->crossings[2]] = place + x;
-        at->crossings[0] += cases[corners].advance[COUNTER_X];
-        at->crossings[1] += cases[corners].advance[COUNTER_Y];
-        at->crossings[2] += cases[corners].advance[COUNTER_Z];
+    uint64_t words[4];
+    for (int i = 0; i < 4; i++)
+        words[i] = load_word(row->signs[i] + (unsigned)x / 8);
+    uint64_t any = words[0] | words[1] | words[2] | words[3], all = words[0] & words[1] & words[2] & words[3];
+    uint64_t active = (any | any >> 1) & ~(all & all >> 1) & (((uint64_t)1 << MIN(width - x, WORD_CELLS)) - 1);
+    uint32_t first_place = (uint32_t)(x | y << CROSSING_Y_SHIFT);
+    // A few cells at a time, whether or not they are there: a loop of fewer rounds is easier to predict.
+    size_t next = list->count;
+    for (uint64_t rest = active; rest;) {
+        for (int i = 0; i < CELLS_AT_ONCE; i++, next++, rest &= rest - 1) {
+            unsigned bit = (unsigned)__builtin_ctzll(rest | (uint64_t)1 << 63);
+            list->cases[next] = (uint16_t)u64x4_bit_pairs(words, bit);
+            list->places[next] = first_place + bit;
+        }
     }
+    list->count += (size_t)__builtin_popcountll(active);
+    return active;
 }
 
-ALWAYS_INLINE void silence_cells(uint16_t *cells, uint64_t active, uint64_t silent)
+ALWAYS_INLINE void skip_triangles(uint16_t *listed, uint64_t active, uint64_t skipped)
 {
-    for (silent &= active; silent; silent &= silent - 1)
-        cells[__builtin_popcountll(active & ((silent & -silent) - 1))] |= CASE_SILENT;
+    EACH_BIT (bit, skipped & active)
+        listed[__builtin_popcountll(active & (((uint64_t)1 << bit) - 1))] |= CASE_NO_TRIANGLES;
 }
 
-ALWAYS_INLINE void scan_row(const LatticeShape *shape, int y, int z, const uint8_t *signs, const uint8_t *next_signs,
-                            const ScanLists *lists, Cursor *at)
+// A row that fits in one word, as a chunk's does.
+ALWAYS_INLINE void scan_short_row(const LatticeShape *shape, const CellRow *row, int y, int z, CellList *list)
 {
-    size_t row_bytes = signs_row_bytes(shape), near = (size_t)y * row_bytes;
-    size_t far = y + 1 < shape->samples[1] ? near + row_bytes : near;
-    for (int x = 0, width = shape->samples[0]; x < width; x += WORD_CELLS, near += WORD_BYTES, far += WORD_BYTES) {
-        uint64_t rows[4] = {load_word(signs + near), load_word(signs + far), load_word(next_signs + near),
-                            load_word(next_signs + far)};
-        uint64_t any = rows[0] | rows[1] | rows[2] | rows[3], all = rows[0] & rows[1] & rows[2] & rows[3];
-        uint64_t active = (any | any >> 1) & ~(all & all >> 1) & (((uint64_t)1 << MIN(width - x, WORD_CELLS)) - 1);
-        if (!active)
-            continue;
-        uint16_t *first_cell = lists->cells + at->cells;
-        list_cells(rows, active, (uint32_t)(x | y << CROSSING_Y_SHIFT), lists, at);
-        uint64_t flat = width - x <= WORD_CELLS ? (uint64_t)1 << (width - x - 1) : 0;
-        silence_cells(first_cell, active, flat | (shape->seams ? chunk_seam_cells(shape->seams, y, z) : 0));
+    uint16_t *listed = list->cases + list->count;
+    uint64_t active = list_word(row, 0, y, shape->samples[0], list);
+    if (shape->seams && active)
+        skip_triangles(listed, active, chunk_seam_cells(shape->seams, y, z));
+}
+
+// Most of a long row is all solid or all empty, so words start only at bytes that are neither. `readable` bytes of the
+// plane follow the start of each row.
+ALWAYS_INLINE void scan_long_row(int width, const CellRow *row, size_t readable, int y, CellList *list)
+{
+    size_t bytes = ((size_t)width + 7) / 8;
+    for (size_t first = 0, next; first < bytes; first = next) {
+        size_t count = MIN(bytes - first, REGISTER_BYTES);
+        uint64_t mixed = first + REGISTER_BYTES < readable ? mixed_bytes(row, first) : UINT32_MAX;
+        next = first + count;
+        for (mixed &= ((uint64_t)1 << count) - 1; mixed;) {
+            size_t byte = (size_t)__builtin_ctzll(mixed);
+            list_word(row, (int)(8 * (first + byte)), y, width, list);
+            mixed &= UINT64_MAX << WORD_BYTES << byte;
+            next = MAX(next, first + byte + WORD_BYTES);
+        }
     }
 }
 
@@ -89,24 +116,61 @@ ALWAYS_INLINE int repeats_of_row(const LatticeShape *shape, int y, const uint8_t
     return (int)((uint32_t)(at - start) / (uint32_t)row_bytes);
 }
 
-static bool keep_lists(Layer *layer, const ScanLists *lists, Arena *arena, Error *err)
+static bool grow_lists(ScanLists *lists, size_t count, Error *err)
 {
-    size_t count = layer_vertex_count(layer);
-    if (count == 0 && layer->cell_count == 0)
-        return true;
-    if (!(layer->crossings = arena_alloc(arena, count + LANES, sizeof(uint32_t), err)) ||
-        !(layer->normals = arena_alloc(arena, count + LANES, sizeof(uint32_t), err)) ||
-        !(layer->cells = arena_alloc(arena, layer->cell_count, sizeof(uint16_t), err)))
+    count = MAX(2 * count, 1024);
+    if (!mem_reserve(&lists->cases, count + LANES, err) || !mem_reserve(&lists->places, count + LANES, err))
         return false;
-    uint32_t *end = layer->crossings;
-    for (int axis = 0; axis < 3; axis++)
-        end = mempcpy(end, lists->crossings[axis], layer->counts[axis] * sizeof(uint32_t));
+    lists->capacity = count;
+    return true;
+}
+
+// 1 if the cell's lowest edge along `axis` is crossed. It takes one case or a vector of them.
+#define CROSSES(cell_case, axis) (((cell_case) ^ (cell_case) >> (1 << (axis))) & 1)
+
+static void count_crossings(const CellList *list, size_t count, uint32_t counts[3])
+{
+    uint32_t x = 0, y = 0, z = 0;
+    for (size_t i = 0; i < count; i++) {
+        x += CROSSES(list->cases[i], 0);
+        y += CROSSES(list->cases[i], 1);
+        z += CROSSES(list->cases[i], 2);
+    }
+    memcpy(counts, (uint32_t[]){x, y, z}, 3 * sizeof *counts);
+}
+
+// Each axis writes a vector past its end, which the next one then overwrites.
+static void list_crossings(CellList list, uint32_t *to)
+{
+    memset(list.cases + list.count, 0, LANES * sizeof *list.cases);
+#pragma GCC unroll 3
+    for (int axis = 0; axis < 3; axis++) {
+        for (size_t i = 0; i < list.count; i += LANES) {
+            I32x8 crossed = -CROSSES(i32x8_load_shorts(list.cases + i), axis);
+            to += i32x8_store_where(to, i32x8_load(list.places + i), crossed);
+        }
+    }
+}
+
+static bool fill_layer(Layer *layer, CellList list, Arena *arena, Error *err)
+{
+    if (list.count == 0)
+        return true;
+    count_crossings(&list, list.count, layer->counts);
+    size_t room = layer_vertex_count(layer) + LANES;
+    layer->crossings = arena_alloc(arena, room, sizeof(uint32_t), err);
+    layer->normals = layer->crossings ? arena_alloc(arena, room, sizeof(uint32_t), err) : NULL;
+    layer->cells = layer->normals ? arena_alloc(arena, layer->cell_count, sizeof(uint16_t), err) : NULL;
+    if (!layer->cells)
+        return false;
+    list_crossings(list, layer->crossings);
 
     uint32_t index_count = 0;
+#pragma GCC unroll 4
     for (uint32_t i = 0; i < layer->cell_count; i++)
-        index_count += cases[lists->cells[i]].index_count;
+        index_count += cases[list.cases[i]].index_count;
     layer->triangle_count = index_count / 3;
-    memcpy(layer->cells, lists->cells, layer->cell_count * sizeof(uint16_t));
+    memcpy(layer->cells, list.cases, layer->cell_count * sizeof(uint16_t));
     return true;
 }
 
@@ -114,25 +178,44 @@ bool SIMD(lattice_scan)(Lattice *lattice, int z, const uint8_t *signs, const uin
                         Arena *arena, Error *err)
 {
     const LatticeShape shape = lattice->shape;
+    int width = shape.samples[0], last_y = shape.samples[1] - 1;
+    assert(width <= CROSSING_X_MASK && last_y < CROSSING_X_MASK);
+    assert(!shape.seams || width == CHUNK_CELLS + 1);
+    size_t row_bytes = signs_row_bytes(&shape), next_check = LATTICE_CHECK_ITEMS;
     Layer *layer = &lattice->layers[z];
-    Cursor at = {0};
-    for (int y = 0; y < shape.samples[1]; y++) {
-        size_t most = at.cells + (size_t)shape.samples[0];
-        if (most > lists->capacity && !grow_lists(lists, most, err))
-            return false;
-        // The last row and the last layer hold only flat cells, which no walk needs.
-        if (y + 1 == shape.samples[1] && z + 1 < shape.samples[2])
-            layer->cell_count = (uint32_t)at.cells;
-        size_t cells_before = at.cells;
-        scan_row(&shape, y, z, signs, next_signs, lists, &at);
-        for (int axis = 0; axis < 3 && y == 0; axis++)
-            layer->first_row_counts[axis] = (uint32_t)at.crossings[axis];
-        if (at.cells == cells_before) {
+    CellList list = {lists->cases, lists->places, 0};
+    for (int y = 0; y <= last_y; y++) {
+        size_t listed = list.count;
+        if (listed + (size_t)width > lists->capacity) {
+            if (!grow_lists(lists, listed + (size_t)width, err))
+                return false;
+            list = (CellList){lists->cases, lists->places, listed};
+        }
+        // The last row and the last layer hold only flat cells, which the triangles' walk does not need.
+        if (y == last_y && z + 1 < shape.samples[2])
+            layer->cell_count = (uint32_t)listed;
+
+        size_t near = (size_t)y * row_bytes, far = y < last_y ? near + row_bytes : near;
+        CellRow row = {{signs + near, signs + far, next_signs + near, next_signs + far}};
+        if (width <= WORD_CELLS)
+            scan_short_row(&shape, &row, y, z, &list);
+        else
+            scan_long_row(width, &row, signs_plane_bytes(&shape) - far, y, &list);
+        if (list.count == listed) {
             int repeats = repeats_of_row(&shape, y, signs, next_signs);
             y += MAX(repeats - 1, 0);
+            continue;
+        }
+
+        if ((list.places[list.count - 1] & CROSSING_X_MASK) == (uint32_t)width - 1)
+            list.cases[list.count - 1] |= CASE_NO_TRIANGLES; // The row's flat cell.
+        if (y == 0)
+            count_crossings(&list, list.count, layer->first_row_counts);
+        if (list.count >= next_check) {
+            if (!lattice_continue(lattice, err))
+                return false;
+            next_check += LATTICE_CHECK_ITEMS;
         }
     }
-    for (int axis = 0; axis < 3; axis++)
-        layer->counts[axis] = (uint32_t)at.crossings[axis];
-    return keep_lists(layer, lists, arena, err);
+    return fill_layer(layer, list, arena, err);
 }

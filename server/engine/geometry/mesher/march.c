@@ -1,5 +1,10 @@
-// Two passes, each over layers. The first reads the samples, while they are in cache, into a lattice; the second
-// joins that into a mesh of exactly the right size.
+// Marching cubes, in two passes over the layers of a grid. The first reads the samples once, while they are in cache,
+// into a lattice: it packs their signs into bits, lists the cells and edges that the surface crosses, and interpolates
+// along those edges. The second joins the lattice into a mesh of exactly the right size.
+//
+// Lorensen and Cline, "Marching Cubes: A High Resolution 3D Surface Construction Algorithm", 1987. Counting first, so
+// that threads write their own parts of one mesh, follows Schroeder, Maynard and Geveci, "Flying Edges: A
+// High-Performance Scalable Isocontouring Algorithm", 2015.
 #include "geometry/mesher/march.h"
 
 #include <limits.h>
@@ -11,7 +16,7 @@
 enum { NO_PLANE = INT_MIN };
 
 // What one thread holds from layer to layer.
-typedef struct Worker {
+typedef struct LayerReader {
     _Alignas(64) int next_layer;
     int heading; // Half of the workers go down, so that pairs meet with nothing left over to share out.
     Plane planes[MARCH_PLANES_HELD];
@@ -19,17 +24,17 @@ typedef struct Worker {
     uint8_t *signs; // As many planes as of samples.
     int signs_z[MARCH_PLANES_HELD];
     ScanLists lists;
-} Worker;
+} LayerReader;
 
 typedef struct March {
     const MarchSource *source;
     Lattice *lattice;
-    Worker *workers;
+    LayerReader *workers;
     atomic_bool *claimed; // By layer.
 } March;
 
 // The middle of the longest run of free layers.
-static int roomiest_layer(const March *march)
+static int middle_of_free_layers(const March *march)
 {
     int best = 0, longest = 0;
     for (int z = 0, run = 0; z < march->lattice->shape.samples[2]; z++) {
@@ -44,11 +49,11 @@ static int roomiest_layer(const March *march)
 
 // A worker that takes the layer next to its last one holds three of the four planes already. There are as many steps
 // as layers, so one is always left.
-static int claim_layer(const March *march, Worker *worker)
+static int claim_layer(const March *march, LayerReader *worker)
 {
     int z = worker->next_layer;
     while (z < 0 || z == march->lattice->shape.samples[2] || atomic_exchange(&march->claimed[z], true))
-        z = roomiest_layer(march);
+        z = middle_of_free_layers(march);
     worker->next_layer = z + worker->heading;
     return z;
 }
@@ -57,7 +62,7 @@ static int claim_layer(const March *march, Worker *worker)
 static const Plane *hold_plane(const March *march, Step step, int z)
 {
     const MarchSource *source = march->source;
-    Worker *worker = &march->workers[step.worker];
+    LayerReader *worker = &march->workers[step.worker];
     z -= lattice_capped(&march->lattice->shape, 2, false);
     z = CLAMP(z, -source->apron, source->samples[2] - 1 + source->apron);
     unsigned slot = (unsigned)z % MARCH_PLANES_HELD;
@@ -67,7 +72,7 @@ static const Plane *hold_plane(const March *march, Step step, int z)
     return &worker->planes[slot];
 }
 
-static const uint8_t *hold_signs(const March *march, Worker *worker, int z, const Plane *plane)
+static const uint8_t *hold_signs(const March *march, LayerReader *worker, int z, const Plane *plane)
 {
     const LatticeShape *shape = &march->lattice->shape;
     uint8_t *signs = worker->signs + z % MARCH_PLANES_HELD * signs_plane_bytes(shape);
@@ -91,16 +96,19 @@ static bool read_layer(void *context, Step step)
 {
     const March *march = context;
     Lattice *lattice = march->lattice;
-    Worker *worker = &march->workers[step.worker];
+    LayerReader *worker = &march->workers[step.worker];
     Arena *arena = &lattice->arenas[step.worker];
-    if (!worker->signs && !(worker->signs = mem_alloc(MARCH_PLANES_HELD, signs_plane_bytes(&lattice->shape), step.err)))
+    if (!worker->signs)
+        worker->signs = mem_alloc(MARCH_PLANES_HELD, signs_plane_bytes(&lattice->shape), step.err);
+    if (!worker->signs)
         return false;
 
     int z = claim_layer(march, worker);
     const Plane *planes[MARCH_PLANES_HELD];
     const uint8_t *signs[MARCH_PLANES_HELD] = {0};
     for (int i = 0, near = z - 1; i < MARCH_PLANES_HELD; i++, near++) {
-        if (!(planes[i] = hold_plane(march, step, near)))
+        planes[i] = hold_plane(march, step, near);
+        if (!planes[i])
             return false;
         // Packed ahead of need: that reads the plane in order, into the cache, before the normals pick at it.
         if (near >= 0 && near < lattice->shape.samples[2])
@@ -108,8 +116,9 @@ static bool read_layer(void *context, Step step)
     }
     if (!SIMD(lattice_scan)(lattice, z, signs[1], signs[2] ? signs[2] : signs[1], &worker->lists, arena, step.err))
         return false;
-    if (layer_vertex_count(&lattice->layers[z]))
-        SIMD(march_measure)(march->source, lattice, z, planes);
+    if (layer_vertex_count(&lattice->layers[z]) &&
+        !SIMD(march_interpolate)(march->source, lattice, z, planes, step.err))
+        return false;
     return !march->source->keep_signs || keep_signs(lattice, z, signs[1], arena, step.err);
 }
 
@@ -117,11 +126,12 @@ static bool read_layers(March *march, Error *err)
 {
     int worker_count = march->lattice->arena_count;
     size_t layer_count = (size_t)march->lattice->shape.samples[2];
-    if (!(march->workers = mem_alloc((size_t)worker_count, sizeof(Worker), err)))
+    march->workers = mem_alloc((size_t)worker_count, sizeof(LayerReader), err);
+    if (!march->workers)
         return false;
     for (int i = 0; i < worker_count; i++) {
-        Worker *worker = &march->workers[i];
-        *worker = (Worker){.next_layer = i % 2 ? (int)layer_count - 1 : 0, .heading = i % 2 ? -1 : 1};
+        LayerReader *worker = &march->workers[i];
+        *worker = (LayerReader){.next_layer = i % 2 ? (int)layer_count - 1 : 0, .heading = i % 2 ? -1 : 1};
         for (int slot = 0; slot < MARCH_PLANES_HELD; slot++)
             worker->plane_z[slot] = worker->signs_z[slot] = NO_PLANE;
     }
@@ -138,28 +148,32 @@ static bool read_layers(March *march, Error *err)
 
 Lattice *march_lattice(const MarchSource *source, Error *err)
 {
+    assert(!(source->caps && source->seams));
+    assert(source->level == march_level(source->type, source->level) || isnan(source->level));
     LatticeShape shape = {.caps = source->caps, .seams = source->seams};
     for (int axis = 0; axis < 3; axis++)
         shape.samples[axis] =
             source->samples[axis] + lattice_capped(&shape, axis, false) + lattice_capped(&shape, axis, true);
     March march = {.source = source, .lattice = lattice_create(shape, compute_workers(), err)};
-    if (march.lattice && read_layers(&march, err))
+    if (!march.lattice)
+        return NULL;
+    march.lattice->may_continue = task_continue;
+    if (read_layers(&march, err))
         return march.lattice;
     lattice_destroy(march.lattice);
     return NULL;
 }
 
-typedef struct Join {
+typedef struct LatticeJoin {
     const Lattice *lattice;
     const Placement *placement;
     Mesh *mesh;
-} Join;
+} LatticeJoin;
 
 static bool join_layer(void *context, Step step)
 {
-    const Join *join = context;
-    SIMD(lattice_join)(join->lattice, (int)step.index, join->placement, join->mesh);
-    return true;
+    const LatticeJoin *join = context;
+    return SIMD(lattice_join)(join->lattice, (int)step.index, join->placement, join->mesh, step.err);
 }
 
 bool march_join(Lattice *lattice, const Placement *placement, Mesh *out, Error *err)
@@ -170,7 +184,7 @@ bool march_join(Lattice *lattice, const Placement *placement, Mesh *out, Error *
     if (triangle_count == 0)
         return mesh_alloc(0, 0, out, err);
     if (mesh_alloc(vertex_count, triangle_count, out, err) &&
-        parallel_for((size_t)lattice->shape.samples[2], join_layer, &(Join){lattice, placement, out}, err))
+        parallel_for((size_t)lattice->shape.samples[2], join_layer, &(LatticeJoin){lattice, placement, out}, err))
         return true;
     mesh_free(out);
     return false;

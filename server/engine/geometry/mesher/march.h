@@ -1,4 +1,4 @@
-// Marching cubes: a sampled grid in, an indexed mesh out (Lorensen and Cline, 1987).
+// Marching cubes: a sampled grid in, an indexed mesh out.
 #pragma once
 
 #include "geometry/grid.h"

@@ -1,3 +1,5 @@
+// The cells along a seam are transition cells, as in Lengyel, "Voxel-Based Terrain for Real-Time Virtual Simulations",
+// 2010, but traced one by one rather than looked up: each loop of crossings is filled with a fan around its mean.
 #include "geometry/mesher/seams.h"
 
 #include <stdlib.h>
@@ -20,10 +22,10 @@ typedef struct Stitcher {
     Error *err;
 } Stitcher;
 
-typedef struct Vertex {
+typedef struct LoopVertex {
     PatchVertex place;
     uint32_t index;
-} Vertex;
+} LoopVertex;
 
 int seams_list_strips(uint32_t seams, Strip strips[SEAMS_MOST_STRIPS])
 {
@@ -80,6 +82,7 @@ static const Strip *strip_holding(const Stitcher *stitcher, const int point[3], 
 
 static bool is_solid(const Lattice *lattice, const int sample[3])
 {
+    assert(lattice->layers[sample[2]].signs);
     return signs_get(lattice->layers[sample[2]].signs + (size_t)sample[1] * signs_row_bytes(&lattice->shape),
                      sample[0]);
 }
@@ -116,7 +119,7 @@ static int compare_places(const void *a, const void *b)
 }
 
 // The vertex on a crossed edge, numbered within its own lattice.
-static Vertex find_vertex(const Lattice *lattice, const int sample[3], const int point[3], CellEdge edge)
+static LoopVertex find_vertex(const Lattice *lattice, const int sample[3], const int point[3], CellEdge edge)
 {
     const Layer *layer = &lattice->layers[sample[2]];
     const uint32_t *list = layer->crossings;
@@ -124,15 +127,18 @@ static Vertex find_vertex(const Lattice *lattice, const int sample[3], const int
         list += layer->counts[axis];
     uint32_t place = (uint32_t)(sample[0] | sample[1] << CROSSING_Y_SHIFT);
     const uint32_t *found = bsearch(&place, list, layer->counts[edge.axis], sizeof place, compare_places);
+    // The signs that put the edge in a loop came from the chunk and from its strips, which sample the field apart. The
+    // edge is listed only because they agree bit for bit at the points that they share.
+    assert(found);
     uint32_t index = (uint32_t)(found - layer->crossings);
-    Vertex vertex = {.place.normal = layer->normals[index], .index = layer->first_vertex + index};
+    LoopVertex vertex = {.place.normal = layer->normals[index], .index = layer->first_vertex + index};
     for (int axis = 0; axis < 3; axis++)
         vertex.place.position[axis] = (uint16_t)(point[axis] * CROSSING_STEPS);
     vertex.place.position[edge.axis] += (uint16_t)((*found >> CROSSING_STEP_SHIFT) * edge.length);
     return vertex;
 }
 
-static bool add_vertex(Stitcher *stitcher, Vertex *vertex)
+static bool add_vertex(Stitcher *stitcher, LoopVertex *vertex)
 {
     Patch *patch = &stitcher->lattice->patch;
     if (!mem_reserve(&patch->vertices, MAX(patch->vertex_count + 1, 256), stitcher->err))
@@ -143,11 +149,12 @@ static bool add_vertex(Stitcher *stitcher, Vertex *vertex)
 }
 
 // A whole edge has its vertex in the chunk's lattice. Half an edge has the finer chunk's, which joins the patch.
-static bool vertex_on(Stitcher *stitcher, const int cell[3], CellEdge edge, Vertex *out)
+static bool vertex_on(Stitcher *stitcher, const int cell[3], CellEdge edge, LoopVertex *out)
 {
     int point[3], sample[3];
     locate_point(cell, edge.start, point, sample);
     const Strip *strip = edge.length == 1 ? strip_holding(stitcher, point, edge.axis, sample) : NULL;
+    assert(strip || edge.length == 2);
     *out = find_vertex(strip ? strip->lattice : stitcher->lattice, sample, point, edge);
     if (!strip)
         return true;
@@ -159,7 +166,7 @@ static bool vertex_on(Stitcher *stitcher, const int cell[3], CellEdge edge, Vert
     return true;
 }
 
-static bool add_triangle(Stitcher *stitcher, const Vertex *a, const Vertex *b, const Vertex *c)
+static bool add_triangle(Stitcher *stitcher, const LoopVertex *a, const LoopVertex *b, const LoopVertex *c)
 {
     Patch *patch = &stitcher->lattice->patch;
     size_t count = 3 * (size_t)patch->triangle_count;
@@ -171,11 +178,11 @@ static bool add_triangle(Stitcher *stitcher, const Vertex *a, const Vertex *b, c
 }
 
 // The loop's mean, strictly inside the cell so that no triangle of its fan is flat or lies in a face.
-static PatchVertex centre_of(const Vertex *loop, int count, const int cell[3])
+static PatchVertex centre_of(const LoopVertex *loop, int count, const int cell[3])
 {
     int sums[3] = {0};
     Directions normal = {{f32x8_all(0), f32x8_all(1e-6f), f32x8_all(0)}}; // Normals that cancel leave up.
-    for (const Vertex *vertex = loop; vertex < loop + count; vertex++) {
+    for (const LoopVertex *vertex = loop; vertex < loop + count; vertex++) {
         Directions unit = directions_normalize(octahedral_unpack((U32x8){vertex->place.normal}));
         for (int axis = 0; axis < 3; axis++) {
             sums[axis] += vertex->place.position[axis];
@@ -203,14 +210,14 @@ static void keep_apart(PatchVertex *centre, const Patch *patch, uint32_t first_o
 
 static bool fill_loop(Stitcher *stitcher, const int cell[3], const CellEdge *edges, int count, uint32_t first_of_cell)
 {
-    Vertex loop[CELL_MOST_CROSSINGS];
+    LoopVertex loop[CELL_MOST_CROSSINGS];
     for (int i = 0; i < count; i++) {
         if (!vertex_on(stitcher, cell, edges[i], &loop[i]))
             return false;
     }
     if (count == 3)
         return add_triangle(stitcher, &loop[0], &loop[1], &loop[2]);
-    Vertex centre = {.place = centre_of(loop, count, cell)};
+    LoopVertex centre = {.place = centre_of(loop, count, cell)};
     keep_apart(&centre.place, &stitcher->lattice->patch, first_of_cell);
     bool filled = add_vertex(stitcher, &centre);
     for (int i = 0; i < count && filled; i++)
