@@ -58,6 +58,16 @@ def test_a_scan_of_bytes_takes_a_byte_for_each_sample(start_daemon):
     assert surface(daemon, typed_nrrd(scan, "gzip")).volume() == pytest.approx(1000, rel=0.02)
 
 
+def test_noise_whose_mesh_cannot_fit_is_refused_as_too_large(start_daemon):
+    daemon = start_daemon("--max-memory", "256M")
+    noise = daemon.upload(typed_nrrd(np.random.default_rng(1).integers(0, 256, (160, 160, 160), "u1")), "noise.nrrd")[
+        "id"
+    ]
+    problem = daemon.refusal("volume.glb", volume=noise, surface_level=127.5)
+    assert problem["status"] == 413 and "this needs about" in problem["detail"]
+    assert len(read_glb(daemon.run("volume.glb", volume=noise, surface_level=254.5)).triangles) > 0
+
+
 def test_a_constant_volume_is_empty_with_a_note_and_its_params_resubmit(daemon):
     job = daemon.job("volume", ["stl"], volume=daemon.upload(write_nrrd(np.full((3, 3, 3), 0.1)), "flat.nrrd")["id"])
     assert job["stats"]["triangles"] == 0 and "every sample of the volume is 0.1" in job["notes"][0]

@@ -73,12 +73,12 @@ static double estimate_vertices(const Scene *scene)
 {
     const VolumeState *state = scene->state;
     const int *samples = state->summary.dimensions;
-    // Scans and smooth fields cross fewer edges than a few sheets across the volume do. Once the samples are loaded,
-    // some rows tell; they may miss a flat sheet, and err by a few percent.
-    double sheets = (double)samples[0] * samples[1] + (double)samples[1] * samples[2] + (double)samples[2] * samples[0];
+    // Until the samples are loaded this is one sheet across the volume, since a larger guess would refuse work that
+    // fits. Then some rows tell the rest; they err by a few percent, and may miss such a sheet.
+    double sheet = (double)samples[0] * MAX(samples[1], samples[2]);
     if (!state->asset)
-        return 4 * sheets;
-    return 1.05 * march_estimate_vertices(&state->grid, surface_of(scene->params, &state->grid)) + sheets;
+        return sheet;
+    return sheet + 1.05 * march_estimate_vertices(&state->grid, surface_of(scene->params, &state->grid));
 }
 
 static MemoryEstimate volume_estimate_memory(const Scene *scene, const FrameRequest *request)
