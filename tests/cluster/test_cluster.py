@@ -127,6 +127,21 @@ def test_assets_and_cancels_reach_every_node(cluster, alone):
     eventually(lambda: len(cluster.s3.objects(cluster.files)) == 1)
 
 
+def test_an_asset_is_repaired_and_in_time_expires_with_its_job(cluster):
+    api, worker = cluster.node("api"), cluster.node("worker")
+    volume = api.upload(volume_file(0), "a.nrrd")["id"]
+    (key,) = cluster.s3.objects(cluster.files)
+    cluster.s3.curl(f"/{cluster.files.split('/')[-1]}/{key}", "-X", "PUT", "--data-binary", volume_file(1))
+    assert "upload it again" in api.wait(api.submit("volume", ["stl"], volume=volume))["error"]["detail"]
+    api.upload(volume_file(0))
+    assert api.files(api.job("volume", ["stl"], volume=volume)) == [api.run("volume.stl", volume=volume)]
+
+    cluster.node("api", ISOFORGE_KEEP_DAYS="0.000001")
+    eventually(lambda: cluster.s3.objects(cluster.files) == [])
+    assert api.get("/v1/jobs").json()["jobs"] == api.get("/v1/assets").json()["assets"] == []
+    eventually(lambda: "\nisoforge_asset_cache_bytes 0\n" in worker.get("/metrics").text)
+
+
 def test_nodes_that_start_together_make_one_job_of_one_key(cluster):
     def submit(number):
         arguments = ["--database", cluster.database, "--files", cluster.files, "--role", "api"]
