@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "base/text.h"
 
 static FlagName respell(const char *name, size_t length, char from, char to)
@@ -62,11 +63,12 @@ static int read_flag(char **words, const ClientOption *options, Flag *out, Error
 bool arguments_read(int argc, char **argv, const ClientOption *options, Arguments *out, Error *err)
 {
     out->word_count = out->flag_count = 0;
+    out->words = mem_alloc(argc, sizeof *out->words, err);
+    if (!out->words)
+        return false;
     for (int at = 1, taken; at < argc; at += taken) {
         taken = 1;
         if (!is_flag(argv[at])) {
-            if (out->word_count == ARGUMENTS_MOST_FLAGS)
-                return error_set(err, ERROR_INVALID, "at most %d words fit on a command line", ARGUMENTS_MOST_FLAGS);
             out->words[out->word_count++] = argv[at];
             continue;
         }

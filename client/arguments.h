@@ -34,7 +34,7 @@ typedef struct Flag {
 } Flag;
 
 typedef struct Arguments {
-    const char *words[ARGUMENTS_MOST_FLAGS]; // The first is the kind or command.
+    const char **words; // The first is the kind or command. They last as long as the program.
     int word_count;
     Flag flags[ARGUMENTS_MOST_FLAGS];
     int flag_count;

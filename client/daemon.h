@@ -31,3 +31,8 @@ static inline const cJSON *kind_properties(const cJSON *kind)
 {
     return json_get(json_get(kind, "schema"), "properties");
 }
+
+static inline bool kind_takes_assets(const cJSON *kind, const char *param)
+{
+    return json_has_text(json_get(kind_properties(kind), param), "x-type", "assets");
+}

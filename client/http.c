@@ -134,6 +134,22 @@ static size_t on_body(char *data, size_t item_size, size_t count, void *context)
     return kept ? size : 0;
 }
 
+// The header's value is a JSON list without its brackets. Notes that cannot be read do not spoil the result.
+static size_t on_header(char *line, size_t item_size, size_t count, void *context)
+{
+    static const char name[] = "Isoforge-Notes:";
+    cJSON **notes = ((Transfer *)context)->call.notes;
+    size_t size = item_size * count, skipped = sizeof name - 1;
+    if (!notes || *notes || size < skipped || strncasecmp(line, name, skipped) != 0)
+        return size;
+    Buffer list = {0};
+    Error ignored;
+    if (buffer_print(&list, &ignored, "[%.*s]", (int)(size - skipped), line + skipped))
+        *notes = json_parse(buffer_bytes(&list), &ignored);
+    buffer_free(&list);
+    return size;
+}
+
 static int on_progress(void *context, curl_off_t to_get, curl_off_t got, curl_off_t to_send, curl_off_t sent)
 {
     (void)to_send, (void)sent;
@@ -163,8 +179,9 @@ static bool set_url(Transfer *transfer)
 {
     const HttpCall *call = &transfer->call;
     char *name = call->file_name ? curl_easy_escape(transfer->http->curl, call->file_name, 0) : NULL;
+    const char *key = strchr(call->path, '?') ? "&name=" : "?name=";
     bool printed = buffer_print(&transfer->url, transfer->err, "%s%s%s%s", http_url(transfer->http), call->path,
-                                name ? "?name=" : "", name ? name : "");
+                                name ? key : "", name ? name : "");
     curl_free(name);
     curl_easy_setopt(transfer->http->curl, CURLOPT_URL, transfer->url.data);
     return printed;
@@ -201,6 +218,8 @@ static bool prepare(Transfer *transfer)
     curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, (long)(512 * KIB));
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, transfer);
+    curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, on_header);
+    curl_easy_setopt(curl, CURLOPT_HEADERDATA, transfer);
     curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
     curl_easy_setopt(curl, CURLOPT_XFERINFODATA, transfer);
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);

@@ -8,6 +8,8 @@
 
 #include "params/json.h"
 
+enum { HTTP_CLEANUP_SECONDS = 10 }; // For a call that a program makes on its way out.
+
 typedef struct Http Http;
 
 // Starts as {.method = …, .path = …}.
@@ -19,6 +21,7 @@ typedef struct HttpCall {
     double wait;       // Seconds that the daemon may hold its reply for a job to end.
     double timeout;    // Seconds for the whole call; 0 is no limit.
     bool insists;      // Goes on even when `stop` is set.
+    cJSON **notes;     // Optional: gets the list in the header Isoforge-Notes, if there is one, for the caller to free.
 
     // Optional: told, at least every second or so, how much of the reply has come, from 0 to 1.
     void (*show_progress)(double fraction);

@@ -36,6 +36,7 @@ void program_say(const char *format, ...)
     va_start(values, format);
     vsnprintf(line, sizeof line, format, values);
     va_end(values);
+    uploads_name_files(line, sizeof line);
     text_make_printable(line);
     fprintf(stderr, "%s: %s\n", program_invocation_short_name, line);
 }
@@ -49,14 +50,27 @@ bool program_print_json(const cJSON *json, Error *err)
     return printed;
 }
 
+void program_print_notes(const cJSON *notes)
+{
+    const cJSON *note;
+    cJSON_ArrayForEach (note, notes)
+        if (cJSON_IsString(note))
+            program_say("note: %s", note->valuestring);
+}
+
+void program_release_uploads(const Daemon *daemon)
+{
+    Error err;
+    if (!daemon->own.keeper && !uploads_release(daemon->http, &err))
+        program_complain(&err);
+}
+
 void program_complain(const Error *err)
 {
-    Error shown = *err;
-    uploads_name_files(&shown);
-    if (*shown.param)
-        program_say("--%s: %s", flag_spelling(shown.param).text, shown.detail);
+    if (*err->param)
+        program_say("--%s: %s", flag_spelling(err->param).text, err->detail);
     else
-        program_say("%s", shown.detail);
+        program_say("%s", err->detail);
 }
 
 ExitCode program_exit_code(const Error *err)

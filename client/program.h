@@ -3,7 +3,7 @@
 
 #include <stdatomic.h>
 
-#include "params/json.h"
+#include "client/daemon.h"
 
 typedef enum ExitCode {
     EXIT_DONE = 0,
@@ -20,11 +20,17 @@ extern atomic_bool program_interrupted;
 
 void program_catch_signals(void);
 
-// One line on standard error, after the program's name.
+// One line on standard error, after the program's name. Files that were read are named by their paths, not ids.
 void program_say(const char *format, ...) PRINTF_LIKE(1, 2);
 
 // One line on standard output.
 MUST_USE bool program_print_json(const cJSON *json, Error *err);
+
+// A line on standard error for each in a reply's list of `notes`, which may be NULL.
+void program_print_notes(const cJSON *notes);
+
+// Takes this program's uploads off a daemon that will outlive it, and says so if that fails.
+void program_release_uploads(const Daemon *daemon);
 
 // Names the flag at fault, if one is.
 void program_complain(const Error *err);

@@ -4,16 +4,16 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/digest.h"
 #include "client/daemon.h"
 #include "client/local_file.h"
 #include "params/json.h"
 
-// The path of each id that has been worked out. It lasts as long as the program.
-static cJSON *paths;
+// Both last as long as the program, and have ids as their keys.
+static cJSON *paths; // Of each file that has been read.
+static cJSON *held;  // The temporary assets that this program has a hold on.
 static pthread_mutex_t paths_lock = PTHREAD_MUTEX_INITIALIZER;
 
-// Without memory for this, an error names the file by its id.
+// Without memory for this, a message names the file by its id.
 static void remember_path(const Digest *id, const char *path)
 {
     pthread_mutex_lock(&paths_lock);
@@ -22,50 +22,115 @@ static void remember_path(const Digest *id, const char *path)
     pthread_mutex_unlock(&paths_lock);
 }
 
-void uploads_name_files(Error *err)
+static void replace_id(char *text, size_t size, const char *id, const char *path)
+{
+    for (size_t done = 0; done < size && strstr(text + done, id); done += strlen(path)) {
+        char rest[size];
+        done = (size_t)(strstr(text + done, id) - text);
+        snprintf(rest, size, "%s", text + done + DIGEST_LENGTH);
+        snprintf(text + done, size - done, "%s%s", path, rest);
+    }
+}
+
+void uploads_name_files(char *text, size_t size)
 {
     const cJSON *path;
     pthread_mutex_lock(&paths_lock);
-    cJSON_ArrayForEach (path, paths) {
-        const Error before = *err;
-        const char *id = strstr(before.detail, path->string);
-        if (id)
-            error_record(err, before.kind, before.param, "%.*s%s%s", (int)(id - before.detail), before.detail,
-                         path->valuestring, id + DIGEST_LENGTH);
-    }
+    cJSON_ArrayForEach (path, paths)
+        replace_id(text, size, path->string, path->valuestring);
     pthread_mutex_unlock(&paths_lock);
 }
 
-// An id, or a name such as builtin:torus.
-static bool is_known_to_daemon(const char *word)
+static bool is_id(const char *word)
 {
-    return (is_digest(word) || !strncmp(word, "builtin:", 8)) && access(word, F_OK) != 0;
+    return is_digest(word) && access(word, F_OK) != 0;
 }
 
-static bool send_if_missing(Http *http, const char *path, Bytes bytes, const Digest *id, Error *err)
+static bool is_builtin(const char *word)
+{
+    return !strncmp(word, "builtin:", 8) && access(word, F_OK) != 0;
+}
+
+// The caller unmaps *bytes if it succeeds.
+static bool map_and_hash(const char *path, Bytes *bytes, Digest *id, Error *err)
+{
+    if (!local_file_map(path, bytes, err))
+        return false;
+    if (!digest_bytes(*bytes, id, err)) {
+        local_file_unmap(*bytes);
+        return false;
+    }
+    remember_path(id, path);
+    return true;
+}
+
+bool uploads_find_id(const char *word, Digest *out, Error *err)
+{
+    if (is_id(word))
+        return memcpy(out->text, word, sizeof out->text);
+    Bytes bytes;
+    if (!map_and_hash(word, &bytes, out, err))
+        return false;
+    local_file_unmap(bytes);
+    return true;
+}
+
+static bool blame_file(const char *path, Error *err)
+{
+    return error_set(err, err->kind == ERROR_INVALID ? ERROR_UNREADABLE : err->kind, "%s: %s", path, err->detail);
+}
+
+static bool send_file(Http *http, const char *route, const char *path, Bytes bytes, cJSON **asset, Error *err)
+{
+    HttpCall upload = {.method = "POST", .path = route, .file_name = basename(path), .bytes = bytes};
+    return http_call(http, upload, asset, err) || blame_file(path, err);
+}
+
+bool uploads_add(Http *http, const char *path, cJSON **asset, Error *err)
+{
+    Bytes bytes;
+    if (!local_file_map(path, &bytes, err))
+        return false;
+    bool added = send_file(http, "/v1/assets", path, bytes, asset, err);
+    local_file_unmap(bytes);
+    return added;
+}
+
+static bool send_and_hold(Http *http, const char *path, Bytes bytes, const char *id, Error *err)
+{
+    if (!send_file(http, "/v1/assets?temporary=true", path, bytes, NULL, err))
+        return false;
+    if (!json_get(held, id))
+        held = json_with_bool(held ? held : cJSON_CreateObject(), id, true);
+    return true;
+}
+
+// Another program's temporary asset may go at any moment, so it is sent as well, to get a hold on it.
+static bool send_unless_kept(Http *http, const char *path, Bytes bytes, const Digest *id, Error *err)
 {
     char route[128];
+    cJSON *asset = NULL;
     snprintf(route, sizeof route, "/v1/assets/%s", id->text);
-    if (http_call(http, (HttpCall){.method = "GET", .path = route}, NULL, err))
+    bool found = http_call(http, (HttpCall){.method = "GET", .path = route}, &asset, err);
+    bool stays = found && (!json_get_bool(asset, "temporary") || json_get(held, id->text));
+    cJSON_Delete(asset);
+    if (stays)
         return true;
-    HttpCall upload = {.method = "POST", .path = "/v1/assets", .file_name = basename(path), .bytes = bytes};
-    if (err->kind == ERROR_NOT_FOUND && http_call(http, upload, NULL, err))
-        return true;
-    return error_set(err, err->kind == ERROR_INVALID ? ERROR_UNREADABLE : err->kind, "%s: %s", path, err->detail);
+    if (!found && err->kind != ERROR_NOT_FOUND)
+        return blame_file(path, err);
+    return send_and_hold(http, path, bytes, id->text, err);
 }
 
 static bool replace_with_id(Http *http, cJSON *word, Error *err)
 {
-    if (!cJSON_IsString(word) || is_known_to_daemon(word->valuestring))
+    if (!cJSON_IsString(word) || is_id(word->valuestring) || is_builtin(word->valuestring))
         return true;
     Bytes bytes;
     Digest id;
-    if (!local_file_map(word->valuestring, &bytes, err))
+    if (!map_and_hash(word->valuestring, &bytes, &id, err))
         return false;
-    bool stored = digest_bytes(bytes, &id, err) && send_if_missing(http, word->valuestring, bytes, &id, err);
+    bool stored = send_unless_kept(http, word->valuestring, bytes, &id, err);
     local_file_unmap(bytes);
-    if (stored)
-        remember_path(&id, word->valuestring);
     return stored && (cJSON_SetValuestring(word, id.text) || json_checked(NULL, err));
 }
 
@@ -84,12 +149,48 @@ cJSON *uploads_resolve(Http *http, const cJSON *kind, const cJSON *params, Error
 {
     cJSON *resolved = json_checked(cJSON_Duplicate(params, true), err), *value;
     cJSON_ArrayForEach (value, resolved) {
-        bool names_assets = json_has_text(json_get(kind_properties(kind), value->string), "x-type", "assets");
-        if (names_assets && !resolve_param(http, value, err)) {
+        if (kind_takes_assets(kind, value->string) && !resolve_param(http, value, err)) {
             error_blame(err, value->string);
             cJSON_Delete(resolved);
             return NULL;
         }
     }
     return resolved;
+}
+
+bool uploads_send_skipped(Http *http)
+{
+    bool sent = false;
+    const cJSON *path;
+    cJSON_ArrayForEach (path, paths) {
+        Bytes bytes;
+        Error ignored;
+        if (json_get(held, path->string))
+            continue;
+        if (!local_file_map(path->valuestring, &bytes, &ignored))
+            return false;
+        sent = send_and_hold(http, path->valuestring, bytes, path->string, &ignored);
+        local_file_unmap(bytes);
+        if (!sent)
+            return false;
+    }
+    return sent;
+}
+
+bool uploads_release(Http *http, Error *err)
+{
+    bool released = true;
+    const cJSON *hold;
+    cJSON_ArrayForEach (hold, held) {
+        char route[128];
+        Error cause;
+        snprintf(route, sizeof route, "/v1/assets/%s?temporary=true", hold->string);
+        HttpCall call = {.method = "DELETE", .path = route, .timeout = HTTP_CLEANUP_SECONDS, .insists = true};
+        if (http_call(http, call, NULL, &cause) || cause.kind == ERROR_NOT_FOUND)
+            continue;
+        released = error_set(err, cause.kind, "%s is still on the daemon: %s", hold->string, cause.detail);
+        if (cause.kind != ERROR_CONFLICT) // The rest would each wait to fail in the same way.
+            break;
+    }
+    return released;
 }

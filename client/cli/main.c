@@ -6,6 +6,7 @@
 #include "client/cli/commands.h"
 #include "client/help.h"
 #include "client/program.h"
+#include "client/uploads.h"
 #include "params/problem.h"
 
 static const ClientOption options[] = {
@@ -13,7 +14,7 @@ static const ClientOption options[] = {
      "Where to save; the extension picks the format. Repeat it for more formats. %04d stands for the frame's number, "
      "and - for standard output."},
     {"format", 0, "NAME", "The format, whatever the extension."},
-    {"json", 0, NULL, "Print each job, or the problem, as one line of JSON."},
+    {"json", 0, NULL, "Print each job or asset, or the problem, as one line of JSON."},
     CLIENT_COMMON_OPTIONS,
     {0},
 };
@@ -22,6 +23,7 @@ static const char usage[] = "Usage: isoforge KIND [--PARAM VALUE]... -o FILE\n"
                             "  or:  isoforge submit JOB.json [--PARAM VALUE]... -o FILE\n"
                             "  or:  isoforge jobs [ID]...\n"
                             "  or:  isoforge cancel ID...\n"
+                            "  or:  isoforge assets [add|delete] [FILE|ID]...\n"
                             "Make meshes and pictures of terrain, volumes, metaballs and morphs.\n"
                             "`isoforge KIND --help` lists a kind's parameters.";
 
@@ -35,26 +37,42 @@ static void print_usage(void)
          "  $ isoforge metaballs --particles 'sim/*.vtk' -o frames/%04d.png");
 }
 
+typedef bool Command(Daemon *daemon, const Arguments *arguments, Error *err);
+
+// These are about what a daemon holds, so a private one would be of no use to them.
+static Command *find_managing_command(const char *word)
+{
+    static const struct {
+        const char *name;
+        Command *command;
+    } commands[] = {{"jobs", command_jobs}, {"cancel", command_cancel}, {"assets", command_assets}};
+    for (size_t i = 0; word && i < COUNT_OF(commands); i++)
+        if (!strcmp(commands[i].name, word))
+            return commands[i].command;
+    return NULL;
+}
+
 static bool run(Daemon *daemon, const Arguments *arguments, Error *err)
 {
     const char *url = arguments_option(arguments, "url"), *word = arguments->word_count ? arguments->words[0] : NULL;
-    bool lists = word && !strcmp(word, "jobs"), cancels = word && !strcmp(word, "cancel");
+    Command *manage = find_managing_command(word);
     if (arguments_option(arguments, "version"))
         return puts("isoforge " ISOFORGE_VERSION) >= 0;
     if (arguments_option(arguments, "help") || (word && !strcmp(word, "help"))) {
-        bool about_kind = word && !lists && !cancels && strcmp(word, "submit") != 0 && strcmp(word, "help") != 0;
+        bool about_kind = word && !manage && strcmp(word, "submit") != 0 && strcmp(word, "help") != 0;
         return help_print(daemon, url, about_kind ? word : NULL, print_usage, err);
     }
     if (!word)
         return error_set(err, ERROR_INVALID, "name a kind, as in `isoforge terrain -o world.glb`; --help lists them");
-    if (!daemon_connect(daemon, url, !lists && !cancels, err))
+    if (!daemon_connect(daemon, url, !manage, err))
         return false;
-    return (lists ? command_jobs : cancels ? command_cancel : command_make)(daemon, arguments, err);
+    return (manage ? manage : command_make)(daemon, arguments, err);
 }
 
-static void report(const Arguments *arguments, const Error *err)
+static void report(const Arguments *arguments, Error *err)
 {
     program_complain(err);
+    uploads_name_files(err->detail, sizeof err->detail);
     Error ignored;
     cJSON *problem = arguments_option(arguments, "json") ? problem_json(err) : NULL;
     if (problem && !program_print_json(problem, &ignored))

@@ -1,13 +1,12 @@
 #include <string.h>
 
 #include "client/cli/commands.h"
-#include "client/cli/order.h"
 #include "client/cli/progress.h"
+#include "client/cli/request.h"
 #include "client/program.h"
+#include "client/uploads.h"
 #include "params/json.h"
 #include "params/problem.h"
-
-enum { TIDY_SECONDS = 10 };
 
 static bool has_ended(const cJSON *job)
 {
@@ -64,22 +63,22 @@ static bool save_output(Http *http, cJSON *job, const Output *output, Error *err
     return true;
 }
 
-static bool save_outputs(Http *http, cJSON *job, const Order *order, Error *err)
+static bool save_outputs(Http *http, cJSON *job, const MakeRequest *request, Error *err)
 {
-    for (int i = 0; i < order->output_count; i++)
-        if (!save_output(http, job, &order->outputs[i], err))
+    for (int i = 0; i < request->output_count; i++)
+        if (!save_output(http, job, &request->outputs[i], err))
             return false;
     return true;
 }
 
 // A job whose files were not all saved stays on a daemon that will outlive this program, so that nothing is lost.
-static void tidy(Daemon *daemon, const cJSON *job, bool saved)
+static void clean_up_job(Daemon *daemon, const cJSON *job, bool saved)
 {
     const char *id = json_get_text(job, "id");
     Error err;
     if (daemon->own.keeper)
         return;
-    HttpCall call = {.method = saved ? "DELETE" : "POST", .timeout = TIDY_SECONDS, .insists = true};
+    HttpCall call = {.method = saved ? "DELETE" : "POST", .timeout = HTTP_CLEANUP_SECONDS, .insists = true};
     if (saved || (program_interrupted && !has_ended(job))) {
         if (!job_call(daemon->http, id, saved ? "" : "/cancel", call, NULL, &err))
             program_say("job %s is still on the daemon: %s", id, err.detail);
@@ -88,16 +87,18 @@ static void tidy(Daemon *daemon, const cJSON *job, bool saved)
     }
 }
 
-static bool make_by_job(Daemon *daemon, const Order *order, bool prints, Error *err)
+static bool make_by_job(Daemon *daemon, const MakeRequest *request, bool prints, Error *err)
 {
     // It insists, since a job whose id never arrived could not be canceled.
-    HttpCall submit = {.method = "POST", .path = "/v1/jobs", .json = order->request, .insists = true};
+    HttpCall submit = {.method = "POST", .path = "/v1/jobs", .json = request->job, .insists = true};
     cJSON *job = NULL;
     bool saved = http_call(daemon->http, submit, &job, err) && follow(daemon->http, &job, err) &&
-                 save_outputs(daemon->http, job, order, err);
+                 save_outputs(daemon->http, job, request, err);
     progress_clear();
+    if (saved)
+        program_print_notes(json_get(job, "notes"));
     if (job)
-        tidy(daemon, job, saved);
+        clean_up_job(daemon, job, saved);
     saved = saved && (!prints || program_print_json(job, err));
     cJSON_Delete(job);
     return saved;
@@ -109,29 +110,43 @@ static void show_run(double fraction)
 }
 
 // Hanging up cancels it.
-static bool make_by_run(Http *http, const Order *order, Error *err)
+static bool make_by_run(Http *http, const MakeRequest *request, Error *err)
 {
     char route[256];
-    snprintf(route, sizeof route, "/v1/run/%s.%s", json_get_text(order->request, "kind"), order->outputs->format);
-    HttpCall call = {.method = "POST", .path = route, .json = json_get(order->request, "params")};
+    snprintf(route, sizeof route, "/v1/run/%s.%s", json_get_text(request->job, "kind"), request->outputs->format);
+    HttpCall call = {.method = "POST", .path = route, .json = json_get(request->job, "params")};
+    cJSON *notes = NULL;
+    call.notes = &notes;
     call.show_progress = progress_is_shown() ? show_run : NULL;
-    bool saved = output_save(http, call, output_path(order->outputs->name, 0, false).text, err);
+    bool saved = output_save(http, call, output_path(request->outputs->name, 0, false).text, err);
     progress_clear();
+    if (saved)
+        program_print_notes(notes);
+    cJSON_Delete(notes);
     return saved;
+}
+
+// A job goes through the daemon's disk, which one frame need not wait for. But it can queue.
+static bool make(Daemon *daemon, const MakeRequest *request, bool prints, Error *err)
+{
+    bool is_one_file =
+        request->output_count == 1 && json_get_number(json_get(request->job, "params"), "frames", 0) == 1;
+    if (prints || !is_one_file)
+        return make_by_job(daemon, request, prints, err);
+    return make_by_run(daemon->http, request, err) ||
+           (err->kind == ERROR_BUSY && make_by_job(daemon, request, prints, err));
 }
 
 bool command_make(Daemon *daemon, const Arguments *arguments, Error *err)
 {
-    Order order;
-    if (!daemon_read_catalog(daemon, err) || !order_read(daemon, arguments, &order, err))
-        return false;
-    // A job goes through the daemon's disk, which one frame need not wait for. But it can queue.
+    MakeRequest request = {0};
     bool prints = arguments_option(arguments, "json");
-    bool direct =
-        !prints && order.output_count == 1 && json_get_number(json_get(order.request, "params"), "frames", 0) == 1;
-    bool saved = direct && make_by_run(daemon->http, &order, err);
-    if (!direct || (!saved && err->kind == ERROR_BUSY))
-        saved = make_by_job(daemon, &order, prints, err);
-    cJSON_Delete(order.request);
-    return saved;
+    bool ready = daemon_read_catalog(daemon, err) && make_request_read(daemon, arguments, &request, err);
+    bool made = ready && make(daemon, &request, prints, err);
+    // This is how the daemon reports an asset whose stored file is lost or damaged.
+    if (ready && !made && err->kind == ERROR_INTERNAL && uploads_send_skipped(daemon->http))
+        made = make(daemon, &request, prints, err);
+    cJSON_Delete(request.job);
+    program_release_uploads(daemon);
+    return made;
 }

@@ -209,6 +209,7 @@ static void print_job(Viewer *viewer, int which)
     (void)which;
     Error err;
     cJSON *job = export_job(viewer);
+    viewer->printed_job = true;
     if (!program_print_json(job, &err))
         program_complain(&err);
     cJSON_Delete(job);

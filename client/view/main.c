@@ -68,7 +68,7 @@ static cJSON *revive(void *context, Error *err)
     cJSON *params = uploads_resolve(source->daemon.http, source->kind, source->params, err);
     for (cJSON *value = params ? params->child : NULL, *next; value; value = next) {
         next = value->next;
-        if (!json_has_text(json_get(kind_properties(source->kind), value->string), "x-type", "assets"))
+        if (!kind_takes_assets(source->kind, value->string))
             cJSON_Delete(cJSON_DetachItemViaPointer(params, value)); // Keys may have changed it since.
     }
     return params;
@@ -190,6 +190,8 @@ int main(int argc, char **argv)
     program_interrupted = true; // Ends an upload that the link's thread may be in.
     session_free(&viewer.session);
     screen_close(&viewer);
+    if (!viewer.printed_job) // The job names the uploads, and may be run later.
+        program_release_uploads(&source.daemon);
     cJSON_Delete(source.params);
     daemon_close(&source.daemon);
     return done ? EXIT_DONE : program_exit_code(&err);

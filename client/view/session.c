@@ -170,6 +170,9 @@ static bool on_answer(Session *session, Event *event, Error *err)
         cJSON_Delete(session->accepted);
         session->accepted = cJSON_Duplicate(session->given, true);
     }
+    const cJSON *notes = json_get(event->json, "notes");
+    if (!cJSON_Compare(notes, json_get(session->answer, "notes"), true)) // Each key would repeat them.
+        program_print_notes(notes);
     cJSON_Delete(session->answer);
     session->answer = event->json;
     event->json = NULL;

@@ -44,6 +44,7 @@ typedef struct Viewer {
     bool placed; // The pilot has taken its place from the daemon's camera.
     Vec3 offset; // Of the camera's space in the world, for this frame.
     Controls controls;
+    bool printed_job;
 
     GLFWwindow *window;
     int width, height; // In pixels.

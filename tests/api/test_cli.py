@@ -19,6 +19,7 @@ from programs import client_env, run_client
 from workloads import BARREN, eventually
 
 SMALL = ["--width", 64, "--height", 48]
+POSES = [INPUTS / "morph/pose_a.obj", INPUTS / "morph/pose_b.obj"]
 SLOW = ["terrain", *(f"--{name.replace('_', '-')}={value}" for name, value in BARREN.items()), *map(str, SMALL)]
 ENDLESS = [*SLOW, "--size", "96", "--scroll", "--frames", "10000", "-o", "x.apng"]
 
@@ -66,6 +67,14 @@ def stranger():
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
         server.shutdown()
+
+
+def id_of(path):
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def asset_names(daemon):
+    return [asset["name"] for asset in daemon.get("/v1/assets").json()["assets"]]
 
 
 def running_job(daemon):
@@ -125,6 +134,15 @@ def test_a_pattern_is_one_frame_per_file_in_natural_order(isoforge, tmp_path, wo
     assert first_x == pytest.approx([1, 2, 10], abs=0.5)
 
 
+@pytest.mark.parametrize("words", [["t_*"], ["t_0.3.xyz", "t_0.05.xyz", "t_0.25.xyz"]], ids=["quoted", "shell"])
+def test_decimal_times_are_in_order(isoforge, tmp_path, words):
+    paths = [tmp_path / f"t_{time}.xyz" for time in (0.05, 0.25, 0.3)]
+    for path in paths:
+        path.write_text(f"{path.stem[2:]} 0 0\n")
+    job = json.loads(isoforge("metaballs", "--particles", *words, "-o", "%d.stl", "--json").stdout)
+    assert job["params"]["particles"] == [id_of(path) for path in paths]
+
+
 def test_how_many_files_a_name_gets(isoforge, tmp_path):
     morph = ["morph", "--meshes", f"{INPUTS}/morph/pose_a.obj,{INPUTS}/morph/pose_b.obj", "--fps", 1, *SMALL]
     isoforge(*morph, "-o", "all.apng")
@@ -136,14 +154,86 @@ def test_how_many_files_a_name_gets(isoforge, tmp_path):
     assert Image.open(tmp_path / "all.apng").n_frames == 3
 
 
-def test_a_file_is_uploaded_once(isoforge, start_daemon, tmp_path):
+def test_an_added_file_is_uploaded_once_and_stays(isoforge, start_daemon, tmp_path):
     own = start_daemon()
     path = tmp_path / "a b,c [1] & é.xyz"
     path.write_text("0 0 0\n1 0 0\n")
-    for _ in range(2):
-        isoforge("metaballs", "--particles", path.name, "-o", "out.stl", "--url", own.url + "/")
-    assert own.get(f"/v1/assets/{hashlib.sha256(path.read_bytes()).hexdigest()}").json()["name"] == path.name
+    isoforge("assets", "add", path.name, "--url", own.url)
+    isoforge("metaballs", "--particles", path.name, "-o", "out.stl", "--url", own.url + "/")
+    assert own.get(f"/v1/assets/{id_of(path)}").json()["name"] == path.name
     assert own.log.count("POST /v1/assets") == 1
+
+
+@pytest.mark.parametrize(
+    ("more", "code"), [([], 0), (["--json"], 0), (["--fps", -1], 2), (["--format", "stl", "-o", "/dev/full"], 5)]
+)
+def test_uploads_go_however_the_call_ends(isoforge, start_daemon, more, code):
+    own = start_daemon()
+    own.upload(POSES[0])
+    isoforge("morph", "--meshes", *POSES, POSES[1], "-o", "a.stl", *more, "--url", own.url, code=code)
+    assert asset_names(own) == [POSES[0].name]
+
+
+def test_an_upload_stays_while_another_call_or_user_wants_it(isoforge, background, start_daemon, tmp_path):
+    own = start_daemon()
+    os.mkfifo(tmp_path / "pipe.stl")  # The call waits here, its files uploaded, until the test reads.
+    first = background("morph", "--meshes", *POSES, "-o", "pipe.stl", ISOFORGE_URL=own.url)
+    eventually(lambda: len(asset_names(own)) == 2)
+    isoforge("morph", "--meshes", *POSES, "-o", "second.stl", "--url", own.url)
+    assert len(asset_names(own)) == 2
+    own.upload(POSES[1])
+    assert (tmp_path / "pipe.stl").read_bytes() == (tmp_path / "second.stl").read_bytes()
+    assert first.wait(PATIENCE) == 0
+    assert asset_names(own) == [POSES[1].name]
+
+
+def test_ctrl_c_leaves_no_upload(background, start_daemon):
+    own = start_daemon()
+    arguments = ["morph", "--meshes", *POSES, "--loop", "pingpong", "--frames", "10000", "-o", "x.apng"]
+    process = background(*arguments, ISOFORGE_URL=own.url)
+    running_job(own)
+    process.send_signal(signal.SIGINT)
+    assert process.wait(PATIENCE) == 130
+    assert asset_names(own) == []
+
+
+def test_assets_are_listed_and_deleted(isoforge, start_daemon, tmp_path):
+    own = start_daemon()
+    paths = [tmp_path / f"{number}.xyz" for number in range(130)]
+    for path in paths:
+        path.write_text(f"{path.stem} 0 0\n")
+    isoforge("assets", "add", *paths, "--url", own.url)
+    rows = [line.split() for line in isoforge("assets", "--url", own.url).stdout.splitlines()]
+    expected = [[id_of(path), "particles", str(path.stat().st_size), path.name] for path in paths]
+    assert sorted(row[:3] + row[4:] for row in rows) == sorted(expected)
+    assert json.loads(isoforge("assets", "7.xyz", "--json", "--url", own.url).stdout)["bounds"][0] == [7, 0, 0]
+
+    isoforge("assets", "delete", "0.xyz", "--url", own.url)
+    complaint = isoforge("assets", "delete", "0.xyz", *map(id_of, paths[2:]), "--url", own.url, code=3).stderr
+    assert complaint == "isoforge: 0.xyz: the daemon has no such asset\n"
+    assert asset_names(own) == ["1.xyz"] and paths[0].exists()
+
+
+@pytest.mark.skipif("ISOFORGE_TEST_BACKEND" in os.environ, reason="it edits the data folder")
+def test_a_damaged_asset_is_sent_again(isoforge, start_daemon, tmp_path):
+    own = start_daemon()
+    ids = [own.upload(path)["id"] for path in POSES]
+    expected = own.run("morph.stl", meshes=ids)
+    own.stop()
+    stored = [path for path in own.data.rglob("*") if path.is_file() and id_of(path) in ids]
+    assert len(stored) == 2
+    for path in stored:
+        path.write_bytes(path.read_bytes().replace(b"1", b"2"))
+    own.start()
+    isoforge("morph", "--meshes", *POSES, "-o", "a.stl", "--url", own.url)
+    assert (tmp_path / "a.stl").read_bytes() == expected == own.run("morph.stl", meshes=ids)
+
+
+@pytest.mark.parametrize("more", [[], ["--json"]], ids=["run", "job"])
+def test_notes_go_to_standard_error(isoforge, daemon, more):
+    notes = daemon.job("terrain", ["stl"], size=8, origin=[0, 9000, 0], ground_height=0)["notes"]
+    result = isoforge("terrain", "--size", 8, "--origin", "0,9000,0", "--ground-height", 0, "-o", "a.stl", *more)
+    assert notes and result.stderr.splitlines() == [f"isoforge: note: {note}" for note in notes]
 
 
 @pytest.mark.parametrize(
@@ -171,6 +261,11 @@ def test_a_file_is_uploaded_once(isoforge, start_daemon, tmp_path):
         ("terrain -o a.glb --url ftp://127.0.0.1:0", 2, "is no URL"),
         ("terrain -o /dev/null/a.glb", 5, "cannot write"),
         ("terrain --size 8 --format glb -o /dev/full", 5, "No space left"),
+        ("volume --volume {inputs}/volumes/ties.nrrd --surface-level 1e6 -o a.glb", 2, "--surface-level: "),
+        ("volume --volume {inputs}/volumes/ties.nrrd --surface-level 1e6 -o a.glb -o a.png", 2, "--surface-level: "),
+        ("assets delete", 2, "id or file"),
+        ("assets add {inputs}/obj/bad_index.obj", 3, "bad_index.obj: "),
+        ("assets ../jobs", 3, "No such file"),
         ("cancel", 2, "id"),
         ("cancel ../assets", 3, "no job"),
     ],
@@ -199,7 +294,8 @@ def test_help_comes_from_the_daemon(isoforge, daemon):
 
 def test_an_error_names_an_uploaded_file_by_its_path(isoforge):
     path = INPUTS / "morph/pose_a.obj"
-    assert f"{path} is a mesh file" in isoforge("metaballs", "--particles", path, "-o", "a.glb", code=2).stderr
+    result = isoforge("metaballs", "--particles", path, "-o", "a.glb", "--json", code=2)
+    assert f"{path} is a mesh file" in result.stderr and f"{path} is a mesh file" in json.loads(result.stdout)["detail"]
 
 
 def test_the_token_comes_from_the_environment(isoforge, start_daemon):

@@ -1,4 +1,4 @@
-#include "client/cli/order.h"
+#include "client/cli/request.h"
 
 #include <string.h>
 
@@ -14,8 +14,8 @@ static bool holds_animation(const cJSON *format, const cJSON *kind)
     return json_get_bool(format, "animated") && (picture || json_get(kind_properties(kind), "duration"));
 }
 
-static bool add_output(const Daemon *daemon, const cJSON *kind, const char *name, const char *chosen, Order *order,
-                       Error *err)
+static bool add_output(const Daemon *daemon, const cJSON *kind, const char *name, const char *chosen,
+                       MakeRequest *request, Error *err)
 {
     const char *wanted = chosen ? chosen : output_extension(name);
     if (!wanted)
@@ -23,7 +23,7 @@ static bool add_output(const Daemon *daemon, const cJSON *kind, const char *name
     const cJSON *format = daemon_format(daemon, strcasecmp(wanted, "jpeg") != 0 ? wanted : "jpg", err);
     if (!format)
         return error_blame(err, chosen ? "format" : "output");
-    order->outputs[order->output_count++] = (Output){
+    request->outputs[request->output_count++] = (Output){
         .name = name,
         .format = json_get_text(format, "name"),
         .animated = holds_animation(format, kind),
@@ -32,7 +32,8 @@ static bool add_output(const Daemon *daemon, const cJSON *kind, const char *name
     return true;
 }
 
-static bool read_outputs(const Daemon *daemon, const cJSON *kind, const Arguments *arguments, Order *order, Error *err)
+static bool read_outputs(const Daemon *daemon, const cJSON *kind, const Arguments *arguments, MakeRequest *request,
+                         Error *err)
 {
     for (int i = 0; i < arguments->flag_count; i++) {
         const Flag *flag = &arguments->flags[i];
@@ -40,72 +41,72 @@ static bool read_outputs(const Daemon *daemon, const cJSON *kind, const Argument
             continue;
         if (!strcmp(flag->values[0], "-") && arguments_option(arguments, "json"))
             return error_param(err, "json", "it cannot share standard output with -o -");
-        if (!add_output(daemon, kind, flag->values[0], arguments_option(arguments, "format"), order, err))
+        if (!add_output(daemon, kind, flag->values[0], arguments_option(arguments, "format"), request, err))
             return false;
     }
-    return order->output_count || error_set(err, ERROR_INVALID, "say where the result goes, as in -o result.glb");
+    return request->output_count || error_set(err, ERROR_INVALID, "say where the result goes, as in -o result.glb");
 }
 
-static bool prepare_outputs(const Order *order, Error *err)
+static bool prepare_outputs(const MakeRequest *request, Error *err)
 {
-    for (int i = 0; i < order->output_count; i++)
-        if (!output_prepare(output_path(order->outputs[i].name, 0, false).text, err))
+    for (int i = 0; i < request->output_count; i++)
+        if (!output_prepare(output_path(request->outputs[i].name, 0, false).text, err))
             return false;
     return true;
 }
 
-static cJSON *list_formats(const Order *order)
+static cJSON *list_formats(const MakeRequest *request)
 {
     cJSON *list = cJSON_CreateArray();
-    for (int i = 0; i < order->output_count; i++) {
+    for (int i = 0; i < request->output_count; i++) {
         int first = 0;
-        while (order->outputs[first].format != order->outputs[i].format)
+        while (request->outputs[first].format != request->outputs[i].format)
             first++;
         if (first == i)
-            list = json_append(list, cJSON_CreateString(order->outputs[i].format));
+            list = json_append(list, cJSON_CreateString(request->outputs[i].format));
     }
     return list;
 }
 
 // A plain name asks for one file, where a job would make one for each frame of an animation.
-static bool names_one_frame(const Order *order)
+static bool names_one_frame(const MakeRequest *request)
 {
-    for (int i = 0; i < order->output_count; i++)
-        if (order->outputs[i].numbered || order->outputs[i].animated)
+    for (int i = 0; i < request->output_count; i++)
+        if (request->outputs[i].numbered || request->outputs[i].animated)
             return false;
     return true;
 }
 
 static cJSON *read_params(Daemon *daemon, const Arguments *arguments, const cJSON *kind, const cJSON *base,
-                          const Order *order, Error *err)
+                          const MakeRequest *request, Error *err)
 {
     cJSON *flags = flags_read(arguments, kind, err);
     cJSON *merged = flags ? json_merge(base, flags, err) : NULL, *params = NULL;
-    if (merged && prepare_outputs(order, err))
+    if (merged && prepare_outputs(request, err))
         params = uploads_resolve(daemon->http, kind, merged, err);
     cJSON_Delete(flags);
     cJSON_Delete(merged);
-    bool still = params && !json_get(params, "frames") && names_one_frame(order);
+    bool still = params && !json_get(params, "frames") && names_one_frame(request);
     return still ? json_checked(json_with_number(params, "frames", 1), err) : params;
 }
 
-static bool make_request(Daemon *daemon, const Arguments *arguments, const cJSON *saved, Order *order, Error *err)
+static bool build_job(Daemon *daemon, const Arguments *arguments, const cJSON *saved, MakeRequest *request, Error *err)
 {
     const cJSON *kind = daemon_kind(daemon, saved ? json_get_text(saved, "kind") : arguments->words[0], err);
-    if (!kind || !read_outputs(daemon, kind, arguments, order, err))
+    if (!kind || !read_outputs(daemon, kind, arguments, request, err))
         return false;
-    cJSON *params = read_params(daemon, arguments, kind, json_get(saved, "params"), order, err);
+    cJSON *params = read_params(daemon, arguments, kind, json_get(saved, "params"), request, err);
     if (!params)
         return false;
-    cJSON *request = json_with_text(cJSON_CreateObject(), "kind", json_get_text(kind, "name"));
-    request = json_with(json_with(request, "params", params), "formats", list_formats(order));
-    order->request = json_checked(request, err);
-    return order->request;
+    cJSON *job = json_with_text(cJSON_CreateObject(), "kind", json_get_text(kind, "name"));
+    job = json_with(json_with(job, "params", params), "formats", list_formats(request));
+    request->job = json_checked(job, err);
+    return request->job;
 }
 
-bool order_read(Daemon *daemon, const Arguments *arguments, Order *out, Error *err)
+bool make_request_read(Daemon *daemon, const Arguments *arguments, MakeRequest *out, Error *err)
 {
-    out->request = NULL;
+    out->job = NULL;
     out->output_count = 0;
     bool from_file = !strcmp(arguments->words[0], "submit");
     if (from_file && arguments->word_count < 2)
@@ -113,7 +114,7 @@ bool order_read(Daemon *daemon, const Arguments *arguments, Order *out, Error *e
     if (arguments->word_count > 1 + from_file)
         return error_set(err, ERROR_INVALID, "no flag comes before \"%s\"", arguments->words[1 + from_file]);
     cJSON *saved = from_file ? local_file_json(arguments->words[1], err) : NULL;
-    bool made = (saved || !from_file) && make_request(daemon, arguments, saved, out, err);
+    bool made = (saved || !from_file) && build_job(daemon, arguments, saved, out, err);
     cJSON_Delete(saved);
     return made;
 }

@@ -5,12 +5,12 @@
 #include "client/cli/output.h"
 #include "client/daemon.h"
 
-typedef struct Order {
-    cJSON *request; // The body of POST /v1/jobs.
+typedef struct MakeRequest {
+    cJSON *job; // The body of POST /v1/jobs.
     Output outputs[ARGUMENTS_MOST_FLAGS];
     int output_count;
-} Order;
+} MakeRequest;
 
 // Reads `KIND [--PARAM VALUE]…` or `submit JOB.json [--PARAM VALUE]…`, checks that the outputs can be written, and
-// uploads the inputs. The caller frees out->request with cJSON_Delete(); on failure it is NULL.
-MUST_USE bool order_read(Daemon *daemon, const Arguments *arguments, Order *out, Error *err);
+// uploads the inputs. The caller frees out->job with cJSON_Delete(); on failure it is NULL.
+MUST_USE bool make_request_read(Daemon *daemon, const Arguments *arguments, MakeRequest *out, Error *err);
