@@ -20,9 +20,9 @@
 #include <unistd.h>
 
 #include "base/version.h"
-#include "formats/import/mend.h"
+#include "formats/import/gltf_quantized.h"
+#include "formats/import/gltf_rewrite.h"
 #include "formats/import/protocol.h"
-#include "formats/import/quantized.h"
 
 // Sanitizers reserve terabytes of address space, and make system calls of their own.
 #if defined(__has_feature)
@@ -92,21 +92,21 @@ static bool enter_sandbox(size_t memory_bytes, unsigned seconds)
 }
 
 // In doubles, so that a model placed far out keeps its shape.
-typedef struct Transform {
+typedef struct NodeTransform {
     Vec3 axes[3], offset;
-} Transform;
+} NodeTransform;
 
-static Vec3 turn(const Vec3 axes[3], double x, double y, double z)
+static Vec3 apply_axes(const Vec3 axes[3], double x, double y, double z)
 {
     return vec3_add_scaled(vec3_add_scaled(vec3_scale(axes[0], x), axes[1], y), axes[2], z);
 }
 
-static Transform compose(const Transform *outer, const struct aiMatrix4x4 *m)
+static NodeTransform compose(const NodeTransform *outer, const struct aiMatrix4x4 *m)
 {
     const Vec3 *axes = outer->axes;
-    return (Transform){
-        {turn(axes, m->a1, m->b1, m->c1), turn(axes, m->a2, m->b2, m->c2), turn(axes, m->a3, m->b3, m->c3)},
-        vec3_add(outer->offset, turn(axes, m->a4, m->b4, m->c4))};
+    return (NodeTransform){{apply_axes(axes, m->a1, m->b1, m->c1), apply_axes(axes, m->a2, m->b2, m->c2),
+                            apply_axes(axes, m->a3, m->b3, m->c3)},
+                           vec3_add(outer->offset, apply_axes(axes, m->a4, m->b4, m->c4))};
 }
 
 static double handedness(const Vec3 axes[3])
@@ -123,7 +123,7 @@ static bool has_alpha(const struct aiMesh *mesh)
     return false;
 }
 
-static void write_vertices(const struct aiMesh *mesh, const Transform *transform)
+static void write_vertices(const struct aiMesh *mesh, const NodeTransform *transform)
 {
     const Vec3 *axes = transform->axes;
     Vec3 normal_axes[3]; // The inverse transpose, but for its scale.
@@ -132,10 +132,10 @@ static void write_vertices(const struct aiMesh *mesh, const Transform *transform
     bool opaque = !has_alpha(mesh);
     for (size_t i = 0; i < mesh->mNumVertices; i++) {
         struct aiVector3D at = mesh->mVertices[i];
-        ImportedVertex vertex = {.position = vec3_add(transform->offset, turn(axes, at.x, at.y, at.z))};
+        ImportedVertex vertex = {.position = vec3_add(transform->offset, apply_axes(axes, at.x, at.y, at.z))};
         if (mesh->mNormals) {
             struct aiVector3D normal = mesh->mNormals[i];
-            vec3_store(vertex.normal, vec3_normalize(turn(normal_axes, normal.x, normal.y, normal.z)));
+            vec3_store(vertex.normal, vec3_normalize(apply_axes(normal_axes, normal.x, normal.y, normal.z)));
         }
         if (mesh->mTextureCoords[0])
             memcpy(vertex.uv, &mesh->mTextureCoords[0][i], sizeof vertex.uv);
@@ -147,7 +147,7 @@ static void write_vertices(const struct aiMesh *mesh, const Transform *transform
     }
 }
 
-static void write_part(const struct aiMesh *mesh, const Transform *transform)
+static void write_part(const struct aiMesh *mesh, const NodeTransform *transform)
 {
     ImportedPart part = {mesh->mNumVertices, mesh->mNumFaces, !!mesh->mTextureCoords[0], !!mesh->mColors[0]};
     fwrite_unlocked(&part, sizeof part, 1, stdout);
@@ -160,9 +160,9 @@ static void write_part(const struct aiMesh *mesh, const Transform *transform)
     }
 }
 
-static void write_node(const struct aiScene *scene, const struct aiNode *node, const Transform *outer)
+static void write_node(const struct aiScene *scene, const struct aiNode *node, const NodeTransform *outer)
 {
-    Transform transform = compose(outer, &node->mTransformation);
+    NodeTransform transform = compose(outer, &node->mTransformation);
     for (size_t i = 0; i < node->mNumMeshes; i++)
         write_part(scene->mMeshes[node->mMeshes[i]], &transform);
     for (size_t i = 0; i < node->mNumChildren; i++)
@@ -186,17 +186,17 @@ static const struct aiScene *load(Bytes file, const char *extension)
     return scene;
 }
 
-static const struct aiScene *load_mended(Bytes file, const char *extension)
+static const struct aiScene *load_rewritten(Bytes file, const char *extension)
 {
-    Document document;
-    Bytes mended = {0};
-    if (document_read(file, &document) && document.root && mend_document(&document))
-        mended = document_write(&document);
-    const struct aiScene *scene = mended.data && mended.size <= INT_MAX ? load(mended, extension) : NULL;
-    free((void *)mended.data);
+    GltfDocument document;
+    Bytes rewritten = {0};
+    if (document_read(file, &document) && document.root && gltf_rewrite(&document))
+        rewritten = document_write(&document);
+    const struct aiScene *scene = rewritten.data && rewritten.size <= INT_MAX ? load(rewritten, extension) : NULL;
+    free((void *)rewritten.data);
     if (scene)
-        mend_apply_weights(scene);
-    if (scene && !quantized_decode(&document, scene)) {
+        gltf_apply_morph_weights(scene);
+    if (scene && !gltf_dequantize(&document, scene)) {
         aiReleaseImport(scene);
         scene = NULL;
     }
@@ -204,10 +204,10 @@ static const struct aiScene *load_mended(Bytes file, const char *extension)
     return scene;
 }
 
-static bool decode_unmended(Bytes file, const struct aiScene *scene)
+static bool dequantize_original(Bytes file, const struct aiScene *scene)
 {
-    Document document;
-    bool ok = document_read(file, &document) && quantized_decode(&document, scene);
+    GltfDocument document;
+    bool ok = document_read(file, &document) && gltf_dequantize(&document, scene);
     document_free(&document);
     return ok;
 }
@@ -224,16 +224,17 @@ static ImportStatus import(const char *extension, size_t memory_bytes, unsigned 
         return IMPORT_NO_SANDBOX;
     Bytes file = {data, (size_t)input.st_size};
     bool is_gltf = strcmp(extension, "glb") == 0 || strcmp(extension, "gltf") == 0;
-    const struct aiScene *scene = is_gltf ? load_mended(file, extension) : NULL;
-    // Mending needs more memory, and must not be the reason that a file is refused.
+    const struct aiScene *scene = is_gltf ? load_rewritten(file, extension) : NULL;
+    // Rewriting needs more memory, and must not be the reason that a file is refused.
     if (!scene) {
-        if (!(scene = load(file, extension)))
+        scene = load(file, extension);
+        if (!scene)
             return refuse(aiGetErrorString());
-        if (is_gltf && !decode_unmended(file, scene))
+        if (is_gltf && !dequantize_original(file, scene))
             return IMPORT_NO_MEMORY;
     }
     if (scene->mRootNode)
-        write_node(scene, scene->mRootNode, &(Transform){.axes = {vec3(1, 0, 0), vec3(0, 1, 0), vec3(0, 0, 1)}});
+        write_node(scene, scene->mRootNode, &(NodeTransform){.axes = {vec3(1, 0, 0), vec3(0, 1, 0), vec3(0, 0, 1)}});
     return IMPORT_DONE;
 }
 

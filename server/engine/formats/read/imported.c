@@ -6,7 +6,7 @@
 #include "formats/read/weld.h"
 #include "formats/srgb.h"
 
-typedef struct Assembly {
+typedef struct ImportMerger {
     Slice rest;
     bool linear_colors;
     bool has_uvs, has_colors;
@@ -14,92 +14,93 @@ typedef struct Assembly {
     uint32_t *vertex_points;
     Model *model; // Until the end it has a normal and a UV for each vertex, and its corners are vertices.
     Error *err;
-} Assembly;
+} ImportMerger;
 
 static bool refuse_output(Error *err)
 {
     return error_set(err, ERROR_UNREADABLE, "the file is damaged: the importer made no sense of it");
 }
 
-static bool take(Assembly *assembly, void *out, size_t size)
+static bool take(ImportMerger *merger, void *out, size_t size)
 {
-    if (slice_size(assembly->rest) < size)
-        return refuse_output(assembly->err);
-    memcpy(out, assembly->rest.at, size);
-    assembly->rest.at += size;
+    if (slice_size(merger->rest) < size)
+        return refuse_output(merger->err);
+    memcpy(out, merger->rest.at, size);
+    merger->rest.at += size;
     return true;
 }
 
-static bool add_color(Assembly *assembly, size_t point, const float *color)
+static bool add_color(ImportMerger *merger, size_t point, const float *color)
 {
-    if (!mem_reserve(&assembly->model->colors, 4 * (point + 1), assembly->err))
+    if (!mem_reserve(&merger->model->colors, 4 * (point + 1), merger->err))
         return false;
-    float *to = &assembly->model->colors[4 * point];
+    float *to = &merger->model->colors[4 * point];
     for (int i = 0; i < 4; i++)
-        to[i] = !color ? NAN : assembly->linear_colors && i < 3 ? (float)srgb_from_linear(color[i]) : color[i];
+        to[i] = !color ? NAN : merger->linear_colors && i < 3 ? (float)srgb_from_linear(color[i]) : color[i];
     return true;
 }
 
-static bool add_vertex(Assembly *assembly, const ImportedPart *part)
+static bool add_vertex(ImportMerger *merger, const ImportedPart *part)
 {
-    Model *model = assembly->model;
-    Error *err = assembly->err;
-    size_t number = model->normal_count, known_points = assembly->points.count;
+    Model *model = merger->model;
+    Error *err = merger->err;
+    size_t number = model->normal_count, known_points = merger->points.count;
     ImportedVertex vertex;
-    if (!take(assembly, &vertex, sizeof vertex))
+    if (!take(merger, &vertex, sizeof vertex))
         return false;
     if (!model_point_is_valid(vertex.position))
         return error_set(err, ERROR_UNREADABLE, "vertex %zu: " MODEL_BAD_POINT, number);
     Vec3 key = weld_key(vertex.position);
     if (!mem_reserve(&model->normals, 3 * (number + 1), err) || !mem_reserve(&model->uvs, 2 * (number + 1), err) ||
-        !mem_reserve(&assembly->vertex_points, number + 1, err) ||
-        !index_map_add(&assembly->points, &key, sizeof key, &assembly->vertex_points[number], err))
+        !mem_reserve(&merger->vertex_points, number + 1, err) ||
+        !index_map_add(&merger->points, &key, sizeof key, &merger->vertex_points[number], err))
         return false;
     memcpy(&model->normals[3 * model->normal_count++], vertex.normal, sizeof vertex.normal);
     memcpy(&model->uvs[2 * model->uv_count++], vertex.uv, sizeof vertex.uv);
-    return assembly->points.count == known_points ||
-           add_color(assembly, known_points, part->has_colors ? vertex.color : NULL);
+    return merger->points.count == known_points ||
+           add_color(merger, known_points, part->has_colors ? vertex.color : NULL);
 }
 
-static bool add_face(Assembly *assembly, const ImportedPart *part)
+static bool add_face(ImportMerger *merger, const ImportedPart *part)
 {
-    Model *model = assembly->model;
+    Model *model = merger->model;
     uint32_t count, vertex, first_vertex = (uint32_t)model->normal_count - part->vertex_count;
-    bool ok = take(assembly, &count, sizeof count);
+    bool ok = take(merger, &count, sizeof count);
     for (size_t i = 0; ok && i < count; i++)
-        ok = take(assembly, &vertex, sizeof vertex) && (vertex < part->vertex_count || refuse_output(assembly->err)) &&
-             model_add_corner(model, first_vertex + vertex, assembly->err);
-    return ok && model_end_face(model, assembly->err);
+        ok = take(merger, &vertex, sizeof vertex) && (vertex < part->vertex_count || refuse_output(merger->err)) &&
+             model_add_corner(model, first_vertex + vertex, merger->err);
+    return ok && model_end_face(model, merger->err);
 }
 
-static bool add_part(Assembly *assembly)
+static bool add_part(ImportMerger *merger)
 {
     ImportedPart part;
-    if (!take(assembly, &part, sizeof part))
+    if (!take(merger, &part, sizeof part))
         return false;
-    assembly->has_uvs |= part.has_uvs != 0;
-    assembly->has_colors |= part.has_colors != 0;
+    merger->has_uvs |= part.has_uvs != 0;
+    merger->has_colors |= part.has_colors != 0;
     bool ok = true;
     for (size_t i = 0; ok && i < part.vertex_count; i++)
-        ok = add_vertex(assembly, &part);
+        ok = add_vertex(merger, &part);
     for (size_t i = 0; ok && i < part.face_count; i++)
-        ok = add_face(assembly, &part);
+        ok = add_face(merger, &part);
     return ok;
 }
 
-static bool point_corners(const Assembly *assembly)
+static bool point_corners(const ImportMerger *merger)
 {
-    Model *model = assembly->model;
+    Model *model = merger->model;
     if (!model->point_count)
-        return error_set(assembly->err, ERROR_UNREADABLE, "the scene holds no mesh");
-    if (!(model->corner_normals = mem_copy(model->corner_points, model->corner_count, 4, assembly->err)) ||
-        !(model->corner_uvs = mem_copy(model->corner_points, model->corner_count, 4, assembly->err)))
+        return error_set(merger->err, ERROR_UNREADABLE, "the scene holds no mesh");
+    model->corner_normals = mem_copy(model->corner_points, model->corner_count, 4, merger->err);
+    model->corner_uvs = mem_copy(model->corner_points, model->corner_count, 4, merger->err);
+    if (!model->corner_normals || !model->corner_uvs)
         return false;
     for (size_t corner = 0; corner < model->corner_count; corner++)
-        model->corner_points[corner] = assembly->vertex_points[model->corner_points[corner]];
-    if (!assembly->has_uvs)
+        model->corner_points[corner] = merger->vertex_points[model->corner_points[corner]];
+    if (!merger->has_uvs)
         model->uv_count = 0;
-    if (!assembly->has_colors) {
+    if (!merger->has_colors) {
         mem_free(model->colors);
         model->colors = NULL;
     }
@@ -110,15 +111,15 @@ static bool import(const char *extension, bool linear_colors, Slice file, Model 
 {
     Buffer output = {0};
     bool ok = importer_run(extension, file, &output, err);
-    Assembly assembly = {.linear_colors = linear_colors, .model = out, .err = err};
+    ImportMerger merger = {.linear_colors = linear_colors, .model = out, .err = err};
     if (ok)
-        assembly.rest = (Slice){(char *)output.data, (char *)output.data + output.size};
-    while (ok && !slice_is_empty(assembly.rest))
-        ok = add_part(&assembly);
+        merger.rest = (Slice){(char *)output.data, (char *)output.data + output.size};
+    while (ok && !slice_is_empty(merger.rest))
+        ok = add_part(&merger);
     buffer_free(&output);
-    weld_finish(&assembly.points, out);
-    ok = ok && point_corners(&assembly);
-    mem_free(assembly.vertex_points);
+    weld_finish(&merger.points, out);
+    ok = ok && point_corners(&merger);
+    mem_free(merger.vertex_points);
     return ok;
 }
 

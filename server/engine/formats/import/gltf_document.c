@@ -1,4 +1,4 @@
-#include "formats/import/document.h"
+#include "formats/import/gltf_document.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -17,17 +17,17 @@ static Bytes bytes_after(Bytes bytes, size_t count)
     return (Bytes){bytes.data + count, bytes.size - count};
 }
 
-static bool index_array(const cJSON *root, const char *key, Index *out)
+static bool index_array(const cJSON *root, const char *key, GltfArray *out)
 {
     free(out->items);
-    *out = (Index){.array = member(root, key)};
-    out->items = calloc((size_t)cJSON_GetArraySize(out->array) + 1, sizeof(cJSON *));
+    *out = (GltfArray){.json = member(root, key)};
+    out->items = calloc((size_t)cJSON_GetArraySize(out->json) + 1, sizeof(cJSON *));
     for (cJSON *item = first_in(root, key); out->items && item; item = item->next)
         out->items[out->count++] = item;
     return out->items;
 }
 
-bool document_index(Document *document)
+bool document_index(GltfDocument *document)
 {
     const cJSON *root = document->root;
     return index_array(root, "nodes", &document->nodes) && index_array(root, "meshes", &document->meshes) &&
@@ -35,9 +35,9 @@ bool document_index(Document *document)
            index_array(root, "buffers", &document->buffers);
 }
 
-bool document_read(Bytes file, Document *out)
+bool document_read(Bytes file, GltfDocument *out)
 {
-    *out = (Document){0};
+    *out = (GltfDocument){0};
     if (file.size >= GLB_JSON_AT && memcmp(file.data, "glTF", 4) == 0) {
         uint32_t size;
         memcpy(&size, file.data + GLB_JSON_SIZE_AT, sizeof size);
@@ -50,7 +50,7 @@ bool document_read(Bytes file, Document *out)
     return (out->root || errno != ENOMEM) && document_index(out);
 }
 
-Bytes document_write(const Document *document)
+Bytes document_write(const GltfDocument *document)
 {
     enum { GLTF_MAGIC = 0x46546C67, JSON_CHUNK = 0x4E4F534A };
     char *text = cJSON_PrintUnformatted(document->root);
@@ -68,16 +68,16 @@ Bytes document_write(const Document *document)
     return (Bytes){file, size};
 }
 
-void document_free(Document *document)
+void document_free(GltfDocument *document)
 {
-    Index indices[] = {document->nodes, document->meshes, document->accessors, document->views, document->buffers};
-    for (size_t i = 0; i < COUNT_OF(indices); i++)
-        free(indices[i].items);
+    GltfArray arrays[] = {document->nodes, document->meshes, document->accessors, document->views, document->buffers};
+    for (size_t i = 0; i < COUNT_OF(arrays); i++)
+        free(arrays[i].items);
     cJSON_Delete(document->root);
-    *document = (Document){0};
+    *document = (GltfDocument){0};
 }
 
-Bytes document_binary(const Document *document)
+Bytes document_binary(const GltfDocument *document)
 {
     return document->chunks.data ? bytes_after(document->chunks, CHUNK_HEAD) : document->chunks;
 }

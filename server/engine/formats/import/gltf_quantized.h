@@ -3,7 +3,7 @@
 
 #include <assimp/scene.h>
 
-#include "formats/import/document.h"
+#include "formats/import/gltf_document.h"
 
 // Turns them into numbers, in the scene that Assimp read from `document`, a .gltf or .glb. False if memory runs out.
-MUST_USE bool quantized_decode(const Document *document, const struct aiScene *scene);
+MUST_USE bool gltf_dequantize(const GltfDocument *document, const struct aiScene *scene);

@@ -1,4 +1,4 @@
-#include "formats/import/mend.h"
+#include "formats/import/gltf_rewrite.h"
 
 #include <errno.h>
 #include <float.h>
@@ -22,10 +22,10 @@ static void set_number(cJSON *object, const char *name, size_t value)
 }
 
 // Returns the item's number.
-static size_t append(Index *index, cJSON *item)
+static size_t append(GltfArray *array, cJSON *item)
 {
-    cJSON_AddItemToArray(index->array, item);
-    return index->count + index->added++;
+    cJSON_AddItemToArray(array->json, item);
+    return array->count + array->added++;
 }
 
 // They may be any value, but Assimp takes only objects.
@@ -38,7 +38,7 @@ static void drop_extras(cJSON *json)
 }
 
 // Assimp holds a translation as floats. Where that moves a node by over a millimetre, a child carries the remainder.
-static void split_translation(Document *document, cJSON *node)
+static void split_translation(GltfDocument *document, cJSON *node)
 {
     const cJSON *matrix = member(node, "matrix");
     cJSON *x = matrix ? cJSON_GetArrayItem(matrix, 12) : first_in(node, "translation");
@@ -62,7 +62,7 @@ static void split_translation(Document *document, cJSON *node)
 }
 
 // Assimp reads only a mesh's weights, so a node that has its own gets a copy of the mesh.
-static void mend_node(Document *document, cJSON *node)
+static void rewrite_node(GltfDocument *document, cJSON *node)
 {
     DROP(node, "camera", "skin", "extensions");
     const cJSON *mesh = look_up(document->meshes, member(node, "mesh"));
@@ -76,7 +76,7 @@ static void mend_node(Document *document, cJSON *node)
 }
 
 // Assimp adds a target to its base as if both were floats, and refuses one that is zero for want of any data.
-static bool can_morph(const Document *document, const cJSON *primitive, const cJSON *target)
+static bool can_morph(const GltfDocument *document, const cJSON *primitive, const cJSON *target)
 {
     const cJSON *base = look_up(document->accessors, member(member(primitive, "attributes"), "POSITION"));
     const cJSON *change = look_up(document->accessors, member(target, "POSITION"));
@@ -85,7 +85,7 @@ static bool can_morph(const Document *document, const cJSON *primitive, const cJ
 }
 
 // Leaves only the positions that show. The base's normals serve as they are, since they only mark hard edges.
-static void mend_targets(const Document *document, const cJSON *primitive, const cJSON *weight)
+static void rewrite_targets(const GltfDocument *document, const cJSON *primitive, const cJSON *weight)
 {
     for (cJSON *target = first_in(primitive, "targets"); target; target = target->next) {
         DROP(target, "NORMAL", "TANGENT");
@@ -95,12 +95,12 @@ static void mend_targets(const Document *document, const cJSON *primitive, const
     }
 }
 
-static void mend_mesh(const Document *document, const cJSON *mesh)
+static void rewrite_mesh(const GltfDocument *document, const cJSON *mesh)
 {
     for (cJSON *primitive = first_in(mesh, "primitives"), *next; primitive; primitive = next) {
         next = primitive->next;
         DROP(primitive, "material");
-        mend_targets(document, primitive, first_in(mesh, "weights"));
+        rewrite_targets(document, primitive, first_in(mesh, "weights"));
         if (!member(member(primitive, "attributes"), "POSITION"))
             cJSON_Delete(cJSON_DetachItemViaPointer(member(mesh, "primitives"), primitive));
     }
@@ -115,15 +115,15 @@ static const char *base64_of(const cJSON *buffer)
 }
 
 // Its data may be longer than it says. A broken last group of digits does not count.
-static void mend_buffer(cJSON *buffer)
+static void rewrite_buffer(cJSON *buffer)
 {
     const char *text = base64_of(buffer);
     if (text)
         set_number(buffer, "byteLength", MIN(strcspn(text, "=") * 3 / 4, strlen(text) / 4 * 3));
 }
 
-// A copy of `size` bytes of a mended buffer, for the caller to free(). NULL if it does not hold them.
-static uint8_t *copy_from(const Document *document, const cJSON *buffer, size_t first, size_t size)
+// A copy of `size` bytes of a rewritten buffer, for the caller to free(). NULL if it does not hold them.
+static uint8_t *copy_from(const GltfDocument *document, const cJSON *buffer, size_t first, size_t size)
 {
     const char *text = base64_of(buffer);
     bool is_binary = buffer && buffer == document->buffers.items[0] && !member(buffer, "uri");
@@ -163,7 +163,7 @@ static size_t element_size_of(const cJSON *accessor)
 
 // Where elements have gaps between them, Assimp misplaces sparse values, and wants a gap after the last one too.
 // Such an accessor gets a buffer of its own, with no gaps.
-static void mend_accessor(Document *document, cJSON *accessor)
+static void rewrite_accessor(GltfDocument *document, cJSON *accessor)
 {
     const cJSON *view = look_up(document->views, member(accessor, "bufferView"));
     size_t count = whole_member(accessor, "count"), size = element_size_of(accessor);
@@ -186,20 +186,20 @@ static void mend_accessor(Document *document, cJSON *accessor)
     DROP(accessor, "byteOffset");
 }
 
-bool mend_document(Document *document)
+bool gltf_rewrite(GltfDocument *document)
 {
     errno = 0;
     // None of these shape the surface, and Assimp refuses some valid ones, such as two lights with one name.
     DROP(document->root, "animations", "cameras", "extensions", "images", "materials", "samplers", "skins", "textures");
     drop_extras(document->root);
     for (size_t i = 0; i < document->nodes.count; i++)
-        mend_node(document, document->nodes.items[i]);
+        rewrite_node(document, document->nodes.items[i]);
     for (const cJSON *mesh = first_in(document->root, "meshes"); mesh; mesh = mesh->next)
-        mend_mesh(document, mesh);
+        rewrite_mesh(document, mesh);
     for (size_t i = 0; i < document->buffers.count; i++)
-        mend_buffer(document->buffers.items[i]);
+        rewrite_buffer(document->buffers.items[i]);
     for (size_t i = 0; i < document->accessors.count; i++)
-        mend_accessor(document, document->accessors.items[i]);
+        rewrite_accessor(document, document->accessors.items[i]);
     return errno != ENOMEM && document_index(document);
 }
 
@@ -218,7 +218,7 @@ static void morph_positions(const struct aiMesh *mesh)
     }
 }
 
-void mend_apply_weights(const struct aiScene *scene)
+void gltf_apply_morph_weights(const struct aiScene *scene)
 {
     for (size_t i = 0; i < scene->mNumMeshes; i++)
         if (scene->mMeshes[i]->mNumAnimMeshes)

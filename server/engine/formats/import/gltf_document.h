@@ -8,31 +8,31 @@
 enum { GLTF_BYTE = 5120, GLTF_UNSIGNED_BYTE, GLTF_SHORT, GLTF_UNSIGNED_SHORT, GLTF_FLOAT = 5126 };
 
 // One of the document's arrays, in which cJSON itself would look an item up by walking to it.
-typedef struct Index {
-    cJSON *array, **items;
+typedef struct GltfArray {
+    cJSON *json, **items;
     size_t count;
     size_t added; // These come after the first `count`, and cannot be looked up until document_index().
-} Index;
+} GltfArray;
 
-typedef struct Document {
+typedef struct GltfDocument {
     cJSON *root;
-    Index nodes, meshes, accessors, views, buffers;
+    GltfArray nodes, meshes, accessors, views, buffers;
     Bytes chunks; // What follows a GLB's JSON. `data` is NULL for a .gltf.
-} Document;
+} GltfDocument;
 
 // Fails only for lack of memory. What is not JSON gives an empty document. The caller frees it, after a failure too.
-MUST_USE bool document_read(Bytes file, Document *out);
+MUST_USE bool document_read(Bytes file, GltfDocument *out);
 
 // Takes in the items that were added. Fails only for lack of memory.
-MUST_USE bool document_index(Document *document);
+MUST_USE bool document_index(GltfDocument *document);
 
 // A file of the same form as was read, for the caller to free(); `data` is NULL on failure.
-Bytes document_write(const Document *document);
+Bytes document_write(const GltfDocument *document);
 
-void document_free(Document *document);
+void document_free(GltfDocument *document);
 
 // The content of a GLB's binary chunk, if it has one.
-Bytes document_binary(const Document *document);
+Bytes document_binary(const GltfDocument *document);
 
 static inline cJSON *member(const cJSON *object, const char *key)
 {
@@ -51,7 +51,7 @@ static inline size_t whole_member(const cJSON *object, const char *key)
     return cJSON_IsNumber(number) ? (size_t)CLAMP(number->valuedouble, 0, UINT32_MAX) : 0;
 }
 
-static inline cJSON *look_up(Index index, const cJSON *number)
+static inline cJSON *look_up(GltfArray array, const cJSON *number)
 {
-    return cJSON_IsNumber(number) && (size_t)number->valueint < index.count ? index.items[number->valueint] : NULL;
+    return cJSON_IsNumber(number) && (size_t)number->valueint < array.count ? array.items[number->valueint] : NULL;
 }
