@@ -15,7 +15,7 @@ static const char *setting(const char *name)
     return value && *value ? value : NULL;
 }
 
-bool daemon_check(Daemon *daemon, Error *err)
+bool daemon_check(DaemonClient *daemon, Error *err)
 {
     cJSON *info;
     if (!http_call(daemon->http, (HttpCall){.method = "GET", .path = "/v1/info", .timeout = CHECK_SECONDS}, &info, err))
@@ -25,7 +25,7 @@ bool daemon_check(Daemon *daemon, Error *err)
     return ours || error_set(err, ERROR_UNAVAILABLE, "the server at %s is not isoforge", http_url(daemon->http));
 }
 
-static bool connect_to(Daemon *daemon, const char *url, const char *token, Error *err)
+static bool connect_to(DaemonClient *daemon, const char *url, const char *token, Error *err)
 {
     daemon->http = http_open(url, token, &program_interrupted, err);
     if (daemon->http && daemon_check(daemon, err))
@@ -34,7 +34,7 @@ static bool connect_to(Daemon *daemon, const char *url, const char *token, Error
                                                         token ? "refuses the token in" : "needs its token in");
 }
 
-bool daemon_connect(Daemon *daemon, const char *url, bool may_start, Error *err)
+bool daemon_connect(DaemonClient *daemon, const char *url, bool may_start, Error *err)
 {
     const char *chosen = url ? url : setting("ISOFORGE_URL"), *listens = setting("ISOFORGE_LISTEN");
     if (connect_to(daemon, chosen ? chosen : listens ? listens : DEFAULT_ADDRESS, setting("ISOFORGE_TOKEN"), err))
@@ -44,19 +44,20 @@ bool daemon_connect(Daemon *daemon, const char *url, bool may_start, Error *err)
     // One of our own needs no check, which would wait for its renderer to start.
     http_close(daemon->http);
     daemon->http = NULL;
-    return private_daemon_start(&daemon->own, err) &&
-           (daemon->http = http_open(daemon->own.url, daemon->own.token, &program_interrupted, err));
+    if (private_daemon_start(&daemon->own, err))
+        daemon->http = http_open(daemon->own.url, daemon->own.token, &program_interrupted, err);
+    return daemon->http;
 }
 
-void daemon_close(Daemon *daemon)
+void daemon_close(DaemonClient *daemon)
 {
     cJSON_Delete(daemon->catalog);
     http_close(daemon->http);
     private_daemon_stop(&daemon->own);
-    *daemon = (Daemon){0};
+    *daemon = (DaemonClient){0};
 }
 
-bool daemon_read_catalog(Daemon *daemon, Error *err)
+bool daemon_read_catalog(DaemonClient *daemon, Error *err)
 {
     return http_call(daemon->http, (HttpCall){.method = "GET", .path = "/v1/kinds"}, &daemon->catalog, err);
 }
@@ -75,12 +76,12 @@ static const cJSON *find_entry(const cJSON *entries, const char *what, const cha
     return NULL;
 }
 
-const cJSON *daemon_kind(const Daemon *daemon, const char *name, Error *err)
+const cJSON *daemon_kind(const DaemonClient *daemon, const char *name, Error *err)
 {
     return find_entry(json_get(daemon->catalog, "kinds"), "kind", name, err);
 }
 
-const cJSON *daemon_format(const Daemon *daemon, const char *name, Error *err)
+const cJSON *daemon_format(const DaemonClient *daemon, const char *name, Error *err)
 {
     return find_entry(json_get(daemon->catalog, "formats"), "format", name, err);
 }

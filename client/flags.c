@@ -100,7 +100,10 @@ static bool add_flag(cJSON **params, const Flag *flag, const cJSON *kind, Error 
     if (json_get(*params, name))
         return error_param(err, name, "it is given twice");
     cJSON *value = negated ? json_checked(cJSON_CreateFalse(), err) : read_value(flag, property, err);
-    return value && (*params = json_checked(json_with(*params, name, value), err));
+    if (!value)
+        return false;
+    *params = json_checked(json_with(*params, name, value), err);
+    return *params;
 }
 
 cJSON *flags_read(const Arguments *arguments, const cJSON *kind, Error *err)

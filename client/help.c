@@ -131,7 +131,7 @@ static void print_kind(const cJSON *kind)
         print_property(property);
 }
 
-bool help_print(Daemon *daemon, const char *url, const char *kind, void (*print_usage)(void), Error *err)
+bool help_print(DaemonClient *daemon, const char *url, const char *kind, void (*print_usage)(void), Error *err)
 {
     bool connected = daemon_connect(daemon, url, true, err) && daemon_read_catalog(daemon, err);
     if (!kind) {

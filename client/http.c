@@ -50,7 +50,7 @@ static bool is_exempt(const char *host)
 }
 
 // No proxy can reach this machine's loopback. libcurl knows no_proxy, but libwebsockets reads only http_proxy.
-static void settle_proxy(const char *host)
+static void bypass_proxy_if_exempt(const char *host)
 {
     static const char *const variables[] = {"http_proxy", "https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"};
     if (is_loopback(host) || is_exempt(host))
@@ -72,7 +72,7 @@ static bool read_url(Http *http, const char *url, Error *err)
                  !curl_url_set(parts, CURLUPART_URL, http_url(http), 0) &&
                  !curl_url_get(parts, CURLUPART_HOST, &host, 0);
     if (valid)
-        settle_proxy(host);
+        bypass_proxy_if_exempt(host);
     curl_free(host);
     curl_url_cleanup(parts);
     return valid || error_set(err, ERROR_INVALID, "\"%s\" is no URL; one looks like http://127.0.0.1:8080", url);
@@ -156,7 +156,7 @@ static int on_progress(void *context, curl_off_t to_get, curl_off_t got, curl_of
     const Transfer *transfer = context;
     if (transfer->call.show_progress)
         transfer->call.show_progress(to_get > 0 ? (double)got / (double)to_get : 0);
-    return !transfer->call.insists && *transfer->http->stop;
+    return !transfer->call.ignores_stop && *transfer->http->stop;
 }
 
 static PRINTF_LIKE(2, 3) bool add_header(Transfer *transfer, const char *format, ...)

@@ -20,7 +20,7 @@ typedef struct HttpCall {
     const cJSON *json; // The body, or NULL.
     double wait;       // Seconds that the daemon may hold its reply for a job to end.
     double timeout;    // Seconds for the whole call; 0 is no limit.
-    bool insists;      // Goes on even when `stop` is set.
+    bool ignores_stop; // Goes on even when `stop` is set.
     cJSON **notes;     // Optional: gets the list in the header Isoforge-Notes, if there is one, for the caller to free.
 
     // Optional: told, at least every second or so, how much of the reply has come, from 0 to 1.

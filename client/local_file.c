@@ -69,8 +69,9 @@ cJSON *local_file_json(const char *path, Error *err)
         return NULL;
     }
     Buffer text = {0};
-    cJSON *json = NULL;
-    if (read_all(file, path, &text, err) && !(json = json_parse(buffer_bytes(&text), err)))
+    bool read = read_all(file, path, &text, err);
+    cJSON *json = read ? json_parse(buffer_bytes(&text), err) : NULL;
+    if (read && !json)
         error_record(err, ERROR_UNREADABLE, "", "%s: %s", path, err->detail);
     if (file != stdin)
         fclose(file);

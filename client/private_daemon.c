@@ -22,8 +22,8 @@
 typedef struct Launch {
     char program[PATH_MAX + 16];
     const char *token;
-    int greeting; // The daemon's standard output. The keeper also reads it, to learn that its client has gone.
-    int log;      // Its standard error, kept only to explain a failure to start.
+    int ready_socket; // The daemon's standard output. The supervisor also reads it, to learn that its client has gone.
+    int log;          // Its standard error, kept only to explain a failure to start.
 } Launch;
 
 static const int ending_signals[] = {SIGINT, SIGTERM, SIGHUP};
@@ -47,7 +47,7 @@ static _Noreturn void become_daemon(const Launch *launch, const char *folder)
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     for (size_t i = 0; i < COUNT_OF(ending_signals); i++)
         signal(ending_signals[i], SIG_DFL);
-    dup2(launch->greeting, STDOUT_FILENO);
+    dup2(launch->ready_socket, STDOUT_FILENO);
     forget_settings();
     setenv("ISOFORGE_TOKEN", launch->token, 1);
     execl(launch->program, launch->program, "--listen", "127.0.0.1:0", "--data", folder, (char *)NULL);
@@ -63,7 +63,7 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 }
 
 // Waits for the daemon or the client to end, whichever is first.
-static void outlive_either(pid_t daemon, int lifeline)
+static void wait_for_either(pid_t daemon, int lifeline)
 {
     sigset_t wakers;
     sigemptyset(&wakers);
@@ -83,7 +83,7 @@ static void outlive_either(pid_t daemon, int lifeline)
     waitpid(daemon, NULL, 0);
 }
 
-static _Noreturn void become_keeper(const Launch *launch)
+static _Noreturn void become_supervisor(const Launch *launch)
 {
     setsid(); // Out of reach of the terminal's Ctrl-C, which is for the client to act on.
     for (size_t i = 0; i < COUNT_OF(ending_signals); i++)
@@ -102,43 +102,43 @@ static _Noreturn void become_keeper(const Launch *launch)
     if (daemon == 0)
         become_daemon(launch, folder);
     if (daemon > 0)
-        outlive_either(daemon, launch->greeting);
+        wait_for_either(daemon, launch->ready_socket);
     nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
     _exit(EXIT_SUCCESS);
 }
 
-static bool start_keeper(PrivateDaemon *daemon, Launch *launch, Error *err)
+static bool start_supervisor(PrivateDaemon *daemon, Launch *launch, Error *err)
 {
     int ends[2];
     if (launch->log < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return error_from_errno(err, "cannot start a private daemon");
-    launch->greeting = ends[1];
-    pid_t keeper = fork();
-    if (keeper == 0) {
+    launch->ready_socket = ends[1];
+    pid_t supervisor = fork();
+    if (supervisor == 0) {
         close(ends[0]);
-        become_keeper(launch);
+        become_supervisor(launch);
     }
     close(ends[1]);
-    if (keeper < 0) {
+    if (supervisor < 0) {
         close(ends[0]);
         return error_from_errno(err, "cannot start a private daemon");
     }
-    daemon->keeper = keeper;
+    daemon->supervisor = supervisor;
     daemon->lifeline = ends[0];
     return true;
 }
 
-static bool read_greeting(PrivateDaemon *daemon, int log, Error *err)
+static bool read_ready_line(PrivateDaemon *daemon, int log, Error *err)
 {
-    char line[sizeof daemon->url] = "", complaint[400] = "";
+    char line[sizeof daemon->url] = "", reason[400] = "";
     size_t length = 0;
     while (length + 1 < sizeof line && read(daemon->lifeline, line + length, 1) == 1 && line[length] != '\n')
         length++;
     if (line[length] == '\n' && sscanf(line, READY "%127s", daemon->url) == 1)
         return true;
-    ssize_t size = pread(log, complaint, sizeof complaint - 1, 0);
+    ssize_t size = pread(log, reason, sizeof reason - 1, 0);
     return error_set(err, ERROR_UNAVAILABLE, "no daemon is running, and a private one did not start: %.*s",
-                     (int)MAX(size - 1, 0), complaint);
+                     (int)MAX(size - 1, 0), reason);
 }
 
 bool private_daemon_start(PrivateDaemon *out, Error *err)
@@ -146,8 +146,8 @@ bool private_daemon_start(PrivateDaemon *out, Error *err)
     *out = (PrivateDaemon){0};
     Launch launch = {.token = out->token, .log = memfd_create("isoforged.log", MFD_CLOEXEC)};
     bool started = machine_beside_program("isoforged", launch.program, err) &&
-                   digest_random(out->token, sizeof out->token, err) && start_keeper(out, &launch, err) &&
-                   read_greeting(out, launch.log, err);
+                   digest_random(out->token, sizeof out->token, err) && start_supervisor(out, &launch, err) &&
+                   read_ready_line(out, launch.log, err);
     close(launch.log);
     if (!started)
         private_daemon_stop(out);
@@ -156,9 +156,9 @@ bool private_daemon_start(PrivateDaemon *out, Error *err)
 
 void private_daemon_stop(PrivateDaemon *daemon)
 {
-    if (!daemon->keeper)
+    if (!daemon->supervisor)
         return;
     close(daemon->lifeline);
-    TEMP_FAILURE_RETRY(waitpid(daemon->keeper, NULL, 0));
+    TEMP_FAILURE_RETRY(waitpid(daemon->supervisor, NULL, 0));
     *daemon = (PrivateDaemon){0};
 }

@@ -1,7 +1,7 @@
 // A daemon for this process alone: a free port, a temporary folder and a random token.
 //
-// A keeper process sits between the two. When this process ends, even by SIGKILL, the keeper sees its pipe close,
-// ends the daemon and removes the folder.
+// A supervisor process sits between the two. When this process ends, even by SIGKILL, the supervisor sees its pipe
+// close, ends the daemon and removes the folder.
 #pragma once
 
 #include <sys/types.h>
@@ -10,7 +10,7 @@
 
 // Starts as {0}, which is no daemon.
 typedef struct PrivateDaemon {
-    pid_t keeper;
+    pid_t supervisor;
     int lifeline;
     char url[128], token[65];
 } PrivateDaemon;

@@ -58,10 +58,10 @@ void program_print_notes(const cJSON *notes)
             program_say("note: %s", note->valuestring);
 }
 
-void program_release_uploads(const Daemon *daemon)
+void program_release_uploads(const DaemonClient *daemon)
 {
     Error err;
-    if (!daemon->own.keeper && !uploads_release(daemon->http, &err))
+    if (!daemon->own.supervisor && !uploads_release(daemon->http, &err))
         program_complain(&err);
 }
 

@@ -30,7 +30,7 @@ MUST_USE bool program_print_json(const cJSON *json, Error *err);
 void program_print_notes(const cJSON *notes);
 
 // Takes this program's uploads off a daemon that will outlive it, and says so if that fails.
-void program_release_uploads(const Daemon *daemon);
+void program_release_uploads(const DaemonClient *daemon);
 
 // Names the flag at fault, if one is.
 void program_complain(const Error *err);

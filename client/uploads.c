@@ -185,7 +185,7 @@ bool uploads_release(Http *http, Error *err)
         char route[128];
         Error cause;
         snprintf(route, sizeof route, "/v1/assets/%s?temporary=true", hold->string);
-        HttpCall call = {.method = "DELETE", .path = route, .timeout = HTTP_CLEANUP_SECONDS, .insists = true};
+        HttpCall call = {.method = "DELETE", .path = route, .timeout = HTTP_CLEANUP_SECONDS, .ignores_stop = true};
         if (http_call(http, call, NULL, &cause) || cause.kind == ERROR_NOT_FOUND)
             continue;
         released = error_set(err, cause.kind, "%s is still on the daemon: %s", hold->string, cause.detail);

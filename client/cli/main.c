@@ -37,14 +37,14 @@ static void print_usage(void)
          "  $ isoforge metaballs --particles 'sim/*.vtk' -o frames/%04d.png");
 }
 
-typedef bool Command(Daemon *daemon, const Arguments *arguments, Error *err);
+typedef bool CommandFunction(DaemonClient *daemon, const Arguments *arguments, Error *err);
 
 // These are about what a daemon holds, so a private one would be of no use to them.
-static Command *find_managing_command(const char *word)
+static CommandFunction *find_managing_command(const char *word)
 {
     static const struct {
         const char *name;
-        Command *command;
+        CommandFunction *command;
     } commands[] = {{"jobs", command_jobs}, {"cancel", command_cancel}, {"assets", command_assets}};
     for (size_t i = 0; word && i < COUNT_OF(commands); i++)
         if (!strcmp(commands[i].name, word))
@@ -52,10 +52,10 @@ static Command *find_managing_command(const char *word)
     return NULL;
 }
 
-static bool run(Daemon *daemon, const Arguments *arguments, Error *err)
+static bool run(DaemonClient *daemon, const Arguments *arguments, Error *err)
 {
     const char *url = arguments_option(arguments, "url"), *word = arguments->word_count ? arguments->words[0] : NULL;
-    Command *manage = find_managing_command(word);
+    CommandFunction *manage = find_managing_command(word);
     if (arguments_option(arguments, "version"))
         return puts("isoforge " ISOFORGE_VERSION) >= 0;
     if (arguments_option(arguments, "help") || (word && !strcmp(word, "help"))) {
@@ -83,7 +83,7 @@ static void report(const Arguments *arguments, Error *err)
 int main(int argc, char **argv)
 {
     static Arguments arguments;
-    Daemon daemon = {0};
+    DaemonClient daemon = {0};
     Error err;
     program_catch_signals();
     bool done = arguments_read(argc, argv, options, &arguments, &err) && run(&daemon, &arguments, &err);

@@ -40,7 +40,7 @@ static int count_files(const cJSON *job, const char *format)
 }
 
 // Notes in each of the job's files the path that it was saved to.
-static bool save_output(Http *http, cJSON *job, const Output *output, Error *err)
+static bool save_output(Http *http, cJSON *job, const OutputTarget *output, Error *err)
 {
     int count = count_files(job, output->format), saved = 0;
     cJSON *file;
@@ -49,7 +49,7 @@ static bool save_output(Http *http, cJSON *job, const Output *output, Error *err
             continue;
         char route[512];
         snprintf(route, sizeof route, "/v1/jobs/%s/files/%s", json_get_text(job, "id"), json_get_text(file, "name"));
-        Path path = output_path(output->name, (int)json_get_number(file, "frame", 0), count > 1);
+        OutputPath path = output_path(output->name, (int)json_get_number(file, "frame", 0), count > 1);
         if (!output_save(http, (HttpCall){.method = "GET", .path = route}, path.text, err))
             return false;
         cJSON_DeleteItemFromObjectCaseSensitive(file, "path");
@@ -72,13 +72,13 @@ static bool save_outputs(Http *http, cJSON *job, const MakeRequest *request, Err
 }
 
 // A job whose files were not all saved stays on a daemon that will outlive this program, so that nothing is lost.
-static void clean_up_job(Daemon *daemon, const cJSON *job, bool saved)
+static void clean_up_job(DaemonClient *daemon, const cJSON *job, bool saved)
 {
     const char *id = json_get_text(job, "id");
     Error err;
-    if (daemon->own.keeper)
+    if (daemon->own.supervisor)
         return;
-    HttpCall call = {.method = saved ? "DELETE" : "POST", .timeout = HTTP_CLEANUP_SECONDS, .insists = true};
+    HttpCall call = {.method = saved ? "DELETE" : "POST", .timeout = HTTP_CLEANUP_SECONDS, .ignores_stop = true};
     if (saved || (program_interrupted && !has_ended(job))) {
         if (!job_call(daemon->http, id, saved ? "" : "/cancel", call, NULL, &err))
             program_say("job %s is still on the daemon: %s", id, err.detail);
@@ -87,10 +87,10 @@ static void clean_up_job(Daemon *daemon, const cJSON *job, bool saved)
     }
 }
 
-static bool make_by_job(Daemon *daemon, const MakeRequest *request, bool prints, Error *err)
+static bool make_by_job(DaemonClient *daemon, const MakeRequest *request, bool prints, Error *err)
 {
-    // It insists, since a job whose id never arrived could not be canceled.
-    HttpCall submit = {.method = "POST", .path = "/v1/jobs", .json = request->job, .insists = true};
+    // An interrupt does not stop it, since a job whose id never arrived could not be canceled.
+    HttpCall submit = {.method = "POST", .path = "/v1/jobs", .json = request->job, .ignores_stop = true};
     cJSON *job = NULL;
     bool saved = http_call(daemon->http, submit, &job, err) && follow(daemon->http, &job, err) &&
                  save_outputs(daemon->http, job, request, err);
@@ -127,7 +127,7 @@ static bool make_by_run(Http *http, const MakeRequest *request, Error *err)
 }
 
 // A job goes through the daemon's disk, which one frame need not wait for. But it can queue.
-static bool make(Daemon *daemon, const MakeRequest *request, bool prints, Error *err)
+static bool make(DaemonClient *daemon, const MakeRequest *request, bool prints, Error *err)
 {
     bool is_one_file =
         request->output_count == 1 && json_get_number(json_get(request->job, "params"), "frames", 0) == 1;
@@ -137,7 +137,7 @@ static bool make(Daemon *daemon, const MakeRequest *request, bool prints, Error 
            (err->kind == ERROR_BUSY && make_by_job(daemon, request, prints, err));
 }
 
-bool command_make(Daemon *daemon, const Arguments *arguments, Error *err)
+bool command_make(DaemonClient *daemon, const Arguments *arguments, Error *err)
 {
     MakeRequest request = {0};
     bool prints = arguments_option(arguments, "json");

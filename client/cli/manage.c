@@ -93,7 +93,7 @@ static bool call_each_job(Http *http, const Arguments *arguments, const char *me
     return done;
 }
 
-bool command_jobs(Daemon *daemon, const Arguments *arguments, Error *err)
+bool command_jobs(DaemonClient *daemon, const Arguments *arguments, Error *err)
 {
     if (!refuse_flags(arguments, err))
         return false;
@@ -102,7 +102,7 @@ bool command_jobs(Daemon *daemon, const Arguments *arguments, Error *err)
     return print_all(daemon->http, &jobs, arguments, err);
 }
 
-bool command_cancel(Daemon *daemon, const Arguments *arguments, Error *err)
+bool command_cancel(DaemonClient *daemon, const Arguments *arguments, Error *err)
 {
     if (arguments->word_count < 2)
         return error_set(err, ERROR_INVALID, "cancel needs a job's id; `isoforge jobs` lists them");
@@ -141,7 +141,7 @@ static bool delete_assets(Http *http, const Arguments *arguments, Error *err)
     return deleted;
 }
 
-bool command_assets(Daemon *daemon, const Arguments *arguments, Error *err)
+bool command_assets(DaemonClient *daemon, const Arguments *arguments, Error *err)
 {
     if (!refuse_flags(arguments, err))
         return false;

@@ -15,7 +15,7 @@ typedef struct NumberPlace {
 
 static NumberPlace find_place(const char *name)
 {
-    for (const char *at = name; (at = strchr(at, '%')); at++) {
+    for (const char *at = strchr(name, '%'); at; at = strchr(at + 1, '%')) {
         size_t length = strspn(at + 1, "0123456789");
         if (length <= 2 && at[1 + length] == 'd')
             return (NumberPlace){at, at + length + 2, atoi(at + 1)};
@@ -34,9 +34,9 @@ bool output_is_numbered(const char *name)
     return find_place(name).start;
 }
 
-Path output_path(const char *name, int frame, bool several)
+OutputPath output_path(const char *name, int frame, bool several)
 {
-    Path path;
+    OutputPath path;
     NumberPlace place = find_place(name);
     const char *extension = output_extension(name), *dot = extension ? extension - 1 : name + strlen(name);
     if (place.start)
@@ -65,7 +65,7 @@ bool output_prepare(const char *path, Error *err)
 {
     if (!strcmp(path, "-"))
         return !isatty(STDOUT_FILENO) || error_param(err, "output", "standard output is a terminal; redirect it");
-    Path copy;
+    OutputPath copy;
     snprintf(copy.text, PATH_MAX, "%s/.", path);
     if (access(copy.text, F_OK) == 0) {
         errno = EISDIR;
@@ -77,10 +77,11 @@ bool output_prepare(const char *path, Error *err)
         return cannot_write(path, err);
 
     snprintf(copy.text, PATH_MAX, "%s", path);
-    for (char *slash = copy.text; *slash && (slash = strchr(slash + 1, '/')); *slash = '/') {
+    for (char *slash = strchr(copy.text + (*path == '/'), '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
         if (mkdir(copy.text, 0777) != 0 && errno != EEXIST)
             return cannot_write(path, err);
+        *slash = '/';
     }
     return access(dirname(copy.text), W_OK | X_OK) == 0 || cannot_write(path, err);
 }
@@ -110,7 +111,7 @@ bool output_save(Http *http, HttpCall call, const char *path, Error *err)
     if (is_special(path))
         return download(http, call, fopen(path, "we"), path, err);
 
-    Path target;
+    OutputPath target;
     char partial[PATH_MAX + 32];
     if (!realpath(path, target.text)) // Write through a link, not over it.
         snprintf(target.text, PATH_MAX, "%s", path);

@@ -5,16 +5,16 @@
 
 #include "client/http.h"
 
-typedef struct Output {
+typedef struct OutputTarget {
     const char *name;   // As given; "-" is standard output.
     const char *format; // Its name in the daemon's catalog.
     bool animated;      // Its one file is to hold the whole animation.
     bool numbered;      // The name has a place for the frame number.
-} Output;
+} OutputTarget;
 
-typedef struct Path {
+typedef struct OutputPath {
     char text[PATH_MAX];
-} Path;
+} OutputPath;
 
 // NULL if the name has none.
 const char *output_extension(const char *name);
@@ -22,7 +22,7 @@ const char *output_extension(const char *name);
 bool output_is_numbered(const char *name);
 
 // The name of one frame's file. If there are `several` and the name has no place for a number, one is added.
-Path output_path(const char *name, int frame, bool several);
+OutputPath output_path(const char *name, int frame, bool several);
 
 // Makes the missing folders, and fails if the file could not be written, before any work is spent on it.
 MUST_USE bool output_prepare(const char *path, Error *err);

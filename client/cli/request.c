@@ -11,10 +11,10 @@
 static bool holds_animation(const cJSON *format, const cJSON *kind)
 {
     bool picture = !strncmp(json_get_text(format, "media_type"), "image/", 6);
-    return json_get_bool(format, "animated") && (picture || json_get(kind_properties(kind), "duration"));
+    return json_get_bool(format, "animated") && (picture || kind_has_param(kind, "duration"));
 }
 
-static bool add_output(const Daemon *daemon, const cJSON *kind, const char *name, const char *chosen,
+static bool add_output(const DaemonClient *daemon, const cJSON *kind, const char *name, const char *chosen,
                        MakeRequest *request, Error *err)
 {
     const char *wanted = chosen ? chosen : output_extension(name);
@@ -23,7 +23,7 @@ static bool add_output(const Daemon *daemon, const cJSON *kind, const char *name
     const cJSON *format = daemon_format(daemon, strcasecmp(wanted, "jpeg") != 0 ? wanted : "jpg", err);
     if (!format)
         return error_blame(err, chosen ? "format" : "output");
-    request->outputs[request->output_count++] = (Output){
+    request->outputs[request->output_count++] = (OutputTarget){
         .name = name,
         .format = json_get_text(format, "name"),
         .animated = holds_animation(format, kind),
@@ -32,8 +32,8 @@ static bool add_output(const Daemon *daemon, const cJSON *kind, const char *name
     return true;
 }
 
-static bool read_outputs(const Daemon *daemon, const cJSON *kind, const Arguments *arguments, MakeRequest *request,
-                         Error *err)
+static bool read_outputs(const DaemonClient *daemon, const cJSON *kind, const Arguments *arguments,
+                         MakeRequest *request, Error *err)
 {
     for (int i = 0; i < arguments->flag_count; i++) {
         const Flag *flag = &arguments->flags[i];
@@ -77,7 +77,7 @@ static bool names_one_frame(const MakeRequest *request)
     return true;
 }
 
-static cJSON *read_params(Daemon *daemon, const Arguments *arguments, const cJSON *kind, const cJSON *base,
+static cJSON *read_params(DaemonClient *daemon, const Arguments *arguments, const cJSON *kind, const cJSON *base,
                           const MakeRequest *request, Error *err)
 {
     cJSON *flags = flags_read(arguments, kind, err);
@@ -90,7 +90,8 @@ static cJSON *read_params(Daemon *daemon, const Arguments *arguments, const cJSO
     return still ? json_checked(json_with_number(params, "frames", 1), err) : params;
 }
 
-static bool build_job(Daemon *daemon, const Arguments *arguments, const cJSON *saved, MakeRequest *request, Error *err)
+static bool build_job(DaemonClient *daemon, const Arguments *arguments, const cJSON *saved, MakeRequest *request,
+                      Error *err)
 {
     const cJSON *kind = daemon_kind(daemon, saved ? json_get_text(saved, "kind") : arguments->words[0], err);
     if (!kind || !read_outputs(daemon, kind, arguments, request, err))
@@ -104,7 +105,7 @@ static bool build_job(Daemon *daemon, const Arguments *arguments, const cJSON *s
     return request->job;
 }
 
-bool make_request_read(Daemon *daemon, const Arguments *arguments, MakeRequest *out, Error *err)
+bool make_request_read(DaemonClient *daemon, const Arguments *arguments, MakeRequest *out, Error *err)
 {
     out->job = NULL;
     out->output_count = 0;

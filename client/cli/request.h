@@ -7,10 +7,10 @@
 
 typedef struct MakeRequest {
     cJSON *job; // The body of POST /v1/jobs.
-    Output outputs[ARGUMENTS_MOST_FLAGS];
+    OutputTarget outputs[ARGUMENTS_MOST_FLAGS];
     int output_count;
 } MakeRequest;
 
 // Reads `KIND [--PARAM VALUE]…` or `submit JOB.json [--PARAM VALUE]…`, checks that the outputs can be written, and
 // uploads the inputs. The caller frees out->job with cJSON_Delete(); on failure it is NULL.
-MUST_USE bool make_request_read(Daemon *daemon, const Arguments *arguments, MakeRequest *out, Error *err);
+MUST_USE bool make_request_read(DaemonClient *daemon, const Arguments *arguments, MakeRequest *out, Error *err);

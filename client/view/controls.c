@@ -1,29 +1,35 @@
-// The keys and the mouse. One table binds them and explains them.
+// One table binds the keys and explains them.
+#include "client/view/controls.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/daemon.h"
 #include "client/help.h"
 #include "client/program.h"
-#include "client/view/viewer.h"
-#include "params/json.h"
+#include "client/view/export.h"
+#include "client/view/screen.h"
 
 #define RADIANS_A_PIXEL 0.0025
-#define HURRY 4.0
+#define SPRINT_FACTOR 4.0
 #define SLOW_MOTION 0.25
 enum { SMALLEST_GRID = 32, LARGEST_GRID = 1024 };
 
 // Besides GLFW's keys.
 enum { LEFT_BUTTON = GLFW_KEY_LAST + 1, RIGHT_BUTTON, MIDDLE_BUTTON, WHEEL_DOWN, WHEEL_UP };
 
+// What a kind must have for a binding to apply. Either may be NULL.
+typedef struct Requirement {
+    bool (*holds)(const cJSON *kind);
+    const char *param;
+} Requirement;
+
 typedef struct Binding {
-    Subject subjects;
+    Requirement requirement;
     const char *label, *help;
     int inputs[MOST_INPUTS];
     void (*act)(Viewer *viewer, int which); // `which` is an index into `inputs`.
     bool repeats;
-    Vec3 pushes[MOST_INPUTS]; // While each input is held.
+    Vec3 directions[MOST_INPUTS]; // While each input is held.
 } Binding;
 
 // Where a row has two inputs, the first lowers and the second raises.
@@ -50,7 +56,7 @@ static void set_number(Viewer *viewer, const char *name, double value)
 
 static void change_grid(Viewer *viewer, int which)
 {
-    Session *session = &viewer->session;
+    ViewerSession *session = &viewer->session;
     Vec3 size = session_size(session);
     double side = MAX(size.x, size.z), factor = which ? 2 : 0.5;
     if (which ? side * factor > LARGEST_GRID : side * factor < SMALLEST_GRID)
@@ -69,8 +75,7 @@ static void change_noise(Viewer *viewer, int which)
 
 static void change_level(Viewer *viewer, int which)
 {
-    set_number(viewer, "surface_level",
-               value_of(viewer, "surface_level") + sign_of(which) * viewer->controls.level_step);
+    set_number(viewer, "surface_level", value_of(viewer, "surface_level") + sign_of(which) * viewer->input.level_step);
 }
 
 static void change_speed(Viewer *viewer, int which)
@@ -96,7 +101,7 @@ static void switch_scroll(Viewer *viewer, int which)
 static void switch_horizon(Viewer *viewer, int which)
 {
     (void)which;
-    Session *session = &viewer->session;
+    ViewerSession *session = &viewer->session;
     if (session->pictures)
         return;
     session->view_distance = session->view_distance > 0 ? 0 : viewer_horizon(viewer);
@@ -107,27 +112,27 @@ static void switch_horizon(Viewer *viewer, int which)
 static void switch_walking(Viewer *viewer, int which)
 {
     (void)which;
-    viewer->pilot.walking = !viewer->pilot.walking;
-    if (viewer->pilot.walking) {
-        viewer->pilot.up = vec3(0, 1, 0);
-        viewer->pilot.pitch = 0;
-        pilot_land(&viewer->pilot, &viewer->session.stage, viewer->offset);
+    viewer->controller.walking = !viewer->controller.walking;
+    if (viewer->controller.walking) {
+        viewer->controller.up = vec3(0, 1, 0);
+        viewer->controller.pitch = 0;
+        controller_land(&viewer->controller, &viewer->session.meshes, viewer->offset);
     }
 }
 
 // Through the crosshair, or through the pointer while that is free.
-static Ray aim(const Viewer *viewer)
+static PickRay aim(const Viewer *viewer)
 {
-    const Controls *controls = &viewer->controls;
+    const InputState *state = &viewer->input;
     CameraBasis basis = screen_lens(viewer).basis;
     int width, height;
     glfwGetWindowSize(viewer->window, &width, &height);
     Vec3 direction = basis.forward;
-    if (!controls->captured) {
-        direction = vec3_add_scaled(direction, basis.right, (2 * controls->x / width - 1) * basis.half_width);
-        direction = vec3_add_scaled(direction, basis.up, (1 - 2 * controls->y / height) * basis.half_height);
+    if (!state->captured) {
+        direction = vec3_add_scaled(direction, basis.right, (2 * state->x / width - 1) * basis.half_width);
+        direction = vec3_add_scaled(direction, basis.up, (1 - 2 * state->y / height) * basis.half_height);
     }
-    return (Ray){vec3_add(viewer->pilot.eye, viewer->offset), vec3_normalize(direction)};
+    return (PickRay){vec3_add(viewer->controller.eye, viewer->offset), vec3_normalize(direction)};
 }
 
 static cJSON *copy_edits(const Viewer *viewer)
@@ -138,14 +143,14 @@ static cJSON *copy_edits(const Viewer *viewer)
 
 static void sculpt(Viewer *viewer, int which)
 {
-    Ray ray = aim(viewer);
-    Hit hit = stage_hit(&viewer->session.stage, ray, INFINITY);
+    PickRay ray = aim(viewer);
+    RayHit hit = mesh_set_hit(&viewer->session.meshes, ray, INFINITY);
     if (!hit.found)
         return;
     Vec3 point = vec3_add_scaled(ray.from, ray.direction, hit.distance);
     point = vec3_scale(vec3_floor(vec3_add_scaled(vec3_all(0.5), point, 8)), 1 / 8.0); // Short, and exact in JSON.
     cJSON *edit = json_with_text(json_with_text(cJSON_CreateObject(), "op", which ? "add" : "dig"), "shape", "sphere");
-    edit = json_with_number(json_with(edit, "center", json_vec3(point)), "radius", viewer->controls.brush_radius);
+    edit = json_with_number(json_with(edit, "center", json_vec3(point)), "radius", viewer->input.brush_radius);
     session_set(&viewer->session, "edits", json_append(copy_edits(viewer), edit));
 }
 
@@ -159,7 +164,7 @@ static void undo(Viewer *viewer, int which)
 
 static void change_brush(Viewer *viewer, int which)
 {
-    viewer->controls.brush_radius = CLAMP(viewer->controls.brush_radius + sign_of(which), 1, 64);
+    viewer->input.brush_radius = CLAMP(viewer->input.brush_radius + sign_of(which), 1, 64);
 }
 
 static void pick_mode(Viewer *viewer, int which)
@@ -181,21 +186,21 @@ static void restart(Viewer *viewer, int which)
 
 static void zoom(Viewer *viewer, int which)
 {
-    pilot_zoom(&viewer->pilot, pow(1.1, -sign_of(which)));
+    controller_zoom(&viewer->controller, pow(1.1, -sign_of(which)));
 }
 
 static void capture_pointer(Viewer *viewer, bool captured)
 {
-    Controls *controls = &viewer->controls;
-    controls->captured = captured;
+    InputState *state = &viewer->input;
+    state->captured = captured;
     glfwSetInputMode(viewer->window, GLFW_CURSOR, captured ? GLFW_CURSOR_DISABLED : GLFW_CURSOR_NORMAL);
-    glfwGetCursorPos(viewer->window, &controls->x, &controls->y);
+    glfwGetCursorPos(viewer->window, &state->x, &state->y);
 }
 
 static void switch_pointer(Viewer *viewer, int which)
 {
     (void)which;
-    capture_pointer(viewer, !viewer->controls.captured);
+    capture_pointer(viewer, !viewer->input.captured);
 }
 
 static void reset_camera(Viewer *viewer, int which)
@@ -218,7 +223,7 @@ static void print_job(Viewer *viewer, int which)
 static void print_help(Viewer *viewer, int which)
 {
     (void)which;
-    controls_print(viewer->subject);
+    controls_print(viewer->session.kind);
 }
 
 static void quit(Viewer *viewer, int which)
@@ -229,61 +234,72 @@ static void quit(Viewer *viewer, int which)
 
 // clang-format off
 static const Binding bindings[] = {
-    {SUBJECTS_FLOWN, "mouse", "Look around.", .act = NULL},
-    {SUBJECTS_FLOWN, "W A S D", "Move; with shift, faster.", {GLFW_KEY_W, GLFW_KEY_A, GLFW_KEY_S, GLFW_KEY_D},
-     .pushes = {{{0, 0, 1}}, {{-1, 0, 0}}, {{0, 0, -1}}, {{1, 0, 0}}}},
-    {SUBJECTS_FLOWN, "space, ctrl", "Rise, sink.", {GLFW_KEY_SPACE, GLFW_KEY_LEFT_CONTROL, GLFW_KEY_RIGHT_CONTROL},
-     .pushes = {{{0, 1, 0}}, {{0, -1, 0}}, {{0, -1, 0}}}},
-    {SUBJECTS_FLOWN, "tab", "Free the pointer, or take it again.", {GLFW_KEY_TAB}, .act = switch_pointer},
-    {SUBJECTS_ORBITED, "drag", "Orbit.", .act = NULL},
-    {SUBJECTS_ORBITED, "wheel", "Zoom.", {WHEEL_DOWN, WHEEL_UP}, .act = zoom},
+    {{.holds = kind_is_flown}, "mouse", "Look around.", .act = NULL},
+    {{.holds = kind_is_flown}, "W A S D", "Move; with shift, faster.", {GLFW_KEY_W, GLFW_KEY_A, GLFW_KEY_S, GLFW_KEY_D},
+     .directions = {{{0, 0, 1}}, {{-1, 0, 0}}, {{0, 0, -1}}, {{1, 0, 0}}}},
+    {{.holds = kind_is_flown}, "space, ctrl", "Rise, sink.",
+     {GLFW_KEY_SPACE, GLFW_KEY_LEFT_CONTROL, GLFW_KEY_RIGHT_CONTROL},
+     .directions = {{{0, 1, 0}}, {{0, -1, 0}}, {{0, -1, 0}}}},
+    {{.holds = kind_is_flown}, "tab", "Free the pointer, or take it again.", {GLFW_KEY_TAB}, .act = switch_pointer},
+    {{.holds = kind_is_orbited}, "drag", "Orbit.", .act = NULL},
+    {{.holds = kind_is_orbited}, "wheel", "Zoom.", {WHEEL_DOWN, WHEEL_UP}, .act = zoom},
 
-    {SUBJECT_TERRAIN, "[ ]", "The terrain's size, and with it the horizon.", {GLFW_KEY_LEFT_BRACKET, GLFW_KEY_RIGHT_BRACKET},
-     .act = change_grid},
-    {SUBJECT_TERRAIN, "- =", "Noise scale.", {GLFW_KEY_MINUS, GLFW_KEY_EQUAL}, change_noise, .repeats = true},
-    {SUBJECT_TERRAIN | SUBJECT_VOLUME, "down, up", "Surface level.", {GLFW_KEY_DOWN, GLFW_KEY_UP}, change_level,
+    {{.holds = kind_is_endless}, "[ ]", "The terrain's size, and with it the horizon.",
+     {GLFW_KEY_LEFT_BRACKET, GLFW_KEY_RIGHT_BRACKET}, .act = change_grid},
+    {{.param = "noise_scale"}, "- =", "Noise scale.", {GLFW_KEY_MINUS, GLFW_KEY_EQUAL}, change_noise, .repeats = true},
+    {{.param = "surface_level"}, "down, up", "Surface level.", {GLFW_KEY_DOWN, GLFW_KEY_UP}, change_level,
      .repeats = true},
-    {SUBJECT_TERRAIN, "T", "Scrolling on or off.", {GLFW_KEY_T}, .act = switch_scroll},
-    {SUBJECT_TERRAIN, "left, right", "Scroll speed.", {GLFW_KEY_LEFT, GLFW_KEY_RIGHT}, change_speed, .repeats = true},
-    {SUBJECT_TERRAIN, "L", "The whole landscape, or only a job's window of it.", {GLFW_KEY_L}, .act = switch_horizon},
-    {SUBJECT_TERRAIN, "F", "Walk or fly. A walker jumps with space.", {GLFW_KEY_F}, .act = switch_walking},
-    {SUBJECT_TERRAIN, "left, right button", "Dig, add.", {LEFT_BUTTON, RIGHT_BUTTON}, .act = sculpt},
-    {SUBJECT_TERRAIN, "wheel", "Brush size.", {WHEEL_DOWN, WHEEL_UP}, .act = change_brush},
-    {SUBJECT_TERRAIN, "Z", "Undo the last edit.", {GLFW_KEY_Z}, .act = undo},
+    {{.param = "scroll"}, "T", "Scrolling on or off.", {GLFW_KEY_T}, .act = switch_scroll},
+    {{.param = "scroll_speed"}, "left, right", "Scroll speed.", {GLFW_KEY_LEFT, GLFW_KEY_RIGHT}, change_speed,
+     .repeats = true},
+    {{.holds = kind_is_endless}, "L", "The whole landscape, or only a job's window of it.", {GLFW_KEY_L},
+     .act = switch_horizon},
+    {{.holds = kind_is_endless}, "F", "Walk or fly. A walker jumps with space.", {GLFW_KEY_F}, .act = switch_walking},
+    {{.param = "edits"}, "left, right button", "Dig, add.", {LEFT_BUTTON, RIGHT_BUTTON}, .act = sculpt},
+    {{.param = "edits"}, "wheel", "Brush size.", {WHEEL_DOWN, WHEEL_UP}, .act = change_brush},
+    {{.param = "edits"}, "Z", "Undo the last edit.", {GLFW_KEY_Z}, .act = undo},
 
-    {SUBJECT_METABALLS, "1 2 3", "Points, billboards, metaballs.", {GLFW_KEY_1, GLFW_KEY_2, GLFW_KEY_3}, .act = pick_mode},
-    {SUBJECT_MORPH, "space", "Start again.", {GLFW_KEY_SPACE}, .act = restart},
-    {SUBJECT_MORPH, "down, up", "Duration.", {GLFW_KEY_DOWN, GLFW_KEY_UP}, change_duration, .repeats = true},
-    {SUBJECTS_MOVING, "Y X C", "Freeze, slow motion, full speed.", {GLFW_KEY_Y, GLFW_KEY_X, GLFW_KEY_C}, .act = pick_rate},
+    {{.param = "mode"}, "1 2 3", "Points, billboards, metaballs.", {GLFW_KEY_1, GLFW_KEY_2, GLFW_KEY_3},
+     .act = pick_mode},
+    {{kind_is_orbited, "duration"}, "space", "Start again.", {GLFW_KEY_SPACE}, .act = restart},
+    {{.param = "duration"}, "down, up", "Duration.", {GLFW_KEY_DOWN, GLFW_KEY_UP}, change_duration, .repeats = true},
+    {{.holds = kind_is_animated}, "Y X C", "Freeze, slow motion, full speed.", {GLFW_KEY_Y, GLFW_KEY_X, GLFW_KEY_C},
+     .act = pick_rate},
 
-    {SUBJECTS_ALL, "R", "Put the camera back.", {GLFW_KEY_R}, .act = reset_camera},
-    {SUBJECTS_ALL, "J", "Print the job that exports what is on screen.", {GLFW_KEY_J}, .act = print_job},
-    {SUBJECTS_ALL, "H", "Print these keys.", {GLFW_KEY_H}, .act = print_help},
-    {SUBJECTS_ALL, "esc", "Quit.", {GLFW_KEY_ESCAPE}, .act = quit},
+    {{0}, "R", "Put the camera back.", {GLFW_KEY_R}, .act = reset_camera},
+    {{0}, "J", "Print the job that exports what is on screen.", {GLFW_KEY_J}, .act = print_job},
+    {{0}, "H", "Print these keys.", {GLFW_KEY_H}, .act = print_help},
+    {{0}, "esc", "Quit.", {GLFW_KEY_ESCAPE}, .act = quit},
 };
 // clang-format on
 
-_Static_assert(COUNT_OF(bindings) <= MOST_BINDINGS, "Controls has room for every row");
+_Static_assert(COUNT_OF(bindings) <= MOST_BINDINGS, "InputState has room for every row");
 
-void controls_print(Subject subject)
+static bool applies(const Binding *binding, const cJSON *kind)
+{
+    Requirement needed = binding->requirement;
+    return (!needed.holds || needed.holds(kind)) && (!needed.param || kind_has_param(kind, needed.param));
+}
+
+void controls_print(const cJSON *kind)
 {
     puts("\nKeys:");
     for (size_t i = 0; i < COUNT_OF(bindings); i++)
-        if (bindings[i].subjects & subject)
+        if (applies(&bindings[i], kind))
             help_row(bindings[i].label, bindings[i].help);
     fflush(stdout);
 }
 
 static void dispatch(Viewer *viewer, int input, int action)
 {
-    Controls *controls = &viewer->controls;
+    InputState *state = &viewer->input;
     for (size_t row = 0; row < COUNT_OF(bindings); row++) {
         const Binding *binding = &bindings[row];
-        for (int which = 0; which < MOST_INPUTS && binding->subjects & viewer->subject; which++) {
-            if (binding->inputs[which] != input)
+        for (int which = 0; which < MOST_INPUTS; which++) {
+            if (binding->inputs[which] != input || !applies(binding, viewer->session.kind))
                 continue;
-            controls->held[row][which] = action != GLFW_RELEASE;
-            controls->tapped[row][which] |= action == GLFW_PRESS;
+            state->held[row][which] = action != GLFW_RELEASE;
+            state->tapped[row][which] |= action == GLFW_PRESS;
             bool acts = action == GLFW_PRESS || (action == GLFW_REPEAT && binding->repeats);
             if (acts && binding->act && (viewer->placed || binding->act == quit)) {
                 binding->act(viewer, which);
@@ -293,17 +309,17 @@ static void dispatch(Viewer *viewer, int input, int action)
     }
 }
 
-Vec3 controls_wish(Viewer *viewer)
+Vec3 controls_movement(Viewer *viewer)
 {
-    Controls *controls = &viewer->controls;
-    Vec3 wish = vec3_all(0);
+    InputState *state = &viewer->input;
+    Vec3 movement = vec3_all(0);
     for (size_t row = 0; row < COUNT_OF(bindings); row++)
         for (int which = 0; which < MOST_INPUTS; which++)
-            wish = vec3_add_scaled(wish, bindings[row].pushes[which],
-                                   controls->held[row][which] || controls->tapped[row][which]);
-    memset(controls->tapped, 0, sizeof controls->tapped);
-    bool hurries = glfwGetKey(viewer->window, GLFW_KEY_LEFT_SHIFT) || glfwGetKey(viewer->window, GLFW_KEY_RIGHT_SHIFT);
-    return vec3_scale(vec3_normalize(wish), hurries ? HURRY : 1);
+            movement = vec3_add_scaled(movement, bindings[row].directions[which],
+                                       state->held[row][which] || state->tapped[row][which]);
+    memset(state->tapped, 0, sizeof state->tapped);
+    bool sprints = glfwGetKey(viewer->window, GLFW_KEY_LEFT_SHIFT) || glfwGetKey(viewer->window, GLFW_KEY_RIGHT_SHIFT);
+    return vec3_scale(vec3_normalize(movement), sprints ? SPRINT_FACTOR : 1);
 }
 
 // GLFW names keys by their place on a US keyboard. That suits moving, but Y and Z should be the keys so marked.
@@ -329,31 +345,32 @@ static void on_button(GLFWwindow *window, int button, int action, int modifiers)
 static void on_wheel(GLFWwindow *window, double across, double along)
 {
     (void)across;
-    if (along != 0)
-        dispatch(glfwGetWindowUserPointer(window), along > 0 ? WHEEL_UP : WHEEL_DOWN, GLFW_PRESS);
+    Viewer *viewer = glfwGetWindowUserPointer(window);
+    for (int notches = abs(wheel_take_notches(&viewer->input.wheel, along)); notches > 0; notches--)
+        dispatch(viewer, along > 0 ? WHEEL_UP : WHEEL_DOWN, GLFW_PRESS);
 }
 
 static void on_pointer(GLFWwindow *window, double x, double y)
 {
     Viewer *viewer = glfwGetWindowUserPointer(window);
-    Controls *controls = &viewer->controls;
-    double right = (x - controls->x) * RADIANS_A_PIXEL, up = (controls->y - y) * RADIANS_A_PIXEL;
-    bool orbits = viewer->subject & SUBJECTS_ORBITED && glfwGetMouseButton(window, GLFW_MOUSE_BUTTON_LEFT);
-    controls->x = x;
-    controls->y = y;
+    InputState *state = &viewer->input;
+    double right = (x - state->x) * RADIANS_A_PIXEL, up = (state->y - y) * RADIANS_A_PIXEL;
+    bool orbits = kind_is_orbited(viewer->session.kind) && glfwGetMouseButton(window, GLFW_MOUSE_BUTTON_LEFT);
+    state->x = x;
+    state->y = y;
     if (orbits)
-        pilot_orbit(&viewer->pilot, 3 * right, 3 * up);
-    else if (controls->captured)
-        pilot_turn(&viewer->pilot, right, up);
-    viewer->stale |= orbits || controls->captured;
+        controller_orbit(&viewer->controller, 3 * right, 3 * up);
+    else if (state->captured)
+        controller_turn(&viewer->controller, right, up);
+    viewer->stale |= orbits || state->captured;
 }
 
 void controls_attach(Viewer *viewer)
 {
-    viewer->controls.brush_radius = 6;
+    viewer->input.brush_radius = 6;
     glfwSetKeyCallback(viewer->window, on_key);
     glfwSetMouseButtonCallback(viewer->window, on_button);
     glfwSetScrollCallback(viewer->window, on_wheel);
     glfwSetCursorPosCallback(viewer->window, on_pointer);
-    capture_pointer(viewer, viewer->subject & SUBJECTS_FLOWN);
+    capture_pointer(viewer, kind_is_flown(viewer->session.kind));
 }

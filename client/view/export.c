@@ -1,5 +1,6 @@
-#include "client/view/viewer.h"
-#include "params/json.h"
+#include "client/view/export.h"
+
+#include "client/view/screen.h"
 
 // A job has one level of detail, so of a wide horizon it takes the nearest part: this far to each side of a point
 // that lies ahead of the eye.
@@ -9,9 +10,9 @@
 // In whole cells of the world.
 static Box visible_cells(const Viewer *viewer)
 {
-    const HeldMeshes *shown = &viewer->session.stage.shown;
+    const ResidentMeshes *shown = &viewer->session.meshes.shown;
     Lens lens = screen_lens(viewer);
-    Vec3 eye = vec3_add(viewer->pilot.eye, viewer->offset), centre = eye;
+    Vec3 eye = vec3_add(viewer->controller.eye, viewer->offset), centre = eye;
     for (int axis = 0; axis < 3; axis++)
         centre.at[axis] += lens.basis.forward.at[axis] * EXPORT_AHEAD * EXPORT_REACH.at[axis] / EXPORT_REACH.x;
     Box near = {vec3_sub(centre, EXPORT_REACH), vec3_add(centre, EXPORT_REACH)}, seen = BOX_EMPTY;
@@ -43,11 +44,11 @@ static cJSON *with_window(cJSON *changes, const Viewer *viewer, Camera *camera)
 
 cJSON *export_job(const Viewer *viewer)
 {
-    const Session *session = &viewer->session;
-    Camera camera = pilot_camera(&viewer->pilot);
+    const ViewerSession *session = &viewer->session;
+    Camera camera = controller_camera(&viewer->controller);
     cJSON *changes = json_with_number(cJSON_CreateObject(), "frames", 1);
-    changes = session_is_world(session) ? with_window(changes, viewer, &camera)
-                                        : json_with_number(changes, "time", session->shown_time);
+    changes = kind_is_endless(session->kind) ? with_window(changes, viewer, &camera)
+                                             : json_with_number(changes, "time", session->shown_time);
     changes = json_with(json_with(changes, "eye", json_vec3(camera.eye)), "target", json_vec3(camera.target));
     changes = json_with_number(json_with_number(changes, "width", viewer->width), "height", viewer->height);
 

@@ -11,7 +11,10 @@
 #include "client/help.h"
 #include "client/program.h"
 #include "client/uploads.h"
-#include "client/view/viewer.h"
+#include "client/view/controls.h"
+#include "client/view/loop.h"
+#include "client/view/screen.h"
+#include "client/view/screenshot.h"
 #include "params/json.h"
 
 #define DENSITY_STEP 0.01
@@ -54,15 +57,15 @@ static void print_usage(void)
 }
 
 // What it takes to upload the inputs again to a daemon that has lost them.
-typedef struct Source {
-    Daemon daemon;
+typedef struct ViewerSource {
+    DaemonClient daemon;
     const cJSON *kind;
     cJSON *params; // With paths.
-} Source;
+} ViewerSource;
 
-static cJSON *revive(void *context, Error *err)
+static cJSON *reupload(void *context, Error *err)
 {
-    Source *source = context;
+    ViewerSource *source = context;
     if (!daemon_check(&source->daemon, err))
         return NULL;
     cJSON *params = uploads_resolve(source->daemon.http, source->kind, source->params, err);
@@ -86,11 +89,11 @@ static bool read_switch(const Arguments *arguments, const char *name, const char
 
 static bool read_view_distance(Viewer *viewer, const char *text, Error *err)
 {
-    Session *session = &viewer->session;
+    ViewerSession *session = &viewer->session;
     char *end = NULL;
     if (text)
         session->view_distance = strtod(text, &end);
-    else if (session_is_world(session) && !session->pictures)
+    else if (kind_is_endless(session->kind) && !session->pictures)
         session->view_distance = viewer_horizon(viewer);
     return !text || (end != text && !*end && session->view_distance >= 0 && isfinite(session->view_distance)) ||
            error_param(err, "view_distance", "it is a number of cells, not \"%s\"", text);
@@ -98,7 +101,7 @@ static bool read_view_distance(Viewer *viewer, const char *text, Error *err)
 
 static bool read_options(Viewer *viewer, const Arguments *arguments, Error *err)
 {
-    Session *session = &viewer->session;
+    ViewerSession *session = &viewer->session;
     session->pictures = json_has_text(session->kind, "best_as", "image");
     session->lod = session->lattice = true;
     return read_switch(arguments, "as", "image", "mesh", &session->pictures, err) &&
@@ -125,45 +128,46 @@ static double level_step(Http *http, const cJSON *params)
     return round(step / unit) * unit;
 }
 
-static bool open_source(Source *source, const Arguments *arguments, Error *err)
+static bool open_source(ViewerSource *source, const Arguments *arguments, Error *err)
 {
-    Daemon *daemon = &source->daemon;
+    DaemonClient *daemon = &source->daemon;
     if (arguments->word_count != 1)
         return error_set(err, ERROR_INVALID, "name one kind, as in `isoforge-view terrain`; --help lists them");
-    return daemon_connect(daemon, arguments_option(arguments, "url"), true, err) && daemon_read_catalog(daemon, err) &&
-           (source->kind = daemon_kind(daemon, arguments->words[0], err)) &&
-           (source->params = flags_read(arguments, source->kind, err));
+    if (!daemon_connect(daemon, arguments_option(arguments, "url"), true, err) || !daemon_read_catalog(daemon, err))
+        return false;
+    source->kind = daemon_kind(daemon, arguments->words[0], err);
+    source->params = source->kind ? flags_read(arguments, source->kind, err) : NULL;
+    return source->params;
 }
 
-static int window_side(const Session *session, const char *name)
+static int window_side(const ViewerSession *session, const char *name)
 {
     return (int)CLAMP(session_number(session, name), 1, LIMIT_PIXELS_PER_SIDE);
 }
 
-static bool watch(Source *source, Viewer *viewer, const Arguments *arguments, Error *err)
+static bool watch(ViewerSource *source, Viewer *viewer, const Arguments *arguments, Error *err)
 {
-    Session *session = &viewer->session;
+    ViewerSession *session = &viewer->session;
     const char *screenshot = arguments_option(arguments, "screenshot");
     if ((screenshot && !screenshot_check(screenshot, err)) || !open_source(source, arguments, err))
         return false;
-    viewer->subject = viewer_subject(arguments->words[0]);
     session->kind = source->kind;
-    if (!(session->given = uploads_resolve(source->daemon.http, source->kind, source->params, err)) ||
-        !read_options(viewer, arguments, err) ||
+    session->given = uploads_resolve(source->daemon.http, source->kind, source->params, err);
+    if (!session->given || !read_options(viewer, arguments, err) ||
         !screen_open(viewer, window_side(session, "width"), window_side(session, "height"), screenshot, err))
         return false;
-    viewer->controls.level_step = level_step(source->daemon.http, session->given);
+    viewer->input.level_step = level_step(source->daemon.http, session->given);
     session->clock.rate = screenshot ? 0 : 1; // A screenshot shows --time, however long it takes to load.
     if (!screenshot) {
         controls_attach(viewer);
         if (isatty(STDOUT_FILENO))
-            controls_print(viewer->subject);
+            controls_print(session->kind);
     }
-    session->link = link_open(source->daemon.http, (LinkHooks){revive, glfwPostEmptyEvent, source}, err);
-    return session->link && viewer_run(viewer, screenshot, err);
+    session->client = stream_client_open(source->daemon.http, (StreamHooks){reupload, glfwPostEmptyEvent, source}, err);
+    return session->client && loop_run(viewer, screenshot, err);
 }
 
-static bool run(Source *source, Viewer *viewer, const Arguments *arguments, Error *err)
+static bool run(ViewerSource *source, Viewer *viewer, const Arguments *arguments, Error *err)
 {
     if (arguments_option(arguments, "version"))
         return puts("isoforge-view " ISOFORGE_VERSION) >= 0;
@@ -172,7 +176,7 @@ static bool run(Source *source, Viewer *viewer, const Arguments *arguments, Erro
     const char *kind = arguments->word_count ? arguments->words[0] : NULL;
     bool printed = help_print(&source->daemon, arguments_option(arguments, "url"), kind, print_usage, err);
     if (printed && kind)
-        controls_print(viewer_subject(kind));
+        controls_print(daemon_kind(&source->daemon, kind, err));
     return printed;
 }
 
@@ -180,14 +184,14 @@ int main(int argc, char **argv)
 {
     static Arguments arguments;
     static Viewer viewer;
-    Source source = {0};
+    ViewerSource source = {0};
     Error err;
     program_catch_signals();
     bool done = arguments_read(argc, argv, options, &arguments, &err) && run(&source, &viewer, &arguments, &err);
     if (!done)
         program_complain(&err);
 
-    program_interrupted = true; // Ends an upload that the link's thread may be in.
+    program_interrupted = true; // Ends an upload that the stream client's thread may be in.
     session_free(&viewer.session);
     screen_close(&viewer);
     if (!viewer.printed_job) // The job names the uploads, and may be run later.

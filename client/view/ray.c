@@ -3,7 +3,8 @@
 // Neighbours overlap by this share of their size, which is far more than rounding can open between them.
 #define OVERLAP 1e-9
 
-bool ray_meets_box(Ray ray, Box box, double reach)
+// The slab test.
+bool ray_meets_box(PickRay ray, Box box, double reach)
 {
     double enter = 0, leave = reach;
     for (int axis = 0; axis < 3; axis++) {
@@ -19,8 +20,8 @@ bool ray_meets_box(Ray ray, Box box, double reach)
     return enter <= leave * (1 + OVERLAP);
 }
 
-// Möller and Trumbore, 1997.
-static void hit_triangle(Ray ray, Vec3 a, Vec3 b, Vec3 c, Hit *hit)
+// Möller and Trumbore, "Fast, Minimum Storage Ray/Triangle Intersection".
+static void hit_triangle(PickRay ray, Vec3 a, Vec3 b, Vec3 c, RayHit *hit)
 {
     Vec3 ab = vec3_sub(b, a), ac = vec3_sub(c, a), start = vec3_sub(ray.from, a);
     Vec3 across = vec3_cross(ray.direction, ac);
@@ -33,10 +34,10 @@ static void hit_triangle(Ray ray, Vec3 a, Vec3 b, Vec3 c, Hit *hit)
     Vec3 along = vec3_cross(start, ab);
     double v = vec3_dot(ray.direction, along) / facing, distance = vec3_dot(ac, along) / facing;
     if (v >= -OVERLAP && u + v <= 1 + OVERLAP && distance >= 0 && distance < hit->distance)
-        *hit = (Hit){.found = true, .from_inside = facing < 0, .distance = distance};
+        *hit = (RayHit){.found = true, .from_inside = facing < 0, .distance = distance};
 }
 
-void ray_hit_mesh(Ray ray, const Mesh *mesh, Hit *hit)
+void ray_hit_mesh(PickRay ray, const Mesh *mesh, RayHit *hit)
 {
     ray.from = vec3_sub(ray.from, mesh->origin);
     for (size_t triangle = 0; triangle < mesh->triangle_count; triangle++) {

@@ -3,18 +3,18 @@
 
 #include "geometry/mesh.h"
 
-typedef struct Ray {
+typedef struct PickRay {
     Vec3 from, direction; // The direction has unit length.
-} Ray;
+} PickRay;
 
 // Starts as {.distance = the farthest to look}.
-typedef struct Hit {
+typedef struct RayHit {
     bool found;
     bool from_inside; // It is the back of a triangle, so the ray starts in the solid.
     double distance;
-} Hit;
+} RayHit;
 
-bool ray_meets_box(Ray ray, Box box, double reach);
+bool ray_meets_box(PickRay ray, Box box, double reach);
 
 // Updates *hit if the ray meets the mesh, origin included, nearer than that. No ray slips between two triangles.
-void ray_hit_mesh(Ray ray, const Mesh *mesh, Hit *hit);
+void ray_hit_mesh(PickRay ray, const Mesh *mesh, RayHit *hit);

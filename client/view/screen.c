@@ -1,12 +1,10 @@
-// The window, and drawing in it.
+#include "client/view/screen.h"
 
 #include <stdlib.h>
-
-#include "client/view/viewer.h"
-#include "params/json.h"
+#include <string.h>
 
 #define NEAREST_CELLS 0.25
-enum { SAMPLES = 4, CROSSHAIR_ARM = 6 };
+enum { SAMPLES = 4, CROSSHAIR_ARM = 6, MOST_FPS = 240 };
 
 static void on_refresh(GLFWwindow *window)
 {
@@ -40,6 +38,26 @@ static GLFWwindow *create_window(int width, int height, int samples)
     return window;
 }
 
+static bool is_on_wayland(void)
+{
+#ifdef GLFW_PLATFORM_WAYLAND
+    return glfwGetPlatform() == GLFW_PLATFORM_WAYLAND;
+#else // Before 3.4, a build of GLFW is for one platform.
+    return strstr(glfwGetVersionString(), "Wayland");
+#endif
+}
+
+// On Wayland a swap that waits for the display waits for as long as the window is out of sight. The compositor never
+// tears, so there a timer sets the pace, at twice the display's so that no refresh goes without a new frame.
+static void set_pacing(FramePacing *pacing)
+{
+    GLFWmonitor *monitor = glfwGetPrimaryMonitor();
+    const GLFWvidmode *mode = monitor ? glfwGetVideoMode(monitor) : NULL;
+    bool is_timed = is_on_wayland();
+    glfwSwapInterval(is_timed ? 0 : 1);
+    pacing->shortest_frame = 1.0 / (is_timed && mode && mode->refreshRate > 0 ? 2 * mode->refreshRate : MOST_FPS);
+}
+
 bool screen_open(Viewer *viewer, int width, int height, bool hidden, Error *err)
 {
     viewer->window = glfwInit() ? create_window(width, height, 0) : NULL;
@@ -61,7 +79,7 @@ bool screen_open(Viewer *viewer, int width, int height, bool hidden, Error *err)
     glfwSetWindowRefreshCallback(viewer->window, on_refresh);
     glfwSetFramebufferSizeCallback(viewer->window, on_resize);
     glfwGetFramebufferSize(viewer->window, &viewer->width, &viewer->height);
-    glfwSwapInterval(1);
+    set_pacing(&viewer->pacing);
     if (!hidden)
         glfwShowWindow(viewer->window);
     return true;
@@ -79,93 +97,93 @@ void screen_close(Viewer *viewer)
 
 Lens screen_lens(const Viewer *viewer)
 {
-    Camera camera = pilot_camera(&viewer->pilot);
+    Camera camera = controller_camera(&viewer->controller);
     return camera_lens(&camera, (double)viewer->width / viewer->height, (Crop){0});
 }
 
 static Pass plan_pass(const Viewer *viewer)
 {
-    const Session *session = &viewer->session;
-    Pass pass = {.camera = pilot_camera(&viewer->pilot),
+    const ViewerSession *session = &viewer->session;
+    Pass pass = {.camera = controller_camera(&viewer->controller),
                  .look = session->look,
                  .aspect = (double)viewer->width / viewer->height,
                  .shift = vec3_scale(viewer->offset, -1)};
     pass.look.anchor = viewer->offset;
-    Box bounds = session->stage.shown.count ? box_move(session->stage.bounds, pass.shift)
-                                            : (Box){pass.camera.target, pass.camera.target};
+    Box bounds = session->meshes.shown.count ? box_move(session->meshes.bounds, pass.shift)
+                                             : (Box){pass.camera.target, pass.camera.target};
     camera_depth_range(&pass.camera, bounds, 1e-4, &pass.near, &pass.far);
     if (session->view_distance > 0) {
         pass.look.haze_distance = pass.far = session->view_distance;
         pass.near = NEAREST_CELLS;
-    } else if (session_is_world(session) && vec3_length(session->clock.velocity) > 0) {
+    } else if (kind_is_endless(session->kind) && vec3_length(session->clock.velocity) > 0) {
         pass.clips = true; // Chunks stay whole along the way that they scroll.
         pass.clip.high = json_get_vec3(json_get(session->answer, "params"), "size", vec3_all(0));
     }
     return pass;
 }
 
-typedef struct Sighting {
-    HeldMesh *held;
+typedef struct DrawItem {
+    ResidentMesh *resident;
     double distance;
-} Sighting;
+} DrawItem;
 
 static int compare_distances(const void *first, const void *second)
 {
-    const Sighting *a = first, *b = second;
+    const DrawItem *a = first, *b = second;
     return COMPARE(a->distance, b->distance);
 }
 
 // Nearest first, so that what is hidden is not shaded.
-static size_t list_sightings(const Viewer *viewer, double far, Sighting *out)
+static size_t list_visible(const Viewer *viewer, double far, DrawItem *out)
 {
-    const HeldMeshes *shown = &viewer->session.stage.shown;
-    Vec3 to_eye = vec3_scale(vec3_add(viewer->pilot.eye, viewer->offset), -1);
+    const ResidentMeshes *shown = &viewer->session.meshes.shown;
+    Vec3 to_eye = vec3_scale(vec3_add(viewer->controller.eye, viewer->offset), -1);
     size_t count = 0;
     for (size_t i = 0; i < shown->count; i++) {
         Box box = box_move(shown->items[i].bounds, to_eye);
         if (lens_may_see(&viewer->painter.lens, box, far))
-            out[count++] = (Sighting){&shown->items[i], vec3_length(box_centre(box))};
+            out[count++] = (DrawItem){&shown->items[i], vec3_length(box_centre(box))};
     }
     qsort(out, count, sizeof *out, compare_distances);
     return count;
 }
 
 // Drawing from a buffer that OpenGL had no memory for may end the program.
-static bool draw_held(const Painter *painter, HeldMesh *held, Error *err)
+static bool draw_resident(const Painter *painter, ResidentMesh *resident, Error *err)
 {
-    bool uploads = !held->gpu.array || held->moved;
-    if (!held->gpu.array)
-        gpu_mesh_upload(&held->gpu, &held->mesh);
-    else if (held->moved)
-        gpu_mesh_move_vertices(&held->gpu, &held->mesh);
-    held->moved = false;
+    bool uploads = !resident->gpu.array || resident->moved;
+    if (!resident->gpu.array)
+        gpu_mesh_upload(&resident->gpu, &resident->mesh);
+    else if (resident->moved)
+        gpu_mesh_move_vertices(&resident->gpu, &resident->mesh);
+    resident->moved = false;
     if (uploads && !gl_check(err))
         return false;
-    painter_draw(painter, &held->gpu);
+    painter_draw(painter, &resident->gpu);
     return true;
 }
 
 // An endless ground has no edge to look under, so its back shows only to an eye that is buried.
 static bool sees_only_fronts(const Viewer *viewer)
 {
-    Ray upward = {vec3_add(viewer->pilot.eye, viewer->offset), vec3(0, 1, 0)};
-    return viewer->session.view_distance > 0 && !stage_hit(&viewer->session.stage, upward, INFINITY).from_inside;
+    PickRay upward = {vec3_add(viewer->controller.eye, viewer->offset), vec3(0, 1, 0)};
+    return viewer->session.view_distance > 0 && !mesh_set_hit(&viewer->session.meshes, upward, INFINITY).from_inside;
 }
 
 static bool draw_meshes(Viewer *viewer, Error *err)
 {
     Pass pass = plan_pass(viewer);
-    Sighting *sightings = mem_alloc(viewer->session.stage.shown.count, sizeof *sightings, err);
-    bool drawn = sightings && painter_begin(&viewer->painter, &pass, err);
+    DrawItem *items = mem_alloc(viewer->session.meshes.shown.count, sizeof *items, err);
+    bool drawn = items && painter_begin(&viewer->painter, &pass, err);
     if (drawn) {
         if (sees_only_fronts(viewer))
             glEnable(GL_CULL_FACE);
-        for (size_t i = 0, count = list_sightings(viewer, pass.far, sightings); drawn && i < count; i++)
-            drawn = draw_held(&viewer->painter, sightings[i].held, err);
+        for (size_t i = 0, count = list_visible(viewer, pass.far, items); drawn && i < count; i++)
+            drawn = draw_resident(&viewer->painter, items[i].resident, err);
         glDisable(GL_CULL_FACE);
         painter_end(&viewer->painter);
     }
-    mem_free(sightings);
+    mem_free(items);
     return drawn;
 }
 
@@ -220,15 +238,15 @@ static void draw_crosshair(const Viewer *viewer)
 
 bool screen_draw(Viewer *viewer, bool draft, Error *err)
 {
-    const Session *session = &viewer->session;
+    const ViewerSession *session = &viewer->session;
     glViewport(0, 0, viewer->width, viewer->height);
-    if (session->stage.picture.pixels)
-        draw_picture(viewer, &session->stage.picture);
+    if (session->meshes.picture.pixels)
+        draw_picture(viewer, &session->meshes.picture);
     else if (!viewer->placed || session->pictures)
         fill(0, 0, viewer->width, viewer->height, 0.1f);
     else if (!(draft ? draw_draft : draw_meshes)(viewer, err))
         return false;
-    if (viewer->subject == SUBJECT_TERRAIN && viewer->controls.captured && !session->pictures)
+    if (kind_has_param(session->kind, "edits") && viewer->input.captured && !session->pictures)
         draw_crosshair(viewer);
     return gl_check(err);
 }

@@ -1,7 +1,9 @@
+#include "client/view/screenshot.h"
+
 #include <errno.h>
 #include <string.h>
 
-#include "client/view/viewer.h"
+#include "client/view/screen.h"
 #include "formats/encoder.h"
 
 // By name, since the list of all formats would bring the mesh writers into the viewer.
@@ -32,7 +34,8 @@ bool screenshot_save(Viewer *viewer, const char *path, Error *err)
 {
     Frame frame = {.image = {.width = viewer->width, .height = viewer->height}};
     Image *image = &frame.image;
-    if (!(image->pixels = mem_alloc((size_t)image->width * image->height, sizeof(Color), err)))
+    image->pixels = mem_alloc((size_t)image->width * image->height, sizeof(Color), err);
+    if (!image->pixels)
         return false;
     Buffer file = {0};
     bool saved = screen_capture(viewer, image->pixels, err) &&

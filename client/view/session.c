@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "client/daemon.h"
 #include "client/program.h"
 #include "params/json.h"
 #include "params/problem.h"
@@ -15,12 +14,7 @@ enum { CHUNK_WINDOW = 1024, FRAME_WINDOW = 2 };
 #define CHUNK_VIEW_SLACK 4.0 // Cells that the eye may move before the daemon is told.
 #define RETRY_SECONDS 2.0
 
-bool session_is_world(const Session *session)
-{
-    return json_get_bool(session->kind, "endless");
-}
-
-StreamClock session_clock(const Session *session)
+StreamClock session_clock(const ViewerSession *session)
 {
     StreamClock clock = session->clock;
     double now = clock_now(), passed = session->connected ? clock.rate * (now - clock.arrival) : 0;
@@ -30,19 +24,19 @@ StreamClock session_clock(const Session *session)
     return clock;
 }
 
-const cJSON *session_value(const Session *session, const char *name)
+const cJSON *session_value(const ViewerSession *session, const char *name)
 {
     const cJSON *given = json_get(session->given, name), *filled = json_get(json_get(session->answer, "params"), name);
     return given ? given : filled ? filled : json_get(json_get(kind_properties(session->kind), name), "default");
 }
 
-double session_number(const Session *session, const char *name)
+double session_number(const ViewerSession *session, const char *name)
 {
     const cJSON *value = session_value(session, name);
     return cJSON_IsNumber(value) ? value->valuedouble : 0;
 }
 
-Vec3 session_size(const Session *session)
+Vec3 session_size(const ViewerSession *session)
 {
     return json_to_vec3(session_value(session, "size"), vec3_all(session_number(session, "size")));
 }
@@ -52,10 +46,10 @@ static cJSON *message_of(const char *type)
     return json_with_text(cJSON_CreateObject(), "type", type);
 }
 
-static int request(Session *session, cJSON *message)
+static int request(ViewerSession *session, cJSON *message)
 {
     session->settled = false;
-    link_send(session->link, json_with_number(message, "id", ++session->last_id));
+    stream_client_send(session->client, json_with_number(message, "id", ++session->last_id));
     return session->last_id;
 }
 
@@ -71,14 +65,14 @@ static void merge(cJSON **params, cJSON *changes)
     }
 }
 
-void session_set(Session *session, const char *name, cJSON *value)
+void session_set(ViewerSession *session, const char *name, cJSON *value)
 {
     cJSON *changes = json_with(cJSON_CreateObject(), name, value);
     merge(&session->given, cJSON_Duplicate(changes, true));
     session->params_id = request(session, json_with(message_of("set"), "params", changes));
 }
 
-void session_set_clock(Session *session, double rate, double time)
+void session_set_clock(ViewerSession *session, double rate, double time)
 {
     session->clock = session_clock(session); // At once, since the next key may come before the answer.
     session->clock.rate = rate;
@@ -87,7 +81,7 @@ void session_set_clock(Session *session, double rate, double time)
     request(session, isnan(time) ? message : json_with_number(message, "time", time));
 }
 
-void session_set_view(Session *session, Camera camera, int width, int height)
+void session_set_view(ViewerSession *session, Camera camera, int width, int height)
 {
     cJSON *view = json_with(message_of("view"), "eye", json_vec3(camera.eye));
     view = json_with(json_with(view, "target", json_vec3(camera.target)), "up", json_vec3(camera.up));
@@ -104,28 +98,28 @@ void session_set_view(Session *session, Camera camera, int width, int height)
 }
 
 // A world goes on from where its window is, which `origin` says; all else goes on from its time.
-static double resumed_time(const Session *session)
+static double resumed_time(const ViewerSession *session)
 {
     if (!session->answer)
         return session_number(session, "time");
-    return session_is_world(session) ? 0 : session_clock(session).time;
+    return kind_is_endless(session->kind) ? 0 : session_clock(session).time;
 }
 
-static cJSON *resumed_params(const Session *session)
+static cJSON *resumed_params(const ViewerSession *session)
 {
     cJSON *params = cJSON_Duplicate(session->given, true);
     if (!session->answer)
         return params;
     cJSON *place = json_with_number(cJSON_CreateObject(), "time", resumed_time(session));
-    if (session_is_world(session))
+    if (kind_is_endless(session->kind))
         place = json_with(place, "origin", json_vec3(vec3_floor(session_clock(session).offset)));
     merge(&params, place);
     return params;
 }
 
-void session_subscribe(Session *session)
+void session_subscribe(ViewerSession *session)
 {
-    bool chunks = session_is_world(session) && !session->pictures;
+    bool chunks = kind_is_endless(session->kind) && !session->pictures;
     cJSON *message = json_with_text(message_of("subscribe"), "kind", json_get_text(session->kind, "name"));
     message = json_with(message, "params", resumed_params(session));
     message = json_with_text(message, "as", session->pictures ? "image" : "mesh");
@@ -142,7 +136,7 @@ void session_subscribe(Session *session)
         session_set_clock(session, session->clock.rate, resumed_time(session));
 }
 
-static void on_opened(Session *session, cJSON *assets)
+static void on_opened(ViewerSession *session, cJSON *assets)
 {
     merge(&session->given, assets);
     session_subscribe(session);
@@ -150,7 +144,7 @@ static void on_opened(Session *session, cJSON *assets)
     session->connected = true;
 }
 
-static bool on_lost(Session *session, const Error *cause, Error *err)
+static bool on_lost(ViewerSession *session, const Error *cause, Error *err)
 {
     const char *detail = cause ? cause->detail : "the stream has closed";
     if (!session->answer)
@@ -162,10 +156,10 @@ static bool on_lost(Session *session, const Error *cause, Error *err)
     return true;
 }
 
-static bool on_answer(Session *session, Event *event, Error *err)
+static bool on_answer(ViewerSession *session, StreamEvent *event, Error *err)
 {
     if (json_has_text(event->json, "type", "subscribed"))
-        stage_start_over(&session->stage);
+        mesh_set_start_over(&session->meshes);
     if (!session->accepted || json_get_number(event->json, "id", 0) >= session->params_id) {
         cJSON_Delete(session->accepted);
         session->accepted = cJSON_Duplicate(session->given, true);
@@ -179,7 +173,7 @@ static bool on_answer(Session *session, Event *event, Error *err)
     return look_read(json_get(session->answer, "look"), &session->look, err);
 }
 
-static void on_clock(Session *session, const Event *event)
+static void on_clock(ViewerSession *session, const StreamEvent *event)
 {
     session->clock = (StreamClock){
         .time = json_get_number(event->json, "time", 0),
@@ -190,21 +184,21 @@ static void on_clock(Session *session, const Event *event)
     };
 }
 
-static bool on_commit(Session *session, const cJSON *commit, Error *err)
+static bool on_commit(ViewerSession *session, const cJSON *commit, Error *err)
 {
-    const Stage *stage = &session->stage;
+    const MeshSet *set = &session->meshes;
     const cJSON *drop = json_get(commit, "drop");
     bool settled = json_get_bool(commit, "settled") && json_get_number(commit, "answers", 0) >= session->last_id;
-    session->changed |= stage->waiting.count || stage->waiting_picture.pixels || cJSON_GetArraySize(drop) ||
-                        (settled && !session->settled);
+    session->changed |=
+        set->pending.count || set->pending_picture.pixels || cJSON_GetArraySize(drop) || (settled && !session->settled);
     session->settled |= settled;
     session->committed = true;
     session->shown_time = json_get_number(commit, "time", 0);
-    return stage_commit(&session->stage, drop, err);
+    return mesh_set_commit(&session->meshes, drop, err);
 }
 
 // Goes back to the last parameters that were accepted or, if those are what is refused, tries them again later.
-static bool on_refusal(Session *session, const cJSON *message, Error *err)
+static bool on_refusal(ViewerSession *session, const cJSON *message, Error *err)
 {
     problem_read(json_get(message, "problem"), err);
     if (!session->committed)
@@ -221,7 +215,7 @@ static bool on_refusal(Session *session, const cJSON *message, Error *err)
     return true;
 }
 
-static bool on_text(Session *session, Event *event, Error *err)
+static bool on_text(ViewerSession *session, StreamEvent *event, Error *err)
 {
     const char *type = json_get_text(event->json, "type");
     if (!strcmp(type, "commit"))
@@ -234,7 +228,7 @@ static bool on_text(Session *session, Event *event, Error *err)
     return (strcmp(type, "subscribed") != 0 && strcmp(type, "updated") != 0) || on_answer(session, event, err);
 }
 
-static bool on_event(Session *session, Event *event, Error *err)
+static bool on_event(ViewerSession *session, StreamEvent *event, Error *err)
 {
     switch (event->type) {
     case EVENT_OPENED:
@@ -243,35 +237,35 @@ static bool on_event(Session *session, Event *event, Error *err)
     case EVENT_TEXT:
         return on_text(session, event, err);
     case EVENT_BINARY:
-        return stage_add(&session->stage, event, err);
+        return mesh_set_add(&session->meshes, event, err);
     default:
         return on_lost(session, event->cause, err);
     }
 }
 
-bool session_update(Session *session, Error *err)
+bool session_update(ViewerSession *session, Error *err)
 {
     bool healthy = true;
     uint32_t unacknowledged = 0;
-    for (Event *event = link_take(session->link); event; event = event_free(event)) {
+    for (StreamEvent *event = stream_client_take(session->client); event; event = event_free(event)) {
         if (event->type != EVENT_TEXT)
             unacknowledged = event->header.sequence;
         healthy = healthy && on_event(session, event, err);
     }
     if (unacknowledged)
-        link_send(session->link, json_with_number(message_of("ack"), "sequence", unacknowledged));
+        stream_client_send(session->client, json_with_number(message_of("ack"), "sequence", unacknowledged));
     if (session->retry_time > 0 && session->retry_time <= clock_now())
         session_subscribe(session);
     return healthy;
 }
 
-void session_free(Session *session)
+void session_free(ViewerSession *session)
 {
-    link_close(session->link);
-    stage_free(&session->stage);
+    stream_client_close(session->client);
+    mesh_set_free(&session->meshes);
     cJSON_Delete(session->given);
     cJSON_Delete(session->view);
     cJSON_Delete(session->answer);
     cJSON_Delete(session->accepted);
-    *session = (Session){0};
+    *session = (ViewerSession){0};
 }

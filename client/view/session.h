@@ -1,7 +1,8 @@
 // The viewer's side of the stream protocol: what it has asked for, and what the daemon has answered.
 #pragma once
 
-#include "client/view/stage.h"
+#include "client/daemon.h"
+#include "client/view/mesh_set.h"
 
 typedef struct StreamClock {
     double time, rate;
@@ -9,8 +10,8 @@ typedef struct StreamClock {
     double arrival; // When, by clock_now(), the others held.
 } StreamClock;
 
-typedef struct Session {
-    Link *link;
+typedef struct ViewerSession {
+    StreamClient *client;
     const cJSON *kind; // Its entry in the daemon's catalog.
 
     // What is asked for.
@@ -30,36 +31,35 @@ typedef struct Session {
     Look look;
     StreamClock clock;
     double shown_time;
-    Stage stage;
+    MeshSet meshes;
     bool changed; // There is something new to draw. The caller clears it.
-} Session;
+} ViewerSession;
 
 // Handles all that has arrived. It fails only if the first subscription does, or memory runs out.
-MUST_USE bool session_update(Session *session, Error *err);
+MUST_USE bool session_update(ViewerSession *session, Error *err);
 
 // Starts over with what is asked for now, and goes on from the same place and time.
-void session_subscribe(Session *session);
+void session_subscribe(ViewerSession *session);
 
 // Takes over `value`.
-void session_set(Session *session, const char *name, cJSON *value);
+void session_set(ViewerSession *session, const char *name, cJSON *value);
 
 // `time` may be NaN, to leave it running on.
-void session_set_clock(Session *session, double rate, double time);
+void session_set_clock(ViewerSession *session, double rate, double time);
 
 // Sends the camera if the daemon needs to know of the change.
-void session_set_view(Session *session, Camera camera, int width, int height);
+void session_set_view(ViewerSession *session, Camera camera, int width, int height);
 
 // A parameter's latest value: as given, else as the daemon filled it in, else its default. NULL if it has none.
-const cJSON *session_value(const Session *session, const char *name);
+const cJSON *session_value(const ViewerSession *session, const char *name);
 
 // The same as a number, or 0.
-double session_number(const Session *session, const char *name);
+double session_number(const ViewerSession *session, const char *name);
 
 // The latest `size`.
-Vec3 session_size(const Session *session);
+Vec3 session_size(const ViewerSession *session);
 
 // The clock as it stands now.
-StreamClock session_clock(const Session *session);
+StreamClock session_clock(const ViewerSession *session);
 
-bool session_is_world(const Session *session);
-void session_free(Session *session);
+void session_free(ViewerSession *session);

@@ -1,10 +1,7 @@
-// The window's title: the values in force that keys can change, and how the stream is doing.
+#include "client/view/title.h"
 
 #include <stdarg.h>
 #include <string.h>
-
-#include "client/view/viewer.h"
-#include "params/json.h"
 
 typedef struct Title {
     char text[sizeof((Viewer *)0)->title];
@@ -21,38 +18,41 @@ static PRINTF_LIKE(2, 3) void add(Title *title, const char *format, ...)
     snprintf(title->text + used, sizeof title->text - used, "%s%s", used ? " | " : "", part);
 }
 
-static void add_terrain(Title *title, const Viewer *viewer, const cJSON *params)
+static void add_param(Title *title, const char *label, const cJSON *value, int digits)
 {
-    Vec3 size = json_get_vec3(params, "size", vec3_all(0));
-    add(title, "grid %gx%gx%g", size.x, size.y, size.z);
-    if (viewer->session.view_distance > 0)
-        add(title, "horizon %g", viewer->session.view_distance);
-    add(title, "noise %.3g", json_get_number(params, "noise_scale", 0));
-    add(title, "level %.3g", json_get_number(params, "surface_level", 0));
-    add(title, "scroll %s", json_get_bool(params, "scroll") ? "on" : "off");
-    add(title, "speed %.3g", json_get_number(params, "scroll_speed", 0));
-    add(title, "brush %.3g", viewer->controls.brush_radius);
-    if (cJSON_GetArraySize(json_get(params, "edits")))
-        add(title, "edits %d", cJSON_GetArraySize(json_get(params, "edits")));
-    if (viewer->pilot.walking)
-        add(title, "walking");
+    if (cJSON_IsNumber(value))
+        add(title, "%s %.*g", label, digits, value->valuedouble);
+    else if (cJSON_IsBool(value))
+        add(title, "%s %s", label, cJSON_IsTrue(value) ? "on" : "off");
+    else if (cJSON_IsString(value))
+        add(title, "%s %s", label, value->valuestring);
 }
 
+// `params` has only those that the kind takes.
 static void add_values(Title *title, const Viewer *viewer, const cJSON *params)
 {
-    if (viewer->subject == SUBJECT_TERRAIN)
-        add_terrain(title, viewer, params);
-    if (viewer->subject == SUBJECT_METABALLS)
-        add(title, "mode %s", json_get_text(params, "mode"));
-    if (viewer->subject == SUBJECT_MORPH)
-        add(title, "duration %.3g", json_get_number(params, "duration", 0));
-    if (viewer->subject == SUBJECT_VOLUME)
-        add(title, "level %.6g", json_get_number(params, "surface_level", 0));
+    Vec3 size = json_get_vec3(params, "size", vec3_all(0));
+    if (json_get(params, "size"))
+        add(title, "grid %gx%gx%g", size.x, size.y, size.z);
+    if (viewer->session.view_distance > 0)
+        add(title, "horizon %g", viewer->session.view_distance);
+    add_param(title, "noise", json_get(params, "noise_scale"), 3);
+    add_param(title, "level", json_get(params, "surface_level"), 6);
+    add_param(title, "scroll", json_get(params, "scroll"), 0);
+    add_param(title, "speed", json_get(params, "scroll_speed"), 3);
+    add_param(title, "mode", json_get(params, "mode"), 0);
+    add_param(title, "duration", json_get(params, "duration"), 3);
+    if (kind_has_param(viewer->session.kind, "edits"))
+        add(title, "brush %.3g", viewer->input.brush_radius);
+    if (cJSON_GetArraySize(json_get(params, "edits")))
+        add(title, "edits %d", cJSON_GetArraySize(json_get(params, "edits")));
+    if (viewer->controller.walking)
+        add(title, "walking");
 }
 
 void title_update(Viewer *viewer)
 {
-    const Session *session = &viewer->session;
+    const ViewerSession *session = &viewer->session;
     Title title = {""};
     add(&title, "isoforge %s", json_get_text(session->kind, "name"));
     if (session->committed) {
@@ -60,8 +60,8 @@ void title_update(Viewer *viewer)
         if (session->clock.rate != 1)
             add(&title, session->clock.rate == 0 ? "frozen" : "slow motion");
         if (!session->pictures)
-            add(&title, "%zu triangles", session->stage.triangle_count);
-        add(&title, "%.0f fps", viewer->pace.frame_seconds > 0 ? 1 / viewer->pace.frame_seconds : 0);
+            add(&title, "%zu triangles", session->meshes.triangle_count);
+        add(&title, "%.0f fps", viewer->pacing.frame_seconds > 0 ? 1 / viewer->pacing.frame_seconds : 0);
     }
     if (!session->settled)
         add(&title, session->connected || !session->answer ? "loading" : "reconnecting");

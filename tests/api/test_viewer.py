@@ -3,6 +3,7 @@
 import io
 import json
 import shutil
+import signal
 import socket
 import subprocess
 
@@ -10,9 +11,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from daemon import BIN, INPUTS
-from programs import run_client
+from daemon import BIN, INPUTS, PATIENCE
+from programs import client_env, run_client
 from window import HEIGHT, WIDTH, Window, difference, virtual_display
+from workloads import eventually
 
 TERRAIN = ["terrain", "--size", 64, "--noise-scale", 0.03]
 PLAIN = ["--background", "#ff00ff"]
@@ -321,6 +323,57 @@ def test_a_screenshot_from_a_private_daemon(daemon, display, tmp_path, medium):
     params = {"size": 64, "noise_scale": 0.03, "width": WIDTH, "height": HEIGHT, "background": "#ff00ff", "time": 2}
     expected = picture_of(daemon, {"kind": "terrain", "params": params}, scroll=True)
     assert difference(outline(Image.open(tmp_path / "shot.png"), 60), outline(expected, 60)) < 0.02
+
+
+def test_notes_are_printed_once(view):
+    window = view("metaballs", "--balls", "[[0,0,0,1]]", "--floor", 1)
+    window.press("1")
+    window.shows("mode points")
+    [line] = window.log.read_text().splitlines()
+    assert line.startswith("isoforge-view: note: ") and "floor" in line
+
+
+@pytest.mark.parametrize(("keys", "left"), [([], 0), (["j"], 2)])
+def test_uploads_stay_only_for_a_job_that_was_printed(start_daemon, view, keys, left):
+    own = start_daemon()
+    window = view("morph", "--meshes", *POSES, ISOFORGE_URL=own.url)
+    window.press("y", *keys)
+    window.quit()
+    assert len(own.get("/v1/assets").json()["assets"]) == left
+
+
+@pytest.mark.skipif(not shutil.which("weston"), reason="there is no weston")
+def test_a_covered_window_on_wayland_goes_on_and_can_quit(daemon, tmp_path):
+    if subprocess.run(["pkg-config", "--atleast-version=3.4", "glfw3"]).returncode:
+        pytest.skip("before 3.4, Debian's GLFW is built for X11 alone")
+    env = client_env(ISOFORGE_URL=daemon.url, XDG_RUNTIME_DIR=tmp_path, WAYLAND_DISPLAY="test", DISPLAY="")
+    started = []
+
+    def frames(name):
+        return (tmp_path / name).read_text().count(".attach(")
+
+    def start_viewer(name):
+        command = [BIN / "isoforge-view", *map(str, GRID_ALONE), "--scroll"]
+        with (tmp_path / name).open("w") as log:
+            started.append(subprocess.Popen(command, env={**env, "WAYLAND_DEBUG": "1"}, stderr=log))
+        eventually(lambda: frames(name) > 10, (tmp_path / name).read_text)
+        return started[-1]
+
+    # The kiosk shell shows only the newest window.
+    options = ["--backend=headless", "--renderer=pixman", "--shell=kiosk", "--socket=test", "--width=64", "--height=64"]
+    started.append(subprocess.Popen(["weston", "--no-config", *options], env=env))
+    try:
+        eventually((tmp_path / "test").exists)
+        covered = start_viewer("covered")
+        start_viewer("on top")
+        before = frames("covered")
+        eventually(lambda: frames("covered") > before + 10)
+        covered.send_signal(signal.SIGTERM)
+        assert covered.wait(PATIENCE) == 0
+    finally:
+        for process in reversed(started):
+            process.kill()
+            process.wait()
 
 
 def test_the_stream_heeds_no_proxy(start_daemon, display, tmp_path):

@@ -1,0 +1,17 @@
+// The window, and drawing in it.
+#pragma once
+
+#include "client/view/viewer.h"
+
+// A `hidden` window only lends its context to screen_capture().
+MUST_USE bool screen_open(Viewer *viewer, int width, int height, bool hidden, Error *err);
+void screen_close(Viewer *viewer);
+
+// Draws into the back buffer. A `draft` of meshes has half the resolution.
+MUST_USE bool screen_draw(Viewer *viewer, bool draft, Error *err);
+
+// Draws off screen at the window's size, with smooth edges. Rows run from the top.
+MUST_USE bool screen_capture(Viewer *viewer, Color *pixels, Error *err);
+
+// The camera's lens for the whole window.
+Lens screen_lens(const Viewer *viewer);
