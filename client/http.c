@@ -175,14 +175,38 @@ static PRINTF_LIKE(2, 3) bool add_header(Transfer *transfer, const char *format,
     return true;
 }
 
+static bool add_to_query(Transfer *transfer, const char *name, const char *text)
+{
+    char separator = strchr((const char *)transfer->url.data, '?') ? '&' : '?';
+    char *key = curl_easy_escape(transfer->http->curl, name, 0);
+    char *value = curl_easy_escape(transfer->http->curl, text, 0);
+    bool added = key && value ? buffer_print(&transfer->url, transfer->err, "%c%s=%s", separator, key, value)
+                              : error_set(transfer->err, ERROR_NO_MEMORY, "out of memory");
+    curl_free(key);
+    curl_free(value);
+    return added;
+}
+
+// The daemon reads a string bare, and any other value as JSON.
+static bool add_param_to_query(Transfer *transfer, const cJSON *param)
+{
+    if (cJSON_IsString(param))
+        return add_to_query(transfer, param->string, param->valuestring);
+    Buffer text = {0};
+    bool added =
+        json_print(param, &text, transfer->err) && add_to_query(transfer, param->string, (const char *)text.data);
+    buffer_free(&text);
+    return added;
+}
+
 static bool set_url(Transfer *transfer)
 {
     const HttpCall *call = &transfer->call;
-    char *name = call->file_name ? curl_easy_escape(transfer->http->curl, call->file_name, 0) : NULL;
-    const char *key = strchr(call->path, '?') ? "&name=" : "?name=";
-    bool printed = buffer_print(&transfer->url, transfer->err, "%s%s%s%s", http_url(transfer->http), call->path,
-                                name ? key : "", name ? name : "");
-    curl_free(name);
+    bool printed = buffer_print(&transfer->url, transfer->err, "%s%s", http_url(transfer->http), call->path) &&
+                   (!call->file_name || add_to_query(transfer, "name", call->file_name));
+    const cJSON *param;
+    cJSON_ArrayForEach (param, call->query)
+        printed = printed && add_param_to_query(transfer, param);
     curl_easy_setopt(transfer->http->curl, CURLOPT_URL, transfer->url.data);
     return printed;
 }

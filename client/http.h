@@ -15,6 +15,7 @@ typedef struct Http Http;
 // Starts as {.method = …, .path = …}.
 typedef struct HttpCall {
     const char *method, *path;
+    const cJSON *query;    // An object of parameters to put in the URL, or NULL.
     const char *file_name; // Makes the call an upload of `bytes` under this name.
     Bytes bytes;
     const cJSON *json; // The body, or NULL.

@@ -105,31 +105,56 @@ static bool send_and_hold(Http *http, const char *path, Bytes bytes, const char 
     return true;
 }
 
-// Another program's temporary asset may go at any moment, so it is sent as well, to get a hold on it.
-static bool send_unless_kept(Http *http, const char *path, Bytes bytes, const Digest *id, Error *err)
+// Another program's temporary asset may go at any moment, so it does not count. Nor does one that cannot be asked
+// about.
+static bool is_kept(Http *http, const Digest *id)
 {
     char route[128];
     cJSON *asset = NULL;
     snprintf(route, sizeof route, "/v1/assets/%s", id->text);
-    bool found = http_call(http, (HttpCall){.method = "GET", .path = route}, &asset, err);
-    bool stays = found && (!json_get_bool(asset, "temporary") || json_get(held, id->text));
+    bool kept = http_call(http, (HttpCall){.method = "GET", .path = route}, &asset, &(Error){0}) &&
+                (!json_get_bool(asset, "temporary") || json_get(held, id->text));
     cJSON_Delete(asset);
-    if (stays)
-        return true;
-    if (!found && err->kind != ERROR_NOT_FOUND)
-        return blame_file(path, err);
-    return send_and_hold(http, path, bytes, id->text, err);
+    return kept;
+}
+
+bool uploads_is_kept(Http *http, const char *path)
+{
+    Digest id;
+    return uploads_find_id(path, &id, &(Error){0}) && is_kept(http, &id);
+}
+
+static bool is_path(const cJSON *word)
+{
+    return cJSON_IsString(word) && !is_id(word->valuestring) && !is_builtin(word->valuestring);
+}
+
+const char *uploads_sole_file(const cJSON *kind, const cJSON *params, const char **path)
+{
+    const cJSON *value, *sole = NULL;
+    int count = 0;
+    cJSON_ArrayForEach (value, params) {
+        if (kind_takes_assets(kind, value->string)) {
+            sole = value;
+            count++;
+        }
+    }
+    const cJSON *word = cJSON_IsArray(sole) && cJSON_GetArraySize(sole) == 1 ? sole->child : sole;
+    if (count != 1 || !is_path(word))
+        return NULL;
+    *path = word->valuestring;
+    return sole->string;
 }
 
 static bool replace_with_id(Http *http, cJSON *word, Error *err)
 {
-    if (!cJSON_IsString(word) || is_id(word->valuestring) || is_builtin(word->valuestring))
+    if (!is_path(word))
         return true;
     Bytes bytes;
     Digest id;
     if (!map_and_hash(word->valuestring, &bytes, &id, err))
         return false;
-    bool stored = send_unless_kept(http, word->valuestring, bytes, &id, err);
+    bool stored = is_kept(http, &id) || send_and_hold(http, word->valuestring, bytes, id.text, err);
     local_file_unmap(bytes);
     return stored && (cJSON_SetValuestring(word, id.text) || json_checked(NULL, err));
 }

@@ -11,6 +11,12 @@
 // `kind` is an entry of the daemon's catalog. Free the result with cJSON_Delete().
 MUST_USE cJSON *uploads_resolve(Http *http, const cJSON *kind, const cJSON *params, Error *err);
 
+// The parameter that names a file, if there is just one file and no other asset beside it. *path is that file's.
+const char *uploads_sole_file(const cJSON *kind, const cJSON *params, const char **path);
+
+// Whether uploads_resolve() would have no need to send the file.
+bool uploads_is_kept(Http *http, const char *path);
+
 // Sends the files that uploads_resolve() left out because the daemon had them, which repairs any that it has since
 // found lost or damaged. False if there were none, or one could not be sent.
 bool uploads_send_skipped(Http *http);

@@ -3,6 +3,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/progress.h"
 #include "client/cli/request.h"
+#include "client/local_file.h"
 #include "client/program.h"
 #include "client/uploads.h"
 #include "params/json.h"
@@ -109,13 +110,14 @@ static void show_run(double fraction)
     progress_show(fraction > 0 ? "saving" : "running", fraction);
 }
 
-// Hanging up cancels it.
-static bool make_by_run(Http *http, const MakeRequest *request, Error *err)
+// Hanging up cancels it. `call` has the parameters and the body.
+static bool run(Http *http, const MakeRequest *request, HttpCall call, Error *err)
 {
     char route[256];
     snprintf(route, sizeof route, "/v1/run/%s.%s", json_get_text(request->job, "kind"), request->outputs->format);
-    HttpCall call = {.method = "POST", .path = route, .json = json_get(request->job, "params")};
     cJSON *notes = NULL;
+    call.method = "POST";
+    call.path = route;
     call.notes = &notes;
     call.show_progress = progress_is_shown() ? show_run : NULL;
     bool saved = output_save(http, call, output_path(request->outputs->name, 0, false).text, err);
@@ -126,15 +128,53 @@ static bool make_by_run(Http *http, const MakeRequest *request, Error *err)
     return saved;
 }
 
+static bool run_with_file(Http *http, const MakeRequest *request, const char *param, const char *path, Error *err)
+{
+    HttpCall call = {.file_name = path};
+    if (!local_file_map(path, &call.bytes, err))
+        return error_blame(err, param);
+    cJSON *query = cJSON_Duplicate(json_get(request->job, "params"), true);
+    cJSON_DeleteItemFromObjectCaseSensitive(query, param);
+    call.query = query = json_checked(json_with_text(query, param, "body"), err);
+    bool saved = query && run(http, request, call, err);
+    if (!saved && err->kind == ERROR_UNREADABLE)
+        error_record(err, err->kind, param, "%s: %s", path, err->detail);
+    cJSON_Delete(query);
+    local_file_unmap(call.bytes);
+    return saved;
+}
+
+static bool fits_in_url(const cJSON *params)
+{
+    enum { MOST_BYTES = 2 * KIB }; // Escaping may triple it, and proxies take 8 KiB.
+    Buffer text = {0};
+    bool fits = json_print(params, &text, &(Error){0}) && text.size <= MOST_BYTES;
+    buffer_free(&text);
+    return fits;
+}
+
+// A single file travels as the body, and so is never stored.
+static bool make_by_run(DaemonClient *daemon, MakeRequest *request, Error *err)
+{
+    const cJSON *params = json_get(request->job, "params");
+    const char *path, *param = uploads_sole_file(request->kind, params, &path);
+    if (param && fits_in_url(params) && (daemon->own.supervisor || !uploads_is_kept(daemon->http, path)))
+        return run_with_file(daemon->http, request, param, path, err);
+    return make_request_upload(daemon->http, request, err) &&
+           run(daemon->http, request, (HttpCall){.json = json_get(request->job, "params")}, err);
+}
+
 // A job goes through the daemon's disk, which one frame need not wait for. But it can queue.
-static bool make(DaemonClient *daemon, const MakeRequest *request, bool prints, Error *err)
+static bool make(DaemonClient *daemon, MakeRequest *request, bool prints, Error *err)
 {
     bool is_one_file =
         request->output_count == 1 && json_get_number(json_get(request->job, "params"), "frames", 0) == 1;
-    if (prints || !is_one_file)
-        return make_by_job(daemon, request, prints, err);
-    return make_by_run(daemon->http, request, err) ||
-           (err->kind == ERROR_BUSY && make_by_job(daemon, request, prints, err));
+    if (is_one_file && !prints) {
+        bool made = make_by_run(daemon, request, err);
+        if (made || err->kind != ERROR_BUSY)
+            return made;
+    }
+    return make_request_upload(daemon->http, request, err) && make_by_job(daemon, request, prints, err);
 }
 
 bool command_make(DaemonClient *daemon, const Arguments *arguments, Error *err)
@@ -144,7 +184,7 @@ bool command_make(DaemonClient *daemon, const Arguments *arguments, Error *err)
     bool ready = daemon_read_catalog(daemon, err) && make_request_read(daemon, arguments, &request, err);
     bool made = ready && make(daemon, &request, prints, err);
     // This is how the daemon reports an asset whose stored file is lost or damaged.
-    if (ready && !made && err->kind == ERROR_INTERNAL && uploads_send_skipped(daemon->http))
+    if (request.job && !made && err->kind == ERROR_INTERNAL && uploads_send_skipped(daemon->http))
         made = make(daemon, &request, prints, err);
     cJSON_Delete(request.job);
     program_release_uploads(daemon);

@@ -77,15 +77,11 @@ static bool names_one_frame(const MakeRequest *request)
     return true;
 }
 
-static cJSON *read_params(DaemonClient *daemon, const Arguments *arguments, const cJSON *kind, const cJSON *base,
-                          const MakeRequest *request, Error *err)
+static cJSON *read_params(const Arguments *arguments, const cJSON *base, const MakeRequest *request, Error *err)
 {
-    cJSON *flags = flags_read(arguments, kind, err);
-    cJSON *merged = flags ? json_merge(base, flags, err) : NULL, *params = NULL;
-    if (merged && prepare_outputs(request, err))
-        params = uploads_resolve(daemon->http, kind, merged, err);
+    cJSON *flags = flags_read(arguments, request->kind, err);
+    cJSON *params = flags && prepare_outputs(request, err) ? json_merge(base, flags, err) : NULL;
     cJSON_Delete(flags);
-    cJSON_Delete(merged);
     bool still = params && !json_get(params, "frames") && names_one_frame(request);
     return still ? json_checked(json_with_number(params, "frames", 1), err) : params;
 }
@@ -96,7 +92,8 @@ static bool build_job(DaemonClient *daemon, const Arguments *arguments, const cJ
     const cJSON *kind = daemon_kind(daemon, saved ? json_get_text(saved, "kind") : arguments->words[0], err);
     if (!kind || !read_outputs(daemon, kind, arguments, request, err))
         return false;
-    cJSON *params = read_params(daemon, arguments, kind, json_get(saved, "params"), request, err);
+    request->kind = kind;
+    cJSON *params = read_params(arguments, json_get(saved, "params"), request, err);
     if (!params)
         return false;
     cJSON *job = json_with_text(cJSON_CreateObject(), "kind", json_get_text(kind, "name"));
@@ -118,4 +115,14 @@ bool make_request_read(DaemonClient *daemon, const Arguments *arguments, MakeReq
     bool made = (saved || !from_file) && build_job(daemon, arguments, saved, out, err);
     cJSON_Delete(saved);
     return made;
+}
+
+bool make_request_upload(Http *http, MakeRequest *request, Error *err)
+{
+    cJSON *params = uploads_resolve(http, request->kind, json_get(request->job, "params"), err);
+    if (!params)
+        return false;
+    cJSON_DeleteItemFromObjectCaseSensitive(request->job, "params");
+    request->job = json_checked(json_with(request->job, "params", params), err);
+    return request->job;
 }

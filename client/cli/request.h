@@ -6,11 +6,15 @@
 #include "client/daemon.h"
 
 typedef struct MakeRequest {
-    cJSON *job; // The body of POST /v1/jobs.
+    const cJSON *kind; // Its entry in the daemon's catalog.
+    cJSON *job;        // The body of POST /v1/jobs, once its files are uploaded.
     OutputTarget outputs[ARGUMENTS_MOST_FLAGS];
     int output_count;
 } MakeRequest;
 
-// Reads `KIND [--PARAM VALUE]…` or `submit JOB.json [--PARAM VALUE]…`, checks that the outputs can be written, and
-// uploads the inputs. The caller frees out->job with cJSON_Delete(); on failure it is NULL.
+// Reads `KIND [--PARAM VALUE]…` or `submit JOB.json [--PARAM VALUE]…`, and checks that the outputs can be written.
+// The caller frees out->job with cJSON_Delete(); on failure it is NULL.
 MUST_USE bool make_request_read(DaemonClient *daemon, const Arguments *arguments, MakeRequest *out, Error *err);
+
+// Uploads the job's files, and puts their ids in place of their paths.
+MUST_USE bool make_request_upload(Http *http, MakeRequest *request, Error *err);

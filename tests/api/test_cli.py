@@ -154,6 +154,18 @@ def test_how_many_files_a_name_gets(isoforge, tmp_path):
     assert Image.open(tmp_path / "all.apng").n_frames == 3
 
 
+def test_one_file_for_one_frame_is_never_stored(isoforge, start_daemon, tmp_path):
+    own = start_daemon()
+    path = tmp_path / "a b&c=é.xyz"
+    path.write_text("0 0 0\n1 0 0\n")
+    flags = ["--radius", 0.7000001, "--eye", "1,2,-9.5", "--color", "#ff8000", "--mode", "billboards", *SMALL]
+    isoforge("metaballs", "--particles", path, *flags, "-o", "a.png", "--url", own.url)
+    assert "POST /v1/assets" not in own.log
+    params = {"radius": 0.7000001, "eye": [1, 2, -9.5], "color": "#ff8000", "mode": "billboards"}
+    expected = own.run("metaballs.png", particles=own.upload(path)["id"], width=64, height=48, **params)
+    assert (tmp_path / "a.png").read_bytes() == expected
+
+
 def test_an_added_file_is_uploaded_once_and_stays(isoforge, start_daemon, tmp_path):
     own = start_daemon()
     path = tmp_path / "a b,c [1] & é.xyz"
@@ -263,6 +275,8 @@ def test_notes_go_to_standard_error(isoforge, daemon, more):
         ("terrain --size 8 --format glb -o /dev/full", 5, "No space left"),
         ("volume --volume {inputs}/volumes/ties.nrrd --surface-level 1e6 -o a.glb", 2, "--surface-level: "),
         ("volume --volume {inputs}/volumes/ties.nrrd --surface-level 1e6 -o a.glb -o a.png", 2, "--surface-level: "),
+        ("metaballs --particles {inputs}/particles/not_a_number.csv -o a.glb", 3, "not_a_number.csv: "),
+        ("metaballs --particles {inputs}/morph/hollow.obj -o a.glb", 2, "hollow.obj is a mesh file"),
         ("assets delete", 2, "id or file"),
         ("assets add {inputs}/obj/bad_index.obj", 3, "bad_index.obj: "),
         ("assets ../jobs", 3, "No such file"),
