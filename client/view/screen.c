@@ -105,19 +105,19 @@ static Pass plan_pass(const Viewer *viewer)
 {
     const ViewerSession *session = &viewer->session;
     Pass pass = {.camera = controller_camera(&viewer->controller),
-                 .look = session->look,
+                 .look = look_anchored(session->look, viewer->offset),
                  .aspect = (double)viewer->width / viewer->height,
                  .shift = vec3_scale(viewer->offset, -1)};
-    pass.look.anchor = viewer->offset;
     Box bounds = session->meshes.shown.count ? box_move(session->meshes.bounds, pass.shift)
                                              : (Box){pass.camera.target, pass.camera.target};
     camera_depth_range(&pass.camera, bounds, 1e-4, &pass.near, &pass.far);
     if (session->view_distance > 0) {
         pass.look.haze_distance = pass.far = session->view_distance;
         pass.near = NEAREST_CELLS;
-    } else if (kind_is_endless(session->kind) && vec3_length(session->clock.velocity) > 0) {
-        pass.clips = true; // Chunks stay whole along the way that they scroll.
-        pass.clip.high = json_get_vec3(json_get(session->answer, "params"), "size", vec3_all(0));
+    } else if (kind_is_endless(session->kind)) {
+        pass.clips = vec3_length(session->clock.velocity) > 0; // Chunks stay whole along the way that they scroll.
+        pass.clip.high = pass.look.window_size =
+            json_get_vec3(json_get(session->answer, "params"), "size", vec3_all(0));
     }
     return pass;
 }

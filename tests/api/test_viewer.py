@@ -343,7 +343,7 @@ def test_uploads_stay_only_for_a_job_that_was_printed(start_daemon, view, keys, 
 
 
 @pytest.mark.skipif(not shutil.which("weston"), reason="there is no weston")
-def test_a_covered_window_on_wayland_goes_on_and_can_quit(daemon, tmp_path):
+def test_a_covered_window_on_wayland_goes_on_and_can_quit(daemon, display, tmp_path):
     if subprocess.run(["pkg-config", "--atleast-version=3.4", "glfw3"]).returncode:
         pytest.skip("before 3.4, Debian's GLFW is built for X11 alone")
     env = client_env(ISOFORGE_URL=daemon.url, XDG_RUNTIME_DIR=tmp_path, WAYLAND_DISPLAY="test", DISPLAY="")
@@ -356,14 +356,15 @@ def test_a_covered_window_on_wayland_goes_on_and_can_quit(daemon, tmp_path):
         command = [BIN / "isoforge-view", *map(str, GRID_ALONE), "--scroll"]
         with (tmp_path / name).open("w") as log:
             started.append(subprocess.Popen(command, env={**env, "WAYLAND_DEBUG": "1"}, stderr=log))
-        eventually(lambda: frames(name) > 10, (tmp_path / name).read_text)
+        eventually(lambda: frames(name) > 10 or started[-1].poll() is not None)
+        assert started[-1].poll() is None, (tmp_path / name).read_text()
         return started[-1]
 
-    # The kiosk shell shows only the newest window.
-    options = ["--backend=headless", "--renderer=pixman", "--shell=kiosk", "--socket=test", "--width=64", "--height=64"]
-    started.append(subprocess.Popen(["weston", "--no-config", *options], env=env))
+    # The kiosk shell shows only the newest window. GLFW 3.4 needs a seat, which the headless backend lacks.
+    options = ["--backend=x11", "--renderer=pixman", "--shell=kiosk", "--socket=test", "--width=128", "--height=128"]
+    started.append(subprocess.Popen(["weston", "--no-config", *options], env={**env, "DISPLAY": display}))
     try:
-        eventually((tmp_path / "test").exists)
+        eventually(lambda: (tmp_path / "test").exists() or started[0].poll() is not None)
         covered = start_viewer("covered")
         start_viewer("on top")
         before = frames("covered")
