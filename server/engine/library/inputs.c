@@ -279,7 +279,8 @@ AssetSource inputs_source(Inputs *inputs)
 
 void inputs_explain(const Inputs *inputs, Error *err)
 {
-    for (const Input *input = inputs->items; input < inputs->items + inputs->count; input++) {
+    for (size_t i = 0; i < inputs->count; i++) {
+        const Input *input = &inputs->items[i];
         const char *id = strstr(err->detail, input->id.text), *name = input->given->path ?: "(an array)";
         if (id && *input->id.text)
             error_record(err, err->kind, err->param, "%.*s%.200s%s", (int)(id - err->detail), err->detail, name,
