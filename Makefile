@@ -25,6 +25,7 @@ SERVER_PACKAGES := libmicrohttpd libcjson libwebsockets epoxy sqlite3 libpq libi
 	zlib libcurl
 VIEWER_PACKAGES := libcjson libwebsockets epoxy glfw3 libisal libzstd libturbojpeg libcrypto libcurl
 LIBRARY_PACKAGES := libcjson epoxy libisal libzstd libturbojpeg libcrypto
+IMPORT_PACKAGES := assimp libcjson libcrypto libarchive expat libtiff-4 libpng libturbojpeg libisal libzstd liblz4 liblzma
 CLI_PACKAGES := libcjson libcrypto libcurl
 libraries = $(shell pkg-config --libs $(1)) -lm
 
@@ -44,7 +45,8 @@ AVX2 := -mavx2 -mfma -mbmi -mbmi2 -mpopcnt
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1)) \
 	$(if $(X86),$(patsubst %.simd.c,$(BUILD)/obj/%.avx2.o,$(filter %.simd.c,$(1))))
 
-ENGINE_SOURCES := $(filter-out %/main.c,$(wildcard server/engine/*.c server/engine/*/*.c server/engine/*/*/*.c))
+IMPORT_SOURCES := $(wildcard server/engine/formats/import/*.c)
+ENGINE_SOURCES := $(filter-out $(IMPORT_SOURCES),$(wildcard server/engine/*.c server/engine/*/*.c server/engine/*/*/*.c))
 SERVER_SOURCES := $(ENGINE_SOURCES) $(wildcard server/daemon/*/*.c)
 CLIENT_SOURCES := $(wildcard client/*.c)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*/*_test.c))
@@ -94,8 +96,8 @@ $(BUILD)/bin/isoforge: $(call objects,$(wildcard client/cli/*.c) $(CLIENT_SOURCE
 $(BUILD)/bin/isoforge: LIBRARIES = $(call libraries,$(CLI_PACKAGES))
 $(BUILD)/bin/isoforge-view: $(call objects,$(wildcard client/view/*.c) $(CLIENT_SOURCES)) $(SERVER)
 $(BUILD)/bin/isoforge-view: LIBRARIES = $(call libraries,$(VIEWER_PACKAGES))
-$(BUILD)/bin/isoforge-import: $(call objects,server/engine/formats/import/main.c) $(ENGINE)
-$(BUILD)/bin/isoforge-import: LIBRARIES = $(call libraries,assimp libcjson libcrypto)
+$(BUILD)/bin/isoforge-import: $(call objects,$(IMPORT_SOURCES)) $(ENGINE)
+$(BUILD)/bin/isoforge-import: LIBRARIES = $(call libraries,$(IMPORT_PACKAGES)) -lbz2 -lnifti2
 $(PROGRAMS):
 	@mkdir -p $(@D)
 	@echo "ld $@"

@@ -22,7 +22,7 @@ export LSAN_OPTIONS := suppressions=$(CURDIR)/tests/lsan.supp:print_suppressions
 export TSAN_OPTIONS := ignore_noninstrumented_modules=1:halt_on_error=1
 export UBSAN_OPTIONS := print_stacktrace=1
 
-.PHONY: test test-debian test-threads test-cluster test-package unit api python lint lint-files format bench fuzz fuzz-all soak tools
+.PHONY: test test-oracles test-debian test-threads test-cluster test-package unit api python lint lint-files format bench fuzz fuzz-all soak tools
 
 $(NODE_MODULES): tests/web/package-lock.json
 	npm ci --prefix tests/web --no-audit --no-fund
@@ -30,8 +30,9 @@ $(NODE_MODULES): tests/web/package-lock.json
 $(TOOLS)/tools/bin/ruff:
 	$(call conda_environment,tools,ruff seaweedfs docker-compose)
 
-$(TOOLS)/bench/bin/python:
-	$(call conda_environment,bench,vtk-base numpy requests websockets)
+$(TOOLS)/bench/bin/pytest:
+	$(call conda_environment,bench,vtk-base nibabel trimesh tifffile pillow lxml networkx scipy numpy requests \
+		websockets jsonschema pytest)
 
 tools: $(TOOLS)/tools/bin/ruff
 
@@ -58,6 +59,10 @@ test-cluster: tools
 	@$(MAKE) all $(NODE_MODULES)
 	$(PYTEST) tests/cluster
 	PYTHONPATH=tests/cluster $(PYTEST) -p backend tests/api --ignore tests/api/test_viewer.py --ignore tests/api/test_inspector.py
+
+# The readers against the newest VTK, nibabel and trimesh, on files that those write.
+test-oracles: $(TOOLS)/bench/bin/pytest all
+	ISOFORGE_BUILD=$(BUILD) $< -q $(or $(ONLY),tests/oracles)
 
 test-package:
 	$(call ensure,$(TEST_PACKAGES) git help2man dpkg-dev mypy python3-pip python3-venv python3-setuptools python3-wheel)
@@ -102,10 +107,10 @@ format: tools
 	clang-format -i $(C_FILES)
 	$(TOOLS)/tools/bin/ruff format -q tests client/python
 
-bench: $(TOOLS)/bench/bin/python
+bench: $(TOOLS)/bench/bin/pytest
 	$(call ensure,$(BENCH_PACKAGES))
 	@$(MAKE) all
-	@$< tests/bench $(ONLY)
+	@$(<D)/python tests/bench $(ONLY)
 
 fuzz:
 	$(call ensure,$(TEST_PACKAGES) $(SANITIZER_PACKAGES))

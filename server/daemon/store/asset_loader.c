@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/digest.h"
 #include "base/memory.h"
+#include "formats/description.h"
 #include "store/disk.h"
 #include "store/rows.h"
 
@@ -23,41 +24,6 @@ struct AssetLoader {
     double keep_seconds;
     double use_period; // An asset's use is written down no more often than once in this many seconds.
 };
-
-cJSON *asset_summary_json(const char *id, const AssetSummary *summary)
-{
-    cJSON *json = json_with_text(cJSON_CreateObject(), "id", id);
-    json = json_with_text(json, "type", asset_type_names[summary->type]);
-    if (summary->type == ASSET_MESH) {
-        json = json_with_number(json, "vertices", (double)summary->vertices);
-        json = json_with_number(json, "triangles", (double)summary->triangles);
-    } else if (summary->type == ASSET_PARTICLES) {
-        json = json_with_number(json, "particles", (double)summary->particles);
-    } else {
-        json = json_with(json, "dimensions", cJSON_CreateIntArray(summary->dimensions, 3));
-        json = json_with(json, "range", cJSON_CreateDoubleArray((double[]){summary->lowest, summary->highest}, 2));
-    }
-    return json_with(json, "bounds", json_box(summary->bounds));
-}
-
-static AssetSummary summary_from_json(const cJSON *json)
-{
-    Vec3 zero = vec3_all(0), dimensions = json_get_vec3(json, "dimensions", zero);
-    const cJSON *range = json_get(json, "range"), *bounds = json_get(json, "bounds");
-    return (AssetSummary){
-        .type = json_get(json, "dimensions")  ? ASSET_VOLUME
-                : json_get(json, "particles") ? ASSET_PARTICLES
-                                              : ASSET_MESH,
-        .vertices = (uint64_t)json_get_number(json, "vertices", 0),
-        .triangles = (uint64_t)json_get_number(json, "triangles", 0),
-        .particles = (uint64_t)json_get_number(json, "particles", 0),
-        .dimensions = {(int)dimensions.x, (int)dimensions.y, (int)dimensions.z},
-        .lowest = range ? range->child->valuedouble : 0,
-        .highest = range ? range->child->next->valuedouble : 0,
-        .bounds =
-            bounds ? (Box){json_to_vec3(bounds->child, zero), json_to_vec3(bounds->child->next, zero)} : BOX_EMPTY,
-    };
-}
 
 void asset_fail_unknown(Sql *sql, const char *id)
 {
@@ -84,7 +50,7 @@ bool asset_loader_find(AssetLoader *loader, const char *id, AssetRecord *out, Er
     cJSON *summary = row ? row_json(row, SUMMARY) : NULL;
     if (row) {
         *out = (AssetRecord){.file = extent_from_row(row, BLOB),
-                             .summary = summary_from_json(summary),
+                             .summary = asset_summary_from_json(summary),
                              .damaged = sql_number(row, DAMAGED)};
         out->summary.loaded_bytes = sql_number(row, LOADED_BYTES);
         snprintf(out->name, sizeof out->name, "%s", row->cell[NAME]);

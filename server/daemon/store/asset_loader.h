@@ -44,9 +44,6 @@ void asset_value_destroy(void *value);
 // Takes over the value of a blob that has just been stored, which saves its first user from reading it.
 void asset_loader_adopt(AssetLoader *loader, const Blob *blob, Asset *value);
 
-// The summary as it is stored, and as users see it.
-cJSON *asset_summary_json(const char *id, const AssetSummary *summary);
-
 // Has every daemon drop the blob's value, if the transaction commits.
 void asset_notify_gone(Sql *sql, const char *blob_key);
 

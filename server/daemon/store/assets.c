@@ -7,6 +7,7 @@
 #include "base/compute.h"
 #include "base/digest.h"
 #include "base/text.h"
+#include "formats/description.h"
 #include "store/disk.h"
 #include "store/rows.h"
 
@@ -67,19 +68,19 @@ typedef struct AssetUpload {
     bool kept;    // False if another upload of the same bytes came first.
 } AssetUpload;
 
-static cJSON *insert_or_repair(AssetUpload *upload, const AssetSummary *summary, Error *err)
+static cJSON *insert_or_repair(AssetUpload *upload, const Asset *value, Error *err)
 {
     const char *id = upload->id.text;
     Buffer text = {0};
     Sql sql = sql_begin(store_database(upload->store), SQL_WRITE, err);
-    sql.ok = sql.ok && row_text_of(asset_summary_json(id, summary), &text, err);
+    sql.ok = sql.ok && row_text_of(asset_description(id, value), &text, err);
     const SqlRow *row =
         sql_run(&sql,
                 "INSERT INTO assets (id, holds, created, name, blob, bytes, loaded_bytes, summary) "
                 "VALUES ($1, $2, " SQL_NOW ", $3, $4, $5, $6, $7) ON CONFLICT (id) DO UPDATE SET " UPLOADED_AGAIN
                 ", blob = CASE WHEN assets.blob = $8 THEN excluded.blob ELSE assets.blob END RETURNING blob",
                 SQL_TEXT(id), SQL_INT(upload->temporary), SQL_TEXT(upload->name), SQL_TEXT(upload->blob.key),
-                SQL_INT(upload->file.size), SQL_INT(summary->loaded_bytes), SQL_TEXT((char *)text.data),
+                SQL_INT(upload->file.size), SQL_INT(value->summary.loaded_bytes), SQL_TEXT((char *)text.data),
                 SQL_TEXT(upload->damaged.key));
     buffer_free(&text);
     upload->kept = row && strcmp(row->cell[0], upload->blob.key) == 0;
@@ -100,7 +101,7 @@ static cJSON *read_and_store(AssetUpload *upload, Error *err)
         return NULL;
     bool repairs = upload->damaged.key[0];
     bool put = (repairs ? blob_put_replacement : blob_put)(blobs, upload->spool, "asset", &upload->blob, err);
-    cJSON *json = put ? insert_or_repair(upload, &value->summary, err) : NULL;
+    cJSON *json = put ? insert_or_repair(upload, value, err) : NULL;
     if (!json || !upload->kept) {
         blob_discard(blobs, &upload->blob);
         asset_value_destroy(value);

@@ -146,6 +146,7 @@ void asset_free(Asset *asset)
     for (size_t i = 0; i < asset->summary.later_frames; i++)
         asset_free(&asset->later_frames[i]);
     mem_free(asset->later_frames);
+    cJSON_Delete(asset->details);
     mesh_free(&asset->mesh);
     particles_free(&asset->particles);
     grid_free(&asset->volume);

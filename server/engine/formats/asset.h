@@ -5,6 +5,7 @@
 #include "geometry/grid.h"
 #include "geometry/mesh.h"
 #include "geometry/particles.h"
+#include "params/json.h"
 
 typedef enum AssetType { ASSET_MESH, ASSET_PARTICLES, ASSET_VOLUME } AssetType;
 
@@ -30,6 +31,7 @@ typedef struct Asset {
     Particles particles;
     Grid volume;
     struct Asset *later_frames;
+    cJSON *details; // An object of further members for its description, or NULL.
 } Asset;
 
 // Reads a file in any supported format. The content decides where it can, and else the extension of `name`, which

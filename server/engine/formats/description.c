@@ -1,0 +1,43 @@
+#include "formats/description.h"
+
+cJSON *asset_description(const char *id, const Asset *asset)
+{
+    const AssetSummary *summary = &asset->summary;
+    cJSON *json = json_with_text(cJSON_CreateObject(), "id", id);
+    json = json_with_text(json, "type", asset_type_names[summary->type]);
+    if (summary->type == ASSET_MESH) {
+        json = json_with_number(json, "vertices", (double)summary->vertices);
+        json = json_with_number(json, "triangles", (double)summary->triangles);
+    } else if (summary->type == ASSET_PARTICLES) {
+        json = json_with_number(json, "particles", (double)summary->particles);
+    } else {
+        json = json_with(json, "dimensions", cJSON_CreateIntArray(summary->dimensions, 3));
+        json = json_with(json, "range", cJSON_CreateDoubleArray((double[]){summary->lowest, summary->highest}, 2));
+    }
+    if (summary->later_frames)
+        json = json_with_number(json, "frames", (double)summary->later_frames + 1);
+    const cJSON *detail;
+    cJSON_ArrayForEach (detail, asset->details)
+        json = json_with(json, detail->string, cJSON_Duplicate(detail, true));
+    return json_with(json, "bounds", json_box(summary->bounds));
+}
+
+AssetSummary asset_summary_from_json(const cJSON *json)
+{
+    Vec3 zero = vec3_all(0), dimensions = json_get_vec3(json, "dimensions", zero);
+    const cJSON *range = json_get(json, "range"), *bounds = json_get(json, "bounds");
+    return (AssetSummary){
+        .type = json_get(json, "dimensions")  ? ASSET_VOLUME
+                : json_get(json, "particles") ? ASSET_PARTICLES
+                                              : ASSET_MESH,
+        .vertices = (uint64_t)json_get_number(json, "vertices", 0),
+        .triangles = (uint64_t)json_get_number(json, "triangles", 0),
+        .particles = (uint64_t)json_get_number(json, "particles", 0),
+        .dimensions = {(int)dimensions.x, (int)dimensions.y, (int)dimensions.z},
+        .later_frames = (size_t)json_get_number(json, "frames", 1) - 1,
+        .lowest = range ? range->child->valuedouble : 0,
+        .highest = range ? range->child->next->valuedouble : 0,
+        .bounds =
+            bounds ? (Box){json_to_vec3(bounds->child, zero), json_to_vec3(bounds->child->next, zero)} : BOX_EMPTY,
+    };
+}
