@@ -1,29 +1,21 @@
-// Between the daemon and `isoforge-import EXTENSION MEMORY_BYTES SECONDS`, which has the file as standard input.
-// On success its standard output is an ImportedPart and that part's arrays, for each mesh in the scene.
+// Between the engine and `isoforge-import DECODER MEMORY_BYTES SECONDS`, which has the file as standard input. Its
+// standard output is a pipe, for whatever that decoder makes of the file.
 #pragma once
 
-#include "base/vec.h"
+#include "base/macros.h"
 
 typedef enum ImportStatus {
     IMPORT_DONE = 0,
-    IMPORT_UNREADABLE = 65, // The output is the reason, as text.
-    IMPORT_NO_SANDBOX = 69, // Likewise. The file has not been looked at.
+    IMPORT_UNREADABLE = 65,
+    IMPORT_NO_SANDBOX = 69, // The file has not been looked at.
     IMPORT_NO_MEMORY = 71,
 } ImportStatus;
 
-// The output ends with this plus the ImportStatus, as a uint64_t, unless the program crashed. The exit status would not
-// do, as a library's host may ignore SIGCHLD or reap all children itself.
-#define IMPORT_END_MARK UINT64_C(0x7FF8150F029E0000)
+// Written to a second pipe after the last of the output, unless the program crashed. The exit status would not do, as a
+// library's host may ignore SIGCHLD or reap all children itself.
+typedef struct ImportVerdict {
+    uint32_t status;
+    char reason[400];
+} ImportVerdict;
 
-// Followed by its vertices, then for each face a uint32_t count and that many vertex numbers.
-typedef struct ImportedPart {
-    uint32_t vertex_count, face_count;
-    uint32_t has_uvs, has_colors;
-} ImportedPart;
-
-// In the scene's space. What the part lacks is zero, but alpha is then 1.
-typedef struct ImportedVertex {
-    Vec3 position;
-    float normal[3], uv[2], color[4];
-    uint32_t unused;
-} ImportedVertex;
+enum { IMPORT_VERDICT_FILENO = 3 };

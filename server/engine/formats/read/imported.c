@@ -1,6 +1,6 @@
 // glTF, FBX and Collada, by way of isoforge-import, whose output is trusted no more than the file itself.
 // The scene's meshes become one, and vertices at the same place become one point.
-#include "formats/import/protocol.h"
+#include "formats/import/assimp_output.h"
 #include "formats/read/importer.h"
 #include "formats/read/reader.h"
 #include "formats/read/weld.h"

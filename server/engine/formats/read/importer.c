@@ -15,18 +15,21 @@
 #include "base/clock.h"
 #include "base/compute.h"
 #include "base/machine.h"
+#include "base/memory.h"
 #include "formats/import/protocol.h"
 
 #define PROGRAM "isoforge-import"
-#define READ_BYTES (64 * KIB)
+#define PIPE_BYTES (1 * MIB)
 
-typedef struct Import {
-    const char *extension;
+struct Import {
+    const char *decoder;
     size_t memory_bytes;
     unsigned seconds;
-    int input, output;
-    pid_t child;
-} Import;
+    double deadline;
+    int output[2], verdict[2];
+    pid_t child; // 0 if there is none.
+    bool has_succeeded;
+};
 
 // In a build or a wheel it is in bin, from which the library in lib finds it too. Once installed, it is in libexec.
 static bool find_program(char path[PATH_MAX], Error *err)
@@ -36,134 +39,186 @@ static bool find_program(char path[PATH_MAX], Error *err)
         if (access(path, X_OK) == 0)
             return true;
     }
-    return error_set(err, ERROR_UNAVAILABLE, "glTF, FBX and Collada files need " PROGRAM ", which is not installed");
+    return error_set(err, ERROR_UNAVAILABLE, "this format needs " PROGRAM ", which is not installed");
 }
 
-static bool load_input(Import *import, Slice file, Error *err)
+static void close_once(int *descriptor)
 {
-    import->input = memfd_create(PROGRAM, MFD_CLOEXEC);
-    while (import->input >= 0 && !slice_is_empty(file)) {
-        ssize_t written = write(import->input, file.at, slice_size(file));
+    if (*descriptor >= 0)
+        close(*descriptor);
+    *descriptor = -1;
+}
+
+static bool load_input(int input, Slice piece, Error *err)
+{
+    while (!slice_is_empty(piece)) {
+        if (!task_continue(err))
+            return false;
+        ssize_t written = write(input, piece.at, MIN(slice_size(piece), 4 * MIB));
         if (written < 0)
-            break;
-        file.at += written;
+            return error_from_errno(err, "handing the file to " PROGRAM);
+        piece.at += written;
     }
-    return slice_is_empty(file) || error_from_errno(err, "handing the file to " PROGRAM);
+    return true;
 }
 
 // The child gets no environment and no other descriptor, so it holds no token, socket or store.
-static int spawn(Import *import, const char *path, int pipe_end)
+static int spawn(Import *import, const char *path, int input)
 {
     char memory[24], seconds[24];
     snprintf(memory, sizeof memory, "%zu", import->memory_bytes);
     snprintf(seconds, sizeof seconds, "%u", import->seconds);
-    char *arguments[] = {PROGRAM, (char *)import->extension, memory, seconds, NULL}, *environment[] = {NULL};
+    char *arguments[] = {PROGRAM, (char *)import->decoder, memory, seconds, NULL}, *environment[] = {NULL};
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    int failure = posix_spawn_file_actions_adddup2(&actions, import->input, STDIN_FILENO);
-    failure = failure ?: posix_spawn_file_actions_adddup2(&actions, pipe_end, STDOUT_FILENO);
+    int failure = posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
+    failure = failure ?: posix_spawn_file_actions_adddup2(&actions, import->output[1], STDOUT_FILENO);
+    failure = failure ?: posix_spawn_file_actions_adddup2(&actions, import->verdict[1], IMPORT_VERDICT_FILENO);
     failure = failure ?: posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-    failure = failure ?: posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-    failure = failure ?: posix_spawn(&import->child, path, &actions, NULL, arguments, environment);
+    failure = failure ?: posix_spawn_file_actions_addclosefrom_np(&actions, IMPORT_VERDICT_FILENO + 1);
+    pid_t child;
+    failure = failure ?: posix_spawn(&child, path, &actions, NULL, arguments, environment);
     posix_spawn_file_actions_destroy(&actions);
+    import->child = failure ? 0 : child;
     return failure;
 }
 
-static bool start(Import *import, const char *path, Error *err)
+static bool start(Import *import, const char *path, int input, Error *err)
 {
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0)
+    if (pipe2(import->output, O_CLOEXEC) != 0 || pipe2(import->verdict, O_CLOEXEC | O_NONBLOCK) != 0)
         return error_from_errno(err, "starting " PROGRAM);
-    import->output = ends[0];
-    int failure = spawn(import, path, ends[1]);
-    close(ends[1]);
+    fcntl(import->output[0], F_SETPIPE_SZ, PIPE_BYTES); // Only for speed, so it may fail.
+    int failure = spawn(import, path, input);
+    close_once(&import->output[1]);
+    close_once(&import->verdict[1]);
+    import->deadline = clock_now() + import->seconds;
     errno = failure;
     return !failure || error_from_errno(err, "starting " PROGRAM);
 }
 
+Import *importer_open(const char *decoder, const Slice *pieces, size_t piece_count, Error *err)
+{
+    char path[PATH_MAX];
+    Import *import = find_program(path, err) ? mem_alloc(1, sizeof *import, err) : NULL;
+    if (!import)
+        return NULL;
+    int input = memfd_create(PROGRAM, MFD_CLOEXEC);
+    bool ok = input >= 0 || error_from_errno(err, "handing the file to " PROGRAM);
+    size_t size = 0;
+    for (size_t i = 0; ok && i < piece_count; i++) {
+        ok = load_input(input, pieces[i], err);
+        size += slice_size(pieces[i]);
+    }
+    // Compressed FBX arrays, unpacked to a vertex for each corner, grow the most.
+    *import = (Import){decoder, MIN(512 * MIB + 64 * size, budget_total()), 20 + (unsigned)(size / MIB),
+                       .output = {-1, -1}, .verdict = {-1, -1}};
+    ok = ok && start(import, path, input, err);
+    close_once(&input);
+    if (!ok)
+        importer_close(import);
+    return ok ? import : NULL;
+}
+
+void importer_close(Import *import)
+{
+    if (!import)
+        return;
+    // A child that has ended may have been reaped by the host, and its number given to another process.
+    struct pollfd output = {.fd = import->output[0]};
+    if (import->child && poll(&output, 1, 0) <= 0)
+        kill(import->child, SIGKILL);
+    while (import->child && waitpid(import->child, NULL, 0) < 0 && errno == EINTR)
+        continue;
+    for (int end = 0; end < 2; end++) {
+        close_once(&import->output[end]);
+        close_once(&import->verdict[end]);
+    }
+    mem_free(import);
+}
+
 static bool refuse_memory(const Import *import, Error *err)
 {
-    return error_set(err, ERROR_TOO_LARGE, "reading the model passes the limit of %zu MiB of memory for its size",
+    return error_set(err, ERROR_TOO_LARGE, "reading the file passes the limit of %zu MiB of memory for its size",
                      import->memory_bytes / MIB);
 }
 
-static bool collect(const Import *import, Buffer *output, Error *err)
+static bool judge(Import *import, Error *err)
+{
+    ImportVerdict verdict;
+    if (read(import->verdict[0], &verdict, sizeof verdict) != sizeof verdict)
+        return error_set(err, ERROR_UNREADABLE, "the %s data is damaged: it crashed the importer", import->decoder);
+    verdict.reason[sizeof verdict.reason - 1] = '\0';
+    if (verdict.status == IMPORT_NO_MEMORY)
+        return refuse_memory(import, err);
+    if (verdict.status == IMPORT_NO_SANDBOX)
+        return error_set(err, ERROR_UNAVAILABLE, "%s data is read only in a sandbox, and %s", import->decoder,
+                         verdict.reason);
+    import->has_succeeded = verdict.status == IMPORT_DONE;
+    return import->has_succeeded || error_set(err, ERROR_UNREADABLE, "%s", verdict.reason);
+}
+
+bool importer_read_some(Import *import, void *to, size_t size, size_t *count, Error *err)
 {
     enum { CANCEL_MILLISECONDS = 50 };
-    double deadline = clock_now() + import->seconds;
-    while (task_continue(err)) {
-        if (clock_now() > deadline)
-            return error_set(err, ERROR_TOO_LARGE, "reading the model passes the limit of %u s", import->seconds);
-        if (output->size > import->memory_bytes)
-            return refuse_memory(import, err);
-        if (poll(&(struct pollfd){.fd = import->output, .events = POLLIN}, 1, CANCEL_MILLISECONDS) <= 0)
-            continue;
-        uint8_t *room = buffer_room(output, READ_BYTES, err);
-        if (!room)
+    char dropped[16 * KIB];
+    for (*count = 0; *count < size && !import->has_succeeded;) {
+        if (!task_continue(err))
             return false;
-        ssize_t count = read(import->output, room, READ_BYTES);
-        if (count <= 0)
-            return count == 0 || error_from_errno(err, "reading from " PROGRAM);
-        output->size += (size_t)count;
+        if (clock_now() > import->deadline)
+            return error_set(err, ERROR_TOO_LARGE, "reading the file passes the limit of %u s", import->seconds);
+        if (poll(&(struct pollfd){.fd = import->output[0], .events = POLLIN}, 1, CANCEL_MILLISECONDS) <= 0)
+            continue;
+        size_t wanted = MIN(size - *count, to ? PIPE_BYTES : sizeof dropped);
+        ssize_t got = read(import->output[0], to ? (char *)to + *count : dropped, wanted);
+        if (got < 0)
+            return error_from_errno(err, "reading from " PROGRAM);
+        if (got == 0 && !judge(import, err))
+            return false;
+        *count += (size_t)got;
+        // Output earns time, as bzip2 may make gigabytes from kilobytes. The caller bounds how much there is.
+        import->deadline += (double)got / (8 * MIB);
     }
-    return false;
+    return true;
 }
 
-// Takes the end mark off the output. What is left of it is an ImportStatus, unless the program crashed.
-static uint64_t take_status(Buffer *output)
+bool importer_read(Import *import, void *to, size_t size, Error *err)
 {
-    uint64_t mark = 0;
-    if (output->size >= sizeof mark) {
-        output->size -= sizeof mark;
-        memcpy(&mark, output->data + output->size, sizeof mark);
+    size_t count;
+    return importer_read_some(import, to, size, &count, err) &&
+           (count == size || error_set(err, ERROR_UNREADABLE, "the %s data ends early, %zu bytes short once decoded",
+                                       import->decoder, size - count));
+}
+
+bool importer_finish(Import *import, Error *err)
+{
+    size_t count;
+    return importer_read_some(import, NULL, 1, &count, err) &&
+           (!count ||
+            error_set(err, ERROR_UNREADABLE, "the %s data runs past the limit that the header's type and sizes set",
+                      import->decoder));
+}
+
+bool importer_run(const char *decoder, Slice file, Buffer *output, Error *err)
+{
+    enum { STEP_BYTES = 64 * KIB };
+    Import *import = importer_open(decoder, &file, 1, err);
+    bool ok = import;
+    while (ok && !import->has_succeeded) {
+        size_t count = 0;
+        uint8_t *room = buffer_room(output, STEP_BYTES, err);
+        ok = room && importer_read_some(import, room, STEP_BYTES, &count, err);
+        output->size += count;
+        ok = ok && (output->size <= import->memory_bytes || refuse_memory(import, err));
     }
-    return mark - IMPORT_END_MARK;
+    importer_close(import);
+    return ok;
 }
 
-static bool judge(const Import *import, Buffer *output, Error *err)
+bool importer_decompress(const char *codec, Slice data, size_t skipped, void *to, size_t size, Error *err)
 {
-    uint64_t code = take_status(output);
-    Slice reason = slice_trim(slice_head((Slice){(char *)output->data, (char *)output->data + output->size}, 300));
-    if (code == IMPORT_DONE)
-        return true;
-    if (code == IMPORT_NO_MEMORY)
-        return refuse_memory(import, err);
-    if (code == IMPORT_NO_SANDBOX)
-        return error_set(err, ERROR_UNAVAILABLE, "glTF, FBX and Collada files are read only in a sandbox, and %.*s",
-                         (int)slice_size(reason), reason.at);
-    if (code != IMPORT_UNREADABLE)
-        return error_set(err, ERROR_UNREADABLE, "the .%s file is damaged: it crashed the importer", import->extension);
-    if (slice_contains(reason, "No suitable reader"))
-        return error_set(err, ERROR_UNREADABLE,
-                         "the .%s file cannot be read: it is damaged, or is not glTF 2.0, FBX or Collada",
-                         import->extension);
-    bool refers_out = slice_contains(reason, "could not open referenced file");
-    return error_set(err, ERROR_UNREADABLE, "the .%s file cannot be read: %.*s%s", import->extension,
-                     (int)slice_size(reason), reason.at,
-                     refers_out ? "; other files are never opened, so export one .glb" : "");
-}
-
-static bool supervise(const Import *import, Buffer *output, Error *err)
-{
-    bool ok = collect(import, output, err);
-    if (!ok)
-        kill(import->child, SIGKILL);
-    while (waitpid(import->child, NULL, 0) < 0 && errno == EINTR)
-        continue;
-    return ok && judge(import, output, err);
-}
-
-bool importer_run(const char *extension, Slice file, Buffer *output, Error *err)
-{
-    // Compressed FBX arrays, unpacked to a vertex for each corner, grow the most.
-    Import import = {extension, MIN(512 * MIB + 64 * slice_size(file), budget_total()),
-                     20 + (unsigned)(slice_size(file) / MIB), .input = -1, .output = -1};
-    char path[PATH_MAX];
-    bool ok = find_program(path, err) && load_input(&import, file, err) && start(&import, path, err) &&
-              supervise(&import, output, err);
-    if (import.input >= 0)
-        close(import.input);
-    if (import.output >= 0)
-        close(import.output);
+    Import *import = importer_open(codec, &data, 1, err);
+    bool ok = import && importer_read(import, NULL, skipped, err) && importer_read(import, to, size, err) &&
+              importer_finish(import, err);
+    importer_close(import);
     return ok;
 }

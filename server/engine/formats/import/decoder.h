@@ -1,0 +1,21 @@
+// What runs inside isoforge-import's sandbox, where it may allocate and write but make no other system call.
+// Each decoder is a file of this folder and a row of the table in main.c.
+#pragma once
+
+#include <stdio.h>
+
+#include "base/buffer.h"
+#include "formats/import/protocol.h"
+
+// Writes its result to stdout, and may still fail afterwards. `name` is its row's. It need free nothing.
+typedef ImportStatus Decoder(const char *name, Bytes file);
+
+// One or more whole streams, end to end, give their contents end to end.
+Decoder decode_deflate, decode_bzip2;
+
+Decoder decode_assimp;
+
+void decoder_write(const void *data, size_t size);
+
+// Gives the user's whole error message, and returns IMPORT_UNREADABLE.
+ImportStatus decoder_refuse(const char *format, ...) PRINTF_LIKE(1, 2);
