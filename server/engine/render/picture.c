@@ -14,10 +14,7 @@
 // Seconds after which a call on the EGL thread starts no further step.
 #define CALL_SECONDS 0.008
 
-enum { TILE = 2048, BAND = 32 };
-
-// What one step shades. Each step has a fixed cost, so a tile no larger than the default picture is shaded whole.
-enum { STRIP_PIXELS = 1 << 18, MOST_WHOLE_PIXELS = 1 << 20 };
+enum { TILE = 2048, BAND = 32, STRIP_PIXELS = 1 << 18 }; // The last is what one step shades.
 
 typedef enum TileStage { TILE_CLEAR, TILE_DRAW, TILE_SHADE, TILE_READ, TILE_DONE } TileStage;
 
@@ -134,14 +131,13 @@ static bool shade_strip(Picture *picture, Error *err)
 {
     if (!painter_resume(&kept_by_context.painter, &picture->pass, err))
         return false;
-    int width = picture->whole.width, height = picture->whole.height;
-    int rows = width * height <= MOST_WHOLE_PIXELS ? height : STRIP_PIXELS / width;
+    int width = picture->whole.width, rows = STRIP_PIXELS / width;
     glEnable(GL_SCISSOR_TEST);
     glScissor(0, picture->shaded_rows, width, rows);
     painter_end(&kept_by_context.painter);
     glDisable(GL_SCISSOR_TEST);
     picture->shaded_rows += rows;
-    picture->stage = picture->shaded_rows < height ? TILE_SHADE : TILE_READ;
+    picture->stage = picture->shaded_rows < picture->whole.height ? TILE_SHADE : TILE_READ;
     return true;
 }
 
