@@ -254,12 +254,15 @@ static int count_row_crossings(const Grid *grid, Isosurface surface, int y, int 
     const void *rows[] = {grid_row(grid, y, z), grid_row(grid, MIN(y + 1, last_y), z),
                           grid_row(grid, y, MIN(z + 1, last_z))};
     int crossings = 0;
-    for (int x = 0; x < width; x++) {
-        bool solid = scalar_get(grid->type, rows[0], x) > surface.level;
-        crossings += solid != (scalar_get(grid->type, rows[0], MIN(x + 1, width - 1)) > surface.level);
-        crossings += solid != (scalar_get(grid->type, rows[1], x) > surface.level);
-        crossings += solid != (scalar_get(grid->type, rows[2], x) > surface.level);
-    }
+    WITH_SCALAR(grid->type, {
+        const Stored *row = rows[0], *next_y = rows[1], *next_z = rows[2];
+        for (int x = 0; x < width; x++) {
+            bool solid = (double)row[x] > surface.level;
+            crossings += solid != ((double)row[MIN(x + 1, width - 1)] > surface.level);
+            crossings += solid != ((double)next_y[x] > surface.level);
+            crossings += solid != ((double)next_z[x] > surface.level);
+        }
+    });
     return crossings;
 }
 
