@@ -63,7 +63,11 @@ export function runCommand(command) {
 
 export class Inspector {
   static async create() {
-    const page = await browser.newPage({ viewport: { width: 860, height: 400 }, deviceScaleFactor: 0.5 });
+    const page = await browser.newPage({
+      viewport: { width: 860, height: 400 },
+      deviceScaleFactor: 0.5,
+      reducedMotion: "reduce",
+    });
     page.setDefaultTimeout(Number(process.env.PATIENCE) * 1000);
     page.on("pageerror", (error) => faults.push(error.stack));
     page.on("dialog", (dialog) => faults.push(`a dialog said ${dialog.message()}`) && dialog.dismiss());

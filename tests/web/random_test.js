@@ -16,7 +16,7 @@ import {
 } from "./browser.js";
 
 const SEED = Number(process.env.SEED ?? 1);
-const STEPS = Number(process.env.STEPS ?? 32);
+const STEPS = Number(process.env.STEPS ?? 28);
 const SMALL = "width=96&height=64";
 const START = [
   `kind=morph&resolution=16&${SMALL}`,

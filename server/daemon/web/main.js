@@ -59,7 +59,9 @@ function makeForm() {
 /** @returns {Map<string, string>} What is wrong with the scene, by parameter; under "" if none is to blame. */
 function findMistakes() {
   const { problem } = viewer.stream;
-  const mistakes = new Map(problem?.status === 400 ? [[problem.param.split(/[.[]/)[0], problem.message]] : []);
+  const blamed = problem?.param.split(/[.[]/)[0] ?? ""; // It may be a path into a parameter.
+  const hasControl = blamed in model.kind.schema.properties || blamed in model.scene.params;
+  const mistakes = new Map(problem?.status === 400 ? [[hasControl ? blamed : "", problem.message]] : []);
   for (const [name, { message }] of Object.entries(model.scene.drafts)) mistakes.set(name, message);
   return mistakes;
 }
