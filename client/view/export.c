@@ -18,7 +18,7 @@ static Box visible_cells(const Viewer *viewer)
     Box near = {vec3_sub(centre, EXPORT_REACH), vec3_add(centre, EXPORT_REACH)}, seen = BOX_EMPTY;
     for (size_t i = 0; i < shown->count; i++) {
         Box part = box_overlap(shown->items[i].bounds, near);
-        if (!box_is_empty(part) && lens_may_see(&lens, box_move(part, vec3_scale(eye, -1)), INFINITY))
+        if (!box_is_empty(part) && frustum_may_contain(&lens, box_move(part, vec3_scale(eye, -1)), INFINITY))
             seen = box_join(seen, part);
     }
     seen = box_grow(box_is_empty(seen) ? (Box){eye, eye} : seen, 2);

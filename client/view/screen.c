@@ -141,7 +141,7 @@ static size_t list_visible(const Viewer *viewer, double far, DrawItem *out)
     size_t count = 0;
     for (size_t i = 0; i < shown->count; i++) {
         Box box = box_move(shown->items[i].bounds, to_eye);
-        if (lens_may_see(&viewer->painter.lens, box, far))
+        if (frustum_may_contain(&viewer->painter.lens, box, far))
             out[count++] = (DrawItem){&shown->items[i], vec3_length(box_centre(box))};
     }
     qsort(out, count, sizeof *out, compare_distances);

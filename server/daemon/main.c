@@ -13,6 +13,7 @@
 #include "jobs/retention.h"
 #include "jobs/workers.h"
 #include "process.h"
+#include "store/assets.h"
 
 enum { EXIT_USAGE = 2, IDLE_SECONDS = 60, DAY_SECONDS = 86400 };
 
@@ -67,7 +68,8 @@ static bool start_work(Daemon *daemon, const Settings *settings, Error *err)
     StreamLimits stream_limits = {(int)settings->max_streams, MIN(memory_share(settings, CHUNK_CACHE_SHARE), GIB)};
     return renderer_start(settings->renderer, err) &&
            (settings->role == ROLE_API || (daemon->workers = workers_start(daemon->store, worker_limits, err))) &&
-           (settings->role == ROLE_WORKER || (daemon->streams = streams_start(daemon->store, stream_limits, err)));
+           (settings->role == ROLE_WORKER ||
+            (daemon->streams = streams_start(assets_source(daemon->store), stream_limits, err)));
 }
 
 static bool start(Daemon *daemon, const Settings *settings, Error *err)

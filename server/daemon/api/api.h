@@ -3,6 +3,7 @@
 
 #include "api/listener.h"
 #include "api/settings.h"
+#include "store/assets.h"
 #include "stream/stream.h"
 
 typedef struct Api Api;

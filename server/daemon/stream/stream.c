@@ -34,7 +34,7 @@ typedef struct Subscriber {
 typedef LIST_HEAD(SubscriberList, Subscriber) SubscriberList;
 
 struct Streams {
-    Store *store;
+    AssetSource assets;
     StreamLimits limits;
     ChunkCache cache;
     Pool *pool;
@@ -262,12 +262,12 @@ static bool start_socket_thread(Streams *streams, Error *err)
     return streams->has_thread || error_set(err, ERROR_NO_MEMORY, "cannot start a thread for streams");
 }
 
-Streams *streams_start(Store *store, StreamLimits limits, Error *err)
+Streams *streams_start(AssetSource assets, StreamLimits limits, Error *err)
 {
     Streams *streams = mem_alloc(1, sizeof *streams, err);
     if (!streams)
         return NULL;
-    *streams = (Streams){.store = store, .limits = limits, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *streams = (Streams){.assets = assets, .limits = limits, .lock = PTHREAD_MUTEX_INITIALIZER};
     if (chunk_cache_init(&streams->cache, limits.chunk_cache_bytes, err) &&
         (streams->pool = pool_create(MOST_THREADS, err)) && start_socket_thread(streams, err))
         return streams;
@@ -317,7 +317,7 @@ static Subscriber *viewer_create(Streams *streams, StreamSocket socket, Error *e
     *viewer = (Subscriber){.streams = streams, .socket = socket, .decoy = -1};
     viewer->item = (WorkItem){.turn = viewer_run, .finish = viewer_free, .context = viewer};
     mailbox_init(&viewer->mailbox);
-    if ((viewer->session = session_create(&viewer->mailbox, assets_source(streams->store), &streams->cache, err)) &&
+    if ((viewer->session = session_create(&viewer->mailbox, streams->assets, &streams->cache, err)) &&
         buffer_append(&viewer->early, socket.early.data, socket.early.size, err))
         return viewer;
     viewer_free(viewer);

@@ -1,7 +1,7 @@
 // The websocket service. Thread-safe.
 #pragma once
 
-#include "store/assets.h"
+#include "kinds/asset_source.h"
 #include "wire/message.h"
 
 typedef struct Streams Streams;
@@ -23,7 +23,7 @@ typedef struct StreamSocket {
     void *context;
 } StreamSocket;
 
-MUST_USE Streams *streams_start(Store *store, StreamLimits limits, Error *err);
+MUST_USE Streams *streams_start(AssetSource assets, StreamLimits limits, Error *err);
 
 // Ends every stream, releases its socket, and frees the service. Accepts NULL.
 void streams_stop(Streams *streams);

@@ -95,12 +95,12 @@ typedef struct RowTile {
 } RowTile;
 
 // A value for each sample of a tile.
-typedef struct Rows {
+typedef struct TileRows {
     const float *values;
     ptrdiff_t stride; // 0 where all rows are the same.
-} Rows;
+} TileRows;
 
-ALWAYS_INLINE F32x8 rows_load(Rows rows, int row, ptrdiff_t x)
+ALWAYS_INLINE F32x8 rows_load(TileRows rows, int row, ptrdiff_t x)
 {
     return f32x8_load(rows.values + row * rows.stride + x);
 }

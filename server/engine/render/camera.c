@@ -34,8 +34,8 @@ static Vec3 viewing_direction(Vec3 up, Style style, Vec3 size)
 // If `slide` is given, the view may move sideways to centre the outline, and that move is added to it.
 static double fit_between(const Outline *outline, Vec3 target, Vec3 back, Vec3 side, double half, Vec3 *slide)
 {
-    double one = outline_reach(outline, target, vec3_add_scaled(back, side, 1 / half));
-    double other = outline_reach(outline, target, vec3_add_scaled(back, side, -1 / half));
+    double one = outline_support(outline, target, vec3_add_scaled(back, side, 1 / half));
+    double other = outline_support(outline, target, vec3_add_scaled(back, side, -1 / half));
     if (!slide)
         return MAX(one, other);
     *slide = vec3_add_scaled(*slide, side, (one - other) / 2 * half);
@@ -62,7 +62,7 @@ Camera camera_frame_outline(Camera camera, Outline outline, Style style, double 
     double across = fit_between(&outline, target, back, basis.right, basis.half_width * filled, slide);
     double upward = fit_between(&outline, target, back, basis.up, basis.half_height * filled, slide);
     // A very wide lens would fit the outline from its nearest point, or from beyond the user's target.
-    double nearest = outline_reach(&outline, target, back), clear = MAX(nearest, 0) + 0.01 * vec3_largest(size);
+    double nearest = outline_support(&outline, target, back), clear = MAX(nearest, 0) + 0.01 * vec3_largest(size);
     camera.eye = vec3_add_scaled(camera.target, back, MAX(MAX(across, upward), clear));
     return camera;
 }
@@ -76,9 +76,9 @@ void camera_depth_range(const Camera *camera, Box bounds, double closest, double
 {
     Vec3 forward = camera_basis(camera, 1).forward;
     Box box = box_move(bounds, vec3_scale(camera->eye, -1));
-    double farthest = box_is_empty(bounds) ? 0 : box_reach(box, forward);
+    double farthest = box_is_empty(bounds) ? 0 : box_support(box, forward);
     *far = farthest > 0 ? farthest * 1.05 : 1;
-    double nearest = farthest > 0 ? -box_reach(box, vec3_scale(forward, -1)) * 0.95 : 0;
+    double nearest = farthest > 0 ? -box_support(box, vec3_scale(forward, -1)) * 0.95 : 0;
     // An outlier can put the far plane any distance beyond the subject.
     double subject = vec3_length(vec3_sub(camera->target, camera->eye));
     double least = subject > 0 ? MIN(*far * closest, subject * MOST_NEAR_SHARE) : *far * closest;
@@ -100,10 +100,10 @@ Lens camera_lens(const Camera *camera, double aspect, Crop crop)
                   lens_axis(basis.up, basis.half_height, basis.forward, crop.v, crop.half_v)};
 }
 
-bool lens_may_see(const Lens *lens, Box box, double far)
+bool frustum_may_contain(const Lens *lens, Box box, double far)
 {
     Vec3 forward = lens->basis.forward;
-    return box_reach(box, vec3_add(forward, lens->x)) >= 0 && box_reach(box, vec3_sub(forward, lens->x)) >= 0 &&
-           box_reach(box, vec3_add(forward, lens->y)) >= 0 && box_reach(box, vec3_sub(forward, lens->y)) >= 0 &&
-           box_reach(box, vec3_scale(forward, -1)) >= -far;
+    return box_support(box, vec3_add(forward, lens->x)) >= 0 && box_support(box, vec3_sub(forward, lens->x)) >= 0 &&
+           box_support(box, vec3_add(forward, lens->y)) >= 0 && box_support(box, vec3_sub(forward, lens->y)) >= 0 &&
+           box_support(box, vec3_scale(forward, -1)) >= -far;
 }

@@ -37,4 +37,4 @@ typedef struct Lens {
 Lens camera_lens(const Camera *camera, double aspect, Crop crop);
 
 // False promises that nothing in the box, which is relative to the eye, is seen nearer than `far`.
-bool lens_may_see(const Lens *lens, Box box, double far);
+bool frustum_may_contain(const Lens *lens, Box box, double far);

@@ -121,7 +121,7 @@ bool gl_check_reset(Error *err)
     return report(GL_CONTEXT_LOST, err);
 }
 
-bool gl_is_spoiled(void)
+bool gl_context_is_invalid(void)
 {
     return spoiled;
 }

@@ -32,7 +32,7 @@ MUST_USE bool gl_check(Error *err);
 MUST_USE bool gl_check_reset(Error *err);
 
 // Whether a check on this thread has found a loss or a lack of memory. Either leaves the context's state undefined.
-bool gl_is_spoiled(void);
+bool gl_context_is_invalid(void);
 
 enum { TARGET_MOST_PLANES = 4 };
 

@@ -53,7 +53,7 @@ static void serve_call(GlThread *gl, Call *call)
     }
 
     pthread_mutex_lock(&gl->lock);
-    if (gl->state == STATE_READY && !succeeded && (call->err->kind == ERROR_UNAVAILABLE || gl_is_spoiled())) {
+    if (gl->state == STATE_READY && !succeeded && (call->err->kind == ERROR_UNAVAILABLE || gl_context_is_invalid())) {
         gl->state = STATE_LOST;
         gl->failure = *call->err;
     }

@@ -25,7 +25,7 @@ void outline_drop_outliers(Outline *outline)
     outline->bounds = box_overlap(outline->bounds, box_move(inliers, outline->origin));
 }
 
-double box_reach(Box box, Vec3 direction)
+double box_support(Box box, Vec3 direction)
 {
     Vec3 corner;
     for (int axis = 0; axis < 3; axis++)
@@ -33,7 +33,7 @@ double box_reach(Box box, Vec3 direction)
     return vec3_dot(corner, direction);
 }
 
-double outline_reach(const Outline *outline, Vec3 from, Vec3 direction)
+double outline_support(const Outline *outline, Vec3 from, Vec3 direction)
 {
     double margin = outline->scale * vec3_length(direction), most = -INFINITY;
     Box bounds = local_bounds(outline);
@@ -44,7 +44,7 @@ double outline_reach(const Outline *outline, Vec3 from, Vec3 direction)
             most = own;
     }
     if (isinf(most))
-        return box_reach(box_move(outline->bounds, vec3_scale(from, -1)), direction);
+        return box_support(box_move(outline->bounds, vec3_scale(from, -1)), direction);
     return most + vec3_dot(vec3_sub(outline->origin, from), direction);
 }
 

@@ -18,10 +18,10 @@ typedef struct Outline {
 void outline_drop_outliers(Outline *outline);
 
 // The greatest dot product of `direction` with a point of the box.
-double box_reach(Box box, Vec3 direction);
+double box_support(Box box, Vec3 direction);
 
 // The greatest dot product of `direction` with a point of the outline, measured from `from`.
-double outline_reach(const Outline *outline, Vec3 from, Vec3 direction);
+double outline_support(const Outline *outline, Vec3 from, Vec3 direction);
 
 // Makes room for the outline of what meshes have within `bounds`. The caller frees out->centres.
 MUST_USE bool outline_begin(Box bounds, Outline *out, Error *err);

@@ -195,7 +195,8 @@ bool painter_draw(const Painter *painter, const GpuMesh *mesh)
         column.high.y = box.high.y;
         box = box_overlap(box, column);
     }
-    if (box_is_empty(box) || !lens_may_see(&painter->lens, box_move(box, vec3_scale(pass->camera.eye, -1)), pass->far))
+    if (box_is_empty(box) ||
+        !frustum_may_contain(&painter->lens, box_move(box, vec3_scale(pass->camera.eye, -1)), pass->far))
         return false;
     Vec3 offset = vec3_sub(mesh->origin, eye_cell(pass));
     glUniform3f(painter->offset_location, offset.x, offset.y, offset.z);

@@ -17,7 +17,7 @@ typedef struct ShadowPass {
 static int map_axis(Vec3 direction, double texel, Box bounds, Vec3 anchor, float *axis)
 {
     direction = vec3_scale(direction, 1 / texel);
-    double least = -box_reach(bounds, vec3_scale(direction, -1)), most = box_reach(bounds, direction);
+    double least = -box_support(bounds, vec3_scale(direction, -1)), most = box_support(bounds, direction);
     double phase = vec3_dot(anchor, direction);
     vec3_store(axis, direction);
     axis[3] = (float)(phase - floor(phase) - floor(least) + MARGIN);

@@ -17,7 +17,9 @@ typedef struct Sample {
 static void for_each_sample(void (*try)(Sample *sample))
 {
     glob_t paths;
-    assert_int_equal(glob("tests/{inputs/*,fuzz/seeds/{meshes,particles,volumes}}/*", GLOB_BRACE, NULL, &paths), 0);
+    const char *pattern =
+        "tests/{inputs/{morph,obj,particles,ply,stl,volumes},fuzz/seeds/{meshes,particles,volumes}}/*";
+    assert_int_equal(glob(pattern, GLOB_BRACE, NULL, &paths), 0);
     assert_true(paths.gl_pathc > 30);
     for (size_t i = 0; i < paths.gl_pathc; i++) {
         Sample sample = {.path = paths.gl_pathv[i]};
@@ -99,7 +101,7 @@ TEST(a_header_that_asks_too_much_is_refused_before_any_large_allocation)
         {"# vtk DataFile Version 3.0\n\nBINARY\nPOINTS 4000000000 float\n", "limit of 20000000 particles"},
         {NRRD("4096 2 2"), "limit of 2048 cells"},
         {NRRD("2048 2048 2048"), "limit of 4 GiB"},
-        {NRRD("1000 1000 1000"), "memory"},
+        {NRRD("1100 1100 1100"), "memory"},
     };
     Asset asset;
     budget_set_total(GIB);

@@ -105,7 +105,7 @@ TEST(a_box_is_culled_only_when_none_of_it_is_in_view)
         double depth = vec3_dot(point, lens.basis.forward);
         bool in_view = depth < 8 && fabs(vec3_dot(point, lens.basis.right)) < depth * lens.basis.half_width &&
                        fabs(vec3_dot(point, lens.basis.up)) < depth * lens.basis.half_height;
-        bool kept = lens_may_see(&lens, box_include((Box){point, point}, vec3_add(point, anywhere(1))), 8);
+        bool kept = frustum_may_contain(&lens, box_include((Box){point, point}, vec3_add(point, anywhere(1))), 8);
         assert_true(kept || !in_view);
         seen += in_view;
         culled += !kept;

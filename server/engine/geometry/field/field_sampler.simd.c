@@ -8,9 +8,9 @@
 typedef struct TilePass {
     FieldSampler *sampler;
     RowTile tile;
-    const Rows *shift; // NULL, or along x, y and z.
-    bool flat;         // Inside a flat branch, where the tile is one whole row.
-    float *spare;      // The free part of the stack of tiles.
+    const TileRows *shift; // NULL, or along x, y and z.
+    bool flat;             // Inside a flat branch, where the tile is one whole row.
+    float *spare;          // The free part of the stack of tiles.
 } TilePass;
 
 #define EACH_VECTOR(tile, row, x)                                                                                      \
@@ -18,7 +18,7 @@ typedef struct TilePass {
         EACH_COLUMN (x, (tile).columns)
 
 // The result is in `out`, or else in a row that the node keeps.
-static Rows evaluate(TilePass pass, const FieldNode *node, float *out);
+static TileRows evaluate(TilePass pass, const FieldNode *node, float *out);
 
 ALWAYS_INLINE void store(float *out, RowTile tile, int row, ptrdiff_t x, F32x8 value)
 {
@@ -37,7 +37,7 @@ ALWAYS_INLINE float offset_from(const Region *region, int axis, int sample, Vec3
     return (float)(region_coordinate(region, axis, sample) - center.at[axis]);
 }
 
-ALWAYS_INLINE void sample_shape(TilePass pass, FieldOp op, const Rows *shift, FieldNode node, float *out)
+ALWAYS_INLINE void sample_shape(TilePass pass, FieldOp op, const TileRows *shift, FieldNode node, float *out)
 {
     const Region *region = &pass.sampler->region;
     const float *x_offsets = pass.sampler->nodes[node.index].x_offsets;
@@ -53,21 +53,21 @@ ALWAYS_INLINE void sample_shape(TilePass pass, FieldOp op, const Rows *shift, Fi
     }
 }
 
-ALWAYS_INLINE void combine_rows_as(FieldOp op, float width, RowTile tile, Rows a, Rows b, float *out)
+ALWAYS_INLINE void combine_rows_as(FieldOp op, float width, RowTile tile, TileRows a, TileRows b, float *out)
 {
     EACH_VECTOR (tile, row, x)
         store(out, tile, row, x, combine(op, width, rows_load(a, row, x), rows_load(b, row, x)));
 }
 
 // Each operation gets a loop of its own, with no choice left inside.
-static Rows combine_rows(FieldOp op, float width, RowTile tile, Rows a, Rows b, float *out)
+static TileRows combine_rows(FieldOp op, float width, RowTile tile, TileRows a, TileRows b, float *out)
 {
 #pragma GCC unroll 8
     for (FieldOp each = FIELD_ADD; each <= FIELD_SMOOTH_MAX; each++) {
         if (each == op)
             combine_rows_as(each, width, tile, a, b, out);
     }
-    return (Rows){out, tile.width};
+    return (TileRows){out, tile.width};
 }
 
 static void add_noise(const TilePass *pass, const FieldNode *node, float *out)
@@ -77,9 +77,9 @@ static void add_noise(const TilePass *pass, const FieldNode *node, float *out)
         SIMD(noise_add)(pass->sampler->nodes[node->index].noise, pass->tile, pass->shift, out);
 }
 
-static Rows sample_combination(TilePass pass, const FieldNode *node, float *out)
+static TileRows sample_combination(TilePass pass, const FieldNode *node, float *out)
 {
-    Rows so_far = evaluate(pass, node->input, out);
+    TileRows so_far = evaluate(pass, node->input, out);
     float *next = take_tile(&pass);
     for (const FieldNode *input = node->input->next; input; input = input->next) {
         if (node->op == FIELD_ADD && input->noise && !input->flat && so_far.values == out)
@@ -96,16 +96,16 @@ static RowTile flat_tile(const FieldSampler *sampler, int z)
 }
 
 // The sum of two flat shifts spans a whole row, as the flat nodes that it moves do.
-static Rows add_shifts(const TilePass *pass, Rows outer, Rows inner, float *out)
+static TileRows add_shifts(const TilePass *pass, TileRows outer, TileRows inner, float *out)
 {
     if (outer.stride || inner.stride)
         return combine_rows(FIELD_ADD, 0, pass->tile, outer, inner, out);
-    return (Rows){combine_rows(FIELD_ADD, 0, flat_tile(pass->sampler, pass->tile.z), outer, inner, out).values, 0};
+    return (TileRows){combine_rows(FIELD_ADD, 0, flat_tile(pass->sampler, pass->tile.z), outer, inner, out).values, 0};
 }
 
-static Rows sample_warp(TilePass pass, const FieldNode *node, float *out)
+static TileRows sample_warp(TilePass pass, const FieldNode *node, float *out)
 {
-    Rows shift[3];
+    TileRows shift[3];
     const FieldNode *input = node->input;
     for (int axis = 0; axis < 3; axis++, input = input->next) {
         float *tile = take_tile(&pass);
@@ -119,7 +119,7 @@ static Rows sample_warp(TilePass pass, const FieldNode *node, float *out)
 
 static void sample_function(TilePass pass, FieldNode node, float *out)
 {
-    Rows input = evaluate(pass, node.input, out);
+    TileRows input = evaluate(pass, node.input, out);
     EACH_VECTOR (pass.tile, row, x) {
         F32x8 value = rows_load(input, row, x);
         store(out, pass.tile, row, x, node.op == FIELD_ABS ? f32x8_abs(value) : terrace(&node, value));
@@ -132,7 +132,7 @@ static void fill(RowTile tile, float value, float *out)
         store(out, tile, row, x, f32x8_all(value));
 }
 
-static Rows sample_node(TilePass pass, const FieldNode *node, float *out)
+static TileRows sample_node(TilePass pass, const FieldNode *node, float *out)
 {
     switch (node->op) {
     case FIELD_CONSTANT:
@@ -159,10 +159,10 @@ static Rows sample_node(TilePass pass, const FieldNode *node, float *out)
     default:
         return sample_combination(pass, node, out);
     }
-    return (Rows){out, pass.tile.width};
+    return (TileRows){out, pass.tile.width};
 }
 
-static void copy_rows(RowTile tile, Rows from, float *out)
+static void copy_rows(RowTile tile, TileRows from, float *out)
 {
     if (from.values == out)
         return;
@@ -170,7 +170,7 @@ static void copy_rows(RowTile tile, Rows from, float *out)
         store(out, tile, row, x, rows_load(from, row, x));
 }
 
-static Rows evaluate(TilePass pass, const FieldNode *node, float *out)
+static TileRows evaluate(TilePass pass, const FieldNode *node, float *out)
 {
     if (!node->flat || pass.flat)
         return sample_node(pass, node, out);
@@ -183,7 +183,7 @@ static Rows evaluate(TilePass pass, const FieldNode *node, float *out)
         pass.flat = true;
         copy_rows(pass.tile, sample_node(pass, node, row), row);
     }
-    return (Rows){row, 0};
+    return (TileRows){row, 0};
 }
 
 const float *SIMD(field_sample_flat)(FieldSampler *sampler, const FieldNode *node, int z)

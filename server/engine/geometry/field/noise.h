@@ -59,7 +59,7 @@ MUST_USE NoiseSampler *noise_sampler_create(const Noise *noise, const Region *re
 size_t noise_sampler_bytes(const Noise *noise, const Region *region);
 
 // Adds the noise to `sums`, whose rows are tile.width apart. `shift` is NULL, or moves each sample along x, y and z.
-SIMD_DECLARE(void, noise_add, (NoiseSampler * sampler, RowTile tile, const Rows *shift, float *sums));
+SIMD_DECLARE(void, noise_add, (NoiseSampler * sampler, RowTile tile, const TileRows *shift, float *sums));
 
 // For the points of the box, each moved by some amount within `shift`.
 SIMD_DECLARE(Interval, noise_bounds, (const Noise *noise, Box box, const Interval shift[3]));

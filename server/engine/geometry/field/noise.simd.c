@@ -213,7 +213,7 @@ ALWAYS_INLINE void add_on_grid(OctaveSampler *sampler, bool ridged, RowTile tile
 }
 
 // Most rows of a column lie in the same cells as the row before, however they are shifted.
-static void add_shifted(const OctaveSampler *sampler, bool ridged, RowTile tile, const Rows *shift, float *sums)
+static void add_shifted(const OctaveSampler *sampler, bool ridged, RowTile tile, const TileRows *shift, float *sums)
 {
     Corners corners;
     U32x8 last_key = {0};
@@ -233,7 +233,7 @@ static void add_shifted(const OctaveSampler *sampler, bool ridged, RowTile tile,
     }
 }
 
-void SIMD(noise_add)(NoiseSampler *sampler, RowTile tile, const Rows *shift, float *sums)
+void SIMD(noise_add)(NoiseSampler *sampler, RowTile tile, const TileRows *shift, float *sums)
 {
     NoiseType type = sampler->noise->type;
     for (OctaveSampler *octave = sampler->octaves; octave < sampler->octaves + sampler->noise->octave_count; octave++) {

@@ -66,7 +66,7 @@ ALWAYS_INLINE F32x8 value_among(const Points *points, F32x8 height)
 }
 
 // Unshifted rows in one cell share its points.
-void SIMD(noise_add_cellular)(const OctaveSampler *sampler, RowTile tile, const Rows *shift, float *sums)
+void SIMD(noise_add_cellular)(const OctaveSampler *sampler, RowTile tile, const TileRows *shift, float *sums)
 {
     const uint32_t *cells = sampler->y.cells + tile.first_row;
     Points points;

@@ -36,8 +36,8 @@ ALWAYS_INLINE LatticeCoordinates shifted(LatticeCoordinates places, F32x8 period
 }
 
 // Where a vector of a tile lies. `shift` is NULL, or moves each sample along x, y and z.
-ALWAYS_INLINE void places_of(const OctaveSampler *sampler, const RowTile *tile, const Rows *shift, int row, ptrdiff_t x,
-                             LatticeCoordinates at[3])
+ALWAYS_INLINE void places_of(const OctaveSampler *sampler, const RowTile *tile, const TileRows *shift, int row,
+                             ptrdiff_t x, LatticeCoordinates at[3])
 {
     at[0] = (LatticeCoordinates){(U32x8)i32x8_load(sampler->x.cells + x), f32x8_load(sampler->x.fractions + x)};
     at[1] = places_all(&sampler->y, tile->first_row + row);

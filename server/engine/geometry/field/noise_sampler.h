@@ -49,4 +49,5 @@ SIMD_DECLARE(void, noise_tabulate,
              (const AxisTables *places, const Octave *octave, const Region *region, int axis, float factor));
 
 // As noise_add(), for one octave.
-SIMD_DECLARE(void, noise_add_cellular, (const OctaveSampler *sampler, RowTile tile, const Rows *shift, float *sums));
+SIMD_DECLARE(void, noise_add_cellular,
+             (const OctaveSampler *sampler, RowTile tile, const TileRows *shift, float *sums));
