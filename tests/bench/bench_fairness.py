@@ -17,7 +17,7 @@ WATCHED_SECONDS = 1.5
 
 
 def cellular_field(nodes):
-    noise = {"op": "cellular", "octaves": 12, "amplitude": 1}
+    noise = {"op": "cellular", "frequency": 40, "octaves": 12}
     return {"op": "add", "of": [{**noise, "seed": seed} for seed in range(nodes - 1)]}
 
 
