@@ -6,11 +6,11 @@
 #include "base/text.h"
 #include "formats/read/reader.h"
 
-const char *const asset_type_names[] = {"mesh", "particles", "volume", NULL};
+const char *const asset_type_names[] = {"mesh", "particles", "volume", "image", NULL};
 
 // Those with the surest signs come first.
 static const Reader *const readers[] = {
-    &nrrd_reader, &ply_reader,     &vtk_reader,  &glb_reader, &fbx_reader,
+    &nrrd_reader, &npy_reader,     &ply_reader,  &vtk_reader, &glb_reader,   &fbx_reader,
     &stl_reader,  &collada_reader, &gltf_reader, &obj_reader, &table_reader,
 };
 
@@ -126,7 +126,8 @@ bool asset_read_in_place(const char *name, Bytes file, Asset *out, Error *err)
 bool asset_add_frame(Asset *asset, Asset *frame, Error *err)
 {
     AssetSummary *summary = &asset->summary;
-    bool is_first = !asset->mesh.positions && !asset->particles.positions && !asset->volume.data;
+    bool is_first =
+        !asset->mesh.positions && !asset->particles.positions && !asset->volume.data && !asset->image.pixels;
     assert(!frame->later_frames && (is_first || frame->summary.type == summary->type));
     if (is_first) {
         *asset = *frame;
@@ -150,5 +151,10 @@ void asset_free(Asset *asset)
     mesh_free(&asset->mesh);
     particles_free(&asset->particles);
     grid_free(&asset->volume);
+    for (size_t i = 0; i < asset->later_layer_count; i++)
+        grid_free(&asset->later_layers[i]);
+    mem_free(asset->later_layers);
+    mem_free(asset->labels);
+    mem_free(asset->image.pixels);
     *asset = (Asset){0};
 }

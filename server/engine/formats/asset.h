@@ -7,9 +7,9 @@
 #include "geometry/particles.h"
 #include "params/json.h"
 
-typedef enum AssetType { ASSET_MESH, ASSET_PARTICLES, ASSET_VOLUME } AssetType;
+typedef enum AssetType { ASSET_MESH, ASSET_PARTICLES, ASSET_VOLUME, ASSET_IMAGE } AssetType;
 
-// "mesh", "particles" and "volume", then NULL.
+// "mesh", "particles", "volume" and "image", then NULL.
 extern const char *const asset_type_names[];
 
 // What is known of an asset without loading it.
@@ -17,12 +17,35 @@ typedef struct AssetSummary {
     AssetType type;
     uint64_t vertices, triangles; // A mesh's; `vertices` counts points, not their split copies.
     uint64_t particles;
-    int dimensions[3];      // A volume's, in samples.
-    double lowest, highest; // A volume's values.
+    int dimensions[3];      // A volume's, in samples; or an image's width and height, then 0.
+    double lowest, highest; // A volume's values, or those of an image's channels other than alpha.
     Box bounds;
     size_t later_frames;   // Beyond the first, which the members above describe.
     uint64_t loaded_bytes; // The memory that the value takes.
 } AssetSummary;
+
+// What a file says of its coordinates. What it does not declare is zero.
+typedef struct AssetSpace {
+    Vec3 up, front; // Unit vectors in the file's coordinates: superior, and the way that the subject faces.
+    double metres_per_unit;
+} AssetSpace;
+
+// A segment that a label map's file declares.
+typedef struct DeclaredLabel {
+    double value; // Whole, and above 0.
+    size_t layer;
+    char name[256]; // Printable UTF-8. It may be empty.
+    bool has_color;
+    Vec3 color; // sRGB, from 0 to 1.
+} DeclaredLabel;
+
+// An image's pixels, in the file's own type: rows from the top, with each pixel's channels together.
+typedef struct Raster {
+    int width, height;
+    int channels; // Grey; grey and alpha; RGB; or RGBA.
+    Scalar type;
+    void *pixels;
+} Raster;
 
 // Only the member for its type is filled in.
 typedef struct Asset {
@@ -30,6 +53,13 @@ typedef struct Asset {
     Mesh mesh;
     Particles particles;
     Grid volume;
+    Raster image;
+    AssetSpace space;
+    bool declares_labels;  // The file says that it is a label map, even if it lists none.
+    DeclaredLabel *labels; // Those that it lists.
+    size_t label_count;
+    Grid *later_layers; // For segments that overlap. They have the layout of `volume`, which is layer 0.
+    size_t later_layer_count;
     struct Asset *later_frames;
     cJSON *details; // An object of further members for its description, or NULL.
 } Asset;
@@ -48,6 +78,12 @@ static inline const Asset *asset_frame(const Asset *asset, size_t index)
 {
     assert(index <= asset->summary.later_frames);
     return index ? &asset->later_frames[index - 1] : asset;
+}
+
+static inline const Grid *asset_layer(const Asset *asset, size_t index)
+{
+    assert(index <= asset->later_layer_count);
+    return index ? &asset->later_layers[index - 1] : &asset->volume;
 }
 
 void asset_free(Asset *asset);

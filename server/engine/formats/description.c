@@ -11,7 +11,9 @@ cJSON *asset_description(const char *id, const Asset *asset)
     } else if (summary->type == ASSET_PARTICLES) {
         json = json_with_number(json, "particles", (double)summary->particles);
     } else {
-        json = json_with(json, "dimensions", cJSON_CreateIntArray(summary->dimensions, 3));
+        bool is_image = summary->type == ASSET_IMAGE;
+        json =
+            json_with(json, is_image ? "size" : "dimensions", cJSON_CreateIntArray(summary->dimensions, 3 - is_image));
         json = json_with(json, "range", cJSON_CreateDoubleArray((double[]){summary->lowest, summary->highest}, 2));
     }
     if (summary->later_frames)
@@ -25,9 +27,13 @@ cJSON *asset_description(const char *id, const Asset *asset)
 AssetSummary asset_summary_from_json(const cJSON *json)
 {
     Vec3 zero = vec3_all(0), dimensions = json_get_vec3(json, "dimensions", zero);
+    const cJSON *size = json_get(json, "size");
+    if (size)
+        dimensions = vec3(size->child->valuedouble, size->child->next->valuedouble, 0);
     const cJSON *range = json_get(json, "range"), *bounds = json_get(json, "bounds");
     return (AssetSummary){
         .type = json_get(json, "dimensions")  ? ASSET_VOLUME
+                : size                        ? ASSET_IMAGE
                 : json_get(json, "particles") ? ASSET_PARTICLES
                                               : ASSET_MESH,
         .vertices = (uint64_t)json_get_number(json, "vertices", 0),

@@ -8,4 +8,7 @@
 // read, so the summary's range is NaN. On failure *out is empty.
 MUST_USE bool asset_borrow_volume(Grid grid, Asset *out, Error *err);
 
+// Checks a grid's sizes and placement. A fault other than passing a limit is reported as `kind`.
+MUST_USE bool volume_check_layout(const Grid *grid, ErrorKind kind, Error *err);
+
 AssetSummary volume_summary(const Grid *grid);
