@@ -27,3 +27,30 @@ Vec3 particles_origin_for(const Vec3 *points, size_t count, size_t stride, Box b
     double size = MAX(sort_median(values, taken), 1);
     return vec3_length(vec3_sub(middle, usual)) > FAR_FROM_ORIGIN * size ? middle : usual;
 }
+
+size_t particles_bytes(const Particles *particles)
+{
+    size_t bytes = mem_size(particles->positions) + mem_size(particles->radii) + mem_size(particles->colors) +
+                   mem_size(particles->strengths) + mem_size(particles->columns.arrays);
+    for (size_t i = 0; i < particles->columns.count; i++)
+        bytes += mem_size(particles->columns.arrays[i].values);
+    return bytes;
+}
+
+void particles_free(Particles *particles)
+{
+    mem_free(particles->positions);
+    mem_free(particles->radii);
+    mem_free(particles->colors);
+    mem_free(particles->strengths);
+    particle_columns_free(&particles->columns);
+    *particles = (Particles){0};
+}
+
+void particle_columns_free(ParticleColumns *columns)
+{
+    for (size_t i = 0; i < columns->count; i++)
+        mem_free(columns->arrays[i].values);
+    mem_free(columns->arrays);
+    *columns = (ParticleColumns){0};
+}

@@ -1,7 +1,11 @@
 #include "formats/read/model.h"
 
+#include <stdio.h>
+
 #include "base/budget.h"
 #include "base/limits.h"
+#include "base/text.h"
+#include "formats/read/units.h"
 #include "formats/spans.h"
 
 bool model_admit(size_t point_count, size_t face_count, Error *err)
@@ -50,14 +54,54 @@ const char *model_set_point(Model *model, size_t point, unsigned roles, const do
     }
     if (roles & ROLES_SIZE) {
         double radius = roles & 1 << ROLE_RADIUS ? values[ROLE_RADIUS] : values[ROLE_DIAMETER] / 2;
-        if (!(radius >= 0 && radius <= FLT_MAX))
-            return "a radius is negative, infinite or not a number";
+        if (!model_radius_is_valid(radius))
+            return MODEL_BAD_RADIUS;
         model->radii[point] = (float)radius;
     }
     if (!has_all(roles, ROLES_POSITION))
         return NULL;
     model->points[point] = vec3(values[ROLE_X], values[ROLE_Y], values[ROLE_Z]);
     return model_point_is_valid(model->points[point]) ? NULL : MODEL_BAD_POINT;
+}
+
+static ParticleArray *append_array(Model *model, Slice name, Scalar type, size_t components, Error *err)
+{
+    ParticleColumns *columns = &model->columns;
+    if (!mem_reserve(&columns->arrays, columns->count + 1, err))
+        return NULL;
+    ParticleArray *array = &columns->arrays[columns->count];
+    *array = (ParticleArray){.type = type,
+                             .components = components,
+                             .column = columns->count++ ? array[-1].column + array[-1].components : 0,
+                             .role = ROLE_NONE};
+    snprintf(array->name, sizeof array->name, "%.*s", (int)MIN(slice_size(name), sizeof array->name), name.at);
+    text_make_printable(array->name);
+    unit_copy(unit_in_name(name), array);
+    return array;
+}
+
+ParticleArray *model_add_array(Model *model, Slice name, Scalar type, size_t components, Error *err)
+{
+    if (components == 0 || components > MODEL_MOST_COMPONENTS) {
+        error_set(err, ERROR_TOO_LARGE, "the array \"%.*s\" has %zu components, and the limits are 1 and %d",
+                  SLICE_SHOWN(name), components, MODEL_MOST_COMPONENTS);
+        return NULL;
+    }
+    size_t tuple_size = components * scalar_size(type);
+    ParticleArray *array = append_array(model, name, type, components, err);
+    if (!array || !budget_check(model->point_count * tuple_size, err))
+        return NULL;
+    array->values = mem_alloc(model->point_count, tuple_size, err);
+    return array->values ? array : NULL;
+}
+
+bool model_name_position(Model *model, Slice name, ValueRole axis, size_t components, Error *err)
+{
+    assert(axis + components <= ROLE_Z + 1);
+    ParticleArray *array = append_array(model, name, SCALAR_DOUBLE, components, err);
+    if (array)
+        array->role = axis;
+    return array != NULL;
 }
 
 bool model_add_corner(Model *model, uint32_t point, Error *err)
@@ -83,8 +127,10 @@ bool model_end_face(Model *model, Error *err)
 
 void model_free(Model *model)
 {
-    void *arrays[] = {model->points,    model->radii,         model->colors,         model->normals,   model->uvs,
-                      model->face_ends, model->corner_points, model->corner_normals, model->corner_uvs};
+    void *arrays[] = {model->points,     model->radii,     model->colors,        model->normals,
+                      model->uvs,        model->face_ends, model->corner_points, model->corner_normals,
+                      model->corner_uvs, model->strengths};
+    particle_columns_free(&model->columns);
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         mem_free(arrays[i]);
     *model = (Model){0};

@@ -3,9 +3,12 @@
 
 #include <float.h>
 
+#include "base/notes.h"
+#include "formats/read/slice.h"
 #include "geometry/mesh.h"
+#include "geometry/particles.h"
 
-enum { MODEL_MOST_CORNERS = INT32_MAX, MODEL_MOST_VERTICES = INT32_MAX / 3 };
+enum { MODEL_MOST_CORNERS = INT32_MAX, MODEL_MOST_VERTICES = INT32_MAX / 3, MODEL_MOST_COMPONENTS = 65536 };
 #define MODEL_NO_INDEX UINT32_MAX
 
 // Starts as {0}. With no faces it is particles. Readers check every index and position.
@@ -15,6 +18,16 @@ typedef struct Model {
     float *radii;       // 1 per point, or NULL.
     float *colors;      // sRGB and alpha for each point, NaN where not given; or NULL.
     double color_scale; // Full brightness; 0 to choose 1, 255 or 65,535 by the values.
+    float *strengths;   // 1 per point, or NULL.
+
+    // Named arrays, from which model_to_asset() fills in whichever of the above are missing. Only particles keep them.
+    ParticleColumns columns;
+    enum {
+        COLUMNS_NAMED,
+        COLUMNS_BARE,     // Nothing but numbers, so that their count hints at their roles.
+        COLUMNS_LABELLED, // No names either, but a symbol, a row number or a count comes first.
+    } naming;
+    Notes doubts; // About what the columns mean.
 
     size_t normal_count, uv_count;
     float *normals, *uvs; // Or NULL. Normals have any length.
@@ -25,34 +38,6 @@ typedef struct Model {
     uint32_t *corner_normals, *corner_uvs; // Indices or MODEL_NO_INDEX. NULL where there is one for each point.
 } Model;
 
-// What a named column or property says about a point.
-typedef enum ValueRole {
-    ROLE_X,
-    ROLE_Y,
-    ROLE_Z,
-    ROLE_NORMAL_X,
-    ROLE_NORMAL_Y,
-    ROLE_NORMAL_Z,
-    ROLE_U,
-    ROLE_V,
-    ROLE_RED,
-    ROLE_GREEN,
-    ROLE_BLUE,
-    ROLE_ALPHA,
-    ROLE_RADIUS,
-    ROLE_DIAMETER,
-    ROLE_NONE,
-} ValueRole;
-
-// Sets of roles, as bits.
-enum {
-    ROLES_POSITION = 7 << ROLE_X,
-    ROLES_NORMAL = 7 << ROLE_NORMAL_X,
-    ROLES_UV = 3 << ROLE_U,
-    ROLES_COLOR = 7 << ROLE_RED,
-    ROLES_SIZE = 3 << ROLE_RADIUS,
-};
-
 // Refuses counts that pass a limit or the memory budget. Call it before trusting a header's counts.
 MUST_USE bool model_admit(size_t point_count, size_t face_count, Error *err);
 
@@ -62,6 +47,13 @@ MUST_USE bool model_alloc_points(Model *model, unsigned roles, Error *err);
 // Stores a point from one value per role, of which only those in `roles` are read. Returns what is wrong, or NULL.
 MUST_USE const char *model_set_point(Model *model, size_t point, unsigned roles, const double values[ROLE_NONE]);
 
+// Appends a named array, with room for `point_count` tuples for the caller to fill in. Its role is found from its name,
+// unless the caller sets one. The result is valid until the next is added.
+MUST_USE ParticleArray *model_add_array(Model *model, Slice name, Scalar type, size_t components, Error *err);
+
+// The same with no values: it names the columns that `points` came from, starting at the role `axis`.
+MUST_USE bool model_name_position(Model *model, Slice name, ValueRole axis, size_t components, Error *err);
+
 // For readers that learn their counts as they go: adds a corner, and ends a face. A face of under 3 is dropped.
 MUST_USE bool model_add_corner(Model *model, uint32_t point, Error *err);
 MUST_USE bool model_end_face(Model *model, Error *err);
@@ -69,6 +61,12 @@ MUST_USE bool model_end_face(Model *model, Error *err);
 void model_free(Model *model);
 
 #define MODEL_BAD_POINT "a position is infinite or not a number"
+#define MODEL_BAD_RADIUS "a radius is negative, infinite or not a number"
+
+static inline bool model_radius_is_valid(double radius)
+{
+    return radius >= 0 && radius <= FLT_MAX;
+}
 
 static inline bool model_point_is_valid(Vec3 point)
 {

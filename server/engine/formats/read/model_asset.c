@@ -1,5 +1,7 @@
 #include "formats/read/model_asset.h"
 
+#include "formats/read/column_roles.h"
+#include "formats/read/columns.h"
 #include "formats/read/polygon.h"
 #include "formats/read/vertices.h"
 #include "formats/spans.h"
@@ -56,6 +58,25 @@ static bool narrow_span(void *context, Span span)
     return true;
 }
 
+static Box box_of_corners(const Model *model, size_t step)
+{
+    Box box = BOX_EMPTY;
+    for (size_t corner = 0; corner < model->corner_count; corner += step)
+        box = box_include(box, model->points[model->corner_points[corner]]);
+    return box;
+}
+
+// A vertex that no face uses, often at zero, must not cost a distant model its precision. A sample of the corners
+// spares the usual model a pass over all of them.
+static Vec3 origin_of_faces(const Model *model, Box bounds)
+{
+    Vec3 origin = mesh_origin_for(bounds);
+    if (vec3_length(origin) > 0 ||
+        vec3_length(mesh_origin_for(box_of_corners(model, model->corner_count / 256 + 1))) == 0)
+        return origin;
+    return mesh_origin_for(box_of_corners(model, 1));
+}
+
 static bool measure_points(Narrowing *narrowing, Box *bounds, Error *err)
 {
     const Model *model = narrowing->model;
@@ -69,7 +90,7 @@ static bool measure_points(Narrowing *narrowing, Box *bounds, Error *err)
     mem_free(narrowing->extents);
     *bounds = all.box;
     narrowing->origin = model->face_count
-                            ? mesh_origin_for(all.box)
+                            ? origin_of_faces(model, all.box)
                             : particles_origin_for(model->points, model->point_count, sizeof(Vec3), all.box);
     narrowing->color_factor = byte_factor(model, all.brightest);
     narrowing->alpha_factor = byte_factor(model, all.most_opaque);
@@ -108,21 +129,55 @@ static bool finish_mesh(Model *model, Asset *out, Error *err)
     return true;
 }
 
-bool model_to_asset(Model *model, Asset *out, Error *err)
+// Floats around the origin stand in for a position's column, unless they lost digits that a user who picks other
+// columns for the other axes would miss.
+static void drop_position_values(Particles *particles, Box bounds)
+{
+    ParticleColumns *columns = &particles->columns;
+    Vec3 away = vec3_sub(box_centre(bounds), particles->origin), size = box_size(bounds);
+    const ParticleArray *x = columns_find(columns, columns->roles.columns[ROLE_X]);
+    for (ParticleArray *array = columns->arrays; array < columns->arrays + columns->count; array++) {
+        bool is_spare = array->role + array->components <= ROLE_Z + 1 && strcmp(array->unit, x->unit) == 0;
+        for (size_t axis = array->role; is_spare && axis < array->role + array->components; axis++)
+            is_spare = fabs(away.at[axis]) <= 64 * size.at[axis] || columns->count <= 3;
+        if (is_spare) {
+            mem_free(array->values);
+            array->values = NULL;
+        }
+    }
+}
+
+static bool finish_particles(Model *model, Asset *out, Error *err)
 {
     Particles *particles = &out->particles;
-    if (!model_admit(model->point_count, model->face_count, err) ||
-        !narrow_points(model, particles, &out->summary.bounds, err))
+    particles->radii = model->radii;
+    particles->strengths = model->strengths;
+    particles->columns = model->columns;
+    model->radii = model->strengths = NULL;
+    model->columns = (ParticleColumns){0};
+    if (particles_are_placed(particles))
+        drop_position_values(particles, out->summary.bounds);
+    else
+        out->summary.bounds = BOX_EMPTY;
+    out->summary.type = ASSET_PARTICLES;
+    out->summary.particles = particles->count;
+    out->summary.loaded_bytes = particles_bytes(particles);
+    return !particles->columns.count || columns_describe(&particles->columns, &model->doubts, &out->details, err);
+}
+
+bool model_to_asset(Model *model, Asset *out, Error *err)
+{
+    if (!model_admit(model->point_count, model->face_count, err) || !columns_find_roles(model, err))
+        return false;
+    model->columns.roles.given &= ~(1u << ROLE_TIME); // The model is one frame.
+    return model_with_roles_to_asset(model, out, err);
+}
+
+bool model_with_roles_to_asset(Model *model, Asset *out, Error *err)
+{
+    if (!columns_apply(model, err) || !narrow_points(model, &out->particles, &out->summary.bounds, err))
         return false;
     mem_free(model->points);
     model->points = NULL;
-    if (model->face_count)
-        return finish_mesh(model, out, err);
-    particles->radii = model->radii;
-    model->radii = NULL;
-    out->summary.type = ASSET_PARTICLES;
-    out->summary.particles = particles->count;
-    out->summary.loaded_bytes =
-        mem_size(particles->positions) + mem_size(particles->radii) + mem_size(particles->colors);
-    return true;
+    return model->face_count ? finish_mesh(model, out, err) : finish_particles(model, out, err);
 }

@@ -74,27 +74,49 @@ static ValueRole role_in_column(const RoleColumns *found, unsigned roles, size_t
     return role;
 }
 
+// Where a vertex's property goes: to its role, or else to an array, or else nowhere.
+typedef struct PropertyUse {
+    ValueRole role;
+    const ParticleArray *array;
+} PropertyUse;
+
 typedef struct VertexRows {
     const Ply *ply;
-    const ValueRole *column_roles;
+    const PropertyUse *uses;
     unsigned roles;
 } VertexRows;
+
+static bool read_vertex_property(const Ply *ply, const PlyElement *element, size_t index, PropertyUse use, size_t row,
+                                 double numbers[ROLE_NONE])
+{
+    const PlyProperty *property = &element->properties[index];
+    if (use.role != ROLE_NONE)
+        return values_next(ply->values, property->type, &numbers[use.role], ply->err);
+    if (!use.array)
+        return skip_property(ply, element, property);
+    if (ply->values->encoding != ENCODING_TEXT) {
+        const char *from = ply->values->rest.at;
+        if (!values_skip(ply->values, property->type, 1, ply->err))
+            return false;
+        points_copy_tuples(use.array, (Span){.first = row, .end = row + 1}, from, 0, ply->values->encoding);
+        return true;
+    }
+    Slice word = slice_word(&ply->values->rest);
+    double number;
+    points_store(use.array, row, slice_number(word, &number) ? number : NAN);
+    return !slice_is_empty(word) || slice_fail_early(ply->values->file, ply->err);
+}
 
 static bool read_vertex_rows(void *context, Values *values, Span span)
 {
     const VertexRows *rows = context;
-    const ValueRole *column_roles = rows->column_roles;
     const PlyElement *element = rows->ply->vertices;
     const Ply *ply = &(Ply){.values = values, .model = rows->ply->model, .err = span.err};
     for (size_t row = span.first; row < span.end; row++) {
         double numbers[ROLE_NONE];
-        for (size_t i = 0; i < element->property_count; i++) {
-            const PlyProperty *property = &element->properties[i];
-            if (column_roles[i] == ROLE_NONE
-                    ? !skip_property(ply, element, property)
-                    : !values_next(ply->values, property->type, &numbers[column_roles[i]], ply->err))
+        for (size_t i = 0; i < element->property_count; i++)
+            if (!read_vertex_property(ply, element, i, rows->uses[i], row, numbers))
                 return false;
-        }
         const char *problem = model_set_point(ply->model, row, rows->roles, numbers);
         if (problem)
             return values_fail(ply->values, ply->err, problem);
@@ -104,16 +126,32 @@ static bool read_vertex_rows(void *context, Values *values, Span span)
     return true;
 }
 
-static bool read_binary_vertex_rows(const Ply *ply, const ValueRole *column_roles)
+static bool copy_binary_arrays(void *context, Values *values, Span span)
 {
+    const VertexRows *rows = context;
+    const PlyElement *element = rows->ply->vertices;
+    const char *from = values->rest.at;
+    for (size_t i = 0; i < element->property_count; from += scalar_size(element->properties[i++].type))
+        if (rows->uses[i].array)
+            points_copy_tuples(rows->uses[i].array, span, from, element->least_size, values->encoding);
+    return true;
+}
+
+static bool read_binary_vertex_rows(VertexRows rows)
+{
+    const Ply *ply = rows.ply;
     PointLayout layout = {0};
     for (size_t i = 0; i < ply->vertices->property_count; i++) {
         Scalar type = ply->vertices->properties[i].type;
-        if (column_roles[i] != ROLE_NONE)
-            layout.fields[layout.field_count++] = (struct PointField){column_roles[i], type, layout.row_size};
+        if (rows.uses[i].role != ROLE_NONE)
+            layout.fields[layout.field_count++] = (struct PointField){rows.uses[i].role, type, layout.row_size};
         layout.row_size += scalar_size(type);
     }
-    return points_read(ply->values, &layout, ply->model, ply->err);
+    Values start = *ply->values;
+    Rows arrays = {ply->vertices->count, layout.row_size, 0, copy_binary_arrays, &rows};
+    bool has_arrays = ply->model->columns.count > layout.field_count;
+    return points_read(ply->values, &layout, ply->model, ply->err) &&
+           (!has_arrays || values_read_rows(&start, arrays, ply->err));
 }
 
 // Rows with a list have no fixed length, so they are read in turn.
@@ -124,38 +162,62 @@ static bool read_all_vertex_rows(VertexRows rows)
     if (element->list_count)
         return read_vertex_rows(&rows, ply->values, (Span){.end = element->count, .err = ply->err});
     if (ply->values->encoding != ENCODING_TEXT)
-        return read_binary_vertex_rows(ply, rows.column_roles);
+        return read_binary_vertex_rows(rows);
     return values_read_rows(ply->values, (Rows){element->count, 0, element->property_count, read_vertex_rows, &rows},
                             ply->err);
 }
 
-static unsigned find_roles(const Ply *ply, ValueRole *column_roles)
+// Of particles only the position is placed here: their other properties become arrays.
+static unsigned find_roles(const Ply *ply, PropertyUse *uses)
 {
     const PlyElement *element = ply->vertices;
     RoleColumns found = {0};
     for (size_t i = 0; i < element->property_count; i++)
         if (!element->properties[i].is_list)
             roles_offer(&found, element->properties[i].name, i);
-    unsigned unwanted = !ply->faces ? ROLES_NORMAL | ROLES_UV : ROLES_SIZE | (ply->uv_list ? ROLES_UV : 0);
-    unsigned roles = roles_found(&found) & ~unwanted;
+    unsigned of_meshes = ROLES_NORMAL | ROLES_COLOR | 1u << ROLE_ALPHA | (ply->uv_list ? 0 : ROLES_UV);
+    unsigned roles = roles_found(&found) & (ROLES_POSITION | (ply->faces ? of_meshes : 0));
     for (size_t i = 0; i < element->property_count; i++)
-        column_roles[i] = role_in_column(&found, roles, i);
+        uses[i] = (PropertyUse){role_in_column(&found, roles, i), NULL};
     if (roles & ROLES_COLOR)
         ply->model->color_scale = scalar_color_scale(element->properties[found.columns[ROLE_RED]].type);
     return roles;
 }
 
+static bool add_arrays(const Ply *ply, PropertyUse *uses)
+{
+    Model *model = ply->model;
+    if (!mem_reserve(&model->columns.arrays, ply->vertices->property_count, ply->err)) // So that none moves.
+        return false;
+    for (size_t i = 0; i < ply->vertices->property_count; i++) {
+        const PlyProperty *property = &ply->vertices->properties[i];
+        if (uses[i].role != ROLE_NONE) {
+            if (!model_name_position(model, property->name, uses[i].role, 1, ply->err))
+                return false;
+        } else if (!property->is_list) {
+            Scalar type = points_held_type(ply->values, property->type);
+            ParticleArray *array = model_add_array(model, property->name, type, 1, ply->err);
+            if (!array)
+                return false;
+            array->color_scale = scalar_color_scale(property->type);
+            uses[i].array = array;
+        }
+    }
+    return true;
+}
+
 static bool read_vertices(const Ply *ply)
 {
-    ValueRole *column_roles = mem_alloc(ply->vertices->property_count, sizeof(ValueRole), ply->err);
-    if (!column_roles)
+    PropertyUse *uses = mem_alloc(ply->vertices->property_count, sizeof *uses, ply->err);
+    if (!uses)
         return false;
-    unsigned roles = find_roles(ply, column_roles);
+    unsigned roles = find_roles(ply, uses);
     bool ok =
         ((roles & ROLES_POSITION) == ROLES_POSITION ||
          slice_fail(ply->values->file, ply->vertices->name.at, ply->err, "vertices need properties x, y and z")) &&
-        model_alloc_points(ply->model, roles, ply->err) && read_all_vertex_rows((VertexRows){ply, column_roles, roles});
-    mem_free(column_roles);
+        model_alloc_points(ply->model, roles, ply->err) && (ply->faces || add_arrays(ply, uses)) &&
+        read_all_vertex_rows((VertexRows){ply, uses, roles});
+    mem_free(uses);
     return ok;
 }
 

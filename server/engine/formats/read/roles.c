@@ -2,12 +2,15 @@
 
 #include <ctype.h>
 
+#include "formats/read/units.h"
+
 enum { LAST_RESORT = 1, GUESSED, SURE, LONGEST_NAME = 32 };
 
 #define POSITION_WORDS "pos|position|positions|point|points|coord|coords|coordinate|coordinates|center|centre|location"
 #define COLOR_WORDS "rgb|rgba|color|colors|colour|colours|cd"
 #define RADIUS_WORDS "radius|radii|particleradius|pscale"
 #define DIAMETER_WORDS "diameter|particlediameter"
+#define STEP_WORDS "step|timestep|frame|framenumber|frameindex"
 #define UNIT_WORDS "m|km|cm|mm|um|nm"
 
 static const char *const plain_names[ROLE_NONE] = {
@@ -25,6 +28,22 @@ static const char *const plain_names[ROLE_NONE] = {
     [ROLE_ALPHA] = "alpha",
     [ROLE_RADIUS] = RADIUS_WORDS,
     [ROLE_DIAMETER] = DIAMETER_WORDS,
+    [ROLE_STRENGTH] = "strength",
+    [ROLE_TIME] = STEP_WORDS,
+};
+
+const char *const value_role_names[ROLE_NONE] = {
+    [ROLE_X] = "x",
+    [ROLE_Y] = "y",
+    [ROLE_Z] = "z",
+    [ROLE_RED] = "red",
+    [ROLE_GREEN] = "green",
+    [ROLE_BLUE] = "blue",
+    [ROLE_ALPHA] = "alpha",
+    [ROLE_RADIUS] = "radius",
+    [ROLE_DIAMETER] = "diameter",
+    [ROLE_STRENGTH] = "strength",
+    [ROLE_TIME] = "time",
 };
 
 static bool is_subscripted(Slice name)
@@ -71,6 +90,8 @@ static ValueRole guess_role(Slice name)
     if (slice_size(name) > 1 && *name.at >= 'x' &&
         slice_is_any((Slice){name.at + 1, name.end}, POSITION_WORDS "|" UNIT_WORDS))
         return ROLE_X + (*name.at - 'x');
+    if (slice_is_any(name, "time|times|simtime|simulationtime"))
+        return ROLE_TIME;
     if (slice_is_any(name, "r|rad") ||
         (slice_starts(name, "radius") && slice_is_any((Slice){name.at + 6, name.end}, UNIT_WORDS)))
         return ROLE_RADIUS;
@@ -94,15 +115,44 @@ void roles_offer(RoleColumns *found, Slice name, size_t column)
 {
     char simple[LONGEST_NAME];
     int guessed = is_subscripted(name) ? LAST_RESORT : GUESSED;
-    name = simplify(name, simple);
+    Slice stem = unit_stem(name);
+    int plain = stem.end < name.end && !slice_has(name, '(') && !slice_has(name, '[') ? GUESSED : SURE;
+    bool is_small_t = slice_size(stem) == 1 && *stem.at == 't'; // A capital is a temperature.
+    name = simplify(stem, simple);
     for (ValueRole role = 0; role < ROLE_NONE; role++)
         if (slice_is_any(name, plain_names[role]))
-            claim(found, role, SURE, column);
+            claim(found, role, plain, column);
     claim(found, guess_role(name), guessed, column);
+    if (is_small_t)
+        claim(found, ROLE_TIME, LAST_RESORT, column);
     if (slice_is_any(name, "xu|yu|zu")) // LAMMPS's unwrapped position.
         claim(found, ROLE_X + (*name.at - 'x'), LAST_RESORT, column);
     if (slice_is(name, "r"))
         claim(found, ROLE_RED, GUESSED, column);
+}
+
+void roles_offer_array(RoleColumns *found, Slice name, size_t components, size_t column)
+{
+    if (components == 1)
+        roles_offer(found, name, column);
+    char simple[LONGEST_NAME];
+    name = simplify(name, simple);
+    bool is_position = components == 3 && slice_is_any(name, POSITION_WORDS "|p");
+    bool is_color = (components == 3 || components == 4) && slice_is_any(name, COLOR_WORDS);
+    for (size_t i = 0; (is_position || is_color) && i < components; i++)
+        claim(found, (is_color ? ROLE_RED : ROLE_X) + i, GUESSED, column + i);
+}
+
+bool role_name_is_vague(Slice name)
+{
+    char simple[LONGEST_NAME];
+    return slice_is_any(simplify(unit_stem(name), simple), "r|rad|t");
+}
+
+bool role_name_counts_steps(Slice name)
+{
+    char simple[LONGEST_NAME];
+    return slice_is_any(simplify(name, simple), STEP_WORDS);
 }
 
 unsigned roles_found(RoleColumns *found)
@@ -118,11 +168,8 @@ unsigned roles_found(RoleColumns *found)
 
 ValueRole role_of_array(Slice name, size_t components)
 {
-    char simple[LONGEST_NAME];
-    name = simplify(name, simple);
-    if (components == 1 && slice_is_any(name, RADIUS_WORDS "|r|rad"))
-        return ROLE_RADIUS;
-    if (components == 1 && slice_is_any(name, DIAMETER_WORDS))
-        return ROLE_DIAMETER;
-    return (components == 3 || components == 4) && slice_is_any(name, COLOR_WORDS) ? ROLE_RED : ROLE_NONE;
+    RoleColumns found = {0};
+    roles_offer_array(&found, name, components, 0);
+    unsigned roles = roles_found(&found) & (ROLES_COLOR | ROLES_SIZE);
+    return roles ? (ValueRole)__builtin_ctz(roles) : ROLE_NONE;
 }

@@ -53,7 +53,7 @@ static bool try_header(Slice whole_line, char separator, TableLayout *out, unsig
     for (Slice rest = without_preamble(whole_line), cell; table_cell(&rest, separator, &cell);)
         if (separator != TABLE_BLANKS || !is_unit(cell))
             roles_offer(&found, out->is_scaled ? lammps_unscaled_name(cell) : cell, count++);
-    out->roles = roles_found(&found) & ~(ROLES_NORMAL | ROLES_UV);
+    out->roles = roles_found(&found) & (ROLES_POSITION | ROLES_COLOR | 1u << ROLE_ALPHA | ROLES_SIZE);
     out->separator = separator;
     out->column_count = count;
     memcpy(out->columns, found.columns, sizeof out->columns);
