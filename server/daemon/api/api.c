@@ -62,7 +62,8 @@ static void take_turn(Api *api, int most_milliseconds)
     MHD_get_timeout(api->daemon, &due);
     int sockets = MHD_get_daemon_info(api->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
     struct pollfd events[] = {{.fd = api->bell, .events = POLLIN}, {.fd = sockets, .events = POLLIN}};
-    poll(events, COUNT_OF(events), (int)MIN(due, (unsigned)MIN(patrol_milliseconds, most_milliseconds)));
+    if (due > 0) // In the midst of a large body there is nothing to wait for.
+        poll(events, COUNT_OF(events), (int)MIN(due, (unsigned)MIN(patrol_milliseconds, most_milliseconds)));
     if (events[0].revents)
         eventfd_read(api->bell, &(eventfd_t){0});
     MHD_run(api->daemon);
