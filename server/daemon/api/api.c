@@ -14,8 +14,8 @@
 #include "base/log.h"
 #include "base/memory.h"
 
-#define HEAD_BYTES (64 * KIB) // For a request's line and headers, and the buffer through which its body is read.
-#define FAREWELL_SECONDS 0.2  // For cancelled requests to get their reply.
+#define HEAD_BYTES (64 * KIB)  // For a request's line and headers, and the buffer through which its body is read.
+#define LAST_REPLY_SECONDS 0.2 // For cancelled requests to get their reply.
 enum {
     STORE_THREADS = 32,
     COMPUTE_THREADS = 32,
@@ -56,16 +56,16 @@ static void track_connection(void *context, struct MHD_Connection *http, void **
 
 static void take_turn(Api *api, int most_milliseconds)
 {
-    int patrol_milliseconds = connections_patrol(&api->connections);
-    waiters_patrol(&api->waiters);
+    int poll_milliseconds = connections_poll(&api->connections);
+    waiters_poll(&api->waiters);
     MHD_UNSIGNED_LONG_LONG due = INT32_MAX;
     MHD_get_timeout(api->daemon, &due);
     int sockets = MHD_get_daemon_info(api->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
-    struct pollfd events[] = {{.fd = api->bell, .events = POLLIN}, {.fd = sockets, .events = POLLIN}};
+    struct pollfd events[] = {{.fd = api->wake_event, .events = POLLIN}, {.fd = sockets, .events = POLLIN}};
     if (due > 0) // In the midst of a large body there is nothing to wait for.
-        poll(events, COUNT_OF(events), (int)MIN(due, (unsigned)MIN(patrol_milliseconds, most_milliseconds)));
+        poll(events, COUNT_OF(events), (int)MIN(due, (unsigned)MIN(poll_milliseconds, most_milliseconds)));
     if (events[0].revents)
-        eventfd_read(api->bell, &(eventfd_t){0});
+        eventfd_read(api->wake_event, &(eventfd_t){0});
     MHD_run(api->daemon);
 }
 
@@ -94,8 +94,8 @@ static bool start_daemon(Api *api, Error *err)
     };
     api->daemon = MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_ALLOW_UPGRADE, 0, NULL, NULL,
                                    request_advance, api, MHD_OPTION_ARRAY, options, MHD_OPTION_END);
-    api->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (api->daemon && api->bell >= 0 && (errno = pthread_create(&api->thread, NULL, serve, api)) == 0)
+    api->wake_event = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (api->daemon && api->wake_event >= 0 && (errno = pthread_create(&api->thread, NULL, serve, api)) == 0)
         return true;
     return error_from_errno(err, "cannot start the HTTP service");
 }
@@ -112,9 +112,10 @@ Api *api_start(Services services, const Listener *listener, Error *err)
     Api *api = access_check_settings(&services, err) ? mem_alloc(1, sizeof *api, err) : NULL;
     if (!api)
         return NULL;
-    *api = (Api){.services = services, .listener = listener, .bell = -1, .waiters.lock = PTHREAD_MUTEX_INITIALIZER};
+    *api =
+        (Api){.services = services, .listener = listener, .wake_event = -1, .waiters.lock = PTHREAD_MUTEX_INITIALIZER};
     if (kinds_print(&api->kinds, err) && (api->metrics = metrics_create(err)) && start_pools(api, err) &&
-        (api->watch = jobs_watch(services.store, waiters_tell, &api->waiters, err)) && start_daemon(api, err))
+        (api->watch = jobs_watch(services.store, waiters_notify, &api->waiters, err)) && start_daemon(api, err))
         return api;
     api_stop(api);
     return NULL;
@@ -137,11 +138,11 @@ void api_drain(Api *api, double seconds)
     api_wake(api);
     pthread_join(api->thread, NULL);
     MHD_quiesce_daemon(api->daemon);
-    waiters_tell(&api->waiters, NULL);
+    waiters_notify(&api->waiters, NULL);
     serve_while_busy(api, seconds);
 
     connections_cancel(&api->connections);
-    serve_while_busy(api, FAREWELL_SECONDS);
+    serve_while_busy(api, LAST_REPLY_SECONDS);
     // libmicrohttpd cannot stop while a connection is suspended.
     while (api->connections.counts[PHASE_WORKING] > 0) {
         connections_cancel(&api->connections);
@@ -160,8 +161,8 @@ void api_stop(Api *api)
         MHD_quiesce_daemon(api->daemon); // So that it leaves the listener open.
         MHD_stop_daemon(api->daemon);
     }
-    if (api->bell >= 0)
-        close(api->bell);
+    if (api->wake_event >= 0)
+        close(api->wake_event);
     connections_free(&api->connections);
     mem_free(api->metrics);
     buffer_free(&api->kinds);

@@ -11,11 +11,11 @@
 
 #define SLOWEST_BYTES_PER_SECOND 1024.0
 #define LINGER_SECONDS 5.0
-enum { ALERT_MILLISECONDS = 20, CALM_MILLISECONDS = 250, MOST_LINGERING = 64 };
+enum { BUSY_POLL_MILLISECONDS = 20, IDLE_POLL_MILLISECONDS = 250, MOST_LINGERING = 64 };
 
-void connections_init(Connections *all, int most, double patience)
+void connections_init(Connections *all, int most, double idle_seconds)
 {
-    *all = (Connections){.most = most, .patience = patience};
+    *all = (Connections){.most = most, .idle_seconds = idle_seconds};
     for (Phase phase = 0; phase < PHASE_COUNT; phase++)
         TAILQ_INIT(&all->in[phase]);
 }
@@ -23,7 +23,7 @@ void connections_init(Connections *all, int most, double patience)
 static void enter(Connections *all, Connection *connection, Phase phase)
 {
     connection->phase = phase;
-    connection->deadline = clock_now() + (phase == PHASE_LINGERING ? LINGER_SECONDS : all->patience);
+    connection->deadline = clock_now() + (phase == PHASE_LINGERING ? LINGER_SECONDS : all->idle_seconds);
     TAILQ_INSERT_TAIL(&all->in[phase], connection, link);
     all->counts[phase]++;
 }
@@ -73,7 +73,7 @@ static void make_room(Connections *all)
     Connection *victim = TAILQ_FIRST(&all->in[PHASE_IDLE]);
     if (!victim) { // Then the slowest upload goes, unless all are keeping up.
         Connection *each;
-        double soonest = clock_now() + all->patience - 1;
+        double soonest = clock_now() + all->idle_seconds - 1;
         TAILQ_FOREACH (each, &all->in[PHASE_RECEIVING], link) {
             if (each->deadline < soonest) {
                 soonest = each->deadline;
@@ -109,7 +109,7 @@ void connections_remove(Connections *all, Connection *connection)
 void connections_credit(const Connections *all, Connection *connection, size_t bytes)
 {
     connection->deadline =
-        MIN(connection->deadline + (double)bytes / SLOWEST_BYTES_PER_SECOND, clock_now() + all->patience);
+        MIN(connection->deadline + (double)bytes / SLOWEST_BYTES_PER_SECOND, clock_now() + all->idle_seconds);
 }
 
 void connection_linger(Connection *connection)
@@ -155,15 +155,16 @@ static void enforce_deadlines(Connections *all, Phase phase, double now)
     }
 }
 
-int connections_patrol(Connections *all)
+int connections_poll(Connections *all)
 {
     double now = clock_now();
-    if (now >= all->next_patrol) {
-        all->next_patrol = now + 1e-3 * ALERT_MILLISECONDS;
+    if (now >= all->next_poll) {
+        all->next_poll = now + 1e-3 * BUSY_POLL_MILLISECONDS;
         notice_hang_ups(all);
         enforce_deadlines(all, PHASE_IDLE, now);
         enforce_deadlines(all, PHASE_RECEIVING, now);
         enforce_deadlines(all, PHASE_LINGERING, now);
     }
-    return all->counts[PHASE_WORKING] + all->counts[PHASE_LINGERING] > 0 ? ALERT_MILLISECONDS : CALM_MILLISECONDS;
+    return all->counts[PHASE_WORKING] + all->counts[PHASE_LINGERING] > 0 ? BUSY_POLL_MILLISECONDS
+                                                                         : IDLE_POLL_MILLISECONDS;
 }

@@ -29,12 +29,12 @@ typedef struct Connection {
 typedef struct Connections {
     TAILQ_HEAD(, Connection) in[PHASE_COUNT]; // Each in order of entry.
     int counts[PHASE_COUNT];
-    int most;        // Not counting those upgraded.
-    double patience; // Seconds.
-    double next_patrol;
+    int most; // Not counting those upgraded.
+    double idle_seconds;
+    double next_poll;
 } Connections;
 
-void connections_init(Connections *all, int most, double patience);
+void connections_init(Connections *all, int most, double idle_seconds);
 void connections_free(Connections *all);
 
 // Makes room, if need be, by closing the connection that has been idle longest. NULL if memory runs out.
@@ -50,7 +50,7 @@ void connections_credit(const Connections *all, Connection *connection, size_t b
 void connection_linger(Connection *connection);
 
 // Enforces deadlines and notices hang-ups. Returns the milliseconds after which to call it again.
-int connections_patrol(Connections *all);
+int connections_poll(Connections *all);
 
 // Cancels the work of every request.
 void connections_cancel(Connections *all);

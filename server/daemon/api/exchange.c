@@ -5,7 +5,7 @@
 #include "api/routes.h"
 #include "base/budget.h"
 
-#define BUDGET_PATIENCE_SECONDS 5.0
+#define ADMISSION_SECONDS 5.0
 
 const char *exchange_header(const Exchange *exchange, const char *name)
 {
@@ -124,7 +124,7 @@ cJSON *exchange_take_json(Exchange *exchange, Error *err)
 {
     Bytes text = buffer_bytes(&exchange->body);
     cJSON *json = NULL;
-    if (json_reserve(text, BUDGET_PATIENCE_SECONDS, &exchange->reserved, err))
+    if (json_reserve(text, ADMISSION_SECONDS, &exchange->reserved, err))
         json = text.size ? json_parse(text, err) : json_checked(cJSON_CreateObject(), err);
     exchange_drop_body(exchange);
     if (!json || cJSON_IsObject(json))

@@ -25,7 +25,7 @@ struct Api {
     Waiters waiters;
     JobWatch *watch;
     Metrics *metrics;
-    int bell; // An eventfd that wakes the HTTP thread.
+    int wake_event; // An eventfd that wakes the HTTP thread.
     atomic_bool draining;
     atomic_size_t buffered_bytes; // Of requests' bodies.
     atomic_int open_connections;
@@ -40,5 +40,5 @@ struct Api {
 // In a loop that is not its own, libmicrohttpd wakes nobody when another thread resumes or closes a connection.
 static inline void api_wake(const Api *api)
 {
-    eventfd_write(api->bell, 1);
+    eventfd_write(api->wake_event, 1);
 }

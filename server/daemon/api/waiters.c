@@ -20,7 +20,7 @@ void waiters_remove(Waiters *waiters, Waiter *waiter)
     pthread_mutex_unlock(&waiters->lock);
 }
 
-void waiters_tell(void *context, const char *job)
+void waiters_notify(void *context, const char *job)
 {
     Waiters *waiters = context;
     Waiter *each;
@@ -32,7 +32,7 @@ void waiters_tell(void *context, const char *job)
     pthread_mutex_unlock(&waiters->lock);
 }
 
-void waiters_patrol(Waiters *waiters)
+void waiters_poll(Waiters *waiters)
 {
     Waiter *each;
     pthread_mutex_lock(&waiters->lock);

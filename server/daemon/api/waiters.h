@@ -24,12 +24,12 @@ typedef struct Waiters {
     Pool *pool;
 } Waiters;
 
-// Call this before looking at the job, so that no news is missed.
+// Call this before looking at the job, so that no notification is missed.
 void waiters_add(Waiters *waiters, Waiter *waiter);
 void waiters_remove(Waiters *waiters, Waiter *waiter);
 
 // A JobEnded whose context is the Waiters.
-void waiters_tell(void *context, const char *job);
+void waiters_notify(void *context, const char *job);
 
 // Wakes those that are cancelled.
-void waiters_patrol(Waiters *waiters);
+void waiters_poll(Waiters *waiters);

@@ -245,16 +245,16 @@ static bool reopen_changes(Session *session, Error *err)
     return changes->scene != NULL;
 }
 
-// A `set` that comes more than `patience` seconds into the work stops it, and the changes are then kept to be merged
+// A `set` that comes more than `grace` seconds into the work stops it, and the changes are then kept to be merged
 // with that one. If their sum cannot be prepared, it tries them one by one, so that only those at fault are refused.
-static void apply_changes(Session *session, double patience)
+static void apply_changes(Session *session, double grace)
 {
     Changes *changes = &session->changes;
     if (changes->count == 0)
         return;
     Error err;
     ClientRequest *end = changes->requests + changes->count;
-    set_interruptible_from(session, clock_now() + patience);
+    set_interruptible_from(session, clock_now() + grace);
     bool applied = change_scene(session, changes->scene, end[-1].id, &err);
     changes->scene = NULL;
     bool interrupted = set_interruptible_from(session, INFINITY);
@@ -332,7 +332,7 @@ static void read_messages(Session *session)
 {
     Mailbox *mailbox = session->mailbox;
     // Changes are interrupted once at most, or a client that keeps sending would never see them.
-    double patience = session->changes.count > 0 ? INFINITY : SLOW_CHANGE;
+    double grace = session->changes.count > 0 ? INFINITY : SLOW_CHANGE;
     size_t bytes = 0;
     for (int i = 0; i < QUEUE_MESSAGES && bytes < 8 * QUEUE_BYTES && !message_queue_is_full(&mailbox->outgoing); i++) {
         SocketMessage *message = message_queue_take(&mailbox->incoming, NULL);
@@ -342,7 +342,7 @@ static void read_messages(Session *session)
         read_message(session, message);
         socket_message_free(message);
     }
-    apply_changes(session, patience);
+    apply_changes(session, grace);
 }
 
 static double feed(Session *session)

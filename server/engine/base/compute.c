@@ -12,7 +12,7 @@
 // Seconds. A turn is the least that a team keeps the cores from work of its own class.
 #define TURN 0.005
 // Batch work that has waited this long gets a short turn even while live work waits.
-#define BATCH_PATIENCE 0.012
+#define BATCH_WAIT 0.012
 #define BATCH_SHORT_TURN 0.002
 // How much computing counts against a batch task; beyond it, tasks simply alternate.
 #define SENIORITY 0.05
@@ -95,7 +95,7 @@ static double urgent_work_ends(const Scheduler *cores)
 // A step that has lost the cores stands aside, but no longer than it would have waited for a turn.
 static void stand_aside(Scheduler *cores)
 {
-    double give_up = clock_now() + 2 * BATCH_PATIENCE;
+    double give_up = clock_now() + 2 * BATCH_WAIT;
     pthread_mutex_lock(&cores->lock);
     for (double until; (until = fmin(urgent_work_ends(cores), give_up)) > clock_now();)
         clock_wait_until(&cores->turn_ended, &cores->lock, until);
@@ -135,7 +135,7 @@ static double turn_due(const Loop *loop)
     if (holder && loop->task->live && !holder->task->live)
         return holder->kept_until;
     if (holder)
-        return fmax(holder->turn_start + (holder->task->live ? 2 * BATCH_PATIENCE : TURN), loop->queued_at) + OVERRUN;
+        return fmax(holder->turn_start + (holder->task->live ? 2 * BATCH_WAIT : TURN), loop->queued_at) + OVERRUN;
     return loop->task->live ? 0 : MIN(loop->rank, cores->live_ended + LIVE_GAP);
 }
 
@@ -151,7 +151,7 @@ static void join_queue(Loop *loop)
     const Task *task = loop->task;
     loop->queued_at = clock_now();
     loop->seniority = task->computed;
-    loop->rank = loop->queued_at + (task->live ? 0 : BATCH_PATIENCE * (1 + MIN(task->computed / SENIORITY, 1)));
+    loop->rank = loop->queued_at + (task->live ? 0 : BATCH_WAIT * (1 + MIN(task->computed / SENIORITY, 1)));
     Loop **place = &cores->waiting;
     while (*place && (*place)->rank <= loop->rank)
         place = &(*place)->next_waiting;
@@ -203,7 +203,7 @@ static bool turn_is_over(const Loop *loop)
         return cores->holder != loop;
     double now = clock_now();
     if (loop->task->live)
-        return now - loop->turn_start > (cores->live_waiting_count ? TURN : 2 * BATCH_PATIENCE);
+        return now - loop->turn_start > (cores->live_waiting_count ? TURN : 2 * BATCH_WAIT);
     return now >= loop->kept_until && (cores->live_waiting_count || now - loop->turn_start > TURN);
 }
 

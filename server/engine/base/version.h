@@ -1,3 +1,3 @@
 #pragma once
 
-#define ISOFORGE_VERSION "0.2.0"
+#define ISOFORGE_VERSION "0.3.0"
