@@ -3,8 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/notes.h"
-#include "geometry/grid.h"
-#include "geometry/mesh.h"
+#include "formats/asset.h"
 #include "params/params.h"
 
 // The parts of a frame, as bits.
@@ -16,6 +15,8 @@ typedef struct Frame {
     Mesh mesh;
     Image image;
     Grid grid;
+    Isosurface surface;   // Where the solid is in the grid. The level is NaN for a label map.
+    AssetSpace space;     // What is known of the mesh's coordinates.
     const char *renderer; // What made the image: "egl" or "cpu".
     Notes notes;
     bool has_origin; // It is a window onto a world,

@@ -13,6 +13,12 @@ typedef struct SampleRange {
     double lowest, highest;
 } SampleRange;
 
+typedef struct Isosurface {
+    double level; // Solid is `value > level`.
+    bool closed;  // Caps the solid where it meets the grid's sides, 1/256 of a cell outside them.
+    bool below;   // Solid is `value < level` instead.
+} Isosurface;
+
 // The engine's own fields are finite floats. A volume has the type and the values of its file or array.
 typedef struct Grid {
     int samples[3]; // Along each axis, not counting the apron: cells + 1.
@@ -26,6 +32,8 @@ typedef struct Grid {
     Scalar type;
     bool borrowed; // The samples are someone else's: they are only read, and grid_free() leaves them.
     SampleRange range;
+    bool declares_surface; // Its file says where the solid is,
+    Isosurface surface;    // namely here.
 } Grid;
 
 // Uninitialised floats; the origin is zero and the axes are the unit ones. On failure *out is empty.

@@ -3,12 +3,12 @@
 const AttributeLayout attribute_color = {"color", COMPONENT_UNORM8, 4};
 const AttributeLayout attribute_uv = {"uv", COMPONENT_FLOAT32, 2};
 
-enum { FIXED_ARRAYS = 4, MOST_ARRAYS = FIXED_ARRAYS + MESH_MOST_ATTRIBUTES };
+enum { FIXED_ARRAYS = 5, MOST_ARRAYS = FIXED_ARRAYS + MESH_MOST_ATTRIBUTES };
 
 // Returns how many there are. Some may be NULL.
 static size_t list_arrays(const Mesh *mesh, void *arrays[MOST_ARRAYS])
 {
-    memcpy(arrays, (void *[FIXED_ARRAYS]){mesh->positions, mesh->normals, mesh->indices, mesh->split_from},
+    memcpy(arrays, (void *[FIXED_ARRAYS]){mesh->positions, mesh->normals, mesh->indices, mesh->split_from, mesh->parts},
            sizeof(void *[FIXED_ARRAYS]));
     for (size_t i = 0; i < mesh->attribute_count; i++)
         arrays[FIXED_ARRAYS + i] = mesh->attributes[i].values;

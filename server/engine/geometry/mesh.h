@@ -25,6 +25,13 @@ typedef struct Attribute {
 
 enum { MESH_MOST_ATTRIBUTES = 8 };
 
+// A run of triangles that files show as an object of its own.
+typedef struct MeshPart {
+    char name[256]; // Printable UTF-8, and not empty.
+    uint32_t first_triangle, triangle_count;
+    ColorChoice color; // If given, it stands for the colours of the part's vertices in formats that have materials.
+} MeshPart;
+
 // Starts as {0}, which is the empty mesh. It holds one reference to each of its arrays, which are mem_alloc() blocks:
 // see mesh_share().
 typedef struct Mesh {
@@ -44,6 +51,10 @@ typedef struct Mesh {
     // The last `split_count` vertices are the further copies, and `split_from` has the point that each one repeats.
     uint32_t split_count;
     uint32_t *split_from;
+
+    // None; or they follow each other, hold all the triangles between them, and each has some.
+    size_t part_count;
+    MeshPart *parts;
 } Mesh;
 
 // Allocates positions, normals and indices, uninitialised. On failure *out is empty.

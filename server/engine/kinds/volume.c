@@ -57,7 +57,7 @@ static bool volume_check(Scene *scene, Error *err)
 
 static Isosurface surface_of(const Volume *volume, const Grid *grid)
 {
-    return (Isosurface){march_level(grid->type, volume->surface_level), volume->closed};
+    return (Isosurface){march_level(grid->type, volume->surface_level), .closed = volume->closed};
 }
 
 // Passes any level if the range is not known.

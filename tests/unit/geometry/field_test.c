@@ -50,7 +50,7 @@ TEST(culled_and_unculled_meshes_are_identical)
         memcpy(whole.samples, region.samples, sizeof whole.samples);
         whole.apron = true;
         Mesh unculled, culled;
-        assert_succeeds(march_grid(&whole, (Isosurface){field.level, closed}, &unculled, &err));
+        assert_succeeds(march_grid(&whole, (Isosurface){field.level, .closed = closed}, &unculled, &err));
 
         compute_set_threads(1 + round % 7);
         simd_use_avx2 = had_avx2 && round % 5;

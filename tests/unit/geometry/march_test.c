@@ -43,7 +43,7 @@ static Grid ball_grid(void)
 static Mesh marched(const Grid *grid, bool closed)
 {
     Mesh mesh;
-    assert_succeeds(march_grid(grid, (Isosurface){0, closed}, &mesh, &err));
+    assert_succeeds(march_grid(grid, (Isosurface){0, .closed = closed}, &mesh, &err));
     return mesh;
 }
 
@@ -174,7 +174,7 @@ TEST(the_largest_floats_still_give_a_sound_mesh)
 static bool march_and_free(void *grid, Error *err)
 {
     Mesh mesh;
-    bool made = march_grid(grid, (Isosurface){0, true}, &mesh, err);
+    bool made = march_grid(grid, (Isosurface){0, .closed = true}, &mesh, err);
     mesh_free(&mesh);
     return made;
 }

@@ -55,7 +55,7 @@ static void assert_same_surface(const Grid *grid, double level, const Grid *floa
 {
     Mesh expected, found;
     assert_succeeds(march_grid(floats, surface, &expected, &err) &&
-                    march_grid(grid, (Isosurface){level, surface.closed}, &found, &err));
+                    march_grid(grid, (Isosurface){level, .closed = surface.closed}, &found, &err));
     assert_meshes_equal(&expected, &found);
     mesh_free(&expected);
     mesh_free(&found);
@@ -78,7 +78,7 @@ TEST(every_type_at_any_magnitude_gives_the_mesh_of_the_same_shape_in_floats)
     for (int round = 0; round < 48; round++) {
         Grid floats = random_floats(&random);
         // Ties, and levels beyond the samples and beyond some types, are among these.
-        Isosurface surface = {(double[]){50, 37.25, 0, 99.5, 100, -1, -300, 300}[round % 8], round / 8 % 2};
+        Isosurface surface = {(double[]){50, 37.25, 0, 99.5, 100, -1, -300, 300}[round % 8], .closed = round / 8 % 2};
         simd_use_avx2 = avx2 && round < 32;
         for (size_t i = 0; i < COUNT_OF(kinds); i++) {
             Grid grid = lend(&floats, kinds[i].type, kinds[i].scale, kinds[i].shift, round);
@@ -100,7 +100,7 @@ TEST(nan_and_the_infinities_stand_for_the_ends_of_the_range)
             holed.values[i] = hole < 3 ? (float[]){NAN, -INFINITY, INFINITY}[hole] : floats.values[i];
             floats.values[i] = hole < 3 ? (float[]){0, 0, 100}[hole] : floats.values[i];
         }
-        Isosurface surface = {(double[]){50.5, 0, 100, -1}[round % 4], round / 4 % 2};
+        Isosurface surface = {(double[]){50.5, 0, 100, -1}[round % 4], .closed = round / 4 % 2};
         Grid grid = lend(&holed, round / 8 % 2 ? SCALAR_FLOAT : SCALAR_DOUBLE, 1, 0, round);
         assert_same_surface(&grid, surface.level, &floats, surface);
         assert_succeeds(grid_find_range(&grid, &err));
@@ -185,7 +185,7 @@ TEST(a_wide_noisy_grid_closes)
     for (ptrdiff_t i = 0; i < grid_stride(&grid, 3); i++)
         grid.values[i] = (float)random_between(&random, -1, 1);
     Mesh mesh;
-    assert_succeeds(march_grid(&grid, (Isosurface){0, true}, &mesh, &err));
+    assert_succeeds(march_grid(&grid, (Isosurface){0, .closed = true}, &mesh, &err));
     assert_mesh_closed(&mesh);
     mesh_free(&mesh);
     grid_free(&grid);

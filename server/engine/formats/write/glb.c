@@ -1,4 +1,5 @@
-// Binary glTF 2.0: one mesh, with morph targets and their animation if there are several poses.
+// Binary glTF 2.0: one mesh, with morph targets and their animation if there are several poses; or a node for each
+// part.
 #include "base/version.h"
 #include "formats/format.h"
 #include "formats/srgb.h"
@@ -13,13 +14,16 @@ typedef struct Accessor {
     size_t count, item_size;
     RecordWriter *write; // Its source is the accessor.
     const void *items;
-    const float *base; // What a morph target's items are relative to.
-    int bounded_axes;  // How many components of `bounds` the JSON gives.
+    const float *base;     // What a morph target's items are relative to.
+    uint32_t first_vertex; // What indices are relative to.
+    int bounded_axes;      // How many components of `bounds` the JSON gives.
     Box bounds;
 } Accessor;
 
 typedef struct Glb {
     const MeshAnimation *animation; // A still mesh is one pose with no keys.
+    AssetSpace space;
+    size_t part_count; // Those that get nodes of their own.
     Accessor *accessors;
     size_t accessor_count;
     Buffer json;
@@ -41,6 +45,14 @@ static uint8_t *write_differences(const void *source, Span span, uint8_t *to)
     const float *items = ((const Accessor *)source)->items, *base = ((const Accessor *)source)->base;
     for (size_t i = 3 * span.first; i < 3 * span.end; i++)
         to = put_bytes(to, &(float){items[i] - base[i]}, 4);
+    return to;
+}
+
+static uint8_t *write_indices(const void *source, Span span, uint8_t *to)
+{
+    const uint32_t *indices = ((const Accessor *)source)->items, first = ((const Accessor *)source)->first_vertex;
+    for (size_t i = span.first; i < span.end; i++)
+        to = put_bytes(to, &(uint32_t){indices[i] - first}, 4);
     return to;
 }
 
@@ -131,25 +143,93 @@ static void print_pose(Glb *glb, const Mesh *pose, const Mesh *base)
         add_accessor(glb, ",\"NORMAL\":", vectors);
 }
 
-static void print_mesh(Glb *glb)
+// Opens an object, with the part's name as its first member.
+static void print_named(Glb *glb, const MeshPart *part)
 {
-    const Mesh *mesh = glb->animation->poses;
-    PRINT(glb, ",\"materials\":[{\"pbrMetallicRoughness\":{\"metallicFactor\":0,\"roughnessFactor\":0.7}}]"
-               ",\"meshes\":[{\"primitives\":[{\"material\":0,\"attributes\":{");
+    cJSON name = {.type = cJSON_String, .valuestring = (char *)part->name};
+    PRINT(glb, "{\"name\":");
+    glb->ok = glb->ok && json_print(&name, &glb->json, glb->err);
+}
+
+static void print_material(Glb *glb, ColorChoice choice)
+{
+    PRINT(glb, "\"pbrMetallicRoughness\":{");
+    if (choice.given)
+        PRINT(glb, "\"baseColorFactor\":[%.6g,%.6g,%.6g,1],", srgb_to_linear(choice.color.red / 255.0),
+              srgb_to_linear(choice.color.green / 255.0), srgb_to_linear(choice.color.blue / 255.0));
+    PRINT(glb, "\"metallicFactor\":0,\"roughnessFactor\":0.7}");
+}
+
+// The mesh's indices count from `first_vertex`.
+static void print_primitive(Glb *glb, const Mesh *mesh, size_t material, uint32_t first_vertex)
+{
+    PRINT(glb, "\"primitives\":[{\"material\":%zu,\"attributes\":{", material);
     print_pose(glb, mesh, NULL);
     if (mesh_uvs(mesh))
         add_accessor(glb, ",\"TEXCOORD_0\":", attribute_of(mesh, "VEC2", FLOAT, 8, write_uvs, mesh_uvs(mesh)));
     if (mesh_colors(mesh))
         add_accessor(glb,
                      ",\"COLOR_0\":", attribute_of(mesh, "VEC4", UNSIGNED_SHORT, 8, write_colors, mesh_colors(mesh)));
-    add_accessor(glb, "},\"indices\":",
-                 scalars_of(UNSIGNED_INT, ELEMENT_ARRAY_BUFFER, 3 * (size_t)mesh->triangle_count, mesh->indices));
+    Accessor indices = scalars_of(UNSIGNED_INT, ELEMENT_ARRAY_BUFFER, 3 * (size_t)mesh->triangle_count, mesh->indices);
+    indices.first_vertex = first_vertex;
+    indices.write = first_vertex ? write_indices : write_copies;
+    add_accessor(glb, "},\"indices\":", indices);
     for (size_t pose = 1; pose < glb->animation->pose_count; pose++) {
         PRINT(glb, "%s{", pose == 1 ? ",\"targets\":[" : ",");
         print_pose(glb, &glb->animation->poses[pose], mesh);
         PRINT(glb, "}%s", pose + 1 == glb->animation->pose_count ? "]" : "");
     }
-    PRINT(glb, "}]}]");
+    PRINT(glb, "}]");
+}
+
+static void print_mesh(Glb *glb)
+{
+    PRINT(glb, ",\"materials\":[{");
+    print_material(glb, (ColorChoice){0});
+    PRINT(glb, "}],\"meshes\":[{");
+    print_primitive(glb, glb->animation->poses, 0, 0);
+    PRINT(glb, "}]");
+}
+
+// A view of the part's triangles and of the run of vertices that they use, whose first is returned.
+static uint32_t view_part(const Mesh *mesh, const MeshPart *part, Mesh *view)
+{
+    *view = (Mesh){.triangle_count = part->triangle_count, .indices = mesh->indices + 3 * (size_t)part->first_triangle};
+    uint32_t first = UINT32_MAX, last = 0;
+    for (size_t i = 0; i < 3 * (size_t)part->triangle_count; i++) {
+        first = MIN(first, view->indices[i]);
+        last = MAX(last, view->indices[i]);
+    }
+    view->vertex_count = last - first + 1;
+    view->positions = mesh->positions + 3 * (size_t)first;
+    view->normals = mesh->normals ? mesh->normals + 3 * (size_t)first : NULL;
+    if (mesh_uvs(mesh))
+        mesh_set_attribute(view, &attribute_uv, mesh_uvs(mesh) + 2 * (size_t)first);
+    if (mesh_colors(mesh) && !part->color.given)
+        mesh_set_attribute(view, &attribute_color, mesh_colors(mesh) + first);
+    return first;
+}
+
+static void print_parts(Glb *glb)
+{
+    const Mesh *mesh = glb->animation->poses;
+    for (size_t i = 0; i < glb->part_count; i++) {
+        PRINT(glb, "%s", i ? "," : ",\"materials\":[");
+        print_named(glb, &mesh->parts[i]);
+        PRINT(glb, ",");
+        print_material(glb, mesh->parts[i].color);
+        PRINT(glb, "}");
+    }
+    for (size_t i = 0; i < glb->part_count; i++) {
+        Mesh view;
+        uint32_t first_vertex = view_part(mesh, &mesh->parts[i], &view);
+        PRINT(glb, "%s", i ? "," : "],\"meshes\":[");
+        print_named(glb, &mesh->parts[i]);
+        PRINT(glb, ",");
+        print_primitive(glb, &view, i, first_vertex);
+        PRINT(glb, "}");
+    }
+    PRINT(glb, "]");
 }
 
 static void print_animation(Glb *glb)
@@ -205,20 +285,52 @@ static size_t print_buffer_views(Glb *glb)
     return offset;
 }
 
+// glTF is in metres, with +y up and the front facing +z.
+static void print_transform(Glb *glb, Vec3 origin)
+{
+    AssetSpace space = glb->space;
+    bool turns = vec3_length(space.up) > 0;
+    double scale = space.metres_per_unit > 0 ? space.metres_per_unit : 1;
+    if (!turns && scale == 1) {
+        if (vec3_length(origin) > 0)
+            print_vector(glb, "translation", origin, 3);
+        return;
+    }
+    Vec3 y = turns ? space.up : vec3(0, 1, 0), z = turns ? space.front : vec3(0, 0, 1), x = vec3_cross(y, z);
+    PRINT(glb, ",\"matrix\":[");
+    for (int column = 0; column < 4; column++) {
+        Vec3 from = column < 3 ? vec3(column == 0, column == 1, column == 2) : origin;
+        Vec3 to = vec3_scale(vec3(vec3_dot(x, from), vec3_dot(y, from), vec3_dot(z, from)), scale);
+        PRINT(glb, "%.17g,%.17g,%.17g,%s", to.x + 0, to.y + 0, to.z + 0, column < 3 ? "0," : "1]");
+    }
+}
+
+static void print_nodes(Glb *glb)
+{
+    const Mesh *mesh = glb->animation->poses;
+    PRINT(glb, ",\"nodes\":[{\"name\":\"isoforge\"%s", mesh->triangle_count && !glb->part_count ? ",\"mesh\":0" : "");
+    print_transform(glb, mesh->origin);
+    for (size_t i = 0; i < glb->part_count; i++)
+        PRINT(glb, "%s%zu%s", i ? "," : ",\"children\":[", i + 1, i + 1 == glb->part_count ? "]" : "");
+    PRINT(glb, "}");
+    for (size_t i = 0; i < glb->part_count; i++) {
+        PRINT(glb, ",");
+        print_named(glb, &mesh->parts[i]);
+        PRINT(glb, ",\"mesh\":%zu}", i);
+    }
+    PRINT(glb, "]");
+}
+
 // Returns the size of the binary chunk. glTF allows no empty array, so an empty mesh is a bare node.
 static size_t print_document(Glb *glb)
 {
     const Mesh *mesh = glb->animation->poses;
-    PRINT(glb,
-          "{\"asset\":{\"version\":\"2.0\",\"generator\":\"isoforge " ISOFORGE_VERSION "\"},"
-          "\"scene\":0,\"scenes\":[{\"nodes\":[0]}],\"nodes\":[{\"name\":\"isoforge\"%s",
-          mesh->triangle_count ? ",\"mesh\":0" : "");
-    if (vec3_length(mesh->origin) > 0)
-        print_vector(glb, "translation", mesh->origin, 3);
-    PRINT(glb, "}]");
+    PRINT(glb, "{\"asset\":{\"version\":\"2.0\",\"generator\":\"isoforge " ISOFORGE_VERSION "\"},"
+               "\"scene\":0,\"scenes\":[{\"nodes\":[0]}]");
+    print_nodes(glb);
     size_t binary_size = 0;
     if (mesh->triangle_count) {
-        print_mesh(glb);
+        (glb->part_count ? print_parts : print_mesh)(glb);
         if (glb->animation->key_count)
             print_animation(glb);
         print_accessors(glb);
@@ -247,10 +359,11 @@ static bool write_chunks(const Glb *glb, size_t binary_size, Buffer *out, Error 
     return ok;
 }
 
-static bool write_file(const MeshAnimation *animation, Buffer *out, Error *err)
+static bool write_file(const MeshAnimation *animation, AssetSpace space, Buffer *out, Error *err)
 {
-    // Positions and normals of each pose; UVs, colours, indices, times and weights.
-    Glb glb = {animation, mem_alloc(2 * animation->pose_count + 5, sizeof(Accessor), err), .err = err, .ok = true};
+    Glb glb = {animation, space, animation->pose_count == 1 ? animation->poses->part_count : 0, .err = err, .ok = true};
+    // Positions and normals of each pose; UVs, colours, indices, times and weights; and five for each part.
+    glb.accessors = mem_alloc(2 * animation->pose_count + 5 + 5 * glb.part_count, sizeof(Accessor), err);
     if (!glb.accessors)
         return false;
     size_t binary_size = print_document(&glb);
@@ -262,13 +375,13 @@ static bool write_file(const MeshAnimation *animation, Buffer *out, Error *err)
 
 static bool glb_write_animation(const Encoding *encoding, Buffer *out, Error *err)
 {
-    return write_file(encoding->sequence.animation, out, err);
+    return write_file(encoding->sequence.animation, (AssetSpace){0}, out, err);
 }
 
 static bool glb_write(const Encoding *encoding, const Frame *frame, Buffer *out, Error *err)
 {
     (void)encoding;
-    return write_file(&(MeshAnimation){.pose_count = 1, .poses = &frame->mesh}, out, err);
+    return write_file(&(MeshAnimation){.pose_count = 1, .poses = &frame->mesh}, frame->space, out, err);
 }
 
 const Format glb_format = {

@@ -1,4 +1,4 @@
-// Wavefront OBJ: one `v` line per point, and one `vt` and `vn` line per vertex.
+// Wavefront OBJ: one `v` line per point, and one `vt` and `vn` line per vertex. Each part is an object.
 #include "formats/format.h"
 #include "formats/write/decimal.h"
 
@@ -69,6 +69,26 @@ static uint8_t *write_faces(const void *source, Span span, uint8_t *to)
     return to;
 }
 
+static bool append_faces(Mesh mesh, size_t first, size_t count, Buffer *out, Error *err)
+{
+    if (first)
+        mesh.indices += 3 * first;
+    return records_append_varying((Records){count, 3 * DECIMAL_ROOM, write_faces, &mesh}, out, err);
+}
+
+// A space would end the name, # start a comment, and a backslash join the next line on.
+static bool append_object_name(const char *name, Buffer *out, Error *err)
+{
+    size_t start = out->size + strlen("o ");
+    if (!buffer_print(out, err, "o %s\n", name))
+        return false;
+    for (uint8_t *letter = out->data + start; letter < out->data + out->size - 1; letter++) {
+        if (*letter <= ' ' || *letter == '#' || *letter == '\\')
+            *letter = '_';
+    }
+    return true;
+}
+
 // Enough for all but odd meshes, so that the file is never moved as it grows.
 static size_t likely_size(const Mesh *mesh)
 {
@@ -86,11 +106,15 @@ static bool obj_write(const Encoding *encoding, const Frame *frame, Buffer *out,
         {mesh_point_count(mesh), 4 * DECIMAL_ROOM, write_points, mesh},
         {mesh_uvs(mesh) ? mesh->vertex_count : 0, 2 * DECIMAL_ROOM, write_uvs, mesh_uvs(mesh)},
         {mesh->normals ? mesh->vertex_count : 0, DECIMAL_ROOM, write_normals, mesh->normals},
-        {mesh->triangle_count, 3 * DECIMAL_ROOM, write_faces, mesh},
     };
     bool ok = buffer_print(out, err, "# isoforge\n") && buffer_room(out, likely_size(mesh), err);
     for (size_t i = 0; ok && i < COUNT_OF(sections); i++)
         ok = records_append_varying(sections[i], out, err);
+    if (!mesh->part_count)
+        return ok && append_faces(*mesh, 0, mesh->triangle_count, out, err);
+    for (const MeshPart *part = mesh->parts; ok && part < mesh->parts + mesh->part_count; part++)
+        ok = append_object_name(part->name, out, err) &&
+             append_faces(*mesh, part->first_triangle, part->triangle_count, out, err);
     return ok;
 }
 

@@ -4,11 +4,6 @@
 #include "geometry/grid.h"
 #include "geometry/mesher/lattice.h"
 
-typedef struct Isosurface {
-    double level; // Solid is `value > level`.
-    bool closed;  // Caps the solid where it meets the grid's sides, 1/256 of a cell outside them.
-} Isosurface;
-
 // Extracts the surface, welded and manifold, in the grid's own space. Each vertex lies k/256 along a cell's edge,
 // with k in 1…255, so no triangle is degenerate, and with unit axes at the origin every position is exact.
 // It reads the samples once, unless some next to the surface are not finite and the range is not known yet.
