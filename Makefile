@@ -26,7 +26,7 @@ SERVER_PACKAGES := libmicrohttpd libcjson libwebsockets epoxy sqlite3 libpq libi
 VIEWER_PACKAGES := libcjson libwebsockets epoxy glfw3 libisal libzstd libturbojpeg libcrypto libcurl
 LIBRARY_PACKAGES := libcjson epoxy libisal libzstd libturbojpeg libcrypto
 IMPORT_PACKAGES := assimp libcjson libcrypto libarchive expat libtiff-4 libpng libturbojpeg libisal libzstd liblz4 liblzma
-CLI_PACKAGES := libcjson libcrypto libcurl
+CLI_PACKAGES := libcjson libcrypto libcurl libisal
 libraries = $(shell pkg-config --libs $(1)) -lm
 
 # Contraction is off so that a mesh has the same bytes on processors with and without fused multiply-add.

@@ -4,10 +4,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/natural_order.h"
 #include "base/text.h"
 #include "client/daemon.h"
 #include "client/local_file.h"
-#include "client/natural_order.h"
 #include "params/json.h"
 #include "params/params.h"
 

@@ -1,12 +1,8 @@
 #include "client/local_file.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/limits.h"
 
@@ -15,36 +11,21 @@ static bool cannot_read(const char *path, Error *err)
     return error_set(err, ERROR_UNREADABLE, "cannot read %s: %s", path, strerror(errno));
 }
 
-static bool map_open_file(int file, const char *path, Bytes *out, Error *err)
+bool local_file_open(const char *path, LocalFile *out, Error *err)
 {
-    struct stat status;
-    if (fstat(file, &status) != 0)
-        return cannot_read(path, err);
-    if (!S_ISREG(status.st_mode) || !status.st_size)
-        return error_set(err, ERROR_UNREADABLE, "%s is %s", path, S_ISREG(status.st_mode) ? "empty" : "not a file");
-    if ((size_t)status.st_size > LIMIT_UPLOAD_BYTES)
-        return error_set(err, ERROR_TOO_LARGE, "%s is past the limit of %zu MiB for an upload", path,
-                         LIMIT_UPLOAD_BYTES / MIB);
-    void *data = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, file, 0);
-    if (data == MAP_FAILED)
-        return cannot_read(path, err);
-    *out = (Bytes){data, status.st_size};
-    return true;
+    if (!gather_open(path, &out->gathered, err))
+        return error_set(err, err->kind == ERROR_NOT_FOUND ? ERROR_UNREADABLE : err->kind, "cannot read %s: %s", path,
+                         err->detail);
+    bool ok = gather_pack(&out->gathered, &out->bytes, err) || error_set(err, err->kind, "%s: %s", path, err->detail);
+    ok = ok && (out->bytes.size || error_set(err, ERROR_UNREADABLE, "%s is empty", path));
+    if (!ok)
+        local_file_close(out);
+    return ok;
 }
 
-bool local_file_map(const char *path, Bytes *out, Error *err)
+void local_file_close(LocalFile *file)
 {
-    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); // Opening a named pipe would wait for its writer.
-    if (file < 0)
-        return cannot_read(path, err);
-    bool mapped = map_open_file(file, path, out, err);
-    close(file);
-    return mapped;
-}
-
-void local_file_unmap(Bytes bytes)
-{
-    munmap((void *)bytes.data, bytes.size);
+    gather_close(&file->gathered);
 }
 
 // Stops just past the limit on JSON, which json_parse() then names.

@@ -51,13 +51,13 @@ static bool is_builtin(const char *word)
     return !strncmp(word, "builtin:", 8) && access(word, F_OK) != 0;
 }
 
-// The caller unmaps *bytes if it succeeds.
-static bool map_and_hash(const char *path, Bytes *bytes, Digest *id, Error *err)
+// The caller closes *file if it succeeds.
+static bool open_and_hash(const char *path, LocalFile *file, Digest *id, Error *err)
 {
-    if (!local_file_map(path, bytes, err))
+    if (!local_file_open(path, file, err))
         return false;
-    if (!digest_bytes(*bytes, id, err)) {
-        local_file_unmap(*bytes);
+    if (!digest_bytes(file->bytes, id, err)) {
+        local_file_close(file);
         return false;
     }
     remember_path(id, path);
@@ -68,10 +68,10 @@ bool uploads_find_id(const char *word, Digest *out, Error *err)
 {
     if (is_id(word))
         return memcpy(out->text, word, sizeof out->text);
-    Bytes bytes;
-    if (!map_and_hash(word, &bytes, out, err))
+    LocalFile file;
+    if (!open_and_hash(word, &file, out, err))
         return false;
-    local_file_unmap(bytes);
+    local_file_close(&file);
     return true;
 }
 
@@ -88,11 +88,11 @@ static bool send_file(Http *http, const char *route, const char *path, Bytes byt
 
 bool uploads_add(Http *http, const char *path, cJSON **asset, Error *err)
 {
-    Bytes bytes;
-    if (!local_file_map(path, &bytes, err))
+    LocalFile file;
+    if (!local_file_open(path, &file, err))
         return false;
-    bool added = send_file(http, "/v1/assets", path, bytes, asset, err);
-    local_file_unmap(bytes);
+    bool added = send_file(http, "/v1/assets", path, file.bytes, asset, err);
+    local_file_close(&file);
     return added;
 }
 
@@ -150,12 +150,12 @@ static bool replace_with_id(Http *http, cJSON *word, Error *err)
 {
     if (!is_path(word))
         return true;
-    Bytes bytes;
+    LocalFile file;
     Digest id;
-    if (!map_and_hash(word->valuestring, &bytes, &id, err))
+    if (!open_and_hash(word->valuestring, &file, &id, err))
         return false;
-    bool stored = is_kept(http, &id) || send_and_hold(http, word->valuestring, bytes, id.text, err);
-    local_file_unmap(bytes);
+    bool stored = is_kept(http, &id) || send_and_hold(http, word->valuestring, file.bytes, id.text, err);
+    local_file_close(&file);
     return stored && (cJSON_SetValuestring(word, id.text) || json_checked(NULL, err));
 }
 
@@ -188,14 +188,14 @@ bool uploads_send_skipped(Http *http)
     bool sent = false;
     const cJSON *path;
     cJSON_ArrayForEach (path, paths) {
-        Bytes bytes;
+        LocalFile file;
         Error ignored;
         if (json_get(held, path->string))
             continue;
-        if (!local_file_map(path->valuestring, &bytes, &ignored))
+        if (!local_file_open(path->valuestring, &file, &ignored))
             return false;
-        sent = send_and_hold(http, path->valuestring, bytes, path->string, &ignored);
-        local_file_unmap(bytes);
+        sent = send_and_hold(http, path->valuestring, file.bytes, path->string, &ignored);
+        local_file_close(&file);
         if (!sent)
             return false;
     }

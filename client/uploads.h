@@ -1,4 +1,4 @@
-// Local files as assets. A file's id is its SHA-256, so one that the daemon keeps already is not sent again.
+// Local files as assets. An id is the SHA-256 of what is sent, so what the daemon keeps already is not sent again.
 //
 // Inputs are uploaded as temporary. The daemon counts who holds such an asset, and deletes it when the last lets go,
 // unless someone has meanwhile uploaded it to stay. One thread at a time may resolve and release.

@@ -130,9 +130,10 @@ static bool run(Http *http, const MakeRequest *request, HttpCall call, Error *er
 
 static bool run_with_file(Http *http, const MakeRequest *request, const char *param, const char *path, Error *err)
 {
-    HttpCall call = {.file_name = path};
-    if (!local_file_map(path, &call.bytes, err))
+    LocalFile file;
+    if (!local_file_open(path, &file, err))
         return error_blame(err, param);
+    HttpCall call = {.file_name = path, .bytes = file.bytes};
     cJSON *query = cJSON_Duplicate(json_get(request->job, "params"), true);
     cJSON_DeleteItemFromObjectCaseSensitive(query, param);
     call.query = query = json_checked(json_with_text(query, param, "body"), err);
@@ -140,7 +141,7 @@ static bool run_with_file(Http *http, const MakeRequest *request, const char *pa
     if (!saved && err->kind == ERROR_UNREADABLE)
         error_record(err, err->kind, param, "%s: %s", path, err->detail);
     cJSON_Delete(query);
-    local_file_unmap(call.bytes);
+    local_file_close(&file);
     return saved;
 }
 

@@ -10,7 +10,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/version.h"
-#include "jobs/retention.h"
+#include "jobs/upkeep.h"
 #include "jobs/workers.h"
 #include "process.h"
 #include "store/assets.h"
@@ -27,7 +27,7 @@ typedef struct Daemon {
     Listener listener;
     Token token;
     Store *store;
-    Retention *retention;
+    Upkeep *upkeep;
     Workers *workers;
     Streams *streams;
     Api *api;
@@ -55,11 +55,8 @@ static bool open_store(Daemon *daemon, const Settings *settings, Error *err)
     if (daemon->store && settings->role != ROLE_ALL && !store_is_shared(daemon->store))
         return error_set(err, ERROR_INVALID, "--role %s needs a store that daemons share: give --database and --files",
                          role_names[settings->role]);
-    if (daemon->store && options.keep_seconds > 0) {
-        daemon->retention = retention_start(daemon->store, options.keep_seconds, err);
-        return daemon->retention != NULL;
-    }
-    return daemon->store != NULL;
+    daemon->upkeep = daemon->store ? upkeep_start(daemon->store, options.keep_seconds, err) : NULL;
+    return daemon->upkeep != NULL;
 }
 
 static bool start_work(Daemon *daemon, const Settings *settings, Error *err)
@@ -114,7 +111,7 @@ static void stop(Daemon *daemon, double seconds)
 {
     double deadline = clock_now() + seconds;
     workers_drain(daemon->workers);
-    retention_stop(daemon->retention);
+    upkeep_stop(daemon->upkeep);
     api_drain(daemon->api, seconds);
     streams_stop(daemon->streams);
     api_stop(daemon->api);

@@ -91,7 +91,7 @@ typedef struct isoforge_array {
 // `param` make a list, in their order.
 typedef struct isoforge_input {
     const char *param;   // Such as "volume", "particles" or "meshes".
-    const char *path;    // A file in any format that a daemon takes. A context remembers it until it changes.
+    const char *path;    // A file that a daemon would take. It and its side files are remembered until they change.
     const char *builtin; // A name that the parameter knows, such as "builtin:torus".
 
     // A volume:  its samples, which are meshed where they lie.
@@ -203,6 +203,13 @@ bool isoforge_finish(isoforge_call *call, isoforge_result *result, isoforge_erro
 // In place of isoforge_finish(), for a call whose outcome is no longer wanted: cancels it, waits, and frees it. Accepts
 // NULL.
 void isoforge_abandon(isoforge_call *call);
+
+// A daemon's uploads
+
+// Packs the model or header at `path` with its side files, such as a glTF's buffers, as the zip that a daemon takes.
+// Only files in its own folder and below are taken, and the same files always give the same bytes. If it has no side
+// files then `*zip` is NULL, and the file itself is the upload. Pass `*zip` to isoforge_free() afterwards.
+bool isoforge_bundle(const char *path, uint8_t **zip, size_t *size, isoforge_error *error);
 
 // A daemon's stream
 

@@ -16,7 +16,8 @@ KEYED_REQUEST = {"kind": "terrain", "formats": ["ply"], "params": {"size": 2, "g
 def assert_opens_whole(daemon, folder):
     """What had ended is as the release told it, and what had not ends as the same job would today."""
     answers = json.loads((folder / "answers.json").read_text())
-    assert daemon.get("/v1/assets").json()["assets"] == answers["assets"]
+    for old, asset in zip(answers["assets"], daemon.get("/v1/assets").json()["assets"], strict=True):
+        assert old.items() <= asset.items() and not {"changed", "stale"} & asset.keys()
     assert {job["status"] for job in answers["jobs"]} == {"queued", "running", "succeeded", "failed", "canceled"}
     jobs = [daemon.wait(job) for job in daemon.get("/v1/jobs").json()["jobs"]]
     for old, job in zip(answers["jobs"], jobs, strict=True):

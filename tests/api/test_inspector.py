@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from daemon import PATIENCE, ROOT
+from daemon import BIN, PATIENCE, ROOT
 from workloads import ENDLESS
 
 CHROMIUM = os.environ.get("ISOFORGE_CHROMIUM") or shutil.which("chromium")
@@ -18,6 +18,7 @@ pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no chromium, and 
 def run_in_browser(script, daemon):
     env = {
         **daemon.env,
+        "ISOFORGE_CLI": str(BIN / "isoforge"),
         "ISOFORGE_URL": daemon.url,
         "ISOFORGE_CHROMIUM": CHROMIUM,
         "ENDLESS_PARAMS": json.dumps(ENDLESS),
@@ -30,6 +31,10 @@ def run_in_browser(script, daemon):
 
 def test_the_inspector_in_a_browser(start_daemon):
     run_in_browser("inspector_test.js", start_daemon(token="a/token=for(the)page"))
+
+
+def test_dropped_files_and_folders_give_the_assets_that_the_command_line_does(start_daemon):
+    run_in_browser("side_files_test.js", start_daemon())
 
 
 def test_exports_url_and_screen_agree_after_random_actions(start_daemon):

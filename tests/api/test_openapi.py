@@ -33,6 +33,7 @@ def test_every_operation_replies_as_described(start_daemon):
     assert daemon.get("/v1/jobs").ok and daemon.get(f"{path}/files.zip").ok
     assert daemon.post(f"{path}/cancel").ok and daemon.delete(path).ok
     assert daemon.get("/v1/assets").ok and daemon.get(f"/v1/assets/{volume['id']}").ok
+    assert daemon.get(f"/v1/assets/{volume['id']}/file").ok
     assert daemon.delete(f"/v1/assets/{others[0]['id']}").ok
     assert {operation["operationId"] for _, _, operation in contract.operations()} - contract.seen == {"openStream"}
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes as c
 import functools
 import json
+import os
 import types
 from pathlib import Path
 from typing import Any
@@ -119,6 +120,7 @@ FUNCTIONS: dict[str, list[Any]] = {  # The result, then the arguments.
     "wait": [c.c_bool, c.c_void_p, c.c_double],
     "finish": [c.c_bool, c.c_void_p, c.POINTER(Result), c.POINTER(Error)],
     "abandon": [None, c.c_void_p],
+    "bundle": [c.c_bool, c.c_char_p, c.POINTER(c.c_void_p), c.POINTER(c.c_size_t), c.POINTER(Error)],
     "result_free": [None, c.POINTER(Result)],
     "free": [None, c.c_void_p],
 }
@@ -153,3 +155,14 @@ def kinds() -> dict[str, Any]:
     described = json.loads(c.string_at(text))
     library().isoforge_free(text)
     return {kind["name"]: kind for kind in described["kinds"]}
+
+
+def bundle(path: str) -> bytes | None:
+    """The file and its side files as a zip, or None if it has none."""
+    address, size, error = c.c_void_p(), c.c_size_t(), Error()
+    if not library().isoforge_bundle(os.fsencode(path), address, size, error):
+        raise error.exception()
+    try:
+        return c.string_at(address, size.value) if address else None
+    finally:
+        library().isoforge_free(address)

@@ -16,7 +16,7 @@ from urllib.parse import urlencode, urlsplit
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _errors
+from . import _errors, _native
 from ._files import FileWriter
 from ._inputs import Input, Request, to_json
 from ._results import Mesh
@@ -90,11 +90,21 @@ def delete_uploads(daemon: Daemon, uploads: dict[str, int]) -> None:
                 daemon.send("DELETE", f"/v1/assets/{asset}")
 
 
+def read_with_side_files(path: str) -> bytes:
+    """A daemon can be used where the library cannot. It then names any side file that it lacks."""
+    with contextlib.suppress(_errors.UnavailableError):
+        if packed := _native.bundle(path):
+            return packed
+    return Path(path).read_bytes()
+
+
 def load(given: Input) -> tuple[str, Sequence[bytes | memoryview]]:
     if given.path is None:
         return as_file(given)
     try:
-        return os.fsencode(os.path.basename(given.path)).decode(errors="replace"), [Path(given.path).read_bytes()]
+        return os.fsencode(os.path.basename(given.path)).decode(errors="replace"), [read_with_side_files(given.path)]
+    except _errors.Error as error:
+        raise blame(given, error) from None
     except OSError as error:
         kind = _errors.NotFoundError if isinstance(error, FileNotFoundError) else _errors.UnreadableError
         raise kind(f"{given.path}: {error.strerror}", given.param) from None

@@ -77,10 +77,16 @@ static CacheEntry *load(void *context, const char *id, Error *err)
                                            : asset->others.load(asset->others.context, id, err);
 }
 
+static bool tell_change(void *context, const char *id, Error *failure)
+{
+    const BodyAsset *asset = context;
+    return strcmp(id, asset->id.text) != 0 && asset->others.tell_change(asset->others.context, id, failure);
+}
+
 AssetSource body_asset_source(BodyAsset *asset, AssetSource others)
 {
     asset->others = others;
-    return (AssetSource){describe, load, asset};
+    return (AssetSource){describe, load, asset, tell_change};
 }
 
 void body_asset_explain(const BodyAsset *asset, const char *name, Error *err)

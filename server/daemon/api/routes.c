@@ -40,6 +40,7 @@ const Route routes[] = {
      .query = &upload_query},
     {"GET", "/v1/assets", "listAssets", serve_asset_list, .lane = LANE_STORE, .query = &page_query},
     {"GET", "/v1/assets/{id}", "getAsset", serve_asset, .lane = LANE_STORE},
+    {"GET", "/v1/assets/{id}/file", "getAssetFile", serve_asset_file, .lane = LANE_STORE},
     {"DELETE", "/v1/assets/{id}", "deleteAsset", serve_asset_delete, .lane = LANE_STORE,
      .query = &asset_deletion_query},
     {"GET", "/v1/stream", "openStream", serve_stream, .upgrades = true},

@@ -51,5 +51,5 @@ MUST_USE bool kinds_print(Buffer *out, Error *err);
 
 Handler serve_run;
 Handler serve_job_submit, serve_job_list, serve_job, serve_job_cancel, serve_job_delete, serve_job_file, serve_job_zip;
-Handler serve_asset_upload, serve_asset_list, serve_asset, serve_asset_delete;
+Handler serve_asset_upload, serve_asset_list, serve_asset, serve_asset_file, serve_asset_delete;
 Handler serve_kinds, serve_info, serve_health, serve_metrics, serve_openapi, serve_stream, serve_page;

@@ -13,7 +13,8 @@ EMBED(web_icon, "server/daemon/web/icon.svg");
 #define FOR_EACH_MODULE(X) \
     X(address) X(assets) X(camera) X(daemon) X(dom) X(editors) X(export_panel) X(export_plan) \
     X(file_editor) X(file_params) X(form) X(jobs) X(main) X(model) X(name_order) X(notices) \
-    X(number_editors) X(renderer) X(scene) X(stream) X(timeline) X(uploads) X(vector) X(viewer)
+    X(number_editors) X(renderer) X(scene) X(side_files) X(stream) X(timeline) X(uploads) X(vector) \
+    X(viewer) X(zip)
 // clang-format on
 
 #define EMBED_MODULE(name) EMBED(web_##name, "server/daemon/web/" #name ".js");

@@ -6,8 +6,8 @@
 #include "api/reply.h"
 #include "api/routes.h"
 #include "api/slices.h"
-#include "api/zip.h"
 #include "base/memory.h"
+#include "formats/write/zip.h"
 
 typedef struct ZipDownload {
     Slicer slicer;

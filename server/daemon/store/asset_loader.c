@@ -6,15 +6,18 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/budget.h"
 #include "base/clock.h"
 #include "base/digest.h"
 #include "base/memory.h"
 #include "formats/description.h"
+#include "store/changes.h"
 #include "store/disk.h"
 #include "store/rows.h"
 
 #define SUMMARY_CACHE_BYTES (16 * MIB)
 #define LONGEST_USE_PERIOD 30.0
+#define REREAD_ADMISSION_SECONDS 30.0
 
 struct AssetLoader {
     const Blobs *blobs;
@@ -39,31 +42,51 @@ static void record_use(const AssetLoader *loader, const char *id)
     (void)!sql_end(&sql);
 }
 
-bool asset_loader_find(AssetLoader *loader, const char *id, AssetRecord *out, Error *err)
+static bool find_record(AssetLoader *loader, const char *id, AssetRecord *out, double *unused_seconds, Error *err)
 {
-    enum { NAME, LOADED_BYTES, SUMMARY, DAMAGED, UNUSED_FOR, BLOB };
+    enum { NAME, LOADED_BYTES, SUMMARY, STALE, DAMAGED, UNUSED_FOR, BLOB };
     Sql sql = sql_begin(loader->blobs->database, SQL_READ, err);
-    const SqlRow *row = sql_run(&sql,
-                                "SELECT name, loaded_bytes, summary, damaged, " SQL_NOW " - COALESCE(used, created), "
-                                "blob, 0, bytes FROM assets WHERE id = $1",
-                                SQL_TEXT(id));
+    const SqlRow *row = sql_run(
+        &sql,
+        "SELECT name, " ASSET_READING(
+            "reread_bytes", "loaded_bytes") ", " ASSET_DESCRIPTION ", damaged, " SQL_NOW
+                                            " - COALESCE(used, created), blob, 0, bytes FROM assets WHERE id = $1",
+        SQL_TEXT(id));
     cJSON *summary = row ? row_json(row, SUMMARY) : NULL;
     if (row) {
         *out = (AssetRecord){.file = extent_from_row(row, BLOB),
                              .summary = asset_summary_from_json(summary),
-                             .damaged = sql_number(row, DAMAGED)};
+                             .damaged = sql_number(row, DAMAGED),
+                             .stale = sql_number(row, STALE),
+                             .unreadable = json_get_bool(summary, "unreadable")};
         out->summary.loaded_bytes = sql_number(row, LOADED_BYTES);
         snprintf(out->name, sizeof out->name, "%s", row->cell[NAME]);
+        snprintf(out->changed, sizeof out->changed, "%s", json_get_text(summary, "changed"));
     } else {
         asset_fail_unknown(&sql, id);
     }
-    double unused_seconds = (double)sql_number(row, UNUSED_FOR) / SQL_SECOND;
+    *unused_seconds = (double)sql_number(row, UNUSED_FOR) / SQL_SECOND;
     if (!rows_end_with(&sql, summary))
         return false;
     cJSON_Delete(summary);
+    return true;
+}
+
+bool asset_loader_find(AssetLoader *loader, const char *id, AssetRecord *out, Error *err)
+{
+    double unused_seconds;
+    if (!find_record(loader, id, out, &unused_seconds, err))
+        return false;
     if (unused_seconds > loader->use_period)
         record_use(loader, id);
     return true;
+}
+
+bool asset_fail_unreadable(const char *id, const AssetRecord *record, Error *err)
+{
+    return error_set(err, ERROR_UNREADABLE,
+                     "asset %s has changed since its upload: %.300s; GET /v1/assets/ID/file gives it back", id,
+                     record->changed);
 }
 
 // What a cache needs to build an asset's summary or its value.
@@ -74,33 +97,66 @@ typedef struct AssetQuery {
     Asset *adopted; // The value, if it has been read already. NULL once the cache has taken it.
 } AssetQuery;
 
+typedef struct CachedSummary {
+    AssetSummary summary;
+    char changed[];
+} CachedSummary;
+
 static bool build_summary(void *context, void **value, size_t *bytes, Error *err)
 {
     AssetQuery *query = context;
-    if (!asset_loader_find(query->loader, query->id, &query->record, err))
+    AssetRecord *record = &query->record;
+    if (!asset_loader_find(query->loader, query->id, record, err))
         return false;
-    *bytes = sizeof(AssetSummary);
-    *value = mem_copy(&query->record.summary, 1, *bytes, err);
-    return *value != NULL;
+    // A daemon of yet another version may overwrite what this one has stored.
+    while (record->stale)
+        if (!asset_loader_reread(query->loader, query->id, err) ||
+            !asset_loader_find(query->loader, query->id, record, err))
+            return false;
+    if (record->unreadable)
+        return asset_fail_unreadable(query->id, record, err);
+    size_t text_size = strlen(record->changed) + 1;
+    *bytes = sizeof(CachedSummary) + text_size;
+    CachedSummary *cached = *value = mem_alloc(1, *bytes, err);
+    if (cached) {
+        cached->summary = record->summary;
+        memcpy(cached->changed, record->changed, text_size);
+    }
+    return cached != NULL;
 }
 
 static const CacheType summary_type = {build_summary, mem_free};
 
 // Each part of a job checks every asset that the job names, which may be thousands, so summaries are cached. The key
 // changes with each deletion, and with each use period, which lets asset_loader_find() see that the asset is in use.
-static bool describe(void *context, const char *id, AssetSummary *out, Error *err)
+static CacheEntry *hold_summary(AssetLoader *loader, const char *id, Error *err)
 {
-    AssetLoader *loader = context;
     char text[2 * DIGEST_LENGTH];
     snprintf(text, sizeof text, "%llu %.0f %s", (unsigned long long)loader->deletions,
              floor(clock_now() / loader->use_period), id);
     Bytes key = {(const uint8_t *)text, strlen(text)};
-    CacheEntry *entry =
-        cache_get(loader->summaries, &summary_type, key, &(AssetQuery){.loader = loader, .id = id}, err);
+    return cache_get(loader->summaries, &summary_type, key, &(AssetQuery){.loader = loader, .id = id}, err);
+}
+
+static bool describe(void *context, const char *id, AssetSummary *out, Error *err)
+{
+    CacheEntry *entry = hold_summary(context, id, err);
     if (entry)
-        *out = *(const AssetSummary *)cache_value(entry);
+        *out = ((const CachedSummary *)cache_value(entry))->summary;
     cache_release(entry);
     return entry != NULL;
+}
+
+static bool tell_change(void *context, const char *id, Error *failure)
+{
+    CacheEntry *entry = hold_summary(context, id, &(Error){0});
+    const char *changed = entry ? ((const CachedSummary *)cache_value(entry))->changed : "";
+    bool has_changed = *changed;
+    if (has_changed)
+        error_record(failure, failure->kind, failure->param, "%s; asset %s has changed since its upload: %s",
+                     failure->detail, id, changed);
+    cache_release(entry);
+    return has_changed;
 }
 
 static bool check_digest(Bytes bytes, const char *id, const Blob *blob, Error *err)
@@ -139,32 +195,80 @@ void asset_value_destroy(void *value)
 }
 
 // A failure is ignored, as in record_use().
-static void record_damage(const AssetQuery *query, bool damaged)
+static void record_damage(AssetLoader *loader, const char *id, const AssetRecord *record, bool damaged)
 {
-    if (damaged == query->record.damaged)
+    if (damaged == record->damaged)
         return;
     Error ignored;
-    Sql sql = sql_begin(query->loader->blobs->database, SQL_NON_DURABLE, &ignored);
-    sql_run(&sql, "UPDATE assets SET damaged = $3 WHERE id = $1 AND blob = $2", SQL_TEXT(query->id),
-            SQL_TEXT(query->record.file.blob.key), SQL_INT(damaged));
+    Sql sql = sql_begin(loader->blobs->database, SQL_NON_DURABLE, &ignored);
+    sql_run(&sql, "UPDATE assets SET damaged = $3 WHERE id = $1 AND blob = $2", SQL_TEXT(id),
+            SQL_TEXT(record->file.blob.key), SQL_INT(damaged));
     (void)!sql_end(&sql);
+}
+
+bool asset_loader_map_intact(AssetLoader *loader, const char *id, const AssetRecord *record, Bytes *out, Error *err)
+{
+    bool intact = asset_loader_map(loader, id, &record->file, out, err);
+    if (!intact && err->kind != ERROR_UNREADABLE)
+        return false;
+    record_damage(loader, id, record, !intact);
+    return intact ||
+           error_set(err, ERROR_INTERNAL, "asset %s (\"%.80s\") is damaged; upload it again to repair it (%s)", id,
+                     record->name, err->detail);
 }
 
 static Asset *read_stored(const AssetQuery *query, Error *err)
 {
     Bytes file;
-    if (asset_loader_map(query->loader, query->id, &query->record.file, &file, err)) {
-        record_damage(query, false);
-        Asset *asset = asset_value_read(query->record.name, file, err);
-        disk_unmap(file);
-        return asset;
+    if (!asset_loader_map_intact(query->loader, query->id, &query->record, &file, err))
+        return NULL;
+    Asset *asset = asset_value_read(query->record.name, file, err);
+    disk_unmap(file);
+    return asset;
+}
+
+// `value` is NULL if the readers refused the file, for `reason`.
+static bool store_rereading(const AssetQuery *query, const Asset *value, const char *reason, Error *err)
+{
+    Buffer text = {0};
+    Sql sql = sql_begin(query->loader->blobs->database, SQL_NON_DURABLE, err);
+    const SqlRow *row = sql_run(&sql, "SELECT summary FROM assets WHERE id = $1", SQL_TEXT(query->id));
+    if (row) {
+        cJSON *uploaded = row_json(row, 0);
+        cJSON *today = !uploaded ? NULL
+                       : value   ? changes_note(asset_description(query->id, value), uploaded)
+                                 : changes_note_refusal(cJSON_Duplicate(uploaded, true), reason);
+        cJSON_Delete(uploaded);
+        sql.ok = row_text_of(today, &text, err);
+        sql_run(&sql,
+                "UPDATE assets SET reread_by = " READER_VERSION
+                ", reread_bytes = $3, reread = $4 WHERE id = $1 AND blob = $2",
+                SQL_TEXT(query->id), SQL_TEXT(query->record.file.blob.key),
+                SQL_INT(value ? value->summary.loaded_bytes : 0), SQL_TEXT((char *)text.data));
     }
-    if (err->kind == ERROR_UNREADABLE) {
-        record_damage(query, true);
-        error_set(err, ERROR_INTERNAL, "asset %s (\"%.80s\") is damaged; upload it again to repair it (%s)", query->id,
-                  query->record.name, err->detail);
-    }
-    return NULL;
+    buffer_free(&text);
+    return sql_end(&sql);
+}
+
+// Only a fault of the file is stored. One that passes a limit here may suit a daemon with more memory.
+bool asset_loader_reread(AssetLoader *loader, const char *id, Error *err)
+{
+    AssetQuery query = {.loader = loader, .id = id};
+    if (!find_record(loader, id, &query.record, &(double){0}, err))
+        return false;
+    if (!query.record.stale && !query.record.unreadable)
+        return true;
+    size_t guess = MIN(asset_guess_bytes(query.record.file.size), budget_total() / 2);
+    if (!budget_reserve(guess, REREAD_ADMISSION_SECONDS, err))
+        return false;
+    Asset *value = read_stored(&query, err);
+    bool is_known = value || err->kind == ERROR_UNREADABLE || err->kind == ERROR_INVALID;
+    Error refusal = value ? (Error){0} : *err;
+    bool ok = is_known && store_rereading(&query, value, refusal.detail, err);
+    if (value)
+        asset_value_destroy(value);
+    budget_release(guess);
+    return ok;
 }
 
 static bool build_value(void *context, void **value, size_t *bytes, Error *err)
@@ -266,7 +370,7 @@ void asset_loader_destroy(AssetLoader *loader)
 
 AssetSource asset_loader_source(AssetLoader *loader)
 {
-    return (AssetSource){describe, load, loader};
+    return (AssetSource){describe, load, loader, tell_change};
 }
 
 size_t asset_loader_bytes(AssetLoader *loader)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/budget.h"
+#include "base/clock.h"
 #include "base/compute.h"
 #include "base/digest.h"
 #include "base/text.h"
@@ -11,7 +12,7 @@
 #include "store/disk.h"
 #include "store/rows.h"
 
-enum { ADMISSION_SECONDS = 30 };
+enum { ADMISSION_SECONDS = 30, LIST_REREAD_SECONDS = 5 };
 
 // What another upload changes in an asset's row. $2 is 1 for a temporary upload, and else 0.
 #define UPLOADED_AGAIN                                                                                                 \
@@ -24,9 +25,10 @@ AssetSource assets_source(Store *store)
 
 static cJSON *describe(Sql *sql, const char *id, size_t *size)
 {
-    enum { SUMMARY, NAME, BYTES, CREATED, HOLDS, DAMAGED };
+    enum { SUMMARY, STALE, NAME, BYTES, CREATED, HOLDS, DAMAGED };
     const SqlRow *row =
-        sql_run(sql, "SELECT summary, name, bytes, created, holds, damaged FROM assets WHERE id = $1", SQL_TEXT(id));
+        sql_run(sql, "SELECT " ASSET_DESCRIPTION ", name, bytes, created, holds, damaged FROM assets WHERE id = $1",
+                SQL_TEXT(id));
     if (!row) {
         asset_fail_unknown(sql, id);
         return NULL;
@@ -35,15 +37,26 @@ static cJSON *describe(Sql *sql, const char *id, size_t *size)
     cJSON *json = json_with_text(row_json(row, SUMMARY), "name", row->cell[NAME]);
     json = json_with_number(json, "bytes", (double)sql_number(row, BYTES));
     json = json_with(json, "created", row_time(row, CREATED));
+    if (sql_number(row, STALE))
+        json = json_with_bool(json, "stale", true);
     if (sql_number(row, HOLDS))
         json = json_with_bool(json, "temporary", true);
     return sql_number(row, DAMAGED) ? json_with_bool(json, "damaged", true) : json;
 }
 
+// An asset that cannot be read again just now keeps its stale description.
+static bool try_rereading(Store *store, const char *id)
+{
+    return asset_loader_reread(store_asset_loader(store), id, &(Error){0});
+}
+
 cJSON *assets_get(Store *store, const char *id, Error *err)
 {
+    AssetLoader *loader = store_asset_loader(store);
     AssetRecord record;
-    if (!asset_loader_find(store_asset_loader(store), id, &record, err))
+    if (!asset_loader_find(loader, id, &record, err))
+        return NULL;
+    if (record.stale && !record.damaged && !try_rereading(store, id) && !asset_loader_find(loader, id, &record, err))
         return NULL;
     Sql sql = sql_begin(store_database(store), SQL_READ, err);
     if (record.damaged)
@@ -53,7 +66,44 @@ cJSON *assets_get(Store *store, const char *id, Error *err)
 
 cJSON *assets_list(Store *store, Page page, Error *err)
 {
+    cJSON *list = rows_page(store_database(store), "assets", page, describe, err), *asset;
+    double deadline = clock_now() + LIST_REREAD_SECONDS;
+    bool is_outdated = false;
+    cJSON_ArrayForEach (asset, json_get(list, "assets"))
+        if (json_get_bool(asset, "stale") && !json_get_bool(asset, "damaged") && clock_now() < deadline)
+            is_outdated |= try_rereading(store, json_get_text(asset, "id"));
+    if (!is_outdated)
+        return list;
+    cJSON_Delete(list);
     return rows_page(store_database(store), "assets", page, describe, err);
+}
+
+bool assets_reread_stale(Store *store, size_t *count, Error *err)
+{
+    Digest id = {""};
+    while (task_continue(err)) {
+        Sql sql = sql_begin(store_database(store), SQL_READ, err);
+        const SqlRow *row = sql_run(
+            &sql, "SELECT id FROM assets WHERE id > $1 AND damaged = 0 AND " ASSET_IS_STALE " ORDER BY id LIMIT 1",
+            SQL_TEXT(id.text));
+        if (!row)
+            return sql_end(&sql);
+        snprintf(id.text, sizeof id.text, "%s", row->cell[0]);
+        if (!sql_end(&sql))
+            return false;
+        *count += try_rereading(store, id.text);
+    }
+    return false;
+}
+
+bool assets_map_file(Store *store, const char *id, AssetFile *out, Error *err)
+{
+    AssetLoader *loader = store_asset_loader(store);
+    AssetRecord record;
+    if (!asset_loader_find(loader, id, &record, err))
+        return false;
+    memcpy(out->name, record.name, sizeof out->name);
+    return asset_loader_map_intact(loader, id, &record, &out->bytes, err);
 }
 
 typedef struct AssetUpload {
@@ -76,8 +126,9 @@ static cJSON *insert_or_repair(AssetUpload *upload, const Asset *value, Error *e
     sql.ok = sql.ok && row_text_of(asset_description(id, value), &text, err);
     const SqlRow *row =
         sql_run(&sql,
-                "INSERT INTO assets (id, holds, created, name, blob, bytes, loaded_bytes, summary) "
-                "VALUES ($1, $2, " SQL_NOW ", $3, $4, $5, $6, $7) ON CONFLICT (id) DO UPDATE SET " UPLOADED_AGAIN
+                "INSERT INTO assets (id, holds, created, name, blob, bytes, loaded_bytes, summary, reader) "
+                "VALUES ($1, $2, " SQL_NOW ", $3, $4, $5, $6, $7, " READER_VERSION
+                ") ON CONFLICT (id) DO UPDATE SET " UPLOADED_AGAIN
                 ", blob = CASE WHEN assets.blob = $8 THEN excluded.blob ELSE assets.blob END RETURNING blob",
                 SQL_TEXT(id), SQL_INT(upload->temporary), SQL_TEXT(upload->name), SQL_TEXT(upload->blob.key),
                 SQL_INT(upload->file.size), SQL_INT(value->summary.loaded_bytes), SQL_TEXT((char *)text.data),
@@ -131,6 +182,13 @@ static cJSON *renew_existing(AssetUpload *upload, Error *err)
         return NULL;
     }
     disk_unmap(stored);
+    bool is_in_doubt = record.stale || record.unreadable;
+    if (is_in_doubt && !(asset_loader_reread(loader, id, err) && asset_loader_find(loader, id, &record, err)))
+        return NULL;
+    if (record.unreadable) {
+        asset_fail_unreadable(id, &record, err);
+        return NULL;
+    }
     Sql sql = sql_begin(store_database(upload->store), SQL_WRITE, err);
     sql_run(&sql, "UPDATE assets SET " UPLOADED_AGAIN " WHERE id = $1", SQL_TEXT(id), SQL_INT(upload->temporary));
     return rows_end_with(&sql, describe(&sql, id, &(size_t){0}));

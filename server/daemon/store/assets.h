@@ -9,15 +9,27 @@
 // The stored assets, for scenes. A value that is held stays valid even if its asset is deleted.
 AssetSource assets_source(Store *store);
 
-// {"id", "type", "name", "bytes", "created", "bounds"} and, by type, "vertices" and "triangles"; "particles"; or
-// "dimensions" and "range" ([lowest, highest]). "temporary" and "damaged" are there where they are true.
+// The asset's description (see formats/description.h), with "name", "bytes" and "created". "temporary", "damaged",
+// "stale" and "unreadable" are there where they are true, and "changed" where it no longer reads as it did.
 //
 // Clients ask this in order to skip an upload. So it counts as a use, and an asset that is known to be damaged is
 // ERROR_NOT_FOUND.
 MUST_USE cJSON *assets_get(Store *store, const char *id, Error *err);
 
-// {"assets": […], "next"}.
+// {"assets": […], "next"}. Reads stale ones again, for a few seconds at most.
 MUST_USE cJSON *assets_list(Store *store, Page page, Error *err);
+
+// Reads again every asset that another version of the readers described, and adds their number to *count. Passes over
+// one that cannot be read just now. Heeds the current task.
+MUST_USE bool assets_reread_stale(Store *store, size_t *count, Error *err);
+
+typedef struct AssetFile {
+    char name[ASSET_NAME_MOST + 1];
+    Bytes bytes; // For disk_unmap().
+} AssetFile;
+
+// The upload as it came, checked against its id.
+MUST_USE bool assets_map_file(Store *store, const char *id, AssetFile *out, Error *err);
 
 // Reads the upload, under the current task, and has it safely stored before it returns what assets_get() would.
 // The same bytes again give the asset that exists, and repair its file if that is damaged. `name` may be NULL. The

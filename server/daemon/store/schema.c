@@ -70,6 +70,14 @@ static const char *const to_format_2[] = {
 
     // How many uploaders of a temporary asset have not yet deleted it; 0 for an asset that is not temporary.
     "ALTER TABLE assets ADD COLUMN holds BIGINT NOT NULL DEFAULT 0",
+
+    // The READER_VERSION that wrote `summary` and `loaded_bytes`. Those never change, since a daemon of that version
+    // may
+    // still be running, and must find what it will load. Any other version puts its own in `reread` and `reread_bytes`.
+    "ALTER TABLE assets ADD COLUMN reader BIGINT NOT NULL DEFAULT 0",
+    "ALTER TABLE assets ADD COLUMN reread_by BIGINT NOT NULL DEFAULT 0",
+    "ALTER TABLE assets ADD COLUMN reread_bytes BIGINT",
+    "ALTER TABLE assets ADD COLUMN reread TEXT",
     NULL,
 };
 

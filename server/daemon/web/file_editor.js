@@ -14,7 +14,7 @@ export function fileEditor(schema, host) {
 
   const list = make("ol", { className: "files" });
   const menu = make("select", { onchange: () => choose([...ids, menu.value]) });
-  const picker = make("input", { type: "file", hidden: true, multiple: takesList(schema) });
+  const picker = make("input", { type: "file", hidden: true, multiple: true });
   picker.onchange = () => {
     if (picker.files?.length) host.upload([...picker.files]);
     picker.value = "";

@@ -5,10 +5,12 @@ import { editedBox } from "./editors.js";
 import { editFiles, fileIds, fileParams, filesValue, takesList } from "./file_params.js";
 import { sortByName } from "./name_order.js";
 import { notify, runTask } from "./notices.js";
+import { droppedFiles, groupFiles, packGroup, pickedFiles } from "./side_files.js";
 
 /**
  * @typedef {import("./assets.js").Asset} Asset
  * @typedef {import("./daemon.js").Params} Params
+ * @typedef {import("./side_files.js").Dropped} Dropped
  */
 
 export class Uploads {
@@ -34,27 +36,34 @@ export class Uploads {
       document.body.classList.remove("dropping");
       if (!event.dataTransfer?.files.length) return;
       event.preventDefault();
-      this.add([...event.dataTransfer.files]);
+      this.#enqueue(droppedFiles(event.dataTransfer));
     };
   }
 
   /** @param {File[]} files */
   add(files) {
-    const sorted = sortByName(files, (file) => file.name);
-    this.#queue = this.#queue.then(() => runTask("upload", (report, signal) => this.#upload(sorted, report, signal)));
+    this.#enqueue(Promise.resolve(pickedFiles(files)));
   }
 
-  /** @type {(files: File[], report: (text: string) => void, signal: AbortSignal) => Promise<void>} */
-  async #upload(files, report, signal) {
+  /** @param {Promise<Dropped[]>} dropped */
+  #enqueue(dropped) {
+    this.#queue = this.#queue.then(() => runTask("upload", (report, signal) => this.#upload(dropped, report, signal)));
+  }
+
+  /** @type {(dropped: Promise<Dropped[]>, report: (text: string) => void, signal: AbortSignal) => Promise<void>} */
+  async #upload(dropped, report, signal) {
+    report("Uploading…");
+    const files = sortByName(await groupFiles(await dropped), ([{ path }]) => path);
     const [added, failures] = [/** @type {Asset[]} */ ([]), /** @type {string[]} */ ([])];
-    for (const [index, file] of files.entries()) {
+    for (const [index, group] of files.entries()) {
+      const [{ file }] = group;
       report(`Uploading ${file.name}${files.length > 1 ? ` (${index + 1} of ${files.length})` : ""}…`);
       try {
         await file.slice(0, 1).arrayBuffer();
-        added.push(await upload(file, signal));
+        added.push(await upload(await packGroup(group), signal));
       } catch (failure) {
         signal.throwIfAborted();
-        const cause = failure instanceof DOMException ? "it is a folder, or cannot be read" : Object(failure).message;
+        const cause = failure instanceof DOMException ? "it cannot be read" : Object(failure).message;
         failures.push(`${file.name}: ${cause}`);
       }
     }

@@ -2,9 +2,10 @@
 #include "formats/read/model_asset.h"
 
 #include <iconv.h>
+#include <stdio.h>
 
-#include "base/text.h"
-#include "formats/read/reader.h"
+#include "formats/read/foreign.h"
+#include "formats/read/readers.h"
 
 const char *const asset_type_names[] = {"mesh", "particles", "volume", "image", NULL};
 
@@ -14,19 +15,33 @@ static const Reader *const readers[] = {
     &stl_reader,  &collada_reader, &gltf_reader, &obj_reader, &table_reader,
 };
 
-static const Reader *choose_reader(const char *name, Slice file)
+Slice name_extension(const char *name)
+{
+    const char *end = name + strlen(name), *dot = strrchr(path_last_part(name), '.');
+    return (Slice){dot ? dot + 1 : end, end};
+}
+
+void name_without_gz(const char *name, char out[BUNDLE_NAME_BYTES])
+{
+    size_t length = strlen(name) - (slice_is(name_extension(name), "gz") ? strlen(".gz") : 0);
+    snprintf(out, BUNDLE_NAME_BYTES, "%.*s", (int)length, name);
+}
+
+ReaderChoice readers_choose(const char *name, Slice file)
 {
     for (size_t i = 0; i < COUNT_OF(readers); i++)
         if (readers[i]->recognises && readers[i]->recognises(file))
-            return readers[i];
-    const char *dot = strrchr(name, '.');
-    for (size_t i = 0; dot && i < COUNT_OF(readers); i++)
-        if (slice_is_any((Slice){dot + 1, dot + strlen(dot)}, readers[i]->extensions))
-            return readers[i];
+            return (ReaderChoice){readers[i], .is_sure = true};
+    const char *advice = foreign_advice(name_extension(name), file);
+    if (advice)
+        return (ReaderChoice){.advice = advice};
+    for (size_t i = 0; i < COUNT_OF(readers); i++)
+        if (slice_is_any(name_extension(name), readers[i]->extensions))
+            return (ReaderChoice){readers[i], .is_sure = true};
     for (size_t i = 0; i < COUNT_OF(readers); i++)
         if (readers[i]->resembles && readers[i]->resembles(file))
-            return readers[i];
-    return NULL;
+            return (ReaderChoice){.reader = readers[i]};
+    return (ReaderChoice){0};
 }
 
 static bool decode_utf16(Slice *file, Buffer *decoded, Error *err)
@@ -72,10 +87,8 @@ static bool decode_text(Slice *file, Buffer *decoded, Error *err)
     return true;
 }
 
-static bool refuse_unknown(Slice file, Error *err)
+static bool refuse_unknown(Error *err)
 {
-    if (slice_starts(file, "\x1F\x8B") || slice_starts(file, "PK\x03\x04"))
-        return error_set(err, ERROR_UNREADABLE, "byte 0: this is a compressed archive; upload the file inside it");
     return error_set(err, ERROR_UNREADABLE,
                      "byte 0: the format is not recognised; meshes may be OBJ, PLY, STL, glTF, GLB, FBX or Collada, "
                      "particles CSV, XYZ, PLY or legacy VTK, and volumes NRRD");
@@ -84,9 +97,10 @@ static bool refuse_unknown(Slice file, Error *err)
 static bool read_decoded(const ReaderInput *input, Asset *out, Error *err)
 {
     Slice file = input->file;
-    const Reader *reader = choose_reader(input->name, file);
+    ReaderChoice choice = readers_choose(input->name, file);
+    const Reader *reader = choice.reader;
     if (!reader)
-        return refuse_unknown(file, err);
+        return choice.advice ? error_set(err, ERROR_UNREADABLE, "%s", choice.advice) : refuse_unknown(err);
     if (reader->read_asset)
         return reader->read_asset(input, out, err);
     Model model = {0};
@@ -95,32 +109,14 @@ static bool read_decoded(const ReaderInput *input, Asset *out, Error *err)
     return ok;
 }
 
-static bool read_file(const char *name, Bytes file, bool may_borrow, Asset *out, Error *err)
+bool readers_read(ReaderInput input, Asset *out, Error *err)
 {
-    *out = (Asset){0};
-    if (file.size == 0)
-        return error_set(err, ERROR_UNREADABLE, "the file is empty");
-    Slice text = {(const char *)file.data, (const char *)file.data + file.size};
     Buffer decoded = {0};
-    Bundle bundle = {&(NamedFile){name, file}, 1};
-    bool ok = decode_text(&text, &decoded, err) &&
-              read_decoded(&(ReaderInput){name, text, bundle, may_borrow && !decoded.data}, out, err);
+    bool ok = decode_text(&input.file, &decoded, err);
+    input.may_borrow &= !decoded.data;
+    ok = ok && read_decoded(&input, out, err);
     buffer_free(&decoded);
-    if (!ok) {
-        asset_free(out);
-        text_make_printable(err->detail); // It may quote the file.
-    }
     return ok;
-}
-
-bool asset_read(const char *name, Bytes file, Asset *out, Error *err)
-{
-    return read_file(name, file, false, out, err);
-}
-
-bool asset_read_in_place(const char *name, Bytes file, Asset *out, Error *err)
-{
-    return read_file(name, file, true, out, err);
 }
 
 bool asset_add_frame(Asset *asset, Asset *frame, Error *err)

@@ -33,24 +33,50 @@ bool bundle_resolve(const char *from, const char *path, char name[BUNDLE_NAME_BY
     return length > 0;
 }
 
-const NamedFile *bundle_find(Bundle bundle, const char *from, const char *path)
+bool path_is_absolute(const char *path)
+{
+    return *path == '/' || *path == '\\' || (*path && path[1] == ':');
+}
+
+bool path_is_hidden(const char *path)
+{
+    for (const char *at = path; *at; at++)
+        if ((at == path || at[-1] == '/') && (*at == '.' || strncmp(at, "__MACOSX/", 9) == 0))
+            return true;
+    return false;
+}
+
+static const NamedFile *find_named(Bundle bundle, const char *from, const char *path)
 {
     char name[BUNDLE_NAME_BYTES];
-    bool is_inside = bundle_resolve(from, path, name);
-    const char *last_part = path_last_part(path);
-    const NamedFile *other_case = NULL, *namesake = NULL;
-    size_t namesakes = 0;
+    if (!bundle_resolve(from, path, name))
+        return NULL;
+    const NamedFile *other_case = NULL;
     for (const NamedFile *file = bundle.files; file < bundle.files + bundle.count; file++) {
-        if (strcmp(file->name, from) == 0)
+        if (strcasecmp(file->name, name) != 0 || strcmp(file->name, from) == 0)
             continue;
-        if (is_inside && strcmp(file->name, name) == 0)
+        if (strcmp(file->name, name) == 0)
             return file;
-        if (is_inside && strcasecmp(file->name, name) == 0)
-            other_case = file;
-        if (strcasecmp(path_last_part(file->name), last_part) == 0) {
-            namesake = file;
-            namesakes++;
-        }
+        other_case = file;
     }
-    return other_case ?: namesakes == 1 ? namesake : NULL;
+    return other_case;
+}
+
+const char *bundle_next_guess(const char *from, const char *path)
+{
+    const char *separator = strpbrk(path, "/\\");
+    return separator && bundle_resolve(from, path, (char[BUNDLE_NAME_BYTES]){0}) ? separator + 1 : NULL;
+}
+
+const NamedFile *bundle_find(Bundle bundle, const char *from, const char *path)
+{
+    const NamedFile *file = NULL;
+    for (; path && !file; path = bundle_next_guess(from, path))
+        file = find_named(bundle, from, path);
+    return file;
+}
+
+bool bytes_are_zip(Bytes file)
+{
+    return file.size >= 4 && (memcmp(file.data, "PK\3\4", 4) == 0 || memcmp(file.data, "PK\5\6", 4) == 0);
 }

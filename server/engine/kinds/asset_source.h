@@ -7,11 +7,14 @@
 // An id stands for one value for good, so what is derived from an asset can be cached under its id. Any thread may
 // call these, and they may block.
 typedef struct AssetSource {
-    // Quick: it reads no file. ERROR_NOT_FOUND, with advice for the user, if there is no such asset.
+    // Quick, but for its first call. ERROR_NOT_FOUND, with advice for the user, if there is no such asset.
     bool (*describe)(void *context, const char *id, AssetSummary *out, Error *err);
 
     // Holds the value: cache_value() of the result is a `const Asset *`, valid until cache_release().
     CacheEntry *(*load)(void *context, const char *id, Error *err);
 
     void *context;
+
+    // Optional. If the asset no longer reads as it did when it was stored, adds how to a failure, and returns true.
+    bool (*tell_change)(void *context, const char *id, Error *failure);
 } AssetSource;

@@ -38,6 +38,20 @@ CacheEntry *scene_load_asset(const Scene *scene, const char *id, Error *err)
     return scene->assets.load(scene->assets.context, id, err);
 }
 
+static bool has_not_changed(const Scene *scene, const Param *row, const char *id, void *context, Error *failure)
+{
+    (void)row, (void)context;
+    return !scene->assets.tell_change || !scene->assets.tell_change(scene->assets.context, id, failure);
+}
+
+// A request that once worked may now be refused because one of its assets reads differently. Returns false.
+static bool blame_changed_asset(const Scene *scene, Error *err)
+{
+    if (err->kind == ERROR_INVALID || err->kind == ERROR_TOO_LARGE)
+        visit_assets(scene, has_not_changed, NULL, err);
+    return false;
+}
+
 static bool check_asset(const Scene *scene, const Param *row, const char *id, void *context, Error *err)
 {
     (void)context;
@@ -45,12 +59,14 @@ static bool check_asset(const Scene *scene, const Param *row, const char *id, vo
     if (!scene_describe_asset(scene, id, &summary, err)) {
         if (err->kind == ERROR_NOT_FOUND)
             error_param(err, row->name, "%s", err->detail);
-        return false;
+        return err->kind == ERROR_UNREADABLE && error_blame(err, row->name);
     }
     const char *type = asset_type_names[summary.type];
-    return strcmp(type, row->asset_type) == 0 ||
-           error_param(err, row->name, "%s takes a %s file, but asset %s is a %s file", row->name, row->asset_type, id,
-                       type);
+    if (strcmp(type, row->asset_type) == 0)
+        return true;
+    error_param(err, row->name, "%s takes a %s file, but asset %s is a %s file", row->name, row->asset_type, id, type);
+    has_not_changed(scene, row, id, NULL, err);
+    return false;
 }
 
 typedef struct IdVisit {
@@ -105,7 +121,7 @@ static bool read_params(Scene *scene, Error *err)
         notes_add(&scene->notes, "the alpha in color has no effect, as surfaces are opaque");
     View view = scene_view(scene);
     return scene_check_camera(&view.camera, err) && visit_assets(scene, check_asset, NULL, err) &&
-           scene->kind->check(scene, err);
+           (scene->kind->check(scene, err) || blame_changed_asset(scene, err));
 }
 
 Scene *scene_open(const Kind *kind, cJSON *params, AssetSource assets, Error *err)
@@ -215,7 +231,7 @@ bool scene_prepare(Scene *scene, bool place_camera, Stats *stats, Error *err)
     scene->look.color = scene->common.color;
     scene->look.background = scene->common.background;
     if (!scene->kind->prepare(scene, err) || (place_camera && !aim_camera(scene, err)))
-        return false;
+        return blame_changed_asset(scene, err);
     notes_merge(&stats->notes, &scene->notes);
     stats->prepare_ms += clock_milliseconds_since(start);
     return true;

@@ -1,20 +1,17 @@
 // The engine caches what it derives from an asset under the asset's id, so an id must never stand for two values:
-//   - A file is known by its inode and the time of its last change.
+//   - A file is known by its inode and the time of its last change, and by those of its side files.
 //   - A mesh's arrays are known by their digest, which takes far less time than the morph's set-up that it saves.
 //   - Other arrays get a new id in each request, since reading them to know them would cost as much as meshing them.
 #include "library/inputs.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "base/digest.h"
+#include "formats/gather.h"
+#include "formats/upload.h"
 #include "library/arrays.h"
 
 // File times are coarse, so a file that changed this recently could change again and keep its time.
@@ -34,34 +31,12 @@ static Bytes key_of(const Input *input)
     return BYTES_OF(input->id);
 }
 
-static bool refuse_file(Error *err)
-{
-    ErrorKind kind = errno == ENOENT ? ERROR_NOT_FOUND : errno == ENOMEM ? ERROR_NO_MEMORY : ERROR_UNREADABLE;
-    return error_set(err, kind, "%s", strerror(errno));
-}
-
-static bool read_open_file(const char *path, int descriptor, Asset *out, Error *err)
-{
-    struct stat status;
-    if (fstat(descriptor, &status) != 0)
-        return refuse_file(err);
-    size_t size = (size_t)status.st_size;
-    void *data = size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0) : NULL;
-    if (data == MAP_FAILED)
-        return refuse_file(err);
-    bool ok = asset_read(basename(path), (Bytes){data, size}, out, err);
-    if (data)
-        munmap(data, size);
-    return ok;
-}
-
 static bool read_file(const char *path, Asset *out, Error *err)
 {
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
-        return refuse_file(err);
-    bool ok = read_open_file(path, descriptor, out, err);
-    close(descriptor);
+    Gathered gathered;
+    bool ok = gather_open(path, &gathered, err) &&
+              asset_read_with_side_files((Bundle){gathered.files, gathered.count}, out, err);
+    gather_close(&gathered);
     return ok;
 }
 
@@ -114,18 +89,18 @@ static bool name_by(Input *input, Bytes identity, Error *err)
 
 static bool name_file(Input *input, Error *err)
 {
-    const char *path = input->given->path;
-    struct stat status;
-    if (stat(path, &status) != 0)
-        return refuse_file(err);
-    if (!S_ISREG(status.st_mode))
-        return error_set(err, ERROR_UNREADABLE, "this is not a regular file");
-    if (time(NULL) - status.st_ctim.tv_sec <= SETTLING_SECONDS) {
+    Gathered gathered;
+    if (!gather_open(input->given->path, &gathered, err))
+        return false;
+    bool has_settled = true;
+    for (size_t i = 0; i < gathered.count; i++)
+        has_settled &= time(NULL) - gathered.stamps[i].seconds > SETTLING_SECONDS;
+    if (!has_settled)
         name_anew(input);
-        return true;
-    }
-    uint64_t identity[] = {status.st_dev, status.st_ino, status.st_size, status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
-    return name_by(input, BYTES_OF(identity), err);
+    Bytes identity = {(const uint8_t *)gathered.stamps, gathered.count * sizeof(FileStamp)};
+    bool ok = !has_settled || name_by(input, identity, err);
+    gather_close(&gathered);
+    return ok;
 }
 
 static bool name_arrays(Input *input, Error *err)
@@ -274,7 +249,7 @@ static CacheEntry *load(void *context, const char *id, Error *err)
 
 AssetSource inputs_source(Inputs *inputs)
 {
-    return (AssetSource){describe, load, inputs};
+    return (AssetSource){describe, load, .context = inputs};
 }
 
 void inputs_explain(const Inputs *inputs, Error *err)

@@ -4,6 +4,7 @@
 #include <locale.h>
 
 #include "base/version.h"
+#include "formats/gather.h"
 #include "kinds/kind.h"
 #include "wire/message.h"
 
@@ -121,6 +122,18 @@ char *isoforge_describe(isoforge_error *error)
     uselocale(callers);
     freelocale(plain);
     return (char *)text.data;
+}
+
+bool isoforge_bundle(const char *path, uint8_t **zip, size_t *size, isoforge_error *error)
+{
+    Error err;
+    Gathered gathered;
+    Bytes packed = {0};
+    bool ok = gather_open(path, &gathered, &err) && (gathered.count == 1 || gather_pack(&gathered, &packed, &err));
+    *zip = ok ? mem_retain(gathered.zip.data) : NULL;
+    *size = packed.size;
+    gather_close(&gathered);
+    return ok || export_error(&err, error);
 }
 
 bool isoforge_decode(const void *bytes, size_t size, isoforge_message *message, isoforge_error *error)

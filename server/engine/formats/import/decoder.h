@@ -13,6 +13,9 @@ typedef ImportStatus Decoder(const char *name, Bytes file);
 // One or more whole streams, end to end, give their contents end to end.
 Decoder decode_deflate, decode_bzip2;
 
+// See unzip.h.
+Decoder decode_zip;
+
 Decoder decode_assimp;
 
 void decoder_write(const void *data, size_t size);

@@ -5,6 +5,7 @@
 #include <linux/audit.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <locale.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,6 +28,7 @@ static const struct {
     {"zlib", decode_deflate},
     {"bzip2", decode_bzip2},
     // Archives.
+    {"zip", decode_zip},
     // Models.
     {"glb", decode_assimp},
     {"gltf", decode_assimp},
@@ -130,6 +132,9 @@ static ImportStatus run(const char *name, size_t memory_bytes, unsigned seconds)
         file.data = mmap(NULL, file.size, PROT_READ, MAP_PRIVATE, STDIN_FILENO, 0);
     if (file.data == MAP_FAILED)
         return decoder_refuse("%s", strerror(errno));
+    // libarchive gives names in the locale's encoding, and loading a locale opens files.
+    if (strcmp(name, "zip") == 0)
+        setlocale(LC_CTYPE, "C.UTF-8");
     if (!enter_sandbox(memory_bytes, seconds))
         return IMPORT_NO_SANDBOX;
     for (size_t i = 0; i < COUNT_OF(decoders); i++)

@@ -4,10 +4,11 @@ bool reader_side_file(const ReaderInput *input, const char *path, Slice *out, Er
 {
     const NamedFile *file = bundle_find(input->bundle, input->name, path);
     if (!file)
-        return error_set(err, ERROR_UNREADABLE,
-                         "it needs the file \"%.200s\", which did not come with it; put that in its folder or below, "
-                         "and upload them together as one zip, as the command line and Python do by themselves",
-                         path);
+        return error_set(
+            err, ERROR_UNREADABLE,
+            "it needs the file \"%.200s\", which did not come with it; put that in its folder or below, "
+            "where the command line and Python find it; or drop both on the page, or upload one zip of both",
+            path);
     *out = (Slice){(const char *)file->bytes.data, (const char *)file->bytes.data + file->bytes.size};
     return true;
 }

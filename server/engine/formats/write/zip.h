@@ -15,7 +15,7 @@ typedef struct ZipWriter {
     Buffer directory;
 } ZipWriter;
 
-// Appends an entry's header to `out`. The caller follows it with the entry's `size` bytes. `name` is ASCII.
+// Appends an entry's header to `out`. The caller follows it with the entry's `size` bytes. `name` is written as it is.
 MUST_USE bool zip_add_entry(ZipWriter *zip, const char *name, uint64_t size, uint32_t crc, Buffer *out, Error *err);
 
 // Appends the central directory and the end records.

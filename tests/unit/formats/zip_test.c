@@ -1,5 +1,5 @@
 // The ZIP64 records, found as a reader finds them, at the offsets that the specification gives.
-#include "api/zip.h"
+#include "formats/write/zip.h"
 
 #include "tests/unit/support/check.h"
 

@@ -1,6 +1,6 @@
 // Names are compared a character or a number at a time. Whether 1.10 is a decimal, or a counter that follows 1.9,
 // cannot be told from two names, so it is settled first, from all of them, for each place that a number has in a name.
-#include "client/natural_order.h"
+#include "base/natural_order.h"
 
 #include <ctype.h>
 #include <limits.h>
@@ -91,13 +91,18 @@ static int compare_names(const void *first, const void *second, void *context)
         a += MAX(length_a, 1);
         b += MAX(length_b, 1);
     }
-    return 0;
+    return strcmp(name_a, name_b);
+}
+
+void natural_sort_by_name(void *items, size_t count, size_t item_size)
+{
+    NumberForms forms = {0};
+    for (size_t i = 0; i < count; i++)
+        classify_numbers(*(char **)((char *)items + i * item_size), &forms);
+    qsort_r(items, count, item_size, compare_names, &forms);
 }
 
 void natural_sort(char **names, size_t count)
 {
-    NumberForms forms = {0};
-    for (size_t i = 0; i < count; i++)
-        classify_numbers(names[i], &forms);
-    qsort_r(names, count, sizeof *names, compare_names, &forms);
+    natural_sort_by_name(names, count, sizeof *names);
 }

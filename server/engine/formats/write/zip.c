@@ -1,7 +1,7 @@
 // Follows PKWARE's ".ZIP File Format Specification" (APPNOTE.TXT), and uses ZIP64 only where a number needs it.
 //
 // libarchive, as a stream, can only write an entry's CRC after its bytes, which Java's ZipInputStream refuses.
-#include "api/zip.h"
+#include "formats/write/zip.h"
 
 #include <string.h>
 #include <sys/stat.h>

@@ -1,4 +1,4 @@
-#include "client/natural_order.h"
+#include "base/natural_order.h"
 
 #include <stdio.h>
 

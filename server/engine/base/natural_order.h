@@ -4,3 +4,6 @@
 #include <stddef.h>
 
 void natural_sort(char **names, size_t count);
+
+// For structs whose first member is the name.
+void natural_sort_by_name(void *items, size_t count, size_t item_size);
