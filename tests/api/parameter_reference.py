@@ -9,7 +9,7 @@ from daemon import ROOT, Daemon
 PAGE = ROOT / "docs" / "parameters.md"
 
 INTRODUCTION = """\
-<!-- Written by tests/api/parameter_reference.py from /v1/kinds. Change the tables in server/engine/kinds, then run it. -->
+<!-- Written by tests/api/parameter_reference.py from /v1/kinds. Run it after changing a parameter table. -->
 # Parameters
 
 A parameter has one name in JSON, in a query and, with dashes, as a flag: `"noise_scale": 0.02`, `noise_scale=0.02`,

@@ -182,9 +182,7 @@ def test_keep_days_deletes_only_what_is_old_and_unused(start_daemon):
 
     restart_days_later(6, "--keep-days", "7")
     eventually(lambda: "deleted 1 jobs and 1 assets" in daemon.log)
-    assert listed("jobs") == {recent["id"], unfinished["id"]} and listed("assets") == set(ids.values()) - {
-        ids["idle"]
-    }
+    assert listed("jobs") == {recent["id"], unfinished["id"]} and listed("assets") == set(ids.values()) - {ids["idle"]}
 
     cancel(daemon, unfinished)
     restart_days_later(2)
