@@ -76,8 +76,13 @@ test-debian:
 
 unit: $(UNIT_TESTS:%=%.passed)
 
+# The engine looks for isoforge-import in ../bin.
+$(BUILD)/tests/unit/bin: | $(BUILD)/bin/isoforge-import
+	@mkdir -p $(@D)
+	@ln -sfn ../../bin $@
+
 # Always runs, as the target is never made. A test's output shows whole, and only if it fails.
-%_test.passed: %_test $(BUILD)/bin/isoforge-import
+%_test.passed: %_test $(BUILD)/bin/isoforge-import | $(BUILD)/tests/unit/bin
 	@if $< > $<.log 2>&1; then echo "$(<F): $$(grep -F '[  PASSED  ]' $<.log)"; else cat $<.log; exit 1; fi
 
 api: all $(NODE_MODULES)

@@ -77,7 +77,7 @@ def test_a_zip_as_people_make_it(daemon):
 
 def test_frames_go_in_natural_order(daemon):
     entries = {"run/t_10.csv": balls(4), "run/t_0.3.csv.gz": gzip.compress(balls(3)), "run/t_0.05.csv": balls(2)}
-    asset = daemon.upload(zipped({**entries, "run/notes.txt": b"a dam break"}), "run.zip")
+    asset = daemon.upload(zipped({**entries, "run/notes.txt": b"a dam break", "run.pvd": b"<VTKFile"}), "run.zip")
     assert (asset["type"], asset["frames"], asset["particles"]) == ("particles", 3, 2)
 
 
@@ -174,7 +174,6 @@ def add(daemon, path):
     """The asset that the command line makes of a path, or its error."""
     done = subprocess.run(
         [BIN / "isoforge", "assets", "add", path, "--json", "--url", daemon.url],
-        
         capture_output=True,
         text=True,
     )

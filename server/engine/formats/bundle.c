@@ -35,7 +35,7 @@ bool bundle_resolve(const char *from, const char *path, char name[BUNDLE_NAME_BY
 
 bool path_is_absolute(const char *path)
 {
-    return *path == '/' || *path == '\\' || (*path && path[1] == ':');
+    return *path == '/' || *path == '\\' || (*path && path[1] == ':' && (path[2] == '/' || path[2] == '\\'));
 }
 
 bool path_is_hidden(const char *path)

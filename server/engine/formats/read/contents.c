@@ -34,7 +34,8 @@ static ReaderChoice choice_for(NamedFile file)
 
 static EntryRank rank_of(NamedFile file)
 {
-    if (path_is_hidden(file.name))
+    // ParaView's index of a series adds nothing to the files that it lists.
+    if (path_is_hidden(file.name) || slice_is_any(name_extension(file.name), "pvd|series"))
         return RANK_NONE;
     char name[BUNDLE_NAME_BYTES];
     name_without_gz(file.name, name);
