@@ -11,8 +11,8 @@ const char *const asset_type_names[] = {"mesh", "particles", "volume", "image", 
 
 // Those with the surest signs come first.
 static const Reader *const readers[] = {
-    &nrrd_reader, &npy_reader,     &ply_reader,  &vtk_reader, &glb_reader,   &fbx_reader,
-    &stl_reader,  &collada_reader, &gltf_reader, &obj_reader, &table_reader,
+    &nrrd_reader, &npy_reader, &ply_reader,     &bgeo_reader, &vtk_reader, &glb_reader,
+    &fbx_reader,  &stl_reader, &collada_reader, &gltf_reader, &obj_reader, &table_reader,
 };
 
 Slice name_extension(const char *name)
@@ -125,11 +125,12 @@ bool asset_add_frame(Asset *asset, Asset *frame, Error *err)
     bool is_first =
         !asset->mesh.positions && !asset->particles.positions && !asset->volume.data && !asset->image.pixels;
     assert(!frame->later_frames && (is_first || frame->summary.type == summary->type));
+    size_t list_bytes = mem_size(asset->later_frames);
     if (is_first) {
         *asset = *frame;
     } else if (mem_reserve(&asset->later_frames, summary->later_frames + 1, err)) {
         asset->later_frames[summary->later_frames++] = *frame;
-        summary->loaded_bytes += frame->summary.loaded_bytes;
+        summary->loaded_bytes += frame->summary.loaded_bytes + mem_size(asset->later_frames) - list_bytes;
     } else {
         asset_free(frame);
         return false;

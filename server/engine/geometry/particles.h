@@ -34,6 +34,7 @@ enum {
     ROLES_NORMAL = 7 << ROLE_NORMAL_X,
     ROLES_UV = 3 << ROLE_U,
     ROLES_COLOR = 7 << ROLE_RED,
+    ROLES_RGBA = 15 << ROLE_RED,
     ROLES_SIZE = 3 << ROLE_RADIUS,
 };
 

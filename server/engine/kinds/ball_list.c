@@ -17,7 +17,7 @@ static const Param ball_rows[] = {
     PARAM_FLOAT(ListedBall, z, COORDINATE),
     PARAM_VECTOR(ListedBall, position, COORDINATE),
     PARAM_FLOAT(ListedBall, radius, .min = 0, .max = BALL_FARTHEST, .automatic = true),
-    PARAM_FLOAT(ListedBall, strength, .min = -1000, .max = 1000, .initial = 1),
+    PARAM_FLOAT(ListedBall, strength, .min = -PARTICLE_STRONGEST, .max = PARTICLE_STRONGEST, .initial = 1),
     PARAM_COLOR(ListedBall, color, .automatic = true),
 };
 
@@ -80,8 +80,8 @@ static void store(const ListedBall *balls, Color plain, BallList *out)
     for (size_t i = 0; i < particles->count; i++) {
         vec3_store(particles->positions + 3 * i, vec3_sub(balls[i].position, particles->origin));
         particles->radii[i] = (float)balls[i].radius;
-        if (out->strengths)
-            out->strengths[i] = (float)balls[i].strength;
+        if (particles->strengths)
+            particles->strengths[i] = (float)balls[i].strength;
         if (particles->colors) {
             particles->colors[i] = balls[i].color.given ? balls[i].color.color : plain;
             out->has_alpha |= particles->colors[i].alpha < UINT8_MAX;
@@ -104,9 +104,10 @@ static bool allocate(const ListedBall *balls, size_t count, BallList *out, Error
         (Particles){.count = count, .origin = particles_origin_for(&balls->position, count, sizeof *balls, bounds)};
     particles->positions = mem_alloc(count, 3 * sizeof(float), err);
     particles->radii = mem_alloc(count, sizeof(float), err);
-    out->strengths = weighted ? mem_alloc(count, sizeof(float), err) : NULL;
+    particles->strengths = weighted ? mem_alloc(count, sizeof(float), err) : NULL;
     particles->colors = colored ? mem_alloc(count, sizeof(Color), err) : NULL;
-    return particles->positions && particles->radii && (!weighted || out->strengths) && (!colored || particles->colors);
+    return particles->positions && particles->radii && (!weighted || particles->strengths) &&
+           (!colored || particles->colors);
 }
 
 bool ball_list_read(const cJSON *json, Color plain, BallList *out, Error *err)
@@ -129,6 +130,5 @@ bool ball_list_read(const cJSON *json, Color plain, BallList *out, Error *err)
 void ball_list_free(BallList *list)
 {
     particles_free(&list->particles);
-    mem_free(list->strengths);
     *list = (BallList){0};
 }

@@ -10,7 +10,6 @@
 // Starts as {0}.
 typedef struct BallList {
     Particles particles; // A ball that gives no radius has NaN.
-    float *strengths;    // NULL if every one is 1.
     bool has_alpha;      // Some ball's colour had one, which was dropped.
 } BallList;
 

@@ -1,16 +1,19 @@
 #include "kinds/ball_source.h"
 
 #include "base/compute.h"
+#include "base/limits.h"
+#include "formats/read/column_roles.h"
 #include "geometry/balls/emitter.h"
 #include "geometry/balls/spacing.h"
+#include "kinds/ball_columns.h"
 #include "kinds/scene.h"
 
 // Radius over spacing. Much less shows a fluid's particles; much more swells it and rounds off its splashes.
 #define RADIUS_PER_SPACING 0.9
 // The emitter's bounds are those of this many of its particles.
 enum { SAMPLED_PARTICLES = 4096 };
-// The most files of an animation that are loaded to place the camera.
-enum { MOST_FRAMING_FILES = 32 };
+// The most frames of an animation that are loaded to place the camera.
+enum { MOST_FRAMES_AIMED_AT = 32 };
 
 static bool check_emitter(Scene *scene, Error *err)
 {
@@ -29,25 +32,58 @@ static bool check_emitter(Scene *scene, Error *err)
     return true;
 }
 
+static void measure_frame(const Metaballs *params, const AssetSummary *summary, FileFrame *frame)
+{
+    frame->count = summary->particles;
+    bool is_known = summary->particles && frame->joined == 1 && !ball_columns_place(params->columns);
+    frame->centres = is_known ? summary->bounds : BOX_EMPTY;
+}
+
+static void sum_up_frames(BallSource *source)
+{
+    source->centres = BOX_EMPTY;
+    source->fullest = 0;
+    for (size_t i = 0; i < source->frame_count; i++) {
+        source->centres = box_join(source->centres, source->frames[i].centres);
+        source->fullest = source->frames[i].count > source->frames[source->fullest].count ? i : source->fullest;
+    }
+    source->most_balls = source->frames[source->fullest].count;
+}
+
+static bool add_file(Scene *scene, const char *id, Error *err)
+{
+    const Metaballs *params = scene->params;
+    BallSource *source = scene->state;
+    AssetSummary summary;
+    if (!scene_describe_asset(scene, id, &summary, err))
+        return false;
+    source->file_bytes = MAX(source->file_bytes, summary.loaded_bytes);
+    size_t frames = summary.later_frames + 1, joined = ball_columns_join_frames(params->columns) ? frames : 1;
+    if (source->frame_count + frames / joined > LIMIT_FRAMES)
+        return error_param(err, "particles", "the files have more than %d frames in all", LIMIT_FRAMES);
+    if (!mem_reserve(&source->frames, source->frame_count + frames / joined, err))
+        return false;
+    for (size_t index = 0; index < frames; index += joined) {
+        FileFrame *frame = &source->frames[source->frame_count++];
+        *frame = (FileFrame){.id = id, .index = index, .joined = joined};
+        measure_frame(params, &summary, frame);
+        frame->count *= joined;
+    }
+    return true;
+}
+
 static bool check_files(Scene *scene, Error *err)
 {
-    const AssetList *files = &((const Metaballs *)scene->params)->particles;
+    const Metaballs *params = scene->params;
     BallSource *source = scene->state;
-    const cJSON *id = files->first;
-    for (size_t i = 0; i < files->count; i++, id = id->next) {
-        AssetSummary summary;
-        if (!scene_describe_asset(scene, id->valuestring, &summary, err))
+    const cJSON *id = params->particles.first;
+    for (size_t i = 0; i < params->particles.count; i++, id = id->next)
+        if (!add_file(scene, id->valuestring, err))
             return false;
-        source->centres = summary.particles ? box_join(source->centres, summary.bounds) : source->centres;
-        source->file_bytes = MAX(source->file_bytes, summary.loaded_bytes);
-        if (!source->fullest || summary.particles > source->most_balls) {
-            source->fullest = id->valuestring;
-            source->most_balls = summary.particles;
-        }
-    }
-    scene->moves = files->count > 1;
+    sum_up_frames(source);
+    scene->moves = source->frame_count > 1;
     scene->rests = true;
-    scene->duration = (double)(files->count - 1) / scene->common.fps;
+    scene->duration = (double)(source->frame_count - 1) / scene->common.fps;
     return true;
 }
 
@@ -70,6 +106,10 @@ bool ball_source_check(Scene *scene, Error *err)
     ((BallSource *)scene->state)->centres = BOX_EMPTY;
     if (params->balls && params->particles.count)
         return error_param(err, "particles", "give either balls or particles, not both");
+    if (params->columns && !ball_columns_check(params->columns, err))
+        return false;
+    if (!params->particles.count)
+        scene_note_unused(scene, "columns", "without particle files");
     if (ball_source_is_emitter(params))
         return check_emitter(scene, err);
     scene_note_unused(scene, "count seed lifetime gravity position velocity spread floor bounce",
@@ -81,12 +121,11 @@ bool ball_source_check(Scene *scene, Error *err)
 static Balls balls_of(const Scene *scene, Particles particles)
 {
     const Metaballs *params = scene->params;
-    return (Balls){particles,
-                   ((const BallSource *)scene->state)->listed.strengths,
-                   (float)params->radius,
-                   (float)params->reach,
-                   (float)params->threshold,
-                   (int)params->falloff};
+    if (((const BallSource *)scene->state)->replaces_radii && particles.columns.roles.radius_is_guessed)
+        particles.radii = NULL;
+    return (Balls){
+        particles,           particles.strengths, (float)params->radius, (float)params->reach, (float)params->threshold,
+        (int)params->falloff};
 }
 
 static const Asset *asset_in(const CacheEntry *file)
@@ -94,30 +133,56 @@ static const Asset *asset_in(const CacheEntry *file)
     return cache_value(file);
 }
 
-static bool hold_file(const Scene *scene, const char *id, HeldBalls *out, Error *err)
+static CacheEntry *hold_file(const Scene *scene, const char *id, Error *err)
 {
-    out->file = scene_load_asset(scene, id, err);
-    if (out->file)
-        out->balls = balls_of(scene, asset_in(out->file)->particles);
-    return out->file != NULL;
+    CacheEntry *only = ((const BallSource *)scene->state)->file;
+    return only ? cache_retain(only) : scene_load_asset(scene, id, err);
 }
 
-// A frame's balls, if it shows this file or this many of the emitter's particles.
-static bool hold_balls(const Scene *scene, const char *id, int64_t count, double time, HeldBalls *out, Error *err)
+static bool hold_frame(const Scene *scene, size_t number, HeldBalls *out, Error *err)
+{
+    const cJSON *columns = ((const Metaballs *)scene->params)->columns;
+    const BallSource *source = scene->state;
+    if (source->still.file) {
+        out->balls = balls_of(scene, source->still.balls.particles);
+        out->centres = source->still.centres;
+        out->file = cache_retain(source->still.file);
+        return true;
+    }
+    const FileFrame *frame = &source->frames[number];
+    out->file = hold_file(scene, frame->id, err);
+    if (!out->file)
+        return false;
+    // A stored summary may date from an earlier version, which read the file otherwise.
+    const Asset *file = asset_in(out->file);
+    size_t first = MIN(frame->index, file->summary.later_frames);
+    size_t count = ball_columns_join_frames(columns) ? file->summary.later_frames + 1 : 1;
+    const Asset *shown = asset_frame(file, first);
+    if (columns || !particles_are_placed(&shown->particles)) {
+        if (!ball_columns_apply(columns, file, first, count, &out->own, err))
+            return false;
+        shown = &out->own;
+    }
+    out->balls = balls_of(scene, shown->particles);
+    out->centres = shown->summary.bounds;
+    return true;
+}
+
+// A frame's balls, if it shows this one of the files' frames or this many of the emitter's particles.
+static bool hold_balls(const Scene *scene, size_t frame, int64_t count, double time, HeldBalls *out, Error *err)
 {
     const Metaballs *params = scene->params;
-    const BallSource *source = scene->state;
-    if (params->particles.count > 1)
-        return hold_file(scene, id, out, err);
-    if (!ball_source_is_emitter(params)) {
-        out->balls = balls_of(scene, source->file ? asset_in(source->file)->particles : source->listed.particles);
+    if (params->particles.count)
+        return hold_frame(scene, frame, out, err);
+    if (params->balls) {
+        out->balls = balls_of(scene, ((const BallSource *)scene->state)->listed.particles);
         return true;
     }
     Emitter emitter = {count,           params->seed,     params->radius,   params->lifetime,
                        params->gravity, params->position, params->velocity, params->spread,
                        params->floor,   params->bounce};
-    bool emitted = emitter_at(&emitter, time, &out->emitted, err);
-    out->balls = balls_of(scene, out->emitted);
+    bool emitted = emitter_at(&emitter, time, &out->own.particles, err);
+    out->balls = balls_of(scene, out->own.particles);
     return emitted;
 }
 
@@ -130,25 +195,18 @@ static bool hold_typical_balls(const Scene *scene, HeldBalls *out, Error *err)
 void held_balls_free(HeldBalls *held)
 {
     cache_release(held->file);
-    particles_free(&held->emitted);
-}
-
-// The file nearest in time. The first and the last stand for all that is before and after.
-static const char *file_at(const Scene *scene, double time)
-{
-    const AssetList *files = &((const Metaballs *)scene->params)->particles;
-    const cJSON *id = files->first;
-    for (size_t skipped = (size_t)CLAMP(round(time * scene->common.fps), 0, (double)files->count - 1); skipped--;)
-        id = id->next;
-    return id->valuestring;
+    asset_free(&held->own);
 }
 
 bool ball_source_at(const Scene *scene, double time, HeldBalls *out, Error *err)
 {
     const Metaballs *params = scene->params;
-    if (!hold_balls(scene, params->particles.count ? file_at(scene, time) : NULL, params->count, time, out, err))
+    // The frame nearest in time. The first and the last stand for all that is before and after.
+    double last = (double)MAX(((const BallSource *)scene->state)->frame_count, 1) - 1;
+    if (!hold_balls(scene, (size_t)CLAMP(round(time * scene->common.fps), 0, last), params->count, time, out, err))
         return false;
-    return out->balls.particles.radii || !isnan(params->radius) ||
+    const Particles *particles = &out->balls.particles;
+    return particles->radii || !particles->count || !isnan(params->radius) ||
            error_param(err, "radius", "some of the files have radii and some have none; give a radius");
 }
 
@@ -156,12 +214,19 @@ bool ball_source_at(const Scene *scene, double time, HeldBalls *out, Error *err)
 static bool settle_radius(Scene *scene, const Particles *particles, Error *err)
 {
     Metaballs *params = scene->params;
-    const Particles *listed = &((BallSource *)scene->state)->listed.particles;
-    bool needed = !particles->radii;
+    BallSource *source = scene->state;
+    const Particles *listed = &source->listed.particles;
+    // A radius is never chosen below for particles that have a guessed one, so a job's own `params` replace nothing.
+    source->replaces_radii = !isnan(params->radius) && particles->columns.roles.radius_is_guessed;
+    bool needed = !particles->radii || source->replaces_radii;
     for (size_t i = 0; i < listed->count; i++)
         needed |= isnan(listed->radii[i]);
     if (!needed) {
-        scene_note_unused(scene, "radius", "on balls that have radii of their own");
+        scene_note_unused(
+            scene, "radius",
+            params->balls
+                ? "on balls that have radii of their own"
+                : "on balls that have radii of their own; to replace those, set columns to {\"radius\": null}");
         return true;
     }
     if (isnan(params->radius)) {
@@ -190,22 +255,63 @@ static double typical_radius_of(const Balls *balls)
     return radius > 0 ? radius : 1;
 }
 
+// Only the file itself knows its later frames. `frames` are all of its own.
+static bool measure_later_frames(const Scene *scene, FileFrame *frames, size_t count, Error *err)
+{
+    CacheEntry *entry = hold_file(scene, frames->id, err);
+    if (!entry)
+        return false;
+    const Asset *file = asset_in(entry);
+    for (size_t i = 0; i < count; i++)
+        measure_frame(scene->params, &asset_frame(file, MIN(i, file->summary.later_frames))->summary, &frames[i]);
+    cache_release(entry);
+    return true;
+}
+
+static bool prepare_files(Scene *scene, Error *err)
+{
+    BallSource *source = scene->state;
+    if (((const Metaballs *)scene->params)->particles.count == 1) {
+        source->file = scene_load_asset(scene, source->frames->id, err);
+        if (!source->file)
+            return false;
+    }
+    for (size_t end = source->frame_count, count; end > 0; end -= count) {
+        count = source->frames[end - 1].index + 1;
+        if (count > 1 && !measure_later_frames(scene, &source->frames[end - count], count, err))
+            return false;
+    }
+    sum_up_frames(source);
+    if (source->frame_count > 1)
+        return true;
+    bool held = hold_frame(scene, 0, &source->still, err);
+    source->centres = source->still.centres;
+    source->most_balls = source->still.balls.particles.count;
+    return held;
+}
+
+// Whoever sets `columns` has seen how the file was read.
+static void note_doubts(Scene *scene, const Asset *file)
+{
+    const cJSON *doubts = ((const Metaballs *)scene->params)->columns ? NULL : json_get(file->details, "notes"), *doubt;
+    cJSON_ArrayForEach (doubt, doubts)
+        if (!((const BallSource *)scene->state)->replaces_radii || !strstr(doubt->valuestring, RADIUS_WAS_GUESSED))
+            notes_add(&scene->notes, "%s", doubt->valuestring);
+}
+
 bool ball_source_prepare(Scene *scene, Error *err)
 {
     const Metaballs *params = scene->params;
     BallSource *source = scene->state;
-    if (params->particles.count == 1) {
-        source->file = scene_load_asset(scene, source->fullest, err);
-        if (!source->file)
-            return false;
-        // A stored summary dates from the upload, when an earlier version may have read the file otherwise.
-        source->centres = asset_in(source->file)->summary.bounds;
-    }
+    if (params->particles.count && !prepare_files(scene, err))
+        return false;
     HeldBalls held = {0};
     const Particles *particles = &held.balls.particles;
     bool prepared = hold_typical_balls(scene, &held, err) &&
                     (ball_source_is_emitter(params) || settle_radius(scene, particles, err));
     if (prepared) {
+        if (held.file)
+            note_doubts(scene, asset_in(held.file));
         if (has_alpha(particles))
             notes_add(&scene->notes, "alpha in the particles' colors has no effect, as metaballs are opaque");
         Balls balls = balls_of(scene, *particles);
@@ -235,35 +341,34 @@ static Box bounds_without_strays(const HeldBalls *held, double size)
     const Balls *balls = &held->balls;
     if (!balls->particles.count || (!balls->particles.radii && isnan(balls->radius)))
         return BOX_EMPTY;
-    Outline outline = outline_of(balls, asset_in(held->file)->summary.bounds, size);
+    Outline outline = outline_of(balls, held->centres, size);
     outline_drop_outliers(&outline);
     return outline.bounds;
 }
 
-// A file's summary is trusted if its box adds little to those of the files loaded so far. Otherwise the particles have
+// A frame's own box is trusted if it adds little to those of the frames loaded so far. Otherwise the particles have
 // either moved on or left a stray, and only loading it tells which.
 static bool frame_files(Scene *scene, const HeldBalls *fullest, double size, Error *err)
 {
-    const AssetList *files = &((const Metaballs *)scene->params)->particles;
+    const BallSource *source = scene->state;
     Box loaded = scene->bounds = bounds_without_strays(fullest, size);
-    double margin = size * ((const BallSource *)scene->state)->typical_radius;
-    size_t stride = howmany(files->count, MOST_FRAMING_FILES);
-    const cJSON *id = files->first;
-    for (size_t left = files->count; left-- > 0; id = id->next) {
-        AssetSummary summary;
-        if (!task_continue(err) || !scene_describe_asset(scene, id->valuestring, &summary, err))
-            return false;
-        if (!summary.particles)
+    size_t stride = howmany(source->frame_count, MOST_FRAMES_AIMED_AT);
+    for (size_t i = 0; i < source->frame_count; i++) {
+        const FileFrame *frame = &source->frames[i];
+        if (!frame->count)
             continue;
-        Box own = box_grow(summary.bounds, margin);
-        if (vec3_length(box_size(box_join(loaded, own))) <= 2 * vec3_length(box_size(loaded))) {
+        Box own = box_grow(frame->centres, size * source->typical_radius);
+        if (!box_is_empty(frame->centres) &&
+            vec3_length(box_size(box_join(loaded, own))) <= 2 * vec3_length(box_size(loaded))) {
             scene->bounds = box_join(scene->bounds, own);
-        } else if (left % stride == 0) {
+        } else if ((source->frame_count - 1 - i) % stride == 0) {
             HeldBalls held = {0};
-            if (!hold_file(scene, id->valuestring, &held, err))
-                return false;
-            loaded = box_join(loaded, bounds_without_strays(&held, size));
+            bool ok = task_continue(err) && hold_frame(scene, i, &held, err);
+            if (ok)
+                loaded = box_join(loaded, bounds_without_strays(&held, size));
             held_balls_free(&held);
+            if (!ok)
+                return false;
         }
     }
     scene->bounds = box_join(scene->bounds, loaded);
@@ -275,7 +380,7 @@ bool ball_source_aim(Scene *scene, double size, Error *err)
     const Metaballs *params = scene->params;
     HeldBalls held = {0};
     bool aimed = hold_typical_balls(scene, &held, err);
-    if (aimed && params->particles.count > 1) {
+    if (aimed && ((const BallSource *)scene->state)->frame_count > 1) {
         aimed = frame_files(scene, &held, size, err);
     } else if (aimed) {
         Outline outline = outline_of(&held.balls, ((const BallSource *)scene->state)->centres, size);
@@ -325,5 +430,7 @@ void ball_source_close(Scene *scene)
 {
     BallSource *source = scene->state;
     ball_list_free(&source->listed);
+    held_balls_free(&source->still);
     cache_release(source->file);
+    mem_free(source->frames);
 }

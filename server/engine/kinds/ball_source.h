@@ -6,24 +6,37 @@
 #include "kinds/kind.h"
 #include "kinds/metaballs.h"
 
+// The balls of one frame, and what keeps them in memory. Starts as {0}.
+typedef struct HeldBalls {
+    Balls balls;
+    Box centres; // Of a file's.
+    CacheEntry *file;
+    Asset own; // Particles that were emitted, or made by `columns`.
+} HeldBalls;
+
+// A frame of the animation that particle files make. Until the scene is prepared, a file's first stands for its others.
+typedef struct FileFrame {
+    const char *id;
+    size_t index, joined; // Among the file's frames, and how many of those it shows.
+    size_t count;
+    Box centres; // Empty if only loading it can tell.
+} FileFrame;
+
 // The scene's `state`.
 typedef struct BallSource {
     BallList listed;
+    FileFrame *frames;
+    size_t frame_count;
+    size_t fullest;        // The first of them that has `most_balls`.
     CacheEntry *file;      // The only one, if there is no list of them. Held, so that deleting it stops no frame.
+    HeldBalls still;       // Its only frame, if it has no more.
+    bool replaces_radii;   // `radius` wins over a column that was only guessed to be one.
     Box centres;           // Around the centres in every frame; empty for an emitter.
     size_t most_balls;     // In any frame.
-    const char *fullest;   // The asset that has that many.
     size_t file_bytes;     // The most that one file takes once loaded.
     double typical_radius; // 0 until the scene is prepared.
     bool own_cell_size;    // The user gave another than the automatic one.
 } BallSource;
-
-// The balls of one frame, and what keeps them in memory. Starts as {0}.
-typedef struct HeldBalls {
-    Balls balls;
-    CacheEntry *file;
-    Particles emitted;
-} HeldBalls;
 
 void held_balls_free(HeldBalls *held);
 

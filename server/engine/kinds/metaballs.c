@@ -1,5 +1,6 @@
 // The metaballs kind: balls from the request, from particle files or from an emitter, melded into one surface.
 #include "base/limits.h"
+#include "kinds/ball_columns.h"
 #include "kinds/ball_source.h"
 #include "kinds/scene.h"
 #include "render/balls/ray_caster.h"
@@ -7,7 +8,7 @@
 
 #define SCRATCH_BYTES MIB // However few the balls.
 #define LOWEST_THRESHOLD 1e-6
-enum { EMITTED_BALL_BYTES = 16, LATTICE_BALL_BYTES = 52 };
+enum { EMITTED_BALL_BYTES = 16, LATTICE_BALL_BYTES = 52, REASSIGNED_BALL_BYTES = 64 };
 
 #define LENGTH .min = BALL_SMALLEST, .max = BALL_FARTHEST, .automatic = true, .logarithmic = true
 
@@ -16,9 +17,14 @@ static const Param rows[] = {
                .help = "Balls to show instead of the emitter: each [x, y, z, radius], or an object with x, y, z (or "
                        "position), radius, strength (1; negative carves) and color."),
     PARAM_ASSETS(Metaballs, particles, .asset_type = "particles", .min = 1, .max = LIMIT_FRAMES,
-                 .help = "Particle file to show instead of the emitter. A list is an animation, one file a frame."),
+                 .help = "Particle file to show instead of the emitter. A list is an animation, as is a file that has "
+                         "several frames."),
+    PARAM_JSON(Metaballs, columns, .schema = ball_columns_schema,
+               .help = "Which of the files' columns is x, y, z, radius, diameter, strength, red, green, blue or alpha: "
+                       "a name, a number from 0, or null for none. A time of null shows a file's frames together."),
     PARAM_FLOAT(Metaballs, radius, LENGTH, .slider_min = 0.01, .slider_max = 2,
-                .help = "Radius of each ball that has none of its own. Left out, it follows from the particles' "
+                .help = "Radius of each ball that has none of its own, or only one from a column that is not named as "
+                        "a radius. Left out, it follows from the particles' "
                         "spacing, or from the emitter's count."),
     PARAM_FLOAT(Metaballs, reach, .min = 0.1, .max = 16, .initial = 2, .slider_min = 1.1, .slider_max = 4,
                 .help = "Distance at which a ball's field ends, in radii. More reach melds balls more."),
@@ -152,6 +158,7 @@ static MemoryEstimate metaballs_estimate_memory(const Scene *scene, const FrameR
     size_t own_balls = ball_source_is_emitter(params) ? EMITTED_BALL_BYTES * count
                        : params->particles.count > 1  ? source->file_bytes
                                                       : 0;
+    own_balls += params->columns ? REASSIGNED_BALL_BYTES * count : 0;
     size_t lattice = parts & (FRAME_MESH | FRAME_GRID) ? LATTICE_BALL_BYTES * count : 0;
     most.frame = SCRATCH_BYTES + own_balls + lattice + 2 * most.mesh + most.grid;
     if (parts & PICTURE_PARTS)
@@ -192,6 +199,7 @@ static bool metaballs_grid(const Scene *scene, const FrameRequest *request, Fram
     HeldBalls held = {0};
     bool made = ball_source_at(scene, request->time, &held, err) &&
                 balls_grid(&held.balls, ((const Metaballs *)scene->params)->cell_size, &out->grid, err);
+    out->surface.level = held.balls.threshold;
     held_balls_free(&held);
     return made;
 }

@@ -11,6 +11,7 @@ typedef enum Refine { REFINE_UNSET = -1, REFINE_SMALL_BALLS, REFINE_NONE } Refin
 typedef struct Metaballs {
     const cJSON *balls;
     AssetList particles;
+    const cJSON *columns;
     double radius, reach, threshold;
     int64_t falloff;
     BallMode mode;

@@ -12,6 +12,7 @@ static Particles particles_from(const char *text)
     if (!asset_read_checked("", bytes_of(text), &asset, &err))
         fail_msg("%s: %s", text, err.detail);
     assert_int_equal(asset.summary.type, ASSET_PARTICLES);
+    cJSON_Delete(asset.details);
     return asset.particles;
 }
 
@@ -140,14 +141,14 @@ TEST(a_doubtful_table_is_refused_by_line)
         {"x;y;z\n0,5;0;0\n1.250;0;0\n", "line 3: \"1.250\" and \"0,5\" disagree"},
         {"x,y,z\n1,,3\n", "line 2: a cell is empty"},
         {"x,y,z\n#DIV/0!,2,3\n", "line 2: \"#DIV/0!\" is not a number"},
-        {"x,y,z,r\n1,2,3,-1\n", "line 2: a radius is negative"},
-        {"x,y,z,x\n1,2,3,4\n", "line 1: two columns"},
-        {"lon,lat,height\n1,2,3\n", "line 1: the header \"lon,lat,height\" should name"},
-        {"ITEM: BOX BOUNDS\n0 1\nITEM: ATOMS id type vx vy vz\n7 1 0.1 0.2 0.3\n", "line 3: the header"},
+        {"x,y,z,radius\n1,2,3,-1\n", "line 2: a radius is negative"},
         {"ITEM: BOX BOUNDS\n0 1\nITEM: ATOMS xs ys zs\n0.1 0.2 0.3\n", "line 1: the box needs three rows of 2"},
         {"1,oops,3\n1,2,3\n", "line 1: \"1,oops,3\" should start with three numbers"},
         {"id x y z\n1 2 3 4\n2 3 4\n", "line 3: the row has 3 cells"},
-        {"1\n\nO 0 0 0\n1\n\nO 0 0 1\n", "line 4: a second frame"},
+        {"2\n\nO 0 0 0\n1\n\nO 0 0 1\n", "line 4: a frame seems to start here"},
+        {"1\n\nO 0 0 0\n2\n\nO 0 0 1\n", "line 4: the frame says that it has 2 particles, but it has 1"},
+        {"1\n\nO 0 0 0\n1\n\nO 0 nan 1\n", "line 6: a position is"},
+        {"1\nProperties=pos:Q:3\n0 0 0\n", "line 2: Properties should list"},
         {"2\n\nO 0 0 0\n", "the file ends early"},
         {VTK_POINTS "7 8 9\n", "line 7: a VTK keyword should come here"},
         {VTK_POINTS "POINT_DATA 3\n", "line 7: POINT_DATA must follow POINTS"},
@@ -165,7 +166,9 @@ TEST(a_first_column_that_counts_the_rows_is_not_taken_for_x)
     for (int i = 1; i <= 20; i++)
         assert_succeeds(buffer_print(&file, &err, "%d,0.5,%d,2\n", i, i % 3));
     Asset asset;
-    assert_fails_with(asset_read_checked("a.csv", buffer_bytes(&file), &asset, &err), ERROR_UNREADABLE, "add a header");
+    assert_succeeds(asset_read_checked("a.csv", buffer_bytes(&file), &asset, &err));
+    assert_false(particles_are_placed(&asset.particles));
+    asset_free(&asset);
     buffer_free(&file);
 }
 

@@ -51,7 +51,7 @@ const char *asset_fault(const Asset *asset)
 {
     const Particles *particles = &asset->particles;
     const AssetSummary *summary = &asset->summary;
-    if (box_is_empty(summary->bounds))
+    if (box_is_empty(summary->bounds) && particles_are_placed(particles))
         return "the bounds are empty";
     if (summary->type == ASSET_MESH)
         return mesh_fault(&asset->mesh);

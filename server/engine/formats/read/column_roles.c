@@ -5,7 +5,6 @@
 #include "formats/read/units.h"
 
 enum {
-    ROLES_RGBA = ROLES_COLOR | 1u << ROLE_ALPHA,
     ROLES_OF_PARTICLES = ROLES_RGBA | ROLES_SIZE | 1u << ROLE_STRENGTH | 1u << ROLE_TIME,
     // A guess at a column's meaning looks at this many of its rows, evenly spread.
     SAMPLED_ROWS = 4096,
@@ -57,14 +56,32 @@ static void give(ColumnRoles *roles, ValueRole first, size_t count, size_t colum
     }
 }
 
-// A position is never taken from a name here: the readers know where theirs is.
-static void take_names(Model *model, unsigned wanted)
+static RoleColumns offer_names(const ParticleColumns *columns)
 {
-    ParticleColumns *columns = &model->columns;
     RoleColumns found = {0};
     for (const ParticleArray *array = columns->arrays; array < columns->arrays + columns->count; array++)
         if (array->role == ROLE_NONE)
             roles_offer_array(&found, name_of(array), array->components, array->column);
+    return found;
+}
+
+void columns_name_position(ParticleColumns *columns)
+{
+    RoleColumns found = offer_names(columns);
+    if ((roles_found(&found) & ~found.contested & ROLES_POSITION) != ROLES_POSITION)
+        return;
+    for (ParticleArray *array = columns->arrays; array < columns->arrays + columns->count; array++)
+        for (ValueRole axis = ROLE_X; axis <= ROLE_Z; axis++)
+            if (array->column == found.columns[axis] &&
+                (array->components == 1 || found.columns[ROLE_Z] == array->column + 2))
+                array->role = axis;
+}
+
+// The position is not among them: the readers know where theirs is.
+static void take_names(Model *model, unsigned wanted)
+{
+    ParticleColumns *columns = &model->columns;
+    RoleColumns found = offer_names(columns);
     ColumnRoles *roles = &columns->roles;
     roles->given = roles_found(&found) & wanted;
     memcpy(roles->columns, found.columns, sizeof roles->columns);
@@ -212,7 +229,7 @@ static void judge_radius(Model *model)
     const char *name = array_for(model, ROLE_RADIUS)->name;
     const char *objection = model->point_count ? objection_to_radius(model) : NULL;
     if (!objection) {
-        notes_add(&model->doubts, "column \"%s\" was read as the radius; if it is none, set radius or columns", name);
+        notes_add(&model->doubts, "column \"%s\"" RADIUS_WAS_GUESSED, name);
         return;
     }
     notes_add(&model->doubts, "column \"%s\" %s, so it was not read as the radius; if it is, set columns", name,
@@ -258,19 +275,21 @@ static bool names_position(const ParticleColumns *columns)
 bool columns_find_roles(Model *model, Error *err)
 {
     static const char points[] = "Points"; // As ParaView calls them.
-    if (!model->columns.count)
+    if (!model->columns.count && model->face_count)
         return true;
-    if (model->points && !names_position(&model->columns) &&
+    if ((model->points || !model->point_count) && !names_position(&model->columns) &&
         !model_name_position(model, (Slice){points, points + strlen(points)}, ROLE_X, 3, err))
         return false;
     unsigned filled = (model->colors ? ROLES_RGBA : 0) | (model->radii ? ROLES_SIZE : 0);
     take_names(model, (model->face_count ? ROLES_RGBA : ROLES_OF_PARTICLES) & ~filled);
     if (model->face_count)
         return true;
-    if (!(model->columns.roles.given & ROLES_POSITION))
+    if ((model->columns.roles.given & ROLES_POSITION) != ROLES_POSITION) {
+        model->columns.roles.given &= ~(unsigned)ROLES_POSITION;
         notes_add(&model->doubts, "it is not clear which columns are x, y and z; set columns to say");
-    else if (model->naming != COLUMNS_NAMED)
+    } else if (model->naming != COLUMNS_NAMED) {
         read_unnamed(model);
+    }
     judge_radius(model);
     judge_strength(model);
     note_unmatched_units(model);

@@ -26,7 +26,7 @@ static Column column_among(const ParticleColumns *columns, size_t number, const 
         return (Column){array, (const char *)array->values + component * scalar_size(array->type), array->type,
                         array->components, 0};
     assert(axis <= ROLE_Z);
-    return (Column){array, (const char *)points + axis * scalar_size(type), type, 3, origin.at[axis]};
+    return (Column){array, points ? (const char *)points + axis * scalar_size(type) : NULL, type, 3, origin.at[axis]};
 }
 
 Column model_column(const Model *model, size_t number)

@@ -27,9 +27,19 @@ static SimulationBox box_from_edges(double rows[3][4])
     return box;
 }
 
-bool lammps_unscale(Slice head, Model *model, Error *err)
+size_t lammps_stated_count(Slice head)
 {
-    Slice rest = {memmem(head.at, slice_size(head), LAMMPS_BOX, strlen(LAMMPS_BOX)), head.end};
+    Slice rest = {lammps_find(head, "ITEM: NUMBER OF ATOMS"), head.end};
+    if (!rest.at)
+        return SIZE_MAX;
+    slice_line(&rest);
+    size_t count;
+    return slice_count(slice_word(&rest), &count) ? count : SIZE_MAX;
+}
+
+bool lammps_unscale(Slice file, Slice head, double *const axes[3], size_t count, Error *err)
+{
+    Slice rest = {lammps_find(head, LAMMPS_BOX), head.end};
     if (!rest.at)
         return true;
     Slice title = slice_line(&rest);
@@ -37,15 +47,16 @@ bool lammps_unscale(Slice head, Model *model, Error *err)
     double rows[3][4] = {0};
     for (int i = 0; i < 3 * width; i++)
         if (!slice_number(slice_word(&rest), &rows[i / width][i % width]))
-            return slice_fail(head, title.at, err, "the box needs three rows of %d numbers", width);
+            return slice_fail(file, title.at, err, "the box needs three rows of %d numbers", width);
     SimulationBox box = width == 4 ? box_from_edges(rows) : box_from_bounds(rows);
-    for (Vec3 *point = model->points; point < model->points + model->point_count; point++) {
-        Vec3 shares = *point;
-        *point = box.corner;
+    for (size_t i = 0; i < count; i++) {
+        Vec3 point = box.corner;
         for (int axis = 0; axis < 3; axis++)
-            *point = vec3_add_scaled(*point, box.edges[axis], shares.at[axis]);
-        if (!model_point_is_valid(*point))
-            return slice_fail(head, title.at, err, "in this box, " MODEL_BAD_POINT);
+            point = vec3_add_scaled(point, box.edges[axis], axes[axis][i]);
+        if (!model_point_is_valid(point))
+            return slice_fail(file, title.at, err, "in this box, " MODEL_BAD_POINT);
+        for (int axis = 0; axis < 3; axis++)
+            axes[axis][i] = point.at[axis];
     }
     return true;
 }

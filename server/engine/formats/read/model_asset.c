@@ -155,10 +155,10 @@ static bool finish_particles(Model *model, Asset *out, Error *err)
     particles->columns = model->columns;
     model->radii = model->strengths = NULL;
     model->columns = (ParticleColumns){0};
-    if (particles_are_placed(particles))
-        drop_position_values(particles, out->summary.bounds);
-    else
+    if (!particles_are_placed(particles))
         out->summary.bounds = BOX_EMPTY;
+    else if (particles->columns.count)
+        drop_position_values(particles, out->summary.bounds);
     out->summary.type = ASSET_PARTICLES;
     out->summary.particles = particles->count;
     out->summary.loaded_bytes = particles_bytes(particles);

@@ -2,6 +2,7 @@
 #include "formats/read/npy.h"
 
 #include "formats/half.h"
+#include "formats/read/npy_particles.h"
 #include "formats/read/reader.h"
 #include "formats/read/samples.h"
 
@@ -21,8 +22,7 @@ bool npy_type_named(Slice name, NpyType *out)
     return false;
 }
 
-// Takes a Python literal, which ends at a comma, colon or bracket that is not within its own brackets or quotes.
-static Slice take_literal(Slice *rest)
+Slice npy_take_literal(Slice *rest)
 {
     const char *start = rest->at;
     for (int depth = 0; !slice_is_empty(*rest);) {
@@ -36,7 +36,7 @@ static Slice take_literal(Slice *rest)
     return slice_trim((Slice){start, rest->at});
 }
 
-static Slice unquoted(Slice text)
+Slice npy_unquoted(Slice text)
 {
     return slice_take(&text, '\'') || slice_take(&text, '"') ? slice_until(&text, text.at[-1]) : text;
 }
@@ -45,7 +45,7 @@ static bool parse_shape(Slice tuple, NpyHeader *out)
 {
     if (!slice_take(&tuple, '('))
         return false;
-    for (Slice size; !slice_is_empty(size = take_literal(&tuple)); out->axes++)
+    for (Slice size; !slice_is_empty(size = npy_take_literal(&tuple)); out->axes++)
         if (out->axes == NPY_MOST_AXES || !slice_count(slice_until(&size, 'L'), &out->shape[out->axes]))
             return false;
     return true;
@@ -64,7 +64,7 @@ bool npy_header_read(Slice file, NpyHeader *out, Error *err)
     Slice rest = {file.at + start, file.at + start + length}, type = out->fields, shape = type, order = type;
     slice_until(&rest, '{');
     while (!slice_is_empty(rest)) {
-        Slice key = unquoted(take_literal(&rest)), value = take_literal(&rest);
+        Slice key = npy_unquoted(npy_take_literal(&rest)), value = npy_take_literal(&rest);
         type = slice_is(key, "descr") ? value : type;
         shape = slice_is(key, "shape") ? value : shape;
         order = slice_is(key, "fortran_order") ? value : order;
@@ -76,7 +76,7 @@ bool npy_header_read(Slice file, NpyHeader *out, Error *err)
     out->fortran_order = slice_is(order, "True");
     if (slice_starts(type, "["))
         out->fields = type;
-    else if (!npy_type_named(unquoted(type), &out->type))
+    else if (!npy_type_named(npy_unquoted(type), &out->type))
         return error_set(err, ERROR_UNREADABLE, "byte %zu: the array must hold integers, floats or bools, not %.*s",
                          (size_t)(type.at - file.at), SLICE_SHOWN(type));
     out->body = (Values){file, {file.at + start + length, file.end}, out->type.encoding};
@@ -126,6 +126,8 @@ static bool npy_read(const ReaderInput *input, Asset *out, Error *err)
     NpyHeader header;
     if (!npy_header_read(input->file, &header, err))
         return false;
+    if (npy_holds_particles(&header))
+        return npy_read_particles(&header, out, err);
     return read_volume(&header, input->may_borrow, out, err);
 }
 

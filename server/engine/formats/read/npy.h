@@ -24,3 +24,7 @@ MUST_USE bool npy_header_read(Slice file, NpyHeader *out, Error *err);
 
 // For a type such as <f4, without its quotes. False unless it is a real number of up to 8 bytes, or a bool.
 MUST_USE bool npy_type_named(Slice name, NpyType *out);
+
+// Takes a Python literal, which ends at a comma, colon or bracket that is not within its own brackets or quotes.
+Slice npy_take_literal(Slice *rest);
+Slice npy_unquoted(Slice text);

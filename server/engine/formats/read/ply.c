@@ -175,7 +175,7 @@ static unsigned find_roles(const Ply *ply, PropertyUse *uses)
     for (size_t i = 0; i < element->property_count; i++)
         if (!element->properties[i].is_list)
             roles_offer(&found, element->properties[i].name, i);
-    unsigned of_meshes = ROLES_NORMAL | ROLES_COLOR | 1u << ROLE_ALPHA | (ply->uv_list ? 0 : ROLES_UV);
+    unsigned of_meshes = ROLES_NORMAL | ROLES_RGBA | (ply->uv_list ? 0 : ROLES_UV);
     unsigned roles = roles_found(&found) & (ROLES_POSITION | (ply->faces ? of_meshes : 0));
     for (size_t i = 0; i < element->property_count; i++)
         uses[i] = (PropertyUse){role_in_column(&found, roles, i), NULL};

@@ -31,8 +31,8 @@ typedef struct Reader {
     bool (*read_asset)(const ReaderInput *input, Asset *out, Error *err);
 } Reader;
 
-extern const Reader nrrd_reader, npy_reader, obj_reader, ply_reader, stl_reader, vtk_reader, table_reader, glb_reader,
-    gltf_reader, fbx_reader, collada_reader;
+extern const Reader nrrd_reader, npy_reader, obj_reader, ply_reader, bgeo_reader, stl_reader, vtk_reader, table_reader,
+    glb_reader, gltf_reader, fbx_reader, collada_reader;
 
 // Text has no NUL, and binary data nearly always has one early on.
 static inline bool reader_sees_text(Slice file)

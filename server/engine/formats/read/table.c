@@ -1,26 +1,36 @@
-// Particles from CSV and XYZ. Batches of rows are counted, then parsed straight into place, both in parallel.
+// Particles from CSV, XYZ and LAMMPS dumps. Batches of rows are counted, then parsed straight into an array for each
+// column, both in parallel.
+#include <ctype.h>
+
+#include "base/limits.h"
 #include "formats/read/cell_number.h"
 #include "formats/read/lammps.h"
+#include "formats/read/model_asset.h"
+#include "formats/read/particle_frames.h"
 #include "formats/read/reader.h"
-#include "formats/read/table_layout.h"
+#include "formats/read/table_columns.h"
 #include "formats/spans.h"
+
+// Marks are judged apart in the columns that must be numbers and in the others, which must not get a file refused.
+enum { MARKS_REQUIRED, MARKS_OPTIONAL, MARK_GROUPS };
 
 typedef struct RowBatch {
     size_t first_row, row_count;
     bool has_open_quote; // On some line, so that a cell may run on into the next.
-    MarkEvidence marks;
+    MarkEvidence marks[MARK_GROUPS];
 } RowBatch;
 
 typedef struct ParticleTable {
     Slice file;
     TableLayout layout;
-    size_t role_count;
-    ValueRole order[ROLE_NONE]; // By column.
+    TableColumn *columns;
+    size_t least_cells; // Up to the last that must be a number.
     Slice *texts;
     RowBatch *batches;
     size_t batch_count;
-    Mark thousands;
-    Model *model;
+    Mark thousands[MARK_GROUPS];
+    bool leaves_doubtful; // Optional cells such as "1,250" cannot be read.
+    Model model;
 } ParticleTable;
 
 // Files joined end to end repeat their header, and a spreadsheet may sum up its columns.
@@ -30,7 +40,8 @@ static bool is_row(const ParticleTable *table, Slice line)
     if (table_is_filler(line) ||
         (slice_size(line) == slice_size(header) && memcmp(line.at, header.at, slice_size(line)) == 0))
         return false;
-    return is_digit(*line.at) || *line.at == '-' || !table_cell(&line, table->layout.separator, &first) ||
+    bool starts_with_word = slice_size(line) > 2 && (isalpha((unsigned char)line.at[2]) || *line.at == '"');
+    return !starts_with_word || !table_cell(&line, table->layout.separator, &first) ||
            !slice_is_any(first, "total|totals|total:|grand total|sum|mean|average");
 }
 
@@ -56,19 +67,30 @@ static bool count_batch(void *context, Span span)
     return true;
 }
 
-static bool parse_cell(const ParticleTable *table, Slice cell, MarkEvidence *marks, double *out, Error *err)
+static bool parse_required_cell(const ParticleTable *table, Slice cell, MarkEvidence *marks, double *out, Error *err)
 {
     if (slice_is_empty(cell))
         return slice_fail(table->file, cell.at, err, "a cell is empty where a number should be");
-    return cell_number(cell, table->thousands, marks, out) ||
+    return cell_number(cell, table->thousands[MARKS_REQUIRED], marks, out) ||
            slice_fail(table->file, cell.at, err, "\"%.*s\" is not a number", SLICE_SHOWN(cell));
+}
+
+static double optional_number(const ParticleTable *table, Slice cell, MarkEvidence *marks)
+{
+    MarkEvidence own = {0};
+    double number;
+    if (!cell_number(cell, table->thousands[MARKS_OPTIONAL], table->leaves_doubtful ? &own : marks, &number))
+        return NAN;
+    return own.doubtful[MARK_COMMA].at || (own.doubtful[MARK_POINT].at && table->layout.separator == ';') ? NAN
+                                                                                                          : number;
 }
 
 static bool refuse_width(const ParticleTable *table, const char *row, size_t cells, Error *err)
 {
     const TableLayout *layout = &table->layout;
     if (layout->stated_count != SIZE_MAX && cells == 1)
-        return slice_fail(table->file, row, err, "a second frame seems to start; upload each frame as its own file");
+        return slice_fail(table->file, row, err,
+                          "a frame seems to start here, but the last one's count is not that of its rows");
     if (cells + 1 == layout->column_count && layout->separator != TABLE_BLANKS)
         return slice_fail(table->file, row, err, "the last cell is empty or missing, where a number should be");
     return slice_fail(table->file, row, err, "the row has %zu cells, but the %s has %zu%s", cells,
@@ -77,42 +99,62 @@ static bool refuse_width(const ParticleTable *table, const char *row, size_t cel
 }
 
 // Takes the usual cell in one pass: a bare number that tells nothing new about the file's marks.
-ALWAYS_INLINE bool take_plain_cell(const ParticleTable *table, const MarkEvidence *marks, Slice *rest, double *out)
+ALWAYS_INLINE bool take_plain_cell(char separator, const MarkEvidence *marks, Slice *rest, double *out)
 {
     Slice after = *rest;
-    if (table->thousands != MARK_NONE || !marks->decimal[MARK_POINT].at || !slice_take_number(&after, false, out) ||
-        (after.at - rest->at > 4 && after.at[-4] == '.' && !marks->doubtful[MARK_POINT].at))
+    while (slice_take(&after, ' '))
+        continue;
+    const char *start = after.at;
+    if (!slice_take_number(&after, false, out) ||
+        (!marks->decimal[MARK_POINT].at && slice_has((Slice){start, after.at}, '.')) ||
+        (after.at - start > 4 && after.at[-4] == '.' && !marks->doubtful[MARK_POINT].at))
         return false;
-    slice_take(&after, '\r');
-    if (!slice_is_empty(after) && *after.at != '\n' && !slice_take(&after, table->layout.separator))
-        return false;
+    if (!slice_take(&after, separator) && !(separator == TABLE_BLANKS && slice_take(&after, '\t'))) {
+        slice_take(&after, '\r');
+        if (!slice_is_empty(after) && *after.at != '\n')
+            return false;
+    }
     *rest = after;
     return true;
 }
 
 // Between white space a missing cell would shift the others, so there the count must be exact.
-static bool parse_row(const ParticleTable *table, Slice *rest, size_t point, MarkEvidence *marks, Error *err)
+static bool parse_row(const ParticleTable *table, Slice *text, size_t point, MarkEvidence marks[MARK_GROUPS],
+                      Error *err)
 {
-    const TableLayout *layout = &table->layout;
-    const char *row = rest->at;
-    double numbers[ROLE_NONE];
-    size_t cells = 0, filled = 0, found = 0;
-    for (Slice cell = {0};; cells++) {
-        bool wanted = found < table->role_count && cells == layout->columns[table->order[found]];
-        double *number = wanted ? &numbers[table->order[found]] : NULL;
-        bool plain = wanted && take_plain_cell(table, marks, rest, number);
-        if (!plain && !table_cell(rest, layout->separator, &cell))
-            break;
-        if (wanted && !plain && !parse_cell(table, cell, marks, number, err))
-            return false;
-        filled = wanted || !slice_is_empty(cell) ? cells + 1 : filled;
-        found += wanted;
+    const size_t width = table->layout.column_count;
+    const char separator = table->layout.separator, *problem = NULL;
+    const bool may_be_plain = table->thousands[MARKS_REQUIRED] == MARK_NONE &&
+                              table->thousands[MARKS_OPTIONAL] == MARK_NONE && !table->leaves_doubtful;
+    Slice rest = *text, cell;
+    size_t cells = 0;
+    for (; cells < width; cells++) {
+        const TableColumn *column = &table->columns[cells];
+        double *number = column->values ? &column->values[point * column->stride] : NULL;
+        MarkEvidence *evidence = &marks[column->is_required ? MARKS_REQUIRED : MARKS_OPTIONAL];
+        if (!number || !may_be_plain || !take_plain_cell(separator, evidence, &rest, number)) {
+            if (!table_cell(&rest, separator, &cell))
+                break;
+            if (column->is_required && !parse_required_cell(table, cell, evidence, number, err))
+                return false;
+            if (number && !column->is_required)
+                *number = optional_number(table, cell, evidence);
+        }
+        if (number && column->problem && !(*number >= column->lowest && *number <= FLT_MAX))
+            problem = column->problem;
     }
-    if (found < table->role_count || filled > layout->column_count ||
-        (layout->separator == TABLE_BLANKS && cells < layout->column_count))
-        return refuse_width(table, row, cells, err);
-    const char *problem = model_set_point(table->model, point, layout->roles, numbers);
-    return !problem || slice_fail(table->file, row, err, "%s", problem);
+    for (const TableColumn *missing = table->columns + cells; missing < table->columns + width; missing++)
+        if (missing->values)
+            missing->values[point * missing->stride] = NAN;
+    bool overflows = false;
+    for (; cells >= width && table_cell(&rest, separator, &cell); cells++)
+        overflows |= !slice_is_empty(cell);
+    if (overflows || cells < (separator == TABLE_BLANKS ? width : table->least_cells))
+        return refuse_width(table, text->at, cells, err);
+    if (problem)
+        return slice_fail(table->file, text->at, err, "%s", problem);
+    *text = rest;
+    return true;
 }
 
 static bool parse_batch(void *context, Span span)
@@ -124,7 +166,7 @@ static bool parse_batch(void *context, Span span)
         Slice ahead = rest;
         if (!is_row(table, slice_line(&ahead)))
             continue;
-        if (!parse_row(table, &rest, batch.first_row + batch.row_count++, &batch.marks, span.err) ||
+        if (!parse_row(table, &rest, batch.first_row + batch.row_count++, batch.marks, span.err) ||
             (batch.row_count % SPAN_ITEMS == 0 && !task_continue(span.err)))
             return false;
     }
@@ -135,42 +177,24 @@ static bool parse_batch(void *context, Span span)
 // Nearly always the first reading of the marks turns out to be right.
 static bool parse_batches(ParticleTable *table, Error *err)
 {
-    table->thousands = MARK_NONE;
+    Mark *thousands = table->thousands;
+    thousands[MARKS_REQUIRED] = thousands[MARKS_OPTIONAL] = MARK_NONE;
     if (!spans_for(table->batch_count, 1, parse_batch, table, err))
         return false;
-    MarkEvidence marks = {0};
-    for (size_t i = 0; i < table->batch_count; i++)
-        mark_evidence_join(&marks, &table->batches[i].marks);
-    return mark_evidence_judge(&marks, table->file, table->layout.separator == ';', &table->thousands, err) &&
-           (table->thousands == MARK_NONE || spans_for(table->batch_count, 1, parse_batch, table, err));
-}
-
-// Three unnamed columns after the position may as well be a normal or a velocity, unless all are bytes.
-static void drop_doubtful_colors(Model *model)
-{
-    bool bytes = true, bright = false;
-    for (size_t i = 0; bytes && i < 4 * model->point_count; i++) {
-        float value = model->colors[i];
-        bytes = i % 4 == 3 || (value >= 0 && value <= 255 && value == floorf(value));
-        bright |= value > 15;
+    MarkEvidence required = {0}, all = {0};
+    for (size_t i = 0; i < table->batch_count; i++) {
+        mark_evidence_join(&required, &table->batches[i].marks[MARKS_REQUIRED]);
+        mark_evidence_join(&all, &table->batches[i].marks[MARKS_OPTIONAL]);
     }
-    if (bytes && bright)
-        return;
-    mem_free(model->colors);
-    model->colors = NULL;
-}
-
-static void order_roles(ParticleTable *table)
-{
-    const size_t *columns = table->layout.columns;
-    for (ValueRole role = 0; role < ROLE_NONE; role++) {
-        if (!(table->layout.roles & 1u << role))
-            continue;
-        size_t place = table->role_count++;
-        for (; place && columns[table->order[place - 1]] > columns[role]; place--)
-            table->order[place] = table->order[place - 1];
-        table->order[place] = role;
-    }
+    bool commas_likely = table->layout.separator == ';';
+    if (!mark_evidence_judge(&required, table->file, commas_likely, &thousands[MARKS_REQUIRED], err))
+        return false;
+    mark_evidence_join(&all, &required);
+    table->leaves_doubtful =
+        !mark_evidence_judge(&all, table->file, commas_likely, &thousands[MARKS_OPTIONAL], &(Error){0});
+    bool was_right =
+        thousands[MARKS_REQUIRED] == MARK_NONE && thousands[MARKS_OPTIONAL] == MARK_NONE && !table->leaves_doubtful;
+    return was_right || spans_for(table->batch_count, 1, parse_batch, table, err);
 }
 
 // Text whose cells may span lines is parsed whole, and may have fewer rows than were counted.
@@ -178,8 +202,8 @@ static void number_rows(ParticleTable *table)
 {
     bool stays_whole = false;
     for (RowBatch *batch = table->batches; batch < table->batches + table->batch_count; batch++) {
-        batch->first_row = table->model->point_count;
-        table->model->point_count += batch->row_count;
+        batch->first_row = table->model.point_count;
+        table->model.point_count += batch->row_count;
         stays_whole |= batch->has_open_quote;
     }
     if (stays_whole) {
@@ -193,56 +217,100 @@ static bool is_not_empty(Slice line)
     return !slice_is_empty(line);
 }
 
+static Slice from_first_row(const ParticleTable *table)
+{
+    Slice rest = table->layout.body;
+    for (Slice ahead = rest; !slice_is_empty(ahead) && !is_row(table, slice_line(&ahead));)
+        rest = ahead;
+    return rest;
+}
+
 static bool read_rows(ParticleTable *table, Error *err)
 {
-    Model *model = table->model;
+    Model *model = &table->model;
     table->texts = slice_split(table->layout.body, is_not_empty, &table->batch_count, err);
     if (!table->texts || !mem_reserve(&table->batches, table->batch_count, err) ||
         !spans_for(table->batch_count, 1, count_batch, table, err))
         return false;
     number_rows(table);
-    if (!model_admit(model->point_count, 0, err) || !model_alloc_points(model, table->layout.roles, err) ||
-        !parse_batches(table, err))
+    if (!model_admit(model->point_count, 0, err) ||
+        !table_columns_make(table->file, &table->layout, from_first_row(table), model, &table->columns, err))
+        return false;
+    for (size_t i = 0; i < table->layout.column_count; i++)
+        table->least_cells = table->columns[i].is_required ? i + 1 : table->least_cells;
+    if (!parse_batches(table, err))
         return false;
     if (table->batch_count == 1)
         model->point_count = table->batches->row_count;
     return true;
 }
 
-static bool check_count(const ParticleTable *table, Error *err)
+static bool check_count(const ParticleTable *table, Slice text, bool is_one_of_several, Error *err)
 {
-    size_t stated = table->layout.stated_count, found = table->model->point_count;
+    size_t stated = table->layout.stated_count, found = table->model.point_count;
+    if (stated == SIZE_MAX && is_one_of_several)
+        stated = lammps_stated_count((Slice){text.at, table->layout.header.at});
     return stated == SIZE_MAX || stated == found ||
-           slice_fail(table->file, table->file.at, err, "the file says that it has %zu particles, but it has %zu%s",
-                      stated, found, found < stated ? "; the file ends early" : "");
+           slice_fail(table->file, text.at, err, "the %s says that it has %zu particles, but it has %zu%s",
+                      is_one_of_several ? "frame" : "file", stated, found,
+                      found < stated && text.end == table->file.end ? "; the file ends early" : "");
 }
 
-// A few balls may well stand at x = 0, 1, 2; a long run of such values is more likely the rows' own numbers.
-static bool check_not_numbered(const ParticleTable *table, Error *err)
+static bool unscale(const ParticleTable *table, Slice text, Error *err)
 {
-    enum { LONG_RUN = 16 };
-    const Model *model = table->model;
     const TableLayout *layout = &table->layout;
-    bool numbered = slice_is_empty(layout->header) && layout->columns[ROLE_X] == 0 && layout->column_count > 3 &&
-                    model->point_count >= LONG_RUN;
-    for (size_t i = 1; numbered && i < model->point_count; i++)
-        numbered = model->points[i].x == model->points[i - 1].x + 1;
-    return !numbered || slice_fail(table->file, layout->body.at, err,
-                                   "the first column may be x or the row's number; add a header that names x, y and z");
+    if (!layout->is_scaled || !(layout->roles & ROLES_POSITION))
+        return true;
+    double *axes[3];
+    for (size_t axis = 0; axis < 3; axis++)
+        axes[axis] = table->columns[layout->columns[ROLE_X + axis]].values;
+    return lammps_unscale(table->file, (Slice){text.at, layout->header.at}, axes, table->model.point_count, err);
 }
 
-static bool table_read(Slice file, Model *out, Error *err)
+typedef struct TableFrames {
+    Slice file;
+    Slice *texts;
+    size_t count;
+} TableFrames;
+
+static bool read_frame(void *context, size_t index, Asset *out, Error *err)
 {
-    ParticleTable table = {.file = file, .model = out};
-    if (!table_layout_find(file, &table.layout, err))
-        return false;
-    order_roles(&table);
-    bool ok = read_rows(&table, err) && check_count(&table, err) && check_not_numbered(&table, err) &&
-              (!table.layout.is_scaled || lammps_unscale((Slice){file.at, table.layout.header.at}, out, err));
-    if (ok && out->colors && slice_is_empty(table.layout.header))
-        drop_doubtful_colors(out);
+    const TableFrames *frames = context;
+    Slice text = frames->texts[index];
+    ParticleTable table = {.file = frames->file};
+    if (!table_layout_find(text, &table.layout, err))
+        return index && slice_fail(frames->file, text.at, err,
+                                   "frame %zu has no rows of particles; was the file cut short?", index + 1);
+    bool ok = read_rows(&table, err) && check_count(&table, text, frames->count > 1, err) && unscale(&table, text, err);
     mem_free(table.texts);
     mem_free(table.batches);
+    mem_free(table.columns);
+    if (ok)
+        table_columns_drop_empty(&table.model);
+    ok = ok && (frames->count > 1 ? model_to_asset : model_to_frames)(&table.model, out, err);
+    model_free(&table.model);
+    return ok;
+}
+
+static bool find_frames(TableFrames *frames, Error *err)
+{
+    Slice rest = frames->file;
+    do {
+        if (frames->count == LIMIT_FRAMES)
+            return error_set(err, ERROR_TOO_LARGE, "the file passes the limit of %d frames", LIMIT_FRAMES);
+        if (!task_continue(err) || !mem_reserve(&frames->texts, frames->count + 1, err))
+            return false;
+        frames->texts[frames->count++] = table_take_frame(&rest);
+    } while (!slice_is_empty(rest));
+    return true;
+}
+
+static bool table_read(const ReaderInput *input, Asset *out, Error *err)
+{
+    TableFrames frames = {.file = input->file};
+    bool ok = find_frames(&frames, err) &&
+              particle_frames_make(frames.count, slice_size(input->file), read_frame, &frames, out, err);
+    mem_free(frames.texts);
     return ok;
 }
 
@@ -255,4 +323,4 @@ static bool table_resembles(Slice file)
 }
 
 const Reader table_reader = {
-    .extensions = "csv|tsv|xyz|extxyz|pts|txt|dat", .resembles = table_resembles, .read_model = table_read};
+    .extensions = "csv|tsv|xyz|extxyz|pts|txt|dat|lammpstrj", .resembles = table_resembles, .read_asset = table_read};

@@ -6,17 +6,29 @@
 enum { TABLE_BLANKS = ' ' };
 
 typedef struct TableLayout {
-    Slice body;     // From the first row on.
-    Slice header;   // Empty if the columns have no names.
-    char separator; // TABLE_BLANKS stands for any run of white space.
+    Slice body;       // From the first row on.
+    Slice header;     // Empty if the columns have no names.
+    Slice names;      // The line that has them, untrimmed. R's tables have these and no header.
+    Slice units;      // A row of them under the names, or empty.
+    Slice properties; // Extended XYZ's list of names, types and widths, or empty.
+    char separator;   // TABLE_BLANKS stands for any run of white space.
     size_t column_count;
-    unsigned roles;
+    unsigned roles; // Those whose cells must be numbers. It has no position if that is not known.
     size_t columns[ROLE_NONE];
     size_t stated_count; // What the first line says, as in chemistry's XYZ; else SIZE_MAX.
     bool is_scaled;      // Positions are shares of a LAMMPS dump's box.
 } TableLayout;
 
 MUST_USE bool table_layout_find(Slice file, TableLayout *out, Error *err);
+
+// Takes the text of the first frame: all of it, but in a LAMMPS dump or an XYZ trajectory.
+Slice table_take_frame(Slice *rest);
+
+// Takes the next name from a copy of the layout's `names`. Between blanks, it includes a unit that follows.
+bool table_take_name(Slice *rest, char separator, Slice *name);
+
+// Takes the next of extended XYZ's properties. False at their end, or at a faulty one, which is left in `rest`.
+bool table_take_property(Slice *rest, Slice *name, bool *is_numeric, size_t *width);
 
 // Whether the line is empty, a comment, or nothing but separators.
 bool table_is_filler(Slice line);

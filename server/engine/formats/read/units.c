@@ -3,33 +3,10 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "formats/read/samples.h"
 
 // Of the units that may end a name, "in" and "a" are left out, which mostly mean something else there.
 #define SUFFIXES "km|m|dm|cm|mm|um|\u00B5m|\u03BCm|nm|pm|ft"
-
-static const struct {
-    const char *names;
-    double metres;
-} lengths[] = {
-    {"km|kilometer|kilometers|kilometre|kilometres", 1e3},
-    {"m|meter|meters|metre|metres", 1},
-    {"dm", 0.1},
-    {"cm|centimeter|centimeters|centimetre|centimetres", 0.01},
-    {"mm|millimeter|millimeters|millimetre|millimetres", 1e-3},
-    {"um|\u00B5m|\u03BCm|micron|microns|micrometer|micrometers|micrometre|micrometres", 1e-6},
-    {"nm|nanometer|nanometers|nanometre|nanometres", 1e-9},
-    {"a|\u00C5|\u212B|ang|angstrom|angstroms", 1e-10},
-    {"pm", 1e-12},
-    {"bohr", 5.29177210903e-11},
-    {"in|inch|inches", 0.0254},
-    {"ft|foot|feet", 0.3048},
-    {"yd|yard|yards", 0.9144},
-    {"mi|mile|miles", 1609.344},
-    {"au", 149597870700},
-    {"pc", 3.0856775814913673e16},
-    {"kpc", 3.0856775814913673e19},
-    {"mpc", 3.0856775814913673e22},
-};
 
 static bool opens(char letter)
 {
@@ -83,8 +60,5 @@ void unit_copy(Slice unit, ParticleArray *array)
 
 double unit_metres(const char *unit)
 {
-    for (size_t i = 0; i < COUNT_OF(lengths); i++)
-        if (slice_is_any((Slice){unit, unit + strlen(unit)}, lengths[i].names))
-            return lengths[i].metres;
-    return 0;
+    return strcmp(unit, "A") == 0 ? 1e-10 : metres_in_unit((Slice){unit, unit + strlen(unit)});
 }
