@@ -42,7 +42,11 @@ static size_t load_with_isoforge(const char *path)
     uint8_t *data = mem_alloc(status.st_size, 1, &err);
     Bytes bytes = {data, data ? fread(data, 1, status.st_size, file) : 0};
     fclose(file);
-    return asset_read(path, bytes, &asset, &err) ? asset.mesh.triangle_count : 0;
+    if (!asset_read(path, bytes, &asset, &err)) {
+        fprintf(stderr, "%s: %s\n", path, err.detail);
+        exit(1);
+    }
+    return asset.mesh.triangle_count;
 }
 
 int main(int argc, char **argv)

@@ -11,8 +11,9 @@ const char *const asset_type_names[] = {"mesh", "particles", "volume", "image", 
 
 // Those with the surest signs come first.
 static const Reader *const readers[] = {
-    &nrrd_reader, &npy_reader, &ply_reader,     &bgeo_reader, &vtk_reader, &glb_reader,
-    &fbx_reader,  &stl_reader, &collada_reader, &gltf_reader, &obj_reader, &table_reader,
+    &nrrd_reader,    &npy_reader,     &ply_reader,  &bgeo_reader, &vtk_reader,
+    &vtk_xml_reader, &threemf_reader, &glb_reader,  &fbx_reader,  &stl_reader,
+    &off_reader,     &collada_reader, &gltf_reader, &obj_reader,  &table_reader,
 };
 
 Slice name_extension(const char *name)
@@ -90,8 +91,8 @@ static bool decode_text(Slice *file, Buffer *decoded, Error *err)
 static bool refuse_unknown(Error *err)
 {
     return error_set(err, ERROR_UNREADABLE,
-                     "byte 0: the format is not recognised; meshes may be OBJ, PLY, STL, glTF, GLB, FBX or Collada, "
-                     "particles CSV, XYZ, PLY or legacy VTK, and volumes NRRD");
+                     "byte 0: the format is not recognised; meshes may be OBJ, PLY, STL, glTF, GLB, FBX, Collada, VTK, "
+                     "OFF or 3MF, particles CSV, XYZ, PLY or VTK, and volumes NRRD or VTK");
 }
 
 static bool read_decoded(const ReaderInput *input, Asset *out, Error *err)

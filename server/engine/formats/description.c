@@ -1,5 +1,9 @@
 #include "formats/description.h"
 
+#include <string.h>
+
+#include "base/text.h"
+
 cJSON *asset_description(const char *id, const Asset *asset)
 {
     const AssetSummary *summary = &asset->summary;
@@ -46,4 +50,18 @@ AssetSummary asset_summary_from_json(const cJSON *json)
         .bounds =
             bounds ? (Box){json_to_vec3(bounds->child, zero), json_to_vec3(bounds->child->next, zero)} : BOX_EMPTY,
     };
+}
+
+bool asset_add_notes(Asset *asset, const Notes *notes, Error *err)
+{
+    if (!notes->count)
+        return true;
+    cJSON *list = cJSON_DetachItemFromObject(asset->details, "notes") ?: cJSON_CreateArray();
+    for (size_t i = 0; i < notes->count; i++) {
+        char text[NOTE_BYTES];
+        text_make_printable(memcpy(text, notes->text[i], sizeof text)); // It may quote the file.
+        list = json_append(list, cJSON_CreateString(text));
+    }
+    asset->details = json_with(asset->details ?: cJSON_CreateObject(), "notes", list);
+    return json_checked(asset->details, err);
 }

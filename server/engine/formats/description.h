@@ -8,3 +8,6 @@ cJSON *asset_description(const char *id, const Asset *asset);
 
 // All of the summary but `loaded_bytes`.
 AssetSummary asset_summary_from_json(const cJSON *description);
+
+// Appends to the `notes` of its description.
+MUST_USE bool asset_add_notes(Asset *asset, const Notes *notes, Error *err);

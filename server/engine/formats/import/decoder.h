@@ -18,6 +18,9 @@ Decoder decode_zip;
 
 Decoder decode_assimp;
 
+// See blocks.h and xml_tags.h.
+Decoder decode_blocks, decode_xml;
+
 void decoder_write(const void *data, size_t size);
 
 // Gives the user's whole error message, and returns IMPORT_UNREADABLE.

@@ -27,6 +27,10 @@ static const struct {
     {"gzip", decode_deflate},
     {"zlib", decode_deflate},
     {"bzip2", decode_bzip2},
+    {"lz4", decode_blocks},
+    {"xz", decode_blocks},
+    // Markup.
+    {"xml", decode_xml},
     // Archives.
     {"zip", decode_zip},
     // Models.

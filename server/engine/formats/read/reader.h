@@ -32,7 +32,7 @@ typedef struct Reader {
 } Reader;
 
 extern const Reader nrrd_reader, npy_reader, obj_reader, ply_reader, bgeo_reader, stl_reader, vtk_reader, table_reader,
-    glb_reader, gltf_reader, fbx_reader, collada_reader;
+    glb_reader, gltf_reader, fbx_reader, collada_reader, vtk_xml_reader, off_reader, threemf_reader;
 
 // Text has no NUL, and binary data nearly always has one early on.
 static inline bool reader_sees_text(Slice file)

@@ -1,8 +1,10 @@
 #include "formats/read/values.h"
 
+#include <math.h>
+
 #include "base/memory.h"
 
-bool scalar_named(Slice file, Slice name, Scalar *out, Error *err)
+bool scalar_find(Slice name, Scalar *out)
 {
     static const char *const names[] = {
         [SCALAR_INT8] = "char|signed char|signed_char|int8|int8_t|vtktypeint8",
@@ -21,7 +23,13 @@ bool scalar_named(Slice file, Slice name, Scalar *out, Error *err)
     for (*out = 0; *out < COUNT_OF(names); ++*out)
         if (slice_is_any(name, names[*out]))
             return true;
-    return slice_fail(file, name.at, err, "\"%.*s\" is not a type of number, such as uchar, short, int or float",
+    return false;
+}
+
+bool scalar_named(Slice file, Slice name, Scalar *out, Error *err)
+{
+    return scalar_find(name, out) ||
+           slice_fail(file, name.at, err, "\"%.*s\" is not a type of number, such as uchar, short, int or float",
                       SLICE_SHOWN(name));
 }
 
@@ -108,6 +116,66 @@ bool values_read_rows(Values *values, Rows rows, Error *err)
         *values = reading.spans[span_count - 1];
     mem_free(reading.spans);
     return ok;
+}
+
+typedef struct NumberArray {
+    Scalar type, to_type;
+    void *to;
+} NumberArray;
+
+// A double rounds the largest 64-bit integers up to the first that is too large, which therefore stands for them.
+static bool store_integer(const NumberArray *array, size_t index, double number)
+{
+    size_t size = scalar_size(array->to_type);
+    bool is_signed = (array->to_type - SCALAR_INT8) % 2 == 0;
+    uint64_t most = UINT64_MAX >> (64 - 8 * size + is_signed);
+    if (!(number >= (is_signed ? -1 - (double)most : 0) && number <= (double)most) || number != trunc(number))
+        return false;
+    uint64_t bits = number == (double)most ? most : number < 0 ? (uint64_t)(int64_t)number : (uint64_t)number;
+    WITH_SCALAR(array->to_type, ((Number *)array->to)[index] = (Number)bits);
+    return true;
+}
+
+static bool read_numbers(void *context, Values *values, Span span)
+{
+    const NumberArray array = *(const NumberArray *)context;
+    if (values->encoding != ENCODING_TEXT && array.type == array.to_type) {
+        Values from = *values;
+        WITH_SCALAR(array.type, {
+            for (size_t i = span.first; i < span.end; i++, from.rest.at += sizeof(Number)) {
+                uint64_t bits = scalar_bits(from.rest.at, sizeof(Number), from.encoding);
+                memcpy((Number *)array.to + i, &bits, sizeof(Number));
+            }
+        });
+        return true;
+    }
+    for (size_t i = span.first; i < span.end; i++) {
+        double number;
+        if (!values_next(values, array.type, &number, span.err))
+            return false;
+        if (array.to_type == SCALAR_FLOAT)
+            ((float *)array.to)[i] = (float)number;
+        else if (array.to_type == SCALAR_DOUBLE)
+            ((double *)array.to)[i] = number;
+        else if (!store_integer(&array, i, number))
+            return values_fail(values, span.err, "a number does not fit the integer type of its array");
+    }
+    return true;
+}
+
+bool values_read_as(Values values, Scalar type, size_t count, Scalar to_type, void *to, Error *err)
+{
+    assert(to_type == type || to_type == SCALAR_DOUBLE);
+    NumberArray array = {type, to_type, to};
+    return values_read_rows(&values, (Rows){count, scalar_size(type), 1, read_numbers, &array}, err);
+}
+
+bool values_parse_line(Slice line, size_t count, double *out)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!slice_number(slice_word(&line), &out[i]) || !isfinite(out[i]))
+            return false;
+    return slice_is_empty(slice_word(&line));
 }
 
 bool values_fail(const Values *values, Error *err, const char *problem)

@@ -15,6 +15,9 @@ typedef struct Values {
 // Knows the names that all three formats use. `name` lies in `file`.
 MUST_USE bool scalar_named(Slice file, Slice name, Scalar *out, Error *err);
 
+// The same for a name from anywhere.
+MUST_USE bool scalar_find(Slice name, Scalar *out);
+
 // What full brightness is in a colour of this type, or 0 if only the values can tell.
 double scalar_color_scale(Scalar type);
 
@@ -79,6 +82,13 @@ typedef struct Rows {
 
 // Reads rows on all cores. Afterwards `values` stand where the last span left them.
 MUST_USE bool values_read_rows(Values *values, Rows rows, Error *err);
+
+// Reads `count` numbers of `type` into an array of `to_type`, which is the same or SCALAR_DOUBLE. Text must keep to an
+// integer type's values.
+MUST_USE bool values_read_as(Values values, Scalar type, size_t count, Scalar to_type, void *to, Error *err);
+
+// Whether some text is just `count` finite numbers.
+MUST_USE bool values_parse_line(Slice line, size_t count, double *out);
 
 // Fails about what was last taken, by line for text and by byte for binary.
 bool values_fail(const Values *values, Error *err, const char *problem);
