@@ -11,9 +11,9 @@ const char *const asset_type_names[] = {"mesh", "particles", "volume", "image", 
 
 // Those with the surest signs come first.
 static const Reader *const readers[] = {
-    &nrrd_reader,    &npy_reader,     &ply_reader,  &bgeo_reader, &vtk_reader,
-    &vtk_xml_reader, &threemf_reader, &glb_reader,  &fbx_reader,  &stl_reader,
-    &off_reader,     &collada_reader, &gltf_reader, &obj_reader,  &table_reader,
+    &nrrd_reader, &npy_reader, &nifti_reader,   &metaimage_reader, &image_reader, &ply_reader,
+    &bgeo_reader, &vtk_reader, &vtk_xml_reader, &threemf_reader,   &glb_reader,   &fbx_reader,
+    &stl_reader,  &off_reader, &collada_reader, &gltf_reader,      &obj_reader,   &table_reader,
 };
 
 Slice name_extension(const char *name)
@@ -28,8 +28,16 @@ void name_without_gz(const char *name, char out[BUNDLE_NAME_BYTES])
     snprintf(out, BUNDLE_NAME_BYTES, "%.*s", (int)length, name);
 }
 
+// Raw heights have no header, so their first bytes may look like anything.
+static bool is_headerless(const char *name)
+{
+    return slice_is_any(name_extension(name), r16_reader.extensions);
+}
+
 ReaderChoice readers_choose(const char *name, Slice file)
 {
+    if (is_headerless(name))
+        return (ReaderChoice){&r16_reader, .is_sure = true};
     for (size_t i = 0; i < COUNT_OF(readers); i++)
         if (readers[i]->recognises && readers[i]->recognises(file))
             return (ReaderChoice){readers[i], .is_sure = true};
@@ -92,7 +100,8 @@ static bool refuse_unknown(Error *err)
 {
     return error_set(err, ERROR_UNREADABLE,
                      "byte 0: the format is not recognised; meshes may be OBJ, PLY, STL, glTF, GLB, FBX, Collada, VTK, "
-                     "OFF or 3MF, particles CSV, XYZ, PLY or VTK, and volumes NRRD or VTK");
+                     "OFF or 3MF, particles CSV, XYZ, LAMMPS, PLY, VTK, BGEO or NumPy, volumes NRRD, NIfTI, MetaImage, "
+                     "VTK, NumPy or TIFF, and images PNG, JPEG, TIFF or .r16");
 }
 
 static bool read_decoded(const ReaderInput *input, Asset *out, Error *err)
@@ -113,7 +122,7 @@ static bool read_decoded(const ReaderInput *input, Asset *out, Error *err)
 bool readers_read(ReaderInput input, Asset *out, Error *err)
 {
     Buffer decoded = {0};
-    bool ok = decode_text(&input.file, &decoded, err);
+    bool ok = is_headerless(input.name) || decode_text(&input.file, &decoded, err);
     input.may_borrow &= !decoded.data;
     ok = ok && read_decoded(&input, out, err);
     buffer_free(&decoded);

@@ -4,6 +4,14 @@
 
 #include "base/text.h"
 
+static cJSON *space_json(AssetSpace space)
+{
+    cJSON *json = cJSON_CreateObject();
+    if (vec3_length(space.up) > 0)
+        json = json_with(json_with(json, "up", json_vec3(space.up)), "front", json_vec3(space.front));
+    return space.metres_per_unit ? json_with_number(json, "metres_per_unit", space.metres_per_unit) : json;
+}
+
 cJSON *asset_description(const char *id, const Asset *asset)
 {
     const AssetSummary *summary = &asset->summary;
@@ -22,6 +30,8 @@ cJSON *asset_description(const char *id, const Asset *asset)
     }
     if (summary->later_frames)
         json = json_with_number(json, "frames", (double)summary->later_frames + 1);
+    if (vec3_length(asset->space.up) > 0 || asset->space.metres_per_unit)
+        json = json_with(json, "space", space_json(asset->space));
     const cJSON *detail;
     cJSON_ArrayForEach (detail, asset->details)
         json = json_with(json, detail->string, cJSON_Duplicate(detail, true));

@@ -53,10 +53,9 @@ TEST(vectors_may_be_unknown_or_have_a_time)
                   vec3(1, 1, 1), vec3(3, 4, 5));
 }
 
-TEST(names_spelled_as_one_word_place_the_grid_but_never_refuse_it)
+TEST(names_spelled_as_one_word_place_the_grid)
 {
     assert_placed("spacedirections: (2,0,0) (0,3,0) (0,0,4)\nspaceorigin: (1,1,1)\n", vec3(1, 1, 1), vec3(3, 4, 5));
-    assert_placed("spacedirections: (2,0,0) (0,3,0) (0,0)\nspacings: 5 6 7\n", vec3(0, 0, 0), vec3(5, 6, 7));
 }
 
 TEST(the_oldest_magic_and_spellings_of_nan_are_read)
@@ -111,10 +110,15 @@ TEST(a_bad_volume_is_refused_with_its_cause)
         {"dimension: 4\nsizes: 3 2 2 2\n", EIGHT, "one value at each point"},
         {"kinds: RGB-color domain domain\n", EIGHT, "\"kinds\" must be"},
         {"type: block\n", EIGHT, "\"block\" is not a type"},
-        {"encoding: bzip2\n", EIGHT, "raw, gzip or text"},
+        {"encoding: hex\n", EIGHT, "raw, gzip, bzip2 or text"},
+        {"spacedirections: (2,0,0) (0,3,0) (0,0)\nspacings: 5 6 7\n", EIGHT, "line 6: \"space directions\""},
+        {"spaceorigin: (1,x,1)\n", EIGHT, "line 6: \"space origin\""},
+        {"Segment0_Layer:=1\n", EIGHT, "line 6: a segment's Layer must be one of the file's layers"},
+        {"Segment0_Color:=red\n", EIGHT, "line 6: a segment's Color"},
+        {"Segment0_LabelValue:=0\n", EIGHT, "line 6: a segment's LabelValue"},
         {"encoding: raw\n", EIGHT, "no \"endian\" line"},
         {"encoding: raw\ntype: uchar\n", EIGHT, "the data runs past"},
-        {"encoding: gzip\ntype: uchar\n", EIGHT, "the gzip data is damaged"},
+        {"encoding: gzip\ntype: uchar\n", EIGHT, "gzip data: it is damaged"},
         {"spacings: 1 0 1\n", EIGHT, "other than 0"},
         {"space directions: (1,0,0) (2,0,0) (0,0,1)\n", EIGHT, "span space"},
         {"space directions: (1,0,0) (0,1,0) none\n", EIGHT, "three vectors such as"},
@@ -133,7 +137,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_way_to_place_a_grid_is_honoured),
         cmocka_unit_test(vectors_may_be_unknown_or_have_a_time),
-        cmocka_unit_test(names_spelled_as_one_word_place_the_grid_but_never_refuse_it),
+        cmocka_unit_test(names_spelled_as_one_word_place_the_grid),
         cmocka_unit_test(the_oldest_magic_and_spellings_of_nan_are_read),
         cmocka_unit_test(samples_that_are_not_finite_take_the_ends_of_the_range),
         cmocka_unit_test(long_text_keeps_its_order_and_names_the_line_of_a_fault),

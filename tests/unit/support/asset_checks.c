@@ -51,6 +51,8 @@ const char *asset_fault(const Asset *asset)
 {
     const Particles *particles = &asset->particles;
     const AssetSummary *summary = &asset->summary;
+    if (summary->type == ASSET_IMAGE)
+        return asset->image.pixels && summary->lowest <= summary->highest ? NULL : "an image has no pixels or range";
     if (box_is_empty(summary->bounds) && particles_are_placed(particles))
         return "the bounds are empty";
     if (summary->type == ASSET_MESH)

@@ -10,6 +10,9 @@
 // Writes its result to stdout, and may still fail afterwards. `name` is its row's. It need free nothing.
 typedef ImportStatus Decoder(const char *name, Bytes file);
 
+// See pixels.h.
+Decoder decode_png, decode_jpeg, decode_tiff;
+
 // One or more whole streams, end to end, give their contents end to end.
 Decoder decode_deflate, decode_bzip2;
 

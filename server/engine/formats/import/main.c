@@ -39,6 +39,9 @@ static const struct {
     {"fbx", decode_assimp},
     {"dae", decode_assimp},
     // Images and volumes.
+    {"png", decode_png},
+    {"jpeg", decode_jpeg},
+    {"tiff", decode_tiff},
 };
 
 static ImportVerdict verdict;

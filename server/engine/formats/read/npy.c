@@ -14,12 +14,7 @@ bool npy_type_named(Slice name, NpyType *out)
     out->encoding = slice_starts(name, ">") ? ENCODING_BIG_ENDIAN : ENCODING_LITTLE_ENDIAN;
     name.at += slice_is_any(slice_head(name, 1), "<|>|=") || slice_starts(name, "|");
     out->is_half = slice_is(name, "f2");
-    if (slice_is_empty(name) || *name.at < 'a') // U4 is text.
-        return false;
-    for (out->scalar = 0; out->scalar < SCALAR_COUNT; out->scalar++)
-        if (slice_is_any(name, names[out->scalar]))
-            return true;
-    return false;
+    return !slice_is_empty(name) && *name.at >= 'a' && scalar_among(name, names, &out->scalar); // U4 is text.
 }
 
 Slice npy_take_literal(Slice *rest)

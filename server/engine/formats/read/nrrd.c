@@ -1,257 +1,286 @@
-// The samples of a NRRD volume: raw, gzip or text.
-#include <isa-l/igzip_lib.h>
+// NRRD volumes ("Definition of NRRD File Format", teem.sourceforge.net/nrrd/format.html).
+#include "formats/read/nrrd_segments.h"
+#include "formats/read/sample_storage.h"
 
-#include "base/budget.h"
-#include "base/limits.h"
-#include "formats/read/nrrd_header.h"
-#include "formats/read/reader.h"
-#include "formats/spans.h"
-#include "formats/volume_asset.h"
+typedef enum NrrdField {
+    FIELD_TYPE,
+    FIELD_DIMENSION,
+    FIELD_SIZES,
+    FIELD_ENCODING,
+    FIELD_ENDIAN,
+    FIELD_KINDS,
+    FIELD_SPACINGS,
+    FIELD_AXIS_MINS,
+    FIELD_AXIS_MAXS,
+    FIELD_CENTERS,
+    FIELD_DIRECTIONS,
+    FIELD_ORIGIN,
+    FIELD_SPACE,
+    FIELD_SPACE_UNITS,
+    FIELD_UNITS,
+    FIELD_LINE_SKIP,
+    FIELD_BYTE_SKIP,
+    FIELD_DATA_FILE,
+    FIELD_COUNT,
+} NrrdField;
 
-#define BATCH_BYTES (256 * KIB)
-enum { SAMPLE_SPAN = 4 * SPAN_ITEMS, DEFLATE_BEST_RATIO = 1032 };
+static const char *const field_names[FIELD_COUNT] = {
+    "type",
+    "dimension",
+    "sizes",
+    "encoding",
+    "endian",
+    "kinds",
+    "spacings",
+    "axis mins|axismins",
+    "axis maxs|axismaxs",
+    "centers|centerings",
+    "space directions|spacedirections",
+    "space origin|spaceorigin",
+    "space",
+    "space units|spaceunits",
+    "units",
+    "line skip|lineskip",
+    "byte skip|byteskip",
+    "data file|datafile",
+};
 
-typedef struct SampleCopy {
-    const NrrdHeader *header;
-    const char *from;
-    char *to;
-} SampleCopy;
+// Our own fields say where their solid is, as in "isoforge_inside:=above 0".
+#define INSIDE_KEY "isoforge_inside:="
 
-static bool needs_swapping(const NrrdHeader *header)
+typedef struct NrrdFields {
+    Slice file;
+    Slice values[FIELD_COUNT]; // `at` is NULL for a field that is not given.
+    size_t file_axes[3]; // Which of the file's axes are x, y and z. Of the others, one may be longer than a sample.
+    Slice inside;
+    Error *err;
+} NrrdFields;
+
+static bool refuse(const NrrdFields *fields, NrrdField field, const char *need)
 {
-    return header->body.encoding == ENCODING_BIG_ENDIAN && scalar_size(header->type) > 1;
+    return header_refuse(fields->file, field_names[field], fields->values[field], need, fields->err);
 }
 
-// `from` may be `to`.
-static void swap_bytes(Scalar type, const char *from, size_t count, char *to)
+static bool collect_fields(NrrdFields *fields, Slice *rest)
 {
-    WITH_SCALAR(type, {
-        for (size_t at = 0; at < count * sizeof(Number); at += sizeof(Number)) {
-            uint64_t bits = scalar_bits(from + at, sizeof(Number), ENCODING_BIG_ENDIAN);
-            memcpy(to + at, &bits, sizeof(Number));
-        }
-    });
+    Slice magic = slice_line(rest);
+    if (!slice_starts(magic, "NRRD000") && !slice_is(magic, "NRRD00.01"))
+        return slice_fail(fields->file, fields->file.at, fields->err, "a NRRD file starts with a line like NRRD0004");
+    for (Slice line; !slice_is_empty(line = slice_line(rest));) {
+        if (slice_starts(line, INSIDE_KEY))
+            fields->inside = (Slice){line.at + strlen(INSIDE_KEY), line.end};
+        if (slice_starts(line, "#") || slice_contains(line, ":="))
+            continue;
+        if (!slice_has(line, ':') && (!slice_is_empty(*rest) || fields->values[FIELD_DATA_FILE].at))
+            return slice_fail(fields->file, line.at, fields->err,
+                              "\"%.*s\" is not a NRRD field; an empty line must come before the data",
+                              SLICE_SHOWN(line));
+        Slice name = slice_trim(slice_until(&line, ':'));
+        for (NrrdField field = 0; field < FIELD_COUNT; field++)
+            if (slice_is_any(name, field_names[field]))
+                fields->values[field] = slice_trim(line);
+        if (slice_is_any(name, field_names[FIELD_DATA_FILE]) && slice_is(slice_word(&line), "LIST"))
+            break;
+    }
+    return fields->values[FIELD_DATA_FILE].at || !slice_is_empty(*rest) || slice_fail_early(fields->file, fields->err);
 }
 
-static bool copy_span(void *context, Span span)
+// The field's entry for one axis: a word; or a vector in brackets or a text in quotes, which may hold spaces.
+static Slice axis_entry(const NrrdFields *fields, NrrdField field, size_t file_axis)
 {
-    const SampleCopy *copy = context;
-    size_t size = scalar_size(copy->header->type), first = span.first * size, count = span.end - span.first;
-    if (needs_swapping(copy->header))
-        swap_bytes(copy->header->type, copy->from + first, count, copy->to + first);
-    else
-        memcpy(copy->to + first, copy->from + first, count * size);
+    Slice rest = fields->values[field], entry = rest;
+    for (size_t axis = 0; rest.at && axis <= file_axis; axis++) {
+        slice_skip_blanks(&rest);
+        entry = slice_take(&rest, '(')   ? slice_until(&rest, ')')
+                : slice_take(&rest, '"') ? slice_until(&rest, '"')
+                                         : slice_word(&rest);
+    }
+    return entry;
+}
+
+// Which of four long axes counts volumes, or 4 if the file does not say. ITK writes time as a fourth domain axis.
+static int find_series_axis(const NrrdFields *fields, const size_t long_axes[4])
+{
+    for (int i = 3; i >= 0; i--)
+        if (slice_is_any(axis_entry(fields, FIELD_KINDS, long_axes[i]), "list|time"))
+            return i;
+    bool ends_in_time = slice_is(axis_entry(fields, FIELD_KINDS, long_axes[3]), "domain") ||
+                        (fields->values[FIELD_SPACE].at && slice_contains(fields->values[FIELD_SPACE], "time"));
+    return ends_in_time ? 3 : 4;
+}
+
+static bool read_sizes(NrrdFields *fields, VolumeLayout *out)
+{
+    enum { MOST_AXES = 16 };
+    size_t dimension, sizes[MOST_AXES], long_axes[MOST_AXES];
+    int found = 0;
+    if (!slice_count(fields->values[FIELD_DIMENSION], &dimension) || dimension < 3 || dimension > MOST_AXES)
+        return refuse(fields, FIELD_DIMENSION, "3, or 4 with a time or list axis");
+    for (size_t axis = 0; axis < dimension; axis++) {
+        if (!slice_count(axis_entry(fields, FIELD_SIZES, axis), &sizes[axis]) || sizes[axis] == 0)
+            return refuse(fields, FIELD_SIZES, "a whole number above 0 for each axis");
+        if (sizes[axis] > 1)
+            long_axes[found++] = axis;
+    }
+    if (found < 3 || !slice_is_empty(axis_entry(fields, FIELD_SIZES, dimension)))
+        return refuse(fields, FIELD_SIZES, "three whole numbers, each at least 2");
+    int series = found == 4 ? find_series_axis(fields, long_axes) : 3;
+    if (found > 4 || series == 4)
+        return refuse(fields, FIELD_SIZES,
+                      "three whole numbers, for one value at each point in space, and a fourth only if \"kinds\" calls "
+                      "it time or list");
+    for (int axis = 0; axis < 3; axis++) {
+        size_t file_axis = long_axes[axis + (axis >= series)];
+        fields->file_axes[axis] = file_axis;
+        out->grid.samples[axis] = volume_side(sizes[file_axis]);
+        if (fields->values[FIELD_KINDS].at &&
+            !slice_is_any(axis_entry(fields, FIELD_KINDS, file_axis), "domain|space|time|list|none|???"))
+            return refuse(fields, FIELD_KINDS, "domain or space for each axis");
+    }
+    if (found == 4) {
+        out->later_volumes = sizes[long_axes[series]] - 1;
+        out->run = series < 3 ? (size_t)grid_stride(&out->grid, series) : 0; // Two sides cannot overflow.
+    }
     return true;
 }
 
-// Surplus data means a wrong type or size, and so a scrambled volume.
-static bool refuse_surplus(const Values *body, Error *err)
+// A fourth component, which is usually time, is dropped.
+static bool parse_vector(Slice entry, Vec3 *out)
 {
-    return values_fail(body, err, "the data runs past the limit that the header's type and sizes set");
-}
-
-static bool find_raw(const NrrdHeader *header, size_t count, const char **out, Error *err)
-{
-    Values body = header->body;
-    size_t size = count * scalar_size(header->type);
-    *out = header->at_end ? body.rest.end - size : body.rest.at + header->byte_skip;
-    body.rest.at = *out + size;
-    return slice_size(body.rest) <= 2 || refuse_surplus(&body, err); // A line end may follow.
-}
-
-static bool read_raw(const NrrdHeader *header, size_t count, char *to, Error *err)
-{
-    SampleCopy copy = {.header = header, .to = to};
-    return find_raw(header, count, &copy.from, err) && spans_for(count, SAMPLE_SPAN, copy_span, &copy, err);
-}
-
-// Text need not keep to the type that its header names: it may hold fractions or NaN where that is an integer.
-static Scalar type_in_memory(const NrrdHeader *header)
-{
-    if (header->body.encoding != ENCODING_TEXT)
-        return header->type;
-    return scalar_fits_float(header->type) ? SCALAR_FLOAT : SCALAR_DOUBLE;
-}
-
-// Commas may separate values, as white space does.
-static Slice take_between_commas(Slice *rest)
-{
-    while (!slice_is_empty(*rest) && (is_blank(*rest->at) || *rest->at == ','))
-        rest->at++;
-    const char *start = rest->at;
-    while (!slice_is_empty(*rest) && !is_blank(*rest->at) && *rest->at != ',')
-        rest->at++;
-    return (Slice){start, rest->at};
-}
-
-typedef struct TextSamples {
-    bool has_commas;
-    Scalar type;
-    void *to;
-} TextSamples;
-
-// Any word that holds "nan" or "inf" stands for that, such as the 1.#QNAN and -1.#INF of old Windows programs.
-static bool parse_sample(const Values *body, Slice word, double *out, Error *err)
-{
-    if (slice_number(word, out))
-        return true;
-    for (Slice rest = word; !slice_is_empty(rest); rest.at++)
-        if (slice_is_any(slice_head(rest, 3), "nan|inf")) {
-            *out = slice_starts(rest, "nan") ? NAN : *word.at == '-' ? -INFINITY : INFINITY;
-            return true;
-        }
-    return values_parse(body, word, out, err);
-}
-
-static bool read_text_span(void *context, Values *body, Span span)
-{
-    const TextSamples *samples = context;
-    for (size_t i = span.first; i < span.end; i++) {
-        Slice word = samples->has_commas ? take_between_commas(&body->rest) : slice_word(&body->rest);
-        double value;
-        if (!parse_sample(body, word, &value, span.err) || (i % SAMPLE_SPAN == 0 && !task_continue(span.err)))
+    for (int axis = 0; axis < 3; axis++)
+        if (!slice_number(slice_trim(slice_until(&entry, ',')), &out->at[axis]) || !(fabs(out->at[axis]) < 1e30))
             return false;
-        if (samples->type == SCALAR_FLOAT)
-            ((float *)samples->to)[i] = (float)value;
-        else
-            ((double *)samples->to)[i] = value;
-    }
-    return true;
+    double time;
+    return slice_is_empty(entry) || (!slice_has(entry, ',') && slice_number(slice_trim(entry), &time));
 }
 
-// Only values that are words can be shared out among the cores.
-static bool read_text(const NrrdHeader *header, size_t count, char *to, Error *err)
+// A vector that is not known is "none", or is made of NaN.
+static bool gives_vectors(const NrrdFields *fields, NrrdField field, const size_t *entries, int count)
 {
-    Values body = header->body;
-    body.rest.at += header->byte_skip;
-    TextSamples samples = {slice_has(body.rest, ','), type_in_memory(header), to};
-    bool ok = samples.has_commas ? read_text_span(&samples, &body, (Span){.end = count, .err = err})
-                                 : values_read_rows(&body, (Rows){count, 0, 1, read_text_span, &samples}, err);
-    return ok && (slice_is_empty(take_between_commas(&body.rest)) || refuse_surplus(&body, err));
-}
-
-typedef struct Inflater {
-    struct inflate_state state;
-    Values body;
-    char skipped[BATCH_BYTES];
-} Inflater;
-
-static void start_member(Inflater *inflater)
-{
-    isal_inflate_init(&inflater->state);
-    inflater->state.crc_flag = ISAL_GZIP;
-}
-
-// Inflates `size` bytes, or fewer if the data ends properly. A file may be several gzip members.
-static bool inflate_batch(Inflater *inflater, char *to, size_t size, size_t *done, Error *err)
-{
-    struct inflate_state *state = &inflater->state;
-    Slice *rest = &inflater->body.rest;
-    for (*done = 0; *done < size; *done = size - state->avail_out) {
-        if (state->block_state == ISAL_BLOCK_FINISH && !slice_starts(*rest, "\x1F\x8B"))
+    for (int i = 0; fields->values[field].at && i < count; i++) {
+        Slice entry = axis_entry(fields, field, entries[i]);
+        if (!slice_is_any(slice_trim(slice_until(&entry, ',')), "none|nan"))
             return true;
-        if (state->block_state == ISAL_BLOCK_FINISH)
-            start_member(inflater);
-        state->next_in = (uint8_t *)rest->at;
-        state->avail_in = (uint32_t)slice_size(*rest);
-        state->next_out = (uint8_t *)to + *done;
-        state->avail_out = (uint32_t)(size - *done);
-        int status = isal_inflate(state);
-        rest->at = (const char *)state->next_in;
-        if (status != ISAL_DECOMP_OK)
-            return values_fail(&inflater->body, err, "the gzip data is damaged");
-        if (state->avail_out && state->block_state != ISAL_BLOCK_FINISH)
-            return slice_fail_early(inflater->body.file, err);
     }
-    return true;
+    return false;
 }
 
-// Inflates `size` bytes of samples to `to`, or drops them if that is NULL.
-static bool inflate_samples(Inflater *inflater, const NrrdHeader *header, size_t size, char *to, Error *err)
+// NaN, as in the file itself, where it is not known.
+static bool read_axis_number(const NrrdFields *fields, NrrdField field, int axis, double *out)
 {
-    for (size_t at = 0, done; at < size; at += done) {
-        size_t wanted = MIN(size - at, BATCH_BYTES);
-        if (!task_continue(err) || !inflate_batch(inflater, to ? to + at : inflater->skipped, wanted, &done, err))
+    *out = NAN;
+    return !fields->values[field].at ||
+           (slice_number(axis_entry(fields, field, fields->file_axes[axis]), out) && !(fabs(*out) >= 1e30)) ||
+           refuse(fields, field, "a number for each axis");
+}
+
+// The older way to place a grid. Unless told otherwise, samples are the centres of cells that span min to max.
+static bool read_aligned_axis(const NrrdFields *fields, int axis, Grid *out)
+{
+    double spacing, low, high;
+    if (!read_axis_number(fields, FIELD_SPACINGS, axis, &spacing) ||
+        !read_axis_number(fields, FIELD_AXIS_MINS, axis, &low) ||
+        !read_axis_number(fields, FIELD_AXIS_MAXS, axis, &high))
+        return false;
+    bool on_nodes = slice_is(axis_entry(fields, FIELD_CENTERS, fields->file_axes[axis]), "node");
+    if (isnan(spacing))
+        spacing = isnan(high - low) ? 1 : (high - low) / (out->samples[axis] - on_nodes);
+    out->axes[axis].at[axis] = spacing;
+    out->origin.at[axis] = isnan(low) ? 0 : on_nodes ? low : low + spacing / 2;
+    return spacing != 0 || refuse(fields, FIELD_SPACINGS, "three numbers other than 0");
+}
+
+static bool read_placement(const NrrdFields *fields, Grid *out)
+{
+    bool directed = gives_vectors(fields, FIELD_DIRECTIONS, fields->file_axes, 3);
+    for (int axis = 0; axis < 3; axis++) {
+        if (!directed && !read_aligned_axis(fields, axis, out))
             return false;
-        if (done < wanted)
-            return slice_fail_early(inflater->body.file, err);
-        if (to && needs_swapping(header))
-            swap_bytes(header->type, to + at, done / scalar_size(header->type), to + at);
+        if (directed && !parse_vector(axis_entry(fields, FIELD_DIRECTIONS, fields->file_axes[axis]), &out->axes[axis]))
+            return refuse(fields, FIELD_DIRECTIONS, "three vectors such as (1,0,0)");
     }
-    return true;
+    if (vec3_dot(vec3_cross(out->axes[0], out->axes[1]), out->axes[2]) == 0)
+        return refuse(fields, FIELD_DIRECTIONS, "three vectors that span space");
+    return !gives_vectors(fields, FIELD_ORIGIN, &(size_t){0}, 1) ||
+           parse_vector(axis_entry(fields, FIELD_ORIGIN, 0), &out->origin) ||
+           refuse(fields, FIELD_ORIGIN, "a vector such as (0,0,0)");
 }
 
-static bool read_gzip(const NrrdHeader *header, size_t count, char *to, Error *err)
+// A unit counts only if all three axes have it. Anatomical spaces are in millimetres unless the file says otherwise.
+static AssetSpace read_space(const NrrdFields *fields)
 {
-    Inflater *inflater = mem_alloc(1, sizeof *inflater, err);
-    if (!inflater)
+    AssetSpace space = {0};
+    Slice name = fields->values[FIELD_SPACE];
+    if (name.at && (slice_starts(name, "left-posterior-superior") || slice_is_any(name, "LPS|LPST")))
+        space = anatomical_space(false);
+    else if (name.at && (slice_starts(name, "right-anterior-superior") ||
+                         slice_starts(name, "left-anterior-superior") || slice_is_any(name, "RAS|RAST|LAS|LAST")))
+        space = anatomical_space(true);
+    for (size_t axis = 0; axis < 3; axis++) {
+        Slice unit = fields->values[FIELD_SPACE_UNITS].at ? axis_entry(fields, FIELD_SPACE_UNITS, axis)
+                                                          : axis_entry(fields, FIELD_UNITS, fields->file_axes[axis]);
+        if (!slice_is_empty(unit))
+            space.metres_per_unit =
+                axis == 0 || metres_in_unit(unit) == space.metres_per_unit ? metres_in_unit(unit) : 0;
+    }
+    return space;
+}
+
+static void read_inside(Slice words, Grid *out)
+{
+    Slice side = slice_word(&words);
+    double level;
+    out->declares_surface =
+        slice_is_any(side, "above|below") && slice_number(slice_trim(words), &level) && isfinite(level);
+    if (out->declares_surface)
+        out->surface = (Isosurface){level, .below = slice_is(side, "below")};
+}
+
+static bool read_encoding(const NrrdFields *fields, VolumeLayout *layout, SampleStorage *storage)
+{
+    Slice encoding = fields->values[FIELD_ENCODING], endian = fields->values[FIELD_ENDIAN];
+    if (!fields->values[FIELD_TYPE].at)
+        return refuse(fields, FIELD_TYPE, "a type of number, such as short or float");
+    if (!scalar_named(fields->file, fields->values[FIELD_TYPE], &layout->grid.type, fields->err))
         return false;
-    inflater->body = header->body;
-    start_member(inflater);
-    size_t surplus;
-    bool ok = inflate_samples(inflater, header, header->byte_skip, NULL, err) &&
-              inflate_samples(inflater, header, count * scalar_size(header->type), to, err) &&
-              inflate_batch(inflater, inflater->skipped, 1, &surplus, err) &&
-              (!surplus || refuse_surplus(&inflater->body, err));
-    mem_free(inflater);
-    return ok;
+    storage->is_text = slice_is_any(encoding, "text|txt|ascii");
+    storage->codec = slice_is_any(encoding, "gzip|gz") ? "gzip" : slice_is_any(encoding, "bzip2|bz2") ? "bzip2" : NULL;
+    if (!storage->is_text && !storage->codec && !slice_is(encoding, "raw"))
+        return refuse(fields, FIELD_ENCODING, "raw, gzip, bzip2 or text");
+    layout->is_big_endian = slice_is(endian, "big");
+    return storage->is_text || scalar_size(layout->grid.type) == 1 || slice_is_any(endian, "little|big") ||
+           refuse(fields, FIELD_ENDIAN, "little or big");
 }
 
-static bool admit(const NrrdHeader *header, size_t count, Error *err)
+static bool read_skips(const NrrdFields *fields, SampleStorage *out)
 {
-    size_t size = header->byte_skip + count * scalar_size(header->type);
-    if (size > LIMIT_DECOMPRESSED_BYTES)
-        return error_set(err, ERROR_TOO_LARGE, "the volume's %zu MiB pass the limit of %zu GiB once decompressed",
-                         size / MIB, LIMIT_DECOMPRESSED_BYTES / GIB);
-    size_t least = header->gzip ? size / DEFLATE_BEST_RATIO : size;
-    if (header->body.encoding == ENCODING_TEXT)
-        least = header->byte_skip + 2 * count - 1;
-    return budget_check(count * scalar_size(type_in_memory(header)), err) &&
-           (least <= slice_size(header->body.rest) || slice_fail_early(header->body.file, err));
-}
-
-static bool read_samples(const NrrdHeader *header, size_t count, char *to, Error *err)
-{
-    if (header->body.encoding == ENCODING_TEXT)
-        return read_text(header, count, to, err);
-    return header->gzip ? read_gzip(header, count, to, err) : read_raw(header, count, to, err);
-}
-
-static Grid layout_of(const NrrdHeader *header)
-{
-    Grid grid = {.origin = header->origin, .type = type_in_memory(header)};
-    memcpy(grid.samples, header->samples, sizeof grid.samples);
-    memcpy(grid.axes, header->axes, sizeof grid.axes);
-    return grid;
-}
-
-static bool borrow_samples(const NrrdHeader *header, Grid grid, size_t count, Asset *out, Error *err)
-{
-    const char *samples;
-    if (!find_raw(header, count, &samples, err))
-        return false;
-    grid.data = samples;
-    return asset_borrow_volume(grid, out, err);
+    Slice line_skip = fields->values[FIELD_LINE_SKIP], byte_skip = fields->values[FIELD_BYTE_SKIP];
+    if (line_skip.at && !slice_count(line_skip, &out->lines))
+        return refuse(fields, FIELD_LINE_SKIP, "a whole number");
+    out->at_end = slice_is(byte_skip, "-1") && !out->codec && !out->is_text;
+    return !byte_skip.at || out->at_end ||
+           slice_count(byte_skip, out->codec ? &out->decompressed_bytes : &out->bytes) ||
+           refuse(fields, FIELD_BYTE_SKIP, "a whole number, or -1 with raw data");
 }
 
 static bool nrrd_read(const ReaderInput *input, Asset *out, Error *err)
 {
-    NrrdHeader header;
-    if (!nrrd_header_read(input->file, &header, err))
+    NrrdFields fields = {.file = input->file, .err = err};
+    VolumeLayout layout = {0};
+    SampleStorage storage = {.rest = input->file};
+    if (!collect_fields(&fields, &storage.rest) || !read_sizes(&fields, &layout) ||
+        !read_placement(&fields, &layout.grid) || !read_encoding(&fields, &layout, &storage) ||
+        !read_skips(&fields, &storage))
         return false;
-    Grid *grid = &out->volume;
-    *grid = layout_of(&header);
-    size_t count = (size_t)grid_stride(grid, 3);
-    if (!admit(&header, count, err))
-        return false;
-    if (input->may_borrow && header.body.encoding != ENCODING_TEXT && !header.gzip && !needs_swapping(&header))
-        return borrow_samples(&header, *grid, count, out, err);
-    char *samples = mem_alloc(count, scalar_size(grid->type), err);
-    grid->data = samples;
-    if (!samples || !read_samples(&header, count, samples, err) || !grid_find_range(grid, err))
-        return false;
-    out->summary = volume_summary(grid);
-    return true;
+    Slice header = {input->file.at, storage.rest.at};
+    storage.data_files = fields.values[FIELD_DATA_FILE];
+    if (fields.inside.at)
+        read_inside(fields.inside, &layout.grid);
+    layout.space = read_space(&fields);
+    layout.declares_labels = nrrd_has_segments(header);
+    layout.are_layers = layout.declares_labels;
+    return volume_from_storage(input, layout, &storage, out, err) &&
+           (!layout.declares_labels || nrrd_read_segments(header, out, err));
 }
 
 static bool nrrd_recognises(Slice file)

@@ -31,6 +31,7 @@ typedef struct Reader {
     bool (*read_asset)(const ReaderInput *input, Asset *out, Error *err);
 } Reader;
 
+extern const Reader nifti_reader, metaimage_reader, image_reader, r16_reader;
 extern const Reader nrrd_reader, npy_reader, obj_reader, ply_reader, bgeo_reader, stl_reader, vtk_reader, table_reader,
     glb_reader, gltf_reader, fbx_reader, collada_reader, vtk_xml_reader, off_reader, threemf_reader;
 

@@ -29,6 +29,14 @@ double metres_in_unit(Slice unit)
     return 0;
 }
 
+bool scalar_among(Slice name, const char *const names[SCALAR_COUNT], Scalar *out)
+{
+    for (*out = 0; *out < SCALAR_COUNT; ++*out)
+        if (slice_is_any(name, names[*out]))
+            return true;
+    return false;
+}
+
 void samples_swap(Scalar type, const char *from, size_t count, char *to)
 {
     WITH_SCALAR(type, {
@@ -72,6 +80,7 @@ bool volume_layout_bytes(const VolumeLayout *layout, size_t *out, Error *err)
 // Takes over the grid, even on failure.
 static bool add_volume(const VolumeLayout *layout, Grid grid, Asset *out, Error *err)
 {
+    size_t list_bytes = mem_size(out->later_layers);
     bool is_layer = layout->are_layers && out->volume.data;
     if (!(grid.borrowed || grid_find_range(&grid, err)) ||
         (is_layer && !mem_reserve(&out->later_layers, out->later_layer_count + 1, err))) {
@@ -83,7 +92,7 @@ static bool add_volume(const VolumeLayout *layout, Grid grid, Asset *out, Error 
     if (!is_layer)
         return asset_add_frame(out, &frame, err);
     out->later_layers[out->later_layer_count++] = grid;
-    out->summary.loaded_bytes += frame.summary.loaded_bytes;
+    out->summary.loaded_bytes += frame.summary.loaded_bytes + mem_size(out->later_layers) - list_bytes;
     out->summary.lowest = MIN(out->summary.lowest, frame.summary.lowest);
     out->summary.highest = MAX(out->summary.highest, frame.summary.highest);
     return true;
@@ -150,14 +159,18 @@ static bool take_volumes(const VolumeLayout *layout, const char *samples, bool m
     return true;
 }
 
+bool samples_refuse_surplus(const Values *body, Error *err)
+{
+    return values_fail(body, err, "the data runs past the limit that the header's type and sizes set");
+}
+
 static bool check_raw_size(Values body, size_t size, Error *err)
 {
     if (slice_size(body.rest) < size)
         return slice_fail_early(body.file, err);
     body.rest.at += size;
     body.encoding = ENCODING_LITTLE_ENDIAN;
-    return slice_size(body.rest) <= strlen("\r\n") ||
-           values_fail(&body, err, "the data runs past the limit that the header's type and sizes set");
+    return slice_size(body.rest) <= strlen("\r\n") || samples_refuse_surplus(&body, err);
 }
 
 bool volume_from_bytes(const VolumeLayout *layout, Values body, bool may_borrow, Asset *out, Error *err)

@@ -28,6 +28,9 @@ static inline AssetSpace anatomical_space(bool y_is_anterior)
 // Metres in a unit such as "mm" or "micron"; 0 if it is not known.
 double metres_in_unit(Slice unit);
 
+// Finds a type by a format's own names, which have a '|' between those for one type.
+MUST_USE bool scalar_among(Slice name, const char *const names[SCALAR_COUNT], Scalar *out);
+
 // For a size in a header. One that passes the limit still does so.
 static inline int volume_side(size_t samples)
 {
@@ -38,7 +41,7 @@ static inline int volume_side(size_t samples)
 MUST_USE bool volume_layout_bytes(const VolumeLayout *layout, size_t *out, Error *err);
 
 // For samples that start `body.rest`. Where it can, the asset borrows them if `may_borrow`. More than a line end after
-// them is refused, since it means a wrong type or size.
+// them is refused.
 MUST_USE bool volume_from_bytes(const VolumeLayout *layout, Values body, bool may_borrow, Asset *out, Error *err);
 
 // Fills `to` with the next `size` bytes of samples, in the layout's byte order. It is asked for whole volumes.
@@ -59,6 +62,9 @@ typedef struct SampleFile {
 // For samples that are shared equally among one or more files.
 MUST_USE bool volume_from_files(const VolumeLayout *layout, const SampleFile *files, size_t count, bool may_borrow,
                                 Asset *out, Error *err);
+
+// Surplus data means a wrong type or size, and so a scrambled volume. It starts `body->rest`.
+bool samples_refuse_surplus(const Values *body, Error *err);
 
 // Puts `count` big-endian numbers into the processor's order. `from` may be `to`.
 void samples_swap(Scalar type, const char *from, size_t count, char *to);
