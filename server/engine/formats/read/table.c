@@ -45,6 +45,14 @@ static bool is_row(const ParticleTable *table, Slice line)
            !slice_is_any(first, "total|totals|total:|grand total|sum|mean|average");
 }
 
+// The same for the line that starts `rest`, whose first letter nearly always tells.
+ALWAYS_INLINE bool starts_row(const ParticleTable *table, Slice rest)
+{
+    Slice header = table->layout.header;
+    bool starts_number = is_digit(*rest.at) || *rest.at == '-';
+    return (starts_number && (slice_is_empty(header) || *header.at != *rest.at)) || is_row(table, slice_line(&rest));
+}
+
 static bool has_open_quote(Slice line)
 {
     size_t quotes = 0;
@@ -59,8 +67,8 @@ static bool count_batch(void *context, Span span)
     Slice rest = table->texts[span.index];
     RowBatch batch = {0};
     for (bool has_quotes = slice_has(rest, '"'); !slice_is_empty(rest);) {
-        Slice line = slice_line(&rest);
-        batch.row_count += is_row(table, line);
+        batch.row_count += starts_row(table, rest);
+        Slice line = slice_until(&rest, '\n');
         batch.has_open_quote |= has_quotes && has_open_quote(line);
     }
     table->batches[span.index] = batch;
@@ -163,8 +171,7 @@ static bool parse_batch(void *context, Span span)
     RowBatch batch = table->batches[span.index];
     batch.row_count = 0;
     for (Slice rest = table->texts[span.index]; !slice_is_empty(rest); slice_until(&rest, '\n')) {
-        Slice ahead = rest;
-        if (!is_row(table, slice_line(&ahead)))
+        if (!starts_row(table, rest))
             continue;
         if (!parse_row(table, &rest, batch.first_row + batch.row_count++, batch.marks, span.err) ||
             (batch.row_count % SPAN_ITEMS == 0 && !task_continue(span.err)))
@@ -220,8 +227,8 @@ static bool is_not_empty(Slice line)
 static Slice from_first_row(const ParticleTable *table)
 {
     Slice rest = table->layout.body;
-    for (Slice ahead = rest; !slice_is_empty(ahead) && !is_row(table, slice_line(&ahead));)
-        rest = ahead;
+    while (!slice_is_empty(rest) && !starts_row(table, rest))
+        slice_line(&rest);
     return rest;
 }
 
