@@ -42,7 +42,10 @@ def files():
     return {
         "wide.csv": (text(rows, ",".join(["%.6f"] * 7), "x,y,z,vx,vy,vz,rho\n"), csv),
         "steps.csv": (text(steps, "%d,%.6f,%.6f,%.6f", "step,x,y,z\n"), csv),
-        "frames.xyz": (trajectory(rows[:, :3], "C " + three, "{}\n\n"), partial(load_frames, head_lines=2, usecols=(1, 2, 3))),
+        "frames.xyz": (
+            trajectory(rows[:, :3], "C " + three, "{}\n\n"),
+            partial(load_frames, head_lines=2, usecols=(1, 2, 3)),
+        ),
         "frames.lammpstrj": (trajectory(rows[:, :3], three, dump), partial(load_frames, head_lines=9)),
         "points.npy": (array.getvalue(), lambda path: as_particles(np.load(path))),
         "points.bgeo": (bgeo, lambda path: as_particles(np.fromfile(path, ">f4", offset=41).reshape(-1, 4)[:, :3])),

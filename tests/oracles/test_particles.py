@@ -9,7 +9,7 @@ from vtkmodules.util.numpy_support import numpy_to_vtk
 from vtkmodules.vtkCommonDataModel import vtkTable
 from vtkmodules.vtkIOCore import vtkDelimitedTextWriter
 
-TYPES = [order + code for code in "f2 f4 f8 i1 u1 i2 u2 i4 u4 i8 u8".split() for order in "<>"]
+TYPES = [order + code for code in ("f2", "f4", "f8", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8") for order in "<>"]
 RANDOM = np.random.default_rng(7)
 BALLS = np.column_stack([RANDOM.uniform(0, 12, (6, 3)), RANDOM.uniform(1, 3, 6)])
 COARSE = {"cell_size": 0.7}
@@ -82,12 +82,15 @@ def test_vtk_tables(daemon, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "options", [{"file_type": "ply", "encoding": "binary"}, {"file_type": "ply", "encoding": "ascii"}, {"file_type": "xyz"}]
+    "options",
+    [{"file_type": "ply", "encoding": "binary"}, {"file_type": "ply", "encoding": "ascii"}, {"file_type": "xyz"}],
 )
 def test_trimesh_clouds(daemon, options):
     colors = np.column_stack([RANDOM.integers(0, 256, (6, 3)), [255] * 6]).astype("u1")
     content = trimesh.PointCloud(np.round(BALLS[:, :3] * 64) / 64, colors).export(**options)
     content = content if isinstance(content, bytes) else content.encode()
     read = trimesh.load(io.BytesIO(content), options["file_type"])
-    balls = [{"position": p.tolist(), "color": (c[:3] / 255).tolist()} for p, c in zip(read.vertices, colors, strict=True)]
+    balls = [
+        {"position": p.tolist(), "color": (c[:3] / 255).tolist()} for p, c in zip(read.vertices, colors, strict=True)
+    ]
     assert_shows(daemon, content, balls, radius=2)

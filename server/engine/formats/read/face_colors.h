@@ -6,13 +6,13 @@
 
 #include "base/memory.h"
 
-typedef struct ColorSum {
+typedef struct FaceColorSum {
     double channels[4], count;
-} ColorSum;
+} FaceColorSum;
 
 // Starts as {0}. The owner frees `points`.
 typedef struct ColorSums {
-    ColorSum *points;
+    FaceColorSum *points;
     size_t count;
 } ColorSums;
 
@@ -21,7 +21,7 @@ MUST_USE static inline bool color_sums_add(ColorSums *sums, size_t point, const 
     if (!mem_reserve(&sums->points, point + 1, err))
         return false;
     for (; sums->count <= point; sums->count++)
-        sums->points[sums->count] = (ColorSum){0};
+        sums->points[sums->count] = (FaceColorSum){0};
     for (int i = 0; i < 4; i++)
         sums->points[point].channels[i] += color[i];
     sums->points[point].count++;
@@ -31,7 +31,7 @@ MUST_USE static inline bool color_sums_add(ColorSums *sums, size_t point, const 
 // NaN for a point that was given none.
 static inline void color_sums_mean(const ColorSums *sums, size_t point, float color[4])
 {
-    const ColorSum *sum = point < sums->count ? &sums->points[point] : NULL;
+    const FaceColorSum *sum = point < sums->count ? &sums->points[point] : NULL;
     for (int i = 0; i < 4; i++)
         color[i] = sum && sum->count ? (float)(sum->channels[i] / sum->count) : NAN;
 }

@@ -119,16 +119,16 @@ static bool find_forms(const VtkDataset *dataset, unsigned *forms, Error *err)
 }
 
 // One list of a piece's cells, on its way to the model.
-typedef struct CellList {
+typedef struct VtkCells {
     const VtkDataset *dataset;
     IndexList points, offsets, types;
     CellForm form; // Where there are no types.
     uint32_t first_point;
     size_t point_count;
     Model *model;
-} CellList;
+} VtkCells;
 
-ALWAYS_INLINE void add_face(const CellList *list, const uint32_t *points, size_t count)
+ALWAYS_INLINE void add_face(const VtkCells *list, const uint32_t *points, size_t count)
 {
     Model *model = list->model;
     if (count < 3)
@@ -140,7 +140,7 @@ ALWAYS_INLINE void add_face(const CellList *list, const uint32_t *points, size_t
 }
 
 // A curved cell lists its corners first. A strip's triangles with a point twice only stitch it together.
-ALWAYS_INLINE void add_cell(const CellList *list, CellForm form, const uint32_t *at, size_t count)
+ALWAYS_INLINE void add_cell(const VtkCells *list, CellForm form, const uint32_t *at, size_t count)
 {
     if (form == CELL_PIXEL && count == 4) {
         add_face(list, (uint32_t[]){at[0], at[1], at[3], at[2]}, 4);
@@ -159,7 +159,7 @@ ALWAYS_INLINE void add_cell(const CellList *list, CellForm form, const uint32_t 
 
 #define refuse_cells(list, err, ...) slice_fail((list)->dataset->file, (list)->points.array->where, err, __VA_ARGS__)
 
-static bool add_cells(const CellList *list, Error *err)
+static bool add_cells(const VtkCells *list, Error *err)
 {
     const IndexList points = list->points, offsets = list->offsets, types = list->types;
     size_t cell = 0;
@@ -180,7 +180,7 @@ static bool add_cells(const CellList *list, Error *err)
            refuse_cells(list, err, "there are %zu cells, but %zu cell types", cell, types.count);
 }
 
-static bool read_cells(CellList list, const VtkPiece *piece, VtkSlot slot, bool has_strips, Error *err)
+static bool read_cells(VtkCells list, const VtkPiece *piece, VtkSlot slot, bool has_strips, Error *err)
 {
     const VtkArray *array = vtk_find_array(piece, slot);
     if (!array)
@@ -201,7 +201,7 @@ static bool read_cells(CellList list, const VtkPiece *piece, VtkSlot slot, bool 
 
 static bool read_faces(const VtkDataset *dataset, bool has_strips, Model *model, Error *err)
 {
-    CellList list = {dataset, .model = model};
+    VtkCells list = {dataset, .model = model};
     for (size_t i = 0; i < dataset->piece_count; i++) {
         const VtkPiece *piece = &dataset->pieces[i];
         list.point_count = piece->point_count;
