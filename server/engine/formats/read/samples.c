@@ -15,11 +15,13 @@ double metres_in_unit(Slice unit)
     } units[] = {
         {"km|kilometer|kilometers|kilometre|kilometres", 1e3},
         {"m|meter|meters|metre|metres", 1},
+        {"dm|decimeter|decimeters|decimetre|decimetres", 1e-1},
         {"cm|centimeter|centimeters|centimetre|centimetres", 1e-2},
         {"mm|millimeter|millimeters|millimetre|millimetres", 1e-3},
         {"um|\u00B5m|\u03BCm|\xB5m|\\u00B5m|micron|microns|micrometer|micrometers|micrometre|micrometres", 1e-6},
         {"nm|nanometer|nanometers|nanometre|nanometres", 1e-9},
         {"\u00C5|\u212B|\\u00C5|angstrom|angstroms", 1e-10},
+        {"pm|picometer|picometers|picometre|picometres", 1e-12},
         {"in|inch|inches", 0.0254},
         {"ft|foot|feet", 0.3048},
     };
