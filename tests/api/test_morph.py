@@ -82,7 +82,9 @@ def test_real_poses_blend_exactly(daemon, samples, validate_glb, names):
 
 def test_auto_takes_field_unless_the_points_pair_up(daemon):
     order = np.random.default_rng(1).permutation(len(BALL.positions))
-    shuffled = Mesh(BALL.positions[order], np.argsort(order)[BALL.triangles])
+    renumbered = Mesh(BALL.positions[order], np.argsort(order)[BALL.triangles])
+    shuffled = Mesh(renumbered.positions, np.random.default_rng(2).permutation(renumbered.triangles))
+    assert frame(daemon, BALL, renumbered, time=1).corners == pytest.approx(BALL.corners, abs=1e-6)
     assert method(daemon, BALL, changed(BALL, [1, 2, 3])) == "vertex"
     assert method(daemon, BALL, shuffled) == "field"
     assert method(daemon, BALL, BALL, shuffled) == "field"

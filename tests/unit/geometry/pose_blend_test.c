@@ -144,9 +144,9 @@ static void shuffle_points(Mesh *mesh, Random *random)
 
 static bool pair_up(const Mesh *first, const Mesh *second)
 {
-    bool answer;
-    assert_succeeds(meshes_pair_up(first, second, &answer, &err));
-    return answer;
+    PointOrder order;
+    assert_succeeds(meshes_compare_order(first, second, &order, &err));
+    return order != ORDER_DIFFERS;
 }
 
 TEST(poses_pair_up_however_quads_are_cut_but_not_once_shuffled)
@@ -177,9 +177,8 @@ TEST(a_shuffled_cube_seldom_passes_for_a_pose)
 static bool pair_and_blend(void *context, Error *err)
 {
     const Mesh *meshes = context;
-    bool paired;
     Mesh frame = {0};
-    bool done = meshes_pair_up(&meshes[0], &meshes[1], &paired, err) && blend(meshes, 0.5, &frame, err);
+    bool done = blend(meshes, 0.5, &frame, err);
     mesh_free(&frame);
     return done;
 }
@@ -190,6 +189,9 @@ TEST(each_failed_allocation_is_survived)
     mesh_set_attribute(&meshes[0], &attribute_uv, mem_alloc_zeroed(16, sizeof(float), &(Error){0}));
     mesh_set_attribute(&meshes[0], &attribute_color, mem_alloc_zeroed(8, sizeof(Color), &(Error){0}));
     cut_the_other_way(&meshes[1], 4);
+    assert_survives_each_failed_allocation(pair_and_blend, meshes);
+    shuffle_points(&meshes[1], &(Random){.seed = 3});
+    memcpy(meshes[0].positions, meshes[0].positions + 3 * 7, 3 * sizeof(float)); // A point to be parted again.
     assert_survives_each_failed_allocation(pair_and_blend, meshes);
     mesh_free(&meshes[0]);
     mesh_free(&meshes[1]);

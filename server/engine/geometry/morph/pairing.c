@@ -19,6 +19,7 @@ typedef struct PatchedMesh {
     uint32_t *patches;     // Disjoint sets of triangles.
     uint64_t *boundaries;  // For each patch's root, a hash of the shared edges around it.
     bool shares_most_edges;
+    bool differs_in_diagonals_only;
 } PatchedMesh;
 
 static bool same_triangles(const Mesh *first, const Mesh *second)
@@ -87,7 +88,9 @@ static bool find_patches(void *context, Step step)
     PatchedMesh *sides = context, *side = &sides[step.index];
     const uint32_t *others_triangle_at = sides[!step.index].triangle_at;
     size_t shared_edges = 0;
+    side->differs_in_diagonals_only = true;
     for (uint32_t triangle = 0; triangle < side->mesh->triangle_count; triangle++) {
+        size_t shared_before = shared_edges;
         for (int corner = 0; corner < 3; corner++) {
             uint32_t edge = side->edges[3 * triangle + corner];
             if (others_triangle_at[edge]) {
@@ -97,6 +100,7 @@ static bool find_patches(void *context, Step step)
                 join_triangles(side, triangle, side->triangle_at[edge] - 1);
             }
         }
+        side->differs_in_diagonals_only &= shared_edges - shared_before >= 2;
         if (!poll_task(triangle, step.err))
             return false;
     }
@@ -117,7 +121,7 @@ static uint64_t boundary_of(PatchedMesh *side, uint32_t triangle)
 }
 
 // Whether most of the second mesh's triangles are in patches that the first has too. No shared edge is no boundary.
-static bool compare_boundaries(PatchedMesh sides[2], bool *agree, Error *err)
+static bool compare_boundaries(PatchedMesh sides[2], PointOrder *order, Error *err)
 {
     IndexMap boundaries = {0};
     uint32_t number;
@@ -133,15 +137,20 @@ static bool compare_boundaries(PatchedMesh sides[2], bool *agree, Error *err)
         matched += index_map_find(&boundaries, &boundary, sizeof boundary) != INDEX_MAP_ABSENT;
         ok = poll_task(triangle, err);
     }
-    *agree = ok && 2 * matched > sides[1].mesh->triangle_count;
+    if (matched == sides[1].mesh->triangle_count && sides[0].differs_in_diagonals_only &&
+        sides[1].differs_in_diagonals_only)
+        *order = ORDER_SAME;
+    else if (2 * matched > sides[1].mesh->triangle_count)
+        *order = ORDER_MOSTLY_SAME;
     index_map_free(&boundaries);
     return ok;
 }
 
-bool meshes_pair_up(const Mesh *first, const Mesh *second, bool *pair_up, Error *err)
+bool meshes_compare_order(const Mesh *first, const Mesh *second, PointOrder *out, Error *err)
 {
-    *pair_up = mesh_point_count(first) == mesh_point_count(second);
-    if (!*pair_up || same_triangles(first, second))
+    bool counts_match = mesh_point_count(first) == mesh_point_count(second);
+    *out = counts_match && same_triangles(first, second) ? ORDER_SAME : ORDER_DIFFERS;
+    if (!counts_match || *out == ORDER_SAME)
         return true;
     PatchedMesh sides[2] = {{first, .number = 1}, {second, .number = 2}};
     IndexMap edges = {0};
@@ -151,8 +160,8 @@ bool meshes_pair_up(const Mesh *first, const Mesh *second, bool *pair_up, Error 
     index_map_free(&edges);
     ok = ok && side_open(&sides[0], edge_count, err) && side_open(&sides[1], edge_count, err) &&
          parallel_for(2, find_patches, sides, err);
-    *pair_up = ok && sides[0].shares_most_edges && sides[1].shares_most_edges;
-    ok = ok && (!*pair_up || compare_boundaries(sides, pair_up, err));
+    if (ok && sides[0].shares_most_edges && sides[1].shares_most_edges)
+        ok = compare_boundaries(sides, out, err);
     for (const PatchedMesh *side = sides; side < sides + 2; side++) {
         mem_free(side->edges);
         mem_free(side->triangle_at);

@@ -3,7 +3,12 @@
 
 #include "geometry/mesh.h"
 
-// Whether point i of one mesh is point i of the other: the counts match, most edges agree, and those edges bound
-// the same polygons. The order of faces, their winding and the way polygons were cut into triangles do not matter.
-// Reentrant; uses parallel_for().
-MUST_USE bool meshes_pair_up(const Mesh *first, const Mesh *second, bool *pair_up, Error *err);
+// Whether point i of one mesh is point i of the other.
+typedef enum PointOrder {
+    ORDER_DIFFERS,
+    ORDER_MOSTLY_SAME, // The counts match, most edges agree, and those edges mostly bound the same polygons.
+    ORDER_SAME,        // All edges agree, but for the diagonals of quads.
+} PointOrder;
+
+// The order of faces and their winding do not matter. Reentrant; uses parallel_for().
+MUST_USE bool meshes_compare_order(const Mesh *first, const Mesh *second, PointOrder *out, Error *err);

@@ -10,10 +10,12 @@ typedef struct PoseTopology {
     Mesh mesh;        // The first pose's triangles, attributes and hard edges. It has no positions or normals.
     uint32_t *groups; // Vertices with equal groups share a normal.
     Box bounds;       // Around all the points of all the poses.
+    Mesh first;       // The first pose as it came, if another numbers its points differently. Else empty.
 } PoseTopology;
 
-// The poses must have equal point counts. With `only_if_paired`, *out stays empty unless meshes_pair_up() holds between
-// the first and each of the others. On failure it is empty too. Uses parallel_for().
+// Each pose is paired with the first by correspondence_find(). Where that finds nothing, *out stays empty if
+// `only_if_paired`; else the points are taken in order, and their counts must be equal. On failure *out is empty.
+// Uses parallel_for().
 MUST_USE bool pose_topology_create(MeshList poses, bool only_if_paired, PoseTopology *out, Error *err);
 void pose_topology_free(PoseTopology *topology);
 
