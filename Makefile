@@ -34,6 +34,7 @@ LANGUAGE := -std=c17 -D_GNU_SOURCE -Iserver/engine -Iserver/daemon -I. -ffp-cont
 	-Wall -Wextra -Wshadow -Wstrict-prototypes -Wno-psabi \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags $(SERVER_PACKAGES)))
 COMPILE = $(CC) $(LANGUAGE) $(WERROR) $(CPPFLAGS) $(CFLAGS) -ffunction-sections -fdata-sections -MMD -MP
+as_cpp = $(patsubst -std=c17,-std=c++17,$(filter-out -Wstrict-prototypes,$(1)))
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--as-needed,--gc-sections
 
 # GCC's runtime is linked statically; daemon/process.c says why.
@@ -42,10 +43,10 @@ OPENMP := $(if $(findstring clang,$(shell $(CC) --version)),-fopenmp,-l:libgomp.
 # Each *.simd.c file is compiled once per instruction set; base/simd.h picks one at run time.
 X86 := $(findstring x86_64,$(shell $(CC) -dumpmachine))
 AVX2 := -mavx2 -mfma -mbmi -mbmi2 -mpopcnt
-objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1)) \
+objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(1))) \
 	$(if $(X86),$(patsubst %.simd.c,$(BUILD)/obj/%.avx2.o,$(filter %.simd.c,$(1))))
 
-IMPORT_SOURCES := $(wildcard server/engine/formats/import/*.c)
+IMPORT_SOURCES := $(wildcard server/engine/formats/import/*.c server/engine/formats/import/*.cpp)
 ENGINE_SOURCES := $(filter-out $(IMPORT_SOURCES),$(wildcard server/engine/*.c server/engine/*/*.c server/engine/*/*/*.c))
 SERVER_SOURCES := $(ENGINE_SOURCES) $(wildcard server/daemon/*/*.c)
 CLIENT_SOURCES := $(wildcard client/*.c)
@@ -76,6 +77,12 @@ $(BUILD)/obj/%.avx2.o: %.simd.c Makefile
 	@echo "cc $< (AVX2)"
 	@$(COMPILE) -DSIMD_LEVEL=avx2 $(AVX2) -c $< -o $@
 
+# C++ is only for calling libraries that have no C interface.
+$(BUILD)/obj/%.o: %.cpp Makefile
+	@mkdir -p $(@D)
+	@echo "cc $<"
+	@$(call as_cpp,$(COMPILE)) -c $< -o $@
+
 # Pictures need only agree within a tolerance, so there the compiler may fuse what it can, as a shader's does.
 $(call objects,$(addprefix server/engine/render/balls/,trace_native.simd.c backdrop.simd.c)): LANGUAGE += -ffp-contract=fast
 
@@ -97,7 +104,7 @@ $(BUILD)/bin/isoforge: LIBRARIES = $(call libraries,$(CLI_PACKAGES))
 $(BUILD)/bin/isoforge-view: $(call objects,$(wildcard client/view/*.c) $(CLIENT_SOURCES)) $(SERVER)
 $(BUILD)/bin/isoforge-view: LIBRARIES = $(call libraries,$(VIEWER_PACKAGES))
 $(BUILD)/bin/isoforge-import: $(call objects,$(IMPORT_SOURCES)) $(ENGINE)
-$(BUILD)/bin/isoforge-import: LIBRARIES = $(call libraries,$(IMPORT_PACKAGES)) -lbz2 -lnifti2
+$(BUILD)/bin/isoforge-import: LIBRARIES = $(call libraries,$(IMPORT_PACKAGES)) -lbz2 -lnifti2 -ldraco -lstdc++
 $(PROGRAMS):
 	@mkdir -p $(@D)
 	@echo "ld $@"

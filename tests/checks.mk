@@ -12,7 +12,7 @@ conda_environment = @command -v micromamba >/dev/null || { echo "Install microma
 	micromamba create -q -y -p $(TOOLS)/$(1) -c conda-forge $(2)
 
 NODE_MODULES := tests/web/node_modules/.package-lock.json
-C_FILES = $(shell find server client tests -name node_modules -prune -o -name '*.[ch]' -print)
+C_FILES = $(shell find server client tests -name node_modules -prune -o \( -name '*.[ch]' -o -name '*.cpp' \) -print)
 PYTEST := ISOFORGE_BUILD=$(BUILD) $(PYTHON) -m pytest -q
 FUZZ_SECONDS ?= 600
 RELEASES ?= bookworm trixie
@@ -101,12 +101,14 @@ lint: tools
 	$(TOOLS)/tools/bin/ruff check -q tests client/python
 	cd client/python && mypy --cache-dir $(CURDIR)/$(BUILD)/mypy
 	npm run -s lint --prefix tests/web
-	@$(MAKE) lint-files FILES="$(filter %.c,$(C_FILES))"
+	@$(MAKE) lint-files FILES="$(filter %.c %.cpp,$(C_FILES))"
 
 # clang-tidy reports the compiler's warnings too, so this is also the -Wall -Wextra -Werror check.
+tidy = @echo $(1) | xargs -r -n 4 -P $$(nproc) sh -c \
+	'clang-tidy --quiet "$$@" -- $(2) -Werror -DSIMD_LEVEL=baseline -fno-caret-diagnostics' clang-tidy
 lint-files:
-	@echo $(FILES) | xargs -n 4 -P $$(nproc) sh -c \
-		'clang-tidy --quiet "$$@" -- $(LANGUAGE) -Werror -DSIMD_LEVEL=baseline -fno-caret-diagnostics' clang-tidy
+	$(call tidy,$(filter-out %.cpp,$(FILES)),$(LANGUAGE))
+	$(call tidy,$(filter %.cpp,$(FILES)),$(call as_cpp,$(LANGUAGE)))
 
 format: tools
 	clang-format -i $(C_FILES)

@@ -1,14 +1,17 @@
-"""glTF files that the specification allows, and that Assimp by itself refuses or misreads."""
+"""glTF files that the specification allows, and the faults that it does not."""
 
 import base64
 import json
 import struct
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+from daemon import INPUTS, problem
 from meshes import read_glb
 
+MODELS = Path("/usr/share/assimp/models")
 SQUARE = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [1, 1, 0]], "<f4")
 COMPONENT_TYPES = {"uint8": 5121, "int16": 5122, "float32": 5126}
 
@@ -42,7 +45,8 @@ class Square:
         buffer, data = {"byteLength": len(self.data)}, self.data + surplus
         if form == "gltf":
             buffer["uri"] = "data:application/gltf-buffer;base64," + base64.b64encode(data).decode()
-        scenes = [{"nodes": list(range(len(self.json["nodes"])))}]
+        children = {child for node in self.json["nodes"] for child in node.get("children", [])}
+        scenes = self.json.get("scenes", [{"nodes": sorted(set(range(len(self.json["nodes"]))) - children)}])
         text = json.dumps(self.json | {"buffers": [buffer], "scenes": scenes}).encode()
         if form == "gltf":
             return text
@@ -149,12 +153,12 @@ def test_morph_targets_show_by_the_weights_of_the_node_or_else_the_mesh(read):
     assert np.array_equal(read(square).positions, np.vstack([1.5 * SQUARE, SQUARE - 2 * lift]))
 
 
-@pytest.mark.parametrize("change", [np.full((4, 3), np.nan, "<f4"), np.ones((4, 3), "<i2")])
-def test_a_target_that_cannot_be_added_leaves_the_base(read, change):
+@pytest.mark.parametrize(("change", "shift"), [(np.full((4, 3), np.nan, "<f4"), 0), (np.ones((4, 3), "<i2"), 1)])
+def test_a_target_is_added_if_it_is_made_of_numbers(read, change, shift):
     square = Square()
     square.primitive["targets"] = [{"POSITION": square.accessor(change)}]
     square.mesh["weights"] = [1]
-    assert np.array_equal(read(square).positions, SQUARE)
+    assert np.array_equal(read(square).positions, SQUARE + shift)
 
 
 @pytest.mark.parametrize("as_matrix", [False, True])
@@ -172,3 +176,135 @@ def test_integer_positions_are_read_under_a_far_or_weighted_node(read, more):
     square.primitive["targets"] = [{"POSITION": 0}]
     square.node |= more
     assert np.array_equal(read(square).positions - more.get("translation", 0), SQUARE)
+
+
+def refusal(daemon, square):
+    return problem(daemon.post("/v1/assets", data=square.file("gltf")))["detail"]
+
+
+@pytest.mark.parametrize(("mode", "order"), [(5, [0, 1, 2, 3]), (6, [0, 1, 3, 2])])
+def test_strips_and_fans_face_one_way(read, mode, order):
+    square = Square()
+    square.primitive |= {"mode": mode, "indices": square.accessor(np.array(order, "u1"), "SCALAR")}
+    assert read(square).face_vectors().tolist() == [[0, 0, 1]] * 2
+
+
+def test_vertices_keep_the_files_order_used_or_not(read):
+    square = Square()
+    square.primitive["indices"] = square.accessor(np.array([3, 2, 1], "u1"), "SCALAR")
+    mesh = read(square)
+    assert np.array_equal(mesh.positions, SQUARE) and mesh.triangles.tolist() == [[3, 2, 1]]
+
+
+def test_primitives_that_share_their_vertices_do_not_repeat_them(daemon):
+    square = Square()
+    square.mesh["primitives"].append(square.primitive | {"material": 0})
+    square.json["materials"] = [{}]
+    asset = daemon.upload(square.file("glb"))
+    assert [asset[key] for key in ("vertices", "triangles", "parts", "materials")] == [4, 4, 2, 1]
+
+
+def test_instances_are_placed_within_their_node(read):
+    square = Square()
+    attributes = {
+        "TRANSLATION": square.accessor(np.array([[5, 0, 0], [0, 0, 7]], "<f4")),
+        "ROTATION": square.accessor(np.array([[0, 0, 23170, 23170], [0, 0, 0, 32767]], "<i2"), "VEC4", normalized=True),
+        "SCALE": square.accessor(np.array([[3, 1, 1], [-1, 1, 1]], "<f4")),
+    }
+    square.node |= {"scale": [2, 2, 2], "extensions": {"EXT_mesh_gpu_instancing": {"attributes": attributes}}}
+    mesh = read(square)
+    turned, mirrored = SQUARE[:, [1, 0, 2]] * [-1, 3, 1] + [5, 0, 0], SQUARE * [-1, 1, 1] + [0, 0, 7]
+    assert mesh.positions == pytest.approx(2 * np.vstack([turned, mirrored]), abs=1e-6)
+    assert (mesh.face_vectors()[:, 2] > 0).all()
+
+
+def test_a_skinned_mesh_follows_its_joints_and_not_its_node(read):
+    square, binds = Square(), np.array([np.eye(4)] * 2, "<f4")
+    binds[1, 3, 0] = -1
+    square.attributes["JOINTS_0"] = square.accessor(np.array([[0, 1, 9, 9]] * 4, "u1"), "VEC4")
+    weights = np.array([[255, 0, 0, 0], [0, 255, 0, 0], [51, 204, 0, 0], [0, 255, 0, 0]], "u1")
+    square.attributes["WEIGHTS_0"] = square.accessor(weights, "VEC4", normalized=True)
+    child = square.add("nodes", {"translation": [1, 0, 5]})
+    joints = [square.add("nodes", {"translation": [0, 2, 0], "children": [child]}), child]
+    square.json["skins"] = [{"joints": joints, "inverseBindMatrices": square.accessor(binds, "MAT4")}]
+    square.node |= {"skin": 0, "translation": [100, 0, 0]}
+    assert read(square).positions[:4] == pytest.approx(SQUARE + [[0, 2, z] for z in (0, 5, 4, 5)])
+
+
+def test_the_description_names_the_shape_keys(daemon):
+    square = Square()
+    square.primitive["targets"] = [{"POSITION": 0}] * 3
+    square.mesh["extras"] = {"targetNames": ["smile", "blink\n"]}
+    square.add("nodes", {"mesh": 0})
+    assert daemon.upload(square.file("glb"))["shape_keys"] == ["smile", "blink?", "2"]
+
+
+def test_a_missing_image_or_vertex_is_noted(daemon):
+    square = Square()
+    square.json["images"] = [{"uri": "my%20skin.png"}]
+    square.primitive["indices"] = square.accessor(np.array([0, 1, 4, 2, 1, 3], "u1"), "SCALAR")
+    asset = daemon.upload(square.file("glb"))
+    assert asset["triangles"] == 1 and "my skin.png" in asset["notes"][0] and "left out" in asset["notes"][1]
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda json: json.update(extensionsRequired=["EXT_meshopt_compression"]), "EXT_meshopt_compression"),
+        (lambda json: json.update(scenes=[{"nodes": [0]}], nodes=[{"children": [0]}]), "its own ancestor"),
+        (lambda json: json["nodes"][0].update(mesh=3), "meshes[3]"),
+        (lambda json: json["nodes"][0].update(scale=[1, 1]), '"scale"'),
+        (lambda json: json["accessors"][0].update(count=5), "accessors[0] runs past"),
+        (lambda json: json["bufferViews"][1].update(byteLength=99), "bufferViews[1] ends"),
+    ],
+)
+def test_a_fault_is_named(daemon, change, words):
+    square = Square()
+    change(square.json)
+    assert words in refusal(daemon, square)
+
+
+def test_a_small_file_cannot_be_a_vast_scene(daemon):
+    square = Square()
+    square.json["nodes"] += [{"children": [level, level]} for level in range(60)]
+    assert "passes the limit" in refusal(daemon, square)
+    square = Square()
+    square.json["accessors"][0] = {"componentType": 5126, "count": 100_000, "type": "VEC3"}
+    square.node["extensions"] = {"EXT_mesh_gpu_instancing": {"attributes": {"SCALE": 0}}}
+    assert "passes the limit" in refusal(daemon, square)
+
+
+def mesh_of(daemon, asset):
+    return read_glb(daemon.run("morph.glb", meshes=[asset["id"]] * 2, frames=1))
+
+
+@pytest.mark.parametrize("name", ["instanced.gltf", "textured_a.glb", "shape_keys.glb"])
+def test_reported_files(daemon, name):
+    expected = json.loads((INPUTS / "reported/expected.json").read_text())[name]
+    asset = daemon.upload(INPUTS / "reported" / name)
+    mesh = mesh_of(daemon, asset)
+    assert (asset["triangles"], asset.get("images", 0)) == (expected["triangles"], int(name.endswith(".glb")))
+    assert len(asset.get("shape_keys", [])) == expected.get("targets", 0)
+    assert (mesh.area(), mesh.volume()) == pytest.approx((expected["area"], expected["volume"]))
+
+
+def test_draco_gives_the_model_that_was_compressed(daemon):
+    path = MODELS / "glTF2/draco/2CylinderEngine.gltf"
+    document = json.loads(path.read_text())
+    for buffer in document["buffers"]:
+        buffer["uri"] = "data:;base64," + base64.b64encode((path.parent / buffer["uri"]).read_bytes()).decode()
+    ours = mesh_of(daemon, daemon.upload(json.dumps(document).encode()))
+    plain = mesh_of(daemon, daemon.upload(MODELS / "glTF2/2CylinderEngine-glTF-Binary/2CylinderEngine.glb"))
+    assert (ours.area(), ours.volume()) == pytest.approx((plain.area(), plain.volume()), 0.005)
+
+
+def test_a_real_draco_box(daemon, samples):
+    file = (samples / "gltf/Box_Draco.glb").read_bytes()
+    assert mesh_of(daemon, daemon.upload(file)).volume() == pytest.approx(1, 1e-3)
+    damaged = problem(daemon.post("/v1/assets", data=file.replace(b"DRACO\x02", b"DRACO\x09")))
+    assert "a Draco mesh cannot be read" in damaged["detail"]
+
+
+def test_version_1_is_read(daemon):
+    asset = daemon.upload(MODELS / "glTF/BoxTextured-glTF-Embedded/BoxTextured.gltf")
+    assert mesh_of(daemon, asset).volume() == pytest.approx(1)

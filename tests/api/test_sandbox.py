@@ -5,8 +5,7 @@ import sys
 
 import pytest
 
-from daemon import BIN, problem
-from test_gltf import Square
+from daemon import BIN, INPUTS, problem
 
 # Runs a program under a filter that fails prctl(PR_SET_SECCOMP) with EINVAL, as a kernel without seccomp does.
 WITHOUT_SECCOMP = """
@@ -26,9 +25,9 @@ SYS_PRCTL = {"x86_64": "157", "aarch64": "167"}
 
 @pytest.mark.skipif(BIN.parent.name in ("address", "thread"), reason="sanitizers cannot run under the filter")
 def test_a_model_is_refused_where_seccomp_cannot_be_turned_on(daemon, start_daemon):
-    model = Square().file("glb")
-    assert daemon.upload(model, "square.glb")["triangles"] == 2
+    model = (INPUTS / "reported/z_up.fbx").read_bytes()
+    assert daemon.upload(model, "post.fbx")["triangles"] == 12
     own = start_daemon(prefix=[sys.executable, "-c", WITHOUT_SECCOMP, SYS_PRCTL[platform.machine()]])
-    refusal = problem(own.post("/v1/assets", params={"name": "square.glb"}, data=model))
+    refusal = problem(own.post("/v1/assets", params={"name": "post.fbx"}, data=model))
     assert refusal["status"] == 503 and "seccomp failed: Invalid argument" in refusal["detail"]
     assert own.upload(b"v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n", "plain.obj")["triangles"] == 1

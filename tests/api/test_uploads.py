@@ -17,7 +17,6 @@ from model_files import READERS, polygons_area
 
 EXPECTED = json.loads((INPUTS / "expected.json").read_text())
 MODELS = Path("/usr/share/assimp/models")
-ASSIMP = tuple(map(int, subprocess.check_output(["pkg-config", "--modversion", "assimp"]).split(b".")[:2]))
 # The readers that these tests compare with cannot make sense of these.
 ODD_MODELS = {"pond.0.ply", "box_longline.obj", "issue623.ply", "number_formats.obj"}
 
@@ -97,12 +96,13 @@ def test_real_samples(daemon, samples):
         "Collada/cube_UTF16LE.dae",
     ],
 )
-def test_a_unit_cube_through_the_importer_with_no_name(daemon, name):
+def test_a_cube_in_a_scene_with_no_name(daemon, name):
+    side = 0.01 if "phong_cube" in name else 1  # That file is in centimetres.
     asset = daemon.upload((MODELS / name).read_bytes(), "cube")
-    assert (asset["vertices"], asset["triangles"]) == (8, 12)
+    assert (asset["vertices"], asset["triangles"]) == (24 if "glTF" in name else 8, 12)
     mesh = mesh_of(daemon, asset).welded()
     mesh.assert_closed()
-    assert (mesh.area(), mesh.volume()) == pytest.approx((6, 1), rel=1e-4)
+    assert (mesh.area(), mesh.volume()) == pytest.approx((6 * side**2, side**3), rel=1e-4)
 
 
 def tetrahedron_gltf(nodes, uri=None):
@@ -135,7 +135,7 @@ def test_instances_are_placed_and_mirrored_ones_still_face_out(daemon):
 def test_a_model_cannot_make_the_importer_open_a_file(daemon, tmp_path):
     document, data = tetrahedron_gltf([{}], str(tmp_path / "beside.bin"))
     (tmp_path / "beside.bin").write_bytes(data)
-    assert "other files are never opened" in refusal(daemon, document, "outside.gltf")["detail"]
+    assert "did not come with it" in refusal(daemon, document, "outside.gltf")["detail"]
 
 
 @pytest.mark.parametrize("normalized", [False, True])
@@ -146,7 +146,7 @@ def test_quantized_gltf_reads_as_its_floats_do(daemon, code, dtype, normalized):
     floats = np.maximum(stored.astype("<f4") / np.float32(limits.max), -1) if normalized else stored.astype("<f4")
 
     def read(values, accessor):
-        # Two nodes share the quantized mesh, which Assimp meets before the file's first.
+        # Two nodes share the quantized mesh, which the scene meets before the file's first.
         text, data = tetrahedron_gltf([{"mesh": 1, "children": [2]}, {"translation": [0, 0, -9]}])
         document = json.loads(text)
         document["nodes"].append({"mesh": 1, "translation": [0, 200, 0]})
@@ -171,7 +171,6 @@ def test_another_version_of_gltf_is_refused(daemon):
     assert "glTF 2.0" in refusal(daemon, '{"asset": {"version": "9.0"}}', "other.gltf")["detail"]
 
 
-@pytest.mark.xfail(ASSIMP >= (5, 3), reason="from 5.3, Assimp renumbers glTF vertices in order of use", strict=True)
 def test_gltf_colours_with_no_alpha_are_opaque(daemon):
     document = json.loads(tetrahedron_gltf([{}])[0])
     document["meshes"][0]["primitives"][0]["attributes"]["COLOR_0"] = 0
@@ -181,8 +180,6 @@ def test_gltf_colours_with_no_alpha_are_opaque(daemon):
 
 def test_a_model_that_wants_too_much_memory_is_refused(daemon):
     document = json.loads(tetrahedron_gltf([{}])[0])
-    if "address" in str(BIN) or "thread" in str(BIN):
-        pytest.skip("a sanitizer cannot run under a memory limit")
     sparse = {"count": 1, "indices": {"bufferView": 0, "componentType": 5125}, "values": {"bufferView": 0}}
     document["accessors"][0] = {"componentType": 5126, "count": 200_000_000, "type": "VEC3", "sparse": sparse}
     assert "passes the limit" in refusal(daemon, json.dumps(document), "huge.gltf")["detail"]
@@ -201,7 +198,7 @@ def test_a_glb_of_ours_comes_back_with_its_colours_and_uvs(daemon):
     for name in ["POSITION", "TEXCOORD_0", "COLOR_0"]:
         a, b = (one.accessor(one.json["meshes"][0]["primitives"][0]["attributes"][name]) for one in (first, second))
         assert np.array_equal(a, b), name
-    assert "cannot be read" in refusal(daemon, glb[:-20], "cut.glb")["detail"]
+    assert "cut short" in refusal(daemon, glb[:-20], "cut.glb")["detail"]
 
 
 def ball():

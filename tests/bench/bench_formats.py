@@ -43,7 +43,8 @@ def model_files(positions, triangles):
 def build_loader(folder):
     library = (BIN.parent / "libserver.a").relative_to(ROOT)
     command = ["cc", "-O2", "-D_GNU_SOURCE", "-Iserver/engine", "tests/bench/load_mesh.c", library, "-fopenmp"]
-    subprocess.run([*command, "-lassimp", "-lisal", "-lm", "-o", folder / "load_mesh"], cwd=ROOT, check=True)
+    libraries = ["-lassimp", "-lcjson", "-lcrypto", "-lisal", "-lm"]
+    subprocess.run([*command, *libraries, "-o", folder / "load_mesh"], cwd=ROOT, check=True)
     return folder / "load_mesh"
 
 

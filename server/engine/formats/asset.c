@@ -156,6 +156,7 @@ void asset_free(Asset *asset)
     mem_free(asset->later_frames);
     cJSON_Delete(asset->details);
     mesh_free(&asset->mesh);
+    mesh_extras_free(&asset->extras);
     particles_free(&asset->particles);
     grid_free(&asset->volume);
     for (size_t i = 0; i < asset->later_layer_count; i++)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "formats/mesh_extras.h"
 #include "geometry/grid.h"
 #include "geometry/mesh.h"
 #include "geometry/particles.h"
@@ -51,6 +52,7 @@ typedef struct Raster {
 typedef struct Asset {
     AssetSummary summary;
     Mesh mesh;
+    MeshExtras extras;
     Particles particles;
     Grid volume;
     Raster image;

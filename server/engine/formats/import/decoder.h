@@ -19,7 +19,7 @@ Decoder decode_deflate, decode_bzip2;
 // See unzip.h.
 Decoder decode_zip;
 
-Decoder decode_assimp;
+Decoder decode_assimp, decode_draco;
 
 // See blocks.h and xml_tags.h.
 Decoder decode_blocks, decode_xml;

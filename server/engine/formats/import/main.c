@@ -34,7 +34,7 @@ static const struct {
     // Archives.
     {"zip", decode_zip},
     // Models.
-    {"glb", decode_assimp},
+    {"draco", decode_draco},
     {"gltf", decode_assimp},
     {"fbx", decode_assimp},
     {"dae", decode_assimp},

@@ -1,5 +1,7 @@
-// glTF, FBX and Collada, by way of isoforge-import, whose output is trusted no more than the file itself.
-// The scene's meshes become one, and vertices at the same place become one point.
+// The child's output is trusted no more than the file itself. The scene's meshes become one. Assimp gives each corner a
+// vertex of its own, so those at one place become one point; a morph parts them again where another pose does.
+#include "formats/read/imported.h"
+
 #include "formats/import/assimp_output.h"
 #include "formats/read/importer.h"
 #include "formats/read/reader.h"
@@ -107,11 +109,11 @@ static bool point_corners(const ImportMerger *merger)
     return true;
 }
 
-static bool import(const char *extension, bool linear_colors, Slice file, Model *out, Error *err)
+bool imported_read(const char *extension, Slice file, Model *out, Error *err)
 {
     Buffer output = {0};
     bool ok = importer_run(extension, file, &output, err);
-    ImportMerger merger = {.linear_colors = linear_colors, .model = out, .err = err};
+    ImportMerger merger = {.linear_colors = strcmp(extension, "gltf") == 0, .model = out, .err = err};
     if (ok)
         merger.rest = (Slice){(char *)output.data, (char *)output.data + output.size};
     while (ok && !slice_is_empty(merger.rest))
@@ -123,34 +125,14 @@ static bool import(const char *extension, bool linear_colors, Slice file, Model 
     return ok;
 }
 
-static bool glb_read(Slice file, Model *out, Error *err)
-{
-    return import("glb", true, file, out, err);
-}
-
-static bool gltf_read(Slice file, Model *out, Error *err)
-{
-    return import("gltf", true, file, out, err);
-}
-
 static bool fbx_read(Slice file, Model *out, Error *err)
 {
-    return import("fbx", false, file, out, err);
+    return imported_read("fbx", file, out, err);
 }
 
 static bool collada_read(Slice file, Model *out, Error *err)
 {
-    return import("dae", false, file, out, err);
-}
-
-static bool glb_recognises(Slice file)
-{
-    return slice_starts(file, "glTF") && !reader_sees_text(file);
-}
-
-static bool gltf_recognises(Slice file)
-{
-    return slice_starts(slice_trim(slice_head(file, KIB)), "{") && slice_contains(file, "\"asset\"");
+    return imported_read("dae", file, out, err);
 }
 
 static bool fbx_recognises(Slice file)
@@ -163,7 +145,5 @@ static bool collada_recognises(Slice file)
     return slice_contains(slice_head(file, 4 * KIB), "<COLLADA");
 }
 
-const Reader glb_reader = {.extensions = "glb", .recognises = glb_recognises, .read_model = glb_read};
-const Reader gltf_reader = {.extensions = "gltf", .recognises = gltf_recognises, .read_model = gltf_read};
 const Reader fbx_reader = {.extensions = "fbx", .recognises = fbx_recognises, .read_model = fbx_read};
 const Reader collada_reader = {.extensions = "dae", .recognises = collada_recognises, .read_model = collada_read};

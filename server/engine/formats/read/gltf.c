@@ -1,0 +1,102 @@
+// glTF 2.0 and GLB: the default scene at rest, as one mesh.
+#include "formats/read/gltf_draco.h"
+#include "formats/read/gltf_materials.h"
+#include "formats/read/gltf_meshes.h"
+#include "formats/read/imported.h"
+#include "formats/read/model_asset.h"
+
+// Those that are read, then the families that cannot change the surface.
+static bool is_known_extension(Slice name)
+{
+    static const char *const harmless[] = {"KHR_materials_", "KHR_texture_", "EXT_texture_",   "MSFT_texture_",
+                                           "KHR_lights_",    "EXT_lights_",  "KHR_techniques", "KHR_technique_",
+                                           "KHR_animation_", "KHR_xmp",      "MSFT_packing_"};
+    bool known = slice_is_any(name, GLTF_DRACO "|EXT_mesh_gpu_instancing|KHR_mesh_quantization");
+    for (size_t i = 0; i < COUNT_OF(harmless); i++)
+        known |= slice_starts(name, harmless[i]);
+    return known;
+}
+
+static bool check_extensions(const Gltf *gltf)
+{
+    for (const cJSON *item = gltf_first(gltf->root, "extensionsRequired"); item; item = item->next) {
+        const char *name = cJSON_GetStringValue(item);
+        if (name && !is_known_extension((Slice){name, name + strlen(name)}))
+            return gltf_fail(gltf, "the glTF requires the extension %.80s, which is not read; export it without", name);
+    }
+    return true;
+}
+
+static bool describe(Asset *asset, const Notes *notes, Error *err)
+{
+    const MeshExtras *extras = &asset->extras;
+    cJSON *details = asset->details ? asset->details : cJSON_CreateObject();
+    if (asset->mesh.part_count)
+        details = json_with_number(details, "parts", (double)asset->mesh.part_count);
+    if (extras->material_count)
+        details = json_with_number(details, "materials", (double)extras->material_count);
+    if (extras->image_count)
+        details = json_with_number(details, "images", (double)extras->image_count);
+    if (extras->shape_key_count) {
+        cJSON *names = cJSON_CreateArray();
+        for (size_t i = 0; i < extras->shape_key_count; i++)
+            names = json_append(names, cJSON_CreateString(extras->shape_keys[i].name));
+        details = json_with(details, "shape_keys", names);
+    }
+    if (notes->count)
+        details = json_with(details, "notes", json_notes(notes));
+    asset->summary.loaded_bytes += mesh_extras_bytes(extras);
+    asset->details = json_checked(details, err);
+    return asset->details != NULL;
+}
+
+static bool read_version_2(Gltf *gltf, Asset *out)
+{
+    GltfScene scene = {0};
+    Notes notes = {0};
+    bool ok = check_extensions(gltf) && gltf_scene(gltf, &scene) && gltf_draco_decode(gltf) &&
+              gltf_materials(gltf, &out->extras, &notes) && gltf_meshes(gltf, &scene, out, &notes);
+    mem_free(scene.placed);
+    mem_free(scene.nodes);
+    return ok && describe(out, &notes, gltf->err);
+}
+
+// It is another format in all but name.
+static bool read_version_1(Gltf *gltf, Asset *out)
+{
+    Model model = {0};
+    bool ok = imported_read("gltf", gltf->input->file, &model, gltf->err) && model_to_asset(&model, out, gltf->err);
+    model_free(&model);
+    return ok;
+}
+
+static bool read_by_version(Gltf *gltf, Asset *out)
+{
+    const cJSON *about = json_get(gltf->root, "asset");
+    const char *text = json_get_text(about, "version");
+    double major = floor(json_get_number(about, "version", (double)strtol(text, NULL, 10)));
+    if (major == 1 || major == 2)
+        return (major == 1 ? read_version_1 : read_version_2)(gltf, out);
+    return gltf_fail(gltf, "this is not glTF 2.0: its asset.version is \"%.20s\"", text);
+}
+
+static bool gltf_read(const ReaderInput *input, Asset *out, Error *err)
+{
+    Gltf gltf;
+    bool ok = gltf_open(input, &gltf, err) && read_by_version(&gltf, out);
+    gltf_close(&gltf);
+    return ok;
+}
+
+static bool glb_recognises(Slice file)
+{
+    return slice_starts(file, "glTF") && !reader_sees_text(file);
+}
+
+static bool gltf_recognises(Slice file)
+{
+    return slice_starts(slice_trim(slice_head(file, KIB)), "{") && slice_contains(file, "\"asset\"");
+}
+
+const Reader glb_reader = {.extensions = "glb", .recognises = glb_recognises, .read_asset = gltf_read};
+const Reader gltf_reader = {.extensions = "gltf", .recognises = gltf_recognises, .read_asset = gltf_read};
