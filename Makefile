@@ -27,7 +27,7 @@ VIEWER_PACKAGES := libcjson libwebsockets epoxy glfw3 libisal libzstd libturbojp
 LIBRARY_PACKAGES := libcjson epoxy libisal libzstd libturbojpeg libcrypto
 IMPORT_PACKAGES := assimp libcjson libcrypto libarchive expat libtiff-4 libpng libturbojpeg libisal libzstd liblz4 liblzma
 CLI_PACKAGES := libcjson libcrypto libcurl libisal
-libraries = $(shell pkg-config --libs $(1)) -lm
+libraries = $(shell pkg-config --libs $(1)) -lmeshoptimizer -lm
 
 # Contraction is off so that a mesh has the same bytes on processors with and without fused multiply-add.
 LANGUAGE := -std=c17 -D_GNU_SOURCE -Iserver/engine -Iserver/daemon -I. -ffp-contract=off -fno-math-errno -pthread -fopenmp \
