@@ -62,7 +62,8 @@ def test_poses_whose_quads_are_cut_differently_and_that_touch_in_different_place
     (first, quads), (second, _) = torus(1), torus(2)
     first[[4, 5]] = first[[52, 53]]  # An edge across the hole.
     second[27] = second[75]
-    files = [WRITERS[form](pose, quads, seed) for seed, (form, pose) in enumerate(zip(forms, (first, second)))]
+    poses = first, second
+    files = [WRITERS[form](pose, quads, seed) for seed, (form, pose) in enumerate(zip(forms, poses, strict=True))]
     assert_blends(daemon, files, first, second, quads)
 
 

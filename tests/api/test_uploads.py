@@ -4,14 +4,13 @@ import base64
 import gzip
 import json
 import struct
-import subprocess
 import zlib
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from daemon import BIN, INPUTS, problem
+from daemon import INPUTS, problem
 from meshes import Glb, read_glb, write_nrrd
 from model_files import READERS, polygons_area
 
