@@ -74,6 +74,7 @@ def test_reported_files_give_the_mesh_of_their_balls(daemon, name, same):
     ("header", "separator"),
     [
         ("x [m],y [cm],z [m],radius [mm]", ","),
+        ("x \uff08m\uff09,y \uff08cm\uff09,z \uff08m\uff09,radius \uff08mm\uff09", ","),
         ("x_m,y_cm,z_m,radius_mm", ","),
         ("Pos.x/m;Pos.y/cm;Pos.z/m;Radius/mm", ";"),
         ("x (m) y (cm) z (m) radius (mm)", " "),
@@ -88,6 +89,10 @@ def test_lengths_take_the_unit_of_x(daemon, header, separator):
 
 def test_a_unit_that_cannot_be_applied_is_noted(daemon):
     assert "cannot be converted" in notes(daemon, table("x,y,z,radius (mm)", balls(THREE, 0.5)))
+
+
+def test_a_strength_that_is_no_number_is_noted(daemon):
+    assert "no plain numbers" in notes(daemon, b"x,y,z,radius,strength\n0,0,0,1,1\n1,0,0,0.6,(1)\n")
 
 
 def test_the_description_lists_arrays_and_roles(daemon):

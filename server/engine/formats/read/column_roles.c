@@ -244,11 +244,15 @@ static void judge_strength(Model *model)
     if (!(roles->given & 1u << ROLE_STRENGTH))
         return;
     ColumnRange range = range_of(model, roles->columns[ROLE_STRENGTH], 1);
-    if (range.lowest >= -PARTICLE_STRONGEST && range.highest <= PARTICLE_STRONGEST)
-        return;
-    notes_add(&model->doubts, "column \"%s\" goes beyond ±%d, so it was not read as the balls' strength",
-              array_for(model, ROLE_STRENGTH)->name, PARTICLE_STRONGEST);
-    roles->given &= ~(1u << ROLE_STRENGTH);
+    const char *name = array_for(model, ROLE_STRENGTH)->name;
+    if (range.lowest < -PARTICLE_STRONGEST || range.highest > PARTICLE_STRONGEST) {
+        notes_add(&model->doubts, "column \"%s\" goes beyond ±%d, so it was not read as the balls' strength", name,
+                  PARTICLE_STRONGEST);
+        roles->given &= ~(1u << ROLE_STRENGTH);
+    } else if (range.has_nan) {
+        notes_add(&model->doubts, "column \"%s\" has cells that are no plain numbers, whose balls have strength 1",
+                  name);
+    }
 }
 
 static void note_unmatched_units(Model *model)

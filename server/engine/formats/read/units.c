@@ -8,9 +8,18 @@
 // Of the units that may end a name, "in" and "a" are left out, which mostly mean something else there.
 #define SUFFIXES "km|m|dm|cm|mm|um|\u00B5m|\u03BCm|nm|pm|ft"
 
-static bool opens(char letter)
+// The last pair is what East Asian keyboards type.
+static const struct Brackets {
+    const char *opening, *closing;
+} brackets[] = {{"(", ")"}, {"[", "]"}, {"\uFF08", "\uFF09"}};
+
+// The pair that `rest` opens, or NULL.
+static const struct Brackets *opened(Slice rest)
 {
-    return letter == '(' || letter == '[';
+    for (size_t i = 0; i < COUNT_OF(brackets); i++)
+        if (slice_starts(rest, brackets[i].opening))
+            return &brackets[i];
+    return NULL;
 }
 
 // "[0]", "(0)" and "[x]" pick a component.
@@ -25,7 +34,7 @@ static const char *unit_start(Slice name)
 {
     const char *last_gap = NULL;
     for (const char *at = name.at; at < name.end; at++) {
-        if (opens(*at) && !is_subscript((Slice){at, name.end}))
+        if (opened((Slice){at, name.end}) && !is_subscript((Slice){at, name.end}))
             return at;
         last_gap = at > name.at && memchr("_ /.-,", *at, 6) ? at : last_gap;
     }
@@ -35,7 +44,7 @@ static const char *unit_start(Slice name)
 Slice unit_in_name(Slice name)
 {
     Slice unit = {unit_start(name), name.end};
-    unit.at += !slice_is_empty(unit) && !opens(*unit.at);
+    unit.at += !slice_is_empty(unit) && !opened(unit);
     return unit;
 }
 
@@ -46,9 +55,11 @@ Slice unit_stem(Slice name)
 
 void unit_copy(Slice unit, ParticleArray *array)
 {
-    if (!slice_is_empty(unit) && opens(*unit.at)) {
-        char closing = *unit.at++ == '(' ? ')' : ']';
-        unit = slice_trim(slice_until(&unit, closing));
+    const struct Brackets *pair = opened(unit);
+    if (pair) {
+        unit.at += strlen(pair->opening);
+        const char *closing = memmem(unit.at, slice_size(unit), pair->closing, strlen(pair->closing));
+        unit = slice_trim((Slice){unit.at, closing ? closing : unit.end});
     }
     // Spreadsheets on Windows save these two in Latin-1.
     const char *respelt = slice_is(unit, "\xB5m") ? "um" : slice_is(unit, "\xC5") ? "angstrom" : NULL;
