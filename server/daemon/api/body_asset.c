@@ -6,12 +6,6 @@
 
 enum { ADMISSION_SECONDS = 10 };
 
-static void destroy_value(void *asset)
-{
-    asset_free(asset);
-    mem_free(asset);
-}
-
 static bool read_value(void *context, void **value, size_t *bytes, Error *err)
 {
     const NamedFile *file = context;
@@ -28,7 +22,7 @@ static bool read_value(void *context, void **value, size_t *bytes, Error *err)
     return read;
 }
 
-static const CacheType body_type = {read_value, destroy_value};
+static const CacheType body_type = {read_value, asset_destroy};
 
 // Counts the places.
 static bool replace_word(cJSON *value, const char *id, int *count, Error *err)

@@ -188,12 +188,6 @@ Asset *asset_value_read(const char *name, Bytes file, Error *err)
     return NULL;
 }
 
-void asset_value_destroy(void *value)
-{
-    asset_free(value);
-    mem_free(value);
-}
-
 // A failure is ignored, as in record_use().
 static void record_damage(AssetLoader *loader, const char *id, const AssetRecord *record, bool damaged)
 {
@@ -266,7 +260,7 @@ bool asset_loader_reread(AssetLoader *loader, const char *id, Error *err)
     Error refusal = value ? (Error){0} : *err;
     bool ok = is_known && store_rereading(&query, value, refusal.detail, err);
     if (value)
-        asset_value_destroy(value);
+        asset_destroy(value);
     budget_release(guess);
     return ok;
 }
@@ -281,7 +275,7 @@ static bool build_value(void *context, void **value, size_t *bytes, Error *err)
     return asset != NULL;
 }
 
-static const CacheType value_type = {build_value, asset_value_destroy};
+static const CacheType value_type = {build_value, asset_destroy};
 
 // Values go by the blob: the same bytes, deleted and uploaded under another extension, may read differently.
 static Bytes value_key(const char *blob_key)
@@ -310,7 +304,7 @@ void asset_loader_adopt(AssetLoader *loader, const Blob *blob, Asset *value)
     AssetQuery query = {.adopted = value};
     cache_release(cache_get(loader->values, &value_type, value_key(blob->key), &query, &(Error){0}));
     if (query.adopted)
-        asset_value_destroy(query.adopted);
+        asset_destroy(query.adopted);
 }
 
 void asset_notify_gone(Sql *sql, const char *blob_key)

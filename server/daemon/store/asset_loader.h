@@ -59,9 +59,8 @@ MUST_USE bool asset_loader_map(AssetLoader *loader, const char *id, const Extent
 MUST_USE bool asset_loader_map_intact(AssetLoader *loader, const char *id, const AssetRecord *record, Bytes *out,
                                       Error *err);
 
-// Reads a file's value, for asset_loader_adopt() or asset_value_destroy().
+// Reads a file's value, for asset_loader_adopt() or asset_destroy().
 MUST_USE Asset *asset_value_read(const char *name, Bytes file, Error *err);
-void asset_value_destroy(void *value);
 
 // Takes over the value of a blob that has just been stored, which saves its first user from reading it.
 void asset_loader_adopt(AssetLoader *loader, const Blob *blob, Asset *value);

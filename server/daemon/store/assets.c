@@ -155,7 +155,7 @@ static cJSON *read_and_store(AssetUpload *upload, Error *err)
     cJSON *json = put ? insert_or_repair(upload, value, err) : NULL;
     if (!json || !upload->kept) {
         blob_discard(blobs, &upload->blob);
-        asset_value_destroy(value);
+        asset_destroy(value);
         return json;
     }
     asset_loader_adopt(store_asset_loader(upload->store), &upload->blob, value);

@@ -166,3 +166,9 @@ void asset_free(Asset *asset)
     mem_free(asset->image.pixels);
     *asset = (Asset){0};
 }
+
+void asset_destroy(void *asset)
+{
+    asset_free(asset);
+    mem_free(asset);
+}

@@ -90,6 +90,9 @@ static inline const Grid *asset_layer(const Asset *asset, size_t index)
 
 void asset_free(Asset *asset);
 
+// For an asset that is itself a mem_alloc() block, such as a cache's value.
+void asset_destroy(void *asset);
+
 // The size of a file's value is unknown until it is read, so reading is admitted by this guess from its length.
 static inline size_t asset_guess_bytes(size_t file_bytes)
 {

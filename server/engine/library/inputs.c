@@ -40,12 +40,6 @@ static bool read_file(const char *path, Asset *out, Error *err)
     return ok;
 }
 
-static void destroy_value(void *asset)
-{
-    asset_free(asset);
-    mem_free(asset);
-}
-
 static bool build_value(void *context, void **value, size_t *bytes, Error *err)
 {
     const Input *input = context;
@@ -57,11 +51,11 @@ static bool build_value(void *context, void **value, size_t *bytes, Error *err)
         *bytes = asset->summary.loaded_bytes;
         return true;
     }
-    destroy_value(asset);
+    asset_destroy(asset);
     return false;
 }
 
-static const CacheType value_type = {build_value, destroy_value};
+static const CacheType value_type = {build_value, asset_destroy};
 
 static bool build_summary(void *context, void **value, size_t *bytes, Error *err)
 {
