@@ -15,8 +15,14 @@ struct Particles {
     using PosType = openvdb::Vec3R;
     std::vector<openvdb::Vec3s> centres;
 
-    size_t size() const { return centres.size(); }
-    void getPos(size_t index, PosType &out) const { out = centres[index]; }
+    size_t size() const
+    {
+        return centres.size();
+    }
+    void getPos(size_t index, PosType &out) const
+    {
+        out = centres[index];
+    }
 };
 
 int main(int count, char **arguments)
