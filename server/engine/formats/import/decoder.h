@@ -19,7 +19,8 @@ Decoder decode_deflate, decode_bzip2;
 // See unzip.h.
 Decoder decode_zip;
 
-Decoder decode_assimp, decode_draco;
+// See assimp_output.h, draco_output.h and meshopt.h.
+Decoder decode_assimp, decode_draco, decode_meshopt;
 
 // See blocks.h and xml_tags.h.
 Decoder decode_blocks, decode_xml;

@@ -35,6 +35,7 @@ static const struct {
     {"zip", decode_zip},
     // Models.
     {"draco", decode_draco},
+    {"meshopt", decode_meshopt},
     {"gltf", decode_assimp},
     {"fbx", decode_assimp},
     {"dae", decode_assimp},

@@ -2,6 +2,7 @@
 #include "formats/read/gltf_draco.h"
 #include "formats/read/gltf_materials.h"
 #include "formats/read/gltf_meshes.h"
+#include "formats/read/gltf_meshopt.h"
 #include "formats/read/imported.h"
 #include "formats/read/model_asset.h"
 
@@ -11,7 +12,7 @@ static bool is_known_extension(Slice name)
     static const char *const harmless[] = {"KHR_materials_", "KHR_texture_", "EXT_texture_",   "MSFT_texture_",
                                            "KHR_lights_",    "EXT_lights_",  "KHR_techniques", "KHR_technique_",
                                            "KHR_animation_", "KHR_xmp",      "MSFT_packing_"};
-    bool known = slice_is_any(name, GLTF_DRACO "|EXT_mesh_gpu_instancing|KHR_mesh_quantization");
+    bool known = slice_is_any(name, GLTF_DRACO "|" GLTF_MESHOPT "|EXT_mesh_gpu_instancing|KHR_mesh_quantization");
     for (size_t i = 0; i < COUNT_OF(harmless); i++)
         known |= slice_starts(name, harmless[i]);
     return known;
@@ -54,8 +55,9 @@ static bool read_version_2(Gltf *gltf, Asset *out)
 {
     GltfScene scene = {0};
     Notes notes = {0};
-    bool ok = check_extensions(gltf) && gltf_scene(gltf, &scene) && gltf_draco_decode(gltf) &&
-              gltf_materials(gltf, &out->extras, &notes) && gltf_meshes(gltf, &scene, out, &notes);
+    bool ok = check_extensions(gltf) && gltf_scene(gltf, &scene) && gltf_meshopt_decode(gltf) &&
+              gltf_draco_decode(gltf) && gltf_materials(gltf, &out->extras, &notes) &&
+              gltf_meshes(gltf, &scene, out, &notes);
     mem_free(scene.placed);
     mem_free(scene.nodes);
     return ok && describe(out, &notes, gltf->err);

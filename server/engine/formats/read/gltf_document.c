@@ -89,6 +89,8 @@ void gltf_close(Gltf *gltf)
     for (GltfList list = 0; list < GLTF_LIST_COUNT; list++)
         mem_free(gltf->items[list]);
     mem_free(gltf->buffers);
+    mem_free(gltf->meshopt_output);
+    mem_free(gltf->meshopt_views);
     mem_free(gltf->draco_meshes);
     buffer_free(&gltf->draco_output);
     cJSON_Delete(gltf->root);
@@ -149,8 +151,7 @@ bool gltf_numbers(const Gltf *gltf, const cJSON *object, const char *key, int co
            gltf_fail(gltf, "a \"%s\" in the glTF is not a list of %d numbers", key, count);
 }
 
-// 0 if absent.
-static bool get_size(const Gltf *gltf, const cJSON *object, const char *key, size_t *out)
+bool gltf_size(const Gltf *gltf, const cJSON *object, const char *key, size_t *out)
 {
     const cJSON *number = json_get(object, key);
     if (number && !is_whole(number, 0x1p32))
@@ -235,13 +236,12 @@ static bool get_buffer(Gltf *gltf, const cJSON *number, Slice *out)
     return out->at || gltf_fail(gltf, "buffers[%zu] has no data", index);
 }
 
-bool gltf_view(Gltf *gltf, const cJSON *number, Slice *out)
+bool gltf_range(Gltf *gltf, const cJSON *view, size_t index, Slice *out)
 {
-    size_t index, offset, length;
+    size_t offset, length;
     Slice buffer;
-    const cJSON *view = gltf_item(gltf, GLTF_VIEWS, number, &index);
-    if (!view || !get_buffer(gltf, json_get(view, "buffer"), &buffer) || !get_size(gltf, view, "byteOffset", &offset) ||
-        !get_size(gltf, view, "byteLength", &length))
+    if (!get_buffer(gltf, json_get(view, "buffer"), &buffer) || !gltf_size(gltf, view, "byteOffset", &offset) ||
+        !gltf_size(gltf, view, "byteLength", &length))
         return false;
     if (offset + length > slice_size(buffer))
         return gltf_fail(gltf, "bufferViews[%zu] ends at byte %zu of a buffer that has %zu; the file may be cut short",
@@ -250,13 +250,23 @@ bool gltf_view(Gltf *gltf, const cJSON *number, Slice *out)
     return true;
 }
 
+bool gltf_view(Gltf *gltf, const cJSON *number, Slice *out)
+{
+    size_t index;
+    const cJSON *view = gltf_item(gltf, GLTF_VIEWS, number, &index);
+    if (!view)
+        return false;
+    *out = gltf->meshopt_views ? gltf->meshopt_views[index] : (Slice){0};
+    return out->at || gltf_range(gltf, view, index, out);
+}
+
 static bool get_component_type(const Gltf *gltf, const cJSON *object, Scalar *out)
 {
     enum { FIRST_CODE = 5120 };
     static const Scalar types[] = {SCALAR_INT8,  SCALAR_UINT8,  SCALAR_INT16, SCALAR_UINT16,
                                    SCALAR_INT32, SCALAR_UINT32, SCALAR_FLOAT};
     size_t code;
-    if (!get_size(gltf, object, "componentType", &code))
+    if (!gltf_size(gltf, object, "componentType", &code))
         return false;
     if (code - FIRST_CODE >= COUNT_OF(types))
         return gltf_fail(gltf, "the glTF has the unknown componentType %zu", code);
@@ -285,8 +295,8 @@ static bool locate(Gltf *gltf, const cJSON *place, size_t index, GltfArray *arra
     const cJSON *number = json_get(place, "bufferView");
     Slice view;
     size_t offset, size = element_size(array);
-    if (!gltf_view(gltf, number, &view) || !get_size(gltf, place, "byteOffset", &offset) ||
-        !get_size(gltf, gltf_item(gltf, GLTF_VIEWS, number, NULL), "byteStride", &array->stride))
+    if (!gltf_view(gltf, number, &view) || !gltf_size(gltf, place, "byteOffset", &offset) ||
+        !gltf_size(gltf, gltf_item(gltf, GLTF_VIEWS, number, NULL), "byteStride", &array->stride))
         return false;
     array->stride = array->stride ? array->stride : size;
     if (array->stride < size)
@@ -301,7 +311,7 @@ static bool apply_sparse(Gltf *gltf, const cJSON *sparse, size_t index, GltfArra
 {
     GltfArray places = {.components = 1}, values = *accessor;
     size_t size = element_size(accessor);
-    if (!get_size(gltf, sparse, "count", &places.count) ||
+    if (!gltf_size(gltf, sparse, "count", &places.count) ||
         !get_component_type(gltf, json_get(sparse, "indices"), &places.type))
         return false;
     values.count = places.count;
@@ -334,7 +344,7 @@ bool gltf_accessor(Gltf *gltf, const cJSON *object, const char *key, int fewest,
         return true;
     size_t index;
     const cJSON *json = gltf_item(gltf, GLTF_ACCESSORS, json_get(object, key), &index);
-    if (!json || !get_size(gltf, json, "count", &out->count) || !get_component_type(gltf, json, &out->type))
+    if (!json || !gltf_size(gltf, json, "count", &out->count) || !get_component_type(gltf, json, &out->type))
         return false;
     if (out->count > MODEL_MOST_CORNERS)
         return error_set(gltf->err, ERROR_TOO_LARGE, "accessors[%zu] passes the limit of %d elements", index,

@@ -43,6 +43,9 @@ typedef struct Gltf {
         Buffer decoded;
     } * buffers;
 
+    char *meshopt_output;
+    Slice *meshopt_views; // For each buffer view, its part of that output, if any. NULL if nothing is compressed.
+
     Buffer draco_output;
     Slice *draco_meshes; // For each buffer view, its part of that output. NULL if nothing is compressed.
 } Gltf;
@@ -67,6 +70,12 @@ const cJSON *gltf_extension(const cJSON *object, const char *name);
 
 // Fills `out` from an array of `count` numbers, and leaves it alone if the member is absent.
 MUST_USE bool gltf_numbers(const Gltf *gltf, const cJSON *object, const char *key, int count, double *out);
+
+// A member that is a whole number below 2^32, or 0 if absent.
+MUST_USE bool gltf_size(const Gltf *gltf, const cJSON *object, const char *key, size_t *out);
+
+// The bytes that an object's `buffer`, `byteOffset` and `byteLength` name. `index` is that of its buffer view.
+MUST_USE bool gltf_range(Gltf *gltf, const cJSON *view, size_t index, Slice *out);
 
 MUST_USE bool gltf_view(Gltf *gltf, const cJSON *number, Slice *out);
 

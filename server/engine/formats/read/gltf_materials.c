@@ -23,18 +23,32 @@ static const cJSON *image_number(const cJSON *texture)
     return number;
 }
 
+typedef struct BaseColor {
+    const cJSON *model, *texture;
+    const char *factor; // The name of a member of `model`.
+} BaseColor;
+
+// Older files have a diffuse colour in an extension, and often nothing else.
+static BaseColor base_color_of(const cJSON *material)
+{
+    const cJSON *older = gltf_extension(material, "KHR_materials_pbrSpecularGlossiness");
+    const cJSON *usual = json_get(material, "pbrMetallicRoughness");
+    return older ? (BaseColor){older, json_get(older, "diffuseTexture"), "diffuseFactor"}
+                 : (BaseColor){usual, json_get(usual, "baseColorTexture"), "baseColorFactor"};
+}
+
 static bool read_material(const Gltf *gltf, const cJSON *json, SurfaceMaterial *out)
 {
     *out = (SurfaceMaterial){{1, 1, 1, 1}, EXTRAS_NONE};
-    const cJSON *pbr = json_get(json, "pbrMetallicRoughness"), *use = json_get(pbr, "baseColorTexture");
+    BaseColor base = base_color_of(json);
     double color[4] = {1, 1, 1, 1};
-    if (!gltf_numbers(gltf, pbr, "baseColorFactor", 4, color))
+    if (!gltf_numbers(gltf, base.model, base.factor, 4, color))
         return false;
     for (int i = 0; i < 4; i++)
         out->base_color[i] = (float)CLAMP(color[i], 0, 1);
-    if (!use)
+    if (!base.texture)
         return true;
-    const cJSON *texture = gltf_item(gltf, GLTF_TEXTURES, json_get(use, "index"), NULL);
+    const cJSON *texture = gltf_item(gltf, GLTF_TEXTURES, json_get(base.texture, "index"), NULL);
     size_t image;
     if (!texture || !gltf_item(gltf, GLTF_IMAGES, image_number(texture), &image))
         return false;
@@ -72,4 +86,29 @@ bool gltf_materials(Gltf *gltf, MeshExtras *out, Notes *notes)
              note_fault(gltf, "materials", i, &material_is_noted, notes);
     }
     return ok;
+}
+
+uint32_t gltf_material_of(const Gltf *gltf, const cJSON *primitive)
+{
+    double number = json_get_number(primitive, "material", -1);
+    return number >= 0 && number < (double)gltf->counts[GLTF_MATERIALS] ? (uint32_t)number : EXTRAS_NONE;
+}
+
+static double number_at(const cJSON *object, const char *key, int index, double otherwise)
+{
+    const cJSON *number = cJSON_GetArrayItem(json_get(object, key), index);
+    return number && cJSON_IsNumber(number) ? number->valuedouble : otherwise;
+}
+
+UvMapping gltf_uv_mapping(const Gltf *gltf, const cJSON *primitive)
+{
+    uint32_t material = gltf_material_of(gltf, primitive);
+    const cJSON *texture =
+        material == EXTRAS_NONE ? NULL : base_color_of(gltf->items[GLTF_MATERIALS][material]).texture;
+    const cJSON *transform = gltf_extension(texture, "KHR_texture_transform");
+    double angle = json_get_number(transform, "rotation", 0);
+    double width = number_at(transform, "scale", 0, 1), height = number_at(transform, "scale", 1, 1);
+    return (UvMapping){json_get_number(transform, "texCoord", json_get_number(texture, "texCoord", 0)),
+                       {{width * cos(angle), height * sin(angle), number_at(transform, "offset", 0, 0)},
+                        {-width * sin(angle), height * cos(angle), number_at(transform, "offset", 1, 0)}}};
 }

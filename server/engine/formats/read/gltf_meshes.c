@@ -7,6 +7,7 @@
 #include "base/index_map.h"
 #include "base/text.h"
 #include "formats/read/gltf_draco.h"
+#include "formats/read/gltf_materials.h"
 #include "formats/read/model_asset.h"
 #include "formats/spans.h"
 #include "formats/srgb.h"
@@ -25,14 +26,26 @@ typedef enum Semantic {
     SEMANTIC_COUNT = SEMANTIC_WEIGHTS + MOST_JOINT_SETS,
 } Semantic;
 
+typedef struct AttributeName {
+    char text[24];
+} AttributeName;
+
 static const struct {
-    const char *name;
+    AttributeName name;
     int fewest, most; // Components.
 } semantics[SEMANTIC_COUNT] = {
-    {"POSITION", 3, 3},  {"NORMAL", 3, 3},    {"TEXCOORD_0", 2, 4}, {"COLOR_0", 3, 4},
-    {"JOINTS_0", 4, 4},  {"JOINTS_1", 4, 4},  {"JOINTS_2", 4, 4},   {"JOINTS_3", 4, 4},
-    {"WEIGHTS_0", 4, 4}, {"WEIGHTS_1", 4, 4}, {"WEIGHTS_2", 4, 4},  {"WEIGHTS_3", 4, 4},
+    {{"POSITION"}, 3, 3},  {{"NORMAL"}, 3, 3},    {{"TEXCOORD_0"}, 2, 4}, {{"COLOR_0"}, 3, 4},
+    {{"JOINTS_0"}, 4, 4},  {{"JOINTS_1"}, 4, 4},  {{"JOINTS_2"}, 4, 4},   {{"JOINTS_3"}, 4, 4},
+    {{"WEIGHTS_0"}, 4, 4}, {{"WEIGHTS_1"}, 4, 4}, {{"WEIGHTS_2"}, 4, 4},  {{"WEIGHTS_3"}, 4, 4},
 };
+
+static AttributeName attribute_name(Semantic semantic, const UvMapping *mapping)
+{
+    AttributeName name = semantics[semantic].name;
+    if (semantic == SEMANTIC_UV && mapping->set != 0)
+        snprintf(name.text, sizeof name.text, "TEXCOORD_%g", mapping->set);
+    return name;
+}
 
 typedef struct GltfBuilder {
     Gltf *gltf;
@@ -50,6 +63,7 @@ typedef struct GltfBuilder {
 
     // Its latest vertices. They follow each other from `first_point`, an instance at a time.
     GltfArray arrays[SEMANTIC_COUNT];
+    UvMapping uv_mapping;
     size_t first_point, vertex_count;
 } GltfBuilder;
 
@@ -110,13 +124,16 @@ static bool place_run(const GltfBuilder *builder, const Affine *transform, size_
 static void paint_run(const GltfBuilder *builder, size_t first, size_t end, size_t point)
 {
     const GltfArray uvs = builder->arrays[SEMANTIC_UV], colors = builder->arrays[SEMANTIC_COLOR];
+    const UvMapping mapping = builder->uv_mapping;
     const Model *model = builder->model;
     for (size_t i = 0; model->uvs && i < end - first; i++) {
         double uv[2] = {0, 1};
         if (uvs.data)
             accessor_get(&uvs, first + i, 2, uv);
-        model->uvs[2 * (point + i)] = (float)uv[0];
-        model->uvs[2 * (point + i) + 1] = (float)(1 - uv[1]); // In glTF, v runs downward.
+        double u = mapping.rows[0][0] * uv[0] + mapping.rows[0][1] * uv[1] + mapping.rows[0][2];
+        double v = mapping.rows[1][0] * uv[0] + mapping.rows[1][1] * uv[1] + mapping.rows[1][2];
+        model->uvs[2 * (point + i)] = (float)u;
+        model->uvs[2 * (point + i) + 1] = (float)(1 - v); // In glTF, v runs downward.
     }
     for (size_t i = 0; model->colors && i < end - first; i++) {
         double color[4] = {NAN, NAN, NAN, 1};
@@ -156,9 +173,11 @@ static void close_attributes(GltfBuilder *builder)
 static bool open_attributes(GltfBuilder *builder, const cJSON *primitive)
 {
     close_attributes(builder);
+    builder->uv_mapping = gltf_uv_mapping(builder->gltf, primitive);
     for (Semantic semantic = 0; semantic < (builder->placement.joint_count ? SEMANTIC_COUNT : SEMANTIC_JOINTS);
          semantic++) {
-        const char *name = semantics[semantic].name;
+        AttributeName attribute = attribute_name(semantic, &builder->uv_mapping);
+        const char *name = attribute.text;
         GltfArray *array = &builder->arrays[semantic];
         if (!gltf_accessor(builder->gltf, json_get(primitive, "attributes"), name, semantics[semantic].fewest,
                            semantics[semantic].most, array) ||
@@ -274,12 +293,18 @@ static bool add_targets(GltfBuilder *builder, const cJSON *primitive)
 }
 
 // Primitives that differ only in their faces and materials often use one list of vertices.
-static bool have_same_vertices(const cJSON *a, const cJSON *b)
+static bool have_same_vertices(const Gltf *gltf, const cJSON *a, const cJSON *b)
 {
-    bool same = a && !gltf_extension(a, GLTF_DRACO) && !gltf_extension(b, GLTF_DRACO);
-    for (Semantic semantic = 0; same && semantic < SEMANTIC_COUNT; semantic++)
-        same = json_get_number(json_get(a, "attributes"), semantics[semantic].name, -1) ==
-               json_get_number(json_get(b, "attributes"), semantics[semantic].name, -1);
+    UvMapping mappings[2] = {gltf_uv_mapping(gltf, a), gltf_uv_mapping(gltf, b)};
+    bool same =
+        a && !gltf_extension(a, GLTF_DRACO) && !gltf_extension(b, GLTF_DRACO) && mappings[0].set == mappings[1].set;
+    for (int i = 0; i < 6; i++)
+        same &= mappings[0].rows[i / 3][i % 3] == mappings[1].rows[i / 3][i % 3];
+    for (Semantic semantic = 0; same && semantic < SEMANTIC_COUNT; semantic++) {
+        AttributeName name = attribute_name(semantic, &mappings[0]);
+        same = json_get_number(json_get(a, "attributes"), name.text, -1) ==
+               json_get_number(json_get(b, "attributes"), name.text, -1);
+    }
     for (a = gltf_first(a, "targets"), b = gltf_first(b, "targets"); same && a && b; a = a->next, b = b->next)
         same = json_get_number(a, "POSITION", -1) == json_get_number(b, "POSITION", -1);
     return same && !a && !b;
@@ -394,9 +419,7 @@ static bool add_part(GltfBuilder *builder, const cJSON *primitive, size_t first_
                        .triangle_count = (uint32_t)(builder->model->face_count - first_triangle)};
     const char *name = json_get_text(*json_get_text(builder->node, "name") ? builder->node : builder->mesh, "name");
     copy_name(part->name, sizeof part->name, name, number);
-    double material = json_get_number(primitive, "material", -1);
-    extras->part_materials[number] =
-        material >= 0 && material < (double)extras->material_count ? (uint32_t)material : EXTRAS_NONE;
+    extras->part_materials[number] = gltf_material_of(builder->gltf, primitive);
     return true;
 }
 
@@ -407,7 +430,7 @@ static bool add_node(GltfBuilder *builder)
         size_t first_triangle = builder->model->face_count;
         if (!json_get(json_get(primitive, "attributes"), "POSITION"))
             continue;
-        if (!have_same_vertices(previous, primitive) &&
+        if (!have_same_vertices(builder->gltf, previous, primitive) &&
             !(open_attributes(builder, primitive) && add_vertices(builder) && add_targets(builder, primitive)))
             return false;
         if (!add_faces(builder, primitive) || !add_part(builder, primitive, first_triangle))
@@ -422,7 +445,8 @@ static bool find_attributes(GltfBuilder *builder, const cJSON *node)
     const cJSON *mesh = gltf_item(builder->gltf, GLTF_MESHES, json_get(node, "mesh"), NULL);
     for (const cJSON *primitive = gltf_first(mesh, "primitives"); primitive; primitive = primitive->next) {
         for (Semantic semantic = 0; semantic < SEMANTIC_JOINTS; semantic++)
-            builder->has[semantic] |= json_get(json_get(primitive, "attributes"), semantics[semantic].name) != NULL;
+            builder->has[semantic] |=
+                json_get(json_get(primitive, "attributes"), semantics[semantic].name.text) != NULL;
         if (!gltf_spend(builder->gltf, PRIMITIVE_COST))
             return false;
     }
