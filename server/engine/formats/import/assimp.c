@@ -1,4 +1,4 @@
-// FBX, Collada and glTF 1.0 files, through Assimp.
+// FBX and Collada files, through Assimp.
 #include <assimp/cimport.h>
 #include <assimp/config.h>
 #include <assimp/postprocess.h>
@@ -69,10 +69,8 @@ static ImportStatus refuse(const char *extension, const char *reason)
     if (strstr(reason, "bad_alloc"))
         return IMPORT_NO_MEMORY;
     if (strstr(reason, "No suitable reader"))
-        reason = "it is damaged, or is not glTF, FBX or Collada";
-    bool refers_out = strstr(reason, "could not open referenced file");
-    return decoder_refuse("the .%s file cannot be read: %.300s%s", extension, reason,
-                          refers_out ? "; export it as glTF 2.0" : "");
+        reason = "it is damaged, or is not FBX or Collada";
+    return decoder_refuse("the .%s file cannot be read: %.300s", extension, reason);
 }
 
 static const struct aiScene *load(Bytes file, const char *extension)

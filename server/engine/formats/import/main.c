@@ -36,7 +36,6 @@ static const struct {
     // Models.
     {"draco", decode_draco},
     {"meshopt", decode_meshopt},
-    {"gltf", decode_assimp},
     {"fbx", decode_assimp},
     {"dae", decode_assimp},
     // Images and volumes.

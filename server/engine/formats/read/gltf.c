@@ -3,8 +3,6 @@
 #include "formats/read/gltf_materials.h"
 #include "formats/read/gltf_meshes.h"
 #include "formats/read/gltf_meshopt.h"
-#include "formats/read/imported.h"
-#include "formats/read/model_asset.h"
 
 // Those that are read, then the families that cannot change the surface.
 static bool is_known_extension(Slice name)
@@ -16,6 +14,15 @@ static bool is_known_extension(Slice name)
     for (size_t i = 0; i < COUNT_OF(harmless); i++)
         known |= slice_starts(name, harmless[i]);
     return known;
+}
+
+static bool check_version(const Gltf *gltf)
+{
+    const cJSON *about = json_get(gltf->root, "asset");
+    double version = json_get_number(about, "version", (double)strtol(json_get_text(about, "version"), NULL, 10));
+    return floor(version) == 2 ||
+           gltf_fail(gltf, "this glTF has version %g; export it as glTF 2.0, or convert it with gltf-pipeline",
+                     version);
 }
 
 static bool check_extensions(const Gltf *gltf)
@@ -51,11 +58,11 @@ static bool describe(Asset *asset, const Notes *notes, Error *err)
     return asset->details != NULL;
 }
 
-static bool read_version_2(Gltf *gltf, Asset *out)
+static bool read_scene(Gltf *gltf, Asset *out)
 {
     GltfScene scene = {0};
     Notes notes = {0};
-    bool ok = check_extensions(gltf) && gltf_scene(gltf, &scene) && gltf_meshopt_decode(gltf) &&
+    bool ok = check_version(gltf) && check_extensions(gltf) && gltf_scene(gltf, &scene) && gltf_meshopt_decode(gltf) &&
               gltf_draco_decode(gltf) && gltf_materials(gltf, &out->extras, &notes) &&
               gltf_meshes(gltf, &scene, out, &notes);
     mem_free(scene.placed);
@@ -63,29 +70,10 @@ static bool read_version_2(Gltf *gltf, Asset *out)
     return ok && describe(out, &notes, gltf->err);
 }
 
-// It is another format in all but name.
-static bool read_version_1(Gltf *gltf, Asset *out)
-{
-    Model model = {0};
-    bool ok = imported_read("gltf", gltf->input->file, &model, gltf->err) && model_to_asset(&model, out, gltf->err);
-    model_free(&model);
-    return ok;
-}
-
-static bool read_by_version(Gltf *gltf, Asset *out)
-{
-    const cJSON *about = json_get(gltf->root, "asset");
-    const char *text = json_get_text(about, "version");
-    double major = floor(json_get_number(about, "version", (double)strtol(text, NULL, 10)));
-    if (major == 1 || major == 2)
-        return (major == 1 ? read_version_1 : read_version_2)(gltf, out);
-    return gltf_fail(gltf, "this is not glTF 2.0: its asset.version is \"%.20s\"", text);
-}
-
 static bool gltf_read(const ReaderInput *input, Asset *out, Error *err)
 {
     Gltf gltf;
-    bool ok = gltf_open(input, &gltf, err) && read_by_version(&gltf, out);
+    bool ok = gltf_open(input, &gltf, err) && read_scene(&gltf, out);
     gltf_close(&gltf);
     return ok;
 }

@@ -1,16 +1,14 @@
+// FBX and Collada.
+//
 // The child's output is trusted no more than the file itself. The scene's meshes become one. Assimp gives each corner a
 // vertex of its own, so those at one place become one point; a morph parts them again where another pose does.
-#include "formats/read/imported.h"
-
 #include "formats/import/assimp_output.h"
 #include "formats/read/importer.h"
 #include "formats/read/reader.h"
 #include "formats/read/weld.h"
-#include "formats/srgb.h"
 
 typedef struct ImportMerger {
     Slice rest;
-    bool linear_colors;
     bool has_uvs, has_colors;
     IndexMap points;
     uint32_t *vertex_points;
@@ -38,7 +36,7 @@ static bool add_color(ImportMerger *merger, size_t point, const float *color)
         return false;
     float *to = &merger->model->colors[4 * point];
     for (int i = 0; i < 4; i++)
-        to[i] = !color ? NAN : merger->linear_colors && i < 3 ? (float)srgb_from_linear(color[i]) : color[i];
+        to[i] = color ? color[i] : NAN;
     return true;
 }
 
@@ -109,11 +107,11 @@ static bool point_corners(const ImportMerger *merger)
     return true;
 }
 
-bool imported_read(const char *extension, Slice file, Model *out, Error *err)
+static bool imported_read(const char *extension, Slice file, Model *out, Error *err)
 {
     Buffer output = {0};
     bool ok = importer_run(extension, file, &output, err);
-    ImportMerger merger = {.linear_colors = strcmp(extension, "gltf") == 0, .model = out, .err = err};
+    ImportMerger merger = {.model = out, .err = err};
     if (ok)
         merger.rest = (Slice){(char *)output.data, (char *)output.data + output.size};
     while (ok && !slice_is_empty(merger.rest))
