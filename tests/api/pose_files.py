@@ -5,6 +5,11 @@ import struct
 
 import numpy as np
 
+from daemon import INPUTS
+
+REPORTED = INPUTS / "reported"
+EXPECTED = json.loads((REPORTED / "expected.json").read_text())
+
 
 def triangulated(positions, polygons):
     """Quads are cut along their shorter diagonal, so that poses differ in that."""

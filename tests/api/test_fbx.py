@@ -1,17 +1,12 @@
 """An FBX file's axes, unit and resting shape weights."""
 
-import json
-
 import numpy as np
 import pytest
 
-from daemon import INPUTS
 from meshes import read_glb
 from model_files import read_obj
-from pose_files import fbx_array, fbx_file, fbx_model
+from pose_files import EXPECTED, REPORTED, fbx_array, fbx_file, fbx_model
 
-REPORTED = INPUTS / "reported"
-EXPECTED = json.loads((REPORTED / "expected.json").read_text())
 CORNERS = np.array([[0.0, 0, 0], [1, 0, 0], [0, 2, 0], [0, 0, 3]])
 FACES = [[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 3]]
 
@@ -53,6 +48,11 @@ def test_a_left_handed_file_in_inches_still_faces_out(daemon):
 def test_a_shape_shows_by_its_channels_percentage(daemon, percent, shapes, move):
     file = fbx_file(fbx_model(10, CORNERS, FACES), channel(10, percent, shapes))
     assert daemon.upload(file)["bounds"][1] == pytest.approx([1 + move, 2, 3])
+
+
+def test_an_array_may_be_on_one_line(daemon):
+    file = fbx_file(fbx_model(10, CORNERS, FACES), channel(10, 10, {20: 4, 100: 8}))
+    assert daemon.upload(file.replace(b"{\na: 20,100\n}", b"{ a: 20,100 }"))["bounds"][1] == pytest.approx([3, 2, 3])
 
 
 def test_two_meshes_have_their_own_weights_for_shapes_of_one_name(daemon):

@@ -3,15 +3,19 @@
 import base64
 import json
 import struct
-from pathlib import Path
+import subprocess
 
 import numpy as np
 import pytest
+from scipy.spatial import cKDTree
 
-from daemon import INPUTS, problem
-from meshes import read_glb
+from daemon import problem
+from meshes import Glb, read_glb
+from pose_files import EXPECTED, REPORTED
+from test_bundles import zipped
+from test_uploads import MODELS, glb_of, mesh_of
 
-MODELS = Path("/usr/share/assimp/models")
+ENGINE = MODELS / "glTF2/2CylinderEngine-glTF-Binary/2CylinderEngine.glb"
 SQUARE = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [1, 1, 0]], "<f4")
 COMPONENT_TYPES = {"uint8": 5121, "int16": 5122, "float32": 5126}
 
@@ -58,11 +62,7 @@ class Square:
 
 @pytest.fixture(params=["gltf", "glb"])
 def read(daemon, request):
-    def mesh_of(square, **options):
-        asset = daemon.upload(square.file(request.param, **options), "square")
-        return read_glb(daemon.run("morph.glb", meshes=[asset["id"]] * 2, method="vertex", frames=1))
-
-    return mesh_of
+    return lambda square, **options: mesh_of(daemon, daemon.upload(square.file(request.param, **options), "square"))
 
 
 def lights_with_one_name(square):
@@ -250,7 +250,7 @@ def test_a_missing_image_or_vertex_is_noted(daemon):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        (lambda json: json.update(extensionsRequired=["EXT_meshopt_compression"]), "EXT_meshopt_compression"),
+        (lambda json: json.update(extensionsRequired=["ACME_voxels"]), "ACME_voxels"),
         (lambda json: json.update(scenes=[{"nodes": [0]}], nodes=[{"children": [0]}]), "its own ancestor"),
         (lambda json: json["nodes"][0].update(mesh=3), "meshes[3]"),
         (lambda json: json["nodes"][0].update(scale=[1, 1]), '"scale"'),
@@ -274,18 +274,20 @@ def test_a_small_file_cannot_be_a_vast_scene(daemon):
     assert "passes the limit" in refusal(daemon, square)
 
 
-def mesh_of(daemon, asset):
-    return read_glb(daemon.run("morph.glb", meshes=[asset["id"]] * 2, frames=1))
-
-
-@pytest.mark.parametrize("name", ["instanced.gltf", "textured_a.glb", "shape_keys.glb"])
+@pytest.mark.parametrize("name", ["instanced.gltf", "textured_a.glb", "shape_keys.glb", "separate.gltf", "red.ply"])
 def test_reported_files(daemon, name):
-    expected = json.loads((INPUTS / "reported/expected.json").read_text())[name]
-    asset = daemon.upload(INPUTS / "reported" / name)
+    side_files = {file: (REPORTED / file).read_bytes() for file in (name, "separate.bin")}
+    asset = daemon.upload(zipped(side_files) if name == "separate.gltf" else REPORTED / name)
     mesh = mesh_of(daemon, asset)
-    assert (asset["triangles"], asset.get("images", 0)) == (expected["triangles"], int(name.endswith(".glb")))
-    assert len(asset.get("shape_keys", [])) == expected.get("targets", 0)
-    assert (mesh.area(), mesh.volume()) == pytest.approx((expected["area"], expected["volume"]))
+    found = asset | {"area": mesh.area(), "volume": mesh.volume(), "targets": len(asset.get("shape_keys", []))}
+    for key in EXPECTED[name].keys() - {"shows", "halfway_volume"}:
+        assert found[key] == pytest.approx(EXPECTED[name][key])
+
+
+def test_the_reported_textured_poses_blend(daemon):
+    meshes = [daemon.upload(REPORTED / f"textured_{pose}.glb")["id"] for pose in "ab"]
+    mesh = read_glb(daemon.run("morph.glb", meshes=meshes, time=1, frames=1))
+    assert (len(mesh.triangles), mesh.volume()) == (12, pytest.approx(EXPECTED["textured_a.glb"]["halfway_volume"]))
 
 
 def test_draco_gives_the_model_that_was_compressed(daemon):
@@ -294,7 +296,7 @@ def test_draco_gives_the_model_that_was_compressed(daemon):
     for buffer in document["buffers"]:
         buffer["uri"] = "data:;base64," + base64.b64encode((path.parent / buffer["uri"]).read_bytes()).decode()
     ours = mesh_of(daemon, daemon.upload(json.dumps(document).encode()))
-    plain = mesh_of(daemon, daemon.upload(MODELS / "glTF2/2CylinderEngine-glTF-Binary/2CylinderEngine.glb"))
+    plain = mesh_of(daemon, daemon.upload(ENGINE))
     assert (ours.area(), ours.volume()) == pytest.approx((plain.area(), plain.volume()), 0.005)
 
 
@@ -305,6 +307,73 @@ def test_a_real_draco_box(daemon, samples):
     assert "a Draco mesh cannot be read" in damaged["detail"]
 
 
-def test_version_1_is_read(daemon):
-    asset = daemon.upload(MODELS / "glTF/BoxTextured-glTF-Embedded/BoxTextured.gltf")
-    assert mesh_of(daemon, asset).volume() == pytest.approx(1)
+@pytest.mark.parametrize("name", ["Embedded/BoxTextured.gltf", "Binary/BoxTextured.glb"])
+def test_version_1_is_refused_by_name(daemon, name):
+    reply = daemon.post("/v1/assets", data=(MODELS / f"glTF/BoxTextured-glTF-{name}").read_bytes())
+    assert "has version 1; export it as glTF 2.0" in problem(reply)["detail"]
+
+
+def corner_values(daemon, file):
+    """A row of position, normal and UV for each corner."""
+    glb = Glb(glb_of(daemon, daemon.upload(file)))
+    primitive = glb.json["meshes"][0]["primitives"][0]
+    arrays = [glb.accessor(primitive["attributes"][name]) for name in ("POSITION", "NORMAL", "TEXCOORD_0")]
+    return np.hstack(arrays)[glb.accessor(primitive["indices"]).ravel()]
+
+
+def test_uvs_are_those_at_which_the_base_colour_is_looked_up(daemon):
+    square = Square()
+    square.attributes["TEXCOORD_0"] = square.accessor(np.zeros((4, 2), "<f4"), "VEC2")
+    square.attributes["TEXCOORD_1"] = square.accessor(SQUARE[:, :2].copy(), "VEC2")
+    transform = {"KHR_texture_transform": {"scale": [2, 3], "rotation": np.pi / 2, "offset": [5, 7]}}
+    textures = {"index": 0, "texCoord": 1}, {"index": 0, "texCoord": 1, "extensions": transform}
+    square.json["materials"] = [{"pbrMetallicRoughness": {"baseColorTexture": texture}} for texture in textures]
+    square.mesh["primitives"] = [square.primitive | {"material": number} for number in (0, 1)]
+    plain, turned = corner_values(daemon, square.file("glb")).reshape(2, 6, 8)
+    assert np.array_equal(plain[:, 6:], plain[:, :2])
+    assert turned[:, 6:] == pytest.approx(turned[:, [1, 0]] * [3, -2] + [5, 7])
+
+
+@pytest.mark.parametrize("options", ["", "-c", "-cc", "-cc -noq"])
+def test_gltfpack_changes_nothing_but_the_rounding(daemon, tmp_path, options):
+    plain, packed = MODELS / "glTF2/BoxTextured-glTF-Binary/BoxTextured.glb", tmp_path / "packed.glb"
+    subprocess.run(["gltfpack", "-i", plain, "-o", packed, *options.split()], check=True)
+    assert (b"EXT_meshopt_compression" in packed.read_bytes()) == bool(options)
+    ours, expected = corner_values(daemon, packed), corner_values(daemon, plain)
+    assert len(ours) == len(expected) and cKDTree(ours).query(expected)[0].max() < 0.01
+
+
+def test_gltfpack_may_turn_nodes_into_compressed_instances(daemon, tmp_path):
+    subprocess.run(["gltfpack", "-i", ENGINE, "-o", tmp_path / "packed.glb", "-cc", "-mi"], check=True)
+    assert b"EXT_mesh_gpu_instancing" in (tmp_path / "packed.glb").read_bytes()
+    ours, plain = (mesh_of(daemon, daemon.upload(path)) for path in (tmp_path / "packed.glb", ENGINE))
+    assert cKDTree(plain.positions).query(ours.positions)[0].max() < 1e-3 * np.ptp(plain.positions)
+    assert ours.area() == pytest.approx(plain.area(), 0.005)
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({}, "the meshopt data of bufferViews[0] is damaged"),
+        ({"byteStride": 6}, "its meshopt mode forbids"),
+        ({"filter": "OCTAHEDRAL"}, "its meshopt mode forbids"),
+        ({"mode": "TRIANGLES", "byteStride": 2}, "its meshopt mode forbids"),
+        ({"mode": "LINES"}, "unknown meshopt mode"),
+        ({"count": 2**31}, "passes the limit"),
+    ],
+)
+def test_a_fault_in_meshopt_compression_is_named(daemon, change, words):
+    square = Square()
+    view = square.json["bufferViews"][0]
+    view["extensions"] = {
+        "EXT_meshopt_compression": view | {"mode": "ATTRIBUTES", "count": 4, "byteStride": 12} | change
+    }
+    assert words in refusal(daemon, square)
+
+
+def test_a_scene_of_many_parts_gives_valid_files(daemon, validate_glb):
+    asset = daemon.upload(ENGINE)
+    assert asset["parts"] > asset["materials"] > 1
+    for frames in 1, 2:
+        info = validate_glb(daemon.run("morph.glb", meshes=[asset["id"]] * 2, frames=frames))
+        assert info["totalTriangleCount"] == asset["triangles"]

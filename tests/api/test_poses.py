@@ -1,18 +1,12 @@
 """Poses of one model pair up, whatever their files did to the vertices."""
 
-import json
-
 import numpy as np
 import pytest
 from scipy.spatial import cKDTree
 
-from daemon import INPUTS
 from meshes import read_glb
 from model_files import read_obj
-from pose_files import WRITERS, as_glb, as_stl
-
-REPORTED = INPUTS / "reported"
-EXPECTED = json.loads((REPORTED / "expected.json").read_text())
+from pose_files import EXPECTED, REPORTED, WRITERS, as_glb, as_stl
 
 
 def halfway(daemon, *files, **params):
@@ -41,8 +35,12 @@ def torus(seed, around=12, across=8):
     return positions + np.random.default_rng(seed).uniform(-0.05, 0.05, positions.shape), quads.tolist()
 
 
-def test_lips_that_touch_in_one_pose(daemon):
+@pytest.mark.parametrize("form", ["as reported", *WRITERS])
+def test_lips_that_touch_in_one_pose(daemon, form):
     files = [REPORTED / "lips_shut.glb", REPORTED / "lips_open.glb"]
+    if form in WRITERS:
+        poses = [halfway(daemon, file, file)[1] for file in files]
+        files = [WRITERS[form](pose.positions, pose.triangles.tolist(), 0) for pose in poses]
     for order in files, files[::-1]:
         method, mesh = halfway(daemon, *order)
         assert (method, len(mesh.triangles)) == ("vertex", 4)

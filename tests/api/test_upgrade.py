@@ -27,6 +27,7 @@ MISREAD = {
     "box_polydata.vtk": {"type": "particles", "particles": 8, "bounds": [[-0.5, -1, -1.5], [0.5, 1, 1.5]]},
     "bad_directions.nrrd": {"type": "volume", "dimensions": [2, 2, 2], "range": [0, 9], "bounds": [[0] * 3, [1] * 3]},
     "steps.csv": {"type": "particles", "particles": 18, "bounds": [[0, 0, 0], [2.02, 1, 0]]},
+    "z_up.fbx": {"type": "mesh", "vertices": 8, "triangles": 12, "bounds": [[-0.5, -1, 0], [0.5, 1, 3]]},
 }
 
 pytestmark = pytest.mark.skipif("ISOFORGE_TEST_BACKEND" in os.environ, reason="it concerns the data folder")
@@ -71,15 +72,16 @@ def test_an_asset_that_now_reads_differently_says_so_and_keeps_its_bytes(tmp_pat
             database.execute("INSERT INTO assets VALUES (?, 0, ?, ?, ?, 96, ?)", row)
 
     with Daemon(tmp_path) as daemon:
-        box, faulty, steps = ids.values()
+        box, faulty, *_ = ids.values()
         wrong_type = problem(daemon.get("/v1/run/metaballs.ply", params={"particles": box}))["detail"]
         unreadable = problem(daemon.get("/v1/run/volume.ply", params={"volume": faulty}))["detail"]
         eventually(lambda: not any("stale" in asset for asset in daemon.get("/v1/assets").json()["assets"]))
-        box, faulty, steps = (daemon.get(f"/v1/assets/{id_}").json() for id_ in (box, faulty, steps))
+        box, faulty, steps, post = (daemon.get(f"/v1/assets/{id_}").json() for id_ in ids.values())
 
         assert box["type"] == "mesh" and "particles" in box["changed"] and box["changed"] in wrong_type
         assert faulty["unreadable"] and "line 6" in faulty["changed"] and faulty["changed"] in unreadable
         assert (steps["frames"], steps["particles"]) == (3, 6) and "18" in steps["changed"]
+        assert post["bounds"] == [[-0.5, 0, -1], [0.5, 3, 1]] and "bounds" in post["changed"]
         assert daemon.run("morph.stl", meshes=[box["id"]] * 2, frames=1)[80] == 12
         for name, content in contents.items():
             assert daemon.get(f"/v1/assets/{ids[name]}/file").content == content

@@ -33,6 +33,11 @@ def still(daemon, file, name):
 @pytest.mark.parametrize(
     ("form", "options"),
     [("stl", {}), ("stl_ascii", {})]
+    + [
+        ("ply", {"encoding": code, "vertex_normal": normals})
+        for code in ("binary", "ascii")
+        for normals in (False, True)
+    ]
     + [(form, {"include_normals": normals}) for form in ("glb", "obj") for normals in (False, True)],
 )
 def test_a_mesh(daemon, form, options, paint):
@@ -45,6 +50,10 @@ def test_a_mesh(daemon, form, options, paint):
     assert np.abs(ours.positions[: len(mesh.vertices)] - mesh.vertices).max() < 1e-6
     if paint == "colours" and form == "glb":  # Linear in both files, and 8-bit sRGB between.
         assert np.abs(ours.colors[ours.triangles] / 65535 - mesh.visual.vertex_colors[mesh.faces] / 255).max() < 0.005
+    if paint == "colours" and form != "glb":  # These two formats hold sRGB.
+        srgb = mesh.visual.vertex_colors[mesh.faces][..., :3] / 255
+        linear = np.where(srgb <= 0.04045, srgb / 12.92, ((srgb + 0.055) / 1.055) ** 2.4)
+        assert np.abs(ours.colors[ours.triangles][..., :3] / 65535 - linear).max() < 1e-4
     if paint == "texture":
         glb = Glb(result)
         uvs = glb.accessor(glb.json["meshes"][0]["primitives"][0]["attributes"]["TEXCOORD_0"])

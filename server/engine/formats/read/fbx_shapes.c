@@ -99,8 +99,9 @@ static void take_text_record(Slice *rest, FbxRecord *record)
 {
     Slice line = slice_line(rest);
     record->name = slice_until(&line, ':');
-    if (slice_is(record->name, "FullWeights")) { // An array's values are on the next line, after "a:".
-        line = slice_line(rest);
+    if (slice_is(record->name, "FullWeights")) { // An array is "*COUNT { a: VALUES }", on any number of lines.
+        rest->at = line.at;
+        line = slice_until(rest, '}');
         slice_until(&line, ':');
     }
     while (record->number_count < MOST_NUMBERS && !slice_is_empty(line = slice_trim(line)))
