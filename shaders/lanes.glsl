@@ -1,8 +1,9 @@
 // The lane dialect: code that compiles both as GLSL and, after server/engine/render/lanes.h, as eight-lane C.
 //
 // A Real is one number per ray and a Mask one truth value per ray. Reals take + - * / with each other and with
-// floats; everything else goes through the names below. Write literals with an `f`, and start functions with
-// LANE_FUNCTION. An invocation handles one ray, or four if FOUR_LANES is defined.
+// floats. Bits are 32 per ray, and take the operators of a uint. Everything else goes through the names below. Write
+// literals with an `f` or a `u`, and start functions with LANE_FUNCTION.
+// An invocation handles one ray, or four if FOUR_LANES is defined, and then has no Bits.
 
 precision highp float;
 precision highp int;
@@ -20,6 +21,9 @@ precision highp int;
 #else
 #define Real float
 #define Mask bool
+#define Bits uint
+#define real_to_bits(whole) uint(int(whole))
+#define real_from_bits(bits) float(int(bits))
 #define is_less(a, b) ((a) < (b))
 #define mask_and(a, b) ((a) && (b))
 #define mask_or(a, b) ((a) || (b))
@@ -40,5 +44,6 @@ struct Real3 {
 #define real_floor floor
 #define real_fused(a, b, c) ((a) * (b) + (c))
 #define real_clamp clamp
+#define real_mix mix
 #define real_select(mask, yes, no) mix(no, yes, mask)
 #define real_where(mask, value) mix(Real(0.0), value, mask)

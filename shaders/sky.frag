@@ -1,15 +1,20 @@
-// The sky behind a landscape. Follows atmosphere.glsl.
+// The sky behind a landscape. Follows lanes.glsl, noise.glsl and atmosphere.glsl.
 
 in vec3 v_ray;
 layout(location = 0) out vec4 pixel;
+
+float cloud_noise(vec2 p)
+{
+    return noise_at(p.x, p.y, 255u).x;
+}
 
 // Thin cloud overhead, and a sea of it far below. It clears toward the horizon, where the land fades into the sky.
 float cloud_cover(vec3 direction)
 {
     const mat2 finer = mat2(1.7, 1.3, -1.3, 1.7);
     vec2 p = direction.xz * (1.7 / (abs(direction.y) + 0.1));
-    float density = noise(p, 256).x + 0.54 * noise(finer * p, 256).x + 0.3 * noise(finer * finer * p, 256).x +
-                    0.16 * noise(finer * finer * finer * p, 256).x;
+    float density = cloud_noise(p) + 0.54 * cloud_noise(finer * p) + 0.3 * cloud_noise(finer * finer * p) +
+                    0.16 * cloud_noise(finer * finer * finer * p);
     return smoothstep(-0.2, 1.3, density) * smoothstep(0.03, 0.25, abs(direction.y));
 }
 

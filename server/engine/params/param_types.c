@@ -34,7 +34,10 @@ static void append_choices(const Param *row, const char *lead, char *text, size_
 
 static bool read_bool(const Param *row, const cJSON *json, void *value)
 {
-    *(bool *)value = json ? cJSON_IsTrue(json) : row->initial != 0;
+    if (row->automatic)
+        *(int *)value = json ? cJSON_IsTrue(json) : -1;
+    else
+        *(bool *)value = json ? cJSON_IsTrue(json) : row->initial != 0;
     return !json || cJSON_IsBool(json);
 }
 
@@ -171,8 +174,8 @@ static void expect_assets(const Param *row, char *text, size_t size)
 
 static cJSON *write_bool(const Param *row, const void *value)
 {
-    (void)row;
-    return cJSON_CreateBool(*(const bool *)value);
+    int truth = row->automatic ? *(const int *)value : *(const bool *)value;
+    return truth < 0 ? cJSON_CreateNull() : cJSON_CreateBool(truth);
 }
 
 static cJSON *write_number(const Param *row, const void *value)

@@ -6,7 +6,7 @@
 #include "params/json.h"
 
 typedef enum ParamType {
-    PARAM_TYPE_BOOL,   // bool
+    PARAM_TYPE_BOOL,   // bool, or int if it is automatic
     PARAM_TYPE_INT,    // int64_t, within ±2^53
     PARAM_TYPE_FLOAT,  // double
     PARAM_TYPE_VECTOR, // Vec3
@@ -23,7 +23,7 @@ typedef struct AssetList {
     const cJSON *first; // Each id is a `valuestring`; follow `next` for `count` of them.
 } AssetList;
 
-// What an automatic INT holds when it is left out. A FLOAT or VECTOR holds NaN, and a CHOICE holds -1.
+// What an automatic INT holds when it is left out. A FLOAT or VECTOR holds NaN, and a BOOL or CHOICE holds -1.
 #define PARAM_UNSET INT64_MIN
 
 typedef struct Param {

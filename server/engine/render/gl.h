@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 
-enum { GL_MOST_SOURCES = 8 };
+enum { GL_MOST_SOURCES = 12 };
 
 // Each stage is the concatenation of its texts, as GLSL 4.00 or else 3.30. Unused places stay NULL.
 typedef struct ProgramSource {

@@ -8,6 +8,8 @@
 
 typedef F32x8 Real;
 typedef I32x8 Mask;
+typedef U32x8 Bits;
+typedef unsigned int uint;
 
 typedef struct Real3 {
     Real x, y, z;
@@ -22,6 +24,9 @@ typedef struct Real3 {
 #define real_floor f32x8_floor
 #define real_fused f32x8_fused
 #define real_clamp f32x8_clamp
+#define real_mix f32x8_mix
+#define real_to_bits(whole) ((Bits)f32x8_to_int(whole))
+#define real_from_bits(bits) f32x8_from_int((I32x8)(bits))
 #define real_select f32x8_select
 #define real_where(mask, value) ((Real)((mask) & (Mask)(value)))
 

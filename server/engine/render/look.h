@@ -22,6 +22,9 @@ typedef struct LookUniforms {
 
 LookUniforms look_uniforms(const Look *look);
 
+// The values of one that is among them.
+const float *look_uniform(const LookUniforms *uniforms, const char *name);
+
 // The unit vector toward a landscape's sun.
 Vec3 look_sun(Style style);
 

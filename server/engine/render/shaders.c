@@ -10,6 +10,8 @@ EMBED(studio_glsl, "shaders/studio.glsl");
 EMBED(studio_frag, "shaders/studio.frag");
 EMBED(backdrop_frag, "shaders/backdrop.frag");
 EMBED(atmosphere_glsl, "shaders/atmosphere.glsl");
+EMBED(noise_glsl, "shaders/noise.glsl");
+EMBED(materials_glsl, "shaders/materials.glsl");
 EMBED(landscape_frag, "shaders/landscape.frag");
 EMBED(landscape_glsl, "shaders/landscape.glsl");
 EMBED(gbuffer_frag, "shaders/gbuffer.frag");
@@ -24,7 +26,7 @@ static const struct {
     {"studio.glsl", studio_glsl},         {"studio.frag", studio_frag},       {"backdrop.frag", backdrop_frag},
     {"atmosphere.glsl", atmosphere_glsl}, {"landscape.frag", landscape_frag}, {"sky.frag", sky_frag},
     {"depth.frag", depth_frag},           {"landscape.glsl", landscape_glsl}, {"gbuffer.frag", gbuffer_frag},
-    {"deferred.frag", deferred_frag},     {"facing.glsl", facing_glsl},
+    {"deferred.frag", deferred_frag},     {"facing.glsl", facing_glsl}, {"noise.glsl", noise_glsl}, {"materials.glsl", materials_glsl},
 };
 
 const char *shader_text(const char *name)
@@ -35,6 +37,9 @@ const char *shader_text(const char *name)
     return NULL;
 }
 
+#define SKY_FILES "lanes.glsl", "noise.glsl", "atmosphere.glsl"
+#define LAND_FILES SKY_FILES, "materials.glsl", "landscape.glsl"
+
 const ShaderFiles *shader_files(Style style, ShaderLayer layer)
 {
     static const ShaderFiles depth = {{"surface.vert"}, {"depth.frag"}};
@@ -43,10 +48,10 @@ const ShaderFiles *shader_files(Style style, ShaderLayer layer)
         [LAYER_BACKDROP] = {{"screen.vert"}, {"lanes.glsl", "studio.glsl", "backdrop.frag"}},
     };
     static const ShaderFiles landscape[] = {
-        [LAYER_SURFACE] = {{"surface.vert"}, {"atmosphere.glsl", "landscape.glsl", "facing.glsl", "landscape.frag"}},
-        [LAYER_BACKDROP] = {{"screen.vert"}, {"atmosphere.glsl", "sky.frag"}},
+        [LAYER_SURFACE] = {{"surface.vert"}, {LAND_FILES, "facing.glsl", "landscape.frag"}},
+        [LAYER_BACKDROP] = {{"screen.vert"}, {SKY_FILES, "sky.frag"}},
         [LAYER_GBUFFER] = {{"surface.vert"}, {"facing.glsl", "gbuffer.frag"}},
-        [LAYER_DEFERRED] = {{"screen.vert"}, {"atmosphere.glsl", "landscape.glsl", "deferred.frag"}},
+        [LAYER_DEFERRED] = {{"screen.vert"}, {LAND_FILES, "deferred.frag"}},
     };
     if (layer == LAYER_DEPTH)
         return &depth;

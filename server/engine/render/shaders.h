@@ -8,7 +8,7 @@ const char *shader_text(const char *name);
 
 // The files of one program, in the order in which they are joined. Each list ends with NULL.
 typedef struct ShaderFiles {
-    const char *vertex[2], *fragment[5];
+    const char *vertex[2], *fragment[8];
 } ShaderFiles;
 
 // LAYER_GBUFFER and then LAYER_DEFERRED give a landscape's LAYER_SURFACE in two steps.

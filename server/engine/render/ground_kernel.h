@@ -1,0 +1,17 @@
+// The part of ground_paint() that runs shaders/materials.glsl.
+#pragma once
+
+#include "base/simd.h"
+#include "geometry/materials.h"
+#include "render/look.h"
+
+typedef struct GroundJob {
+    const Mesh *mesh;
+    const Look *look;
+    LookUniforms uniforms;
+    Color *colors;
+    uint32_t *weights[WEIGHT_ATTRIBUTES];
+} GroundJob;
+
+// `first` is a multiple of LANES.
+SIMD_DECLARE(void, ground_paint_vertices, (const GroundJob *job, size_t first, size_t end));
