@@ -81,7 +81,7 @@ class Glb:
     def accessor(self, index):
         accessor = self.json["accessors"][index]
         view = self.json["bufferViews"][accessor["bufferView"]]
-        item = np.dtype({5121: "u1", 5123: "<u2", 5125: "<u4", 5126: "<f4"}[accessor["componentType"]])
+        item = np.dtype({5120: "i1", 5121: "u1", 5123: "<u2", 5125: "<u4", 5126: "<f4"}[accessor["componentType"]])
         width = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}[accessor["type"]]
         offset = view.get("byteOffset", 0) + accessor.get("byteOffset", 0)
         strides = (view.get("byteStride", width * item.itemsize), item.itemsize)

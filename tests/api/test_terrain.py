@@ -123,9 +123,9 @@ def test_each_preset_is_the_graph_that_it_lists(daemon):
     (kind,) = [kind for kind in daemon.get("/v1/kinds").json()["kinds"] if kind["name"] == "terrain"]
     assert {"hills", "mountains", "canyons", "caves", "islands"} <= kind["presets"].keys()
     for name, preset in kind["presets"].items():
-        glb = daemon.run("terrain.glb", preset=name, size=128, closed=True)
+        glb = daemon.run("terrain.glb", preset=name, size=128, closed=True, vertex_colors=False)
         read_glb(glb).assert_closed()
-        assert glb == daemon.run("terrain.glb", field=preset["field"], size=128, closed=True)
+        assert glb == daemon.run("terrain.glb", field=preset["field"], size=128, closed=True, vertex_colors=False)
 
 
 @pytest.mark.parametrize("start", [0, FAR])

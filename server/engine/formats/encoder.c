@@ -25,7 +25,7 @@ void encoder_close(Encoder *encoder)
 // A vertex animation is written when frame 0 comes. That is made even so, which gives a job its counts.
 unsigned encoder_parts(const Encoder *encoder, int index)
 {
-    return encoder->encoding.sequence.animation && index > 0 ? 0 : encoder->format->part;
+    return encoder->encoding.sequence.animation && index > 0 ? 0 : format_parts(encoder->format);
 }
 
 static bool pass_on(const Encoder *encoder, const Frame *frame, Buffer *bytes, Error *err)

@@ -9,6 +9,7 @@
 // The parts of a frame, as bits.
 typedef enum FramePart { FRAME_MESH = 1, FRAME_PIXELS = 2, FRAME_DEPTH = 4, FRAME_GRID = 8 } FramePart;
 enum { PICTURE_PARTS = FRAME_PIXELS | FRAME_DEPTH };
+enum { FRAME_MATERIALS = 256 }; // With FRAME_MESH: a kind that has materials puts them on the mesh.
 
 // One moment of a scene, which starts as {0}. Only the parts that were asked for are filled in.
 typedef struct Frame {
@@ -54,12 +55,17 @@ typedef struct Format {
     size_t state_size;
     double expansion; // The most memory that writing a frame takes, output included, per byte of the frame's part.
 
+    bool shows_materials; // It writes their weights and colours.
+
     bool holds_frames; // All frames go in one file. Otherwise each is a file.
     bool sequential;   // One encoder must get them all. Otherwise what several write is joined, in order.
 
     bool (*write)(const Encoding *encoding, const Frame *frame, Buffer *out, Error *err);
 
     // The rest are optional.
+
+    // What these options add to `expansion`.
+    double (*further_expansion)(const void *options);
 
     // Set up and free what the state holds. `close` follows `open`, even one that failed.
     bool (*open)(const Encoding *encoding, Error *err);
@@ -71,6 +77,12 @@ typedef struct Format {
     // One file for the sequence's vertex animation, in place of its frames.
     bool (*write_animation)(const Encoding *encoding, Buffer *out, Error *err);
 } Format;
+
+// What a frame must have for it.
+static inline unsigned format_parts(const Format *format)
+{
+    return format->part | (format->shows_materials ? FRAME_MATERIALS : 0);
+}
 
 enum { MOST_FORMATS = 16 };
 

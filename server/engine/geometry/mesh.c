@@ -94,6 +94,17 @@ void mesh_set_attribute(Mesh *mesh, const AttributeLayout *layout, void *values)
     mesh->attributes[index] = (Attribute){*layout, values};
 }
 
+void mesh_remove_attribute(Mesh *mesh, const AttributeLayout *layout)
+{
+    size_t index = attribute_index(mesh, layout);
+    if (index == mesh->attribute_count)
+        return;
+    mem_free(mesh->attributes[index].values);
+    mesh->attribute_count--;
+    memmove(&mesh->attributes[index], &mesh->attributes[index + 1],
+            (mesh->attribute_count - index) * sizeof(Attribute));
+}
+
 void *mesh_add_attribute(Mesh *mesh, const AttributeLayout *layout, Error *err)
 {
     void *values = mem_alloc(mesh->vertex_count, attribute_stride(layout), err);

@@ -78,6 +78,9 @@ void *mesh_attribute(const Mesh *mesh, const AttributeLayout *layout);
 // Takes over `values`, in place of any attribute of that name. NULL adds nothing.
 void mesh_set_attribute(Mesh *mesh, const AttributeLayout *layout, void *values);
 
+// Does nothing if it is not there.
+void mesh_remove_attribute(Mesh *mesh, const AttributeLayout *layout);
+
 // Sets an attribute to uninitialised values for each vertex, and returns them.
 MUST_USE void *mesh_add_attribute(Mesh *mesh, const AttributeLayout *layout, Error *err);
 

@@ -18,6 +18,7 @@ typedef struct Common {
     double fov;
     int64_t samples;
     ColorChoice background, color;
+    int vertex_colors; // True, false, or -1 if left out.
 } Common;
 
 extern const ParamTable common_params;
@@ -133,6 +134,8 @@ struct Kind {
 
     // Ready-made parameter sets to show under `/v1/kinds`: {"NAME": {"help", "params"}}.
     cJSON *(*presets)(void);
+
+    const char *const *materials; // The names of those that its surface is made of, NULL-terminated.
 
     const World *world;
 };

@@ -51,6 +51,8 @@ cJSON *kind_describe(const Kind *kind)
     json = json_with_bool(json_with_bool(json, "animated", !kind->still), "endless", kind->world != NULL);
     json = json_with_text(json, "best_as", kind->picture ? "image" : "mesh");
     json = json_with_text(json, "navigation", kind->immersive ? "fly" : "orbit");
+    if (kind->materials)
+        json = json_with(json, "materials", json_text_list(kind->materials));
     return kind->presets ? json_with(json, "presets", kind->presets()) : json;
 }
 

@@ -192,7 +192,7 @@ MemoryEstimate scene_estimate_memory(const Scene *scene, FrameRequest request, c
                                      size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        request.parts |= wanted[i]->part;
+        request.parts |= format_parts(wanted[i]);
     request = request_for_kind(scene->kind, request);
     MemoryEstimate estimate = scene->kind->estimate_memory(scene, &request);
     if (request.parts & PICTURE_PARTS && !scene->kind->picture)
@@ -203,7 +203,10 @@ MemoryEstimate scene_estimate_memory(const Scene *scene, FrameRequest request, c
     for (size_t i = 0; i < count; i++) {
         FramePart part = wanted[i]->part;
         size_t input = part == FRAME_MESH ? estimate.mesh : part == FRAME_GRID ? estimate.grid : plane;
-        writing = MAX(writing, wanted[i]->expansion * (double)input);
+        double expansion = wanted[i]->expansion;
+        if (wanted[i]->further_expansion)
+            expansion += wanted[i]->further_expansion(scene_format_options(scene, wanted[i]));
+        writing = MAX(writing, expansion * (double)input);
     }
     estimate.frame += (size_t)writing;
     return estimate;
@@ -286,10 +289,19 @@ Vec3 scene_scrolled_cells(const Scene *scene, const FrameRequest *request)
     return vec3_add(vec3_floor(vec3_add(scrolled(scene, request), vec3_all(1e-9))), vec3_all(0));
 }
 
+static void drop_unwanted_colors(const Scene *scene, Mesh *mesh)
+{
+    if (scene->common.vertex_colors == false)
+        mesh_remove_attribute(mesh, &attribute_color);
+}
+
 static bool make_mesh(const Scene *scene, const FrameRequest *request, Frame *out, Error *err)
 {
-    if (!request->surface)
-        return scene->kind->mesh(scene, request, out, err);
+    if (!request->surface) {
+        bool made = scene->kind->mesh(scene, request, out, err);
+        drop_unwanted_colors(scene, &out->mesh);
+        return made;
+    }
     out->mesh = mesh_share(&request->surface->mesh);
     out->notes = request->surface->notes;
     return true;
@@ -364,6 +376,8 @@ bool scene_animation(const Scene *scene, MeshAnimation *out, Stats *stats, Error
     double start = clock_now();
     *out = (MeshAnimation){0};
     bool made = scene->kind->animate(scene, out, err);
+    for (size_t i = 0; made && i < out->pose_count; i++)
+        drop_unwanted_colors(scene, (Mesh *)&out->poses[i]);
     stats->mesh_ms += clock_milliseconds_since(start);
     return made;
 }

@@ -31,8 +31,8 @@ static bool write_key(const Scene *scene, const FrameRequest *request, Buffer *k
     double time = scene->moves && !scene_is_endless(scene) ? request->time : 0;
     Vec3 cells = scene_scrolled_cells(scene, request);
     cJSON *params = params_json(&(ParamGroup){&scene->kind->params, scene->params}, 1);
-    bool ok = buffer_print(key, err, "%s %a %a %a %a %a", scene->kind->name, scene->common.fps, time, cells.x, cells.y,
-                           cells.z) &&
+    bool ok = buffer_print(key, err, "%s %d %a %a %a %a %a", scene->kind->name, scene->common.vertex_colors,
+                           scene->common.fps, time, cells.x, cells.y, cells.z) &&
               json_print(params, key, err);
     cJSON_Delete(params);
     return ok;

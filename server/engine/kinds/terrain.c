@@ -7,6 +7,7 @@
 #include "kinds/terrain_field.h"
 #include "kinds/terrain_presets.h"
 #include "kinds/terrain_scenery.h"
+#include "render/ground.h"
 
 typedef struct Terrain {
     int64_t seed;
@@ -59,8 +60,8 @@ static const Param terrain_params[] = {
                 .help = "Cells per second."),
     PARAM_VECTOR(Terrain, scroll_direction, .min = -1e6, .max = 1e6, .initial_vector = {{0, 0, -1}},
                  .help = "The way that the window moves; its length does not matter."),
-    PARAM_CHOICE(Terrain, style, .pictures_only = true, .choices = style_names, .automatic = true,
-                 .help = "Colours and sky in pictures. Left out, the preset's, or meadow."),
+    PARAM_CHOICE(Terrain, style, .choices = style_names, .automatic = true,
+                 .help = "Which materials lie where, their colours, and the sky. Left out, the preset's, or meadow."),
     PARAM_JSON(Terrain, field, .make_schema = terrain_field_schema,
                .help = "A graph of nodes that gives the signed distance in cells, positive inside. It replaces the "
                        "preset's."),
@@ -144,6 +145,12 @@ static Region window_at(const Scene *scene, const FrameRequest *request)
     return region;
 }
 
+static bool wants_materials(const Scene *scene, const FrameRequest *request)
+{
+    int given = scene->common.vertex_colors;
+    return given < 0 ? (request->parts & FRAME_MATERIALS) != 0 : given;
+}
+
 static MemoryEstimate terrain_estimate_memory(const Scene *scene, const FrameRequest *request)
 {
     const Terrain *terrain = scene->params;
@@ -151,8 +158,10 @@ static MemoryEstimate terrain_estimate_memory(const Scene *scene, const FrameReq
     double vertices = request->parts & FRAME_MESH ? field_estimate_vertices(scene->state, &window, terrain->closed) : 0;
     size_t grid =
         request->parts & FRAME_GRID ? sizeof(float) * window.samples[0] * window.samples[1] * window.samples[2] : 0;
-    return (MemoryEstimate){.frame = field_working_bytes(scene->state, &window) + march_peak_bytes(vertices) + grid,
-                            .mesh = march_mesh_bytes(vertices),
+    size_t materials = wants_materials(scene, request) ? (size_t)vertices * GROUND_VERTEX_BYTES : 0;
+    return (MemoryEstimate){.frame = field_working_bytes(scene->state, &window) + march_peak_bytes(vertices) +
+                                     materials + grid,
+                            .mesh = march_mesh_bytes(vertices) + materials,
                             .grid = grid};
 }
 
@@ -256,10 +265,21 @@ static bool terrain_is_closed(const Scene *scene)
     return ((const Terrain *)scene->params)->closed;
 }
 
+// For the region's mesh, at any step.
+static bool add_materials(const Scene *scene, const Region *region, Mesh *mesh, Error *err)
+{
+    Box bounds = region_bounds(region);
+    Look look = look_anchored(scene->look, bounds.low);
+    look.window_size = box_size(bounds);
+    bool in_all_formats = scene->common.vertex_colors == true;
+    return ground_paint(mesh, &look, in_all_formats ? &attribute_color : &attribute_material_color, err);
+}
+
 static bool terrain_mesh(const Scene *scene, const FrameRequest *request, Frame *out, Error *err)
 {
     Region window = window_at(scene, request);
-    return field_mesh(scene->state, &window, terrain_is_closed(scene), &out->mesh, err);
+    return field_mesh(scene->state, &window, terrain_is_closed(scene), &out->mesh, err) &&
+           (!wants_materials(scene, request) || add_materials(scene, &window, &out->mesh, err));
 }
 
 static bool terrain_grid(const Scene *scene, const FrameRequest *request, Frame *out, Error *err)
@@ -318,6 +338,7 @@ const Kind terrain_kind = {
     .grid = terrain_grid,
     .add_scenery = terrain_add_scenery,
     .presets = terrain_describe_presets,
+    .materials = material_names,
     .world =
         &(const World){terrain_window, terrain_is_closed, terrain_may_hold_surface, terrain_fingerprint, terrain_chunk},
 };

@@ -228,3 +228,11 @@ cJSON *json_checked(cJSON *json, Error *err)
         error_set(err, ERROR_NO_MEMORY, "out of memory while building JSON");
     return json;
 }
+
+cJSON *json_text_list(const char *const *texts)
+{
+    cJSON *list = cJSON_CreateArray();
+    for (; *texts; texts++)
+        list = json_append(list, cJSON_CreateString(*texts));
+    return list;
+}

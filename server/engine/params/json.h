@@ -41,7 +41,8 @@ MUST_USE cJSON *json_with_text(cJSON *object, const char *key, const char *text)
 MUST_USE cJSON *json_with_bool(cJSON *object, const char *key, bool value);
 MUST_USE cJSON *json_append(cJSON *array, cJSON *item);
 
-cJSON *json_notes(const Notes *notes); // A list of strings.
+cJSON *json_notes(const Notes *notes);           // A list of strings.
+cJSON *json_text_list(const char *const *texts); // The same, up to a NULL.
 cJSON *json_vec3(Vec3 vector);
 cJSON *json_box(Box box); // [[x, y, z], [x, y, z]], or null for an empty box.
 

@@ -24,14 +24,6 @@ static cJSON *either(cJSON *first, cJSON *second)
     return json_with(cJSON_CreateObject(), "anyOf", json_append(json_append(cJSON_CreateArray(), first), second));
 }
 
-static cJSON *choice_list(const Param *row)
-{
-    cJSON *list = cJSON_CreateArray();
-    for (const char *const *choice = row->choices; *choice; choice++)
-        list = json_append(list, cJSON_CreateString(*choice));
-    return list;
-}
-
 static cJSON *vector_schema(const Param *row)
 {
     cJSON *three = list_schema(number_schema(row->min, row->max, row->whole), 3, 3);
@@ -44,7 +36,7 @@ static cJSON *assets_schema(const Param *row)
     if (row->min <= 1 && row->max > 1)
         schema = either(schema, of_type("string"));
     schema = json_with_text(schema, "x-asset", row->asset_type);
-    return row->choices ? json_with(schema, "x-names", choice_list(row)) : schema;
+    return row->choices ? json_with(schema, "x-names", json_text_list(row->choices)) : schema;
 }
 
 static cJSON *value_schema(const Param *row)
@@ -60,7 +52,7 @@ static cJSON *value_schema(const Param *row)
     case PARAM_TYPE_COLOR:
         return either(of_type("string"), list_schema(number_schema(0, 1, false), 3, 4));
     case PARAM_TYPE_CHOICE:
-        return json_with(of_type("string"), "enum", choice_list(row));
+        return json_with(of_type("string"), "enum", json_text_list(row->choices));
     case PARAM_TYPE_TEXT:
         return of_type("string");
     case PARAM_TYPE_ASSETS:

@@ -39,19 +39,11 @@ static const Param shader_rows[] = {
 static const ParamTable look_table = PARAM_TABLE(LookMembers, look_rows);
 static const ParamTable shader_table = PARAM_TABLE(ShaderMembers, shader_rows);
 
-static cJSON *names_json(const char *const *names)
-{
-    cJSON *array = cJSON_CreateArray();
-    for (; *names; names++)
-        array = json_append(array, cJSON_CreateString(*names));
-    return array;
-}
-
 static cJSON *program_json(Style style, ShaderLayer layer)
 {
     const ShaderFiles *files = shader_files(style, layer);
-    cJSON *program = json_with(cJSON_CreateObject(), "vertex", names_json(files->vertex));
-    return json_with(program, "fragment", names_json(files->fragment));
+    cJSON *program = json_with(cJSON_CreateObject(), "vertex", json_text_list(files->vertex));
+    return json_with(program, "fragment", json_text_list(files->fragment));
 }
 
 static cJSON *uniforms_json(const Look *look)

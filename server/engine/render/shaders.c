@@ -26,7 +26,8 @@ static const struct {
     {"studio.glsl", studio_glsl},         {"studio.frag", studio_frag},       {"backdrop.frag", backdrop_frag},
     {"atmosphere.glsl", atmosphere_glsl}, {"landscape.frag", landscape_frag}, {"sky.frag", sky_frag},
     {"depth.frag", depth_frag},           {"landscape.glsl", landscape_glsl}, {"gbuffer.frag", gbuffer_frag},
-    {"deferred.frag", deferred_frag},     {"facing.glsl", facing_glsl}, {"noise.glsl", noise_glsl}, {"materials.glsl", materials_glsl},
+    {"deferred.frag", deferred_frag},     {"facing.glsl", facing_glsl},       {"noise.glsl", noise_glsl},
+    {"materials.glsl", materials_glsl},
 };
 
 const char *shader_text(const char *name)

@@ -1,146 +1,68 @@
 // Binary glTF 2.0: one mesh, with morph targets and their animation if there are several poses; or a node for each
 // part.
+#include "formats/write/glb.h"
+
 #include "base/version.h"
-#include "formats/format.h"
 #include "formats/srgb.h"
-#include "formats/write/records.h"
+#include "formats/write/glb_accessor.h"
+#include "formats/write/meshopt.h"
+#include "geometry/mesher/lattice.h"
 
-enum { UNSIGNED_SHORT = 5123, UNSIGNED_INT = 5125, FLOAT = 5126, ARRAY_BUFFER = 34962, ELEMENT_ARRAY_BUFFER = 34963 };
+#define MESHOPT "\"EXT_meshopt_compression\""
+#define SPECULAR "\"KHR_materials_specular\""
 
-// An array of the binary chunk. Each has a buffer view of its own, with the same number.
-typedef struct Accessor {
-    const char *type;
-    int component_type, target;
-    size_t count, item_size;
-    RecordWriter *write; // Its source is the accessor.
-    const void *items;
-    const float *base;     // What a morph target's items are relative to.
-    uint32_t first_vertex; // What indices are relative to.
-    int bounded_axes;      // How many components of `bounds` the JSON gives.
-    Box bounds;
-} Accessor;
+// Compression rounds positions to at least this many steps along the mesh's longest side, and how a morph target's
+// normals differ to about what octahedral normals resolve.
+#define POSITION_STEPS 0x1p16
+#define NORMAL_STEP 0x1p-8
+
+// The mesher puts vertices this many cells apart along their edges, so a window's are kept exactly.
+#define LATTICE_STEP (1.0 / CROSSING_STEPS)
 
 typedef struct Glb {
     const MeshAnimation *animation; // A still mesh is one pose with no keys.
-    AssetSpace space;
-    size_t part_count; // Those that get nodes of their own.
+    GlbSettings settings;           // Its step is 0 unless it compresses.
+    size_t part_count;              // Those that get nodes of their own.
     Accessor *accessors;
     size_t accessor_count;
-    Buffer json;
+    Buffer json, compressed;
     Error *err;
     bool ok; // Once it is false, printing does nothing.
 } Glb;
 
 #define PRINT(glb, ...) ((glb)->ok = (glb)->ok && buffer_print(&(glb)->json, (glb)->err, __VA_ARGS__))
 
-static uint8_t *write_copies(const void *source, Span span, uint8_t *to)
-{
-    const Accessor *accessor = source;
-    return put_bytes(to, (const uint8_t *)accessor->items + span.first * accessor->item_size,
-                     (span.end - span.first) * accessor->item_size);
-}
-
-static uint8_t *write_differences(const void *source, Span span, uint8_t *to)
-{
-    const float *items = ((const Accessor *)source)->items, *base = ((const Accessor *)source)->base;
-    for (size_t i = 3 * span.first; i < 3 * span.end; i++)
-        to = put_bytes(to, &(float){items[i] - base[i]}, 4);
-    return to;
-}
-
-static uint8_t *write_indices(const void *source, Span span, uint8_t *to)
-{
-    const uint32_t *indices = ((const Accessor *)source)->items, first = ((const Accessor *)source)->first_vertex;
-    for (size_t i = span.first; i < span.end; i++)
-        to = put_bytes(to, &(uint32_t){indices[i] - first}, 4);
-    return to;
-}
-
-// glTF's v runs downward.
-static uint8_t *write_uvs(const void *source, Span span, uint8_t *to)
-{
-    const float *uvs = ((const Accessor *)source)->items;
-    for (size_t vertex = span.first; vertex < span.end; vertex++)
-        to = put_bytes(to, (float[]){uvs[2 * vertex], 1 - uvs[2 * vertex + 1]}, 8);
-    return to;
-}
-
-// glTF's colours are linear, and need 16 bits to tell dark sRGB values apart.
-static uint8_t *write_colors(const void *source, Span span, uint8_t *to)
-{
-    uint16_t linear[256];
-    for (int level = 0; level < 256; level++)
-        linear[level] = (uint16_t)lround(65535 * srgb_to_linear(level / 255.0));
-    const Color *colors = ((const Accessor *)source)->items;
-    for (size_t vertex = span.first; vertex < span.end; vertex++) {
-        Color color = colors[vertex];
-        to = put_bytes(to, (uint16_t[]){linear[color.red], linear[color.green], linear[color.blue], color.alpha * 257},
-                       8);
-    }
-    return to;
-}
-
-enum { BOUNDS_SPAN = 4096 };
-
-typedef struct Bounding {
-    const Accessor *accessor;
-    Box *boxes; // One per span.
-} Bounding;
-
-static bool bound_span(void *context, Span span)
-{
-    const Bounding *bounding = context;
-    const Accessor *accessor = bounding->accessor;
-    float differences[3 * BOUNDS_SPAN];
-    if (accessor->base)
-        write_differences(accessor, span, (uint8_t *)differences);
-    const float *positions = accessor->base ? differences : (const float *)accessor->items + 3 * span.first;
-    bounding->boxes[span.index] = positions_bounds(positions, span.end - span.first);
-    return true;
-}
-
-static bool find_bounds(Accessor *accessor, Error *err)
-{
-    size_t span_count = howmany(accessor->count, BOUNDS_SPAN);
-    Bounding bounding = {accessor, mem_alloc(span_count, sizeof(Box), err)};
-    bool ok = bounding.boxes && spans_for(accessor->count, BOUNDS_SPAN, bound_span, &bounding, err);
-    accessor->bounded_axes = 3;
-    accessor->bounds = BOX_EMPTY;
-    for (size_t i = 0; ok && i < span_count; i++)
-        accessor->bounds = box_join(accessor->bounds, bounding.boxes[i]);
-    mem_free(bounding.boxes);
-    return ok;
-}
-
-// Adds the accessor, and prints its number after `key`.
-static Accessor *add_accessor(Glb *glb, const char *key, Accessor accessor)
+// Prints the accessor's number after `key`.
+static void add_accessor(Glb *glb, const char *key, Accessor accessor)
 {
     PRINT(glb, "%s%zu", key, glb->accessor_count);
-    glb->accessors[glb->accessor_count] = accessor;
-    return &glb->accessors[glb->accessor_count++];
+    glb->ok = glb->ok && mem_reserve(&glb->accessors, glb->accessor_count + 1, glb->err);
+    if (glb->ok)
+        glb->accessors[glb->accessor_count++] = accessor;
 }
 
-static Accessor attribute_of(const Mesh *mesh, const char *type, int component_type, size_t item_size,
-                             RecordWriter *write, const void *items)
+static Accessor normals_of(const Glb *glb, const Mesh *pose, const Mesh *base)
 {
-    return (Accessor){type, component_type, ARRAY_BUFFER, mesh->vertex_count, item_size, write, .items = items};
-}
-
-static Accessor scalars_of(int component_type, int target, size_t count, const void *items)
-{
-    return (Accessor){"SCALAR", component_type, target, count, 4, write_copies, .items = items};
+    bool compress = glb->settings.compress;
+    if (compress && !base)
+        return accessor_of_directions(pose->normals, pose->vertex_count);
+    return accessor_of_vectors(pose->normals, base ? base->normals : NULL, pose->vertex_count,
+                               compress ? NORMAL_STEP : 0);
 }
 
 static void print_pose(Glb *glb, const Mesh *pose, const Mesh *base)
 {
-    Accessor vectors = attribute_of(pose, "VEC3", FLOAT, 12, base ? write_differences : write_copies, pose->positions);
-    vectors.base = base ? base->positions : NULL;
-    Accessor *positions = add_accessor(glb, "\"POSITION\":", vectors);
-    glb->ok = glb->ok && find_bounds(positions, glb->err);
-    vectors.items = pose->normals;
-    vectors.base = base ? base->normals : NULL;
+    Accessor positions = accessor_of_vectors(pose->positions, base ? base->positions : NULL, pose->vertex_count,
+                                             glb->settings.position_step);
+    glb->ok = glb->ok && accessor_find_bounds(&positions, glb->err);
+    add_accessor(glb, "\"POSITION\":", positions);
     if (pose->normals)
-        add_accessor(glb, ",\"NORMAL\":", vectors);
+        add_accessor(glb, ",\"NORMAL\":", normals_of(glb, pose, base));
+}
+
+static bool has_weights(const Mesh *mesh)
+{
+    return mesh_attribute(mesh, &attribute_weights[0]) != NULL;
 }
 
 // Opens an object, with the part's name as its first member.
@@ -157,7 +79,30 @@ static void print_material(Glb *glb, ColorChoice choice)
     if (choice.given)
         PRINT(glb, "\"baseColorFactor\":[%.6g,%.6g,%.6g,1],", srgb_to_linear(choice.color.red / 255.0),
               srgb_to_linear(choice.color.green / 255.0), srgb_to_linear(choice.color.blue / 255.0));
-    PRINT(glb, "\"metallicFactor\":0,\"roughnessFactor\":0.7}");
+    // Ground is matt. Even at full roughness, the default sheen would turn its dark greens grey.
+    bool matt = has_weights(glb->animation->poses);
+    PRINT(glb, "\"metallicFactor\":0,\"roughnessFactor\":%s",
+          matt ? "1},\"extensions\":{" SPECULAR ":{\"specularFactor\":0}}" : "0.7}");
+}
+
+// Weights go in pairs as sets of UVs, which engines import, where they drop attributes that glTF does not define.
+static void print_weights(Glb *glb, const Mesh *mesh)
+{
+    _Static_assert(MATERIAL_COUNT % 2 == 0, "the last set of UVs needs a second weight");
+    assert(!mesh_uvs(mesh));
+    for (int first = 0; first < MATERIAL_COUNT; first += 2) {
+        PRINT(glb, ",\"TEXCOORD_%d", first / 2);
+        add_accessor(glb, "\":", accessor_of_weights(mesh, first));
+    }
+}
+
+static void print_weight_names(Glb *glb)
+{
+    PRINT(glb, ",\"extras\":{\"material_weights\":");
+    for (int first = 0; first < MATERIAL_COUNT; first += 2)
+        PRINT(glb, "%c\"TEXCOORD_%d\":[\"%s\",\"%s\"]", first ? ',' : '{', first / 2, material_names[first],
+              material_names[first + 1]);
+    PRINT(glb, "}}");
 }
 
 // The mesh's indices count from `first_vertex`.
@@ -166,14 +111,16 @@ static void print_primitive(Glb *glb, const Mesh *mesh, size_t material, uint32_
     PRINT(glb, "\"primitives\":[{\"material\":%zu,\"attributes\":{", material);
     print_pose(glb, mesh, NULL);
     if (mesh_uvs(mesh))
-        add_accessor(glb, ",\"TEXCOORD_0\":", attribute_of(mesh, "VEC2", FLOAT, 8, write_uvs, mesh_uvs(mesh)));
-    if (mesh_colors(mesh))
-        add_accessor(glb,
-                     ",\"COLOR_0\":", attribute_of(mesh, "VEC4", UNSIGNED_SHORT, 8, write_colors, mesh_colors(mesh)));
-    Accessor indices = scalars_of(UNSIGNED_INT, ELEMENT_ARRAY_BUFFER, 3 * (size_t)mesh->triangle_count, mesh->indices);
-    indices.first_vertex = first_vertex;
-    indices.write = first_vertex ? write_indices : write_copies;
-    add_accessor(glb, "},\"indices\":", indices);
+        add_accessor(glb, ",\"TEXCOORD_0\":", accessor_of_uvs(mesh_uvs(mesh), mesh->vertex_count));
+    const Color *colors = mesh_colors(mesh) ? mesh_colors(mesh) : mesh_attribute(mesh, &attribute_material_color);
+    if (colors)
+        add_accessor(glb, ",\"COLOR_0\":", accessor_of_colors(colors, mesh->vertex_count));
+    if (has_weights(mesh))
+        print_weights(glb, mesh);
+    bool shorten = glb->settings.short_indices || glb->settings.compress;
+    add_accessor(glb, "},\"indices\":", accessor_of_indices(mesh, first_vertex, shorten));
+    if (has_weights(mesh))
+        print_weight_names(glb);
     for (size_t pose = 1; pose < glb->animation->pose_count; pose++) {
         PRINT(glb, "%s{", pose == 1 ? ",\"targets\":[" : ",");
         print_pose(glb, &glb->animation->poses[pose], mesh);
@@ -237,11 +184,12 @@ static void print_animation(Glb *glb)
     const MeshAnimation *animation = glb->animation;
     PRINT(glb, ",\"animations\":[{\"name\":\"morph\",\"channels\":[{\"sampler\":0,"
                "\"target\":{\"node\":0,\"path\":\"weights\"}}],\"samplers\":[{\"interpolation\":\"LINEAR\"");
-    Accessor *times = add_accessor(glb, ",\"input\":", scalars_of(FLOAT, 0, animation->key_count, animation->times));
-    times->bounded_axes = 1;
-    times->bounds = (Box){vec3_all(animation->times[0]), vec3_all(animation->times[animation->key_count - 1])};
+    Accessor times = accessor_of_floats(animation->times, animation->key_count);
+    times.bounded_axes = 1;
+    times.bounds = (Box){vec3_all(animation->times[0]), vec3_all(animation->times[animation->key_count - 1])};
+    add_accessor(glb, ",\"input\":", times);
     add_accessor(glb, ",\"output\":",
-                 scalars_of(FLOAT, 0, animation->key_count * (animation->pose_count - 1), animation->weights));
+                 accessor_of_floats(animation->weights, animation->key_count * (animation->pose_count - 1)));
     PRINT(glb, "}]}]");
 }
 
@@ -258,7 +206,7 @@ static void print_accessors(Glb *glb)
         const Accessor *accessor = &glb->accessors[i];
         PRINT(glb, "%s{\"bufferView\":%zu,\"type\":\"%s\",\"componentType\":%d,\"count\":%zu%s",
               i ? "," : ",\"accessors\":[", i, accessor->type, accessor->component_type, accessor->count,
-              accessor->component_type == UNSIGNED_SHORT ? ",\"normalized\":true" : "");
+              accessor->normalized ? ",\"normalized\":true" : "");
         if (accessor->bounded_axes) {
             print_vector(glb, "min", accessor->bounds.low, accessor->bounded_axes);
             print_vector(glb, "max", accessor->bounds.high, accessor->bounded_axes);
@@ -268,39 +216,100 @@ static void print_accessors(Glb *glb)
     PRINT(glb, "]");
 }
 
-// Returns the size of the binary chunk.
+// Buffer views start on multiples of four bytes.
+static bool pad(Buffer *buffer, size_t length, Error *err)
+{
+    return buffer_append(buffer, (uint8_t[3]){0}, -length % 4, err);
+}
+
+static bool compress_accessor(const Accessor *accessor, Buffer *out, Error *err)
+{
+    if (accessor->target == TARGET_INDICES)
+        return compress_triangles(accessor->items, accessor->count, accessor->first_vertex, out, err);
+    return compress_attributes(accessor_records(accessor), out, err);
+}
+
+// The JSON needs each stream's length, so they are made now and follow it later.
+static void print_compressed_view(Glb *glb, const Accessor *accessor)
+{
+    size_t offset = glb->compressed.size;
+    glb->ok = glb->ok && compress_accessor(accessor, &glb->compressed, glb->err);
+    PRINT(glb,
+          ",\"extensions\":{" MESHOPT ":{\"buffer\":0,\"byteOffset\":%zu,\"byteLength\":%zu,\"byteStride\":%zu,"
+          "\"count\":%zu,\"mode\":\"%s\"",
+          offset, glb->compressed.size - offset, accessor->item_size, accessor->count,
+          accessor->target == TARGET_INDICES ? "TRIANGLES" : "ATTRIBUTES");
+    if (accessor->filter)
+        PRINT(glb, ",\"filter\":\"%s\"", accessor->filter);
+    PRINT(glb, "}}");
+    glb->ok = glb->ok && pad(&glb->compressed, glb->compressed.size, glb->err);
+}
+
+// Returns the size of the binary chunk. Compressed views unpack into a second buffer, which the file does not hold.
 static size_t print_buffer_views(Glb *glb)
 {
+    bool compress = glb->settings.compress;
     size_t offset = 0;
     for (size_t i = 0; i < glb->accessor_count; i++) {
         const Accessor *accessor = &glb->accessors[i];
-        PRINT(glb, "%s{\"buffer\":0,\"byteOffset\":%zu,\"byteLength\":%zu", i ? "," : ",\"bufferViews\":[", offset,
-              accessor->count * accessor->item_size);
+        size_t length = accessor->count * accessor->item_size;
+        PRINT(glb, "%s{\"buffer\":%d,\"byteOffset\":%zu,\"byteLength\":%zu", i ? "," : ",\"bufferViews\":[", compress,
+              offset, length);
+        if (accessor->padded)
+            PRINT(glb, ",\"byteStride\":%zu", accessor->item_size);
         if (accessor->target)
             PRINT(glb, ",\"target\":%d", accessor->target);
+        if (compress)
+            print_compressed_view(glb, accessor);
         PRINT(glb, "}");
-        offset += accessor->count * accessor->item_size;
+        offset += roundup(length, 4);
     }
-    PRINT(glb, "],\"buffers\":[{\"byteLength\":%zu}]", offset);
-    return offset;
+    size_t binary_size = compress ? glb->compressed.size : offset;
+    PRINT(glb, "],\"buffers\":[{\"byteLength\":%zu}", binary_size);
+    if (compress)
+        PRINT(glb, ",{\"byteLength\":%zu,\"extensions\":{" MESHOPT ":{\"fallback\":true}}}", offset);
+    PRINT(glb, "]");
+    return binary_size;
 }
 
-// glTF is in metres, with +y up and the front facing +z.
+// Compressed normals are bytes, which need an extension of their own.
+static void print_extensions(Glb *glb)
+{
+    const Mesh *mesh = glb->animation->poses;
+    const char *required = !glb->settings.compress ? ""
+                           : mesh->normals         ? MESHOPT ",\"KHR_mesh_quantization\""
+                                                   : MESHOPT;
+    const char *optional = has_weights(mesh) ? SPECULAR : "";
+    if (*required || *optional)
+        PRINT(glb, ",\"extensionsUsed\":[%s%s%s]", required, *required && *optional ? "," : "", optional);
+    if (*required)
+        PRINT(glb, ",\"extensionsRequired\":[%s]", required);
+}
+
+static double scale_of(AssetSpace space)
+{
+    return space.metres_per_unit > 0 ? space.metres_per_unit : 1;
+}
+
+Vec3 glb_point(AssetSpace space, Vec3 point)
+{
+    if (vec3_length(space.up) > 0)
+        point = vec3(vec3_dot(vec3_cross(space.up, space.front), point), vec3_dot(space.up, point),
+                     vec3_dot(space.front, point));
+    return vec3_scale(point, scale_of(space));
+}
+
 static void print_transform(Glb *glb, Vec3 origin)
 {
-    AssetSpace space = glb->space;
-    bool turns = vec3_length(space.up) > 0;
-    double scale = space.metres_per_unit > 0 ? space.metres_per_unit : 1;
-    if (!turns && scale == 1) {
+    AssetSpace space = glb->settings.space;
+    if (vec3_length(space.up) == 0 && scale_of(space) == 1) {
         if (vec3_length(origin) > 0)
             print_vector(glb, "translation", origin, 3);
         return;
     }
-    Vec3 y = turns ? space.up : vec3(0, 1, 0), z = turns ? space.front : vec3(0, 0, 1), x = vec3_cross(y, z);
     PRINT(glb, ",\"matrix\":[");
     for (int column = 0; column < 4; column++) {
-        Vec3 from = column < 3 ? vec3(column == 0, column == 1, column == 2) : origin;
-        Vec3 to = vec3_scale(vec3(vec3_dot(x, from), vec3_dot(y, from), vec3_dot(z, from)), scale);
+        Vec3 to = glb_point(space, column < 3 ? vec3(column == 0, column == 1, column == 2) : origin);
         PRINT(glb, "%.17g,%.17g,%.17g,%s", to.x + 0, to.y + 0, to.z + 0, column < 3 ? "0," : "1]");
     }
 }
@@ -335,6 +344,7 @@ static size_t print_document(Glb *glb)
             print_animation(glb);
         print_accessors(glb);
         binary_size = print_buffer_views(glb);
+        print_extensions(glb);
     }
     int padding = (int)(3 - glb->json.size % 4);
     PRINT(glb, "}%*s", padding, "");
@@ -352,44 +362,104 @@ static bool write_chunks(const Glb *glb, size_t binary_size, Buffer *out, Error 
     bool ok = buffer_room(out, size, err) && buffer_append(out, head, sizeof head, err) &&
               buffer_append(out, glb->json.data, glb->json.size, err) &&
               buffer_append(out, binary_head, binary_size ? sizeof binary_head : 0, err);
+    if (glb->compressed.size)
+        return ok && buffer_append(out, glb->compressed.data, glb->compressed.size, err);
     for (size_t i = 0; ok && i < glb->accessor_count; i++) {
-        const Accessor *accessor = &glb->accessors[i];
-        ok = records_append((Records){accessor->count, accessor->item_size, accessor->write, accessor}, out, err);
+        Records records = accessor_records(&glb->accessors[i]);
+        ok = records_append(records, out, err) && pad(out, records.count * records.size, err);
     }
     return ok;
 }
 
-static bool write_file(const MeshAnimation *animation, AssetSpace space, Buffer *out, Error *err)
+static bool write_in_order(const MeshAnimation *animation, GlbSettings settings, Buffer *out, Error *err)
 {
-    Glb glb = {animation, space, animation->pose_count == 1 ? animation->poses->part_count : 0, .err = err, .ok = true};
-    // Positions and normals of each pose; UVs, colours, indices, times and weights; and five for each part.
-    glb.accessors = mem_alloc(2 * animation->pose_count + 5 + 5 * glb.part_count, sizeof(Accessor), err);
-    if (!glb.accessors)
-        return false;
+    size_t part_count = animation->pose_count == 1 ? animation->poses->part_count : 0;
+    Glb glb = {animation, settings, part_count, .err = err, .ok = true};
     size_t binary_size = print_document(&glb);
     bool ok = glb.ok && write_chunks(&glb, binary_size, out, err);
     buffer_free(&glb.json);
+    buffer_free(&glb.compressed);
     mem_free(glb.accessors);
     return ok;
 }
 
+// One step serves the whole file, so that parts still meet. The filter has 24 bits for a coordinate, or for the
+// difference of two, and exponents from -100 to 100.
+static double choose_step(const MeshAnimation *animation, double wanted)
+{
+    double shortest = INFINITY, farthest = 0;
+    for (size_t i = 0; i < animation->pose_count; i++) {
+        Box box = positions_bounds(animation->poses[i].positions, animation->poses[i].vertex_count);
+        shortest = MIN(shortest, vec3_largest(box_size(box)));
+        farthest = MAX(farthest, MAX(vec3_largest(box.high), vec3_largest(vec3_scale(box.low, -1))));
+    }
+    double step = MAX(wanted ? wanted : shortest / POSITION_STEPS, farthest * 0x1p-20);
+    return step >= 0x1p-100 && step <= 0x1p100 ? ldexp(1, ilogb(step)) : 0;
+}
+
+static bool write_file(const MeshAnimation *animation, GlbSettings settings, Buffer *out, Error *err)
+{
+    if (!settings.compress || !animation->poses->triangle_count) {
+        settings.position_step = 0;
+        return write_in_order(animation, settings, out, err);
+    }
+    Mesh *poses = mem_alloc_zeroed(animation->pose_count, sizeof *poses, err);
+    if (!poses)
+        return false;
+    MeshAnimation ordered = *animation;
+    ordered.poses = poses;
+    bool ok = compressible_poses(animation->poses, animation->pose_count, poses, err);
+    if (ok) {
+        settings.position_step = choose_step(&ordered, settings.position_step);
+        ok = write_in_order(&ordered, settings, out, err);
+    }
+    for (size_t i = 0; i < animation->pose_count; i++)
+        mesh_free(&poses[i]);
+    mem_free(poses);
+    return ok;
+}
+
+bool glb_encode(const Mesh *mesh, GlbSettings settings, Buffer *out, Error *err)
+{
+    return write_file(&(MeshAnimation){.pose_count = 1, .poses = mesh}, settings, out, err);
+}
+
 static bool glb_write_animation(const Encoding *encoding, Buffer *out, Error *err)
 {
-    return write_file(encoding->sequence.animation, (AssetSpace){0}, out, err);
+    const GlbOptions *options = encoding->options;
+    return write_file(encoding->sequence.animation, (GlbSettings){.compress = options->compress}, out, err);
 }
 
 static bool glb_write(const Encoding *encoding, const Frame *frame, Buffer *out, Error *err)
 {
-    (void)encoding;
-    return write_file(&(MeshAnimation){.pose_count = 1, .poses = &frame->mesh}, frame->space, out, err);
+    const GlbOptions *options = encoding->options;
+    GlbSettings settings = {options->compress, frame->space, .position_step = frame->has_origin ? LATTICE_STEP : 0};
+    return glb_encode(&frame->mesh, settings, out, err);
 }
+
+// Compressing takes a copy of the mesh in another order, and room for the worst that its indices could come to.
+static double glb_further_expansion(const void *options)
+{
+    return ((const GlbOptions *)options)->compress ? 1.8 : 0;
+}
+
+static const char *const compression_names[] = {"none", "meshopt", NULL};
+
+static const Param option_rows[] = {
+    PARAM_CHOICE(GlbOptions, compress, .choices = compression_names,
+                 .help = "For GLBs: meshopt makes them about a fifth of the size, for programs that read "
+                         "EXT_meshopt_compression."),
+};
 
 const Format glb_format = {
     .name = "glb",
     .media_type = "model/gltf-binary",
     .help = "Binary glTF 2.0 mesh, for game engines and the web.",
     .part = FRAME_MESH,
+    .shows_materials = true,
+    .options = PARAM_TABLE(GlbOptions, option_rows),
     .write = glb_write,
     .write_animation = glb_write_animation,
-    .expansion = 1.1,
+    .expansion = 1.2,
+    .further_expansion = glb_further_expansion,
 };

@@ -1,0 +1,16 @@
+// The streams of EXT_meshopt_compression, through libmeshoptimizer's encoders. Reentrant.
+#pragma once
+
+#include "formats/write/records.h"
+#include "geometry/mesh.h"
+
+// Copies poses that share their topology into `out`, in the order that compresses best and draws fastest: triangles
+// for the vertex cache, each within its part, and vertices by their first use. Unused vertices are left out.
+// `out` starts zeroed, and the caller frees each of its meshes, after a failure too.
+MUST_USE bool compressible_poses(const Mesh *poses, size_t count, Mesh *out, Error *err);
+
+// Mode ATTRIBUTES, for one or more records of 4, 8 or 12 bytes.
+MUST_USE bool compress_attributes(Records records, Buffer *out, Error *err);
+
+// Mode TRIANGLES, for `count` indices less `first_vertex`.
+MUST_USE bool compress_triangles(const uint32_t *indices, size_t count, uint32_t first_vertex, Buffer *out, Error *err);
