@@ -39,8 +39,9 @@ vec4 landscape_at(vec3 position, vec3 normal, vec2 hidden, bool front)
     Climate climate = Climate(u_climate.x, u_climate.y, u_climate.z, u_climate.w);
 
     bool cut = !front || is_cap(position, normal);
-    GroundPattern pattern = pattern_at(real3(place.x, place.y + u_anchor_height, place.z),
-                                       (place.y - u_heights.x) * u_heights.y, distance);
+    Real3 p = real3(place.x, place.y + u_anchor_height, place.z);
+    float broad = broad_octave(p), height = (place.y - u_heights.x) * u_heights.y;
+    GroundPattern pattern = pattern_at(p, broad, middle_octave(p, broad, distance), height, distance);
     MaterialWeights weights = materials_at(climate, pattern, cut ? 0.0 : normal.y);
     Real3 ground = ground_color(colors, pattern, weights), dark = cut_color(colors, ground);
     vec3 albedo = cut ? vec3(dark.x, dark.y, dark.z) : vec3(ground.x, ground.y, ground.z);

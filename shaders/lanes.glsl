@@ -35,6 +35,7 @@ struct Real3 {
     Real x, y, z;
 };
 
+#define to_uint(value) uint(value)
 #define real(value) Real(value)
 #define real3(x, y, z) Real3(x, y, z)
 #define real_min min

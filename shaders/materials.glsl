@@ -55,21 +55,43 @@ LANE_FUNCTION Real3 real3_mix(Real3 from, Real3 to, Real share)
     return real3(real_mix(from.x, to.x, share), real_mix(from.y, to.y, share), real_mix(from.z, to.z, share));
 }
 
-LANE_FUNCTION Real3 faded_noise(Real x, Real y, uint last, float share)
+// `size` is its lattice's spacing in the world.
+LANE_FUNCTION Real3 faded_noise(Real x, Real y, float size, float share)
 {
-    return share > 0.0f ? real3_scale(noise_at(x, y, last), real(share)) : real3(real(0.0f), real(0.0f), real(0.0f));
+    if (share == 0.0f)
+        return real3(real(0.0f), real(0.0f), real(0.0f));
+    return real3_scale(noise_at(x, y, to_uint(4096.0f / size) - 1u), real(share));
 }
 
-// Each noise fits a whole number of times in 4096 cells across and 40960 up, so `p` is needed only modulo those.
-LANE_FUNCTION GroundPattern pattern_at(Real3 p, Real height, float distance)
+// The pattern has four octaves, each of which the one before displaces. Each fits a whole number of times in 4096 cells
+// across and 40960 up, so `p` is needed only modulo those.
+//
+// Sliding the noise sideways with height keeps it from running down cliffs in streaks. Each slide still leaves streaks
+// on cliffs that run along it, so the octaves take turns between two at right angles, neither along a box's faces.
+LANE_FUNCTION Real3 straight_octave(Real3 p, float size, Real shift, float share)
 {
-    // Sliding the noise sideways with height keeps it from running down cliffs in streaks. Each slide still leaves
-    // streaks on cliffs that run along it, so the two are at right angles, and neither is along a box's faces.
-    Real x = p.x + p.y * 0.8f, z = p.z - p.y * 0.6f, u = p.x + p.z + p.y * 1.3f, v = p.x - p.z;
-    Real broad = noise_at(x * 0.015625f, z * 0.015625f, 63u).x;
-    Real middle = faded_noise(u * 0.0625f + broad, v * 0.0625f + broad, 255u, detail_left(1200.0f, 2800.0f, distance)).x;
-    Real3 fine = faded_noise(x * 0.25f + middle, z * 0.25f + middle, 1023u, detail_left(400.0f, 1200.0f, distance));
-    Real3 finest = faded_noise((u + fine.x) * 0.5f, (v + fine.x) * 0.5f, 2047u, detail_left(150.0f, 500.0f, distance));
+    return faded_noise((p.x + p.y * 0.8f) * (1.0f / size) + shift, (p.z - p.y * 0.6f) * (1.0f / size) + shift, size, share);
+}
+
+LANE_FUNCTION Real3 turned_octave(Real3 p, float size, Real shift, float share)
+{
+    return faded_noise((p.x + p.z + p.y * 1.3f) * (1.0f / size) + shift, (p.x - p.z) * (1.0f / size) + shift, size, share);
+}
+
+LANE_FUNCTION Real broad_octave(Real3 p)
+{
+    return straight_octave(p, 64.0f, real(0.0f), 1.0f).x;
+}
+
+LANE_FUNCTION Real middle_octave(Real3 p, Real broad, float distance)
+{
+    return turned_octave(p, 16.0f, broad, detail_left(1200.0f, 2800.0f, distance)).x;
+}
+
+LANE_FUNCTION GroundPattern pattern_at(Real3 p, Real broad, Real middle, Real height, float distance)
+{
+    Real3 fine = straight_octave(p, 4.0f, middle, detail_left(400.0f, 1200.0f, distance));
+    Real3 finest = turned_octave(p, 2.0f, fine.x * 0.5f, detail_left(150.0f, 500.0f, distance));
 
     GroundPattern pattern;
     pattern.patches = broad * 0.7f + middle * 0.45f;

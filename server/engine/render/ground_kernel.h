@@ -13,5 +13,5 @@ typedef struct GroundJob {
     uint32_t *weights[WEIGHT_ATTRIBUTES];
 } GroundJob;
 
-// `first` is a multiple of LANES.
+// Both ends are multiples of LANES, or the mesh's own.
 SIMD_DECLARE(void, ground_paint_vertices, (const GroundJob *job, size_t first, size_t end));

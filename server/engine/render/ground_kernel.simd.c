@@ -72,40 +72,95 @@ ALWAYS_INLINE void store_lanes(void *to, U32x8 lanes, size_t left)
         memcpy(to, &lanes, left * sizeof(uint32_t));
 }
 
-void SIMD(ground_paint_vertices)(const GroundJob *job, size_t first, size_t end)
+// What the shader gets as uniforms.
+typedef struct GroundRules {
+    Climate climate;
+    GroundColors colors;
+    float anchor[3];              // Modulo the pattern's periods.
+    float low_cell, low_fraction; // Taking off the whole cells first is exact, whatever the window.
+    float per_cell;               // Of height.
+    float width, depth;
+} GroundRules;
+
+static GroundRules ground_rules(const GroundJob *job)
 {
     const Look *look = job->look;
-    const float *lines = look_uniform(&job->uniforms, "u_climate");
-    const Climate climate = {lines[0], lines[1], lines[2], lines[3]};
-    const GroundColors colors = ground_colors(&job->uniforms);
-    const float anchor[3] = {fmod(look->anchor.x, LOOK_PERIOD), fmod(look->anchor.y, LOOK_VERTICAL_PERIOD),
-                             fmod(look->anchor.z, LOOK_PERIOD)};
-    // The whole cells are taken off first, which is exact whatever the window.
-    const float low_cell = floor(look->low), low_fraction = look->low - floor(look->low);
-    const float per_cell = look_uniform(&job->uniforms, "u_heights")[1];
-    const float width = look->window_size.x, depth = look->window_size.z;
+    const float *climate = look_uniform(&job->uniforms, "u_climate");
+    return (GroundRules){
+        .climate = {climate[0], climate[1], climate[2], climate[3]},
+        .colors = ground_colors(&job->uniforms),
+        .anchor = {fmod(look->anchor.x, LOOK_PERIOD), fmod(look->anchor.y, LOOK_VERTICAL_PERIOD),
+                   fmod(look->anchor.z, LOOK_PERIOD)},
+        .low_cell = floor(look->low),
+        .low_fraction = look->low - floor(look->low),
+        .per_cell = look_uniform(&job->uniforms, "u_heights")[1],
+        .width = look->window_size.x,
+        .depth = look->window_size.z,
+    };
+}
 
-    for (size_t at = first; at < end; at += LANES) {
-        Real3 p = real3_load(job->mesh->positions, at, end);
-        Mask cut = is_less(p.x, 0.0f) | is_less(width, p.x) | is_less(p.z, 0.0f) | is_less(depth, p.z);
-        Real upward = real_where(mask_not(cut), real3_load(job->mesh->normals, at, end).y);
-        Real3 place = real3(wrapped(p.x, anchor[0], LOOK_PERIOD), wrapped(p.y, anchor[1], LOOK_VERTICAL_PERIOD),
-                            wrapped(p.z, anchor[2], LOOK_PERIOD));
+// Eight vertices on their way through the stages.
+typedef struct GroundLanes {
+    Real3 place;
+    Real height, upward;
+    Mask cut;
+    Real broad, middle;
+    GroundPattern pattern;
+    MaterialWeights weights;
+    Real3 color;
+} GroundLanes;
 
-        GroundPattern pattern = pattern_at(place, (p.y - low_cell - low_fraction) * per_cell, VERTEX_DISTANCE);
-        MaterialWeights weights = materials_at(climate, pattern, upward);
-        Real3 color = ground_color(colors, pattern, weights);
-        if (mask_any(cut)) {
-            Real3 dark = cut_color(colors, color);
-            color = real3(real_select(cut, dark.x, color.x), real_select(cut, dark.y, color.y),
-                          real_select(cut, dark.z, color.z));
-        }
+ALWAYS_INLINE void load_vertices(const GroundRules *rules, const Mesh *mesh, size_t first, GroundLanes *out)
+{
+    Real3 p = real3_load(mesh->positions, first, mesh->vertex_count);
+    out->cut = is_less(p.x, 0.0f) | is_less(rules->width, p.x) | is_less(p.z, 0.0f) | is_less(rules->depth, p.z);
+    out->upward = real_where(mask_not(out->cut), real3_load(mesh->normals, first, mesh->vertex_count).y);
+    out->height = (p.y - rules->low_cell - rules->low_fraction) * rules->per_cell;
+    out->place =
+        real3(wrapped(p.x, rules->anchor[0], LOOK_PERIOD), wrapped(p.y, rules->anchor[1], LOOK_VERTICAL_PERIOD),
+              wrapped(p.z, rules->anchor[2], LOOK_PERIOD));
+}
 
-        I32x8 rgb = srgb_byte(color.x) | srgb_byte(color.y) << 8 | srgb_byte(color.z) << 16;
-        store_lanes(job->colors + at, (U32x8)rgb | 0xFF000000u, end - at);
-        U32x8 packed[WEIGHT_ATTRIBUTES] = {0};
-        pack_weights(weights, packed);
-        for (size_t i = 0; i < WEIGHT_ATTRIBUTES; i++)
-            store_lanes(job->weights[i] + at, packed[i], end - at);
+ALWAYS_INLINE void store_vertices(const GroundRules *rules, const GroundLanes *lanes, const GroundJob *job,
+                                  size_t first)
+{
+    Real3 color = lanes->color;
+    if (mask_any(lanes->cut)) {
+        Real3 dark = cut_color(rules->colors, color);
+        color = real3(real_select(lanes->cut, dark.x, color.x), real_select(lanes->cut, dark.y, color.y),
+                      real_select(lanes->cut, dark.z, color.z));
+    }
+    size_t left = job->mesh->vertex_count - first;
+    I32x8 rgb = srgb_byte(color.x) | srgb_byte(color.y) << 8 | srgb_byte(color.z) << 16;
+    store_lanes(job->colors + first, (U32x8)rgb | 0xFF000000u, left);
+    U32x8 packed[WEIGHT_ATTRIBUTES] = {0};
+    pack_weights(lanes->weights, packed);
+    for (size_t i = 0; i < WEIGHT_ATTRIBUTES; i++)
+        store_lanes(job->weights[i] + first, packed[i], left);
+}
+
+// A vertex's work is one long chain, each link waiting for the last. Short loops over a batch let the processor work
+// on several chains at once.
+void SIMD(ground_paint_vertices)(const GroundJob *job, size_t first, size_t end)
+{
+    enum { BATCH = 16 };
+    const GroundRules rules = ground_rules(job);
+    GroundLanes batch[BATCH];
+    for (; first < end; first += BATCH * LANES) {
+        GroundLanes *last = batch + MIN(howmany(end - first, LANES), BATCH);
+        for (GroundLanes *v = batch; v < last; v++)
+            load_vertices(&rules, job->mesh, first + (v - batch) * LANES, v);
+        for (GroundLanes *v = batch; v < last; v++)
+            v->broad = broad_octave(v->place);
+        for (GroundLanes *v = batch; v < last; v++)
+            v->middle = middle_octave(v->place, v->broad, VERTEX_DISTANCE);
+        for (GroundLanes *v = batch; v < last; v++)
+            v->pattern = pattern_at(v->place, v->broad, v->middle, v->height, VERTEX_DISTANCE);
+        for (GroundLanes *v = batch; v < last; v++)
+            v->weights = materials_at(rules.climate, v->pattern, v->upward);
+        for (GroundLanes *v = batch; v < last; v++)
+            v->color = ground_color(rules.colors, v->pattern, v->weights);
+        for (GroundLanes *v = batch; v < last; v++)
+            store_vertices(&rules, v, job, first + (v - batch) * LANES);
     }
 }

@@ -15,6 +15,7 @@ typedef struct Real3 {
     Real x, y, z;
 } Real3;
 
+#define to_uint(value) ((uint)(value))
 #define real(value) f32x8_all(value)
 #define real3(x, y, z) ((Real3){x, y, z})
 #define real_min f32x8_min
