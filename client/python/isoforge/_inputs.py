@@ -81,7 +81,7 @@ def is_list(asset_type: str, value: Any) -> bool:
         return False
     if asset_type == "mesh" or isinstance(value[0], (str, os.PathLike)):
         return True
-    return asset_type == "particles" and np.ndim(value[0]) == 2
+    return np.ndim(value[0]) == {"particles": 2, "volume": 3}.get(asset_type)
 
 
 def read_input(param: str, schema: Mapping[str, Any], value: Any) -> Input:

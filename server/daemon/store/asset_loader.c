@@ -11,6 +11,7 @@
 #include "base/digest.h"
 #include "base/memory.h"
 #include "formats/description.h"
+#include "formats/volume_labels.h"
 #include "store/changes.h"
 #include "store/disk.h"
 #include "store/rows.h"
@@ -256,7 +257,8 @@ bool asset_loader_reread(AssetLoader *loader, const char *id, Error *err)
     if (!budget_reserve(guess, REREAD_ADMISSION_SECONDS, err))
         return false;
     Asset *value = read_stored(&query, err);
-    bool is_known = value || err->kind == ERROR_UNREADABLE || err->kind == ERROR_INVALID;
+    bool is_known =
+        value ? volume_describe_labels(value, err) : err->kind == ERROR_UNREADABLE || err->kind == ERROR_INVALID;
     Error refusal = value ? (Error){0} : *err;
     bool ok = is_known && store_rereading(&query, value, refusal.detail, err);
     if (value)

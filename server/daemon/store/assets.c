@@ -9,6 +9,7 @@
 #include "base/digest.h"
 #include "base/text.h"
 #include "formats/description.h"
+#include "formats/volume_labels.h"
 #include "store/disk.h"
 #include "store/rows.h"
 
@@ -151,7 +152,8 @@ static cJSON *read_and_store(AssetUpload *upload, Error *err)
     if (!value)
         return NULL;
     bool repairs = upload->damaged.key[0];
-    bool put = (repairs ? blob_put_replacement : blob_put)(blobs, upload->spool, "asset", &upload->blob, err);
+    bool put = volume_describe_labels(value, err) &&
+               (repairs ? blob_put_replacement : blob_put)(blobs, upload->spool, "asset", &upload->blob, err);
     cJSON *json = put ? insert_or_repair(upload, value, err) : NULL;
     if (!json || !upload->kept) {
         blob_discard(blobs, &upload->blob);

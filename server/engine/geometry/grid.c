@@ -3,7 +3,6 @@
 #include <float.h>
 
 #include "base/compute.h"
-#include "base/hash.h"
 #include "geometry/grid_extremes.h"
 
 bool grid_alloc(const int samples[3], bool apron, Grid *out, Error *err)
@@ -129,47 +128,6 @@ bool grid_block_ranges(const Grid *grid, const int rows[2], const int planes[2],
         out[block].highest = sample_range_clamp(&grid->range, out[block].highest);
     }
     mem_free(lows);
-    return true;
-}
-
-// Moves the level to half-way between the means on either side until it stays. Ridler and Calvard, "Picture
-// Thresholding Using an Iterative Selection Method", 1978.
-static double select_level(const double *values, size_t count, double lowest, double highest)
-{
-    enum { MOST_ROUNDS = 32 };
-    double level = (lowest + highest) / 2, previous = NAN;
-    for (int round = 0; round < MOST_ROUNDS && level != previous; round++) {
-        // Each class starts with its extreme, so that neither is ever empty.
-        double sums[] = {lowest, highest}, counts[] = {1, 1};
-        for (size_t i = 0; i < count; i++) {
-            sums[values[i] > level] += values[i];
-            counts[values[i] > level]++;
-        }
-        previous = level;
-        level = (sums[0] / counts[0] + sums[1] / counts[1]) / 2;
-    }
-    return level;
-}
-
-bool grid_natural_level(const Grid *grid, double *out, Error *err)
-{
-    enum { MOST_SAMPLES = 1 << 14 };
-    const SampleRange *range = &grid->range;
-    assert(range->known);
-    size_t total = (size_t)grid_stride(grid, 3), count = MIN(total, MOST_SAMPLES);
-    double *values = mem_alloc(count, sizeof *values, err);
-    if (!values)
-        return false;
-    // Sums of wide values would lose their last digits or overflow, so they are centred and scaled down first.
-    double scale = 0.25 / MOST_SAMPLES;
-    double centre = scalar_fits_float(grid->type) ? 0 : range->lowest / 2 + range->highest / 2;
-    for (size_t i = 0; i < count; i++) {
-        double value = scalar_get(grid->type, grid->data, (ptrdiff_t)(count == total ? i : hash_mix(0, i) % total));
-        values[i] = (sample_range_clamp(range, value) - centre) * scale;
-    }
-    double level = select_level(values, count, (range->lowest - centre) * scale, (range->highest - centre) * scale);
-    *out = sample_range_clamp(range, level / scale + centre);
-    mem_free(values);
     return true;
 }
 

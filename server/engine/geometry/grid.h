@@ -59,9 +59,6 @@ MUST_USE bool grid_find_range(Grid *grid, Error *err);
 MUST_USE bool grid_block_ranges(const Grid *grid, const int rows[2], const int planes[2], int cells, int count,
                                 SampleRange *out, Error *err);
 
-// The level that best parts the samples into a low and a high class. The range must be known.
-MUST_USE bool grid_natural_level(const Grid *grid, double *out, Error *err);
-
 // One row as finite floats, at any alignment. A volume's range must be known.
 void grid_read_floats(const Grid *grid, int y, int z, void *to);
 

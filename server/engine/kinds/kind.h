@@ -13,8 +13,7 @@ typedef struct Common {
     int64_t frames; // PARAM_UNSET if left out.
     double fps;
     int64_t width, height;
-    Vec3 eye, target; // NaN, if left out, until the camera is placed.
-    Vec3 up;
+    Vec3 eye, target, up; // NaN, if left out, until the camera is placed.
     double fov;
     int64_t samples;
     ColorChoice background, color;
@@ -48,6 +47,7 @@ typedef struct Scene {
 
     // Set by Kind.prepare; `bounds` may be left to Kind.aim.
     Box bounds;          // What the camera frames: the whole animation, in the meshes' space.
+    Vec3 front;          // The way that the subject faces, or zero if that is not known.
     Look look;           // The user's colours are filled in already.
     const char *method;  // For `stats.method`, or NULL.
     bool keeps_topology; // Frames differ only in their positions and normals, and Kind.animate gives them all.
@@ -98,7 +98,6 @@ struct Kind {
     const char *when_empty; // The likely cause of a mesh with no triangles, for a note.
     ParamTable params;
     size_t state_size;
-    bool still;     // No scene of this kind changes over time.
     bool immersive; // A viewer does best to fly through it, rather than to orbit it.
 
     // Quick, as a request waits for it: checks parameters against each other and against the assets' summaries.

@@ -48,7 +48,7 @@ cJSON *kind_describe(const Kind *kind)
     ParamGroups groups = kind_param_groups(kind, NULL);
     cJSON *json = json_with_text(json_with_text(cJSON_CreateObject(), "name", kind->name), "description", kind->help);
     json = json_with(json_with(json, "formats", names), "schema", params_schema(groups.at, groups.count));
-    json = json_with_bool(json_with_bool(json, "animated", !kind->still), "endless", kind->world != NULL);
+    json = json_with_bool(json_with_bool(json, "animated", true), "endless", kind->world != NULL);
     json = json_with_text(json, "best_as", kind->picture ? "image" : "mesh");
     json = json_with_text(json, "navigation", kind->immersive ? "fly" : "orbit");
     if (kind->materials)

@@ -215,13 +215,16 @@ MemoryEstimate scene_estimate_memory(const Scene *scene, FrameRequest request, c
 void scene_aim(Scene *scene, Outline outline)
 {
     View view = scene_view(scene);
-    Camera camera = camera_frame_outline(view.camera, outline, view.look.style, (double)view.width / view.height);
+    Camera camera =
+        camera_frame_outline(view.camera, outline, scene->front, view.look.style, (double)view.width / view.height);
     scene->common.eye = camera.eye;
     scene->common.target = camera.target;
 }
 
 static bool aim_camera(Scene *scene, Error *err)
 {
+    if (isnan(scene->common.up.x))
+        scene->common.up = vec3(0, 1, 0);
     if (scene->kind->aim && !scene->kind->aim(scene, err))
         return false;
     scene_aim(scene, (Outline){.bounds = scene->bounds});

@@ -285,6 +285,7 @@ static bool terrain_mesh(const Scene *scene, const FrameRequest *request, Frame 
 static bool terrain_grid(const Scene *scene, const FrameRequest *request, Frame *out, Error *err)
 {
     Region window = window_at(scene, request);
+    out->surface.level = ((const Field *)scene->state)->level;
     return field_grid(scene->state, &window, &out->grid, err);
 }
 

@@ -59,6 +59,8 @@ static const CacheType ranges_type = {build_ranges, mem_free};
 // With caps, all that is solid lies inside the surface, so it may as well count.
 static bool holds_surface(SampleRange range, Isosurface surface)
 {
+    if (surface.below)
+        return range.lowest < surface.level && (range.highest >= surface.level || surface.closed);
     return range.highest > surface.level && (range.lowest <= surface.level || surface.closed);
 }
 

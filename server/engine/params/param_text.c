@@ -52,13 +52,16 @@ static cJSON *plain_from(const char *type, const char *text)
         return number_from(text);
     if (is_type(type, "vector") || (is_type(type, "color") && strchr(text, ',')))
         return list_from(text, number_from);
+    if (is_type(type, "json"))
+        return list_from(text, number_from);
     return is_type(type, "assets") ? list_from(text, cJSON_CreateString) : cJSON_CreateString(text);
 }
 
 cJSON *param_from_text(const char *name, const char *type, const char *text, Error *err)
 {
     type = type ? type : "text";
-    bool nested = is_type(type, "json") || (*text == '[' && !is_type(type, "text"));
+    bool nested = is_type(type, "json") ? strpbrk(text, "[]{}\"") || strcmp(text, "null") == 0
+                                        : *text == '[' && !is_type(type, "text");
     if (!nested)
         return json_checked(plain_from(type, text), err);
     cJSON *json = json_parse((Bytes){(const uint8_t *)text, strlen(text)}, err);

@@ -17,10 +17,11 @@ CameraBasis camera_basis(const Camera *camera, double aspect)
 }
 
 // From the target toward the eye: a three-quarter view, from higher up for a landscape, and of a long object's side.
-static Vec3 viewing_direction(Vec3 up, Style style, Vec3 size)
+static Vec3 viewing_direction(Vec3 up, Vec3 front, Style style, Vec3 size)
 {
     up = vec3_length(up) > 0 ? vec3_normalize(up) : vec3(0, 1, 0);
-    Vec3 front = fabs(up.z) > 0.9 ? vec3(0, -1, 0) : vec3(0, 0, 1);
+    if (vec3_length(vec3_cross(up, front)) < 0.1)
+        front = fabs(up.z) > 0.9 ? vec3(0, -1, 0) : vec3(0, 0, 1);
     Vec3 side = vec3_normalize(vec3_cross(up, front));
     front = vec3_cross(side, up);
     bool is_long = fabs(vec3_dot(size, front)) > 1.4 * fabs(vec3_dot(size, side));
@@ -42,7 +43,7 @@ static double fit_between(const Outline *outline, Vec3 target, Vec3 back, Vec3 s
     return (one + other) / 2;
 }
 
-Camera camera_frame_outline(Camera camera, Outline outline, Style style, double aspect)
+Camera camera_frame_outline(Camera camera, Outline outline, Vec3 front, Style style, double aspect)
 {
     if (box_is_empty(outline.bounds))
         outline.bounds = (Box){0};
@@ -54,7 +55,8 @@ Camera camera_frame_outline(Camera camera, Outline outline, Style style, double 
     if (!isnan(camera.eye.x))
         return camera;
 
-    Vec3 size = box_size(outline.bounds), back = viewing_direction(camera.up, style, size), target = camera.target;
+    Vec3 size = box_size(outline.bounds), back = viewing_direction(camera.up, front, style, size),
+         target = camera.target;
     CameraBasis basis = camera_basis(&(Camera){.eye = back, .up = camera.up, .fov = camera.fov}, aspect);
     // An object's box has empty corners, so what looks off centre is the box and not the object.
     Vec3 *slide = aims && (outline.count || style != STYLE_STUDIO) ? &camera.target : NULL;
@@ -69,7 +71,7 @@ Camera camera_frame_outline(Camera camera, Outline outline, Style style, double 
 
 Camera camera_frame(Camera camera, Box bounds, Style style, double aspect)
 {
-    return camera_frame_outline(camera, (Outline){.bounds = bounds}, style, aspect);
+    return camera_frame_outline(camera, (Outline){.bounds = bounds}, vec3_all(0), style, aspect);
 }
 
 void camera_depth_range(const Camera *camera, Box bounds, double closest, double *near, double *far)

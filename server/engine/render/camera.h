@@ -15,7 +15,8 @@ typedef struct CameraBasis {
 CameraBasis camera_basis(const Camera *camera, double aspect);
 
 // Fills in the eye and the target, where they are NaN, so that the outline or the box is framed well for this style.
-Camera camera_frame_outline(Camera camera, Outline outline, Style style, double aspect);
+// `front` is the way that the subject faces, or zero if that is not known.
+Camera camera_frame_outline(Camera camera, Outline outline, Vec3 front, Style style, double aspect);
 Camera camera_frame(Camera camera, Box bounds, Style style, double aspect);
 
 // Near and far depths that keep all of `bounds` in view. With the eye inside, near is `closest` times far, or

@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 
 #include "base/hash.h"
+#include "geometry/default_surface.h"
 #include "geometry/mesher/march.h"
 #include "tests/unit/support/check.h"
 #include "tests/unit/support/mesh_checks.h"
@@ -148,13 +149,13 @@ TEST(each_vertex_lies_at_the_level_and_has_the_blended_gradient_as_its_normal)
     }
 }
 
-TEST(the_natural_level_follows_a_shift_that_floats_cannot_hold)
+TEST(the_default_level_follows_a_shift_that_floats_cannot_hold)
 {
     Grid floats = random_floats(&(Random){.seed = 4}), shifted = lend(&floats, SCALAR_INT64, 1, 1e15, 0);
-    double level = NAN, shifted_level = NAN;
-    assert_succeeds(grid_find_range(&floats, &err) && grid_natural_level(&floats, &level, &err) &&
-                    grid_find_range(&shifted, &err) && grid_natural_level(&shifted, &shifted_level, &err));
-    assert_true(level > 0 && fabs(shifted_level - 1e15 - level) <= 0.125);
+    Isosurface plain = {0}, moved = {0};
+    assert_succeeds(grid_find_range(&floats, &err) && default_surface(&floats, &plain, &err) &&
+                    grid_find_range(&shifted, &err) && default_surface(&shifted, &moved, &err));
+    assert_true(plain.level > 0 && fabs(moved.level - 1e15 - plain.level) <= 0.125);
     grid_free(&floats);
 }
 

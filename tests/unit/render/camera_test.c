@@ -61,7 +61,8 @@ TEST(a_mesh_is_framed_by_its_outermost_vertices)
         Outline outline;
         assert_succeeds(outline_begin(mesh_bounds(&mesh), &outline, &err));
         outline_add(&outline, &mesh);
-        Camera camera = camera_frame_outline((Camera){vec3_all(NAN), vec3_all(NAN), anywhere(1), 45}, outline, 0, 1.5);
+        Camera camera =
+            camera_frame_outline((Camera){vec3_all(NAN), vec3_all(NAN), anywhere(1), 45}, outline, vec3_all(0), 0, 1.5);
         double reach = 0;
         for (size_t i = 0; i < POINTS; i++) {
             Vec3 p = vec3_add(vec3_load(positions + 3 * i), mesh.origin);

@@ -19,6 +19,13 @@ static bool print_vectors(const char *field, const Vec3 *vectors, int count, Buf
     return ok;
 }
 
+// A key/value pair, so that the file gives the same solid when it is read as a volume.
+static bool print_surface(Isosurface surface, Buffer *out, Error *err)
+{
+    return isnan(surface.level) ||
+           buffer_print(out, err, "\nisoforge_inside:=%s %.17g", surface.below ? "below" : "above", surface.level);
+}
+
 static bool nrrd_write(const Encoding *encoding, const Frame *frame, Buffer *out, Error *err)
 {
     (void)encoding;
@@ -27,7 +34,7 @@ static bool nrrd_write(const Encoding *encoding, const Frame *frame, Buffer *out
     return buffer_print(out, err, "NRRD0004\ntype: float\ndimension: 3\nspace dimension: 3\nsizes: %d %d %d",
                         grid->samples[0], grid->samples[1], grid->samples[2]) &&
            print_vectors("space directions", grid->axes, 3, out, err) &&
-           print_vectors("space origin", &grid->origin, 1, out, err) &&
+           print_vectors("space origin", &grid->origin, 1, out, err) && print_surface(frame->surface, out, err) &&
            buffer_print(out, err, "\nkinds: domain domain domain\nendian: little\nencoding: raw\n\n") &&
            records_append(rows, out, err);
 }

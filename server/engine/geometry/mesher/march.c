@@ -212,6 +212,56 @@ static MarchSource grid_source(const Grid *grid, Isosurface surface)
     };
 }
 
+// A solid that lies below the level lies above it in the negated samples, which are made a plane at a time.
+typedef struct NegatedGrid {
+    const Grid *grid;
+    Scalar type;
+    void **planes; // MARCH_PLANES_HELD for each worker.
+} NegatedGrid;
+
+static bool negated_plane(void *context, int worker, int z, Plane *out, Error *err)
+{
+    const NegatedGrid *negated = context;
+    const Grid *grid = negated->grid;
+    size_t count = (size_t)grid_stride(grid, 2);
+    void **plane = &negated->planes[worker * MARCH_PLANES_HELD + z % MARCH_PLANES_HELD];
+    *plane = *plane ? *plane : mem_alloc(count, scalar_size(negated->type), err);
+    void *values = *plane;
+    if (!values)
+        return false;
+    WITH_SCALAR(grid->type, {
+        const Stored *samples = grid_row(grid, 0, z);
+        for (size_t i = 0; i < count; i++) {
+            if (scalar_fits_float(NUMBER_TYPE))
+                ((float *)values)[i] = -(float)samples[i];
+            else
+                ((double *)values)[i] = -(double)samples[i];
+        }
+    });
+    *out = (Plane){.values = values, .row_stride = grid_stride(grid, 1), .end_row = grid->samples[1]};
+    return true;
+}
+
+static Lattice *negated_lattice(const Grid *grid, MarchSource source, Error *err)
+{
+    assert(!grid->apron);
+    size_t count = (size_t)compute_workers() * MARCH_PLANES_HELD;
+    source.type = scalar_fits_float(grid->type) ? SCALAR_FLOAT : SCALAR_DOUBLE;
+    NegatedGrid negated = {grid, source.type, mem_alloc_zeroed(count, sizeof(void *), err)};
+    if (!negated.planes)
+        return NULL;
+    source.range.lowest = -grid->range.highest;
+    source.range.highest = -grid->range.lowest;
+    source.level = -source.level;
+    source.plane = negated_plane;
+    source.context = &negated;
+    Lattice *lattice = march_lattice(&source, err);
+    for (size_t i = 0; i < count; i++)
+        mem_free(negated.planes[i]);
+    mem_free(negated.planes);
+    return lattice;
+}
+
 static bool meets_non_finite(const Lattice *lattice)
 {
     for (int z = 0; z < lattice->shape.samples[2]; z++) {
@@ -226,7 +276,7 @@ static bool meets_non_finite(const Lattice *lattice)
 static Lattice *grid_lattice(const Grid *grid, Isosurface surface, Error *err)
 {
     MarchSource source = grid_source(grid, surface);
-    Lattice *lattice = march_lattice(&source, err);
+    Lattice *lattice = surface.below ? negated_lattice(grid, source, err) : march_lattice(&source, err);
     if (!lattice || grid->range.known || !meets_non_finite(lattice))
         return lattice;
     lattice_destroy(lattice);
