@@ -130,7 +130,7 @@ const ACTIONS = {
   }),
   mistypeAndReset: unseen(async () => {
     const name = pick(["fov", "up"]);
-    await page.locator("#form details").evaluate((details) => (details.open = true));
+    await page.locator("#form details").evaluateAll((all) => all.forEach((details) => (details.open = true)));
     await user.type(name, "0.03-");
     await user.error(name).waitFor();
     assert.doesNotMatch(await user.text("curl"), /curl/);

@@ -1,5 +1,6 @@
 #include "stream/subscription.h"
 
+#include "kinds/finishing.h"
 #include "stream/mailbox.h"
 
 // Seconds that a new scene waits for other work to free memory.
@@ -42,6 +43,8 @@ static bool admit_and_prepare(PreparedScene *prepared, const Delivery *delivery,
 {
     Scene *scene = prepared->scene;
     MemoryEstimate memory;
+    if (delivery_is_chunked(scene, delivery))
+        finishing_note_unused(scene, "on a stream of chunks, but only on files and pictures");
     Reservation lasting = {.own = QUEUE_BYTES + params_bytes(scene->given)};
     if (!measure(scene, delivery, &memory, err) ||
         !reservation_add(&prepared->reservation, (Reservation){lasting.own, memory.setup}, ADMISSION_SECONDS, err) ||

@@ -48,10 +48,14 @@ export class Form {
     this.kind = kind;
     this.#listener = listener;
     const own = make("div");
+    const finishing = make("details", {}, make("summary", {}, "Finishing"));
     const common = make("details", {}, make("summary", {}, "Camera, picture and frames"));
-    for (const [name, schema] of Object.entries(kind.schema.properties))
-      (kinds.every((other) => name in other.schema.properties) ? common : own).append(this.#addControl(name, schema));
-    find("form").replaceChildren(make("p", { className: "quiet" }, kind.description), this.#unknown, own, common);
+    for (const [name, schema] of Object.entries(kind.schema.properties)) {
+      const shared = kinds.every((other) => name in other.schema.properties);
+      (schema["x-finishing"] ? finishing : shared ? common : own).append(this.#addControl(name, schema));
+    }
+    const description = make("p", { className: "quiet" }, kind.description);
+    find("form").replaceChildren(description, this.#unknown, own, finishing, common);
   }
 
   /** @type {(name: string, schema: Schema) => HTMLElement} */

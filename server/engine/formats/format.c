@@ -4,11 +4,11 @@
 #include <string.h>
 
 extern const Format glb_format, obj_format, ply_format, stl_format, png_format, jpg_format, apng_format, pfm_format,
-    nrrd_format;
+    nrrd_format, json_format, r16_format;
 
 const Format *const formats[] = {
-    &glb_format, &obj_format,  &ply_format, &stl_format,  &png_format,
-    &jpg_format, &apng_format, &pfm_format, &nrrd_format, NULL,
+    &glb_format,  &obj_format, &ply_format,  &stl_format,  &png_format, &jpg_format,
+    &apng_format, &pfm_format, &nrrd_format, &json_format, &r16_format, NULL,
 };
 
 _Static_assert(COUNT_OF(formats) - 1 <= MOST_FORMATS, "arrays that list formats must hold them all");
@@ -18,6 +18,7 @@ void frame_free(Frame *frame)
     mesh_free(&frame->mesh);
     image_free(&frame->image);
     grid_free(&frame->grid);
+    mem_free(frame->heights);
     *frame = (Frame){0};
 }
 

@@ -4,18 +4,27 @@
 #include "base/buffer.h"
 #include "base/notes.h"
 #include "formats/asset.h"
+#include "geometry/finish/cut.h"
 #include "params/params.h"
 
 // The parts of a frame, as bits.
-typedef enum FramePart { FRAME_MESH = 1, FRAME_PIXELS = 2, FRAME_DEPTH = 4, FRAME_GRID = 8 } FramePart;
+typedef enum FramePart {
+    FRAME_MESH = 1,
+    FRAME_PIXELS = 2,
+    FRAME_DEPTH = 4,
+    FRAME_GRID = 8,
+    FRAME_HEIGHTS = 16
+} FramePart;
 enum { PICTURE_PARTS = FRAME_PIXELS | FRAME_DEPTH };
 enum { FRAME_MATERIALS = 256 }; // With FRAME_MESH: a kind that has materials puts them on the mesh.
 
 // One moment of a scene, which starts as {0}. Only the parts that were asked for are filled in.
 typedef struct Frame {
     Mesh mesh;
+    Cut cut; // Where the mesh meets the sides of its grid, if it can.
     Image image;
     Grid grid;
+    uint16_t *heights;    // As field_heights() gives them.
     Isosurface surface;   // Where the solid is in the grid. The level is NaN for a label map.
     AssetSpace space;     // What is known of the mesh's coordinates.
     const char *renderer; // What made the image: "egl" or "cpu".

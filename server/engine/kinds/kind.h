@@ -2,6 +2,7 @@
 #pragma once
 
 #include "formats/format.h"
+#include "geometry/finish/finish.h"
 #include "geometry/mesher/chunk.h"
 #include "kinds/asset_source.h"
 #include "params/params.h"
@@ -20,7 +21,7 @@ typedef struct Common {
     int vertex_colors; // True, false, or -1 if left out.
 } Common;
 
-extern const ParamTable common_params;
+extern const ParamTable common_params, finish_params;
 
 typedef struct Kind Kind;
 
@@ -33,6 +34,7 @@ typedef struct Scene {
 
     // What is in force: that, the defaults, and what the kind chose for automatic parameters.
     Common common;
+    Finish finish;
     void *params;                       // The struct that the kind's table describes.
     void *format_options[MOST_FORMATS]; // Likewise, by the format's place in `formats`, where it has any.
 
@@ -44,6 +46,7 @@ typedef struct Scene {
     bool rests;      // Every frame past `duration` equals the last one.
     bool moves;      // False promises that every frame is the same.
     Vec3 velocity;   // Of a window that scrolls through a world, in cells a second.
+    bool draws_mesh; // Pictures are of the mesh. It starts true, unless there is a Kind.picture and nothing to finish.
 
     // Set by Kind.prepare; `bounds` may be left to Kind.aim.
     Box bounds;          // What the camera frames: the whole animation, in the meshes' space.
@@ -67,7 +70,7 @@ typedef struct FrameRequest {
 typedef struct MemoryEstimate {
     size_t setup;      // What preparing takes, and what frames then share: assets and cached set-ups.
     size_t frame;      // What making one frame takes besides, results included.
-    size_t mesh, grid; // The sizes of those results, for whoever goes on to draw or encode them.
+    size_t mesh, grid; // The sizes of those results, for whoever goes on to draw or encode them. Heights are a grid.
 } MemoryEstimate;
 
 // Fills in its part of *out, and may add notes to it. The caller frees *out, after a failure too.
@@ -113,14 +116,14 @@ struct Kind {
     // Frees what `state` holds, however far the others got.
     void (*close)(Scene *scene);
 
-    FrameMaker *mesh;
+    FrameMaker *mesh; // Before it is finished. It sets the frame's `cut` if the mesh can meet the sides of a grid.
 
     // The rest are optional.
 
     // Set-up that only a camera needs, and that a bare mesh should not wait for. It follows `prepare`.
     bool (*aim)(Scene *scene, Error *err);
 
-    FrameMaker *grid;
+    FrameMaker *grid, *heights;
 
     // The whole animation of a scene that keeps its topology. The caller frees *out, after a failure too.
     bool (*animate)(const Scene *scene, MeshAnimation *out, Error *err);
@@ -147,9 +150,9 @@ MUST_USE const Kind *kind_find(const char *name, Error *err);
 
 bool kind_supports(const Kind *kind, const Format *format);
 
-// All the parameters that a kind takes: its own, the common ones and the formats'.
+// All the parameters that a kind takes: its own, the finishing stage's, the common ones and the formats'.
 typedef struct ParamGroups {
-    ParamGroup at[2 + MOST_FORMATS];
+    ParamGroup at[3 + MOST_FORMATS];
     size_t count;
 } ParamGroups;
 

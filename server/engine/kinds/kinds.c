@@ -23,14 +23,16 @@ const Kind *kind_find(const char *name, Error *err)
 
 bool kind_supports(const Kind *kind, const Format *format)
 {
-    return format->part != FRAME_GRID || kind->grid;
+    return (format->part != FRAME_GRID || kind->grid) && (format->part != FRAME_HEIGHTS || kind->heights);
 }
 
 ParamGroups kind_param_groups(const Kind *kind, const Scene *scene)
 {
     // The cast is for the one caller that fills a scene in; the others only read the values.
-    ParamGroups groups = {
-        {{&kind->params, scene ? scene->params : NULL}, {&common_params, scene ? (Common *)&scene->common : NULL}}, 2};
+    ParamGroups groups = {{{&kind->params, scene ? scene->params : NULL},
+                           {&finish_params, scene ? (Finish *)&scene->finish : NULL},
+                           {&common_params, scene ? (Common *)&scene->common : NULL}},
+                          3};
     for (size_t i = 0; formats[i]; i++) {
         if (formats[i]->options.count)
             groups.at[groups.count++] = (ParamGroup){&formats[i]->options, scene ? scene->format_options[i] : NULL};

@@ -92,6 +92,7 @@ static bool metaballs_check(Scene *scene, Error *err)
         bool own_threshold = differs_from_automatic(params->threshold, automatic_threshold(params));
         scene_note_unused(scene, own_threshold ? "reach falloff threshold" : "reach falloff",
                           "on billboards or points, which do not meld");
+        scene->draws_mesh = false;
     }
     if (params->refine == REFINE_UNSET)
         params->refine = isnan(params->cell_size) ? REFINE_SMALL_BALLS : REFINE_NONE;
@@ -161,7 +162,7 @@ static MemoryEstimate metaballs_estimate_memory(const Scene *scene, const FrameR
     own_balls += params->columns ? REASSIGNED_BALL_BYTES * count : 0;
     size_t lattice = parts & (FRAME_MESH | FRAME_GRID) ? LATTICE_BALL_BYTES * count : 0;
     most.frame = SCRATCH_BYTES + own_balls + lattice + 2 * most.mesh + most.grid;
-    if (parts & PICTURE_PARTS)
+    if (parts & PICTURE_PARTS && !scene->draws_mesh)
         most.frame += params->mode == MODE_METABALLS ? ray_cast_estimate_bytes(count, &request->view)
                                                      : sprites_estimate_bytes(&request->view);
     return most;
@@ -220,6 +221,9 @@ static bool metaballs_picture(const Scene *scene, const FrameRequest *request, F
     held_balls_free(&held);
     if (((const BallSource *)scene->state)->own_cell_size && !(request->parts & (FRAME_MESH | FRAME_GRID)))
         notes_add(&out->notes, "cell_size has no effect on pictures, which are made without cells");
+    if (finish_is_wanted(&scene->finish) && !(request->parts & FRAME_MESH))
+        notes_add(&out->notes,
+                  "finishing has no effect on billboards or points, which show the balls and not the mesh");
     return made;
 }
 

@@ -3,6 +3,7 @@
 
 #include "geometry/mesher/march.h"
 #include "geometry/morph/field_morph.h"
+#include "kinds/finishing.h"
 #include "kinds/morph_setup.h"
 
 typedef struct Morph {
@@ -139,6 +140,12 @@ static bool check_counts(MorphSpec *spec, const AssetSummary *summaries, Error *
     return true;
 }
 
+static bool check_unfinished(const Scene *scene, Error *err)
+{
+    return finishing_refuse(scene, "cannot apply to a vertex morph, which keeps its vertices; set method to field",
+                            err);
+}
+
 static bool morph_check(Scene *scene, Error *err)
 {
     Morph *morph = scene->params;
@@ -156,7 +163,8 @@ static bool morph_check(Scene *scene, Error *err)
     scene->duration = timeline_length(&state->timeline);
     scene->moves = true;
     scene->rests = morph->loop == LOOP_ONCE;
-    return (!morph->rotations || read_rotations(morph->rotations, spec, err)) && check_counts(spec, summaries, err);
+    return (!morph->rotations || read_rotations(morph->rotations, spec, err)) && check_counts(spec, summaries, err) &&
+           (spec->method != METHOD_VERTEX || check_unfinished(scene, err));
 }
 
 // Each estimate's `frame` covers building what the frame finds missing, which is over before the frame's own work.
@@ -218,7 +226,7 @@ static bool morph_prepare(Scene *scene, Error *err)
     scene->look.tint = (Color){52, 186, 158, 255};
     if (by_vertex)
         scene_note_unused(scene, "resolution align", "on a vertex morph, but only with method field");
-    return true;
+    return !by_vertex || check_unfinished(scene, err);
 }
 
 static bool vertex_frame(const Scene *scene, MorphPhase phase, Mesh *out, Error *err)

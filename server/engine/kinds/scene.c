@@ -119,6 +119,7 @@ static bool read_params(Scene *scene, Error *err)
         return false;
     if (scene->common.color.given && scene->common.color.color.alpha != UINT8_MAX)
         notes_add(&scene->notes, "the alpha in color has no effect, as surfaces are opaque");
+    scene->draws_mesh = !scene->kind->picture || finish_is_wanted(&scene->finish);
     View view = scene_view(scene);
     return scene_check_camera(&view.camera, err) && visit_assets(scene, check_asset, NULL, err) &&
            (scene->kind->check(scene, err) || blame_changed_asset(scene, err));
@@ -179,12 +180,15 @@ const void *scene_format_options(const Scene *scene, const Format *format)
 }
 
 // The request as a kind sees it, with the parts that it has to make for those that were asked for.
-static FrameRequest request_for_kind(const Kind *kind, FrameRequest request)
+static FrameRequest request_for_kind(const Scene *scene, FrameRequest request)
 {
     request.view.wants_pixels = request.parts & FRAME_PIXELS;
     request.view.wants_depth = request.parts & FRAME_DEPTH;
-    if (request.parts & PICTURE_PARTS && !kind->picture)
+    if (request.parts & PICTURE_PARTS && scene->draws_mesh)
         request.parts |= FRAME_MESH;
+    // Simplifying keeps the edges between materials, and every format must get the same triangles.
+    if (request.parts & FRAME_MESH && finish_simplifies(&scene->finish))
+        request.parts |= FRAME_MATERIALS;
     return request;
 }
 
@@ -193,22 +197,25 @@ MemoryEstimate scene_estimate_memory(const Scene *scene, FrameRequest request, c
 {
     for (size_t i = 0; i < count; i++)
         request.parts |= format_parts(wanted[i]);
-    request = request_for_kind(scene->kind, request);
+    request = request_for_kind(scene, request);
     MemoryEstimate estimate = scene->kind->estimate_memory(scene, &request);
-    if (request.parts & PICTURE_PARTS && !scene->kind->picture)
+    // What finishing takes is freed before anything is drawn or written.
+    size_t finishing =
+        estimate.frame + finish_extra_bytes(&scene->finish, request.parts & FRAME_MESH ? estimate.mesh : 0);
+    if (request.parts & PICTURE_PARTS && scene->draws_mesh)
         estimate.frame += renderer_estimate_bytes(&request.view, estimate.mesh);
 
     size_t plane = sizeof(Color) * (size_t)request.view.width * (size_t)request.view.height;
     double writing = 0;
     for (size_t i = 0; i < count; i++) {
         FramePart part = wanted[i]->part;
-        size_t input = part == FRAME_MESH ? estimate.mesh : part == FRAME_GRID ? estimate.grid : plane;
+        size_t input = part == FRAME_MESH ? estimate.mesh : part & PICTURE_PARTS ? plane : estimate.grid;
         double expansion = wanted[i]->expansion;
         if (wanted[i]->further_expansion)
             expansion += wanted[i]->further_expansion(scene_format_options(scene, wanted[i]));
         writing = MAX(writing, expansion * (double)input);
     }
-    estimate.frame += (size_t)writing;
+    estimate.frame = MAX(estimate.frame + (size_t)writing, finishing);
     return estimate;
 }
 
@@ -303,7 +310,7 @@ static bool make_mesh(const Scene *scene, const FrameRequest *request, Frame *ou
     if (!request->surface) {
         bool made = scene->kind->mesh(scene, request, out, err);
         drop_unwanted_colors(scene, &out->mesh);
-        return made;
+        return made && mesh_finish(&out->mesh, &scene->finish, &out->cut, &out->notes, err);
     }
     out->mesh = mesh_share(&request->surface->mesh);
     out->notes = request->surface->notes;
@@ -315,7 +322,8 @@ static bool make_geometry(const Scene *scene, const FrameRequest *request, Frame
     double start = clock_now();
     const Kind *kind = scene->kind;
     if ((request->parts & FRAME_MESH && !make_mesh(scene, request, out, err)) ||
-        (request->parts & FRAME_GRID && !kind->grid(scene, request, out, err)))
+        (request->parts & FRAME_GRID && !kind->grid(scene, request, out, err)) ||
+        (request->parts & FRAME_HEIGHTS && !kind->heights(scene, request, out, err)))
         return false;
     if (request->parts & FRAME_MESH && !out->mesh.triangle_count && !out->notes.count)
         notes_add(&out->notes, "the mesh is empty: %s", kind->when_empty);
@@ -341,6 +349,7 @@ static bool draw_mesh(const Scene *scene, const FrameRequest *request, Frame *ou
     Scenery scenery = {0};
     View view = request->view;
     view.scenery = &scenery;
+    view.is_simplified = finish_simplifies(&scene->finish);
     out->renderer = "egl";
     bool has_scenery = scene->kind->add_scenery && view.wants_pixels && !view.look.background.given;
     bool drawn = (!has_scenery || scene->kind->add_scenery(scene, request, &view.look, &scenery, err)) &&
@@ -353,7 +362,7 @@ static bool make_picture(const Scene *scene, FrameRequest request, Frame *out, S
 {
     double start = clock_now();
     follow_scroll(scene, &request);
-    bool made = (scene->kind->picture ? scene->kind->picture : draw_mesh)(scene, &request, out, err);
+    bool made = (scene->draws_mesh ? draw_mesh : scene->kind->picture)(scene, &request, out, err);
     stats->renderer = out->renderer;
     stats->render_ms += clock_milliseconds_since(start);
     return made;
@@ -361,7 +370,7 @@ static bool make_picture(const Scene *scene, FrameRequest request, Frame *out, S
 
 bool scene_frame(const Scene *scene, const FrameRequest *asked, Frame *out, Stats *stats, Error *err)
 {
-    FrameRequest request = request_for_kind(scene->kind, *asked);
+    FrameRequest request = request_for_kind(scene, *asked);
     *out = (Frame){.has_origin = scene_is_endless(scene),
                    .origin = vec3_add(scene_window(scene).low, scene_scrolled_cells(scene, &request))};
     if (task_continue(err) && make_geometry(scene, &request, out, stats, err) &&

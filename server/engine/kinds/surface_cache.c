@@ -30,7 +30,8 @@ static bool write_key(const Scene *scene, const FrameRequest *request, Buffer *k
 {
     double time = scene->moves && !scene_is_endless(scene) ? request->time : 0;
     Vec3 cells = scene_scrolled_cells(scene, request);
-    cJSON *params = params_json(&(ParamGroup){&scene->kind->params, scene->params}, 1);
+    cJSON *params = params_json(
+        (ParamGroup[]){{&scene->kind->params, scene->params}, {&finish_params, (Finish *)&scene->finish}}, 2);
     bool ok = buffer_print(key, err, "%s %d %a %a %a %a %a", scene->kind->name, scene->common.vertex_colors,
                            scene->common.fps, time, cells.x, cells.y, cells.z) &&
               json_print(params, key, err);

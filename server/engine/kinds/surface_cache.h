@@ -3,12 +3,6 @@
 
 #include "kinds/scene.h"
 
-// Whether the scene's pictures are drawn from its mesh.
-static inline bool scene_draws_its_mesh(const Scene *scene)
-{
-    return !scene->kind->picture;
-}
-
-// Holds the surface that the request shows, which all scenes with the same parameters share. cache_value() of the
-// result is a `const Frame *`, for FrameRequest.surface.
+// Holds the finished surface that the request shows, which all scenes with the same parameters share. cache_value() of
+// the result is a `const Frame *`, for FrameRequest.surface.
 MUST_USE CacheEntry *surface_cache_get(const Scene *scene, const FrameRequest *request, Error *err);

@@ -158,6 +158,7 @@ static MemoryEstimate terrain_estimate_memory(const Scene *scene, const FrameReq
     double vertices = request->parts & FRAME_MESH ? field_estimate_vertices(scene->state, &window, terrain->closed) : 0;
     size_t grid =
         request->parts & FRAME_GRID ? sizeof(float) * window.samples[0] * window.samples[1] * window.samples[2] : 0;
+    grid += request->parts & FRAME_HEIGHTS ? sizeof(uint16_t) * window.samples[0] * window.samples[2] : 0;
     size_t materials = wants_materials(scene, request) ? (size_t)vertices * GROUND_VERTEX_BYTES : 0;
     return (MemoryEstimate){.frame = field_working_bytes(scene->state, &window) + march_peak_bytes(vertices) +
                                      materials + grid,
@@ -278,6 +279,10 @@ static bool add_materials(const Scene *scene, const Region *region, Mesh *mesh, 
 static bool terrain_mesh(const Scene *scene, const FrameRequest *request, Frame *out, Error *err)
 {
     Region window = window_at(scene, request);
+    Grid layout = {.axes = {vec3(1, 0, 0), vec3(0, 1, 0), vec3(0, 0, 1)}};
+    memcpy(layout.samples, window.samples, sizeof layout.samples);
+    out->cut = cut_at_grid(&layout, vec3_all(0));
+    out->cut.continues = !terrain_is_closed(scene);
     return field_mesh(scene->state, &window, terrain_is_closed(scene), &out->mesh, err) &&
            (!wants_materials(scene, request) || add_materials(scene, &window, &out->mesh, err));
 }
@@ -287,6 +292,31 @@ static bool terrain_grid(const Scene *scene, const FrameRequest *request, Frame 
     Region window = window_at(scene, request);
     out->surface.level = ((const Field *)scene->state)->level;
     return field_grid(scene->state, &window, &out->grid, err);
+}
+
+// A raw heightmap says nothing of itself, so a note has what an engine's importer asks for.
+static bool terrain_heights(const Scene *scene, const FrameRequest *request, Frame *out, Error *err)
+{
+    // Unreal's unit is the centimetre, and at a scale of 1 a step of the heightmap is 1/128 of that.
+    const double unreal_steps = 100.0 * 128;
+    Vec3 size = ((const Terrain *)scene->params)->size;
+    Region window = window_at(scene, request);
+    out->heights = field_heights(scene->state, &window, err);
+    if (!out->heights)
+        return false;
+    notes_add(
+        &out->notes,
+        "the heightmap is %d by %d samples; for cells of a metre, Unity's terrain size is %g, %g, %g, and Unreal's "
+        "scale is 100, 100, %.6g",
+        window.samples[0], window.samples[2], size.x, size.y, size.z, size.y * unreal_steps / UINT16_MAX);
+    bool is_clipped = false;
+    for (size_t i = 0; i < (size_t)window.samples[0] * (size_t)window.samples[2]; i++)
+        is_clipped |= out->heights[i] == 0 || out->heights[i] == UINT16_MAX;
+    if (is_clipped)
+        notes_add(&out->notes,
+                  "the ground leaves the window at its top or bottom, where the heightmap is cut off flat; "
+                  "check origin and size");
+    return true;
 }
 
 static cJSON *terrain_describe_presets(void)
@@ -337,6 +367,7 @@ const Kind terrain_kind = {
     .close = terrain_close,
     .mesh = terrain_mesh,
     .grid = terrain_grid,
+    .heights = terrain_heights,
     .add_scenery = terrain_add_scenery,
     .presets = terrain_describe_presets,
     .materials = material_names,

@@ -83,6 +83,8 @@ static cJSON *property_schema(const Param *row)
     schema = json_with_text(schema, "x-type", param_behaviours[row->type].name);
     if (row->pictures_only)
         schema = json_with_bool(schema, "x-pictures-only", true);
+    if (row->finishing)
+        schema = json_with_bool(schema, "x-finishing", true);
     if (row->slider_min == row->slider_max)
         return schema;
     cJSON *slider = json_with_number(cJSON_CreateObject(), "min", row->slider_min);

@@ -1,6 +1,7 @@
 #include "pipeline/job_spec.h"
 
 #include "base/limits.h"
+#include "kinds/finishing.h"
 
 // How much of an animation without end counts as the whole of it.
 #define ENDLESS_SECONDS 2.0
@@ -24,7 +25,8 @@ static const ParamTable request_table = PARAM_TABLE(JobRequest, request_rows);
 static bool check_format(const Kind *kind, const Format *format, Error *err)
 {
     return kind_supports(kind, format) ||
-           error_param(err, "formats", "%s has no sampled field to write as %s", kind->name, format->name);
+           error_param(err, "formats", "%s has no %s to write as %s", kind->name,
+                       format->part == FRAME_GRID ? "sampled field" : "heightmap", format->name);
 }
 
 static bool add_format(JobSpec *spec, const char *name, Error *err)
@@ -167,8 +169,18 @@ static void note_unused(const JobSpec *spec, Notes *notes)
     }
 }
 
+static bool has_surface(const JobSpec *spec)
+{
+    bool has = false;
+    for (size_t i = 0; i < spec->format_count; i++)
+        has |= !(spec->formats[i]->part & (FRAME_GRID | FRAME_HEIGHTS));
+    return has;
+}
+
 bool job_spec_prepare(JobSpec *spec, bool place_camera, Stats *stats, Error *err)
 {
+    if (!has_surface(spec))
+        finishing_note_unused(spec->scene, "on a sampled field or its heights, but only on meshes and pictures");
     if (!scene_prepare(spec->scene, place_camera, stats, err))
         return reservation_explain(&spec->reservation, err);
     note_unused(spec, &stats->notes);

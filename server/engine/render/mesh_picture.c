@@ -104,7 +104,7 @@ bool picture_draw_mesh(const Mesh *mesh, const View *view, Technique technique, 
     Box bounds = positions_bounds(mesh->positions, mesh->vertex_count);
     ShadowMaps shadows = {0};
     bool has_shadows = view->wants_pixels && view->look.style != STYLE_STUDIO && mesh->vertex_count > 0;
-    if (has_shadows && !shadow_maps_create(mesh, bounds, &view->look, &shadows, err))
+    if (has_shadows && !shadow_maps_create(mesh, bounds, view, &shadows, err))
         return false;
 
     MeshSubject own = {mesh, view->scenery, technique.culls, has_shadows ? &shadows : NULL,

@@ -1,6 +1,7 @@
 #include "render/shadow_map.h"
 
 #include "base/compute.h"
+#include "geometry/triangle.h"
 #include "render/look.h"
 #include "render/outline.h"
 
@@ -34,12 +35,48 @@ static bool map_create(ShadowMap *map, Vec3 toward_light, double texel, Box boun
     return map->heights;
 }
 
+static void splat(const ShadowMaps *maps, const float *positions, size_t count)
+{
+    SIMD(shadow_map_splat)(&maps->sun, positions, count);
+    SIMD(shadow_map_splat)(&maps->sky, positions, count);
+}
+
 static bool splat_batch(void *context, Step step)
 {
     const ShadowPass *pass = context;
     size_t first = step.index * BATCH, count = MIN(BATCH, pass->mesh->vertex_count - first);
-    SIMD(shadow_map_splat)(&pass->maps->sun, pass->mesh->positions + 3 * first, count);
-    SIMD(shadow_map_splat)(&pass->maps->sky, pass->mesh->positions + 3 * first, count);
+    splat(pass->maps, pass->mesh->positions + 3 * first, count);
+    return true;
+}
+
+// Points at most a cell apart, in rows along a triangle's second edge.
+static bool splat_triangles(void *context, Step step)
+{
+    const ShadowPass *pass = context;
+    const Mesh *mesh = pass->mesh;
+    float points[3 * BATCH];
+    size_t count = 0;
+    for (size_t i = step.index * BATCH; i < MIN((step.index + 1) * BATCH, mesh->triangle_count); i++) {
+        Vec3 edges[2], corner = triangle_corner(mesh->positions, &mesh->indices[3 * i], 0);
+        triangle_edges(mesh->positions, &mesh->indices[3 * i], edges);
+        int rows = (int)vec3_length(edges[0]) + 1;
+        double width = vec3_length(edges[1]);
+        for (int row = 0; row <= rows; row++) {
+            double down = (double)row / rows;
+            int columns = (int)(width * (1 - down)) + 1;
+            Vec3 start = vec3_add_scaled(corner, edges[0], down), stride = vec3_scale(edges[1], (1 - down) / columns);
+            for (int column = 0; column <= columns; column++) {
+                vec3_store(&points[3 * count++], vec3_add_scaled(start, stride, column));
+                if (count < BATCH)
+                    continue;
+                splat(pass->maps, points, count);
+                count = 0;
+                if (!task_continue(step.err))
+                    return false;
+            }
+        }
+    }
+    splat(pass->maps, points, count);
     return true;
 }
 
@@ -53,17 +90,19 @@ static bool look_up_batch(void *context, Step step)
     return true;
 }
 
-bool shadow_maps_create(const Mesh *mesh, Box bounds, const Look *look, ShadowMaps *out, Error *err)
+bool shadow_maps_create(const Mesh *mesh, Box bounds, const View *view, ShadowMaps *out, Error *err)
 {
+    const Look *look = &view->look;
     // Two of the sun's texels are wider than a cell's diagonal across a face, so they are sure to catch a vertex. The
     // sky's map is coarse, so that it is the high ground round about that darkens a valley.
     const double sun_texel = 0.75, sky_texel = 5;
     *out = (ShadowMaps){.sun = {.lift = 2, .penumbra = 4}, .sky = {.lift = 4, .penumbra = 4}};
     Vec3 anchor = vec3_add(look->anchor, mesh->origin);
     ShadowPass pass = {.mesh = mesh, .maps = out};
+    size_t count = view->is_simplified ? mesh->triangle_count : mesh->vertex_count;
     bool done = map_create(&out->sun, look_sun(look->style), sun_texel, bounds, anchor, err) &&
                 map_create(&out->sky, vec3(0, 1, 0), sky_texel, bounds, anchor, err) &&
-                parallel_for(howmany((size_t)mesh->vertex_count, BATCH), splat_batch, &pass, err);
+                parallel_for(howmany(count, BATCH), view->is_simplified ? splat_triangles : splat_batch, &pass, err);
     if (!done)
         shadow_maps_free(out);
     return done;

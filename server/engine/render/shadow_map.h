@@ -1,5 +1,6 @@
 // Cast shadows for a landscape, worked out at its vertices. A marching-cubes mesh has a vertex in every cell that it
-// crosses, so its vertices alone fill a shadow map, with no triangle drawn. Reentrant; uses parallel_for().
+// crosses, so its vertices alone fill a shadow map, with no triangle drawn. The larger triangles of a simplified mesh
+// are sampled as densely. Reentrant; uses parallel_for().
 //
 // Williams, "Casting Curved Shadows on Curved Surfaces" (1978), with the percentage-closer filtering of Reeves, Salesin
 // and Cook, "Rendering Antialiased Shadows with Depth Maps" (1987).
@@ -26,7 +27,7 @@ typedef struct ShadowMaps {
 } ShadowMaps;
 
 // `bounds` holds the mesh's positions. On failure *out is empty.
-MUST_USE bool shadow_maps_create(const Mesh *mesh, Box bounds, const Look *look, ShadowMaps *out, Error *err);
+MUST_USE bool shadow_maps_create(const Mesh *mesh, Box bounds, const View *view, ShadowMaps *out, Error *err);
 void shadow_maps_free(ShadowMaps *maps);
 
 // The values of `attribute_shadow` for that mesh, or for a part of it. The caller frees them.

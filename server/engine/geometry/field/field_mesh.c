@@ -19,6 +19,7 @@ typedef struct Sampling {
     int worker_count;
     SamplingWorker *workers;
     Grid *grid;
+    uint16_t *heights;
 } Sampling;
 
 static bool sampling_start(Sampling *sampling, const Field *field, Region region, Error *err)
@@ -123,6 +124,64 @@ bool field_grid(const Field *field, const Region *region, Grid *out, Error *err)
     if (!sampled)
         grid_free(out);
     return sampled;
+}
+
+// In cells. Only the plane's rows from `first` up to `end` have values, and the surface lies among those.
+static void find_heights(const Plane *plane, int first, int end, int width, float level, float *heights)
+{
+    for (int x = 0; x < width; x++)
+        heights[x] = -1;
+    const float *values = plane->values;
+    for (int y = first; y < end; y++) {
+        const float *row = values + y * plane->row_stride;
+        for (int x = 0; x < width; x++)
+            heights[x] = row[x] > level ? (float)y : heights[x];
+    }
+    for (int x = 0; x < width; x++) {
+        int y = (int)heights[x];
+        if (y < 0 || y == end - 1)
+            continue;
+        float solid = values[y * plane->row_stride + x], empty = values[(y + 1) * plane->row_stride + x];
+        heights[x] += (solid - level) / (solid - empty);
+    }
+}
+
+// The sampled region has an apron, so that slabs are classified just as they are for a mesh.
+static bool sample_slab_heights(void *context, Step step)
+{
+    const Sampling *sampling = context;
+    const int *samples = sampling->region.samples;
+    int width = samples[0] - 2, rows = samples[1] - 2, slab_z = (int)step.index * SLAB_PLANES - 1;
+    float *heights = mem_alloc((size_t)width, sizeof *heights, step.err), top = (float)(rows - 1);
+    bool ok = heights != NULL;
+    for (int z = MAX(slab_z, 0); ok && z < MIN(slab_z + SLAB_PLANES, samples[2] - 2); z++) {
+        Plane plane;
+        ok = sample_plane(context, step.worker, z, &plane, step.err);
+        if (!ok)
+            break;
+        find_heights(&plane, MAX(plane.first_row, 0), MIN(plane.end_row, rows), width, sampling->field->level, heights);
+        bool is_buried = plane.end_row < rows ? plane.solid_after : plane.first_row >= rows && plane.solid_before;
+        uint16_t *out = sampling->heights + (size_t)z * (size_t)width;
+        for (int x = 0; x < width; x++)
+            out[x] = is_buried ? UINT16_MAX : (uint16_t)(CLAMP(heights[x], 0, top) * (UINT16_MAX / top) + 0.5f);
+    }
+    mem_free(heights);
+    return ok;
+}
+
+uint16_t *field_heights(const Field *field, const Region *region, Error *err)
+{
+    Sampling sampling;
+    if (!sampling_start(&sampling, field, region_with_apron(*region), err))
+        return NULL;
+    sampling.heights = mem_alloc((size_t)region->samples[0] * (size_t)region->samples[2], sizeof(uint16_t), err);
+    size_t slabs = howmany((size_t)sampling.region.samples[2], SLAB_PLANES);
+    bool sampled = sampling.heights && parallel_for(slabs, sample_slab_heights, &sampling, err);
+    sampling_end(&sampling);
+    if (sampled)
+        return sampling.heights;
+    mem_free(sampling.heights);
+    return NULL;
 }
 
 Region chunk_region(const ChunkKey *key)

@@ -11,6 +11,10 @@ MUST_USE bool field_grid(const Field *field, const Region *region, Grid *out, Er
 // As march_grid() would give for the region with an apron, without sampling what bounds prove empty or solid.
 MUST_USE bool field_mesh(const Field *field, const Region *region, bool closed, Mesh *out, Error *err);
 
+// For each column of samples, with x fastest, the height of the highest surface that faces up: from 0 at the region's
+// bottom to UINT16_MAX at its top. Ground that is beyond those gets the nearer one. The caller frees the result.
+MUST_USE uint16_t *field_heights(const Field *field, const Region *region, Error *err);
+
 MUST_USE bool field_chunk(const Field *field, const ChunkKey *key, Chunk *out, Error *err);
 
 // The samples that a chunk's cells lie between.
