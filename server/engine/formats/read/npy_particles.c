@@ -60,7 +60,7 @@ static bool refuse_field(const NpyTable *table, Slice field, Error *err)
 // The size of a type such as S8, <U4, |V2, <c16 or <M8[s], which holds no real number.
 static bool other_type_size(Slice type, size_t *out)
 {
-    type.at += !slice_is_empty(type) && memchr("<>|=", *type.at, 4);
+    type.at += !slice_is_empty(type) && is_among(*type.at, "<>|=");
     if (slice_is_empty(type) || *type.at == 'O')
         return false;
     size_t unit = *type.at++ == 'U' ? 4 : 1;

@@ -48,7 +48,7 @@ const char *const value_role_names[ROLE_NONE] = {
 
 static bool is_subscripted(Slice name)
 {
-    return slice_size(name) > 3 && name.end[-3] == '[' && strchr("xyzXYZ", name.end[-2]);
+    return slice_size(name) > 3 && name.end[-3] == '[' && is_among(name.end[-2], "xyzXYZ");
 }
 
 // Keeps letters and digits, up to any unit in brackets; [0] and [x] are no units. Empty if the name is too long to be

@@ -37,6 +37,11 @@ ALWAYS_INLINE Slice slice_head(Slice slice, size_t size)
     return (Slice){slice.at, slice.at + MIN(size, slice_size(slice))};
 }
 
+ALWAYS_INLINE bool is_among(char letter, const char *letters)
+{
+    return letter && strchr(letters, letter);
+}
+
 ALWAYS_INLINE bool slice_has(Slice slice, char letter)
 {
     return memchr(slice.at, letter, slice_size(slice)) != NULL;

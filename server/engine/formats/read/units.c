@@ -26,7 +26,7 @@ static const struct Brackets *opened(Slice rest)
 static bool is_subscript(Slice rest)
 {
     return slice_size(rest) >= 3 && (rest.at[2] == ']' || rest.at[2] == ')') &&
-           (is_digit(rest.at[1]) || (*rest.at == '[' && memchr("xyzXYZ", rest.at[1], 6)));
+           (is_digit(rest.at[1]) || (*rest.at == '[' && is_among(rest.at[1], "xyzXYZ")));
 }
 
 // Where the unit starts, with its bracket or separator; the name's end if it has none.
@@ -36,7 +36,7 @@ static const char *unit_start(Slice name)
     for (const char *at = name.at; at < name.end; at++) {
         if (opened((Slice){at, name.end}) && !is_subscript((Slice){at, name.end}))
             return at;
-        last_gap = at > name.at && memchr("_ /.-,", *at, 6) ? at : last_gap;
+        last_gap = at > name.at && is_among(*at, "_ /.-,") ? at : last_gap;
     }
     return last_gap && slice_is_any((Slice){last_gap + 1, name.end}, SUFFIXES) ? last_gap : name.end;
 }
