@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial import cKDTree
 
-from meshes import read_glb
+from meshes import Glb, read_glb
 from model_files import read_obj
 from pose_files import EXPECTED, REPORTED, WRITERS, as_glb, as_stl
 
@@ -104,3 +104,13 @@ def test_an_unused_vertex_at_zero_costs_a_distant_model_no_precision(daemon):
     corners = 5e6 + np.array([[0, 0, 0], [0.011, 0, 0], [0, 0.013, 0]])
     model = ("v 0 0 0\n" + "v %.3f %.3f %.3f\n" * 3 % tuple(corners.ravel()) + "f 2 3 4\n").encode()
     assert np.abs(halfway(daemon, model, model)[1].corners[0] - corners).max() < 1e-6
+
+
+@pytest.mark.parametrize("params", [{}, {"frames": 1}, {"frames": 1, "method": "field", "resolution": 16}])
+def test_a_morph_is_upright_and_in_metres_where_its_first_file_declares_a_space(daemon, validate_glb, params):
+    meshes = [daemon.upload(REPORTED / name)["id"] for name in ("box.3mf", "box.off")]
+    validate_glb(data := daemon.run("morph.glb", meshes=meshes, **params))
+    matrix = np.reshape(Glb(data).json["nodes"][0]["matrix"], (4, 4)).T
+    assert np.allclose(matrix[:3, :3] * 1000, [[1, 0, 0], [0, 0, 1], [0, -1, 0]])
+    for order, up in (meshes, [0, 0, 1]), (meshes[::-1], [0, 1, 0]):
+        assert daemon.job("morph", ["pfm"], meshes=order, width=8, height=8, **params)["params"]["up"] == up

@@ -42,6 +42,7 @@ typedef struct Sequence {
     int total;        // of so many.
     double fps;
     const MeshAnimation *animation; // Set if the whole is wanted as a vertex animation, where the format has them.
+    AssetSpace space;               // The animation's.
 } Sequence;
 
 // What a format's functions work with. encoder.h calls them.

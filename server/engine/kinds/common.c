@@ -21,7 +21,7 @@ static const Param rows[] = {
     PARAM_VECTOR(Common, target, .pictures_only = true, .min = -FARTHEST, .max = FARTHEST, .automatic = true,
                  .help = "Point that the camera looks at. Left out, it is the middle of the scene."),
     PARAM_VECTOR(Common, up, .pictures_only = true, .min = -FARTHEST, .max = FARTHEST, .automatic = true,
-                 .help = "Direction that is up in a picture. Left out, it is +y, or what a volume's file declares."),
+                 .help = "Direction that is up in a picture. Left out, it is +y, or what the input's file declares."),
     PARAM_FLOAT(Common, fov, .pictures_only = true, .min = 0.1, .max = 170, .initial = 45, .slider_min = 10,
                 .slider_max = 120, .help = "Vertical field of view, in degrees."),
     PARAM_INT(Common, samples, .pictures_only = true, .min = 1, .max = 16, .initial = 4,

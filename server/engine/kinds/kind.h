@@ -50,7 +50,7 @@ typedef struct Scene {
 
     // Set by Kind.prepare; `bounds` may be left to Kind.aim.
     Box bounds;          // What the camera frames: the whole animation, in the meshes' space.
-    Vec3 front;          // The way that the subject faces, or zero if that is not known.
+    AssetSpace space;    // What the input's file declares. It orients the camera, and a GLB's node.
     Look look;           // The user's colours are filled in already.
     const char *method;  // For `stats.method`, or NULL.
     bool keeps_topology; // Frames differ only in their positions and normals, and Kind.animate gives them all.

@@ -221,6 +221,7 @@ static bool morph_prepare(Scene *scene, Error *err)
         return false;
     bool by_vertex = morph_plan(scene)->by_vertex;
     scene->method = method_names[by_vertex ? METHOD_VERTEX : METHOD_FIELD];
+    scene->space = morph_plan(scene)->space;
     scene->keeps_topology = by_vertex;
     scene->look.style = STYLE_STUDIO;
     scene->look.tint = (Color){52, 186, 158, 255};

@@ -37,16 +37,19 @@ static void destroy_shape(void *value)
 
 static const CacheType shape_type = {build_shape, destroy_shape};
 
-static bool load_mesh(const void *context, size_t index, Mesh *out, Error *err)
+// `space` may be NULL.
+static bool load_mesh(const Scene *scene, size_t index, Mesh *out, AssetSpace *space, Error *err)
 {
-    const Scene *scene = context;
     const MorphSpec *spec = &((const MorphState *)scene->state)->spec;
     const char *name = spec->names[index];
     Shape shape = morph_shape_named(name);
     CacheEntry *entry = shape == SHAPE_COUNT
                             ? scene_load_asset(scene, name, err)
                             : context_cache_get(&shape_type, (Bytes){(uint8_t *)&shape, sizeof shape}, &shape, err);
-    *out = entry ? mesh_share(&asset_frame(cache_value(entry), spec->frames[index])->mesh) : (Mesh){0};
+    const Asset *asset = entry ? asset_frame(cache_value(entry), spec->frames[index]) : &(Asset){0};
+    *out = mesh_share(&asset->mesh);
+    if (space)
+        *space = asset->space;
     cache_release(entry);
     return entry != NULL;
 }
@@ -92,14 +95,26 @@ static void destroy_plan(void *value)
     mem_free(plan);
 }
 
+// The plan's own MeshList, which notes the first mesh's space as it goes by.
+typedef struct PlanSource {
+    const Scene *scene;
+    MorphPlan *plan;
+} PlanSource;
+
+static bool load_for_plan(const void *context, size_t index, Mesh *out, Error *err)
+{
+    const PlanSource *source = context;
+    return load_mesh(source->scene, index, out, index == 0 ? &source->plan->space : NULL, err);
+}
+
 static bool build_plan(void *context, void **value, size_t *bytes, Error *err)
 {
     const Scene *scene = ((const MorphPart *)context)->scene;
     const MorphSpec *spec = &((const MorphState *)scene->state)->spec;
-    MeshList meshes = {spec->count, load_mesh, scene};
     MorphPlan *plan = mem_alloc_zeroed(1, sizeof *plan, err);
     if (!plan)
         return false;
+    MeshList meshes = {spec->count, load_for_plan, &(PlanSource){scene, plan}};
     bool ok = true;
     if (spec->method != METHOD_FIELD)
         ok = pose_topology_create(meshes, spec->method == METHOD_AUTO, &plan->topology, err);
@@ -139,7 +154,7 @@ static bool outline_meshes(const Scene *scene, Box bounds, Outline *out, Box *in
     bool ok = outline_begin(bounds, out, err);
     for (size_t i = 0; ok && i < state->spec.count; i++) {
         Mesh mesh;
-        ok = load_mesh(scene, i, &mesh, err) && task_continue(err);
+        ok = load_mesh(scene, i, &mesh, NULL, err) && task_continue(err);
         if (ok && !state->plan->by_vertex)
             ok = alignment_move_mesh(&state->plan->alignment, i, &mesh, err);
         if (ok && inliers)
@@ -221,7 +236,7 @@ static bool build_solid(void *context, void **value, size_t *bytes, Error *err)
     const Alignment *alignment = &morph_plan(part->scene)->alignment;
     Mesh mesh;
     Solid solid = {0};
-    bool ok = load_mesh(part->scene, part->index, &mesh, err) &&
+    bool ok = load_mesh(part->scene, part->index, &mesh, NULL, err) &&
               solid_from_mesh(&mesh, &alignment->transforms[part->index], alignment->layout.samples, &solid, err);
     mesh_free(&mesh);
     *value = ok ? mem_copy(&solid, 1, sizeof solid, err) : NULL;
@@ -262,7 +277,7 @@ static bool build_pose(void *context, void **value, size_t *bytes, Error *err)
 {
     const MorphPart *part = context;
     Mesh mesh;
-    if (!load_mesh(part->scene, part->index, &mesh, err))
+    if (!load_mesh(part->scene, part->index, &mesh, NULL, err))
         return false;
     *value = pose_positions(&morph_plan(part->scene)->topology, &mesh, err);
     *bytes = mem_size(*value);

@@ -31,6 +31,7 @@ typedef struct MorphSpec {
 // What needs a look at every mesh: `topology` for a vertex morph, or else `alignment`.
 typedef struct MorphPlan {
     bool by_vertex;
+    AssetSpace space; // The first mesh's, in whose coordinates the frames are.
     PoseTopology topology;
     Alignment alignment;
 } MorphPlan;

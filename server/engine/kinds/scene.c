@@ -222,8 +222,8 @@ MemoryEstimate scene_estimate_memory(const Scene *scene, FrameRequest request, c
 void scene_aim(Scene *scene, Outline outline)
 {
     View view = scene_view(scene);
-    Camera camera =
-        camera_frame_outline(view.camera, outline, scene->front, view.look.style, (double)view.width / view.height);
+    Camera camera = camera_frame_outline(view.camera, outline, scene->space.front, view.look.style,
+                                         (double)view.width / view.height);
     scene->common.eye = camera.eye;
     scene->common.target = camera.target;
 }
@@ -231,7 +231,7 @@ void scene_aim(Scene *scene, Outline outline)
 static bool aim_camera(Scene *scene, Error *err)
 {
     if (isnan(scene->common.up.x))
-        scene->common.up = vec3(0, 1, 0);
+        scene->common.up = vec3_length(scene->space.up) > 0 ? scene->space.up : vec3(0, 1, 0);
     if (scene->kind->aim && !scene->kind->aim(scene, err))
         return false;
     scene_aim(scene, (Outline){.bounds = scene->bounds});
@@ -307,6 +307,7 @@ static void drop_unwanted_colors(const Scene *scene, Mesh *mesh)
 
 static bool make_mesh(const Scene *scene, const FrameRequest *request, Frame *out, Error *err)
 {
+    out->space = scene->space;
     if (!request->surface) {
         bool made = scene->kind->mesh(scene, request, out, err);
         drop_unwanted_colors(scene, &out->mesh);

@@ -216,10 +216,7 @@ static bool volume_prepare(Scene *scene, Error *err)
         !hold_frame(scene, typical, &state->typical, err))
         return false;
     scene->bounds = grid_bounds(&state->typical.grid);
-    scene->front = state->typical.asset->space.front;
-    Vec3 up = state->typical.asset->space.up;
-    if (isnan(scene->common.up.x) && vec3_length(up) > 0)
-        scene->common.up = up;
+    scene->space = state->typical.asset->space;
     return has_level ? check_level(scene, &state->typical.grid, err) : choose_surface(scene, err);
 }
 

@@ -24,7 +24,8 @@ static bool open_encoders(Producer *producer, Error *err)
                          .count = production->frame_count,
                          .total = spec->frames,
                          .fps = scene->common.fps,
-                         .animation = animates ? &producer->animation : NULL};
+                         .animation = animates ? &producer->animation : NULL,
+                         .space = scene->space};
     for (size_t i = 0; i < spec->format_count; i++) {
         const void *options = scene_format_options(scene, spec->formats[i]);
         if (!encoder_open(&producer->encoders[i], spec->formats[i], options, sequence, production->sinks[i], err))

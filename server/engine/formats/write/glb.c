@@ -427,7 +427,8 @@ bool glb_encode(const Mesh *mesh, GlbSettings settings, Buffer *out, Error *err)
 static bool glb_write_animation(const Encoding *encoding, Buffer *out, Error *err)
 {
     const GlbOptions *options = encoding->options;
-    return write_file(encoding->sequence.animation, (GlbSettings){.compress = options->compress}, out, err);
+    GlbSettings settings = {options->compress, .space = encoding->sequence.space};
+    return write_file(encoding->sequence.animation, settings, out, err);
 }
 
 static bool glb_write(const Encoding *encoding, const Frame *frame, Buffer *out, Error *err)
