@@ -47,7 +47,8 @@ def terrain_grid(daemon, cells):
 
 
 def mesh_ms(daemon, kind, **params):
-    return lambda: job_stats(daemon, kind, ["glb"], **params)["ms"]["mesh"]
+    """Without colours, as the peer makes none."""
+    return lambda: job_stats(daemon, kind, ["glb"], **params, vertex_colors=False)["ms"]["mesh"]
 
 
 def volumes(bench):
@@ -103,7 +104,7 @@ def wide_terrain(bench):
         bench.faster(f"1024×256×1024 terrain on {bench.threads} threads", ours, "one thread", alone)
 
         def per_triangle(params):
-            stats = job_stats(daemon, "terrain", ["glb"], **params)
+            stats = job_stats(daemon, "terrain", ["glb"], **params, vertex_colors=False)
             return 1e6 * stats["ms"]["mesh"] / stats["triangles"]
 
         large, small = medians(lambda: per_triangle(wide), lambda: per_triangle(BENCHMARK_TERRAIN), rounds=7)

@@ -48,9 +48,16 @@ export function take(box) {
 export const asText = (value) => (typeof value === "string" ? value : (JSON.stringify(value) ?? ""));
 
 /** @type {EditorMaker} */
-export function boolEditor(_, host) {
+export function boolEditor(schema, host) {
   const box = make("input", { type: "checkbox", onchange: () => host.change(box.checked) });
-  return { elements: [box], show: ({ given, effective }) => update(box, { checked: (given ?? effective) === true }) };
+  return {
+    elements: [box],
+    show: ({ given, effective }) =>
+      update(box, {
+        checked: (given ?? effective) === true,
+        indeterminate: given === undefined && !("default" in schema),
+      }),
+  };
 }
 
 /** @type {EditorMaker} */

@@ -4,6 +4,7 @@
 #include "base/compute.h"
 #include "base/hash.h"
 #include "formats/encoder.h"
+#include "formats/write/glb.h"
 #include "tests/unit/support/asset_checks.h"
 #include "tests/unit/support/check.h"
 #include "tests/unit/support/mesh_checks.h"
@@ -251,11 +252,11 @@ static bool write_every_format(void *frame, Error *err)
     Buffer file = {0};
     const Mesh *mesh = &((Frame *)frame)->mesh;
     MeshAnimation animation = {2, (Mesh[]){*mesh, *mesh}, 2, (float[]){0, 1}, (float[]){0, 1}};
+    Encoding encoding = {.sequence.animation = &animation, .options = &(GlbOptions){0}};
     bool ok = true;
     for (const Format *const *format = formats; ok && *format; format++) {
         ok = format_encode(*format, NULL, frame, &file, err) &&
-             (!(*format)->write_animation ||
-              (*format)->write_animation(&(Encoding){.sequence.animation = &animation}, &file, err));
+             (!(*format)->write_animation || (*format)->write_animation(&encoding, &file, err));
         buffer_free(&file);
     }
     return ok;
