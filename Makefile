@@ -77,11 +77,11 @@ $(BUILD)/obj/%.avx2.o: %.simd.c Makefile
 	@echo "cc $< (AVX2)"
 	@$(COMPILE) -DSIMD_LEVEL=avx2 $(AVX2) -c $< -o $@
 
-# C++ is only for calling libraries that have no C interface.
+# C++ is only for calling libraries that have no C interface. Checking vptr needs a runtime that a C link lacks.
 $(BUILD)/obj/%.o: %.cpp Makefile
 	@mkdir -p $(@D)
 	@echo "cc $<"
-	@$(call as_cpp,$(COMPILE)) -c $< -o $@
+	@$(call as_cpp,$(COMPILE)) -fno-sanitize=vptr -c $< -o $@
 
 # Pictures need only agree within a tolerance, so there the compiler may fuse what it can, as a shader's does.
 $(call objects,$(addprefix server/engine/render/balls/,trace_native.simd.c backdrop.simd.c)): LANGUAGE += -ffp-contract=fast
