@@ -50,7 +50,8 @@ static bool save_output(Http *http, cJSON *job, const OutputTarget *output, Erro
             continue;
         char route[512];
         snprintf(route, sizeof route, "/v1/jobs/%s/files/%s", json_get_text(job, "id"), json_get_text(file, "name"));
-        OutputPath path = output_path(output->name, (int)json_get_number(file, "frame", 0), count > 1);
+        OutputPath path = output->folder ? output_path_within(output->name, json_get_text(file, "name"))
+                                         : output_path(output->name, (int)json_get_number(file, "frame", 0), count > 1);
         if (!output_save(http, (HttpCall){.method = "GET", .path = route}, path.text, err))
             return false;
         cJSON_DeleteItemFromObjectCaseSensitive(file, "path");
@@ -59,7 +60,7 @@ static bool save_output(Http *http, cJSON *job, const OutputTarget *output, Erro
         progress_show("saving", ++saved / (double)count);
     }
     progress_clear();
-    if (count > 1 && !output->numbered && strcmp(output->name, "-") != 0)
+    if (count > 1 && !output->numbered && !output->folder && strcmp(output->name, "-") != 0)
         program_say("saved %d frames, starting with %s", count, output_path(output->name, 0, true).text);
     return true;
 }
@@ -168,8 +169,8 @@ static bool make_by_run(DaemonClient *daemon, MakeRequest *request, Error *err)
 // A job goes through the daemon's disk, which one frame need not wait for. But it can queue.
 static bool make(DaemonClient *daemon, MakeRequest *request, bool prints, Error *err)
 {
-    bool is_one_file =
-        request->output_count == 1 && json_get_number(json_get(request->job, "params"), "frames", 0) == 1;
+    bool is_one_file = request->output_count == 1 && !request->outputs->folder &&
+                       json_get_number(json_get(request->job, "params"), "frames", 0) == 1;
     if (is_one_file && !prints) {
         bool made = make_by_run(daemon, request, err);
         if (made || err->kind != ERROR_BUSY)

@@ -48,6 +48,14 @@ OutputPath output_path(const char *name, int frame, bool several)
     return path;
 }
 
+OutputPath output_path_within(const char *folder, const char *name)
+{
+    OutputPath path;
+    const char *slash = strrchr(name, '/');
+    snprintf(path.text, PATH_MAX, "%s/%s", folder, slash ? slash + 1 : name);
+    return path;
+}
+
 // Whatever the cause, so that it has an exit code of its own.
 static bool cannot_write(const char *path, Error *err)
 {

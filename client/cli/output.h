@@ -9,6 +9,7 @@ typedef struct OutputTarget {
     const char *name;   // As given; "-" is standard output.
     const char *format; // Its name in the daemon's catalog.
     bool animated;      // Its one file is to hold the whole animation.
+    bool folder;        // The name is a folder's, in which the files keep their own names.
     bool numbered;      // The name has a place for the frame number.
 } OutputTarget;
 
@@ -23,6 +24,9 @@ bool output_is_numbered(const char *name);
 
 // The name of one frame's file. If there are `several` and the name has no place for a number, one is added.
 OutputPath output_path(const char *name, int frame, bool several);
+
+// The path of a file in a folder. Whatever `name` holds, it leads nowhere else.
+OutputPath output_path_within(const char *folder, const char *name);
 
 // Makes the missing folders, and fails if the file could not be written, before any work is spent on it.
 MUST_USE bool output_prepare(const char *path, Error *err);

@@ -23,11 +23,15 @@ static bool add_output(const DaemonClient *daemon, const cJSON *kind, const char
     const cJSON *format = daemon_format(daemon, strcasecmp(wanted, "jpeg") != 0 ? wanted : "jpg", err);
     if (!format)
         return error_blame(err, chosen ? "format" : "output");
+    bool folder = json_get_bool(format, "folder");
+    if (folder && !strcmp(name, "-"))
+        return error_param(err, "output", "%s is a folder of files, which standard output cannot take", wanted);
     request->outputs[request->output_count++] = (OutputTarget){
         .name = name,
         .format = json_get_text(format, "name"),
         .animated = holds_animation(format, kind),
-        .numbered = output_is_numbered(name),
+        .folder = folder,
+        .numbered = !folder && output_is_numbered(name),
     };
     return true;
 }
@@ -49,9 +53,12 @@ static bool read_outputs(const DaemonClient *daemon, const cJSON *kind, const Ar
 
 static bool prepare_outputs(const MakeRequest *request, Error *err)
 {
-    for (int i = 0; i < request->output_count; i++)
-        if (!output_prepare(output_path(request->outputs[i].name, 0, false).text, err))
+    for (const OutputTarget *output = request->outputs; output < request->outputs + request->output_count; output++) {
+        OutputPath first =
+            output->folder ? output_path_within(output->name, "file") : output_path(output->name, 0, false);
+        if (!output_prepare(first.text, err))
             return false;
+    }
     return true;
 }
 

@@ -138,7 +138,7 @@ typedef struct isoforge_request {
 
     // Optional: takes the files as they are made, so there may be one for each frame. An animation that has an end is
     // then written whole, unless `frames` says otherwise. It runs on a thread of the context, which it must not use.
-    // Returning false cancels the request.
+    // The format "tiles" needs it. Returning false cancels the request.
     bool (*write)(void *user, const isoforge_piece *piece);
     void *user;
 } isoforge_request;

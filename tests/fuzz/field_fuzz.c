@@ -12,7 +12,7 @@ static void check_field(const Field *field, int64_t start)
     Error err;
     Grid grid;
     Mesh mesh;
-    if (!field_grid(field, &region, &grid, &err) || !field_mesh(field, &region, true, &mesh, &err))
+    if (!field_grid(field, &region, &grid, &err) || !field_mesh(field, &region, MARCH_ALL_CAPS, &mesh, &err))
         abort();
     bool solid = false;
     for (ptrdiff_t i = 0; i < grid_stride(&grid, 3); i++) {

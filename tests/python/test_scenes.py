@@ -12,6 +12,7 @@ from PIL import Image
 import isoforge
 from daemon import INPUTS
 from meshes import Mesh, read_glb, read_pfm, write_nrrd
+from tilesets import files_of
 
 pytestmark = pytest.mark.filterwarnings("error::isoforge.Note")
 
@@ -178,6 +179,17 @@ def test_several_frames_are_saved(engine, tmp_path):
     with pytest.raises(NotADirectoryError):
         scene.save(film / "below/%d.ply")
     assert list(tmp_path.rglob("*.part")) == []
+
+
+def test_a_tileset_is_saved_as_a_folder(engine, daemon, tmp_path):
+    params = {"size": [64, 32, 40], "tile_size": 32}
+    paths = engine.terrain(**params).save(tmp_path / "world.tiles")
+    assert len(paths) == 6 and sorted(paths) == sorted((tmp_path / "world.tiles").iterdir())
+    assert {path.name: path.read_bytes() for path in paths} == files_of(
+        daemon, daemon.job("terrain", ["tiles"], **params)
+    )
+    with pytest.raises(isoforge.InvalidError, match="folder"):
+        engine.terrain().encode("tiles")
 
 
 def test_notes_are_warnings_at_the_users_line(engine):

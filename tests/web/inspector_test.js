@@ -240,6 +240,12 @@ await test("a paused sequence is exported whole, or as the moment that is shown"
   await row.getByText("t_0.csv … t_0.55.csv (12 files)").waitFor();
   await row.getByText(/12 frames · 96×64 · [\d.]+ kB/).waitFor();
   await row.locator("img").waitFor();
+
+  await user.chooseFormat("tiles"); // A folder, of one moment.
+  assert.ok((await user.download()).bytes.includes('"geometricError"'));
+  assert.ok(runCommand(await text("curl")).includes('"geometricError"'));
+  await row.getByText(/^http:.*\/files\/tileset.json$/).waitFor();
+  await user.chooseFormat("png");
   await button("Jobs").click();
 
   await user.chooseSpan("moment");

@@ -11,13 +11,15 @@ NUMBER_PLACE = re.compile(r"%(\d{0,2})d")
 class FileWriter:
     """A context manager. A file gets its name only once it is whole, so a failure leaves no half of one."""
 
-    def __init__(self, pattern: str) -> None:
-        self.pattern = pattern
+    def __init__(self, pattern: str, folder: bool = False) -> None:
+        self.pattern, self.folder = pattern, folder
         self.written: list[Path] = []
         self.current: Path | None = None
 
     def path_for(self, name: str) -> Path:
         """`name` is the engine's, which has a number where each frame is a file."""
+        if self.folder:
+            return Path(self.pattern, Path(name).name)
         number = re.search(r"_(\d+)\.", name)
         frame = number[1] if number else "0"
         if NUMBER_PLACE.search(self.pattern):

@@ -30,6 +30,8 @@ static cJSON *describe_limits(const Api *api)
         {"upload_bytes", LIMIT_UPLOAD_BYTES},
         {"decompressed_bytes", LIMIT_DECOMPRESSED_BYTES},
         {"cells_per_side", LIMIT_CELLS_PER_SIDE},
+        {"tileset_cells_per_side", LIMIT_TILESET_CELLS_PER_SIDE},
+        {"tiles", LIMIT_TILES},
         {"pixels_per_side", LIMIT_PIXELS_PER_SIDE},
         {"frames", LIMIT_FRAMES},
         {"particles", LIMIT_PARTICLES},

@@ -80,7 +80,7 @@ bool jobs_find_file(Store *store, const char *id, const char *name, JobFile *out
     snprintf(out->etag, sizeof out->etag, "\"%s-%s\"", id, name);
     Sql sql = sql_begin(store_database(store), SQL_READ, err);
     const SqlRow *row = sql_run(&sql,
-                                "SELECT format, blob, start, bytes, checksums FROM files JOIN jobs ON id = job "
+                                "SELECT blob, start, bytes, checksums FROM files JOIN jobs ON id = job "
                                 "WHERE job = $1 AND name = $2 AND outcome IS NOT NULL ORDER BY frame",
                                 SQL_TEXT(id), SQL_TEXT(name));
     if (!row) {
@@ -88,9 +88,10 @@ bool jobs_find_file(Store *store, const char *id, const char *name, JobFile *out
         sql_fail(&sql, ERROR_NOT_FOUND, "job %s has no file \"%.80s\"; its \"files\" lists them once it has succeeded",
                  id, name);
     }
+    // By its extension, as a tileset's files are of two formats.
+    sql.ok = sql.ok && (out->format = format_find(strrchr(name, '.') + 1, err));
     for (; row && sql.ok; row = row->next)
-        sql.ok = (out->format = format_find(row->cell[0], err)) &&
-                 stored_add_extent(&out->content, extent_from_row(row, 1), row->cell[4], err);
+        sql.ok = stored_add_extent(&out->content, extent_from_row(row, 0), row->cell[3], err);
     return sql_end(&sql);
 }
 

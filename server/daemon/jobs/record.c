@@ -78,7 +78,7 @@ static cJSON *files_json(Sql *sql, const char *id, size_t *size)
     for (const SqlRow *row =
              sql_run(sql,
                      "SELECT name, format, MIN(frame), SUM(bytes), MIN(origin) FROM files WHERE job = $1 "
-                     "GROUP BY name, format, place ORDER BY MIN(frame), place",
+                     "GROUP BY name, format, place ORDER BY MIN(frame), place, name",
                      SQL_TEXT(id));
          row; row = row->next) {
         files = json_append(files, file_json(id, row));

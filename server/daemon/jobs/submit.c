@@ -62,7 +62,7 @@ static bool insert_need(void *context, const char *asset, Error *err)
 
 static void insert_parts(Sql *sql, const Submission *job, bool shared)
 {
-    int64_t frames = job->spec.frames;
+    int64_t frames = job_spec_length(&job->spec);
     int64_t each = !job_spec_splits(&job->spec) ? frames
                    : shared                     ? MAX(FEWEST_SHARED_FRAMES, howmany(frames, MOST_SHARED_PARTS))
                                                 : LONE_FRAMES;
@@ -81,9 +81,9 @@ static cJSON *insert(Store *store, const Submission *job, int most_queued, Error
     if (!sql_run(&sql,
                  "INSERT INTO jobs (id, created, kind, frames, request_key, request_digest, formats, params, request) "
                  "VALUES ($1, " SQL_NOW ", $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING RETURNING 1",
-                 SQL_TEXT(job->id), SQL_TEXT(scene->kind->name), SQL_INT(job->spec.frames), SQL_TEXT(job->key),
-                 SQL_TEXT(job->digest), SQL_TEXT((char *)job->formats.data), SQL_TEXT((char *)job->params.data),
-                 SQL_TEXT((char *)job->request.data)))
+                 SQL_TEXT(job->id), SQL_TEXT(scene->kind->name), SQL_INT(job_spec_length(&job->spec)),
+                 SQL_TEXT(job->key), SQL_TEXT(job->digest), SQL_TEXT((char *)job->formats.data),
+                 SQL_TEXT((char *)job->params.data), SQL_TEXT((char *)job->request.data)))
         return rows_end_with(&sql, describe_earlier(&sql, job));
     if (sql_number(sql_run(&sql, "SELECT COUNT(*) FROM jobs WHERE outcome IS NULL"), 0) > most_queued)
         sql_fail(&sql, ERROR_BUSY, "the queue is full, at its limit of %d unfinished jobs; try again soon",

@@ -12,7 +12,8 @@ import { find } from "./dom.js";
  * @property {Record<string, Params>} [presets]
  * @property {string} best_as
  * @property {boolean} endless
- * @typedef {{name: string, media_type: string, description: string, picture: boolean, animated: boolean}} Format
+ * @typedef {{picture: boolean, animated: boolean, folder: boolean}} FormatTraits
+ * @typedef {{name: string, media_type: string, description: string} & FormatTraits} Format
  */
 
 export class Problem extends Error {

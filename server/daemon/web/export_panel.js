@@ -120,7 +120,7 @@ export class ExportPanel {
 
   /** @type {(plan: Plan, signal: AbortSignal) => Promise<void>} */
   async #download(plan, signal) {
-    if (plan.files > 1) return this.#downloadZip(plan, signal);
+    if (plan.zipped) return this.#downloadZip(plan, signal);
     const reply = await post(`/v1/run/${plan.name}`, plan.params, signal);
     save(await reply.blob(), plan.name);
     showNotes(JSON.parse(`[${reply.headers.get("Isoforge-Notes") ?? ""}]`));

@@ -16,7 +16,8 @@ import { animationParams, catchUpWindow, givenPose, momentParams, omit, scrolls,
  * @property {Animation | null} animation What there is to choose; null for a still scene.
  * @property {string} span "moment" or "animation".
  * @property {boolean} usesClock The result depends on the present time.
- * @property {number} files Several come from a job, as a zip.
+ * @property {number} files One for each frame, unless one holds them all.
+ * @property {boolean} zipped Several files, or a folder, come from a job, as a zip.
  * @property {string} name Of the file or the zip.
  */
 
@@ -42,7 +43,7 @@ export function planExport(kind, chosen, format, { time, info, pose }) {
   const given = scene.params.frames;
   const frames = given ?? countFrames(info?.duration || ENDLESS_SECONDS, valueOf(kind, scene.params, "fps"));
   const moves = info?.moves || scrolls(kind, scene.params);
-  const animation = moves ? { frames, whole: Boolean(info?.duration) && given === undefined } : null;
+  const animation = moves && !format.folder ? { frames, whole: Boolean(info?.duration) && given === undefined } : null;
   const holdsFrames = format.animated && (format.picture || Boolean(info?.vertex_animation));
   const usual = animation?.whole || holdsFrames || given !== undefined ? "animation" : "moment";
   const span = animation ? scene.span || usual : "moment";
@@ -63,9 +64,10 @@ export function planExport(kind, chosen, format, { time, info, pose }) {
   params = format.picture ? { ...params, ...(givenPose(params) ?? pose) } : omit(params, pictureParams(kind));
 
   const files = span === "animation" && !holdsFrames ? frames : 1;
-  const usesClock = animation !== null && (span === "moment" || !animation.whole);
-  const name = `${kind.name}.${files > 1 ? "zip" : format.name}`;
-  return { kind: kind.name, format: format.name, params, animation, span, usesClock, files, name };
+  const zipped = files > 1 || format.folder;
+  const usesClock = moves && (span === "moment" || !animation?.whole);
+  const name = `${kind.name}.${zipped ? "zip" : format.name}`;
+  return { kind: kind.name, format: format.name, params, animation, span, usesClock, files, zipped, name };
 }
 
 /** @param {Plan} plan */
@@ -86,7 +88,7 @@ export function curlCommand(plan) {
       ? `${command} -d ${quote(json)}`
       : `printf %s ${quote(json)} | ${command} -d @-`;
   };
-  if (plan.files === 1) return post(`-o ${plan.name}`, `/v1/run/${plan.name}`, plan.params);
+  if (!plan.zipped) return post(`-o ${plan.name}`, `/v1/run/${plan.name}`, plan.params);
   const submit = post("-H 'Prefer: wait=3600'", "/v1/jobs", jobRequest(plan));
   const readId = `python3 -c 'import json, sys; print(json.load(sys.stdin)["id"])'`;
   return `id=$(${submit} | ${readId}) && ${curl} -o ${plan.name} ${quote(locate("/v1/jobs/").href)}"$id"/files.zip`;

@@ -1,6 +1,6 @@
 // The list of stored jobs, a page at a time, refreshed while it is open.
 import { assetName, catalog, lookUpAssets, nameAssets } from "./assets.js";
-import { get, post, request } from "./daemon.js";
+import { get, locate, post, request } from "./daemon.js";
 import { count, find, formatBytes, make, onSingleClick, save, update } from "./dom.js";
 import { fileIds, fileParams } from "./file_params.js";
 import { notifyFailure } from "./notices.js";
@@ -185,6 +185,8 @@ export class JobList {
       job.finished ? make("p", { className: "quiet" }, when) : make("progress", { ariaLabel: "Progress" }),
     );
     const notes = job.notes.map((note) => make("p", { className: "note" }, nameAssets(note)));
+    const tileset = job.files.find(({ name }) => name === "tileset.json");
+    if (tileset) notes.push(make("p", { className: "tileset-url", title: "For an engine" }, locate(tileset.url).href));
     if (job.status === "failed") notes.push(make("p", { className: "error" }, nameAssets(job.error?.detail ?? "")));
     return make("li", { title: job.id }, this.#thumbnail(job), heading, ...notes, this.#actions(job));
   }

@@ -4,11 +4,11 @@
 #include <string.h>
 
 extern const Format glb_format, obj_format, ply_format, stl_format, png_format, jpg_format, apng_format, pfm_format,
-    nrrd_format, json_format, r16_format;
+    nrrd_format, json_format, r16_format, tiles_format;
 
 const Format *const formats[] = {
-    &glb_format,  &obj_format, &ply_format,  &stl_format,  &png_format, &jpg_format,
-    &apng_format, &pfm_format, &nrrd_format, &json_format, &r16_format, NULL,
+    &glb_format, &obj_format,  &ply_format,  &stl_format, &png_format,   &jpg_format, &apng_format,
+    &pfm_format, &nrrd_format, &json_format, &r16_format, &tiles_format, NULL,
 };
 
 _Static_assert(COUNT_OF(formats) - 1 <= MOST_FORMATS, "arrays that list formats must hold them all");

@@ -69,6 +69,7 @@ typedef struct Format {
 
     bool holds_frames; // All frames go in one file. Otherwise each is a file.
     bool sequential;   // One encoder must get them all. Otherwise what several write is joined, in order.
+    bool is_tileset;   // It is a folder of files, which pipeline/tileset.h makes. It has no functions here.
 
     bool (*write)(const Encoding *encoding, const Frame *frame, Buffer *out, Error *err);
 

@@ -101,6 +101,14 @@ static inline void mesh_copy_attributes(const Mesh *to, size_t to_vertex, const 
     }
 }
 
+// The same with its position and normal.
+static inline void mesh_copy_vertex(const Mesh *to, size_t to_vertex, const Mesh *from, size_t from_vertex)
+{
+    memcpy(to->positions + 3 * to_vertex, from->positions + 3 * from_vertex, sizeof(float[3]));
+    memcpy(to->normals + 3 * to_vertex, from->normals + 3 * from_vertex, sizeof(float[3]));
+    mesh_copy_attributes(to, to_vertex, from, from_vertex);
+}
+
 static inline Color *mesh_colors(const Mesh *mesh)
 {
     return mesh_attribute(mesh, &attribute_color);

@@ -4,6 +4,7 @@
 #include "formats/format.h"
 #include "geometry/finish/finish.h"
 #include "geometry/mesher/chunk.h"
+#include "geometry/region.h"
 #include "kinds/asset_source.h"
 #include "params/params.h"
 #include "render/view.h"
@@ -64,6 +65,11 @@ typedef struct FrameRequest {
     View view;      // For the parts that are pictures.
     const Frame *surface; // One that already has the mesh for this time and drift, or NULL.
     bool with_animation;  // For estimates: the caller also holds the result of Kind.animate, if there is one.
+
+    // For a World's mesh: the samples of a tile, in place of the window's, and which of its sides to cap, as in
+    // ChunkKey.
+    const Region *region;
+    unsigned caps;
 } FrameRequest;
 
 // In bytes, at most.
@@ -86,6 +92,9 @@ typedef struct World {
 
     // False promises that no chunk inside the box has triangles, at any level, unless it has caps. Quick.
     bool (*may_hold_surface)(const Scene *scene, Box box);
+
+    // Raises the box's bottom and lowers its top, by whole cells, as far as surface can be ruled out. Quick.
+    Box (*narrow_to_surface)(const Scene *scene, Box box);
 
     // Equal keys with equal fingerprints give equal chunks, even in different scenes. Quick.
     uint64_t (*fingerprint)(const Scene *scene, const ChunkKey *key);

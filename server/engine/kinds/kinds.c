@@ -64,6 +64,7 @@ static cJSON *format_describe(const Format *format)
     json = json_with_text(json, "media_type", format->media_type);
     json = json_with_text(json, "description", format->help);
     json = json_with_bool(json, "picture", format->part & PICTURE_PARTS);
+    json = json_with_bool(json, "folder", format->is_tileset);
     return json_with_bool(json, "animated", format->holds_frames || format->write_animation);
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/compute.h"
+#include "base/limits.h"
 #include "render/camera.h"
 #include "render/mesh_picture.h"
 
@@ -125,7 +126,17 @@ static bool read_params(Scene *scene, Error *err)
            (scene->kind->check(scene, err) || blame_changed_asset(scene, err));
 }
 
-Scene *scene_open(const Kind *kind, cJSON *params, AssetSource assets, Error *err)
+static bool check_window(const Scene *scene, int widest, Error *err)
+{
+    Vec3 size = box_size(scene_window(scene));
+    if (size.y > LIMIT_CELLS_PER_SIDE)
+        return error_param(err, "size", "size may be at most %d cells high, not %.0f", LIMIT_CELLS_PER_SIDE, size.y);
+    return vec3_largest(size) <= widest ||
+           error_param(err, "size", "size may be at most %d cells wide, not %.0f; the format tiles takes up to %d",
+                       widest, vec3_largest(size), LIMIT_TILESET_CELLS_PER_SIDE);
+}
+
+static Scene *open_within(const Kind *kind, cJSON *params, AssetSource assets, int widest, Error *err)
 {
     Scene *scene = json_checked(params, err) ? mem_alloc(1, sizeof *scene, err) : NULL;
     if (!scene) {
@@ -133,10 +144,20 @@ Scene *scene_open(const Kind *kind, cJSON *params, AssetSource assets, Error *er
         return NULL;
     }
     *scene = (Scene){.kind = kind, .assets = assets, .given = params};
-    if (read_params(scene, err))
+    if (read_params(scene, err) && check_window(scene, widest, err))
         return scene;
     scene_close(scene);
     return NULL;
+}
+
+Scene *scene_open(const Kind *kind, cJSON *params, AssetSource assets, Error *err)
+{
+    return open_within(kind, params, assets, LIMIT_CELLS_PER_SIDE, err);
+}
+
+Scene *scene_open_for_tiles(const Kind *kind, cJSON *params, AssetSource assets, Error *err)
+{
+    return open_within(kind, params, assets, LIMIT_TILESET_CELLS_PER_SIDE, err);
 }
 
 void scene_close(Scene *scene)

@@ -17,6 +17,9 @@ typedef struct Stats {
 // out of memory.
 MUST_USE Scene *scene_open(const Kind *kind, cJSON *params, AssetSource assets, Error *err);
 
+// The same for a tileset, whose window may be wider.
+MUST_USE Scene *scene_open_for_tiles(const Kind *kind, cJSON *params, AssetSource assets, Error *err);
+
 // Accepts NULL.
 void scene_close(Scene *scene);
 

@@ -32,9 +32,10 @@ static const Param terrain_params[] = {
                  .help = "A ready-made field and style. Left out, the terrain is Perlin noise with a height penalty."),
     PARAM_INT(Terrain, seed, .min = 0, .max = UINT32_MAX, .slider_min = 0, .slider_max = 100,
               .help = "Picks the world."),
-    PARAM_VECTOR(Terrain, size, .min = 1, .max = LIMIT_CELLS_PER_SIDE, .whole = true, .uniform = true,
+    PARAM_VECTOR(Terrain, size, .min = 1, .max = LIMIT_TILESET_CELLS_PER_SIDE, .whole = true, .uniform = true,
                  .initial_vector = {{256, DEFAULT_HEIGHT, 256}}, .slider_min = 16, .slider_max = 512,
-                 .help = "The window's size in cells: one number, or one for each axis."),
+                 .help = "The window's size in cells: one number, or one for each axis. Only tiles may be wider "
+                         "than 2048, and nothing higher."),
     PARAM_VECTOR(Terrain, origin, .min = -LIMIT_COORDINATE, .max = LIMIT_COORDINATE, .whole = true,
                  .help = "The world cell at the window's low corner. Vertices and the camera are relative to it."),
     PARAM_FLOAT(Terrain, noise_scale, .min = 1e-6, .max = 4, .initial = 1.0 / 96, .slider_min = 1.0 / 512,
@@ -135,6 +136,8 @@ static bool terrain_check(Scene *scene, Error *err)
 
 static Region window_at(const Scene *scene, const FrameRequest *request)
 {
+    if (request->region)
+        return *request->region;
     const Terrain *terrain = scene->params;
     Vec3 origin = vec3_add(terrain->origin, scene_scrolled_cells(scene, request));
     Region region = {.step = 1};
@@ -283,7 +286,8 @@ static bool terrain_mesh(const Scene *scene, const FrameRequest *request, Frame 
     memcpy(layout.samples, window.samples, sizeof layout.samples);
     out->cut = cut_at_grid(&layout, vec3_all(0));
     out->cut.continues = !terrain_is_closed(scene);
-    return field_mesh(scene->state, &window, terrain_is_closed(scene), &out->mesh, err) &&
+    unsigned caps = request->region ? request->caps : terrain_is_closed(scene) ? MARCH_ALL_CAPS : 0;
+    return field_mesh(scene->state, &window, caps, &out->mesh, err) &&
            (!wants_materials(scene, request) || add_materials(scene, &window, &out->mesh, err));
 }
 
@@ -342,6 +346,14 @@ static bool terrain_may_hold_surface(const Scene *scene, Box box)
     return field_occupancy(scene->state, box) == OCCUPANCY_UNKNOWN;
 }
 
+static Box terrain_narrow_to_surface(const Scene *scene, Box box)
+{
+    HeightBand band = field_band(scene->state, box, 1);
+    box.high.y = MIN(box.high.y, box.low.y + (double)band.last + 1);
+    box.low.y += (double)MAX(band.first - 1, 0);
+    return box;
+}
+
 static uint64_t terrain_fingerprint(const Scene *scene, const ChunkKey *key)
 {
     Region sampled = region_with_apron(chunk_region(key));
@@ -371,6 +383,6 @@ const Kind terrain_kind = {
     .add_scenery = terrain_add_scenery,
     .presets = terrain_describe_presets,
     .materials = material_names,
-    .world =
-        &(const World){terrain_window, terrain_is_closed, terrain_may_hold_surface, terrain_fingerprint, terrain_chunk},
+    .world = &(const World){terrain_window, terrain_is_closed, terrain_may_hold_surface, terrain_narrow_to_surface,
+                            terrain_fingerprint, terrain_chunk},
 };

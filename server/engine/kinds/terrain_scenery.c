@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "geometry/mesher/march.h"
+
 enum { COARSE_CELLS = 24 }; // Along the window's longest side.
 
 #define HAZE_AT_GROUND 500.0
@@ -23,7 +25,7 @@ bool scenery_bounds(const Field *field, const Region *window, const Look *look, 
     for (int axis = 0; axis < 3; axis++)
         coarse.samples[axis] = howmany(window->samples[axis] - 1, coarse.step) + 1;
     Mesh mesh;
-    if (!field_mesh(field, &coarse, false, &mesh, err))
+    if (!field_mesh(field, &coarse, 0, &mesh, err))
         return false;
     Box surface = mesh_bounds(&mesh);
     mesh_free(&mesh);
@@ -66,7 +68,7 @@ static bool make_cut(const Field *field, const Region *window, Box block, int ax
         slab.origin[i] += (int64_t)block.low.at[i];
         slab.samples[i] = (int)box_size(block).at[i] + 1;
     }
-    if (!field_mesh(field, &slab, true, out, err))
+    if (!field_mesh(field, &slab, MARCH_ALL_CAPS, out, err))
         return false;
     keep_cap(out, axis, high ? 1 : 0, high ? 1 : -1);
     out->origin = block.low;

@@ -99,7 +99,7 @@ static bool write_files(ParsedRequest *request, Error *err)
     bool ok = json_checked(job, err) && job_spec_read(inputs_source(&request->inputs), job, &spec, err) &&
               job_spec_admit(&spec, 0, err) &&
               job_spec_prepare(&spec, request->parts & PICTURE_PARTS, &request->stats, err);
-    Production production = {&spec, .frame_count = spec.frames, .sinks = {{write_piece, request}},
+    Production production = {&spec, .frame_count = ok ? job_spec_length(&spec) : 0, .sinks = {{write_piece, request}},
                              .stats = &request->stats};
     ok = ok && produce(&production, err);
     job_spec_close(&spec);

@@ -1,7 +1,9 @@
 #include "pipeline/job_spec.h"
 
 #include "base/limits.h"
+#include "formats/write/glb.h"
 #include "kinds/finishing.h"
+#include "pipeline/tileset.h"
 
 // How much of an animation without end counts as the whole of it.
 #define ENDLESS_SECONDS 2.0
@@ -29,7 +31,7 @@ static bool check_format(const Kind *kind, const Format *format, Error *err)
                        format->part == FRAME_GRID ? "sampled field" : "heightmap", format->name);
 }
 
-static bool add_format(JobSpec *spec, const char *name, Error *err)
+static bool add_format(JobSpec *spec, const Kind *kind, const char *name, Error *err)
 {
     if (!name)
         return error_param(err, "formats", "formats must be a list of one or more names, such as [\"glb\", \"png\"]");
@@ -40,15 +42,17 @@ static bool add_format(JobSpec *spec, const char *name, Error *err)
         if (spec->formats[i] == format)
             return true;
     spec->formats[spec->format_count++] = format;
-    return check_format(spec->scene->kind, format, err);
+    if (spec->format_count > 1 && (format->is_tileset || job_spec_is_tileset(spec)))
+        return error_param(err, "formats", "tiles must be the only format of its job; ask for the others in another");
+    return check_format(kind, format, err);
 }
 
-static bool add_formats(JobSpec *spec, const cJSON *names, Error *err)
+static bool add_formats(JobSpec *spec, const Kind *kind, const cJSON *names, Error *err)
 {
     if (!cJSON_IsArray(names) || !names->child)
-        return add_format(spec, names ? cJSON_GetStringValue(names) : JOB_USUAL_FORMAT, err);
+        return add_format(spec, kind, names ? cJSON_GetStringValue(names) : JOB_USUAL_FORMAT, err);
     for (const cJSON *name = names->child; name; name = name->next)
-        if (!add_format(spec, cJSON_GetStringValue(name), err))
+        if (!add_format(spec, kind, cJSON_GetStringValue(name), err))
             return false;
     return true;
 }
@@ -97,7 +101,9 @@ static bool measure(JobSpec *spec, Error *err)
 {
     FrameRequest request = scene_request(spec->scene, 0);
     request.with_animation = job_spec_wants_animation(spec);
-    spec->memory = scene_estimate_memory(spec->scene, request, spec->formats, spec->format_count);
+    spec->memory = job_spec_is_tileset(spec)
+                       ? tileset_estimate_memory(spec->scene)
+                       : scene_estimate_memory(spec->scene, request, spec->formats, spec->format_count);
     return budget_check(spec->memory.setup + spec->memory.frame, err);
 }
 
@@ -111,10 +117,13 @@ bool job_spec_read(AssetSource assets, const cJSON *request, JobSpec *out, Error
         return error_param(err, "kind", "%s", err->detail);
     if (asked.params && !cJSON_IsObject(asked.params))
         return error_param(err, "params", "params must be an object, such as {\"width\": 640}");
-    out->scene = scene_open(kind, json_borrow(asked.params), assets, err);
-    if (!out->scene || !add_formats(out, asked.formats, err))
+    if (!add_formats(out, kind, asked.formats, err))
         return false;
-    bool whole = out->scene->duration > 0;
+    bool tiled = job_spec_is_tileset(out);
+    out->scene = (tiled ? scene_open_for_tiles : scene_open)(kind, json_borrow(asked.params), assets, err);
+    if (!out->scene || (tiled && !tileset_check(out->scene, err)))
+        return false;
+    bool whole = out->scene->duration > 0 && !tiled;
     for (size_t i = 0; i < out->format_count; i++)
         whole = whole || out->formats[i]->holds_frames;
     if (!count_frames(out, whole, err))
@@ -126,8 +135,12 @@ bool job_spec_read(AssetSource assets, const cJSON *request, JobSpec *out, Error
 bool job_spec_for_file(AssetSource assets, const Kind *kind, const cJSON *params, const Format *format, JobSpec *out,
                        Error *err)
 {
-    *out =
-        (JobSpec){.scene = scene_open(kind, json_borrow(params), assets, err), .formats = {format}, .format_count = 1};
+    *out = (JobSpec){.formats = {format}, .format_count = 1};
+    if (format->is_tileset)
+        return error_param(err, "format",
+                           "a tileset is a folder of files, not one file; POST a job with \"formats\": "
+                           "[\"tiles\"], or save it to a folder");
+    out->scene = scene_open(kind, json_borrow(params), assets, err);
     if (!out->scene || !check_format(kind, format, err) || !count_frames(out, format->holds_frames, err))
         return false;
     const Scene *scene = out->scene;
@@ -157,7 +170,7 @@ static void note_unused(const JobSpec *spec, Notes *notes)
             owner = group->table == &(*format)->options ? *format : owner;
         bool has_owner = false, has_picture = false;
         for (size_t i = 0; i < spec->format_count; i++) {
-            has_owner |= spec->formats[i] == owner;
+            has_owner |= spec->formats[i] == owner || (spec->formats[i]->is_tileset && owner == &glb_format);
             has_picture |= (spec->formats[i]->part & PICTURE_PARTS) != 0;
         }
         for (const Param *row = group->table->rows; row < group->table->rows + group->table->count; row++) {
@@ -193,10 +206,15 @@ bool job_spec_prepare(JobSpec *spec, bool place_camera, Stats *stats, Error *err
     return reservation_add(&spec->reservation, (Reservation){.own = spec->memory.frame}, GROWTH_SECONDS, err);
 }
 
+int job_spec_length(const JobSpec *spec)
+{
+    return job_spec_is_tileset(spec) ? tileset_length(spec->scene) : spec->frames;
+}
+
 bool job_spec_splits(const JobSpec *spec)
 {
     // Frames that are all the same are made, and stored, once.
-    bool splits = spec->scene->moves;
+    bool splits = spec->scene->moves || job_spec_is_tileset(spec);
     for (size_t i = 0; i < spec->format_count; i++)
         splits = splits && !spec->formats[i]->sequential;
     return splits;

@@ -36,7 +36,16 @@ MUST_USE bool job_spec_prepare(JobSpec *spec, bool place_camera, Stats *stats, E
 // Whether one of its formats gets the scene's vertex animation, if there is one.
 bool job_spec_wants_animation(const JobSpec *spec);
 
-// Whether its frames may be shared out among several calls of produce().
+// A tileset is the only format of its job.
+static inline bool job_spec_is_tileset(const JobSpec *spec)
+{
+    return spec->formats[0]->is_tileset;
+}
+
+// What produce() counts as its frames: those, or the shares of a tileset.
+int job_spec_length(const JobSpec *spec);
+
+// Whether they may be shared out among several calls of produce().
 bool job_spec_splits(const JobSpec *spec);
 
 // scene_params(), with the number of frames.

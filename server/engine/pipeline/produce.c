@@ -2,6 +2,7 @@
 
 #include "base/compute.h"
 #include "pipeline/encoder_thread.h"
+#include "pipeline/tileset.h"
 
 typedef struct Producer {
     const Production *production;
@@ -105,6 +106,8 @@ static bool produce_overlapped(Producer *producer, Error *err)
 bool produce(const Production *production, Error *err)
 {
     const JobSpec *spec = production->spec;
+    if (job_spec_is_tileset(spec))
+        return tileset_produce(production, err) || reservation_explain(&spec->reservation, err);
     Producer producer = {.production = production};
     bool ok = open_encoders(&producer, err);
     bool overlap = ok && spec->overlaps && production->frame_count > 1 && parts_needed(&producer, 1);

@@ -63,7 +63,7 @@ TEST(capped_and_cut_chunks_weld_into_the_windows_own_mesh)
         }
         Mesh welded = weld(&shown);
         Region window = {{(int64_t)low.x, (int64_t)low.y, (int64_t)low.z}, {40, 34, 53}, 1};
-        assert_succeeds(field_mesh(&field, &window, true, &shown.meshes[shown.count++], &err));
+        assert_succeeds(field_mesh(&field, &window, MARCH_ALL_CAPS, &shown.meshes[shown.count++], &err));
         Mesh whole = weld(&shown);
         assert_mesh_closed(&welded);
         assert_int_equal(welded.vertex_count, whole.vertex_count);

@@ -54,7 +54,7 @@ TEST(culled_and_unculled_meshes_are_identical)
 
         compute_set_threads(1 + round % 7);
         simd_use_avx2 = had_avx2 && round % 5;
-        assert_succeeds(field_mesh(&field, &region, closed, &culled, &err));
+        assert_succeeds(field_mesh(&field, &region, closed ? MARCH_ALL_CAPS : 0, &culled, &err));
         simd_use_avx2 = had_avx2;
         assert_meshes_equal(&unculled, &culled);
 

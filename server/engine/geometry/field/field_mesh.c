@@ -89,10 +89,10 @@ static Lattice *field_lattice(const Field *field, const Region *region, MarchSou
     return lattice;
 }
 
-bool field_mesh(const Field *field, const Region *region, bool closed, Mesh *out, Error *err)
+bool field_mesh(const Field *field, const Region *region, unsigned caps, Mesh *out, Error *err)
 {
     *out = (Mesh){0};
-    Lattice *lattice = field_lattice(field, region, (MarchSource){.caps = closed ? MARCH_ALL_CAPS : 0}, err);
+    Lattice *lattice = field_lattice(field, region, (MarchSource){.caps = caps}, err);
     Placement placement = placement_cubic(region->step);
     bool joined = lattice && march_join(lattice, &placement, out, err);
     lattice_destroy(lattice);

@@ -9,7 +9,8 @@
 MUST_USE bool field_grid(const Field *field, const Region *region, Grid *out, Error *err);
 
 // As march_grid() would give for the region with an apron, without sampling what bounds prove empty or solid.
-MUST_USE bool field_mesh(const Field *field, const Region *region, bool closed, Mesh *out, Error *err);
+// `caps` is as in ChunkKey.
+MUST_USE bool field_mesh(const Field *field, const Region *region, unsigned caps, Mesh *out, Error *err);
 
 // For each column of samples, with x fastest, the height of the highest surface that faces up: from 0 at the region's
 // bottom to UINT16_MAX at its top. Ground that is beyond those gets the nearer one. The caller frees the result.
