@@ -20,6 +20,7 @@
 
 enum { RING = 8 };              // The neighbours that a vertex has room for. Few have more.
 enum { PASSES_PER_ROUND = 12 }; // Between two measurements, which also bring the normals up to date.
+enum { LINE = 4 }; // Points in a cache line. The arrays are padded to whole lines, with pinned vertices.
 enum { BLOCK = 32 };            // Triangles.
 enum { POLL_EVERY = 1 << 16 };  // Vertices or triangles between looks at the task.
 enum { LEAST_RANGE_BITS = 13, RANGES_PER_WORKER = 8, MOST_RANGES = 64 };
@@ -31,7 +32,7 @@ typedef struct ExtraNeighbour {
 // The vertices that one step works on. It visits their triangles in order, so no sum depends on where ranges part.
 typedef struct VertexRange {
     uint32_t first, end;
-    ExtraNeighbour *extras; // The neighbours that found no room.
+    ExtraNeighbour *extras; // The neighbours that found no room in a ring, or whose numbers are too far off for one.
     size_t extra_count;
 } VertexRange;
 
@@ -48,6 +49,7 @@ typedef struct Smoother {
     const Cut *cut;
     float scale; // Brings an edge near unit length, so that a float holds the square of an area.
     float rate;
+    bool backward; // Every other pass takes the ranges in reverse, so that it starts on those that are in cache.
     VertexRange *ranges;
     size_t range_count;
     int range_bits;   // Each range but the last has two to this power of vertices.
@@ -60,7 +62,7 @@ typedef struct Smoother {
     F32x4 *points;           // Its position, and how far the last pass pulled it along its normal.
     F32x4 *spare;            // The points of the next pass, or other sums.
     F32x4 *frames;           // Its normal and 1 / valence; or, if it is pinned, zeros.
-    uint32_t (*rings)[RING]; // Twice each neighbour's number, which an address can scale by 8. Padded with its own.
+    int16_t (*rings)[RING]; // How far off each neighbour's point is, in the 8 bytes that an address scales by. Padded with zeros.
     uint32_t *twins;         // As mesh_twins() gives them, or NULL.
     uint32_t *piece_numbers;
     float *positions, *normals;
@@ -132,7 +134,8 @@ typedef struct FanCount {
 
 static bool link_neighbours(const Smoother *smoother, VertexRange *range, FanCount *counts, Error *err)
 {
-    uint32_t first = range->first, count = range->end - first, (*rings)[RING] = smoother->rings;
+    uint32_t first = range->first, count = range->end - first;
+    int16_t(*rings)[RING] = smoother->rings;
     for (size_t block = 0; block < smoother->block_count; block++) {
         const uint32_t *corners, *end = block_corners(smoother, block, (size_t)(range - smoother->ranges), &corners);
         if (!block_continues(block, err))
@@ -147,8 +150,8 @@ static bool link_neighbours(const Smoother *smoother, VertexRange *range, FanCou
                 FanCount *fan = &counts[vertex - first];
                 uint32_t place = fan->valence++;
                 fan->imbalance += next - around[(i + 2) % 3];
-                if (__builtin_expect(place < RING, true))
-                    rings[vertex][place] = 2 * next;
+                if (__builtin_expect(place < RING && 2 * (next - vertex) - INT16_MIN <= UINT16_MAX, true))
+                    rings[vertex][place] = (int16_t)(2 * (next - vertex));
                 else if (mem_reserve(&range->extras, range->extra_count + 1, err))
                     range->extras[range->extra_count++] = (ExtraNeighbour){vertex, next};
                 else
@@ -165,8 +168,7 @@ static bool set_up_range(void *context, Step step)
     const Cut cut = *smoother.cut;
     VertexRange *range = &smoother.ranges[step.index];
     FanCount *counts = memset(smoother.spare + range->first, 0, (range->end - range->first) * sizeof *counts);
-    for (uint32_t vertex = range->first, end = range->end; vertex < end; vertex++)
-        i32x8_store(smoother.rings[vertex], (I32x8)((U32x8){0} + 2 * vertex));
+    memset(smoother.rings + range->first, 0, (range->end - range->first) * sizeof *smoother.rings);
     if (!link_neighbours(&smoother, range, counts, step.err))
         return false;
     for (size_t vertex = range->first; vertex < range->end; vertex++, counts++) {
@@ -187,23 +189,46 @@ ALWAYS_INLINE F32x4 advance(F32x4 point, F32x4 sum, const F32x4 *frame, F32x4 ra
     return with_last(point + pull - __builtin_shufflevector(mean, mean, 3, 3, 3, 3) * *frame, dot4(pull, *frame));
 }
 
+// The neighbours' loads fill the processor's queues, so it does not run far enough ahead by itself.
+ALWAYS_INLINE void prefetch_ahead(const void *address)
+{
+    __builtin_prefetch((const char *)address + 8 * KIB);
+}
+
+ALWAYS_INLINE F32x4 ring_sum(const F32x4 *point, const int16_t ring[RING])
+{
+    const uint64_t *base = (const uint64_t *)point;
+    __asm__("" : "+r"(base)); // Or else the compiler works out each address from the loop's counter, which is slower.
+    F32x4 at[RING];
+    for (int i = 0; i < RING; i++)
+        at[i] = *(const F32x4 *)(base + ring[i]);
+    return at[0] + at[1] + (at[2] + at[3]) + (at[4] + at[5] + (at[6] + at[7]));
+}
+
 static bool smooth_range(void *context, Step step)
 {
     const Smoother smoother = *(const Smoother *)context;
-    const VertexRange range = smoother.ranges[step.index];
+    const VertexRange range = smoother.ranges[smoother.backward ? smoother.range_count - 1 - step.index : step.index];
     const F32x4 *points = smoother.points, rate = {smoother.rate, smoother.rate, smoother.rate, 0};
-    for (size_t first = range.first; first < range.end; first += POLL_EVERY) {
-        if (!task_continue(step.err))
+    for (size_t first = range.first; first < range.end; first += LINE) {
+        if (first % POLL_EVERY == 0 && !task_continue(step.err))
             return false;
-        for (size_t vertex = first, end = MIN(first + POLL_EVERY, range.end); vertex < end; vertex++) {
-#define AT(place) (*(const F32x4 *)((const uint64_t *)points + smoother.rings[vertex][place]))
-            F32x4 point = points[vertex], sum = AT(0) + AT(1) + (AT(2) + AT(3)) + (AT(4) + AT(5) + (AT(6) + AT(7)));
-#undef AT
-            smoother.spare[vertex] = advance(point, sum - (float)RING * point, &smoother.frames[vertex], rate);
+        prefetch_ahead(&smoother.rings[first]);
+        prefetch_ahead(&smoother.frames[first]);
+        prefetch_ahead(&smoother.spare[first]);
+        prefetch_ahead(&points[first]);
+#pragma GCC unroll 4
+        for (size_t vertex = first; vertex < first + LINE; vertex++) {
+            F32x4 sum = ring_sum(&points[vertex], smoother.rings[vertex]) - (float)RING * points[vertex];
+            smoother.spare[vertex] = advance(points[vertex], sum, &smoother.frames[vertex], rate);
         }
     }
     for (size_t i = 0; i < range.extra_count; i++) {
-        ExtraNeighbour link = range.extras[i];
+        ExtraNeighbour link = range.extras[i], later = range.extras[MIN(i + 32, range.extra_count - 1)];
+        __builtin_prefetch(&points[later.neighbour]);
+        __builtin_prefetch(&points[later.vertex]);
+        __builtin_prefetch(&smoother.frames[later.vertex]);
+        __builtin_prefetch(&smoother.spare[later.vertex]);
         F32x4 difference = points[link.neighbour] - points[link.vertex];
         smoother.spare[link.vertex] += advance((F32x4){0}, difference, &smoother.frames[link.vertex], rate);
     }
@@ -249,6 +274,11 @@ static bool turn_normals(void *context, Step step)
             return false;
         for (; corners < end; corners += 3) {
             uint32_t around[] = {corners[0], corners[1], corners[2]};
+            if (MIN(MIN(around[0] - range.first, around[1] - range.first), around[2] - range.first) >= count)
+                continue;
+            prefetch_ahead(&smoother.points[around[0]]);
+            prefetch_ahead(&sums[around[0]]);
+            prefetch_ahead(corners);
             F32x4 from = smoother.points[around[0]];
             F32x4 area = cross3((smoother.points[around[1]] - from) * area_scale, smoother.points[around[2]] - from);
 #pragma GCC unroll 3
@@ -302,6 +332,7 @@ static bool each_range(Smoother *smoother, StepFunction *function, Error *err)
 static bool smooth_once(Smoother *smoother, float rate, Error *err)
 {
     smoother->rate = rate;
+    smoother->backward = !smoother->backward;
     if (!each_range(smoother, smooth_range, err))
         return false;
     F32x4 *moved = smoother->spare;
@@ -363,7 +394,7 @@ static bool find_wanted_volumes(Smoother *smoother, Error *err)
 static bool smoother_start(Smoother *smoother, Error *err)
 {
     const Mesh *mesh = smoother->mesh;
-    size_t count = mesh->vertex_count;
+    size_t count = mesh->vertex_count, padded = roundup(count, LINE);
     Vec3 edges[2];
     triangle_edges(mesh->positions, mesh->indices, edges);
     smoother->scale = (float)(1 / (vec3_length(edges[0]) + vec3_length(edges[1])));
@@ -379,15 +410,19 @@ static bool smoother_start(Smoother *smoother, Error *err)
     }
     smoother->ranges = mem_alloc_zeroed(smoother->range_count, sizeof(VertexRange), err);
     smoother->blocks = mem_alloc(smoother->block_count, sizeof(uint64_t), err);
-    smoother->points = mem_alloc(count, sizeof(F32x4), err);
-    smoother->spare = mem_alloc(count, sizeof(F32x4), err);
-    smoother->frames = mem_alloc(count, sizeof(F32x4), err);
-    smoother->rings = mem_alloc(count, sizeof *smoother->rings, err);
+    smoother->points = mem_alloc(padded, sizeof(F32x4), err);
+    smoother->spare = mem_alloc(padded, sizeof(F32x4), err);
+    smoother->frames = mem_alloc(padded, sizeof(F32x4), err);
+    smoother->rings = mem_alloc(padded, sizeof *smoother->rings, err);
     smoother->positions = mem_alloc(count, sizeof(float[3]), err);
     smoother->normals = mem_alloc(count, sizeof(float[3]), err);
     if (!smoother->ranges || !smoother->blocks || !smoother->points || !smoother->spare || !smoother->frames ||
         !smoother->rings || !smoother->positions || !smoother->normals)
         return false;
+    for (size_t vertex = count; vertex < padded; vertex++) {
+        smoother->points[vertex] = smoother->frames[vertex] = (F32x4){0};
+        memset(smoother->rings[vertex], 0, sizeof *smoother->rings);
+    }
     for (size_t i = 0; i < smoother->range_count; i++) {
         smoother->ranges[i].first = (uint32_t)(i << smoother->range_bits);
         smoother->ranges[i].end = (uint32_t)MIN((i + 1) << smoother->range_bits, count);
@@ -400,8 +435,7 @@ static void smoother_free(Smoother *smoother)
 {
     for (size_t i = 0; smoother->ranges && i < smoother->range_count; i++)
         mem_free(smoother->ranges[i].extras);
-    void *blocks[] = {smoother->ranges,  smoother->blocks, smoother->points,       smoother->spare,
-                      smoother->frames,  smoother->rings,  smoother->twins,        smoother->positions,
+    void *blocks[] = {smoother->points, smoother->spare, smoother->ranges,  smoother->blocks, smoother->frames,  smoother->rings,  smoother->twins,        smoother->positions,
                       smoother->normals, smoother->pieces, smoother->piece_numbers};
     for (size_t i = 0; i < COUNT_OF(blocks); i++)
         mem_free(blocks[i]);
