@@ -55,28 +55,51 @@ static void pieces_free(MeshPieces *pieces)
     mem_free(pieces->at);
 }
 
-// The root is nearly always within two links, and following those without asking saves a branch that is hard to guess.
+// Most triangles are joined already. Storing nothing for them lets the processor work on many at once.
 ALWAYS_INLINE void join_corners(uint32_t *parents, const uint32_t *corners)
 {
-    uint32_t a = corners[0], b = corners[1], c = corners[2];
-    uint32_t roots[] = {sets_root(parents, parents[parents[a]]), sets_root(parents, parents[parents[b]]),
-                        sets_root(parents, parents[parents[c]])};
-    parents[roots[0]] = parents[roots[1]] = parents[roots[2]] = MIN(MIN(roots[0], roots[1]), roots[2]);
+    uint32_t a = parents[parents[corners[0]]], b = parents[parents[corners[1]]], c = parents[parents[corners[2]]];
+    if (((a ^ b) | (a ^ c)) == 0)
+        return;
+    a = sets_root(parents, a);
+    b = sets_root(parents, b);
+    c = sets_root(parents, c);
+    uint32_t root = parents[a] = parents[b] = parents[c] = MIN(MIN(a, b), c);
+    for (int i = 0; i < 3; i++)
+        parents[parents[corners[i]]] = root;
 }
 
+ALWAYS_INLINE bool slice_holds(const uint32_t *corners, uint32_t first, uint32_t count)
+{
+    return MAX(MAX(corners[0] - first, corners[1] - first), corners[2] - first) < count;
+}
+
+// Hanging each vertex from its lowest neighbour does most of the joining, with no search for a root.
 static bool join_slice(void *context, Step step)
 {
     MeshPieces *pieces = context;
     JoinSlice *slice = &pieces->slices[step.index];
     uint32_t *parents = pieces->of_vertex, first = slice->first_vertex, count = slice[1].first_vertex - first;
+    const uint32_t *indices = pieces->mesh->indices, end = slice[1].first_triangle;
     for (uint32_t vertex = first; vertex < first + count; vertex++)
         parents[vertex] = vertex;
-    const uint32_t *indices = pieces->mesh->indices;
-    for (uint32_t triangle = slice->first_triangle, end = slice[1].first_triangle; triangle < end; triangle++) {
+    for (uint32_t triangle = slice->first_triangle; triangle < end; triangle++) {
+        const uint32_t *from = &indices[3 * (size_t)triangle], corners[] = {from[0], from[1], from[2]};
+        if (triangle % BLOCK == 0 && !task_continue(step.err))
+            return false;
+        if (!slice_holds(corners, first, count))
+            continue;
+        uint32_t lowest = MIN(MIN(corners[0], corners[1]), corners[2]);
+        for (int i = 0; i < 3; i++)
+            parents[corners[i]] = MIN(parents[corners[i]], lowest);
+    }
+    for (uint32_t vertex = first; vertex < first + count; vertex++)
+        parents[vertex] = parents[parents[vertex]];
+    for (uint32_t triangle = slice->first_triangle; triangle < end; triangle++) {
         const uint32_t *corners = &indices[3 * (size_t)triangle];
         if (triangle % BLOCK == 0 && !task_continue(step.err))
             return false;
-        if (corners[0] - first < count && corners[1] - first < count && corners[2] - first < count)
+        if (slice_holds(corners, first, count))
             join_corners(parents, corners);
         else if (mem_reserve(&slice->put_off, slice->put_off_count + 1, step.err))
             slice->put_off[slice->put_off_count++] = triangle;
