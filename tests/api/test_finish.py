@@ -21,7 +21,7 @@ KINDS = {
     "metaballs": {"count": 60, "time": 1},
     "morph": {"resolution": 32, "time": 1, "frames": 1},
 }
-FINISHES = [{"max_pieces": 1}, {"smooth": 10}]
+FINISHES = [{"max_pieces": 1}, {"smooth": 10}, {"max_triangles": 300}, {"max_error": 0.02}]
 
 
 def measure(daemon, kind, **params):
@@ -48,15 +48,17 @@ def assert_measures(measured, mesh):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_kind_is_finished_and_measured(daemon, kind):
-    params = {**KINDS[kind], "max_pieces": 2, "smooth": 8}
     plain = read_glb(daemon.run(f"{kind}.glb", **KINDS[kind]))
+    largest = measure(daemon, kind, **KINDS[kind], max_pieces=2)
+    params = {**KINDS[kind], "max_pieces": 2, "smooth": 8, "max_triangles": largest["triangles"] // 8 * 2}
     job = daemon.job(kind, ["glb", "json"], **params)
     mesh = read_glb(*daemon.files(job, "glb"))
     mesh.assert_closed()
     assert len(piece_areas(mesh)) == min(len(piece_areas(plain)), 2)
-    assert mesh.volume() == pytest.approx(measure(daemon, kind, **KINDS[kind], max_pieces=2)["volume"], rel=1e-3)
+    assert mesh.volume() == pytest.approx(largest["volume"], rel=0.05)
     assert_measures(json.loads(*daemon.files(job, "json")), mesh)
-    assert job["stats"]["triangles"] == len(mesh.triangles)
+    assert job["stats"]["triangles"] == len(mesh.triangles) == params["max_triangles"]
+    assert daemon.run(f"{kind}.json", **params) == daemon.files(job, "json")[0]
 
 
 @pytest.mark.parametrize(
@@ -110,9 +112,10 @@ def test_colours_come_along(daemon, finish):
     assert np.array_equal(mesh.colors[:, :3], np.where(mesh.positions[:, :1] > 4, [0, 0, 65535], [65535, 0, 0]))
 
 
-def test_neighbouring_windows_match(daemon):
+@pytest.mark.parametrize("finish", [{}, {"max_triangles": 4000}, {"max_error": 0.3}], ids=str)
+def test_neighbouring_windows_match(daemon, finish):
     def seam(origin, x):
-        mesh = read_glb(daemon.run("terrain.glb", **CAVES, origin=[origin, 0, 0], min_piece=0.5, smooth=20))
+        mesh = read_glb(daemon.run("terrain.glb", **CAVES, origin=[origin, 0, 0], min_piece=0.5, smooth=20, **finish))
         edges = mesh.edge_faults()[0]
         edges = edges[(mesh.positions[edges, 0] == x).all(axis=1)]
         ends = np.c_[mesh.positions[:, 1:], mesh.normals][edges]
@@ -141,7 +144,11 @@ def shared_area(found):
     return np.linalg.norm(mesh.face_vectors()[counts[kind.ravel()] == 2], axis=1).sum() / 2
 
 
-@pytest.mark.parametrize("finish", [{"smooth": 20}], ids=str)
+@pytest.mark.parametrize(
+    "finish",
+    [{"smooth": 20}, {"max_triangles": 7000}, {"max_error": 0.1}, {"smooth": 5, "max_triangles": 6000}],
+    ids=str,
+)
 def test_labels_keep_their_shared_walls(daemon, finish):
     file = typed_nrrd(grains(6, 32, seed=2).astype(np.uint8))
     before, after = (
@@ -153,6 +160,40 @@ def test_labels_keep_their_shared_walls(daemon, finish):
         body.assert_closed()
         assert body.volume() == pytest.approx(before[name].volume(), rel=0.02)
     assert shared_area(after) == pytest.approx(shared_area(before), rel=0.1)
+    mesh = join(list(after.values()))
+    assert len(mesh.triangles) == pytest.approx(finish.get("max_triangles", len(mesh.triangles)), abs=2)
+    facing = np.einsum("ij,ij->i", mesh.normals[mesh.triangles].sum(axis=1), mesh.face_vectors())
+    assert (facing > 0).mean() > 0.99
+
+
+def test_labels_say_when_their_count_is_out_of_reach(daemon):
+    volume = daemon.upload(typed_nrrd(grains(6, 32, seed=2).astype(np.uint8)), "grains.nrrd")["id"]
+    job = daemon.job("volume", ["json"], volume=volume, labels=list(range(1, 7)), max_triangles=10)
+    measured = json.loads(*daemon.files(job))
+    assert measured["closed"] and measured["volume"] == pytest.approx(32**3, rel=0.1)
+    assert [f"{measured['triangles']} triangles" in note for note in job["notes"]] == [True]
+
+
+def test_flat_caps_cost_few_triangles(daemon):
+    mesh = read_glb(daemon.run("terrain.glb", size=[96, 128, 96], closed=True, max_error=0.1))
+    mesh.assert_closed()
+    assert 2 <= (mesh.corners[:, :, 1] < 0.01).all(axis=1).sum() < 96 * 96 // 50
+
+
+def test_a_simplified_landscape_keeps_its_shadows(daemon):
+    field = {"op": "max", "of": [{"op": "plane"}, {"op": "box", "center": [64, 90, 64], "size": [50, 6, 50]}]}
+    params = {
+        "size": 128,
+        "field": field,
+        "eye": [64, 80, 64.1],
+        "target": [64, 0, 64],
+        "fov": 120,
+        "color": "white",
+        **SMALL,
+    }
+    lit = pixels(daemon.run("terrain.png", **{**params, "field": {"op": "plane"}})).mean()
+    dense, simple = (pixels(daemon.run("terrain.png", **params, max_triangles=n)).mean() for n in (None, 3000))
+    assert lit - dense > 10 and simple == pytest.approx(dense, abs=3)
 
 
 def test_labels_lose_the_parts_that_have_no_piece_left(daemon, validate_glb):
@@ -199,6 +240,7 @@ def test_a_stream_of_chunks_says_that_it_is_not_finished(stream):
     [
         ("terrain.nrrd", {"size": 8, "max_triangles": 5}, "max_triangles has no effect"),
         ("metaballs.png", {"mode": "points", "smooth": 1, **SMALL}, "no effect on billboards or points"),
+        ("metaballs.stl", {**THREE_BALLS, "max_triangles": 6}, "max_triangles"),
         ("terrain.glb", {**CAVES, "min_piece": 0.5}, "min_piece spares"),
         ("terrain.glb", {**CAVES, "max_pieces": 1}, "may not match"),
     ],

@@ -77,6 +77,7 @@ typedef struct MemoryEstimate {
     size_t setup;      // What preparing takes, and what frames then share: assets and cached set-ups.
     size_t frame;      // What making one frame takes besides, results included.
     size_t mesh, grid; // The sizes of those results, for whoever goes on to draw or encode them. Heights are a grid.
+    bool has_parts;    // The mesh may have several, which take more memory to finish.
 } MemoryEstimate;
 
 // Fills in its part of *out, and may add notes to it. The caller frees *out, after a failure too.

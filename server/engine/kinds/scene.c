@@ -222,7 +222,8 @@ MemoryEstimate scene_estimate_memory(const Scene *scene, FrameRequest request, c
     MemoryEstimate estimate = scene->kind->estimate_memory(scene, &request);
     // What finishing takes is freed before anything is drawn or written.
     size_t finishing =
-        estimate.frame + finish_extra_bytes(&scene->finish, request.parts & FRAME_MESH ? estimate.mesh : 0);
+        estimate.frame +
+        finish_extra_bytes(&scene->finish, request.parts & FRAME_MESH ? estimate.mesh : 0, estimate.has_parts);
     if (request.parts & PICTURE_PARTS && scene->draws_mesh)
         estimate.frame += renderer_estimate_bytes(&request.view, estimate.mesh);
 

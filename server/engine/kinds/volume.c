@@ -128,6 +128,7 @@ static MemoryEstimate volume_estimate_memory(const Scene *scene, const FrameRequ
     return (MemoryEstimate){.setup = loaded,
                             .frame = meshing + (state->frames.file_count > 1 ? state->frames.most_bytes : 0),
                             .mesh = march_mesh_bytes(vertices),
+                            .has_parts = state->is_label_map,
                             .grid = sizeof(float) * (size_t)samples[0] * (size_t)samples[1] * (size_t)samples[2]};
 }
 

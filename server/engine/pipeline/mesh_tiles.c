@@ -10,7 +10,7 @@ enum { STEPS_IN_CELL = 128, MOST_STEPS = 1 << 20 };
 // The root is as large as the mesh, and tiles that are made together are no larger between them than twice that.
 size_t mesh_tiles_bytes(size_t mesh_bytes)
 {
-    size_t tile = mesh_bytes + finish_extra_bytes(&(Finish){.max_triangles = 1, .max_error = 1}, mesh_bytes);
+    size_t tile = mesh_bytes + finish_extra_bytes(&(Finish){.max_triangles = 1, .max_error = 1}, mesh_bytes, false);
     return KD_TREE_EXPANSION * mesh_bytes + 2 * tile;
 }
 

@@ -55,7 +55,7 @@ size_t world_tiles_bytes(const Scene *scene, int tile_size)
     request.region = &leaf;
     MemoryEstimate first = scene->kind->estimate_memory(scene, &request);
     size_t mesh = MAX(first.mesh, mean);
-    return first.frame - first.mesh + mesh + finish_extra_bytes(&(Finish){.max_error = USUAL_ERROR}, mesh);
+    return first.frame - first.mesh + mesh + finish_extra_bytes(&(Finish){.max_error = USUAL_ERROR}, mesh, false);
 }
 
 static Box tile_box(const TileSource *source, TilePlace place)

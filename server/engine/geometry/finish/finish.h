@@ -34,4 +34,4 @@ static inline bool finish_is_wanted(const Finish *finish)
 MUST_USE bool mesh_finish(Mesh *mesh, const Finish *finish, const Cut *cut, Notes *notes, Error *err);
 
 // For a mesh of `mesh_bytes`: the most memory that finishing takes besides.
-size_t finish_extra_bytes(const Finish *finish, size_t mesh_bytes);
+size_t finish_extra_bytes(const Finish *finish, size_t mesh_bytes, bool has_parts);

@@ -13,6 +13,7 @@
 #include "base/compute.h"
 #include "geometry/finish/pieces.h"
 #include "geometry/finish/walls.h"
+#include "geometry/finish/xyz.h"
 #include "geometry/triangle.h"
 
 // The share of the way to its neighbours' mean that a vertex goes. Above about 0.65, the finest ripples would grow.
@@ -20,7 +21,7 @@
 
 enum { RING = 8 };              // The neighbours that a vertex has room for. Few have more.
 enum { PASSES_PER_ROUND = 12 }; // Between two measurements, which also bring the normals up to date.
-enum { LINE = 4 }; // Points in a cache line. The arrays are padded to whole lines, with pinned vertices.
+enum { LINE = 4 };              // Points in a cache line. The arrays are padded to whole lines, with pinned vertices.
 enum { BLOCK = 32 };            // Triangles.
 enum { POLL_EVERY = 1 << 16 };  // Vertices or triangles between looks at the task.
 enum { LEAST_RANGE_BITS = 13, RANGES_PER_WORKER = 8, MOST_RANGES = 64 };
@@ -59,11 +60,12 @@ typedef struct Smoother {
     size_t piece_count;
 
     // By vertex.
-    F32x4 *points;           // Its position, and how far the last pass pulled it along its normal.
-    F32x4 *spare;            // The points of the next pass, or other sums.
-    F32x4 *frames;           // Its normal and 1 / valence; or, if it is pinned, zeros.
-    int16_t (*rings)[RING]; // How far off each neighbour's point is, in the 8 bytes that an address scales by. Padded with zeros.
-    uint32_t *twins;         // As mesh_twins() gives them, or NULL.
+    F32x4 *points;          // Its position, and how far the last pass pulled it along its normal.
+    F32x4 *spare;           // The points of the next pass, or other sums.
+    F32x4 *frames;          // Its normal and 1 / valence; or, if it is pinned, zeros.
+    int16_t (*rings)[RING]; // How far off each neighbour's point is, in the 8 bytes that an address scales by. Padded
+                            // with zeros.
+    uint32_t *twins;        // As mesh_twins() gives them, or NULL.
     uint32_t *piece_numbers;
     float *positions, *normals;
 } Smoother;
@@ -79,22 +81,6 @@ ALWAYS_INLINE F32x4 dot4(F32x4 a, F32x4 b)
     F32x4 sums = a * b;
     sums += __builtin_shufflevector(sums, sums, 2, 3, 0, 1);
     return sums + __builtin_shufflevector(sums, sums, 1, 0, 3, 2);
-}
-
-ALWAYS_INLINE float dot3(F32x4 a, F32x4 b)
-{
-    return dot4(with_last(a, (F32x4){0}), b)[0];
-}
-
-ALWAYS_INLINE F32x4 cross3(F32x4 a, F32x4 b)
-{
-    F32x4 turned = a * __builtin_shufflevector(b, b, 1, 2, 0, 3) - __builtin_shufflevector(a, a, 1, 2, 0, 3) * b;
-    return __builtin_shufflevector(turned, turned, 1, 2, 0, 3);
-}
-
-ALWAYS_INLINE F32x4 load3(const float *xyz, float last)
-{
-    return (F32x4){xyz[0], xyz[1], xyz[2], last};
 }
 
 static bool find_reach(void *context, Step step)
@@ -175,7 +161,7 @@ static bool set_up_range(void *context, Step step)
         const float *position = &smoother.mesh->positions[3 * vertex];
         float weight = 1 / (float)MAX(counts->valence, 1);
         bool is_pinned = counts->imbalance || cut_touches(&cut, position);
-        smoother.points[vertex] = load3(position, 0);
+        smoother.points[vertex] = xyz_load(position, 0);
         smoother.frames[vertex] = is_pinned ? (F32x4){0} : (F32x4){0, 0, 0, weight};
     }
     return true;
@@ -251,7 +237,7 @@ static bool tie_twins(void *context, Step step)
         uint32_t twin = vertex;
         do {
             F32x4 point = smoother.points[twin];
-            smoother.points[twin] = with_last(mean, point + dot3(mean - point, smoother.frames[twin]));
+            smoother.points[twin] = with_last(mean, point + xyz_dot(mean - point, smoother.frames[twin]));
             twin = smoother.twins[twin];
         } while (twin != vertex);
     }
@@ -280,7 +266,7 @@ static bool turn_normals(void *context, Step step)
             prefetch_ahead(&sums[around[0]]);
             prefetch_ahead(corners);
             F32x4 from = smoother.points[around[0]];
-            F32x4 area = cross3((smoother.points[around[1]] - from) * area_scale, smoother.points[around[2]] - from);
+            F32x4 area = xyz_cross((smoother.points[around[1]] - from) * area_scale, smoother.points[around[2]] - from);
 #pragma GCC unroll 3
             for (int i = 0; i < 3; i++) {
                 if (around[i] - range.first < count)
@@ -291,10 +277,10 @@ static bool turn_normals(void *context, Step step)
     for (size_t vertex = range.first; vertex < range.end; vertex++) {
         F32x4 sum = sums[vertex], point = smoother.points[vertex], *frame = &smoother.frames[vertex];
         F32x4 height = point - smoother.pieces[smoother.piece_numbers[vertex]].apex;
-        float square = dot3(sum, sum), slope = (*frame)[3] > 0 && square > FLT_MIN ? sqrtf(square) : 0;
+        float square = xyz_dot(sum, sum), slope = (*frame)[3] > 0 && square > FLT_MIN ? sqrtf(square) : 0;
         if (slope > 0)
             *frame = with_last(sum * (1 / slope), *frame);
-        sums[vertex] = (F32x4){(dot3(height, sum) * (1.0f / 3) - point[3] * slope) * smoother.scale, slope};
+        sums[vertex] = (F32x4){(xyz_dot(height, sum) * (1.0f / 3) - point[3] * slope) * smoother.scale, slope};
     }
     return true;
 }
@@ -305,7 +291,7 @@ static bool inflate_range(void *context, Step step)
     const VertexRange range = smoother.ranges[step.index];
     for (size_t vertex = range.first; vertex < range.end; vertex++) {
         float rise = smoother.pieces[smoother.piece_numbers[vertex]].rise;
-        smoother.points[vertex] += rise * with_last(smoother.frames[vertex], (F32x4){0});
+        smoother.points[vertex] += rise * xyz_only(smoother.frames[vertex]);
     }
     return true;
 }
@@ -315,11 +301,10 @@ static bool write_range(void *context, Step step)
     const Smoother smoother = *(const Smoother *)context;
     const VertexRange range = smoother.ranges[step.index];
     for (size_t vertex = range.first; vertex < range.end; vertex++) {
-        const void *normal = &smoother.frames[vertex];
-        if (dot3(smoother.frames[vertex], smoother.frames[vertex]) == 0)
-            normal = &smoother.mesh->normals[3 * vertex];
-        memcpy(&smoother.positions[3 * vertex], &smoother.points[vertex], sizeof(float[3]));
-        memcpy(&smoother.normals[3 * vertex], normal, sizeof(float[3]));
+        F32x4 normal = smoother.frames[vertex];
+        xyz_store(smoother.positions, vertex, smoother.points[vertex]);
+        xyz_store(smoother.normals, vertex,
+                  xyz_dot(normal, normal) > 0 ? normal : xyz_load(smoother.mesh->normals, vertex));
     }
     return true;
 }
@@ -435,7 +420,8 @@ static void smoother_free(Smoother *smoother)
 {
     for (size_t i = 0; smoother->ranges && i < smoother->range_count; i++)
         mem_free(smoother->ranges[i].extras);
-    void *blocks[] = {smoother->points, smoother->spare, smoother->ranges,  smoother->blocks, smoother->frames,  smoother->rings,  smoother->twins,        smoother->positions,
+    void *blocks[] = {smoother->points,  smoother->spare,  smoother->ranges,       smoother->blocks,
+                      smoother->frames,  smoother->rings,  smoother->twins,        smoother->positions,
                       smoother->normals, smoother->pieces, smoother->piece_numbers};
     for (size_t i = 0; i < COUNT_OF(blocks); i++)
         mem_free(blocks[i]);
