@@ -100,8 +100,9 @@ def test_the_step_follows_the_size(daemon, both, scale):
     assert_same_meshes(*both("morph.glb", meshes=[daemon.upload(obj.encode(), "strip.obj")["id"]] * 2, time=0))
 
 
-def test_neighbouring_windows_match_on_their_border(daemon):
-    world = {"preset": "caves", "ground_height": 64, "compress": "meshopt"}
+@pytest.mark.parametrize("finish", [{}, {"max_triangles": 3000}])
+def test_neighbouring_windows_match_on_their_border(daemon, finish):
+    world = {**finish, "preset": "caves", "ground_height": 64, "compress": "meshopt"}
     halves = []
     for x, width in (0, 33), (33, 300):
         half = read_glb(unpacked(daemon.run("terrain.glb", **world, origin=[x, 0, 0], size=[width, 128, 20])))

@@ -9,7 +9,7 @@ import pytest
 
 from daemon import ROOT
 from meshes import Glb, read_glb
-from model_files import obj_lines, ply_elements
+from model_files import obj_lines, ply_elements, read_ply
 from pictures import pixels
 from test_inspector import CHROMIUM
 
@@ -88,6 +88,12 @@ def test_colours_are_in_glbs_only_unless_asked_for_or_refused(daemon):
     assert "red" not in ply[0] and obj.shape[1] == 3
 
 
+def test_simplified_terrain_has_the_same_triangles_in_every_format(daemon):
+    mesh = read_glb(daemon.run("terrain.glb", **SMALL, max_triangles=2000))
+    positions, triangles = read_ply(daemon.run("terrain.ply", **SMALL, max_triangles=2000))
+    assert len(triangles) <= 2000 and np.array_equal(positions[triangles], mesh.corners)
+
+
 def test_other_kinds_give_up_their_colours_too(daemon):
     balls = daemon.upload(b"x,y,z,red,green,blue\n0,0,0,255,0,0\n1,0,0,0,0,255\n", "balls.csv")["id"]
     colored = daemon.run("metaballs.ply", particles=balls, radius=1, cell_size=0.2)
@@ -141,10 +147,11 @@ def test_vertices_have_the_colours_that_the_shader_gives_their_pixels(daemon):
 
 
 SUNS = {"mountains": [-0.75, 0.44, 0.48], "hills": [-0.77, 0.45, 0.44], "canyons": [-0.64, 0.52, 0.56]}
+LEVEL = {"preset": "mountains", "size": [1024, 256, 1024]}
 SHOTS = [
-    {"preset": "hills"},
-    {"preset": "canyons", "closed": True, "compress": "meshopt"},
-    {"preset": "mountains", "compress": "meshopt"},
+    ({"preset": "hills"}, {}),
+    ({"preset": "canyons", "closed": True}, {"compress": "meshopt"}),
+    (LEVEL, {"max_triangles": 150_000, "compress": "meshopt"}),
 ]
 
 
@@ -154,13 +161,16 @@ def blocks(image, side=8):
 
 
 @pytest.mark.skipif(not CHROMIUM, reason="there is no chromium, and ISOFORGE_CHROMIUM is not set")
-def test_three_js_draws_a_glb_like_our_own_picture(daemon, tmp_path):
+def test_three_js_draws_a_glb_like_our_own_picture(daemon, validate_glb, tmp_path):
     """Under a white sun and ambient light. It has no shadows, so the two differ a little."""
     size, shots, ours = {"width": 480, "height": 272}, [], []
-    for i, params in enumerate(SHOTS):
-        job = daemon.job("terrain", ["glb", "png"], **params, **size, background="transparent", samples=1)
-        (tmp_path / f"{i}.glb").write_bytes(daemon.files(job, "glb")[0])
-        ours.append(pixels(daemon.files(job, "png")[0]))
+    for i, (params, shrinking) in enumerate(SHOTS):
+        glb = daemon.run("terrain.glb", **params, **shrinking)
+        (tmp_path / f"{i}.glb").write_bytes(glb)
+        if params == LEVEL:
+            assert len(glb) < 2e6 and validate_glb(glb)["totalTriangleCount"] >= 149_999
+        job = daemon.job("terrain", ["png"], **params, **size, background="transparent", samples=1)
+        ours.append(pixels(daemon.files(job)[0]))
         camera = {name: job["params"][name] for name in ("eye", "target", "fov")}
         paths = {name: str(tmp_path / f"{i}.{name}") for name in ("glb", "png")}
         shots.append({**paths, **size, **camera, "sun": SUNS[params["preset"]]})
