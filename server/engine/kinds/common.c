@@ -30,7 +30,7 @@ static const Param rows[] = {
                 .help = "Colour behind the surface, or transparent. Left out, it is a sky or a studio backdrop."),
     PARAM_COLOR(Common, color, .pictures_only = true,
                 .help = "Colour of the surface in pictures. Left out, the kind chooses."),
-    PARAM_BOOL(Common, vertex_colors, .automatic = true,
+    PARAM_BOOL(Common, vertex_colors, .finishing = true, .automatic = true,
                .help = "Whether meshes have colours at their vertices. Left out, terrain's are in GLBs only, with its "
                        "materials' weights, and other kinds keep those that they have."),
 };

@@ -447,7 +447,7 @@ static double glb_further_expansion(const void *options)
 static const char *const compression_names[] = {"none", "meshopt", NULL};
 
 static const Param option_rows[] = {
-    PARAM_CHOICE(GlbOptions, compress, .choices = compression_names,
+    PARAM_CHOICE(GlbOptions, compress, .finishing = true, .choices = compression_names,
                  .help = "For GLBs: meshopt makes them about a fifth of the size, for programs that read "
                          "EXT_meshopt_compression."),
 };
