@@ -66,17 +66,19 @@ def test_each_terrain_tile_is_a_solid_so_no_mix_of_levels_has_a_gap(daemon, para
             )
 
 
-def test_terrain_tiles_keep_to_their_errors(daemon):
+@pytest.mark.parametrize("max_error", [0.4, None])
+def test_terrain_tiles_keep_to_their_errors(daemon, max_error):
     params = {"preset": "mountains", "size": [96, 128, 96], "origin": [700, 0, -300], "scroll": True, "time": 2}
     exact, solid = (read_scene(daemon.run("terrain.glb", closed=closed, **params)) for closed in (False, True))
-    job = daemon.job("terrain", ["tiles"], tile_size=32, max_error=0.4, **params)
+    job = daemon.job("terrain", ["tiles"], tile_size=32, max_error=max_error, **params)
     assert [file.get("origin") for file in job["files"] if file["name"] == "tileset.json"] == [[700, 0, -340]]
     root = read_tileset(files_of(daemon, job))
     assert job["stats"]["triangles"] == sum(len(tile.mesh.triangles) for tile in root.walk())
 
     leaves = surface_of(join(root.leaves()))
-    sampling = 0.4  # share_within() measures between points, not surfaces.
-    assert share_within(leaves, solid, 0.4 + sampling) == share_within(exact, leaves, 0.4 + sampling) == 1
+    assert len(leaves.triangles) < len(exact.triangles) / 3
+    near = (max_error or 0.5) + 0.4  # share_within() measures between points, not surfaces.
+    assert share_within(leaves, solid, near) == share_within(exact, leaves, near) == 1
     for tile in (tile for tile in root.walk() if tile.children):
         coarse, fine = surface_of(tile.mesh), surface_of(join(tile.leaves()))
         assert share_within(coarse, fine, tile.error) == share_within(fine, coarse, tile.error) == 1
@@ -111,6 +113,7 @@ def test_tiles_of_a_finished_mesh_fit_exactly_at_any_mix_of_levels(daemon, scan,
     root, whole = tileset(daemon, kind, tile_size=16, **params), read_scene(daemon.run(f"{kind}.glb", **params))
     assert np.array_equal(join(root.leaves()).triangle_set(), whole.triangle_set())
     assert root.children[0].children and max(len(mesh.triangles) for mesh in root.leaves()) <= 2 * 16**2
+    assert len(root.mesh.triangles) < len(whole.triangles) / 3
     assert share_within(root.mesh, whole, root.error) == share_within(whole, root.mesh, root.error) == 1
     chance = random.Random(1)
     for _ in range(6):

@@ -3,10 +3,14 @@
 #include "base/limits.h"
 #include "geometry/mesher/march.h"
 #include "geometry/tiles/skirts.h"
+#include "geometry/triangle.h"
 #include "pipeline/tile_source.h"
 
-// In cells of the tile's level, where `max_error` is left out.
-#define USUAL_ERROR 0.25
+// Without `max_error`, a tile keeps a least share of its triangles, and so many more for each radian that its normals
+// turn across them. The error is then about a tenth of a cell on any ground, and seldom passes half of one.
+#define LEAST_SHARE 0.02
+#define TRIANGLES_PER_RADIAN 0.6
+#define USUAL_ERROR 0.5
 
 Quadtree world_tiles_tree(const Scene *scene, int tile_size)
 {
@@ -88,20 +92,35 @@ static void fit_last_cell(Mesh *mesh, int axis, int size, int step)
     }
 }
 
-// Narrowing the top cell would lower all the ground in it, and in the coarsest tiles it is the only one.
-static void flatten_above(Mesh *mesh, float top)
+// Takes back what simplifying has moved past the caps, and what the top cell has above the window. Narrowing that cell
+// instead would lower all the ground in it, and in the coarsest tiles it is the only one.
+static void keep_within(Mesh *mesh, Box box)
 {
-    for (size_t vertex = 0; vertex < mesh->vertex_count; vertex++)
-        mesh->positions[3 * vertex + 1] = MIN(mesh->positions[3 * vertex + 1], top);
+    for (float *position = mesh->positions; position < mesh->positions + 3 * (size_t)mesh->vertex_count; position += 3)
+        vec3_store(position, vec3_min(vec3_max(vec3_load(position), box.low), box.high));
+}
+
+// An edge of length l strays about l²/8 times the curvature from the surface, so at a given error the triangles that a
+// surface needs follow the integral of its curvature. Simplifying to a count is several times as fast as to an error.
+static int64_t count_by_curvature(const Mesh *mesh)
+{
+    double radians = 0;
+    for (size_t i = 0; i < mesh->triangle_count; i++) {
+        Vec3 turns[2];
+        triangle_edges(mesh->normals, mesh->indices + 3 * i, turns);
+        radians += sqrt(MAX(vec3_dot(turns[0], turns[0]), vec3_dot(turns[1], turns[1])));
+    }
+    return (int64_t)ceil(LEAST_SHARE * mesh->triangle_count + TRIANGLES_PER_RADIAN * radians);
 }
 
 static bool make_tile(const TileSource *source, TileEntry *tile, Mesh *out, Error *err)
 {
     const Scene *scene = source->scene;
     int step = 1 << tile->place.level;
-    double max_error = step * (scene->finish.max_error > 0 ? scene->finish.max_error : USUAL_ERROR);
+    bool has_limit = scene->finish.max_error > 0;
+    double max_error = step * (has_limit ? scene->finish.max_error : USUAL_ERROR);
     Box box = tile_box(source, tile->place);
-    tile->bounds = box_grow(box, max_error + step / 16.0);
+    tile->bounds = box_grow(box, step / 16.0);
     // A triangle lies in a cell that the finest surface crosses too, so no further from it than the cell's diagonal.
     tile->error = step > 1 ? sqrt(3) * step + max_error : 0;
 
@@ -118,10 +137,12 @@ static bool make_tile(const TileSource *source, TileEntry *tile, Mesh *out, Erro
     Vec3 size = box_size(box);
     fit_last_cell(out, 0, (int)size.x, step);
     fit_last_cell(out, 2, (int)size.z, step);
-    if (!mesh_finish(out, &(Finish){.max_error = max_error}, &(Cut){0}, &frame.notes, err) ||
+    Finish simplified =
+        has_limit ? (Finish){.max_error = max_error} : (Finish){.max_triangles = count_by_curvature(out)};
+    if (!mesh_finish(out, &simplified, &(Cut){0}, &frame.notes, err) ||
         !mesh_add_skirts(out, vec3(size.x, (region.samples[1] - 1) * step, size.z), err))
         return false;
-    flatten_above(out, (float)(size.y + (double)step / CROSSING_STEPS));
+    keep_within(out, box_grow((Box){vec3_all(0), size}, (double)step / CROSSING_STEPS));
     out->origin = box.low;
     return true;
 }
