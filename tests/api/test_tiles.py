@@ -33,8 +33,9 @@ def unpacked(files):
 
 
 def surface_of(mesh):
-    """Without skirts."""
-    return Mesh(mesh.positions, mesh.triangles[~(np.ptp(mesh.corners[:, :, ::2], axis=1) == 0).any(axis=1)])
+    """Without skirts and walls, which stand upright."""
+    vectors = mesh.face_vectors()
+    return Mesh(mesh.positions, mesh.triangles[np.abs(vectors[:, 1]) > 0.1 * np.linalg.norm(vectors, axis=1)])
 
 
 @pytest.mark.parametrize(
@@ -69,7 +70,7 @@ def test_each_terrain_tile_is_a_solid_so_no_mix_of_levels_has_a_gap(daemon, para
 @pytest.mark.parametrize("max_error", [0.4, None])
 def test_terrain_tiles_keep_to_their_errors(daemon, max_error):
     params = {"preset": "mountains", "size": [96, 128, 96], "origin": [700, 0, -300], "scroll": True, "time": 2}
-    exact, solid = (read_scene(daemon.run("terrain.glb", closed=closed, **params)) for closed in (False, True))
+    exact = surface_of(read_scene(daemon.run("terrain.glb", **params)))
     job = daemon.job("terrain", ["tiles"], tile_size=32, max_error=max_error, **params)
     assert [file.get("origin") for file in job["files"] if file["name"] == "tileset.json"] == [[700, 0, -340]]
     root = read_tileset(files_of(daemon, job))
@@ -78,7 +79,7 @@ def test_terrain_tiles_keep_to_their_errors(daemon, max_error):
     leaves = surface_of(join(root.leaves()))
     assert len(leaves.triangles) < len(exact.triangles) / 3
     near = (max_error or 0.5) + 0.4  # share_within() measures between points, not surfaces.
-    assert share_within(leaves, solid, near) == share_within(exact, leaves, near) == 1
+    assert share_within(leaves, exact, near) == share_within(exact, leaves, near) == 1
     for tile in (tile for tile in root.walk() if tile.children):
         coarse, fine = surface_of(tile.mesh), surface_of(join(tile.leaves()))
         assert share_within(coarse, fine, tile.error) == share_within(fine, coarse, tile.error) == 1

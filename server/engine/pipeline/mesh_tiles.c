@@ -8,9 +8,11 @@
 enum { STEPS_IN_CELL = 128, MOST_STEPS = 1 << 20 };
 
 // The root is as large as the mesh, and tiles that are made together are no larger between them than twice that.
-size_t mesh_tiles_bytes(size_t mesh_bytes)
+size_t mesh_tiles_bytes(const MemoryEstimate *whole)
 {
-    size_t tile = mesh_bytes + finish_extra_bytes(&(Finish){.max_triangles = 1, .max_error = 1}, mesh_bytes, false);
+    size_t mesh_bytes = whole->mesh;
+    size_t tile =
+        mesh_bytes + finish_extra_bytes(&(Finish){.max_triangles = 1, .max_error = 1}, mesh_bytes, whole->has_parts);
     return KD_TREE_EXPANSION * mesh_bytes + 2 * tile;
 }
 

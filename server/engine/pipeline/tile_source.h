@@ -43,7 +43,7 @@ void world_tiles_open(TileSource *source);
 
 // mesh_tiles.c: the finished mesh is cut into leaves, and a coarser tile is its leaves, simplified.
 
-// What that takes besides the mesh, whose size is given.
-size_t mesh_tiles_bytes(size_t mesh_bytes);
+// What that takes besides the mesh.
+size_t mesh_tiles_bytes(const MemoryEstimate *whole);
 
 MUST_USE bool mesh_tiles_open(TileSource *source, Stats *stats, Error *err);

@@ -54,7 +54,7 @@ MemoryEstimate tileset_estimate_memory(const Scene *scene)
         return (MemoryEstimate){.frame = tile * MIN(batch_size(tile), count) + ENTRY_BYTES * count};
     }
     MemoryEstimate estimate = scene_estimate_memory(scene, scene_request(scene, format_parts(&tiles_format)), NULL, 0);
-    estimate.frame = MAX(estimate.frame, estimate.mesh + mesh_tiles_bytes(estimate.mesh));
+    estimate.frame = MAX(estimate.frame, estimate.mesh + mesh_tiles_bytes(&estimate));
     return estimate;
 }
 
