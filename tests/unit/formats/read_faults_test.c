@@ -18,7 +18,7 @@ static void for_each_sample(void (*try)(Sample *sample))
 {
     glob_t paths;
     const char *pattern =
-        "tests/{inputs/{morph,obj,particles,ply,stl,volumes},fuzz/seeds/{meshes,particles,volumes}}/*";
+        "tests/{inputs/{morph,obj,particles,ply,stl,volumes},fuzz/seeds/{gltf,meshes,particles,volumes}}/*";
     assert_int_equal(glob(pattern, GLOB_BRACE, NULL, &paths), 0);
     assert_true(paths.gl_pathc > 30);
     for (size_t i = 0; i < paths.gl_pathc; i++) {

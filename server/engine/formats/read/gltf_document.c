@@ -17,16 +17,19 @@ static uint32_t word_at(const char *at)
     return (uint32_t)scalar_bits(at, 4, ENCODING_LITTLE_ENDIAN);
 }
 
-// A chunk that is cut short gives what there is of it, and whatever needs the rest will say so.
-static Slice take_chunk(Slice *rest, const char type[4])
+// Leaves *out alone if the next chunk is of another type.
+static bool take_chunk(const Gltf *gltf, Slice *rest, const char *type, Slice *out)
 {
     if (slice_size(*rest) < CHUNK_HEADER_BYTES || memcmp(rest->at + 4, type, 4) != 0)
-        return (Slice){0};
+        return true;
     size_t size = word_at(rest->at);
     rest->at += CHUNK_HEADER_BYTES;
-    Slice chunk = slice_head(*rest, size);
+    if (size > slice_size(*rest))
+        return gltf_fail(gltf, "the GLB is cut short: its %s chunk has %zu of %zu bytes", type, slice_size(*rest),
+                         size);
+    *out = slice_head(*rest, size);
     rest->at = slice_head(*rest, 4 * howmany(size, 4)).end;
-    return chunk;
+    return true;
 }
 
 static bool split_glb(Gltf *gltf, Slice *text)
@@ -37,8 +40,9 @@ static bool split_glb(Gltf *gltf, Slice *text)
     if (word_at(rest.at + 4) != 2)
         return gltf_fail(gltf, "byte 4: this GLB has version %u; export it as glTF 2.0", word_at(rest.at + 4));
     rest.at += GLB_HEADER_BYTES;
-    *text = take_chunk(&rest, "JSON");
-    gltf->binary_chunk = take_chunk(&rest, "BIN");
+    *text = (Slice){0};
+    if (!take_chunk(gltf, &rest, "JSON", text) || !take_chunk(gltf, &rest, "BIN", &gltf->binary_chunk))
+        return false;
     return text->at || gltf_fail(gltf, "byte %d: a GLB's first chunk must be JSON", GLB_HEADER_BYTES);
 }
 
