@@ -25,13 +25,30 @@ static inline Cut cut_at_grid(const Grid *grid, Vec3 origin)
     return cut;
 }
 
+// Half of the mesher's finest step, in cells.
+#define CUT_TOLERANCE (1.0 / 512)
+
+static inline double cut_coordinate(const Cut *cut, const float *position, int axis)
+{
+    return vec3_dot(vec3_load(position), cut->gradients[axis]) + cut->offset.at[axis];
+}
+
 // Whether a vertex lies on a side, or on the cap just beyond it. All others are at least 1/256 of a cell inside.
 static inline bool cut_touches(const Cut *cut, const float *position)
 {
     bool touches = false;
-    for (int axis = 0; cut->has_sides && axis < 3; axis++) {
-        double distance = vec3_dot(vec3_load(position), cut->gradients[axis]) + cut->offset.at[axis];
-        touches |= fabs(distance) > cut->reach.at[axis] - 1.0 / 512;
-    }
+    for (int axis = 0; cut->has_sides && axis < 3; axis++)
+        touches |= fabs(cut_coordinate(cut, position, axis)) > cut->reach.at[axis] - CUT_TOLERANCE;
     return touches;
+}
+
+// The cap that a vertex lies on, from 1 to 6, or else 0.
+static inline int cut_cap(const Cut *cut, const float *position)
+{
+    for (int axis = 0; cut->has_sides && axis < 3; axis++) {
+        double coordinate = cut_coordinate(cut, position, axis);
+        if (fabs(coordinate) > cut->reach.at[axis] + CUT_TOLERANCE)
+            return 1 + 2 * axis + (coordinate > 0);
+    }
+    return 0;
 }

@@ -1,5 +1,6 @@
 #include "geometry/finish/finish.h"
 
+#include "base/compute.h"
 #include "geometry/finish/pieces.h"
 #include "geometry/finish/smooth.h"
 #include "geometry/finish/walls.h"
@@ -7,9 +8,10 @@
 // A triangle's indices, and half a vertex's position and normal.
 enum { LEAST_BYTES_PER_TRIANGLE = 24 };
 
-static bool simplify(Mesh *mesh, const Finish *finish, Notes *notes, Error *err)
+static bool simplify(Mesh *mesh, const Finish *finish, const Cut *cut, Notes *notes, Error *err)
 {
-    SimplifyLimits limits = {(uint32_t)MAX(finish->max_triangles, 0), finish->max_error > 0 ? finish->max_error : 0};
+    SimplifyLimits limits = {(uint32_t)MAX(finish->max_triangles, 0), finish->max_error > 0 ? finish->max_error : 0,
+                             cut};
     Mesh simplified;
     bool ok = mesh->part_count > 1 ? mesh_simplify_bodies(mesh, limits, &simplified, notes, err)
                                    : mesh_simplify(mesh, limits, &simplified, NULL, notes, err);
@@ -27,7 +29,7 @@ bool mesh_finish(Mesh *mesh, const Finish *finish, const Cut *cut, Notes *notes,
         return false;
     if (finish->smooth && !SIMD(mesh_smooth)(mesh, (int)finish->smooth, cut, err))
         return false;
-    return !finish_simplifies(finish) || simplify(mesh, finish, notes, err);
+    return !finish_simplifies(finish) || simplify(mesh, finish, cut, notes, err);
 }
 
 size_t finish_extra_bytes(const Finish *finish, size_t mesh_bytes, bool has_parts)
@@ -38,6 +40,7 @@ size_t finish_extra_bytes(const Finish *finish, size_t mesh_bytes, bool has_part
     if (finish->smooth)
         most = MAX(most, triangles * SMOOTH_BYTES_PER_TRIANGLE);
     if (finish_simplifies(finish))
-        most = MAX(most, triangles * (SIMPLIFY_BYTES_PER_TRIANGLE + (has_parts ? WALLS_BYTES_PER_TRIANGLE : 0)));
+        most = MAX(most, triangles * (SIMPLIFY_BYTES_PER_TRIANGLE + (has_parts ? WALLS_BYTES_PER_TRIANGLE : 0)) +
+                             (size_t)compute_threads() * SIMPLIFY_BYTES_PER_THREAD);
     return most;
 }

@@ -23,9 +23,11 @@ enum {
 };
 
 #define MOST_SHARE 0.93      // Of the vertices, whose costs lie under a round's limit.
+#define SLACK 1.2            // The vertices under the limit, for each that has to go.
 #define FINISHING_SHARE 0.15 // A round that needs to remove less than this sets out to meet its quotas,
 #define FINISHING_SLACK 2.5  // and so allows this many times the vertices that it needs.
 #define OPTIMISING_SHARE 0.4 // One that needs less than this is among the last, and moves vertices too.
+#define LEAST_GROWTH 1.5f    // Of the limit, from round to round.
 #define IDLE_SHARE 0.02      // Of what it set out to do, under which a round counts as idle.
 #define FIRST_SWEEP 0.01f    // The first round's least cost, over its most.
 #define LEAST_FREE 0.25      // Removable vertices for each stuck one. Fewer would wreck the shape and save little.
@@ -33,6 +35,8 @@ enum {
 typedef struct Simplifier {
     CollapseRound round;
     ErrorBound bound;
+    const Cut *cut;
+    uint8_t *groups;
     uint32_t *places, *indices;
     uint32_t *quotas;   // For each block. At first, how many of its vertices are under the limit.
     uint32_t pilot_gap; // Between the blocks that are priced before the first round.
@@ -75,6 +79,46 @@ static bool start_vertices(void *context, Step step)
     return true;
 }
 
+static bool group_by_caps(void *context, Step step)
+{
+    const Simplifier *work = context;
+    const Mesh *input = work->round.input;
+    size_t end = MIN((step.index + 1) * STEP_ITEMS, input->vertex_count);
+    for (size_t vertex = step.index * STEP_ITEMS; vertex < end; vertex++)
+        work->groups[vertex] = (uint8_t)cut_cap(work->cut, input->positions + 3 * vertex);
+    return true;
+}
+
+// `parts` is scratch, with room for each vertex.
+static void pin_between_parts(const Mesh *input, uint32_t *parts, uint8_t *groups)
+{
+    memset(parts, 0, input->vertex_count * sizeof *parts);
+    const uint32_t *corner = input->indices;
+    for (uint32_t part = 1; part <= input->part_count; part++) {
+        for (const uint32_t *end = corner + 3 * (size_t)input->parts[part - 1].triangle_count; corner < end; corner++) {
+            if (parts[*corner] && parts[*corner] != part)
+                groups[*corner] = GROUP_PINNED;
+            parts[*corner] = part;
+        }
+    }
+}
+
+static bool start_groups(Simplifier *work, Error *err)
+{
+    const Mesh *input = work->round.input;
+    bool capped = work->cut && work->cut->has_sides;
+    if (!capped && !input->split_count && input->part_count < 2)
+        return true;
+    if (!(work->round.groups = work->groups = mem_alloc_zeroed(input->vertex_count, 1, err)) ||
+        (capped && !parallel_for(steps_for(input->vertex_count), group_by_caps, work, err)))
+        return false;
+    for (uint32_t vertex = mesh_point_count(input); vertex < input->vertex_count; vertex++)
+        work->groups[vertex] = work->groups[mesh_point_of(input, vertex)] = GROUP_PINNED;
+    if (input->part_count > 1)
+        pin_between_parts(input, work->places, work->groups);
+    return true;
+}
+
 static bool start_runs(const Mesh *input, LiveMesh *mesh, Error *err)
 {
     if (!(mesh->runs = mem_alloc(MOST_RUNS + input->part_count + 1, sizeof *mesh->runs, err)))
@@ -107,7 +151,7 @@ static bool start(Simplifier *work, const Mesh *input, double max_error, Error *
            (round->quadrics = mem_alloc(count, sizeof *round->quadrics, err)) &&
            (round->survivors = mem_alloc(count, sizeof(uint32_t), err)) &&
            (work->places = mem_alloc(count, sizeof(uint32_t), err)) &&
-           (work->indices = mem_alloc(input->triangle_count, 3 * sizeof(uint32_t), err)) &&
+           (work->indices = mem_alloc(input->triangle_count, 3 * sizeof(uint32_t), err)) && start_groups(work, err) &&
            start_runs(input, mesh, err) && parallel_for(steps_for(count), start_vertices, round, err);
 }
 
@@ -241,9 +285,9 @@ static uint32_t plan_round(CollapseRound *round, const CostHistogram *costs, uin
         if (!round->bound)
             collapses = MIN(collapses, ceil(vertices * spare / costs->total));
     }
-    double needed = collapses / vertices, share = needed < FINISHING_SHARE ? FINISHING_SLACK * needed : needed;
+    double needed = collapses / vertices, share = needed < FINISHING_SHARE ? FINISHING_SLACK * needed : SLACK * needed;
     share = MIN(ldexp(share, 2 * idle_rounds), round->bound && !round->first ? 1 : MOST_SHARE);
-    round->most_cost = cost_quantile(costs, share);
+    round->most_cost = MAX(cost_quantile(costs, share), LEAST_GROWTH * round->most_cost);
     round->least_cost = round->first ? FIRST_SWEEP * round->most_cost : cost_quantile(costs, share / 4);
     round->optimise_positions = !round->bound && needed < OPTIMISING_SHARE;
     return (uint32_t)collapses;
@@ -285,6 +329,8 @@ static uint32_t *number_vertices(const Simplifier *work, uint32_t *count, Error 
     for (const TriangleRun *run = mesh->runs; run < mesh->runs + mesh->run_count; run++)
         for (size_t corner = 0; corner < 3 * (size_t)run->count; corner++)
             numbers[mesh->indices[3 * (size_t)run->first + corner]] = true;
+    for (size_t split = 0; split < work->round.input->split_count; split++)
+        numbers[mesh_point_count(work->round.input) + split] = numbers[work->round.input->split_from[split]] = true;
     *count = 0;
     for (size_t i = 0; i < mesh->vertex_count; i++) {
         uint32_t vertex = sources[*count] = mesh->vertices[i], used = numbers[vertex];
@@ -326,6 +372,11 @@ static bool write_mesh(const Simplifier *work, Mesh *out, uint32_t **sources, Er
         !mesh_add_attributes_like(out, input, err) || !write_triangles(work, out, err))
         return false;
     out->origin = input->origin;
+    out->split_count = input->split_count;
+    if (out->split_count && !(out->split_from = mem_alloc(out->split_count, sizeof *out->split_from, err)))
+        return false;
+    for (size_t split = 0; split < out->split_count; split++)
+        out->split_from[split] = work->places[input->split_from[split]];
     for (size_t vertex = 0; vertex < count; vertex++) {
         uint32_t source = (*sources)[vertex];
         xyz_store(out->positions, vertex, round->mesh.points[source] / round->scale);
@@ -342,12 +393,13 @@ static bool write_mesh(const Simplifier *work, Mesh *out, uint32_t **sources, Er
 
 static bool simplify(const Mesh *mesh, SimplifyLimits limits, Mesh *out, uint32_t **sources, Error *err)
 {
-    Simplifier work = {0};
+    Simplifier work = {.cut = limits.cut};
     bool ok = start(&work, mesh, limits.max_error, err) && run_rounds(&work, limits.max_triangles, err);
     // These go first, to make room for the result.
     mem_free(work.round.quadrics);
     mem_free(work.round.survivors);
     mem_free(work.quotas);
+    mem_free(work.groups);
     partition_free(&work.round.partition);
     error_bound_free(&work.bound);
     ok = ok && write_mesh(&work, out, sources, err);

@@ -16,12 +16,16 @@ typedef struct Quadric {
 // The cost of a vertex that cannot be removed.
 #define COST_STUCK INFINITY
 
+// A vertex collapses only into another of its group. Each cap is a group, numbered from 1.
+enum { GROUP_SURFACE = 0, GROUP_PINNED = UINT8_MAX };
+
 // One pass over all the blocks. Lengths are in units of a typical edge of the input.
 typedef struct CollapseRound {
     const Mesh *input;
     float scale;             // From the input's units. A power of two, so that positions come back exactly.
     const Color *shades[2];  // The attributes whose edges are kept, or NULL.
     const ErrorBound *bound; // NULL if there is none.
+    const uint8_t *groups;   // By vertex number. NULL if all are GROUP_SURFACE.
     LiveMesh mesh;
     Partition partition;
     Quadric *quadrics;   // By vertex number. The first round sets them.

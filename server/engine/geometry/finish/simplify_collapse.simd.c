@@ -9,6 +9,7 @@
 
 enum {
     MOST_VALENCE = 2 * LANES,
+    PREFETCH_AHEAD = 32,
     TO_SHIFT = 16,
     FROM_MASK = (1 << TO_SHIFT) - 1,
 };
@@ -17,6 +18,7 @@ enum {
 #define LENGTH_COST 1e-6f     // Of a squared length, so that flat regions lose their short edges first.
 #define SHADE_WEIGHT 0.5f     // Moving an edge of full contrast costs this much of leaving the surface by as far.
 #define SHADE_LEAST_AREA 0.5f // Keeps the steep gradient across a sliver from counting for more than its width.
+#define RIM_CONTRAST 2.0f     // Between a cap and the surface.
 #define MOST_TURN 0.26f       // The cosine of 75°, by which a triangle may turn.
 #define MOST_LEAN 0.2f        // The cosine of 78°, by which it may lean from the surface that it stands for.
 #define SLIVER 0.02f          // Twice the area over the squared sides, which is 0.29 at best.
@@ -30,6 +32,8 @@ enum {
 typedef struct Fan {
     I32x8 halves[2];
 } Fan;
+
+typedef enum FanCorner { FROM, TO } FanCorner;
 
 typedef struct Block {
     const CollapseRound *round;
@@ -48,6 +52,8 @@ typedef struct Block {
 
 // The cost of a vertex that waits to be priced. No sweep reaches it.
 #define COST_STALE 1e38f
+
+enum { FREE, LOCKED, LOCKED_STALE };
 
 typedef struct Vec3x8 {
     F32x8 x, y, z;
@@ -127,11 +133,11 @@ ALWAYS_INLINE I32x8 fan_has(I32x8 half, uint32_t vertex)
     return WHERE(fan_from(half), ==, (int32_t)vertex) | WHERE(fan_to(half), ==, (int32_t)vertex);
 }
 
-ALWAYS_INLINE uint32_t fan_lane(const Fan *fan, size_t lane)
+// Volatile, or else the compiler loads a vector and picks its lanes out one by one, which is slower.
+ALWAYS_INLINE uint32_t fan_corner(const Fan *fan, size_t lane, FanCorner corner)
 {
-    uint32_t corners;
-    memcpy(&corners, (const char *)fan + lane * sizeof corners, sizeof corners);
-    return corners;
+    typedef uint16_t Corner __attribute__((may_alias));
+    return ((const volatile Corner *)fan)[2 * lane + corner];
 }
 
 // Takes the first `size` triangles.
@@ -149,16 +155,14 @@ ALWAYS_INLINE int fan_halves(const Block *block, uint32_t vertex)
     return block->sizes[vertex] > LANES ? 2 : 1;
 }
 
-// From a vertex to the corners of half its fan that lie at this shift. `locked` may be NULL.
-ALWAYS_INLINE Vec3x8 fan_offsets(const Block *block, uint32_t vertex, int half, int shift, I32x8 *locked)
+// From a vertex to one corner of each triangle in half its fan.
+ALWAYS_INLINE Vec3x8 fan_offsets(const Block *block, uint32_t vertex, int half, FanCorner corner)
 {
     int32_t offsets[LANES];
     EACH_LANE (lane)
-        offsets[lane] = (fan_lane(&block->fans[vertex], LANES * half + lane) >> shift & FROM_MASK) * sizeof(F32x4);
+        offsets[lane] = fan_corner(&block->fans[vertex], LANES * half + lane, corner) * sizeof(F32x4);
     I32x8 words[4];
     i32x8_gather_words((const char *)block->points, offsets, 4, words);
-    if (locked)
-        *locked = WHERE(words[3], !=, 0);
     return lanes_sub((Vec3x8){(F32x8)words[0], (F32x8)words[1], (F32x8)words[2]}, lanes_all(block->points[vertex]));
 }
 
@@ -167,13 +171,18 @@ ALWAYS_INLINE bool is_locked(const Block *block, uint32_t vertex)
     return block->points[vertex][3] != 0;
 }
 
+ALWAYS_INLINE int group_of(const Block *block, uint32_t vertex)
+{
+    return block->round->groups ? block->round->groups[block->vertices[vertex]] : GROUP_SURFACE;
+}
+
 // The cost of collapsing a vertex into each `from` in half its fan. Its lowest bits are the lane, so no two are equal.
 // Dividing by the root of the area is a mean between the total error, which loses small features, and the mean error.
 ALWAYS_INLINE F32x8 price_half(const Block *block, uint32_t vertex, int half)
 {
     const Quadric *quadric = &block->quadrics[vertex];
     F32x4 diagonal = quadric->diagonal, off = quadric->off_diagonal, linear = quadric->linear;
-    Vec3x8 d = fan_offsets(block, vertex, half, 0, NULL);
+    Vec3x8 d = fan_offsets(block, vertex, half, FROM);
     F32x8 error = d.x * (diagonal[0] * d.x + 2 * (off[0] * d.y + linear[0])) +
                   d.y * (diagonal[1] * d.y + 2 * (off[1] * d.z + linear[1])) +
                   (d.z * (diagonal[2] * d.z + 2 * (off[2] * d.x + linear[2])) + linear[3]);
@@ -188,10 +197,16 @@ ALWAYS_INLINE F32x8 price_half(const Block *block, uint32_t vertex, int half)
     return f32x8_select(usable, (F32x8)tagged, f32x8_all(COST_STUCK));
 }
 
+// Few fans have one, and inlined it would crowd the first half out of the registers.
+__attribute__((noinline)) static F32x8 price_second_half(const Block *block, uint32_t vertex)
+{
+    return price_half(block, vertex, 1);
+}
+
 ALWAYS_INLINE void price(const Block *block, uint32_t vertex, F32x8 costs[2])
 {
     costs[0] = price_half(block, vertex, 0);
-    costs[1] = fan_halves(block, vertex) == 2 ? price_half(block, vertex, 1) : f32x8_all(COST_STUCK);
+    costs[1] = fan_halves(block, vertex) == 2 ? price_second_half(block, vertex) : f32x8_all(COST_STUCK);
 }
 
 ALWAYS_INLINE float least(const F32x8 costs[2])
@@ -215,7 +230,7 @@ ALWAYS_INLINE bool keeps_shape(const Block *block, uint32_t vertex, uint32_t tar
     Vec3x8 move = lanes_all(offset), surface = lanes_all(block->quadrics[vertex].normal);
     float surface_length = sqrtf(xyz_dot(block->quadrics[vertex].normal, block->quadrics[vertex].normal));
     for (int half = 0; half < fan_halves(block, vertex); half++) {
-        Vec3x8 a = fan_offsets(block, vertex, half, 0, NULL), b = fan_offsets(block, vertex, half, TO_SHIFT, NULL);
+        Vec3x8 a = fan_offsets(block, vertex, half, FROM), b = fan_offsets(block, vertex, half, TO);
         Vec3x8 new_a = lanes_sub(a, move), new_b = lanes_sub(b, move), base = lanes_sub(a, b);
         Vec3x8 normal = lanes_cross(a, b), new_normal = lanes_cross(new_a, new_b);
         F32x8 area = f32x8_sqrt(lanes_dot(normal, normal)), new_area = f32x8_sqrt(lanes_dot(new_normal, new_normal));
@@ -254,16 +269,15 @@ ALWAYS_INLINE bool keeps_topology(const Block *block, uint32_t vertex, uint32_t 
         return false;
     if (kept_count == 1) {
         // The target gains no neighbour, but in a tetrahedron it has the remaining triangle's reverse.
-        uint32_t corners = fan_lane(fan, __builtin_ctz(kept));
+        uint32_t from = fan_corner(fan, __builtin_ctz(kept), FROM), to = fan_corner(fan, __builtin_ctz(kept), TO);
         for (int half = 0; half < 2; half++)
-            joined |= i32x8_bits(fan_has(other->halves[half], corners & FROM_MASK) &
-                                 fan_has(other->halves[half], corners >> TO_SHIFT));
+            joined |= i32x8_bits(fan_has(other->halves[half], from) & fan_has(other->halves[half], to));
         return !joined;
     }
     // The triangles that are kept form a strip, so one `from` is a common neighbour by right, and the rest must not be.
     bool target_locked = is_locked(block, target);
     EACH_BIT (lane, kept) {
-        uint32_t neighbour = fan_lane(fan, lane) & FROM_MASK;
+        uint32_t neighbour = fan_corner(fan, lane, FROM);
         joined += i32x8_bits(fan_has(other->halves[0], neighbour) | fan_has(other->halves[1], neighbour)) != 0 ||
                   (target_locked && is_locked(block, neighbour));
     }
@@ -275,7 +289,7 @@ static bool keeps_bound(const Block *block, uint32_t vertex, uint32_t target)
     uint32_t bases[MOST_VALENCE][2];
     size_t count = 0;
     for (size_t lane = 0; lane < block->sizes[vertex]; lane++) {
-        uint32_t corners = fan_lane(&block->fans[vertex], lane), from = corners & FROM_MASK, to = corners >> TO_SHIFT;
+        uint32_t from = fan_corner(&block->fans[vertex], lane, FROM), to = fan_corner(&block->fans[vertex], lane, TO);
         if (from == vertex || from == target || to == target)
             continue;
         bases[count][0] = block->vertices[from];
@@ -286,6 +300,8 @@ static bool keeps_bound(const Block *block, uint32_t vertex, uint32_t target)
 
 ALWAYS_INLINE void mark_stale(Block *block, uint32_t vertex)
 {
+    if (is_locked(block, vertex))
+        block->points[vertex][3] = LOCKED_STALE;
     if (block->costs[vertex] == COST_STALE || is_locked(block, vertex))
         return;
     block->costs[vertex] = COST_STALE;
@@ -306,7 +322,7 @@ ALWAYS_INLINE void collapse(Block *block, uint32_t vertex, uint32_t target, F32x
     }
     int32_t change = (int32_t)(vertex ^ target);
     EACH_BIT (lane, neighbours) {
-        uint32_t neighbour = fan_lane(fan, lane) & FROM_MASK;
+        uint32_t neighbour = fan_corner(fan, lane, FROM);
         for (int half = 0; half < 2; half++) {
             I32x8 *triangles = &block->fans[neighbour].halves[half], from = fan_from(*triangles),
                   to = fan_to(*triangles);
@@ -337,10 +353,10 @@ ALWAYS_INLINE void visit(Block *block, uint32_t vertex, float threshold)
             return;
         uint32_t bits;
         memcpy(&bits, &cost, sizeof bits);
-        uint32_t target = fan_lane(&block->fans[vertex], bits % MOST_VALENCE) & FROM_MASK;
+        uint32_t target = fan_corner(&block->fans[vertex], bits % MOST_VALENCE, FROM);
         F32x4 offset = xyz_only(block->points[target] - block->points[vertex]);
-        if (keeps_shape(block, vertex, target, offset) && keeps_topology(block, vertex, target) &&
-            (!block->round->bound || keeps_bound(block, vertex, target))) {
+        if (group_of(block, vertex) == group_of(block, target) && keeps_shape(block, vertex, target, offset) &&
+            keeps_topology(block, vertex, target) && (!block->round->bound || keeps_bound(block, vertex, target))) {
             collapse(block, vertex, target, offset);
             return;
         }
@@ -381,6 +397,14 @@ static bool sweep_all(Block *block, uint32_t quota, Error *err)
     return true;
 }
 
+static bool is_beside_cap(const Block *block, uint32_t vertex)
+{
+    int groups = group_of(block, vertex);
+    for (size_t lane = 0; lane < block->sizes[vertex]; lane++)
+        groups |= group_of(block, fan_corner(&block->fans[vertex], lane, FROM));
+    return groups != GROUP_SURFACE;
+}
+
 // Moves the vertex to where its quadric is least, by Cramer's rule.
 static void optimise_position(Block *block, uint32_t vertex)
 {
@@ -398,39 +422,52 @@ static void optimise_position(Block *block, uint32_t vertex)
     *quadric = quadric_moved(*quadric, offset);
 }
 
-// Each channel's gradient counts as a plane across the surface, so an edge between shades is kept as a crease is.
-static void add_shade_planes(Quadric *quadric, const Color *shades, const uint32_t *corners, const F32x4 edges[2],
-                             float area)
+// The gradient of each channel of a shade counts as a plane across the surface, so its edges are kept as creases are.
+// `steps` lead from the first corner to the others, as `edges` do.
+ALWAYS_INLINE void add_shade_planes(Quadric *quadric, const F32x4 steps[2], const F32x4 edges[2], float area)
 {
-    F32x4 values[3];
-    for (int i = 0; i < 3; i++) {
-        Color shade = shades[corners[i]];
-        values[i] = (F32x4){shade.red, shade.green, shade.blue, shade.alpha};
-    }
-    F32x4 normal = quadric->normal / area, first = values[1] - values[0], second = values[2] - values[0];
-    F32x4 along_first = xyz_cross(edges[1], normal), along_second = xyz_cross(normal, edges[0]);
-    float weight = SHADE_WEIGHT / (255 * 255) / MAX(area, SHADE_LEAST_AREA);
+    F32x4 normal = quadric->normal / area, across[2] = {xyz_cross(edges[1], normal), xyz_cross(normal, edges[0])};
+    float weight = SHADE_WEIGHT / MAX(area, SHADE_LEAST_AREA);
     for (int channel = 0; channel < 4; channel++)
-        quadric_add_direction(quadric, first[channel] * along_first + second[channel] * along_second, weight);
+        quadric_add_direction(quadric, steps[0][channel] * across[0] + steps[1][channel] * across[1], weight);
+}
+
+ALWAYS_INLINE F32x4 shade_at(const Color *shades, uint32_t vertex)
+{
+    Color shade = shades[vertex];
+    return __builtin_convertvector((I32x4){shade.red, shade.green, shade.blue, shade.alpha}, F32x4) *
+           (1.0f / UINT8_MAX);
 }
 
 ALWAYS_INLINE Quadric triangle_quadric(const CollapseRound *round, const uint32_t *corners)
 {
     const float *positions = round->input->positions;
-    F32x4 origin = xyz_load(positions, corners[0]);
-    F32x4 edges[2] = {(xyz_load(positions, corners[1]) - origin) * round->scale,
-                      (xyz_load(positions, corners[2]) - origin) * round->scale};
+    uint32_t a = corners[0], b = corners[1], c = corners[2];
+    F32x4 origin = xyz_load(positions, a);
+    F32x4 edges[2] = {(xyz_load(positions, b) - origin) * round->scale,
+                      (xyz_load(positions, c) - origin) * round->scale};
     Quadric quadric = {.normal = xyz_cross(edges[0], edges[1])};
     float area = sqrtf(xyz_dot(quadric.normal, quadric.normal)) + 1e-20f;
     quadric_add_direction(&quadric, quadric.normal, 1 / area);
+
+    const uint8_t *groups = round->groups;
+    if (groups && (groups[a] != groups[b] || groups[a] != groups[c])) {
+        // The strip between a cap and the surface must stay narrow. Its side on the cap is a staircase, so only the
+        // triangles that have an edge on its other side say which way it runs.
+        int lowest = MIN(groups[a], MIN(groups[b], groups[c]));
+        float low[3] = {groups[a] == lowest, groups[b] == lowest, groups[c] == lowest};
+        if (low[0] + low[1] + low[2] == 2)
+            add_shade_planes(&quadric,
+                             (F32x4[]){{RIM_CONTRAST * (low[1] - low[0])}, {RIM_CONTRAST * (low[2] - low[0])}}, edges,
+                             area);
+        return quadric;
+    }
     for (size_t i = 0; i < COUNT_OF(round->shades) && round->shades[i]; i++) {
         const Color *shades = round->shades[i];
-        if (memcmp(&shades[corners[0]], &shades[corners[1]], sizeof(Color)) != 0 ||
-            memcmp(&shades[corners[0]], &shades[corners[2]], sizeof(Color)) != 0) {
-            Quadric shaded = quadric;
-            add_shade_planes(&shaded, shades, corners, edges, area);
-            quadric = shaded;
-        }
+        if (memcmp(&shades[a], &shades[b], sizeof(Color)) == 0 && memcmp(&shades[a], &shades[c], sizeof(Color)) == 0)
+            continue;
+        F32x4 first = shade_at(shades, a);
+        add_shade_planes(&quadric, (F32x4[]){shade_at(shades, b) - first, shade_at(shades, c) - first}, edges, area);
     }
     return quadric;
 }
@@ -445,7 +482,7 @@ ALWAYS_INLINE void load_triangles(Block *block, uint32_t index, bool with_quadri
     Fan *fans = block->fans;
     Quadric *quadrics = block->quadrics;
     for (const uint32_t *triangle = lists->items + lists->starts[index]; triangle < end; triangle++) {
-        __builtin_prefetch(indices + 3 * (size_t)*MIN(triangle + 48, end - 1));
+        __builtin_prefetch(indices + 3 * (size_t)*MIN(triangle + PREFETCH_AHEAD, end - 1));
         const uint32_t *corners = indices + 3 * (size_t)*triangle;
         uint32_t own[3];
         for (int i = 0; i < 3; i++)
@@ -471,15 +508,15 @@ ALWAYS_INLINE bool is_one_ring(const Block *block, uint32_t vertex, int lanes, u
 {
     const Fan *fan = &block->fans[vertex];
     for (int lane = 0; lane < lanes; lane++)
-        next[fan_lane(fan, lane) & FROM_MASK] = fan_lane(fan, lane) >> TO_SHIFT;
+        next[fan_corner(fan, lane, FROM)] = fan_corner(fan, lane, TO);
     next[vertex] = next[block->count] = block->count;
-    uint32_t start = fan_lane(fan, 0) & FROM_MASK, at = start, returns = 0;
+    uint32_t start = fan_corner(fan, 0, FROM), at = start, returns = 0;
     for (int lane = 0; lane < lanes; lane++) {
         at = next[at];
         returns |= (uint32_t)(at == start) << lane;
     }
     for (int lane = 0; lane < lanes; lane++)
-        next[fan_lane(fan, lane) & FROM_MASK] = block->count;
+        next[fan_corner(fan, lane, FROM)] = block->count;
     return block->sizes[vertex] >= 3 && (returns & -returns) == 1u << (block->sizes[vertex] - 1);
 }
 
@@ -488,7 +525,13 @@ static void load(Block *block, uint32_t index)
     const CollapseRound *round = block->round;
     uint32_t count = block->count, *next = block->removed;
     for (uint32_t vertex = 0; vertex < count; vertex++) {
-        block->points[vertex] = xyz_only(round->mesh.points[block->vertices[vertex]]);
+        uint32_t ahead = block->vertices[MIN(vertex + PREFETCH_AHEAD, count - 1)];
+        __builtin_prefetch(&round->mesh.points[ahead]);
+        if (!round->first)
+            __builtin_prefetch(&round->quadrics[ahead]);
+        F32x4 point = round->mesh.points[block->vertices[vertex]];
+        block->points[vertex] = xyz_only(point);
+        block->costs[vertex] = point[3];
         block->quadrics[vertex] = round->first ? (Quadric){0} : round->quadrics[block->vertices[vertex]];
         block->into[vertex] = vertex;
         next[vertex] = count;
@@ -506,9 +549,12 @@ static void load(Block *block, uint32_t index)
         uint32_t size = block->sizes[vertex];
         bool free = size <= LANES ? is_one_ring(block, vertex, LANES, next)
                                   : size <= MOST_VALENCE && is_one_ring(block, vertex, MOST_VALENCE, next);
-        block->costs[vertex] = free ? least_cost(block, vertex) : COST_STUCK;
-        if (!free)
-            block->points[vertex][3] = 1;
+        if (!free || group_of(block, vertex) == GROUP_PINNED) {
+            block->costs[vertex] = COST_STUCK;
+            block->points[vertex][3] = round->first ? LOCKED_STALE : LOCKED;
+        } else if (round->first) {
+            block->costs[vertex] = least_cost(block, vertex);
+        }
     }
     f32x8_store(block->costs + count, f32x8_all(COST_STUCK));
 }
@@ -528,14 +574,17 @@ static void store(Block *block)
         left_count += block->into[vertex] == vertex;
     }
     for (uint32_t i = 0; i < left_count; i++) {
+        __builtin_prefetch(&round->quadrics[block->vertices[left[MIN(i + PREFETCH_AHEAD, left_count - 1)]]], 1);
         uint32_t vertex = left[i];
         const I32x8 *halves = block->fans[vertex].halves;
         float cost = block->costs[vertex];
         if (!is_locked(block, vertex)) {
-            if (round->optimise_positions)
+            if (round->optimise_positions && !(round->groups && is_beside_cap(block, vertex)))
                 optimise_position(block, vertex);
         } else if (i32x8_bits(fan_has(halves[0], block->count) | fan_has(halves[1], block->count))) {
-            cost = least_cost(block, vertex); // The next round's cuts will free it.
+            // Another round's cuts will free it.
+            cost = block->points[vertex][3] == LOCKED_STALE ? least_cost(block, vertex)
+                                                            : round->mesh.points[block->vertices[vertex]][3];
         }
         F32x4 point = block->points[vertex];
         point[3] = cost;
