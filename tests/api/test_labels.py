@@ -46,7 +46,7 @@ def test_each_segment_is_a_node_with_its_name_and_colour(daemon, validate_glb):
     for body, expected in zip(found.values(), EXPECTED["labels.seg.nrrd"]["labels"].values(), strict=True):
         assert_as_expected(body, expected)
         outward = body.positions - body.positions.mean(axis=0)
-        assert (np.einsum("ij,ij->i", body.normals, outward) > 0.9 * np.linalg.norm(outward, axis=1)).all()
+        assert (np.einsum("ij,ij->i", body.normals, outward) > 0.95 * np.linalg.norm(outward, axis=1)).all()
 
 
 def test_segments_in_layers_overlap(daemon):

@@ -8,6 +8,7 @@ import pytest
 
 from daemon import INPUTS
 from meshes import Glb, read_glb, read_pfm, write_nrrd
+from test_bundles import zipped
 from test_volume import surface, typed_nrrd
 
 REPORTED = INPUTS / "reported"
@@ -28,13 +29,26 @@ def test_padding_and_a_stray_voxel_do_not_capture_the_level(daemon, name):
     low, high = EXPECTED[name]["default_level_between"]
     params = chosen(daemon, REPORTED / name)
     assert low < params["surface_level"] < high and params["inside"] == "above"
+    assert params.get("padding") == {"ct_padded.nrrd": -3024}.get(name)
+
+
+@pytest.mark.parametrize("name", [name for name, facts in EXPECTED.items() if "mesh" in facts])
+def test_each_reported_volume_gives_its_surface(daemon, name):
+    expected, file = EXPECTED[name]["mesh"], REPORTED / name
+    if name == "pair.nhdr":
+        file = zipped({path.name: path.read_bytes() for path in REPORTED.glob("pair.*")})
+    params = {"surface_level": expected["surface_level"], "inside": "below" if name == "sdf.nrrd" else "above"}
+    mesh = surface(daemon, file, **params)
+    assert len(mesh.triangles) == expected["triangles"]
+    assert (mesh.area(), mesh.volume()) == pytest.approx((expected["area"], expected["volume"]), rel=0.01)
+    assert np.allclose([mesh.positions.min(axis=0), mesh.positions.max(axis=0)], expected["bounds"], atol=0.02)
 
 
 def test_the_stent_keeps_its_surface_with_a_stray_voxel_or_padding(daemon, samples):
     body = (samples / "volumes/stent.nrrd").read_bytes().partition(b"\n\n")[2]
     stent = np.frombuffer(gzip.decompress(body), "<i2").reshape(256, 128, 128)
     plain = surface(daemon, typed_nrrd(stent)).area()
-    changed = []
+    changed = [np.pad(stent, width, constant_values=-3024) for width in (4, [(0, 0), (64, 9), (0, 0)])]
     for place, value in [((0, 0, 0), -32768), ((0, 0, 0), 32767), ((99, 60, 70), -32768), ((99, 60, 70), 32767)]:
         changed.append(stent.copy())
         changed[-1][place] = value
@@ -49,6 +63,29 @@ def test_a_small_subject_in_noise_is_found_beside_stray_voxels(daemon, dtype):
     limits = np.finfo(dtype) if dtype[0] == "f" else np.iinfo(dtype)
     values[0, 0, 0], values[9, 9, 9] = limits.min, limits.max
     assert 130 < chosen(daemon, typed_nrrd(values))["surface_level"] < 1000
+
+
+@pytest.mark.parametrize("padding, inside", [(-3024, "above"), (32767, "above"), (-3024, "below")])
+def test_the_surface_ends_at_padding_as_at_the_sides(daemon, padding, inside):
+    cut_ball = (100 * (0.5 - distance(9, (8, 0, 0)) / 4).clip(0, 1)).astype("i2") + 1
+    padded = typed_nrrd(np.pad(cut_ball, [(0, 0), (0, 3), (0, 5)], constant_values=padding))
+    params = chosen(daemon, padded, inside=inside)
+    assert params["padding"] == padding and 30 < params["surface_level"] < 70
+    given = {"surface_level": params["surface_level"], "inside": inside}
+    plain = surface(daemon, typed_nrrd(cut_ball), **given)
+    assert np.array_equal(surface(daemon, padded, inside=inside).corners, plain.corners)
+    assert np.array_equal(surface(daemon, padded, padding=padding, **given).corners, plain.corners)
+    assert surface(daemon, padded, **given).area() > 1.1 * plain.area()
+    closed = surface(daemon, padded, inside=inside, closed=True)
+    closed.assert_closed()
+    assert closed.volume() == pytest.approx(surface(daemon, typed_nrrd(cut_ball), closed=True, **given).volume(), 0.1)
+
+
+def test_padding_that_is_given_is_left_out_of_the_level(daemon):
+    values = np.where(distance(11) > 0, 0, np.where(distance(3) < 0, 1200, 1000)) + 0.0
+    values[12, 12, 12] += 0.5
+    assert chosen(daemon, write_nrrd(values))["surface_level"] == pytest.approx(500)
+    assert chosen(daemon, write_nrrd(values), padding=0)["surface_level"] == pytest.approx(1100)
 
 
 def test_a_flat_background_is_no_padding(daemon):

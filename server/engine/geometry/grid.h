@@ -17,6 +17,8 @@ typedef struct Isosurface {
     double level; // Solid is `value > level`.
     bool closed;  // Caps the solid where it meets the grid's sides, 1/256 of a cell outside them.
     bool below;   // Solid is `value < level` instead.
+    bool has_padding;
+    double padding; // Marks samples with no data. They are not solid, and unless `closed` no surface faces them.
 } Isosurface;
 
 // The engine's own fields are finite floats. A volume has the type and the values of its file or array.

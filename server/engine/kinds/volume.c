@@ -15,6 +15,7 @@ typedef struct Volume {
     AssetList volume;
     double surface_level;
     int inside;
+    double padding;
     const cJSON *labels;
     bool closed;
     Vec3 spacing;
@@ -38,6 +39,10 @@ static const Param volume_params[] = {
     PARAM_CHOICE(Volume, inside, .choices = (const char *const[]){"above", "below", NULL}, .automatic = true,
                  .help = "Whether solid is above or below surface_level. Left out, it is chosen with the level, and is "
                          "above a level that is given."),
+    PARAM_FLOAT(Volume, padding, .min = -1e308, .max = 1e308, .automatic = true,
+                .help = "Value of the samples that have no data, as outside a CT's circle. The surface ends at them as "
+                        "at the volume's sides. Left out, it is recognised with the level, and there is none with a "
+                        "level that is given."),
     PARAM_JSON(Volume, labels, .schema = labels_schema,
                .help = "The labels to mesh, by value or name. Left out, all of a label map's. Giving surface_level "
                        "treats the volume as a density."),
@@ -49,7 +54,8 @@ static const Param volume_params[] = {
 
 static Isosurface surface_of(const Volume *volume, const Grid *grid)
 {
-    return (Isosurface){march_level(grid->type, volume->surface_level), volume->closed, volume->inside == INSIDE_BELOW};
+    return (Isosurface){march_level(grid->type, volume->surface_level), volume->closed, volume->inside == INSIDE_BELOW,
+                        !isnan(volume->padding), march_level(grid->type, volume->padding)};
 }
 
 // With caps, a level that has all the samples on its solid side gives the volume's box.
@@ -191,7 +197,7 @@ static bool choose_surface(Scene *scene, Error *err)
         return false;
     state->is_label_map = volume->labels || asset->declares_labels || state->labels.count;
     if (state->is_label_map) {
-        scene_note_unused(scene, "inside", "on a label map, unless surface_level is given");
+        scene_note_unused(scene, "inside padding", "on a label map, unless surface_level is given");
         if (!scene->moves && !labels_check_present(volume->labels, &state->labels, err))
             return false;
         labels_pick(volume->labels, &state->labels);
@@ -199,9 +205,11 @@ static bool choose_surface(Scene *scene, Error *err)
     }
     Grid *grid = &state->typical.grid;
     Isosurface surface;
-    if (!grid_find_range(grid, err) || !default_surface(grid, &surface, err))
+    if (!grid_find_range(grid, err) || !default_surface(grid, march_level(grid->type, volume->padding), &surface, err))
         return false;
     volume->surface_level = CLAMP(surface.level, grid->range.lowest, grid->range.highest);
+    if (surface.has_padding)
+        volume->padding = surface.padding;
     if (volume->inside == INSIDE_UNSET)
         volume->inside = surface.below ? INSIDE_BELOW : INSIDE_ABOVE;
     return true;
@@ -306,7 +314,7 @@ static bool explain_empty_mesh(const Scene *scene, Grid grid, Notes *notes, Erro
         return false;
     if (span_of(&grid) == 0)
         notes_add(notes, "every sample of the volume is %.7g, so it has no surface", grid.range.lowest);
-    else if (!scene->moves)
+    else if (!scene->moves && isnan(((const Volume *)scene->params)->padding))
         notes_add(notes, "surface_level is the volume's %s value, and only what is %s it is solid",
                   below ? "lowest" : "highest", below ? "below" : "above");
     return true;

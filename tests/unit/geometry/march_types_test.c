@@ -153,8 +153,8 @@ TEST(the_default_level_follows_a_shift_that_floats_cannot_hold)
 {
     Grid floats = random_floats(&(Random){.seed = 4}), shifted = lend(&floats, SCALAR_INT64, 1, 1e15, 0);
     Isosurface plain = {0}, moved = {0};
-    assert_succeeds(grid_find_range(&floats, &err) && default_surface(&floats, &plain, &err) &&
-                    grid_find_range(&shifted, &err) && default_surface(&shifted, &moved, &err));
+    assert_succeeds(grid_find_range(&floats, &err) && default_surface(&floats, NAN, &plain, &err) &&
+                    grid_find_range(&shifted, &err) && default_surface(&shifted, NAN, &moved, &err));
     assert_true(plain.level > 0 && fabs(moved.level - 1e15 - plain.level) <= 0.125);
     grid_free(&floats);
 }

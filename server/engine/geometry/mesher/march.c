@@ -12,6 +12,7 @@
 #include "base/compute.h"
 #include "geometry/mesher/chunk.h"
 #include "geometry/mesher/march_samples.h"
+#include "geometry/padding.h"
 
 enum { NO_PLANE = INT_MIN };
 
@@ -212,53 +213,61 @@ static MarchSource grid_source(const Grid *grid, Isosurface surface)
     };
 }
 
-// A solid that lies below the level lies above it in the negated samples, which are made a plane at a time.
-typedef struct NegatedGrid {
+// The mesher takes what is above the level as solid. Where that is not so of the samples, because the solid lies below
+// or padding lies above, they are converted a plane at a time.
+typedef struct ConvertedGrid {
     const Grid *grid;
+    Isosurface surface;
     Scalar type;
     void **planes; // MARCH_PLANES_HELD for each worker.
-} NegatedGrid;
+} ConvertedGrid;
 
-static bool negated_plane(void *context, int worker, int z, Plane *out, Error *err)
+static bool converted_plane(void *context, int worker, int z, Plane *out, Error *err)
 {
-    const NegatedGrid *negated = context;
-    const Grid *grid = negated->grid;
+    const ConvertedGrid *converted = context;
+    const Grid *grid = converted->grid;
     size_t count = (size_t)grid_stride(grid, 2);
-    void **plane = &negated->planes[worker * MARCH_PLANES_HELD + z % MARCH_PLANES_HELD];
-    *plane = *plane ? *plane : mem_alloc(count, scalar_size(negated->type), err);
+    void **plane = &converted->planes[worker * MARCH_PLANES_HELD + z % MARCH_PLANES_HELD];
+    *plane = *plane ? *plane : mem_alloc(count, scalar_size(converted->type), err);
     void *values = *plane;
     if (!values)
         return false;
+    float sign = converted->surface.below ? -1 : 1;
+    double padding = converted->surface.has_padding ? converted->surface.padding : NAN;
     WITH_SCALAR(grid->type, {
         const Stored *samples = grid_row(grid, 0, z);
         for (size_t i = 0; i < count; i++) {
             if (scalar_fits_float(NUMBER_TYPE))
-                ((float *)values)[i] = -(float)samples[i];
+                ((float *)values)[i] = (float)samples[i] == (float)padding ? NAN : sign * (float)samples[i];
             else
-                ((double *)values)[i] = -(double)samples[i];
+                ((double *)values)[i] = (double)samples[i] == padding ? NAN : sign * (double)samples[i];
         }
     });
     *out = (Plane){.values = values, .row_stride = grid_stride(grid, 1), .end_row = grid->samples[1]};
     return true;
 }
 
-static Lattice *negated_lattice(const Grid *grid, MarchSource source, Error *err)
+static Lattice *converted_lattice(const Grid *grid, Isosurface surface, Error *err)
 {
     assert(!grid->apron);
     size_t count = (size_t)compute_workers() * MARCH_PLANES_HELD;
+    MarchSource source = grid_source(grid, surface);
     source.type = scalar_fits_float(grid->type) ? SCALAR_FLOAT : SCALAR_DOUBLE;
-    NegatedGrid negated = {grid, source.type, mem_alloc_zeroed(count, sizeof(void *), err)};
-    if (!negated.planes)
+    ConvertedGrid converted = {grid, surface, source.type, mem_alloc_zeroed(count, sizeof(void *), err)};
+    if (!converted.planes)
         return NULL;
-    source.range.lowest = -grid->range.highest;
-    source.range.highest = -grid->range.lowest;
-    source.level = -source.level;
-    source.plane = negated_plane;
-    source.context = &negated;
+    if (surface.below) {
+        source.range.lowest = -grid->range.highest;
+        source.range.highest = -grid->range.lowest;
+        source.level = -source.level;
+    }
+    source.range.has_non_finite |= surface.has_padding;
+    source.plane = converted_plane;
+    source.context = &converted;
     Lattice *lattice = march_lattice(&source, err);
     for (size_t i = 0; i < count; i++)
-        mem_free(negated.planes[i]);
-    mem_free(negated.planes);
+        mem_free(converted.planes[i]);
+    mem_free(converted.planes);
     return lattice;
 }
 
@@ -276,7 +285,8 @@ static bool meets_non_finite(const Lattice *lattice)
 static Lattice *grid_lattice(const Grid *grid, Isosurface surface, Error *err)
 {
     MarchSource source = grid_source(grid, surface);
-    Lattice *lattice = surface.below ? negated_lattice(grid, source, err) : march_lattice(&source, err);
+    bool converts = surface.below || (surface.has_padding && surface.padding > source.level);
+    Lattice *lattice = converts ? converted_lattice(grid, surface, err) : march_lattice(&source, err);
     if (!lattice || grid->range.known || !meets_non_finite(lattice))
         return lattice;
     lattice_destroy(lattice);
@@ -292,9 +302,13 @@ bool march_grid(const Grid *grid, Isosurface surface, Mesh *out, Error *err)
     Lattice *lattice = grid_lattice(grid, surface, err);
     bool joined = lattice && march_join(lattice, &placement, out, err);
     lattice_destroy(lattice);
-    if (joined)
-        out->origin = origin;
-    return joined;
+    if (!joined)
+        return false;
+    out->origin = origin;
+    if (!surface.has_padding || surface.closed || padding_trim(grid, surface.padding, out, err))
+        return true;
+    mesh_free(out);
+    return false;
 }
 
 // The crossed edges that start in one row.

@@ -1,7 +1,8 @@
-// Smooths a net in three stages, none of which lets a node leave its cell.
+// Smooths a net in three stages, and leaves each node within its cell.
 //
 // 1. Relaxation pulls the net taut, which removes the voxels' steps but shrinks all that is convex. Momentum makes a
-//    few passes reach across the wide terraces of thick slices.
+//    few passes reach across the wide terraces of thick slices. Further passes ignore the cells, to ease the
+//    kinks where those held the net back.
 // 2. How far each node sank along its normal is averaged over its surroundings, and given back. The steps cancel in
 //    that mean and the shrinkage does not, so even a vessel one voxel wide keeps its girth. Compare Vollmer, Mencl and
 //    Müller, "Improved Laplacian Smoothing of Noisy Surface Meshes", 1999.
@@ -10,11 +11,14 @@
 
 #define CELL_MARGIN 0.01f // Keeps neighbouring nodes apart.
 #define VOLUME_TOLERANCE 0.01
-enum { RELAX_PASSES = 10, SPREAD_PASSES = 8, MOST_INFLATIONS = 8, LEAST_INFLATED_VOXELS = 100 };
+#define EASE_RATE (1.0f / 6)
+enum { RELAX_PASSES = 5, EASE_PASSES = 4, SPREAD_PASSES = 12, MOST_INFLATIONS = 8 };
+enum { LEAST_INFLATED_VOXELS = 100, BULKY_VOXELS_PER_QUAD = 3 };
 
 typedef struct NetSmoother {
     Net *net;
     F32x4 *spare;           // The positions before the last pass; in stage 2, the normals.
+    F32x4 *taut;            // The positions after the last pass that kept them in their cells.
     float *sunk, *was_sunk; // By node, in cells.
     float *swell;           // By label, in cells.
     float rate, momentum;
@@ -28,7 +32,7 @@ ALWAYS_INLINE F32x4 cell_of(F32x4 position)
 ALWAYS_INLINE F32x4 keep_in_cell(F32x4 moved, F32x4 position)
 {
     F32x4 low = cell_of(position) + CELL_MARGIN, high = low + (1 - 2 * CELL_MARGIN);
-    I32x4 is_low = moved<low, is_high = moved> high;
+    I32x4 is_low = low > moved, is_high = moved > high;
     return (F32x4)(((I32x4)moved & ~(is_low | is_high)) | ((I32x4)low & is_low) | ((I32x4)high & is_high));
 }
 
@@ -59,13 +63,23 @@ static bool relax_slab(void *context, Step step)
     return true;
 }
 
+static bool ease_slab(void *context, Step step)
+{
+    const NetSmoother smoother = *(const NetSmoother *)context;
+    const Net net = *smoother.net;
+    EACH_SLAB_NODE (node, &net, step.index)
+        smoother.spare[node] =
+            net.positions[node] + EASE_RATE * LAPLACIAN(net.positions, net.links, net.junctions, node);
+    return true;
+}
+
 static bool measure_sinking(void *context, Step step)
 {
     const NetSmoother smoother = *(const NetSmoother *)context;
     const Net net = *smoother.net;
     EACH_SLAB_NODE (node, &net, step.index) {
         F32x4 normal = smoother.spare[node] = net_normalize(net_normal(&net, node, &net.sheets[net.first_sheet[node]]));
-        smoother.sunk[node] = net_dot(cell_of(net.positions[node]) + 0.5f - net.positions[node], normal);
+        smoother.sunk[node] = net_dot(cell_of(smoother.taut[node]) + 0.5f - net.positions[node], normal);
     }
     return true;
 }
@@ -87,8 +101,16 @@ static bool raise_slab(void *context, Step step)
     const NetSmoother smoother = *(const NetSmoother *)context;
     F32x4 *positions = smoother.net->positions;
     EACH_SLAB_NODE (node, smoother.net, step.index)
-        positions[node] = keep_in_cell(positions[node] + smoother.sunk[node] * smoother.spare[node], positions[node]);
+        positions[node] =
+            keep_in_cell(positions[node] + smoother.sunk[node] * smoother.spare[node], smoother.taut[node]);
     return true;
+}
+
+// A tiny body has too few nodes to meet a volume. In a bulky one, the hundredths of a cell that stage 2 errs by are
+// within the tolerance.
+ALWAYS_INLINE bool may_inflate(const NetBody *body)
+{
+    return body->voxels >= LEAST_INFLATED_VOXELS && body->voxels < BULKY_VOXELS_PER_QUAD * (double)body->quads;
 }
 
 // The quads are taken as bilinear patches, which lie half-way between their two triangulations.
@@ -100,6 +122,8 @@ static bool measure_volumes(void *context, Step step)
         tallies[label].volume = 0;
     EACH_SLAB_NODE (node, &net, step.index) {
         EACH_SHEET (sheet, &net, node) {
+            if (!may_inflate(&net.bodies[sheet->label]))
+                continue;
             EACH_BIT (edge, sheet->edges & NET_OWNED_EDGES) {
                 uint32_t quad[4];
                 net_quad(&net, node, (int)edge, quad);
@@ -138,7 +162,7 @@ static bool choose_swells(const NetSmoother *smoother)
         double missing = body->voxels;
         for (size_t z = 0; z < net->slab_count; z++)
             missing -= net->tallies[z * net->label_count + label].volume;
-        bool is_off = body->voxels >= LEAST_INFLATED_VOXELS && fabs(missing) > VOLUME_TOLERANCE * body->voxels;
+        bool is_off = may_inflate(body) && fabs(missing) > VOLUME_TOLERANCE * body->voxels;
         smoother->swell[label] = is_off ? (float)(1.2 * missing / (double)body->quads) : 0;
         any |= is_off;
     }
@@ -160,25 +184,35 @@ static bool move_nodes(NetSmoother *smoother, StepFunction *function, Error *err
     return ok;
 }
 
-// The first pass has no momentum to use, and the last ones damp the ripples that momentum leaves.
-static void set_pace(NetSmoother *smoother, int pass, int passes)
+static void set_pace(NetSmoother *smoother, bool has_momentum)
 {
-    bool is_fast = pass > 0 && pass < passes - 2;
-    smoother->rate = is_fast ? 0.2f : 0.125f;
-    smoother->momentum = is_fast ? 0.7f : 0;
+    smoother->rate = has_momentum ? 0.2f : 0.125f;
+    smoother->momentum = has_momentum ? 0.7f : 0;
+}
+
+static bool relax(NetSmoother *smoother, Error *err)
+{
+    bool ok = true;
+    for (int pass = 0; ok && pass < RELAX_PASSES; pass++) {
+        set_pace(smoother, pass > 0);
+        ok = move_nodes(smoother, relax_slab, err);
+    }
+    for (int pass = 0; ok && pass < EASE_PASSES; pass++) {
+        ok = move_nodes(smoother, ease_slab, err);
+        if (pass == 0) {
+            F32x4 *unused = smoother->taut;
+            smoother->taut = smoother->spare;
+            smoother->spare = unused;
+        }
+    }
+    return ok;
 }
 
 static bool run_stages(NetSmoother *smoother, Error *err)
 {
-    bool ok = true;
-    for (int pass = 0; ok && pass < RELAX_PASSES; pass++) {
-        set_pace(smoother, pass, RELAX_PASSES);
-        ok = move_nodes(smoother, relax_slab, err);
-    }
-
-    ok = ok && each_slab(smoother, measure_sinking, err);
+    bool ok = relax(smoother, err) && each_slab(smoother, measure_sinking, err);
     for (int pass = 0; ok && pass < SPREAD_PASSES; pass++) {
-        set_pace(smoother, pass, SPREAD_PASSES);
+        set_pace(smoother, pass > 0 && pass < SPREAD_PASSES - 2); // The last two damp the ripples of momentum.
         ok = each_slab(smoother, spread_slab, err);
         float *spread = smoother->was_sunk;
         smoother->was_sunk = smoother->sunk;
@@ -197,11 +231,16 @@ static bool run_stages(NetSmoother *smoother, Error *err)
 
 bool net_smooth(Net *net, Error *err)
 {
-    NetSmoother smoother = {
-        net, mem_alloc(net->node_count, sizeof(F32x4), err), mem_alloc(net->node_count, sizeof(float), err),
-        mem_alloc(net->node_count, sizeof(float), err), .swell = mem_alloc(net->label_count, sizeof(float), err)};
-    bool ok = smoother.spare && smoother.sunk && smoother.was_sunk && smoother.swell && run_stages(&smoother, err);
+    NetSmoother smoother = {net,
+                            mem_alloc(net->node_count, sizeof(F32x4), err),
+                            mem_alloc(net->node_count, sizeof(F32x4), err),
+                            mem_alloc(net->node_count, sizeof(float), err),
+                            mem_alloc(net->node_count, sizeof(float), err),
+                            .swell = mem_alloc(net->label_count, sizeof(float), err)};
+    bool ok = smoother.spare && smoother.taut && smoother.sunk && smoother.was_sunk && smoother.swell &&
+              run_stages(&smoother, err);
     mem_free(smoother.spare);
+    mem_free(smoother.taut);
     mem_free(smoother.sunk);
     mem_free(smoother.was_sunk);
     mem_free(smoother.swell);
