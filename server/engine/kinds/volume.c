@@ -329,8 +329,8 @@ static bool volume_mesh(const Scene *scene, const FrameRequest *request, Frame *
     bool is_label_map = ((const VolumeState *)scene->state)->is_label_map;
     bool ok = is_label_map ? mesh_bodies(scene, &held, &out->mesh, err)
                            : march_grid(&held.grid, surface_of(scene->params, &held.grid), &out->mesh, err);
-    if (!is_label_map)
-        out->cut = cut_at_grid(&held.grid, out->mesh.origin);
+    out->cut = cut_at_grid(&held.grid, out->mesh.origin);
+    out->cut.has_sides = !is_label_map; // Bodies are rounded off there.
     ok = ok && (out->mesh.triangle_count > 0 || explain_empty_mesh(scene, held.grid, &out->notes, err));
     cache_release(held.file);
     return ok;

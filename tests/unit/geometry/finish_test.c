@@ -21,7 +21,7 @@ static Mesh random_mesh(uint64_t seed, bool closed)
     Field field = random_field(&(Random){.seed = seed}, vec3_all(SIDE / 2.0), SIDE / 3.0);
     Region region = {.samples = {SIDE, SIDE, SIDE}, .step = 1};
     Mesh mesh;
-    assert_succeeds(field_mesh(&field, &region, closed, &mesh, &err));
+    assert_succeeds(field_mesh(&field, &region, closed ? MARCH_ALL_CAPS : 0, &mesh, &err));
     field_free(&field);
     return mesh;
 }
@@ -157,7 +157,7 @@ TEST(smoothing_keeps_volume_caps_and_borders)
         MeshFaults before = mesh_faults(&mesh), after = mesh_faults(&smooth);
         assert_memory_equal(&before, &after, sizeof before);
         if (closed)
-            assert_near(mesh_measure_volume(&smooth), mesh_measure_volume(&mesh), seed < SEEDS ? 0.001 : 0.01);
+            assert_near(mesh_measure_volume(&smooth), mesh_measure_volume(&mesh), 0.001);
         for (size_t at = 0; at < 3 * (size_t)mesh.vertex_count; at += 3) {
             if (!is_at_side(&mesh.positions[at]))
                 continue;
@@ -201,6 +201,28 @@ TEST(smoothing_keeps_a_thread_one_voxel_thick)
     assert_near(mesh_measure_area(&smooth), mesh_measure_area(&mesh), 0.05);
     mesh_free(&mesh);
     mesh_free(&smooth);
+}
+
+static void stretch(Mesh *mesh, Vec3 factors)
+{
+    for (size_t i = 0; i < 3 * (size_t)mesh->vertex_count; i++)
+        mesh->positions[i] *= (float)factors.at[i % 3];
+}
+
+TEST(smoothing_does_the_same_to_cells_of_any_shape)
+{
+    Vec3 spacing = vec3(0x1p-30, 0x1p-36, 0x1p-33);
+    Grid grid = cube;
+    for (int axis = 0; axis < 3; axis++)
+        grid.axes[axis].at[axis] = spacing.at[axis];
+    Mesh mesh = mesh_of(specks), expected = finished(&mesh, (Finish){.smooth = 10});
+    stretch(&mesh, spacing);
+    stretch(&expected, spacing);
+    Cut cut = cut_at_grid(&grid, mesh.origin);
+    assert_succeeds(mesh_finish(&mesh, &(Finish){.smooth = 10}, &cut, &(Notes){0}, &err));
+    assert_memory_equal(mesh.positions, expected.positions, mesh.vertex_count * sizeof(float[3]));
+    mesh_free(&mesh);
+    mesh_free(&expected);
 }
 
 TEST(bytes_depend_on_neither_threads_nor_instruction_set)
@@ -247,6 +269,7 @@ int main(void)
         cmocka_unit_test(smoothing_keeps_volume_caps_and_borders),
         cmocka_unit_test(smoothing_rounds_a_ball_of_voxels),
         cmocka_unit_test(smoothing_keeps_a_thread_one_voxel_thick),
+        cmocka_unit_test(smoothing_does_the_same_to_cells_of_any_shape),
         cmocka_unit_test(bytes_depend_on_neither_threads_nor_instruction_set),
         cmocka_unit_test(running_out_of_memory_leaks_nothing),
     };

@@ -7,6 +7,6 @@
 
 enum { SMOOTH_BYTES_PER_TRIANGLE = 64 }; // Besides the mesh.
 
-// Replaces the positions and normals of a manifold mesh. Vertices on its borders and on the cut keep theirs, and
-// vertices of several parts that lie at one point stay together.
+// Replaces the positions and normals of a manifold mesh. Vertices on its borders, on the cut and in specks keep theirs,
+// and vertices of several parts that lie at one point stay together.
 SIMD_DECLARE(MUST_USE bool, mesh_smooth, (Mesh * mesh, int passes, const Cut *cut, Error *err));

@@ -19,6 +19,11 @@
 // The share of the way to its neighbours' mean that a vertex goes. Above about 0.65, the finest ripples would grow.
 #define RATE 0.6f
 
+// One inflation makes good an error of this share of the volume. A mesh of specks may need several.
+#define ONE_STEP_ERROR 0.01
+enum { MOST_LAST_STEPS = 4 };
+
+enum { LEAST_VERTICES = 32 };   // A smaller piece has no ripples to lose, but only its shape.
 enum { RING = 8 };              // The neighbours that a vertex has room for. Few have more.
 enum { PASSES_PER_ROUND = 12 }; // Between two measurements, which also bring the normals up to date.
 enum { LINE = 4 };              // Points in a cache line. The arrays are padded to whole lines, with pinned vertices.
@@ -37,18 +42,21 @@ typedef struct VertexRange {
     size_t extra_count;
 } VertexRange;
 
-// In scaled lengths. Volumes are those of the cones from the apex, times 6.
+// Volumes are those of the cones from the apex, times 6.
 typedef struct PieceVolume {
     F32x4 apex;
     double wanted, present;
     double slope; // How fast that grows as the free vertices rise.
     float rise;
+    uint32_t vertex_count;
 } PieceVolume;
 
 typedef struct Smoother {
     const Mesh *mesh;
     const Cut *cut;
-    float scale; // Brings an edge near unit length, so that a float holds the square of an area.
+    // The columns of three matrices. The work is done in cells, where a scan in thick slices has even triangles, and
+    // where a float holds the square of an area. That changes all volumes by one factor.
+    F32x4 to_cells[3], from_cells[3], normal_from_cells[3];
     float rate;
     bool backward; // Every other pass takes the ranges in reverse, so that it starts on those that are in cache.
     VertexRange *ranges;
@@ -81,6 +89,11 @@ ALWAYS_INLINE F32x4 dot4(F32x4 a, F32x4 b)
     F32x4 sums = a * b;
     sums += __builtin_shufflevector(sums, sums, 2, 3, 0, 1);
     return sums + __builtin_shufflevector(sums, sums, 1, 0, 3, 2);
+}
+
+ALWAYS_INLINE F32x4 transform(const F32x4 columns[3], F32x4 v)
+{
+    return columns[0] * v[0] + columns[1] * v[1] + columns[2] * v[2];
 }
 
 static bool find_reach(void *context, Step step)
@@ -160,8 +173,9 @@ static bool set_up_range(void *context, Step step)
     for (size_t vertex = range->first; vertex < range->end; vertex++, counts++) {
         const float *position = &smoother.mesh->positions[3 * vertex];
         float weight = 1 / (float)MAX(counts->valence, 1);
-        bool is_pinned = counts->imbalance || cut_touches(&cut, position);
-        smoother.points[vertex] = xyz_load(position, 0);
+        bool is_speck = smoother.pieces[smoother.piece_numbers[vertex]].vertex_count < LEAST_VERTICES;
+        bool is_pinned = is_speck || counts->imbalance || cut_touches(&cut, position);
+        smoother.points[vertex] = transform(smoother.to_cells, xyz_load(position, 0));
         smoother.frames[vertex] = is_pinned ? (F32x4){0} : (F32x4){0, 0, 0, weight};
     }
     return true;
@@ -221,13 +235,22 @@ static bool smooth_range(void *context, Step step)
     return true;
 }
 
+static void pin_twins(const Smoother *smoother)
+{
+    for (uint32_t vertex = 0; smoother->twins && vertex < smoother->mesh->vertex_count; vertex++) {
+        for (uint32_t twin = smoother->twins[vertex]; smoother->frames[vertex][3] == 0 && twin != vertex;
+             twin = smoother->twins[twin])
+            smoother->frames[twin] = (F32x4){0};
+    }
+}
+
 // Twins go to the mean of where they went. The highest of them does that for all.
 static bool tie_twins(void *context, Step step)
 {
     const Smoother smoother = *(const Smoother *)context;
     const VertexRange range = smoother.ranges[step.index];
     for (uint32_t vertex = range.first; vertex < range.end; vertex++) {
-        if (smoother.twins[vertex] >= vertex)
+        if (smoother.twins[vertex] >= vertex || smoother.frames[vertex][3] == 0)
             continue;
         F32x4 mean = smoother.points[vertex];
         float count = 1;
@@ -251,7 +274,6 @@ static bool turn_normals(void *context, Step step)
     const Smoother smoother = *(const Smoother *)context;
     const VertexRange range = smoother.ranges[step.index];
     F32x4 *sums = smoother.spare;
-    float area_scale = smoother.scale * smoother.scale;
     uint32_t count = range.end - range.first;
     memset(sums + range.first, 0, count * sizeof *sums);
     for (size_t block = 0; block < smoother.block_count; block++) {
@@ -266,7 +288,7 @@ static bool turn_normals(void *context, Step step)
             prefetch_ahead(&sums[around[0]]);
             prefetch_ahead(corners);
             F32x4 from = smoother.points[around[0]];
-            F32x4 area = xyz_cross((smoother.points[around[1]] - from) * area_scale, smoother.points[around[2]] - from);
+            F32x4 area = xyz_cross(smoother.points[around[1]] - from, smoother.points[around[2]] - from);
 #pragma GCC unroll 3
             for (int i = 0; i < 3; i++) {
                 if (around[i] - range.first < count)
@@ -280,7 +302,7 @@ static bool turn_normals(void *context, Step step)
         float square = xyz_dot(sum, sum), slope = (*frame)[3] > 0 && square > FLT_MIN ? sqrtf(square) : 0;
         if (slope > 0)
             *frame = with_last(sum * (1 / slope), *frame);
-        sums[vertex] = (F32x4){(xyz_dot(height, sum) * (1.0f / 3) - point[3] * slope) * smoother.scale, slope};
+        sums[vertex] = (F32x4){xyz_dot(height, sum) * (1.0f / 3) - point[3] * slope, slope};
     }
     return true;
 }
@@ -301,10 +323,13 @@ static bool write_range(void *context, Step step)
     const Smoother smoother = *(const Smoother *)context;
     const VertexRange range = smoother.ranges[step.index];
     for (size_t vertex = range.first; vertex < range.end; vertex++) {
-        F32x4 normal = smoother.frames[vertex];
-        xyz_store(smoother.positions, vertex, smoother.points[vertex]);
+        F32x4 position = transform(smoother.from_cells, smoother.points[vertex]);
+        F32x4 normal = transform(smoother.normal_from_cells, smoother.frames[vertex]);
+        float square = xyz_dot(normal, normal);
+        bool is_pinned = smoother.frames[vertex][3] == 0;
+        xyz_store(smoother.positions, vertex, is_pinned ? xyz_load(smoother.mesh->positions, vertex) : position);
         xyz_store(smoother.normals, vertex,
-                  xyz_dot(normal, normal) > 0 ? normal : xyz_load(smoother.mesh->normals, vertex));
+                  square > FLT_MIN ? normal / sqrtf(square) : xyz_load(smoother.mesh->normals, vertex));
     }
     return true;
 }
@@ -354,21 +379,38 @@ static bool restore_volumes(Smoother *smoother, Error *err)
     for (PieceVolume *piece = smoother->pieces; piece < smoother->pieces + smoother->piece_count; piece++) {
         double most = sqrt(piece->slope) / 16;
         double rise = piece->slope > 0 ? (piece->wanted - piece->present) / piece->slope : 0;
-        piece->rise = (float)CLAMP(rise, -most, most) / smoother->scale;
+        piece->rise = (float)CLAMP(rise, -most, most);
     }
     return each_range(smoother, inflate_range, err) && (!smoother->twins || each_range(smoother, tie_twins, err));
 }
 
+// As the last measurement found it, as a share of the whole.
+static double volume_error(const Smoother *smoother)
+{
+    double error = 0, whole = DBL_MIN;
+    for (const PieceVolume *piece = smoother->pieces; piece < smoother->pieces + smoother->piece_count; piece++) {
+        error += fabs(piece->wanted - piece->present);
+        whole += fabs(piece->wanted);
+    }
+    return error / whole;
+}
+
+static bool find_pieces(Smoother *smoother, Error *err)
+{
+    const Mesh *mesh = smoother->mesh;
+    smoother->piece_numbers = mesh_number_pieces(mesh, &smoother->piece_count, err);
+    smoother->pieces =
+        smoother->piece_numbers ? mem_alloc_zeroed(smoother->piece_count, sizeof(PieceVolume), err) : NULL;
+    for (size_t vertex = 0, end = smoother->pieces ? mesh->vertex_count : 0; vertex < end; vertex++) {
+        PieceVolume *piece = &smoother->pieces[smoother->piece_numbers[vertex]];
+        if (!piece->vertex_count++)
+            piece->apex = transform(smoother->to_cells, xyz_load(mesh->positions, vertex));
+    }
+    return smoother->pieces != NULL;
+}
+
 static bool find_wanted_volumes(Smoother *smoother, Error *err)
 {
-    smoother->piece_numbers = mesh_number_pieces(smoother->mesh, &smoother->piece_count, err);
-    smoother->pieces = smoother->piece_numbers ? mem_alloc(smoother->piece_count, sizeof(PieceVolume), err) : NULL;
-    if (!smoother->pieces)
-        return false;
-    for (size_t vertex = 0, seen = 0; seen < smoother->piece_count; vertex++) {
-        if (smoother->piece_numbers[vertex] == seen)
-            smoother->pieces[seen++].apex = smoother->points[vertex];
-    }
     if (!measure_pieces(smoother, err))
         return false;
     for (size_t i = 0; i < smoother->piece_count; i++)
@@ -376,13 +418,34 @@ static bool find_wanted_volumes(Smoother *smoother, Error *err)
     return true;
 }
 
+// A mesh that names no grid gets cubes about as large as its first triangle.
+static void choose_cells(Smoother *smoother)
+{
+    Vec3 edges[2], rows[3];
+    triangle_edges(smoother->mesh->positions, smoother->mesh->indices, edges);
+    for (int axis = 0; axis < 3; axis++) {
+        rows[axis] = smoother->cut->gradients[axis];
+        if (vec3_length(rows[axis]) == 0)
+            rows[axis].at[axis] = ldexp(1, -ilogb(vec3_length(edges[0]) + DBL_MIN));
+    }
+    double determinant = vec3_dot(vec3_cross(rows[0], rows[1]), rows[2]);
+    double normal_scale =
+        copysign(1, determinant) / (vec3_length(rows[0]) + vec3_length(rows[1]) + vec3_length(rows[2]));
+    for (int axis = 0; axis < 3; axis++) {
+        Vec3 edge = vec3_scale(vec3_cross(rows[(axis + 1) % 3], rows[(axis + 2) % 3]), 1 / determinant);
+        for (int i = 0; i < 3; i++) {
+            smoother->to_cells[i][axis] = (float)rows[axis].at[i];
+            smoother->from_cells[axis][i] = (float)edge.at[i];
+            smoother->normal_from_cells[axis][i] = (float)(normal_scale * rows[axis].at[i]);
+        }
+    }
+}
+
 static bool smoother_start(Smoother *smoother, Error *err)
 {
     const Mesh *mesh = smoother->mesh;
     size_t count = mesh->vertex_count, padded = roundup(count, LINE);
-    Vec3 edges[2];
-    triangle_edges(mesh->positions, mesh->indices, edges);
-    smoother->scale = (float)(1 / (vec3_length(edges[0]) + vec3_length(edges[1])));
+    choose_cells(smoother);
     smoother->range_bits = LEAST_RANGE_BITS;
     while (count >> smoother->range_bits >= (size_t)MIN(compute_workers() * RANGES_PER_WORKER, MOST_RANGES))
         smoother->range_bits++;
@@ -412,8 +475,11 @@ static bool smoother_start(Smoother *smoother, Error *err)
         smoother->ranges[i].first = (uint32_t)(i << smoother->range_bits);
         smoother->ranges[i].end = (uint32_t)MIN((i + 1) << smoother->range_bits, count);
     }
-    return parallel_for(howmany((size_t)mesh->triangle_count, POLL_EVERY), find_reach, smoother, err) &&
-           each_range(smoother, set_up_range, err) && find_wanted_volumes(smoother, err);
+    if (!parallel_for(howmany((size_t)mesh->triangle_count, POLL_EVERY), find_reach, smoother, err) ||
+        !find_pieces(smoother, err) || !each_range(smoother, set_up_range, err))
+        return false;
+    pin_twins(smoother);
+    return find_wanted_volumes(smoother, err);
 }
 
 static void smoother_free(Smoother *smoother)
@@ -437,8 +503,10 @@ bool SIMD(mesh_smooth)(Mesh *mesh, int passes, const Cut *cut, Error *err)
              smooth_once(&smoother, RATE, err);
     }
     // A last pass pulls nothing, and only makes up for the one before.
-    ok = ok && smooth_once(&smoother, 0, err) && restore_volumes(&smoother, err) &&
-         each_range(&smoother, write_range, err);
+    ok = ok && smooth_once(&smoother, 0, err) && restore_volumes(&smoother, err);
+    for (int step = 1; ok && step < MOST_LAST_STEPS && volume_error(&smoother) > ONE_STEP_ERROR; step++)
+        ok = restore_volumes(&smoother, err);
+    ok = ok && each_range(&smoother, write_range, err);
     if (ok) {
         mem_free(mesh->positions);
         mem_free(mesh->normals);
