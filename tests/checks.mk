@@ -77,9 +77,9 @@ test-debian:
 unit: $(UNIT_TESTS:%=%.passed)
 
 # The engine looks for isoforge-import in ../bin.
-$(BUILD)/tests/unit/bin: | $(BUILD)/bin/isoforge-import
+$(BUILD)/tests/unit/bin $(BUILD)/tests/bin: | $(BUILD)/bin/isoforge-import
 	@mkdir -p $(@D)
-	@ln -sfn ../../bin $@
+	@ln -sfnr $(BUILD)/bin $@
 
 # Always runs, as the target is never made. A test's output shows whole, and only if it fails.
 %_test.passed: %_test $(BUILD)/bin/isoforge-import | $(BUILD)/tests/unit/bin
@@ -116,8 +116,10 @@ format: tools
 
 bench: $(TOOLS)/bench/bin/pytest
 	$(call ensure,$(BENCH_PACKAGES))
-	@$(MAKE) all
+	@$(MAKE) all $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/*.c)) $(BUILD)/tests/bin $(NODE_MODULES)
 	@$(<D)/python tests/bench $(ONLY)
+
+$(BUILD)/tests/bench/load_mesh: LIBRARIES += -lassimp
 
 fuzz:
 	$(call ensure,$(TEST_PACKAGES) $(SANITIZER_PACKAGES))

@@ -7,8 +7,7 @@ import numpy as np
 from vtkmodules.vtkIOGeometry import vtkOBJWriter, vtkSTLWriter
 from vtkmodules.vtkIOPLY import vtkPLYReader, vtkPLYWriter
 
-from daemon import BIN, ROOT
-from harness import BENCHMARK_TERRAIN, job_stats, medians, timed
+from harness import BENCHMARK_TERRAIN, PROGRAMS, job_stats, medians, timed
 
 TRIANGLES = 1_000_000
 VTK_WRITERS = {"obj": vtkOBJWriter, "ply": vtkPLYWriter, "stl": vtkSTLWriter}
@@ -40,17 +39,9 @@ def model_files(positions, triangles):
     }
 
 
-def build_loader(folder):
-    library = (BIN.parent / "libserver.a").relative_to(ROOT)
-    command = ["cc", "-O2", "-D_GNU_SOURCE", "-Iserver/engine", "tests/bench/load_mesh.c", library, "-fopenmp"]
-    libraries = ["-lassimp", "-lcjson", "-lcrypto", "-lisal", "-lm"]
-    subprocess.run([*command, *libraries, "-o", folder / "load_mesh"], cwd=ROOT, check=True)
-    return folder / "load_mesh"
-
-
 def bench_loading(bench, folder):
     bench.section("Loading a million triangles, each time in a fresh process")
-    loader, megabytes = build_loader(folder), {}
+    loader, megabytes = PROGRAMS / "load_mesh", {}
 
     def load(program, path):
         words = subprocess.run(

@@ -4,9 +4,7 @@ from functools import partial
 from urllib.parse import urlencode
 
 from daemon import query
-from harness import BENCHMARK_TERRAIN, curl, job_stats, medians
-
-LEVEL = {"preset": "mountains", "size": [1024, 256, 1024]}
+from harness import BENCHMARK_TERRAIN, LEVEL, curl, medians
 
 
 def run(bench):
@@ -24,9 +22,3 @@ def run(bench):
             bench.within("The same with `compress=meshopt`", compressed, "`none`", colored)
             plain, packed = (len(daemon.run("terrain.glb", **params, compress=c)) / 1e6 for c in ("none", "meshopt"))
             bench.faster("Its size", packed, "`none`", plain, unit="MB")
-
-        shipped = {**LEVEL, "max_triangles": 150_000, "compress": "meshopt"}
-        size = len(daemon.run("terrain.glb", **shipped)) / 1e6
-        bench.figure("The same with `max_triangles=150000`", size, "MB", at_most=2)
-        (encoding,) = medians(lambda: job_stats(daemon, "terrain", ["glb"], **shipped)["ms"]["encode"], rounds=5)
-        bench.figure("Compressing that", encoding, "ms")

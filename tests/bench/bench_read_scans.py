@@ -10,8 +10,7 @@ from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 from vtkmodules.vtkCommonDataModel import vtkImageData
 from vtkmodules.vtkIOImage import vtkMetaImageReader, vtkMetaImageWriter
 
-from daemon import BIN, ROOT
-from harness import medians, timed
+from harness import PROGRAMS, medians, timed
 
 
 def noisy_ball(side=256):
@@ -53,14 +52,6 @@ FILES = {
 }
 
 
-def build_reader(folder):
-    command = ["cc", "-O2", "-D_GNU_SOURCE", "-Iserver/engine", "tests/bench/read_volume.c", BIN.parent / "libserver.a"]
-    libraries = ["-fopenmp", "-Wl,--gc-sections", "-lcjson", "-lcrypto", "-lisal", "-lm"]
-    subprocess.run([*command, *libraries, "-o", folder / "read_volume"], cwd=ROOT, check=True)
-    (folder / "isoforge-import").symlink_to(BIN / "isoforge-import")
-    return folder / "read_volume"
-
-
 def run(bench):
     bench.section("Reading 256³ 16-bit samples, and finding their range")
 
@@ -74,7 +65,7 @@ def run(bench):
         return values.min(), values.max()
 
     with bench.folder() as folder:
-        reader, values = build_reader(folder), noisy_ball()
+        reader, values = PROGRAMS / "read_volume", noisy_ball()
         for name, (write, peer, read) in FILES.items():
             path = folder / name
             write(path, values)

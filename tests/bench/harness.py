@@ -16,7 +16,9 @@ os.environ["VTK_SMP_BACKEND_IN_USE"] = "TBB"
 os.environ["VTK_SMP_MAX_THREADS"] = str(THREADS)
 sys.path[:0] = [str(Path(__file__).resolve().parents[2] / folder) for folder in ("tests/api", "client/python")]
 
-from daemon import Daemon  # noqa: E402
+from daemon import BIN, Daemon  # noqa: E402
+
+PROGRAMS = BIN.parent / "tests/bench"  # Built from the C files in this folder.
 
 # isoforge reuses its large blocks, so with these malloc lets each peer do the same, rather than fault in fresh pages.
 # glibc reads them as a process starts. The daemon is given back the usual settings, as its users would have them.
@@ -24,6 +26,7 @@ PEERS_MALLOC = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": "17179869184"
 USUAL_MALLOC = {"MALLOC_MMAP_MAX_": "65536", "MALLOC_TRIM_THRESHOLD_": "131072"}
 
 BENCHMARK_TERRAIN = {"size": 256, "noise_scale": 1 / 64, "octaves": 4, "height_penalty": 1 / 120, "ground_height": 128}
+LEVEL = {"preset": "mountains", "size": [1024, 256, 1024]}
 
 
 def timed(function):

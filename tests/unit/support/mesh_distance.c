@@ -8,36 +8,54 @@ typedef struct OracleTriangle {
     Vec3 corners[3];
 } OracleTriangle;
 
-// A bounding volume hierarchy. Node n has children 2n and 2n + 1, which halve its triangles.
-typedef struct OracleTree {
+// A bounding volume hierarchy.
+typedef struct OracleNode {
+    Box box;
+    struct OracleNode *children; // Two, or NULL.
     OracleTriangle *triangles;
-    Box *boxes;
     size_t count;
-    const OracleTriangle *nearest; // To the last point, which is a good first guess for the next.
-} OracleTree;
+} OracleNode;
 
-enum { LEAF_TRIANGLES = 4 };
+typedef struct Nearest {
+    double square;
+    const OracleTriangle *triangle; // Stays from the last point, as a first guess.
+} Nearest;
 
-static int compare_along(const void *a, const void *b, void *axis)
+enum { LEAF_TRIANGLES = 6 };
+
+static OracleNode node_of(OracleTriangle *triangles, size_t count)
 {
-    return COMPARE(((const OracleTriangle *)a)->corners[0].at[*(int *)axis],
-                   ((const OracleTriangle *)b)->corners[0].at[*(int *)axis]);
+    OracleNode node = {BOX_EMPTY, NULL, triangles, count};
+    Box first_corners = BOX_EMPTY;
+    for (size_t i = 0; i < count; i++)
+        first_corners = box_include(first_corners, triangles[i].corners[0]);
+    Vec3 size = box_size(first_corners), middle = box_centre(first_corners);
+    int axis = size.x == vec3_largest(size) ? 0 : size.y == vec3_largest(size) ? 1 : 2;
+    size_t low = 0;
+    for (size_t i = 0; i < count; i++) {
+        OracleTriangle triangle = triangles[i];
+        if (triangle.corners[0].at[axis] < middle.at[axis]) {
+            triangles[i] = triangles[low];
+            triangles[low++] = triangle;
+        }
+    }
+    if (count <= LEAF_TRIANGLES || low == 0) {
+        for (size_t i = 0; i < 3 * count; i++)
+            node.box = box_include(node.box, triangles[i / 3].corners[i % 3]);
+        return node;
+    }
+    node.children = calloc(2, sizeof node);
+    node.children[0] = node_of(triangles, low);
+    node.children[1] = node_of(triangles + low, count - low);
+    node.box = box_join(node.children[0].box, node.children[1].box);
+    return node;
 }
 
-static void build(const OracleTree *tree, size_t node, OracleTriangle *triangles, size_t count, int sorted_axis)
+static void free_children(const OracleNode *node)
 {
-    Box box = BOX_EMPTY;
-    for (size_t i = 0; i < 3 * count; i++)
-        box = box_include(box, triangles[i / 3].corners[i % 3]);
-    tree->boxes[node] = box;
-    if (count <= LEAF_TRIANGLES)
-        return;
-    Vec3 size = box_size(box);
-    int axis = size.x == vec3_largest(size) ? 0 : size.y == vec3_largest(size) ? 1 : 2;
-    if (axis != sorted_axis)
-        qsort_r(triangles, count, sizeof *triangles, compare_along, &axis);
-    build(tree, 2 * node, triangles, count / 2, axis);
-    build(tree, 2 * node + 1, triangles + count / 2, count - count / 2, axis);
+    for (int i = 0; node->children && i < 2; i++)
+        free_children(&node->children[i]);
+    free(node->children);
 }
 
 static double square_to_triangle(Vec3 point, const OracleTriangle *triangle)
@@ -56,76 +74,71 @@ static double square_to_triangle(Vec3 point, const OracleTriangle *triangle)
     return least < INFINITY ? least : height * height / vec3_dot(normal, normal);
 }
 
-static double square_to_box(Vec3 point, Box box)
+static void search(const OracleNode *node, const Vec3 *point, Nearest *nearest)
 {
-    Vec3 gap = vec3_sub(point, vec3_min(vec3_max(point, box.low), box.high));
-    return vec3_dot(gap, gap);
-}
-
-static void search(OracleTree *tree, size_t node, const OracleTriangle *triangles, size_t count, Vec3 point,
-                   double *least)
-{
-    if (square_to_box(point, tree->boxes[node]) >= *least)
+    Vec3 gap = vec3_sub(*point, vec3_min(vec3_max(*point, node->box.low), node->box.high));
+    if (vec3_dot(gap, gap) >= nearest->square)
         return;
-    if (count > LEAF_TRIANGLES) {
-        search(tree, 2 * node, triangles, count / 2, point, least);
-        search(tree, 2 * node + 1, triangles + count / 2, count - count / 2, point, least);
-        return;
-    }
-    for (size_t i = 0; i < count; i++) {
-        double square = square_to_triangle(point, &triangles[i]);
-        if (square < *least) {
-            *least = square;
-            tree->nearest = &triangles[i];
-        }
+    for (int i = 0; node->children && i < 2; i++)
+        search(&node->children[i], point, nearest);
+    for (size_t i = 0; !node->children && i < node->count; i++) {
+        double square = square_to_triangle(*point, &node->triangles[i]);
+        if (square < nearest->square)
+            *nearest = (Nearest){square, &node->triangles[i]};
     }
 }
 
-static OracleTree tree_of(const Mesh *mesh)
+static double square_to_tree(const OracleNode *root, Vec3 point, Nearest *nearest)
 {
-    size_t count = mesh->triangle_count;
-    OracleTree tree = {calloc(count, sizeof(OracleTriangle)), calloc(count + 2, sizeof(Box)), .count = count};
-    for (size_t i = 0; i < 3 * count; i++)
-        tree.triangles[i / 3].corners[i % 3] = triangle_corner(mesh->positions, mesh->indices + i / 3 * 3, i % 3);
-    build(&tree, 1, tree.triangles, count, -1);
-    tree.nearest = tree.triangles;
-    return tree;
+    nearest->square = square_to_triangle(point, nearest->triangle);
+    search(root, &point, nearest);
+    return nearest->square;
 }
 
 typedef struct DistanceSums {
     double squares, weights, greatest;
 } DistanceSums;
 
-static void sample_triangle(const OracleTriangle *triangle, OracleTree *other, double spacing, DistanceSums *sums)
+static void add_one_way(const Mesh *from, const Mesh *to, double spacing, DistanceSums *sums)
 {
-    const Vec3 *corners = triangle->corners;
-    Vec3 u = vec3_sub(corners[1], corners[0]), v = vec3_sub(corners[2], corners[0]);
-    int steps = (int)(MAX(MAX(vec3_length(u), vec3_length(v)), vec3_length(vec3_sub(u, v))) / spacing) + 1;
-    double cell_area = vec3_length(vec3_cross(u, v)) / (steps * steps);
-    for (int i = 0; i <= steps; i++) {
-        for (int j = 0; i + j <= steps; j++) {
-            Vec3 point = vec3_add_scaled(vec3_add_scaled(corners[0], u, (double)i / steps), v, (double)j / steps);
-            double least = square_to_triangle(point, other->nearest);
-            search(other, 1, other->triangles, other->count, point, &least);
-            // A sample inside touches six cells, one on an edge three, and a corner one.
-            double weight = cell_area * (double[]){6, 3, 1}[(i == 0) + (j == 0) + (i + j == steps)];
-            sums->squares += weight * least;
-            sums->weights += weight;
-            sums->greatest = MAX(sums->greatest, least);
+    OracleTriangle *triangles = calloc(to->triangle_count, sizeof *triangles);
+    for (size_t i = 0; i < 3 * (size_t)to->triangle_count; i++)
+        triangles[i / 3].corners[i % 3] = triangle_corner(to->positions, to->indices + i / 3 * 3, (int)(i % 3));
+    OracleNode root = node_of(triangles, to->triangle_count);
+    Nearest nearest = {.triangle = triangles};
+    double *at_vertices = calloc(from->vertex_count, sizeof *at_vertices); // 0 until it is known.
+
+    for (size_t triangle = 0; triangle < from->triangle_count; triangle++) {
+        const uint32_t *corners = from->indices + 3 * triangle;
+        Vec3 origin = triangle_corner(from->positions, corners, 0), edges[2];
+        triangle_edges(from->positions, corners, edges);
+        double longest =
+            MAX(MAX(vec3_length(edges[0]), vec3_length(edges[1])), vec3_length(vec3_sub(edges[0], edges[1])));
+        int steps = (int)(longest / spacing) + 1;
+        double cell_area = vec3_length(vec3_cross(edges[0], edges[1])) / (steps * steps);
+        for (int i = 0; i <= steps; i++) {
+            for (int j = 0; i + j <= steps; j++) {
+                Vec3 along = vec3_add_scaled(vec3_scale(edges[0], i), edges[1], j);
+                int sides = (i == 0) + (j == 0) + (i + j == steps); // That the sample lies on.
+                double elsewhere = 0, *square = sides == 2 ? &at_vertices[corners[j ? 2 : i > 0]] : &elsewhere;
+                if (*square == 0)
+                    *square = square_to_tree(&root, vec3_add_scaled(origin, along, 1.0 / steps), &nearest);
+                double weight = cell_area * (double[]){6, 3, 1}[sides]; // The cells that it touches.
+                sums->squares += weight * *square;
+                sums->weights += weight;
+                sums->greatest = MAX(sums->greatest, *square);
+            }
         }
     }
+    free(at_vertices);
+    free_children(&root);
+    free(triangles);
 }
 
 MeshDistance mesh_distance(const Mesh *a, const Mesh *b, double spacing)
 {
-    OracleTree trees[2] = {tree_of(a), tree_of(b)};
     DistanceSums sums = {0};
-    for (int side = 0; side < 2; side++)
-        for (size_t i = 0; i < trees[side].count; i++)
-            sample_triangle(&trees[side].triangles[i], &trees[!side], spacing, &sums);
-    for (int side = 0; side < 2; side++) {
-        free(trees[side].triangles);
-        free(trees[side].boxes);
-    }
+    add_one_way(a, b, spacing, &sums);
+    add_one_way(b, a, spacing, &sums);
     return (MeshDistance){sqrt(sums.squares / sums.weights), sqrt(sums.greatest)};
 }

@@ -363,6 +363,15 @@ static bool write_triangles(const Simplifier *work, Mesh *out, Error *err)
     return true;
 }
 
+// One vertex's normal would show the detail that has gone as blotches, so it is the mean of those that it stands for.
+static F32x4 normal_of(const CollapseRound *round, uint32_t vertex)
+{
+    F32x4 own = xyz_load(round->input->normals, vertex), sum = round->quadrics[vertex].normal;
+    if (sum[3] == 0 || !(xyz_dot(sum, own) > 0))
+        return own;
+    return sum / sqrtf(xyz_dot(sum, sum));
+}
+
 static bool write_mesh(const Simplifier *work, Mesh *out, uint32_t **sources, Error *err)
 {
     const CollapseRound *round = &work->round;
@@ -381,7 +390,7 @@ static bool write_mesh(const Simplifier *work, Mesh *out, uint32_t **sources, Er
         uint32_t source = (*sources)[vertex];
         xyz_store(out->positions, vertex, round->mesh.points[source] / round->scale);
         if (input->normals)
-            xyz_store(out->normals, vertex, xyz_load(input->normals, source));
+            xyz_store(out->normals, vertex, normal_of(round, source));
         mesh_copy_attributes(out, vertex, input, source);
     }
     if (!input->normals) {
@@ -396,13 +405,13 @@ static bool simplify(const Mesh *mesh, SimplifyLimits limits, Mesh *out, uint32_
     Simplifier work = {.cut = limits.cut};
     bool ok = start(&work, mesh, limits.max_error, err) && run_rounds(&work, limits.max_triangles, err);
     // These go first, to make room for the result.
-    mem_free(work.round.quadrics);
     mem_free(work.round.survivors);
     mem_free(work.quotas);
     mem_free(work.groups);
     partition_free(&work.round.partition);
     error_bound_free(&work.bound);
     ok = ok && write_mesh(&work, out, sources, err);
+    mem_free(work.round.quadrics);
     mem_free(work.round.mesh.points);
     mem_free(work.round.mesh.vertices);
     mem_free(work.round.mesh.runs);

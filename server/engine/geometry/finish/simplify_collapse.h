@@ -10,7 +10,7 @@ typedef struct Quadric {
     F32x4 diagonal;     // Of A: xx, yy, zz.
     F32x4 off_diagonal; // xy, yz, zx.
     F32x4 linear;       // b, then c.
-    F32x4 normal;       // The sum of the triangles' area vectors.
+    F32x4 normal; // The sum of the normals of the vertices that it stands for, by area; then how many it has absorbed.
 } Quadric;
 
 // The cost of a vertex that cannot be removed.

@@ -335,7 +335,9 @@ ALWAYS_INLINE void collapse(Block *block, uint32_t vertex, uint32_t target, F32x
     }
     assert(size <= MOST_VALENCE);
     fan_set(block, target, merged, size);
-    quadric_add(&block->quadrics[target], quadric_moved(block->quadrics[vertex], offset));
+    Quadric moved = quadric_moved(block->quadrics[vertex], offset);
+    moved.normal = is_locked(block, target) ? (F32x4){0} : moved.normal + (F32x4){0, 0, 0, 1}; // Borders keep theirs.
+    quadric_add(&block->quadrics[target], moved);
     mark_stale(block, target);
     block->costs[vertex] = COST_STUCK;
     block->into[vertex] = target;
@@ -543,6 +545,11 @@ static void load(Block *block, uint32_t index)
         load_triangles(block, index, true);
     else
         load_triangles(block, index, false);
+    // The mesh's own normals are smoother than its triangles'.
+    for (uint32_t vertex = 0; round->first && round->input->normals && vertex < count; vertex++) {
+        F32x4 *normal = &block->quadrics[vertex].normal;
+        *normal = xyz_load(round->input->normals, block->vertices[vertex]) * sqrtf(xyz_dot(*normal, *normal));
+    }
     for (uint32_t vertex = 0; vertex < count; vertex++)
         fan_set(block, vertex, &block->fans[vertex], block->sizes[vertex]);
     for (uint32_t vertex = 0; vertex < count; vertex++) {
