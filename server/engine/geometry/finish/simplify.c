@@ -22,15 +22,16 @@ enum {
     MOST_IDLE_ROUNDS = 4, // In a row.
 };
 
-#define MOST_SHARE 0.93      // Of the vertices, whose costs lie under a round's limit.
-#define SLACK 1.2            // The vertices under the limit, for each that has to go.
-#define FINISHING_SHARE 0.15 // A round that needs to remove less than this sets out to meet its quotas,
-#define FINISHING_SLACK 2.5  // and so allows this many times the vertices that it needs.
-#define OPTIMISING_SHARE 0.4 // One that needs less than this is among the last, and moves vertices too.
-#define LEAST_GROWTH 1.5f    // Of the limit, from round to round.
-#define IDLE_SHARE 0.02      // Of what it set out to do, under which a round counts as idle.
-#define FIRST_SWEEP 0.01f    // The first round's least cost, over its most.
-#define LEAST_FREE 0.25      // Removable vertices for each stuck one. Fewer would wreck the shape and save little.
+#define MOST_SHARE 0.93       // Of the vertices, whose costs lie under a round's limit.
+#define LEAST_SLACK 1.2       // Vertices under the limit for each that has to go. The last rounds allow as many
+#define MOST_SLACK 4.0        // as the round before turned out to need, up to this.
+#define FINISHING_SHARE 0.15  // A round that needs to remove less than this sets out to meet its quotas,
+#define FINISHING_SLACK 2.0   // and so allows this many times the slack.
+#define OPTIMISING_SHARE 0.45 // One that needs less than this is among the last, and moves vertices too.
+#define LEAST_GROWTH 1.5f     // Of the limit, from round to round.
+#define IDLE_SHARE 0.02       // Of what it set out to do, under which a round counts as idle.
+#define FIRST_SWEEP 0.01f     // The first round's least cost, over its most.
+#define LEAST_FREE 0.25       // Removable vertices for each stuck one. Fewer would wreck the shape and save little.
 
 typedef struct Simplifier {
     CollapseRound round;
@@ -40,6 +41,8 @@ typedef struct Simplifier {
     uint32_t *places, *indices;
     uint32_t *quotas;   // For each block. At first, how many of its vertices are under the limit.
     uint32_t pilot_gap; // Between the blocks that are priced before the first round.
+    double share;       // Of the vertices, that the last round's limit let in,
+    double slack;       // and how many those were for each that it removed.
 } Simplifier;
 
 static size_t steps_for(size_t items)
@@ -274,8 +277,9 @@ static bool drop_collapsed(Simplifier *work, Error *err)
 
 // Sets the round's limit on cost, and returns how many collapses it is to make at most. A vertex over the limit is
 // seldom removed, so a limit at the share that has to go leaves the quotas little to do, whatever the shape.
-static uint32_t plan_round(CollapseRound *round, const CostHistogram *costs, uint32_t target, int idle_rounds)
+static uint32_t plan_round(Simplifier *work, const CostHistogram *costs, uint32_t target, int idle_rounds)
 {
+    CollapseRound *round = &work->round;
     double vertices = round->mesh.vertex_count, stuck = costs->total - costs->free;
     double collapses = (round->mesh.triangle_count - target + 1) / 2; // NOLINT(bugprone-integer-division)
     if (!round->first) {
@@ -285,8 +289,10 @@ static uint32_t plan_round(CollapseRound *round, const CostHistogram *costs, uin
         if (!round->bound)
             collapses = MIN(collapses, ceil(vertices * spare / costs->total));
     }
-    double needed = collapses / vertices, share = needed < FINISHING_SHARE ? FINISHING_SLACK * needed : SLACK * needed;
-    share = MIN(ldexp(share, 2 * idle_rounds), round->bound && !round->first ? 1 : MOST_SHARE);
+    double needed = collapses / vertices;
+    double slack = needed < OPTIMISING_SHARE ? CLAMP(work->slack, LEAST_SLACK, MOST_SLACK) : LEAST_SLACK;
+    double share = needed * slack * (needed < FINISHING_SHARE ? FINISHING_SLACK : 1);
+    work->share = share = MIN(ldexp(share, 2 * idle_rounds), round->bound && !round->first ? 1 : MOST_SHARE);
     round->most_cost = MAX(cost_quantile(costs, share), LEAST_GROWTH * round->most_cost);
     round->least_cost = round->first ? FIRST_SWEEP * round->most_cost : cost_quantile(costs, share / 4);
     round->optimise_positions = !round->bound && needed < OPTIMISING_SHARE;
@@ -303,7 +309,7 @@ static bool run_rounds(Simplifier *work, uint32_t target, Error *err)
         if (!partition_make(mesh, seed, work->places, &round->partition, err) || !measure_costs(work, &costs, err))
             return false;
         uint32_t before = mesh->vertex_count, block_count = round->partition.block_count;
-        uint32_t collapses = plan_round(round, &costs, target, idle_rounds);
+        uint32_t collapses = plan_round(work, &costs, target, idle_rounds);
         if (!collapses)
             break;
         if (!mem_reserve(&work->quotas, block_count, err) || !parallel_for(block_count, count_candidates, work, err))
@@ -312,6 +318,7 @@ static bool run_rounds(Simplifier *work, uint32_t target, Error *err)
         if (!parallel_for(block_count, run_block, work, err) || !drop_collapsed(work, err))
             return false;
         round->first = false;
+        work->slack = work->share * before / (before - mesh->vertex_count + 1);
         idle_rounds = before - mesh->vertex_count <= IDLE_SHARE * MIN(collapses, before) ? idle_rounds + 1 : 0;
     }
     return true;
