@@ -63,7 +63,7 @@ def test_kill_9_loses_nothing_accepted_and_changes_no_byte(start_daemon):
             assert daemon.delete(f"/v1/jobs/{job['id']}").status_code == 204
         for asset in assets:
             assert daemon.get(f"/v1/assets/{asset['id']}").json() == asset
-            assert len(daemon.run("volume.stl", volume=asset["id"])) == 84 + 50
+            assert len(daemon.run("volume.stl", volume=asset["id"], surface_level=0.5)) == 84 + 50
         checked += len(jobs)
     assert checked > 0
     assert [digest(daemon, job) for job in undisturbed] == expected

@@ -130,6 +130,7 @@ def test_caps_stay_flat_on_an_oblique_grid(daemon):
     values = np.random.default_rng(1).uniform(size=(12, 12, 12))
     file = write_nrrd(values, "space dimension: 3", f"space directions: {directions}", "space origin: (5,-7,9)")
     params = {"volume": daemon.upload(file, "oblique.nrrd")["id"], "surface_level": 0.3, "closed": True}
+    params["max_pieces"] = 1  # Specks stay as they are too.
     before, after = (read_glb(daemon.run("volume.glb", **params, smooth=passes)) for passes in (0, 10))
     cells = (before.positions - [5, -7, 9]) @ np.linalg.inv(axes)
     at_side = (np.abs(cells - 5.5) > 5.499).any(axis=1)

@@ -110,7 +110,7 @@ def test_results_outlive_their_asset(daemon):
     content = volume_file(77)
     asset = daemon.upload(content, "corner.nrrd")
     assert asset["id"] == hashlib.sha256(content).hexdigest() and asset["range"] == [0, 78]
-    job = daemon.job("volume", ["stl"], volume=asset["id"])
+    job = daemon.job("volume", ["stl"], volume=asset["id"], surface_level=0.5)
     assert daemon.delete(f"/v1/assets/{asset['id']}").status_code == 204
     assert len(daemon.files(job)[0]) == 84 + 50
     assert daemon.refusal("volume.stl", volume=asset["id"])["param"] == "volume"

@@ -185,9 +185,9 @@ def test_a_tileset_is_saved_as_a_folder(engine, daemon, tmp_path):
     params = {"size": [64, 32, 40], "tile_size": 32}
     paths = engine.terrain(**params).save(tmp_path / "world.tiles")
     assert len(paths) == 6 and sorted(paths) == sorted((tmp_path / "world.tiles").iterdir())
-    assert {path.name: path.read_bytes() for path in paths} == files_of(
-        daemon, daemon.job("terrain", ["tiles"], **params)
-    )
+    job = daemon.job("terrain", ["tiles"], **params)
+    assert {path.name: path.read_bytes() for path in paths} == files_of(daemon, job)
+    daemon.delete(f"/v1/jobs/{job['id']}")
     with pytest.raises(isoforge.InvalidError, match="folder"):
         engine.terrain().encode("tiles")
 

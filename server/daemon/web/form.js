@@ -110,6 +110,7 @@ export class Form {
   render({ params, drafts }, effective, mistakes) {
     this.#listUnknown(params);
     const range = Object.values(params)
+      .flat()
       .map((id) => assets.get(id)?.range)
       .find(Boolean);
     for (const [name, { row, error, editor }] of this.#controls) {

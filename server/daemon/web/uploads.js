@@ -88,7 +88,9 @@ export class Uploads {
     model.visit(kind.name);
 
     const ids = added.map(({ id }) => id);
-    const kept = takesList(schema) ? fileIds(model.scene.params[name]) : [];
+    const listed = fileIds(model.scene.params[name]);
+    const isNextScan = added[0].type === "volume" && listed.length + ids.length === 2;
+    const kept = takesList(schema) && !isNextScan ? listed : [];
     this.#change({ [name]: filesValue(schema, [...kept, ...ids]) });
     if (kept.length) {
       const replace = () => this.#change({ ...editFiles(kind, model.scene.params, name, undefined), [name]: ids });

@@ -55,6 +55,7 @@ static Frame random_frame(uint32_t vertex_count, int width, int height)
     assert_succeeds(grid_alloc((int[]){width, 5, 3}, true, &frame.grid, &err));
     for (ptrdiff_t i = 0; i < grid_stride(&frame.grid, 3); i++)
         frame.grid.values[i] = (float)random_between(&random, -1, 1);
+    assert_succeeds((frame.heights = mem_copy(frame.image.depth, pixels, sizeof *frame.heights, &err)));
     return frame;
 }
 
@@ -234,6 +235,8 @@ TEST(no_format_depends_on_the_thread_count)
 {
     Frame frame = random_frame(50000, 500, 1100);
     for (const Format *const *format = formats; *format; format++) {
+        if ((*format)->is_tileset)
+            continue;
         compute_set_threads(1);
         Buffer alone = written((*format)->name, &frame);
         compute_set_threads(3);
@@ -255,6 +258,8 @@ static bool write_every_format(void *frame, Error *err)
     Encoding encoding = {.sequence.animation = &animation, .options = &(GlbOptions){0}};
     bool ok = true;
     for (const Format *const *format = formats; ok && *format; format++) {
+        if ((*format)->is_tileset)
+            continue;
         ok = format_encode(*format, NULL, frame, &file, err) &&
              (!(*format)->write_animation || (*format)->write_animation(&encoding, &file, err));
         buffer_free(&file);
