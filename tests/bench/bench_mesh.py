@@ -23,7 +23,9 @@ class FlyingEdges:
         self.filter.SetValue(0, level)
         self.filter.ComputeNormalsOn()
         self.filter.ComputeScalarsOff()
-        self.measure = timed(self.update)
+
+    def measure(self):
+        return timed(self.update)()
 
     def update(self):
         self.filter.Modified()

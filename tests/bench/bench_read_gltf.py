@@ -5,8 +5,8 @@ from functools import partial
 
 import trimesh
 
-from bench_formats import TRIANGLES, build_loader, torus
-from harness import medians, timed
+from bench_formats import TRIANGLES, torus
+from harness import PROGRAMS, medians, timed
 
 
 def run(bench):
@@ -17,7 +17,7 @@ def run(bench):
         "gltf": scene.export(file_type="gltf", include_normals=True, embed_buffers=True)["model.gltf"],
     }
     with bench.folder() as folder:
-        loader = build_loader(folder)
+        loader = PROGRAMS / "load_mesh"
 
         def ours(path):
             words = subprocess.check_output([loader, "isoforge", str(bench.threads), path]).split()

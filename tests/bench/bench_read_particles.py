@@ -5,8 +5,7 @@ from functools import partial
 
 import numpy as np
 
-import isoforge
-from harness import medians, timed
+from harness import medians, read_ms, timed
 
 PARTICLES = 300_000
 FRAMES = 100
@@ -52,17 +51,11 @@ def files():
     }
 
 
-def load(path):
-    """A context remembers a file until it changes."""
-    path.touch()
-    isoforge.metaballs(particles=path, radius=1)
-
-
 def run(bench):
     bench.section(f"Reading {PARTICLES:,} particles from a file")
     with bench.folder() as folder:
         for name, (content, peer) in files().items():
             path = folder / name
             path.write_bytes(content)
-            ours, theirs = medians(timed(partial(load, path)), timed(partial(peer, path)), rounds=3)
+            ours, theirs = medians(partial(read_ms, bench, path), timed(partial(peer, path)), rounds=3)
             bench.faster(name, ours, "numpy", theirs, at_least=1)

@@ -1,6 +1,5 @@
 """Reading a scan and finding its range, in each format, beside nibabel, VTK, NumPy and tifffile."""
 
-import subprocess
 from functools import partial
 
 import nibabel
@@ -10,7 +9,7 @@ from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 from vtkmodules.vtkCommonDataModel import vtkImageData
 from vtkmodules.vtkIOImage import vtkMetaImageReader, vtkMetaImageWriter
 
-from harness import PROGRAMS, medians, timed
+from harness import medians, read_ms, timed
 
 
 def noisy_ball(side=256):
@@ -55,19 +54,16 @@ FILES = {
 def run(bench):
     bench.section("Reading 256³ 16-bit samples, and finding their range")
 
-    def ours(path, highest):
-        words = subprocess.check_output([reader, str(bench.threads), path]).split()
-        assert float(words[1]) == highest
-        return float(words[0])
-
     def theirs(read, path):
         values = read(path)
         return values.min(), values.max()
 
     with bench.folder() as folder:
-        reader, values = PROGRAMS / "read_volume", noisy_ball()
+        values = noisy_ball()
         for name, (write, peer, read) in FILES.items():
             path = folder / name
             write(path, values)
-            times = medians(partial(ours, path, read(path).max()), timed(partial(theirs, read, path)), rounds=3)
+            times = medians(
+                partial(read_ms, bench, path, read(path).max()), timed(partial(theirs, read, path)), rounds=3
+            )
             bench.faster(name, times[0], peer, times[1], at_least=1)

@@ -1,6 +1,5 @@
 """Reading VTK's files beside VTK, and OFF and 3MF beside trimesh."""
 
-import subprocess
 from functools import partial
 
 import numpy as np
@@ -8,9 +7,7 @@ import trimesh
 import vtk
 from vtkmodules.util.numpy_support import numpy_to_vtk
 
-from bench_formats import build_loader
-from daemon import BIN
-from harness import medians, timed
+from harness import medians, read_ms, timed
 
 XML_FORMS = {
     "zlib": [],
@@ -53,14 +50,9 @@ def run(bench):
         ("500,000 particles", fluid(), "XMLUnstructuredGrid", "vtu", {"zlib": []}),
     ]
     with bench.folder() as folder:
-        loader = build_loader(folder)
-        (folder / "isoforge-import").symlink_to(BIN / "isoforge-import")
 
         def compare(work, path, peer, read):
-            def load():
-                return float(subprocess.check_output([loader, "isoforge", str(bench.threads), path]).split()[0])
-
-            ours, theirs = medians(load, timed(read), rounds=3)
+            ours, theirs = medians(partial(read_ms, bench, path), timed(read), rounds=3)
             bench.faster(work, ours, peer, theirs, at_least=1)
 
         for work, data, kind, extension, forms in cases:

@@ -1,5 +1,6 @@
 """What the benchmarks share. Each bench_*.py has `run(bench)`; `make bench ONLY="mesh stream"` runs some of them."""
 
+import math
 import os
 import statistics
 import subprocess
@@ -69,6 +70,13 @@ def curl(url, *options):
     """Milliseconds from connecting to the last byte, by curl's own clock."""
     command = ["curl", "-sS", "--fail", "--noproxy", "*", "-o", os.devnull, "-w", "%{time_total}", *options, url]
     return 1000 * float(subprocess.run(command, check=True, capture_output=True).stdout)
+
+
+def read_ms(bench, path, highest=None):
+    """Milliseconds for the engine to read a file, and to find a volume's range."""
+    words = subprocess.check_output([PROGRAMS / "read_asset", str(bench.threads), path]).split()
+    assert float(words[1]) == highest if highest else math.isfinite(float(words[1]))
+    return float(words[0])
 
 
 class Bench:

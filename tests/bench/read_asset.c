@@ -1,4 +1,4 @@
-// read_volume THREADS FILE: reads a volume and finds its range, and prints the milliseconds and the highest value.
+// read_asset THREADS FILE: reads a file, and prints the milliseconds, then a volume's highest value or else 0.
 // The time is that of a second reading, as the peers have warmed up too.
 #include <fcntl.h>
 #include <stdio.h>
@@ -21,7 +21,7 @@ static double read_highest(const char *path)
     Asset asset = {0};
     Error err;
     bool ok = data != MAP_FAILED && asset_read_in_place(path, (Bytes){data, size}, &asset, &err) &&
-              grid_find_range(&asset.volume, &err);
+              (asset.summary.type != ASSET_VOLUME || grid_find_range(&asset.volume, &err));
     double highest = ok ? asset.volume.range.highest : NAN;
     asset_free(&asset);
     munmap(data, size);
