@@ -145,7 +145,8 @@ static void find_bins(const LevelHistogram *histogram, const void *row, int firs
             double value = to_probe(&search, (double)((const Stored *)row)[first + i]), bin = (value - lowest) * scale;
             bin = bin > 0 ? bin : 0;
             bin = bin < LEVEL_BINS - 1 ? bin : LEVEL_BINS - 1;
-            bins[i] = (int)((value != padding) & (fabs(value) < INFINITY) ? bin : LEVEL_BINS);
+            bool has_data = (value != padding) & (fabs(value) < INFINITY);
+            bins[i] = (int)(has_data ? bin : LEVEL_BINS);
         }
     });
 }
@@ -175,8 +176,9 @@ static int select_bin(const BinCounts *counts, size_t workers)
     double count_below[LEVEL_BINS + 1] = {0}, sum_below[LEVEL_BINS + 1] = {0};
     for (int bin = 0; bin < LEVEL_BINS; bin++) {
         double count = 0;
-        for (size_t lane = 0; lane < workers * BIN_LANES; lane++)
-            count += counts[lane / BIN_LANES][lane % BIN_LANES][bin];
+        for (size_t worker = 0; worker < workers; worker++)
+            for (int lane = 0; lane < BIN_LANES; lane++)
+                count += counts[worker][lane][bin];
         count_below[bin + 1] = count_below[bin] + count;
         sum_below[bin + 1] = sum_below[bin] + count * (bin + 0.5);
     }

@@ -58,7 +58,8 @@ static bool search_plane(void *context, Step step)
         const Stored *samples = grid_row(grid, 0, (int)step.index);
         const ptrdiff_t block = BLOCK_BYTES / sizeof(Number);
         for (ptrdiff_t at = 0; at < count; at += block) {
-            if (at >= width && at + block <= count && !memcmp(samples + at, samples + at - width, BLOCK_BYTES))
+            const void *here = samples + at;
+            if (at >= width && at + block <= count && !memcmp(here, (const void *)(samples + at - width), BLOCK_BYTES))
                 continue;
             for (ptrdiff_t i = at; i < MIN(at + block, count); i++) {
                 if (i >= width && samples[i] == samples[i - width])

@@ -32,7 +32,8 @@ static bool mark_triangles(void *context, Step step)
         WITH_SCALAR(grid->type, {
             const Stored *first = (const Stored *)grid->data + cell[0] + cell[1] * row + cell[2] * plane;
             for (int corner = 0; corner < 8; corner++)
-                is_padded |= (double)first[corner % 2 + corner / 2 % 2 * row + corner / 4 * plane] == trim.padding;
+                is_padded |=
+                    (double)first[(corner & 1) + (corner >> 1 & 1) * row + (corner >> 2) * plane] == trim.padding;
         });
         if (is_padded)
             indices[0] = DROPPED;

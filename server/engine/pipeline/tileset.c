@@ -168,7 +168,7 @@ static bool cut_mesh(Tiling *tiling, Error *err)
 bool tileset_produce(const Production *production, Error *err)
 {
     const Scene *scene = production->spec->scene;
-    Tiling tiling = {production, .source = {scene, tile_size_of(scene)}};
+    Tiling tiling = {production, .source = {scene, .tile_size = tile_size_of(scene)}};
     bool ok = (scene_is_endless(scene) ? make_world : cut_mesh)(&tiling, err);
     kd_tree_free(&tiling.source.kd_tree);
     frame_free(&tiling.source.frame);

@@ -198,7 +198,7 @@ int main(void)
         cmocka_unit_test(every_type_at_any_magnitude_gives_the_mesh_of_the_same_shape_in_floats),
         cmocka_unit_test(nan_and_the_infinities_stand_for_the_ends_of_the_range),
         cmocka_unit_test(each_vertex_lies_at_the_level_and_has_the_blended_gradient_as_its_normal),
-        cmocka_unit_test(the_natural_level_follows_a_shift_that_floats_cannot_hold),
+        cmocka_unit_test(the_default_level_follows_a_shift_that_floats_cannot_hold),
         cmocka_unit_test(a_sample_of_rows_tells_the_number_of_vertices),
         cmocka_unit_test(a_wide_noisy_grid_closes),
     };

@@ -2,6 +2,8 @@
 //
 // The child's output is trusted no more than the file itself. The scene's meshes become one. Assimp gives each corner a
 // vertex of its own, so those at one place become one point; a morph parts them again where another pose does.
+#include "formats/read/imported.h"
+
 #include "formats/import/assimp_output.h"
 #include "formats/read/importer.h"
 #include "formats/read/reader.h"
@@ -107,19 +109,24 @@ static bool point_corners(const ImportMerger *merger)
     return true;
 }
 
-static bool imported_read(const char *extension, Slice file, Model *out, Error *err)
+bool imported_take_output(Slice output, Model *out, Error *err)
 {
-    Buffer output = {0};
-    bool ok = importer_run(extension, file, &output, err);
-    ImportMerger merger = {.model = out, .err = err};
-    if (ok)
-        merger.rest = (Slice){(char *)output.data, (char *)output.data + output.size};
+    ImportMerger merger = {output, .model = out, .err = err};
+    bool ok = true;
     while (ok && !slice_is_empty(merger.rest))
         ok = add_part(&merger);
-    buffer_free(&output);
     weld_finish(&merger.points, out);
     ok = ok && point_corners(&merger);
     mem_free(merger.vertex_points);
+    return ok;
+}
+
+static bool imported_read(const char *extension, Slice file, Model *out, Error *err)
+{
+    Buffer output = {0};
+    bool ok = importer_run(extension, file, &output, err) &&
+              imported_take_output((Slice){(char *)output.data, (char *)output.data + output.size}, out, err);
+    buffer_free(&output);
     return ok;
 }
 

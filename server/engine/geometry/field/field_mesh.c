@@ -163,7 +163,7 @@ static bool sample_slab_heights(void *context, Step step)
         bool is_buried = plane.end_row < rows ? plane.solid_after : plane.first_row >= rows && plane.solid_before;
         uint16_t *out = sampling->heights + (size_t)z * (size_t)width;
         for (int x = 0; x < width; x++)
-            out[x] = is_buried ? UINT16_MAX : (uint16_t)(CLAMP(heights[x], 0, top) * (UINT16_MAX / top) + 0.5f);
+            out[x] = is_buried ? UINT16_MAX : (uint16_t)lrintf(CLAMP(heights[x], 0, top) * (UINT16_MAX / top));
     }
     mem_free(heights);
     return ok;

@@ -4,6 +4,7 @@
 #include "geometry/field/field.h"
 #include "geometry/grid.h"
 #include "geometry/mesher/chunk.h"
+#include "geometry/mesher/march.h"
 
 // Every sample of the region, which is placed at zero with unit axes.
 MUST_USE bool field_grid(const Field *field, const Region *region, Grid *out, Error *err);
