@@ -29,8 +29,10 @@ static void add_path(PathList *list, Slice path)
 {
     if (!has_room(list) || slice_is_empty(path) || slice_size(path) >= BUNDLE_NAME_BYTES || slice_has(path, '\0'))
         return;
-    list->ok = buffer_append(list->paths, path.at, slice_size(path), list->err) &&
-               buffer_append(list->paths, "", 1, list->err);
+    uint8_t *to = buffer_extend(list->paths, slice_size(path) + 1, list->err);
+    list->ok = to != NULL;
+    if (to)
+        *(char *)mempcpy(to, path.at, slice_size(path)) = '\0';
     list->count++;
 }
 
