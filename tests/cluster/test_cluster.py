@@ -284,7 +284,7 @@ def test_a_job_waits_for_an_asset_that_cannot_be_fetched(cluster):
     volume = api.upload(volume_file(0), "a.nrrd")["id"]
     cluster.s3.stop()
     try:
-        job = api.submit("volume", ["stl"], volume=volume)
+        job = api.submit("volume", ["stl"], volume=volume, surface_level=0.5)
         eventually(lambda: "goes back in the queue" in worker.log)
     finally:
         cluster.s3.start()
