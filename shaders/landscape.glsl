@@ -29,7 +29,7 @@ bool is_cap(vec3 position, vec3 normal)
 }
 
 // `position` is from the eye. `hidden` is how much of the sun and of the sky other land hides.
-vec4 landscape_at(vec3 position, vec3 normal, vec2 hidden, bool front)
+vec4 landscape_at(vec3 position, vec3 normal, vec2 hidden, MaterialWeights paint, bool front)
 {
     float distance = length(position);
     vec3 direction = position / distance, place = position + u_place;
@@ -43,6 +43,8 @@ vec4 landscape_at(vec3 position, vec3 normal, vec2 hidden, bool front)
     float broad = broad_octave(p), height = (place.y - u_heights.x) * u_heights.y;
     GroundPattern pattern = pattern_at(p, broad, middle_octave(p, broad, distance), height, distance);
     MaterialWeights weights = materials_at(climate, pattern, cut ? 0.0 : normal.y);
+    if (!cut)
+        weights = with_paint(weights, paint, pattern);
     Real3 ground = ground_color(colors, pattern, weights), dark = cut_color(colors, ground);
     vec3 albedo = cut ? vec3(dark.x, dark.y, dark.z) : vec3(ground.x, ground.y, ground.z);
 

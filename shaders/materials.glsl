@@ -124,6 +124,23 @@ LANE_FUNCTION MaterialWeights materials_at(Climate climate, GroundPattern patter
     return weights;
 }
 
+// Lays what brushes have painted over the natural materials. The grain frays the paint's edge.
+LANE_FUNCTION MaterialWeights with_paint(MaterialWeights natural, MaterialWeights paint, GroundPattern pattern)
+{
+    Real painted = paint.rock + paint.soil + paint.grass + paint.forest + paint.sand + paint.snow;
+    Real cover = ramp(0.3f, 0.4f, painted + real_clamp(pattern.grain * 0.5f, -0.25f, 0.25f));
+    Real share = cover / real_clamp(painted, 0.01f, 2.0f), rest = 1.0f - cover;
+
+    MaterialWeights weights;
+    weights.rock = natural.rock * rest + paint.rock * share;
+    weights.soil = natural.soil * rest + paint.soil * share;
+    weights.grass = natural.grass * rest + paint.grass * share;
+    weights.forest = natural.forest * rest + paint.forest * share;
+    weights.sand = natural.sand * rest + paint.sand * share;
+    weights.snow = natural.snow * rest + paint.snow * share;
+    return weights;
+}
+
 // How strongly the grain shows, in the colour and as bumps.
 LANE_FUNCTION Real bumpiness(MaterialWeights weights)
 {

@@ -4,6 +4,8 @@ layout(location = 0) in vec3 a_position;
 layout(location = 1) in vec3 a_normal;
 layout(location = 2) in vec4 a_color; // All zero where the mesh has none.
 layout(location = 3) in vec2 a_shadow; // How much of the sun and of the sky is hidden from a landscape, or zero.
+layout(location = 4) in vec4 a_paint_0; // How much of each material is painted on a landscape, or zero.
+layout(location = 5) in vec2 a_paint_1;
 
 // Both from the whole cell that holds the eye. A chunk's position plus its offset is then exact, so neighbouring
 // chunks put a shared vertex in the very same place.
@@ -22,6 +24,8 @@ centroid out vec3 v_position;
 centroid out vec3 v_normal;
 centroid out vec3 v_color;
 centroid out vec2 v_shadow;
+centroid out vec4 v_paint_0;
+centroid out vec2 v_paint_1;
 
 void main()
 {
@@ -33,6 +37,8 @@ void main()
     v_normal = a_normal;
     v_color = u_tint.a > 0.0 || a_color == vec4(0.0) ? u_tint.rgb : a_color.rgb;
     v_shadow = a_shadow;
+    v_paint_0 = a_paint_0;
+    v_paint_1 = a_paint_1;
 
     float depth = dot(v_position, u_forward);
     vec2 across = vec2(dot(v_position, u_right), dot(v_position, u_up)) / u_lens;

@@ -38,6 +38,7 @@ static cJSON *describe_limits(const Api *api)
         {"field_nodes", LIMIT_FIELD_NODES},
         {"field_depth", LIMIT_FIELD_DEPTH},
         {"edits", LIMIT_EDITS},
+        {"world_edits", LIMIT_WORLD_EDITS},
         {"memory_bytes", (double)budget_total()},
         {"storage_bytes", (double)settings->storage_bytes},
         {"job_seconds", settings->max_job_seconds},

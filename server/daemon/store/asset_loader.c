@@ -366,7 +366,7 @@ void asset_loader_destroy(AssetLoader *loader)
 
 AssetSource asset_loader_source(AssetLoader *loader)
 {
-    return (AssetSource){describe, load, loader, tell_change};
+    return (AssetSource){describe, load, loader, .tell_change = tell_change};
 }
 
 size_t asset_loader_bytes(AssetLoader *loader)

@@ -21,7 +21,7 @@ import { add, length, subtract } from "./vector.js";
  * @property {Vector[] | null} clip A box whose sides cut the meshes off.
  */
 
-const [POSITION, NORMAL, COLOR] = [0, 1, 2];
+const [POSITION, NORMAL, COLOR, PAINT] = [0, 1, 2, 4];
 const PATTERN_PERIOD = 4096;
 const CLIP_MARGIN = [0.25, 0, 0.25]; // Spares the caps of a closed terrain, which lie on the box.
 const UNCLIPPED = [
@@ -182,7 +182,7 @@ export class MeshRenderer {
     gl.clear(gl.COLOR_BUFFER_BIT | gl.DEPTH_BUFFER_BIT);
     gl.enable(gl.DEPTH_TEST);
     gl.depthFunc(gl.LEQUAL);
-    gl.vertexAttrib4f(COLOR, 0, 0, 0, 0);
+    for (const attribute of [COLOR, PAINT]) gl.vertexAttrib4f(attribute, 0, 0, 0, 0);
 
     this.#use(surface, uniforms);
     const offsetAt = gl.getUniformLocation(surface, "u_offset");

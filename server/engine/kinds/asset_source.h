@@ -3,6 +3,7 @@
 
 #include "base/cache.h"
 #include "formats/asset.h"
+#include "kinds/world_source.h"
 
 // An id stands for one value for good, so what is derived from an asset can be cached under its id. Any thread may
 // call these, and they may block.
@@ -17,4 +18,6 @@ typedef struct AssetSource {
 
     // Optional. If the asset no longer reads as it did when it was stored, adds how to a failure, and returns true.
     bool (*tell_change)(void *context, const char *id, Error *failure);
+
+    WorldSource worlds; // Optional.
 } AssetSource;

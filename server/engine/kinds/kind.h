@@ -1,6 +1,8 @@
 // A kind: a surface that changes over time. Each is one self-describing file, listed in kinds.c.
 #pragma once
 
+#include <stdatomic.h>
+
 #include "formats/format.h"
 #include "geometry/finish/finish.h"
 #include "geometry/mesher/chunk.h"
@@ -41,6 +43,7 @@ typedef struct Scene {
 
     void *state; // The kind's own: `state_size` bytes, zeroed.
     Notes notes;
+    atomic_int *sharers; // How many scenes own all of this together. See scene_revise().
 
     // Set by Kind.check.
     double duration; // Of the whole animation, in seconds; 0 if it has no end.
@@ -48,6 +51,12 @@ typedef struct Scene {
     bool moves;      // False promises that every frame is the same.
     Vec3 velocity;   // Of a window that scrolls through a world, in cells a second.
     bool draws_mesh; // Pictures are of the mesh. It starts true, unless there is a Kind.picture and nothing to finish.
+
+    // Set by Kind.check, for a kind that has a World.
+    const char *world_name; // Of the stored world that it shows, or NULL.
+    cJSON *ground;          // Then `given`, with the parameters that the world fixes.
+    EditLog *log;           // That world's, or one that starts with the scene's own edits.
+    int64_t revision;       // Of the log.
 
     // Set by Kind.prepare; `bounds` may be left to Kind.aim.
     Box bounds;          // What the camera frames: the whole animation, in the meshes' space.
@@ -102,6 +111,9 @@ typedef struct World {
 
     // Works on the calling thread alone. On failure *out is empty.
     bool (*chunk)(const Scene *scene, const ChunkKey *key, Chunk *out, Error *err);
+
+    // Where in `state` the snapshot of its log is. The rest of `state` must still work if it is copied elsewhere.
+    Edits *(*edits)(const Scene *scene);
 } World;
 
 // Results must depend only on the parameters and the frame request.

@@ -2,9 +2,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "kinds/kind.h"
+#include "kinds/terrain.h"
 
-extern const Kind terrain_kind, volume_kind, metaballs_kind, morph_kind;
+extern const Kind volume_kind, metaballs_kind, morph_kind;
 
 const Kind *const kinds[] = {&terrain_kind, &volume_kind, &metaballs_kind, &morph_kind, NULL};
 

@@ -99,6 +99,10 @@ bool scene_check_camera(const Camera *camera, Error *err)
 
 static bool allocate_values(Scene *scene, Error *err)
 {
+    scene->sharers = mem_alloc(1, sizeof *scene->sharers, err);
+    if (!scene->sharers)
+        return false;
+    atomic_init(scene->sharers, 1);
     scene->params = mem_alloc_zeroed(1, scene->kind->params.size, err);
     scene->state = scene->params ? mem_alloc_zeroed(1, scene->kind->state_size, err) : NULL;
     bool ok = scene->state != NULL;
@@ -160,18 +164,48 @@ Scene *scene_open_for_tiles(const Kind *kind, cJSON *params, AssetSource assets,
     return open_within(kind, params, assets, LIMIT_TILESET_CELLS_PER_SIDE, err);
 }
 
+static void free_shared(Scene *scene)
+{
+    if (scene->state)
+        scene->kind->close(scene);
+    cJSON_Delete(scene->given);
+    cJSON_Delete(scene->ground);
+    mem_free(scene->params);
+    for (size_t i = 0; i < MOST_FORMATS; i++)
+        mem_free(scene->format_options[i]);
+    mem_free(scene->sharers);
+}
+
 void scene_close(Scene *scene)
 {
     if (!scene)
         return;
-    if (scene->state)
-        scene->kind->close(scene);
-    cJSON_Delete(scene->given);
+    edit_log_release(scene->log);
+    if (scene->sharers && --*scene->sharers > 0)
+        edits_free(scene->kind->world->edits(scene));
+    else
+        free_shared(scene);
     mem_free(scene->state);
-    mem_free(scene->params);
-    for (size_t i = 0; i < MOST_FORMATS; i++)
-        mem_free(scene->format_options[i]);
     mem_free(scene);
+}
+
+Scene *scene_revise(const Scene *scene, EditLog *log, int64_t revision, Error *err)
+{
+    assert(scene_is_endless(scene));
+    Scene *revised = mem_copy(scene, 1, sizeof *scene, err);
+    if (!revised)
+        return NULL;
+    revised->log = log;
+    revised->revision = revision;
+    revised->state = mem_copy(scene->state, 1, scene->kind->state_size, err);
+    if (revised->state && edit_log_snapshot(log, revision, scene->kind->world->edits(revised), err)) {
+        edit_log_retain(log);
+        ++*scene->sharers;
+        return revised;
+    }
+    mem_free(revised->state);
+    mem_free(revised);
+    return NULL;
 }
 
 void scene_note_unused(Scene *scene, const char *names, const char *reason)

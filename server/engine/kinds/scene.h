@@ -23,6 +23,10 @@ MUST_USE Scene *scene_open_for_tiles(const Kind *kind, cJSON *params, AssetSourc
 // Accepts NULL.
 void scene_close(Scene *scene);
 
+// A scene like a prepared endless one, but with the edits of this log at this revision. It shares all else, including
+// the camera and what scene_params() gives, so it takes next to no time. The two may be closed in either order.
+MUST_USE Scene *scene_revise(const Scene *scene, EditLog *log, int64_t revision, Error *err);
+
 // Refuses a camera that looks nowhere. The eye and the target may be NaN.
 MUST_USE bool scene_check_camera(const Camera *camera, Error *err);
 

@@ -32,7 +32,11 @@ static bool write_key(const Scene *scene, const FrameRequest *request, Buffer *k
     Vec3 cells = scene_scrolled_cells(scene, request);
     cJSON *params = params_json(
         (ParamGroup[]){{&scene->kind->params, scene->params}, {&finish_params, (Finish *)&scene->finish}}, 2);
-    bool ok = buffer_print(key, err, "%s %d %a %a %a %a %a", scene->kind->name, scene->common.vertex_colors,
+    // A world's name may be used again, and a scene's own log grows, so the parameters do not tell all of the edits.
+    const Edits *edits = scene->world_name || scene->revision ? scene->kind->world->edits(scene) : &(Edits){0};
+    uint64_t version[] = {edits->log_id, edits->count};
+    bool ok = buffer_append(key, version, sizeof version, err) &&
+              buffer_print(key, err, "%s %d %a %a %a %a %a", scene->kind->name, scene->common.vertex_colors,
                            scene->common.fps, time, cells.x, cells.y, cells.z) &&
               json_print(params, key, err);
     cJSON_Delete(params);

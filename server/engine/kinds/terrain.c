@@ -1,12 +1,16 @@
 // A window onto an endless landscape.
+#include "kinds/terrain.h"
+
 #include "base/limits.h"
 #include "geometry/field/field_mesh.h"
+#include "geometry/field/paint.h"
 #include "geometry/mesher/march.h"
 #include "kinds/scene.h"
 #include "kinds/terrain_edits.h"
 #include "kinds/terrain_field.h"
 #include "kinds/terrain_presets.h"
 #include "kinds/terrain_scenery.h"
+#include "kinds/terrain_world.h"
 #include "render/ground.h"
 
 typedef struct Terrain {
@@ -20,6 +24,10 @@ typedef struct Terrain {
     double scroll_speed;
     Vec3 scroll_direction;
     const cJSON *field, *edits;
+    const char *world;
+    int64_t revision;
+
+    double low, high; // A preset's colours run between these heights above ground_height. Otherwise NaN.
 } Terrain;
 
 enum { DEFAULT_HEIGHT = 128 }; // Of the window, in cells.
@@ -67,14 +75,18 @@ static const Param terrain_params[] = {
                .help = "A graph of nodes that gives the signed distance in cells, positive inside. It replaces the "
                        "preset's."),
     PARAM_JSON(Terrain, edits, .make_schema = terrain_edits_schema,
-               .help = "Brushes that add and dig, applied in order."),
+               .help = "Brushes that add, dig, flatten and paint, applied in order."),
+    PARAM_TEXT(Terrain, world, .automatic = true,
+               .help = "The name of a stored world, which then gives the terrain its shape and its edits."),
+    PARAM_INT(Terrain, revision, .min = 0, .max = 1e15, .automatic = true,
+              .help = "How many of the world's changes to show. Left out, all of them."),
 };
 
 static bool build_field(const Terrain *terrain, Field *field, ShapeUses *uses, Error *err)
 {
-    TerrainShape shape = {terrain->seed,       terrain->noise_scale,   terrain->octaves,        terrain->persistence,
-                          terrain->lacunarity, terrain->surface_level, terrain->height_penalty, terrain->ground_height,
-                          terrain->field,      terrain->edits};
+    TerrainShape shape = {terrain->seed,           terrain->noise_scale,   terrain->octaves,
+                          terrain->persistence,    terrain->lacunarity,    terrain->surface_level,
+                          terrain->height_penalty, terrain->ground_height, terrain->field};
     cJSON *preset = NULL;
     if (!shape.field && terrain->preset >= 0) {
         shape.field = preset = json_checked(cJSON_Parse(terrain_presets[terrain->preset].field), err);
@@ -110,17 +122,47 @@ static void note_unused(Scene *scene, ShapeUses uses)
         scene_note_unused(scene, "lacunarity", overridden);
 }
 
+// The world's ground takes the place of the parameters that shape the terrain.
+static bool take_world(Scene *scene, Error *err)
+{
+    Terrain *terrain = scene->params;
+    if (!terrain_world_open(scene, terrain->world, terrain->revision, err) ||
+        !params_read_some((ParamGroup){&scene->kind->params, terrain}, scene->ground, "", err))
+        return false;
+    terrain->revision = scene->revision;
+    terrain->low = json_get_number(scene->ground, "low", NAN);
+    terrain->high = json_get_number(scene->ground, "high", NAN);
+    return true;
+}
+
+static bool take_own_edits(Scene *scene, Error *err)
+{
+    Terrain *terrain = scene->params;
+    if (terrain->revision != PARAM_UNSET)
+        return error_param(err, "revision", "revision needs a world");
+    terrain->low = terrain->preset >= 0 ? terrain_presets[terrain->preset].low : NAN;
+    terrain->high = terrain->preset >= 0 ? terrain_presets[terrain->preset].high : NAN;
+    Buffer change = {0};
+    if (terrain_edits_read(terrain->edits, &change, err))
+        scene->log = edit_log_create(buffer_bytes(&change), err);
+    buffer_free(&change);
+    return scene->log != NULL;
+}
+
 static bool terrain_check(Scene *scene, Error *err)
 {
     Terrain *terrain = scene->params;
     if (terrain->scroll && vec3_length(terrain->scroll_direction) == 0)
         return error_param(err, "scroll_direction",
                            "scroll_direction must be a direction, such as [1, 0, 0], not zero");
+    if (!(terrain->world ? take_world : take_own_edits)(scene, err))
+        return false;
     bool follows_size = isnan(terrain->ground_height);
     if (follows_size)
         terrain->ground_height = terrain->size.y / 2;
     ShapeUses uses;
-    if (!build_field(terrain, scene->state, &uses, err))
+    Field *field = scene->state;
+    if (!build_field(terrain, field, &uses, err) || !edit_log_snapshot(scene->log, scene->revision, &field->edits, err))
         return false;
     // Windows of any height then show one world, so they must agree on its colours too.
     if (follows_size && !uses.ground_height)
@@ -163,6 +205,7 @@ static MemoryEstimate terrain_estimate_memory(const Scene *scene, const FrameReq
         request->parts & FRAME_GRID ? sizeof(float) * window.samples[0] * window.samples[1] * window.samples[2] : 0;
     grid += request->parts & FRAME_HEIGHTS ? sizeof(uint16_t) * window.samples[0] * window.samples[2] : 0;
     size_t materials = wants_materials(scene, request) ? (size_t)vertices * GROUND_VERTEX_BYTES : 0;
+    materials += field_paint_bytes(scene->state, &window, vertices);
     return (MemoryEstimate){.frame = field_working_bytes(scene->state, &window) + march_peak_bytes(vertices) +
                                      materials + grid,
                             .mesh = march_mesh_bytes(vertices) + materials,
@@ -208,9 +251,9 @@ static bool find_surface_heights(const Field *field, double ground, double *low,
 static void choose_heights(const Scene *scene, Look *look)
 {
     const Terrain *terrain = scene->params;
-    if (terrain->preset >= 0) {
-        look->low = terrain->ground_height + terrain_presets[terrain->preset].low;
-        look->high = terrain->ground_height + terrain_presets[terrain->preset].high;
+    if (!isnan(terrain->low)) {
+        look->low = terrain->ground_height + terrain->low;
+        look->high = terrain->ground_height + terrain->high;
         return;
     }
     Field unedited = *(const Field *)scene->state;
@@ -288,6 +331,7 @@ static bool terrain_mesh(const Scene *scene, const FrameRequest *request, Frame 
     out->cut.continues = !terrain_is_closed(scene);
     unsigned caps = request->region ? request->caps : terrain_is_closed(scene) ? MARCH_ALL_CAPS : 0;
     return field_mesh(scene->state, &window, caps, &out->mesh, err) &&
+           field_paint(scene->state, &window, false, &out->mesh, err) &&
            (!wants_materials(scene, request) || add_materials(scene, &window, &out->mesh, err));
 }
 
@@ -365,6 +409,29 @@ static bool terrain_chunk(const Scene *scene, const ChunkKey *key, Chunk *out, E
     return field_chunk(scene->state, key, out, err);
 }
 
+static Edits *terrain_snapshot(const Scene *scene)
+{
+    return &((Field *)scene->state)->edits;
+}
+
+cJSON *terrain_ground(const Scene *scene, Buffer *first, Error *err)
+{
+    const Terrain *terrain = scene->params;
+    if (terrain->world) {
+        error_param(err, "world", "a new world takes terrain parameters, not another world");
+        return NULL;
+    }
+    cJSON *ground = terrain_world_ground(scene);
+    if (!terrain->field && terrain->preset >= 0)
+        ground = json_with(ground, "field", cJSON_Parse(terrain_presets[terrain->preset].field));
+    if (!isnan(terrain->low))
+        ground = json_with_number(json_with_number(ground, "low", terrain->low), "high", terrain->high);
+    if (json_checked(ground, err) && terrain_edits_read(terrain->edits, first, err))
+        return ground;
+    cJSON_Delete(ground);
+    return NULL;
+}
+
 const Kind terrain_kind = {
     .name = "terrain",
     .help = "An endless landscape of 3D noise, seen through a window that can scroll over it.",
@@ -384,5 +451,5 @@ const Kind terrain_kind = {
     .presets = terrain_describe_presets,
     .materials = material_names,
     .world = &(const World){terrain_window, terrain_is_closed, terrain_may_hold_surface, terrain_narrow_to_surface,
-                            terrain_fingerprint, terrain_chunk},
+                            terrain_fingerprint, terrain_chunk, terrain_snapshot},
 };

@@ -1,10 +1,14 @@
-// A terrain's `edits`, from JSON. Reentrant.
+// Brushes, between JSON and the form in which they are stored. Reentrant.
 #pragma once
 
-#include "geometry/field/edits.h"
+#include "geometry/field/change.h"
 #include "params/json.h"
 
-// `list` may be NULL. An error gives the path of the edit at fault. The caller frees *edits, even on failure.
-MUST_USE bool terrain_edits_read(const cJSON *list, Edits *edits, Error *err);
+// Writes a list of up to LIMIT_EDITS brushes as one change, into an empty buffer that the caller frees, even on
+// failure. NULL or an empty list leaves it empty. An error gives the path of the brush at fault, such as "edits[3]".
+MUST_USE bool terrain_edits_read(const cJSON *list, Buffer *change, Error *err);
+
+// The list again, for a change that has passed change_summarize(). It is empty for an undo. NULL if memory runs out.
+cJSON *terrain_edits_json(Bytes change);
 
 cJSON *terrain_edits_schema(void);

@@ -5,7 +5,6 @@
 
 #include "base/hash.h"
 #include "base/limits.h"
-#include "kinds/terrain_edits.h"
 #include "params/params.h"
 
 #define LARGEST 1e9
@@ -274,8 +273,10 @@ bool terrain_field_build(const TerrainShape *shape, Field *out, ShapeUses *uses,
     *out = (Field){.level = (float)shape->surface_level};
     Builder builder = {.shape = shape, .field = out, .uses = uses, .err = err};
     FieldNode *sum = field_add(out, NULL, (FieldNode){.op = FIELD_ADD}, err);
-    return sum && (shape->field ? add_graph(&builder, sum) : add_plain_graph(&builder, sum)) &&
-           terrain_edits_read(shape->edits, &out->edits, err) && field_finish(out, err);
+    if (!sum || !(shape->field ? add_graph(&builder, sum) : add_plain_graph(&builder, sum)))
+        return false;
+    field_finish(out);
+    return true;
 }
 
 cJSON *terrain_field_schema(void)

@@ -1,4 +1,4 @@
-// A terrain's field, from its parameters, its graph and its edits. docs/terrain.md describes the nodes. Reentrant.
+// A terrain's field, from its parameters and its graph. docs/terrain.md describes the nodes. Reentrant.
 #pragma once
 
 #include "geometry/field/field.h"
@@ -9,7 +9,7 @@ typedef struct TerrainShape {
     double noise_scale;
     int64_t octaves;
     double persistence, lacunarity, surface_level, height_penalty, ground_height;
-    const cJSON *field, *edits; // Either may be NULL.
+    const cJSON *field; // Or NULL.
 } TerrainShape;
 
 // Which of those the field turned out to depend on.
@@ -18,7 +18,7 @@ typedef struct ShapeUses {
     bool octaves, persistence, lacunarity, ground_height;
 } ShapeUses;
 
-// An error gives the path of the node or edit at fault. The caller frees *out with field_free(), even on failure.
+// An error gives the path of the node at fault. The caller frees *out with field_free(), even on failure.
 MUST_USE bool terrain_field_build(const TerrainShape *shape, Field *out, ShapeUses *uses, Error *err);
 
 // The JSON Schema of `field`.

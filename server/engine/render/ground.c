@@ -21,6 +21,7 @@ bool ground_paint(Mesh *mesh, const Look *look, const AttributeLayout *colors, E
     GroundJob job = {mesh, look, look_uniforms(&styled), .colors = mesh_add_attribute(mesh, colors, err)};
     bool ok = job.colors != NULL;
     for (size_t i = 0; ok && i < WEIGHT_ATTRIBUTES; i++) {
+        job.paint[i] = mesh_attribute(mesh, &attribute_paint[i]);
         job.weights[i] = mesh_add_attribute(mesh, &attribute_weights[i], err);
         ok = job.weights[i] != NULL;
     }

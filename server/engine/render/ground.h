@@ -4,9 +4,9 @@
 #include "geometry/materials.h"
 #include "render/view.h"
 
-enum { GROUND_VERTEX_BYTES = sizeof(Color) + WEIGHT_ATTRIBUTES * WEIGHTS_PER_ATTRIBUTE };
+enum { GROUND_VERTEX_BYTES = sizeof(Color) + WEIGHT_BYTES };
 
 // Adds attribute_weights, and the style's colours, without light, as the attribute `colors`. The mesh's positions are
 // in the look's space, and those outside its window are on caps. The bytes depend on nothing but a vertex's place in
-// the world and its normal, so windows and levels of detail agree.
+// the world, its normal and its attribute_paint, so windows and levels of detail agree.
 MUST_USE bool ground_paint(Mesh *mesh, const Look *look, const AttributeLayout *colors, Error *err);

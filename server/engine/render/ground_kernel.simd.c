@@ -121,6 +121,21 @@ ALWAYS_INLINE void load_vertices(const GroundRules *rules, const Mesh *mesh, siz
               wrapped(p.z, rules->anchor[2], LOOK_PERIOD));
 }
 
+// Caps stay bare.
+ALWAYS_INLINE MaterialWeights load_paint(const GroundJob *job, size_t first, Mask cut)
+{
+    U32x8 packed[WEIGHT_ATTRIBUTES] = {0};
+    for (size_t i = 0; i < WEIGHT_ATTRIBUTES; i++)
+        memcpy(&packed[i], job->paint[i] + first, MIN(job->mesh->vertex_count - first, LANES) * sizeof(uint32_t));
+    Real shares[MATERIAL_COUNT];
+    for (int material = 0; material < MATERIAL_COUNT; material++) {
+        U32x8 byte = packed[material / WEIGHTS_PER_ATTRIBUTE] >> material % WEIGHTS_PER_ATTRIBUTE * 8 & 0xFF;
+        shares[material] = real_where(mask_not(cut), f32x8_from_int((I32x8)byte) * (1.0f / 255));
+    }
+    return (MaterialWeights){shares[MATERIAL_ROCK],   shares[MATERIAL_SOIL], shares[MATERIAL_GRASS],
+                             shares[MATERIAL_FOREST], shares[MATERIAL_SAND], shares[MATERIAL_SNOW]};
+}
+
 ALWAYS_INLINE void store_vertices(const GroundRules *rules, const GroundLanes *lanes, const GroundJob *job,
                                   size_t first)
 {
@@ -158,6 +173,8 @@ void SIMD(ground_paint_vertices)(const GroundJob *job, size_t first, size_t end)
             v->pattern = pattern_at(v->place, v->broad, v->middle, v->height, VERTEX_DISTANCE);
         for (GroundLanes *v = batch; v < last; v++)
             v->weights = materials_at(rules.climate, v->pattern, v->upward);
+        for (GroundLanes *v = batch; job->paint[0] && v < last; v++)
+            v->weights = with_paint(v->weights, load_paint(job, first + (v - batch) * LANES, v->cut), v->pattern);
         for (GroundLanes *v = batch; v < last; v++)
             v->color = ground_color(rules.colors, v->pattern, v->weights);
         for (GroundLanes *v = batch; v < last; v++)

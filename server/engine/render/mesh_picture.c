@@ -107,6 +107,7 @@ bool picture_draw_mesh(const Mesh *mesh, const View *view, Technique technique, 
     if (has_shadows && !shadow_maps_create(mesh, bounds, view, &shadows, err))
         return false;
 
+    technique.defers &= !mesh_attribute(mesh, &attribute_paint[0]);
     MeshSubject own = {mesh, view->scenery, technique.culls, has_shadows ? &shadows : NULL,
                        technique.culls ? (Mesh){0} : mesh_share(mesh)};
     Subject subject = {box_move(bounds, mesh->origin), &own, prepare_tile, draw_batch};

@@ -8,7 +8,7 @@
 enum { CONSTANT_BYTES = 128 }; // The most that one takes in GLSL.
 
 // As in shaders/surface.vert.
-enum { ATTRIBUTE_POSITION, ATTRIBUTE_NORMAL, ATTRIBUTE_COLOR, ATTRIBUTE_SHADOW };
+enum { ATTRIBUTE_POSITION, ATTRIBUTE_NORMAL, ATTRIBUTE_COLOR, ATTRIBUTE_SHADOW, ATTRIBUTE_PAINT };
 
 const AttributeLayout attribute_shadow = {"shadow", COMPONENT_UNORM8, 4};
 
@@ -37,6 +37,9 @@ void gpu_mesh_upload(GpuMesh *gpu, const Mesh *mesh)
     gpu_mesh_move_vertices(gpu, mesh);
     upload_attribute(ATTRIBUTE_COLOR, &gpu->colors, mesh_colors(mesh), mesh->vertex_count);
     upload_attribute(ATTRIBUTE_SHADOW, &gpu->shadows, mesh_attribute(mesh, &attribute_shadow), mesh->vertex_count);
+    for (int i = 0; i < WEIGHT_ATTRIBUTES; i++)
+        upload_attribute(ATTRIBUTE_PAINT + i, &gpu->paint[i], mesh_attribute(mesh, &attribute_paint[i]),
+                         mesh->vertex_count);
     glBindBuffer(GL_ELEMENT_ARRAY_BUFFER, gpu->indices);
     glBufferData(GL_ELEMENT_ARRAY_BUFFER, sizeof(uint32_t[3]) * mesh->triangle_count, mesh->indices, GL_STATIC_DRAW);
     gpu->triangle_count = mesh->triangle_count;
@@ -55,6 +58,7 @@ void gpu_mesh_free(GpuMesh *gpu)
 {
     glDeleteVertexArrays(1, &gpu->array);
     glDeleteBuffers(5, (GLuint[]){gpu->positions, gpu->normals, gpu->colors, gpu->shadows, gpu->indices});
+    glDeleteBuffers(WEIGHT_ATTRIBUTES, gpu->paint);
     *gpu = (GpuMesh){0};
 }
 
@@ -202,8 +206,8 @@ bool painter_draw(const Painter *painter, const GpuMesh *mesh)
     glUniform3f(painter->offset_location, offset.x, offset.y, offset.z);
     glBindVertexArray(mesh->array);
     // Drawing a mesh that has these attributes may leave their values undefined.
-    glVertexAttrib4f(ATTRIBUTE_COLOR, 0, 0, 0, 0);
-    glVertexAttrib4f(ATTRIBUTE_SHADOW, 0, 0, 0, 0);
+    for (GLuint attribute = ATTRIBUTE_COLOR; attribute < ATTRIBUTE_PAINT + WEIGHT_ATTRIBUTES; attribute++)
+        glVertexAttrib4f(attribute, 0, 0, 0, 0);
     glDrawElements(GL_TRIANGLES, 3 * mesh->triangle_count, GL_UNSIGNED_INT, NULL);
     return true;
 }

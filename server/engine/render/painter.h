@@ -4,7 +4,7 @@
 // A frame is painter_begin(), painter_draw() for each mesh (nearest first is quickest), then painter_end().
 #pragma once
 
-#include "geometry/mesh.h"
+#include "geometry/materials.h"
 #include "render/camera.h"
 #include "render/gl.h"
 #include "render/shaders.h"
@@ -14,7 +14,7 @@ extern const AttributeLayout attribute_shadow;
 
 // A mesh in OpenGL's memory. Starts as {0}.
 typedef struct GpuMesh {
-    GLuint array, positions, normals, colors, shadows, indices;
+    GLuint array, positions, normals, colors, shadows, paint[WEIGHT_ATTRIBUTES], indices;
     uint32_t triangle_count;
     Vec3 origin;
     Box bounds; // Relative to `origin`.
@@ -44,6 +44,7 @@ typedef struct Pass {
     bool measures_depth;    // Write depth along the view axis instead of colour.
     bool biases_back_faces; // See shaders/facing.glsl. Not with multisampling.
     Target *deferred;       // The target in use, to shade a landscape once a pixel after all is drawn; or NULL.
+                            // Paint then does not show.
 } Pass;
 
 enum { VARIANTS = 8 }; // Of each program: with or without a depth bias, clipping and a constant palette.

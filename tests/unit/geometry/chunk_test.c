@@ -98,7 +98,8 @@ static Field enclosed_field(Random *random, Vec3 middle, float half_side, double
     assert_succeeds(outer = field_add(&field, NULL, (FieldNode){.op = FIELD_MIN}, &err));
     outer->input = inner;
     FieldNode box = {FIELD_BOX, .vector = {half_side, half_side, half_side}, .center = middle};
-    assert_succeeds(field_add(&field, outer, box, &err) && field_finish(&field, &err));
+    assert_succeeds(field_add(&field, outer, box, &err));
+    field_finish(&field);
     return field;
 }
 

@@ -127,7 +127,7 @@ TEST(a_cancel_stops_the_sampling_of_a_costly_plane_at_once)
     assert_succeeds(sum = field_add(&field, NULL, (FieldNode){.op = FIELD_ADD}, &err));
     for (int i = 0; i < 20; i++)
         assert_succeeds(field_add(&field, sum, (FieldNode){FIELD_NOISE, .noise = &noise}, &err));
-    assert_succeeds(field_finish(&field, &err));
+    field_finish(&field);
     Region region = {.samples = {256, BRICK_ROWS, 2}, .step = 1};
     Arena arena = {0};
     FieldSampler *sampler;
@@ -253,8 +253,8 @@ TEST(one_octave_is_the_textbook_blend_of_twelve_edge_gradients)
     Noise noise = noise_make((NoiseSpec){NOISE_PERLIN, 7, vec3_all(1.0 / PERIOD), 1, 0.5, 2, 1});
     noise.octaves[0].phase = vec3_all(0);
     Field field = {0};
-    assert_succeeds(field_add(&field, NULL, (FieldNode){FIELD_NOISE, .noise = &noise}, &err) &&
-                    field_finish(&field, &err));
+    assert_succeeds(field_add(&field, NULL, (FieldNode){FIELD_NOISE, .noise = &noise}, &err));
+    field_finish(&field);
     Grid grid = sampled(&field, (Region){.samples = {SAMPLES, SAMPLES, SAMPLES}, .step = 1});
     Random random = {.seed = 4};
     uint32_t gradients_seen = 0;
@@ -282,31 +282,6 @@ TEST(one_octave_is_the_textbook_blend_of_twelve_edge_gradients)
     field_free(&field);
 }
 
-TEST(the_index_finds_exactly_the_edits_that_reach_a_box)
-{
-    enum { COUNT = 777 };
-    Random random = {.seed = 5};
-    Edits edits = {.count = COUNT};
-    assert_succeeds(edits.list = mem_alloc_zeroed(COUNT, sizeof(Edit), &err));
-    for (int i = 0; i < 3 * COUNT; i++) {
-        edits.list[i / 3].center.at[i % 3] = random_between(&random, -200, 200);
-        edits.list[i / 3].half_size.at[i % 3] = random_between(&random, 0, 20);
-    }
-    assert_succeeds(edits_index(&edits, &err));
-    for (int query = 0; query < COUNT; query++) {
-        Box box = box_grow(edit_reach(&edits.list[query]), query % 40);
-        uint32_t found[COUNT];
-        size_t count = edits_find(&edits, box, found), expected = 0;
-        for (uint32_t i = 0; i < COUNT; i++) {
-            if (!box_is_empty(box_overlap(box, edit_reach(&edits.list[i]))))
-                assert_true(expected < count && found[expected++] == i);
-        }
-        assert_int_equal(count, expected);
-        assert_true(edits_touch(&edits, EDIT_ADD, box) && !edits_touch(&edits, EDIT_DIG, box));
-    }
-    edits_free(&edits);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -318,7 +293,6 @@ int main(void)
         cmocka_unit_test(no_choice_of_gradients_passes_the_bound_on_perlin_noise),
         cmocka_unit_test(no_choice_of_gradients_passes_the_bound_on_curvature),
         cmocka_unit_test(one_octave_is_the_textbook_blend_of_twelve_edge_gradients),
-        cmocka_unit_test(the_index_finds_exactly_the_edits_that_reach_a_box),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

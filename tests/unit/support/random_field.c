@@ -1,5 +1,7 @@
 #include "tests/unit/support/random_field.h"
 
+#include "geometry/field/edit_log.h"
+#include "geometry/materials.h"
 #include "tests/unit/support/check.h"
 
 typedef struct Maker {
@@ -60,18 +62,31 @@ static void add_random_node(Maker *maker, FieldNode *parent, int depth)
         add(maker, added, (FieldNode){FIELD_CONSTANT, .value = (float)(2 / maker->size)});
 }
 
+Brush random_brush(Random *random, Vec3 middle, double spread, double size)
+{
+    Maker maker = {.random = random};
+    Brush brush = {.op = (EditOp)between(&maker, 0, EDIT_OP_COUNT)};
+    brush.shape = (EditShape)between(&maker, 0, EDIT_SHAPE_COUNT);
+    brush.material = (int)between(&maker, 0, MATERIAL_COUNT);
+    brush.center = brush.from = vec3_add(middle, vector_between(&maker, -spread, spread));
+    brush.to = vec3_add(brush.from, vector_between(&maker, -2 * size, 2 * size));
+    brush.size = vector_between(&maker, 0, 2 * size);
+    brush.radius = between(&maker, 0, size);
+    return brush;
+}
+
 static void add_random_edits(Maker *maker)
 {
-    Edits *edits = &maker->field.edits;
-    edits->count = (size_t)between(maker, 0, 12);
-    assert_succeeds(edits->list = mem_alloc(edits->count, sizeof(Edit), &err));
-    for (size_t i = 0; i < edits->count; i++) {
-        Edit *edit = &edits->list[i];
-        *edit = (Edit){(EditOp)(i % 2), (EditShape)(i / 2 % 2), .half_size = vector_between(maker, 0, maker->size / 4)};
-        edit->center = vec3_add(maker->middle, vector_between(maker, -maker->size, maker->size));
-        if (edit->shape == EDIT_SPHERE)
-            edit->half_size = vec3_all(edit->half_size.x);
+    Buffer change = {0};
+    for (int left = (int)between(maker, 0, 12); left > 0; left--) {
+        Brush brush = random_brush(maker->random, maker->middle, maker->size, maker->size / 4);
+        assert_succeeds(change_add_brush(&change, &brush, &err));
     }
+    EditLog *log;
+    assert_succeeds((log = edit_log_create(buffer_bytes(&change), &err)) &&
+                    edit_log_snapshot(log, 0, &maker->field.edits, &err));
+    edit_log_release(log);
+    buffer_free(&change);
 }
 
 Field random_field(Random *random, Vec3 middle, double size)
@@ -84,6 +99,6 @@ Field random_field(Random *random, Vec3 middle, double size)
     add_random_node(&maker, sum, 3);
     add_random_node(&maker, sum, 0);
     add_random_edits(&maker);
-    assert_succeeds(field_finish(&maker.field, &err));
+    field_finish(&maker.field);
     return maker.field;
 }

@@ -75,12 +75,15 @@ static size_t allow_for_edit(const BrickClassifier *classifier, const Edit *edit
 {
     const Region *region = &classifier->sampler->region;
     const Slab *widest = &classifier->widest;
+    Occupancy kept = edit->op == EDIT_ADD   ? OCCUPANCY_SOLID
+                     : edit->op == EDIT_DIG ? OCCUPANCY_EMPTY
+                                            : OCCUPANCY_UNKNOWN;
     Box box = box_grow(edit_reach(edit), STENCIL_REACH * region->step);
     Run columns = region_run(region, 0, box.low.x, box.high.x, (Run){0, region->samples[0]});
     Run rows = region_run(region, 1, box.low.y, box.high.y, widest->rows);
     for (int row = rows.first / BRICK_ROWS; row < howmany(rows.end, BRICK_ROWS); row++) {
         for (int column = columns.first / LANES; column < howmany(columns.end, LANES); column++)
-            widest->bricks[row * widest->stride + column] &= edit->op == EDIT_ADD ? OCCUPANCY_SOLID : OCCUPANCY_EMPTY;
+            widest->bricks[row * widest->stride + column] &= kept;
     }
     return 1 + (size_t)(rows.end - rows.first) * (size_t)(columns.end - columns.first) / (LANES * BRICK_ROWS);
 }
@@ -124,9 +127,10 @@ const Slab *brick_classifier_slab(BrickClassifier *classifier, int z, Error *err
     Box box = field_slab_box(&sampler->region, index);
     for (int row = widest->rows.first; row < widest->rows.end; row = roundup(row + 1, BRICK_ROWS))
         classify_bricks(classifier, box, (Run){row, MIN(roundup(row + 1, BRICK_ROWS), widest->rows.end)});
-    field_find_edits(sampler, index);
-    for (size_t i = 0; i < sampler->edit_count; i++) {
-        if (!field_sampler_spend(sampler, allow_for_edit(classifier, &sampler->field->edits.list[sampler->edits[i]])))
+    if (!field_find_edits(sampler, index, err))
+        return NULL;
+    for (size_t i = 0; i < sampler->edits.count; i++) {
+        if (!field_sampler_spend(sampler, allow_for_edit(classifier, sampler->edits.at[i].edit)))
             break;
     }
     if (!field_sampler_check(sampler, err))

@@ -11,5 +11,5 @@ MUST_USE BrickClassifier *brick_classifier_create(FieldSampler *sampler, Arena *
 // The most memory that a classifier takes.
 size_t brick_classifier_bytes(const Field *field, const Region *region);
 
-// The slab that holds plane z. It lasts until another is asked for. NULL if the task is cancelled.
+// The slab that holds plane z. It lasts until another is asked for. NULL on failure.
 MUST_USE const Slab *brick_classifier_slab(BrickClassifier *classifier, int z, Error *err);

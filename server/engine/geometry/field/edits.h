@@ -1,51 +1,55 @@
-// Brushes that add to a field or dig into it, indexed so that a box finds its few among thousands. All reentrant.
+// The brushes on a field at one revision of its log, indexed so that a box finds its few among millions. They never
+// change, so any threads may read them.
 #pragma once
 
-#include "geometry/region.h"
+#include "geometry/field/brush.h"
 
-typedef enum EditOp { EDIT_ADD, EDIT_DIG } EditOp;
-typedef enum EditShape { EDIT_SPHERE, EDIT_BOX } EditShape;
+typedef struct EditLog EditLog;
+typedef struct EditRun EditRun;
 
-// A brush changes no value this many cells or more outside its shape.
-#define EDIT_MARGIN 4.0f
-
-// It has no padding, so it can be hashed.
-typedef struct Edit {
-    EditOp op;
-    EditShape shape;
-    Vec3 center;
-    Vec3 half_size; // A sphere's radius, three times.
-} Edit;
-
-// Starts as {0}. A bounding volume hierarchy over the edits in Morton order.
+// {0} is none. edit_log_snapshot() makes the others.
 typedef struct Edits {
-    size_t count;
-    Edit *list;      // In the order that they apply.
-    uint32_t *order; // The tree's leaves, as indices into `list`.
-    Box *boxes;      // Node n has children 2n and 2n + 1; leaf i is node leaf_count + i.
-    size_t leaf_count;
+    EditLog *log;
+    uint64_t log_id; // No other log in the process has it.
+    int64_t revision;
+    uint32_t count; // Of the log's entries, from its first. The last run may hold later ones.
+    EditRun **runs;
+    size_t run_count;
 } Edits;
 
-// Builds the tree for `list` and `count`.
-MUST_USE bool edits_index(Edits *edits, Error *err);
 void edits_free(Edits *edits);
 
-// How far from its centre an edit can change a value. What is added is for rounding: samples measure distance in
-// floats.
-static inline Vec3 edit_half_reach(const Edit *edit)
-{
-    return vec3_add_scaled(vec3_all(EDIT_MARGIN + 0.01), edit->half_size, 1 + 1e-6);
-}
+// Whether an edit of these ops reaches into the box.
+bool edits_touch(const Edits *edits, EditOps ops, Box box);
 
-// All that the edit can change.
-Box edit_reach(const Edit *edit);
+typedef struct FoundEdit {
+    const Edit *edit;
+    uint32_t position; // In the log.
+} FoundEdit;
 
-// Applies it to some rows of plane z of a region, in which the surface is at `level`. Returns about how many
-// samples it visited.
-SIMD_DECLARE(size_t, edit_apply, (const Edit *edit, float level, const Region *region, int z, Run rows, float *plane));
+// Starts as {.arena = …}, in which it grows, and can be used for one search after another.
+typedef struct EditList {
+    Arena *arena;
+    FoundEdit *at;
+    size_t count, room;
+    uint32_t past_undos; // The position after the last undo that the search met, or 0.
+} EditList;
 
-// Whether an edit of this kind reaches into the box.
-bool edits_touch(const Edits *edits, EditOp op, Box box);
+// Lists the edits of these ops that reach into the box, in the order that they apply.
+MUST_USE bool edits_find(const Edits *edits, Box box, EditOps ops, EditList *out, Error *err);
 
-// Lists the edits that reach into the box, in the order that they apply. `found` has room for edits->count.
-size_t edits_find(const Edits *edits, Box box, uint32_t *found);
+// How much of a log has gone into some result for a box, which can then be brought up to date from there. {0} is the
+// start of the log.
+typedef struct Checkpoint {
+    uint32_t position; // The edits before this have gone in,
+    uint32_t earliest; // as they stood once the log had this many entries.
+} Checkpoint;
+
+// edits_find() for those after the checkpoint. If it is of no use at this revision, because it is later or one of its
+// edits has been undone, it is put back to the start.
+MUST_USE bool edits_find_since(const Edits *edits, Box box, EditOps ops, Checkpoint *checkpoint, EditList *out,
+                               Error *err);
+
+// Moves the checkpoint on over the list that was found from it, once that is long, and returns how many it has passed.
+// It keeps the last few ahead of it, so that it survives their undoing, and serves viewers who are a little behind.
+size_t checkpoint_advance(Checkpoint *checkpoint, const EditList *list);

@@ -1,7 +1,7 @@
 #include "geometry/field/field.h"
 
 #include "base/hash.h"
-#include "base/limits.h"
+#include "geometry/field/edit_log.h"
 
 FieldNode *field_add(Field *field, FieldNode *parent, FieldNode node, Error *err)
 {
@@ -47,12 +47,11 @@ static void finish_node(Field *field, FieldNode *node, int depth, bool flat_shif
     }
 }
 
-bool field_finish(Field *field, Error *err)
+void field_finish(Field *field)
 {
     assert(field->root && field->node_count == 0);
     field->fingerprint = hash_bytes(0, &field->level, sizeof field->level);
     finish_node(field, field->root, 1, true);
-    return edits_index(&field->edits, err);
 }
 
 void field_free(Field *field)
@@ -68,7 +67,7 @@ Occupancy field_occupancy(const Field *field, Box box)
     SIMD(field_node_bounds)(field->root, &(BoxRow){.first = box}, &density);
     Occupancy occupancy = field_occupancy_for(field, density.low[0], density.high[0]);
     if (occupancy == OCCUPANCY_UNKNOWN ||
-        edits_touch(&field->edits, occupancy == OCCUPANCY_SOLID ? EDIT_DIG : EDIT_ADD, box))
+        edits_touch(&field->edits, occupancy == OCCUPANCY_SOLID ? EDITS_EMPTYING : EDITS_FILLING, box))
         return OCCUPANCY_UNKNOWN;
     return occupancy;
 }
@@ -105,9 +104,5 @@ HeightBand field_band(const Field *field, Box box, int step)
 
 uint64_t field_fingerprint(const Field *field, Box box)
 {
-    uint32_t found[LIMIT_EDITS];
-    uint64_t hash = field->fingerprint;
-    for (size_t i = 0, count = edits_find(&field->edits, box, found); i < count; i++)
-        hash = hash_bytes(hash, &field->edits.list[found[i]], sizeof(Edit));
-    return hash;
+    return hash_mix(field->fingerprint, edit_log_fingerprint(&field->edits, box));
 }

@@ -53,8 +53,8 @@ typedef struct Field {
 // Copies `node`, and the noise that it points to, into the field, as the last input of `parent` or else as the root.
 MUST_USE FieldNode *field_add(Field *field, FieldNode *parent, FieldNode node, Error *err);
 
-// Call once the nodes, the level and the list of edits are in place.
-MUST_USE bool field_finish(Field *field, Error *err);
+// Call once the nodes and the level are in place.
+void field_finish(Field *field);
 void field_free(Field *field);
 
 // Eight boxes in a row along x, whose points a warp may have shifted.

@@ -2,7 +2,9 @@
 
 #include "base/compute.h"
 #include "base/hash.h"
+#include "geometry/field/baked.h"
 #include "geometry/field/brick_classifier.h"
+#include "geometry/field/paint.h"
 #include "geometry/mesher/march.h"
 #include "geometry/mesher/seams.h"
 
@@ -18,6 +20,7 @@ typedef struct Sampling {
     Region region;
     int worker_count;
     SamplingWorker *workers;
+    const float *baked; // All of the samples, or NULL.
     Grid *grid;
     uint16_t *heights;
 } Sampling;
@@ -73,26 +76,50 @@ static bool sample_plane(void *context, int worker_index, int z, Plane *out, Err
     return true;
 }
 
+static bool baked_plane(void *context, int worker_index, int z, Plane *out, Error *err)
+{
+    (void)worker_index, (void)err;
+    const Sampling *sampling = context;
+    int width = region_width(&sampling->region);
+    const float *plane = sampling->baked + (size_t)(z + 1) * region_plane_size(&sampling->region);
+    *out = (Plane){plane + width + 1, width, .first_row = -1, .end_row = sampling->region.samples[1] - 1};
+    return true;
+}
+
 // `source` brings the options.
-static Lattice *field_lattice(const Field *field, const Region *region, MarchSource source, Error *err)
+static Lattice *field_lattice(const Field *field, const Region *region, const float *baked, MarchSource source,
+                              Error *err)
 {
     Sampling sampling;
     if (!sampling_start(&sampling, field, region_with_apron(*region), err))
         return NULL;
+    sampling.baked = baked;
     memcpy(source.samples, region->samples, sizeof source.samples);
     source.apron = true;
     source.level = field->level;
-    source.plane = sample_plane;
+    source.plane = baked ? baked_plane : sample_plane;
     source.context = &sampling;
     Lattice *lattice = march_lattice(&source, err);
     sampling_end(&sampling);
     return lattice;
 }
 
+// For a chunk, or a strip along one of its seams.
+static Lattice *chunk_lattice(const Field *field, const Region *region, MarchSource source, Error *err)
+{
+    Region sampled = region_with_apron(*region);
+    float *baked;
+    if (!baked_densities(field, &sampled, &baked, err))
+        return NULL;
+    Lattice *lattice = field_lattice(field, region, baked, source, err);
+    mem_free(baked);
+    return lattice;
+}
+
 bool field_mesh(const Field *field, const Region *region, unsigned caps, Mesh *out, Error *err)
 {
     *out = (Mesh){0};
-    Lattice *lattice = field_lattice(field, region, (MarchSource){.caps = caps}, err);
+    Lattice *lattice = field_lattice(field, region, NULL, (MarchSource){.caps = caps}, err);
     Placement placement = placement_cubic(region->step);
     bool joined = lattice && march_join(lattice, &placement, out, err);
     lattice_destroy(lattice);
@@ -205,7 +232,7 @@ static bool stitch_seams(const Field *field, const ChunkKey *key, Lattice *latti
             region.origin[axis] = key->origin[axis] + (int64_t)strips[made].first[axis] * region.step;
             region.samples[axis] = strips[made].samples[axis];
         }
-        strips[made].lattice = field_lattice(field, &region, (MarchSource){.keep_signs = true}, err);
+        strips[made].lattice = chunk_lattice(field, &region, (MarchSource){.keep_signs = true}, err);
         if (!strips[made].lattice)
             break;
     }
@@ -222,9 +249,10 @@ bool field_chunk(const Field *field, const ChunkKey *key, Chunk *out, Error *err
     if (!key->caps && field_occupancy(field, region_bounds(&region)) != OCCUPANCY_UNKNOWN)
         return true;
     MarchSource options = {.caps = (unsigned)key->caps, .seams = key->seams, .keep_signs = true};
-    out->lattice = field_lattice(field, &region, options, err);
+    out->lattice = chunk_lattice(field, &region, options, err);
     bool made = out->lattice && (!key->seams || stitch_seams(field, key, out->lattice, err)) &&
-                chunk_join(out->lattice, key->level, &out->mesh, err);
+                chunk_join(out->lattice, key->level, &out->mesh, err) &&
+                field_paint(field, &region, true, &out->mesh, err);
     if (!made || out->mesh.triangle_count == 0)
         chunk_free(out);
     return made;

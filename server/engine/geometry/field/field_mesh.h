@@ -17,6 +17,7 @@ MUST_USE bool field_mesh(const Field *field, const Region *region, unsigned caps
 // bottom to UINT16_MAX at its top. Ground that is beyond those gets the nearer one. The caller frees the result.
 MUST_USE uint16_t *field_heights(const Field *field, const Region *region, Error *err);
 
+// Its mesh has any paint that reaches it.
 MUST_USE bool field_chunk(const Field *field, const ChunkKey *key, Chunk *out, Error *err);
 
 // The samples that a chunk's cells lie between.

@@ -66,10 +66,9 @@ FieldSampler *field_sampler_create(const Field *field, const Region *region, Are
     *sampler = (FieldSampler){.field = field, .region = *region, .tile_rows = tile_rows_for(region), .edits_slab = -1};
     size_t row_bytes = (size_t)region_width(region) * sizeof(float), cache_bytes = NOISE_CACHE_BYTES;
     sampler->nodes = arena_alloc(arena, (size_t)field->node_count, sizeof(NodeSampler), err);
-    sampler->edits = arena_alloc(arena, field->edits.count, sizeof(uint32_t), err);
+    sampler->edits.arena = arena;
     sampler->tiles = arena_alloc(arena, stack_rows(field, region), row_bytes, err);
-    bool made = sampler->nodes && sampler->edits && sampler->tiles &&
-                region_columns(region, &sampler->all_columns, arena, err) &&
+    bool made = sampler->nodes && sampler->tiles && region_columns(region, &sampler->all_columns, arena, err) &&
                 region_columns(region, &sampler->tile_columns, arena, err) &&
                 set_up_node(sampler, field->root, NULL, &cache_bytes, arena, err);
     return made ? sampler : NULL;
@@ -89,7 +88,7 @@ size_t field_sampler_bytes(const Field *field, const Region *region)
     size_t row_bytes = (size_t)region_width(region) * sizeof(float);
     size_t caches = MIN(NOISE_CACHE_BYTES, 12 * row_bytes * (size_t)region->samples[1] * (size_t)field->node_count);
     return node_bytes(field->root, NULL, region) + stack_rows(field, region) * row_bytes + caches +
-           field->edits.count * sizeof(uint32_t);
+           field->edits.count * sizeof(FoundEdit);
 }
 
 bool field_sampler_spend(FieldSampler *sampler, size_t work)
@@ -118,12 +117,14 @@ Box field_slab_box(const Region *region, int slab)
                       (int[]){region->samples[0] - 1, region->samples[1] - 1, planes.end - 1});
 }
 
-void field_find_edits(FieldSampler *sampler, int slab)
+bool field_find_edits(FieldSampler *sampler, int slab, Error *err)
 {
-    if (sampler->edits_slab != slab)
-        sampler->edit_count =
-            edits_find(&sampler->field->edits, field_slab_box(&sampler->region, slab), sampler->edits);
-    sampler->edits_slab = slab;
+    if (sampler->edits_slab == slab)
+        return true;
+    bool found =
+        edits_find(&sampler->field->edits, field_slab_box(&sampler->region, slab), EDITS_SHAPING, &sampler->edits, err);
+    sampler->edits_slab = found ? slab : -1;
+    return found;
 }
 
 bool field_sample_plane(FieldSampler *sampler, int z, const Slab *slab, float *plane, Error *err)
@@ -137,9 +138,10 @@ bool field_sample_plane(FieldSampler *sampler, int z, const Slab *slab, float *p
         SIMD(field_sample_rows)(sampler, z, (Run){row, next}, slab, plane);
         row = next;
     }
-    field_find_edits(sampler, z / SLAB_PLANES);
-    for (size_t i = 0; i < sampler->edit_count; i++) {
-        const Edit *edit = &field->edits.list[sampler->edits[i]];
+    if (!field_find_edits(sampler, z / SLAB_PLANES, err))
+        return false;
+    for (size_t i = 0; i < sampler->edits.count; i++) {
+        const Edit *edit = sampler->edits.at[i].edit;
         size_t samples = SIMD(edit_apply)(edit, field->level, &sampler->region, z, rows, plane);
         if (!field_sampler_spend(sampler, WORK_PER_EDIT + samples))
             break;

@@ -42,8 +42,7 @@ typedef struct FieldSampler {
     NodeSampler *nodes; // By index.
     float *tiles;       // A stack of scratch tiles.
 
-    uint32_t *edits; // Those that reach the slab `edits_slab`, in order.
-    size_t edit_count;
+    EditList edits; // Those that shape the slab `edits_slab`.
     int edits_slab;
 
     size_t work;   // Since the task was last asked whether it goes on.
@@ -67,10 +66,10 @@ MUST_USE bool field_sampler_check(const FieldSampler *sampler, Error *err);
 Box field_slab_box(const Region *region, int slab);
 
 // Brings `edits` up to date.
-void field_find_edits(FieldSampler *sampler, int slab);
+MUST_USE bool field_find_edits(FieldSampler *sampler, int slab, Error *err);
 
 // Fills in plane z, whose rows are region_width() apart. With a slab, it leaves out the rows that need no values, and
-// the known bricks get values that are right only in being solid or empty. It fails only if cancelled.
+// the known bricks get values that are right only in being solid or empty.
 MUST_USE bool field_sample_plane(FieldSampler *sampler, int z, const Slab *slab, float *plane, Error *err);
 
 // A part of that: some rows, before edits.
