@@ -67,7 +67,7 @@ Brush random_brush(Random *random, Vec3 middle, double spread, double size)
     Maker maker = {.random = random};
     Brush brush = {.op = (EditOp)between(&maker, 0, EDIT_OP_COUNT)};
     brush.shape = (EditShape)between(&maker, 0, EDIT_SHAPE_COUNT);
-    brush.material = (int)between(&maker, 0, MATERIAL_COUNT);
+    brush.material = brush.op != EDIT_PAINT ? -1 : (int)between(&maker, 0, MATERIAL_COUNT);
     brush.center = brush.from = vec3_add(middle, vector_between(&maker, -spread, spread));
     brush.to = vec3_add(brush.from, vector_between(&maker, -2 * size, 2 * size));
     brush.size = vector_between(&maker, 0, 2 * size);
