@@ -22,11 +22,13 @@ enum { EXIT_USAGE = 2, IDLE_SECONDS = 60, DAY_SECONDS = 86400 };
 #define WORK_SHARE 0.7
 #define ASSET_CACHE_SHARE 0.1
 #define CHUNK_CACHE_SHARE 0.05
+#define WORLD_CACHE_SHARE 0.05
 
 typedef struct Daemon {
     Listener listener;
     Token token;
     Store *store;
+    Worlds *worlds;
     Upkeep *upkeep;
     Workers *workers;
     Streams *streams;
@@ -55,7 +57,8 @@ static bool open_store(Daemon *daemon, const Settings *settings, Error *err)
     if (daemon->store && settings->role != ROLE_ALL && !store_is_shared(daemon->store))
         return error_set(err, ERROR_INVALID, "--role %s needs a store that daemons share: give --database and --files",
                          role_names[settings->role]);
-    daemon->upkeep = daemon->store ? upkeep_start(daemon->store, options.keep_seconds, err) : NULL;
+    daemon->worlds = daemon->store ? worlds_start(daemon->store, memory_share(settings, WORLD_CACHE_SHARE), err) : NULL;
+    daemon->upkeep = daemon->worlds ? upkeep_start(daemon->store, options.keep_seconds, err) : NULL;
     return daemon->upkeep != NULL;
 }
 
@@ -79,7 +82,7 @@ static bool start(Daemon *daemon, const Settings *settings, Error *err)
         !token_settle(settings, !daemon->listener.loopback || settings->public_url, &daemon->token, err) ||
         !start_work(daemon, settings, err))
         return false;
-    Services services = {settings, daemon->token.text, daemon->store, daemon->streams};
+    Services services = {settings, daemon->token.text, daemon->store, daemon->worlds, daemon->streams};
     daemon->api = api_start(services, &daemon->listener, err);
     return daemon->api != NULL;
 }
@@ -117,6 +120,7 @@ static void stop(Daemon *daemon, double seconds)
     api_stop(daemon->api);
     workers_stop(daemon->workers, MAX(deadline - clock_now(), 0));
     renderer_stop();
+    worlds_stop(daemon->worlds);
     context_cache_close();
     store_close(daemon->store);
 }

@@ -8,6 +8,7 @@ from jsonschema import ValidationError
 from contract import Contract, hold_to_contract
 from daemon import INPUTS, ROOT
 from parameter_reference import PAGE, reference
+from stored_worlds import World, sphere
 from workloads import volume_file
 
 
@@ -35,6 +36,10 @@ def test_every_operation_replies_as_described(start_daemon):
     assert daemon.get("/v1/assets").ok and daemon.get(f"/v1/assets/{volume['id']}").ok
     assert daemon.get(f"/v1/assets/{volume['id']}/file").ok
     assert daemon.delete(f"/v1/assets/{others[0]['id']}").ok
+    world = World.create(daemon)
+    world.undo(world.edit(sphere()))
+    world.revoke(world.ticket())
+    assert world.describe() and world.changes() and daemon.get("/v1/worlds").ok and daemon.delete(world.path).ok
     assert {operation["operationId"] for _, _, operation in contract.operations()} - contract.seen == {"openStream"}
 
 

@@ -36,43 +36,73 @@ static const char *allowed_origin(const Exchange *exchange)
     return origin && *origin && (list_has(list, origin) || list_has(list, "*")) ? origin : NULL;
 }
 
-static bool is_token(const char *token, const char *offered, size_t size)
-{
-    return size == strlen(token) && CRYPTO_memcmp(token, offered, size) == 0;
-}
+// A token as a request gives it.
+typedef struct Offer {
+    char text[3 * TOKEN_MOST + 1];
+} Offer;
 
-static bool token_is_in_header(const Exchange *exchange, const char *token)
+static Offer offer_in_header(const Exchange *exchange)
 {
     static const char scheme[] = "Bearer ";
+    Offer offer = {""};
     const char *value = exchange_header(exchange, "Authorization");
-    if (!value || strncasecmp(value, scheme, strlen(scheme)) != 0)
-        return false;
-    value += strlen(scheme) + strspn(value + strlen(scheme), " ");
-    return is_token(token, value, strcspn(value, " \t"));
+    if (value && strncasecmp(value, scheme, strlen(scheme)) == 0) {
+        value += strlen(scheme) + strspn(value + strlen(scheme), " ");
+        snprintf(offer.text, sizeof offer.text, "%.*s", (int)strcspn(value, " \t"), value);
+    }
+    return offer;
+}
+
+static Offer offer_in_subprotocol(const Exchange *exchange)
+{
+    static const char prefix[] = "bearer.";
+    Offer offer = {""};
+    if (!exchange->route || !exchange->route->upgrades)
+        return offer;
+    HeaderList protocols = exchange_list(exchange, "Sec-WebSocket-Protocol");
+    const char *list = protocols.text;
+    for (Bytes item; !*offer.text && list_next(&list, &item);) {
+        if (item.size > strlen(prefix) && memcmp(item.data, prefix, strlen(prefix)) == 0)
+            snprintf(offer.text, sizeof offer.text, "%.*s", (int)(item.size - strlen(prefix)),
+                     item.data + strlen(prefix));
+    }
+    return offer;
+}
+
+static Bytes offer_bytes(const Offer *offer)
+{
+    return (Bytes){(const uint8_t *)offer->text, strlen(offer->text)};
+}
+
+static bool is_token(const char *token, const char *offered, size_t size)
+{
+    return size > 0 && size == strlen(token) && CRYPTO_memcmp(token, offered, size) == 0;
 }
 
 // Characters that a subprotocol's name cannot hold, such as base64's '/' and '=', are percent-encoded.
-static bool token_is_in_subprotocol(const Exchange *exchange, const char *token)
+static bool offers_token(const Exchange *exchange)
 {
-    static const char prefix[] = "bearer.";
-    HeaderList protocols = exchange_list(exchange, "Sec-WebSocket-Protocol");
-    const char *list = protocols.text;
-    for (Bytes item; list_next(&list, &item);) {
-        char offered[3 * TOKEN_MOST + sizeof prefix];
-        snprintf(offered, sizeof offered, "%.*s", (int)item.size, item.data);
-        char *text = offered + strlen(prefix);
-        if (strncmp(offered, prefix, strlen(prefix)) == 0)
-            return is_token(token, text, strlen(text)) || is_token(token, text, MHD_http_unescape(text));
-    }
-    return false;
+    const char *token = exchange->api->services.token;
+    Offer header = offer_in_header(exchange), protocol = offer_in_subprotocol(exchange);
+    return is_token(token, header.text, strlen(header.text)) || is_token(token, protocol.text, strlen(protocol.text)) ||
+           is_token(token, protocol.text, MHD_http_unescape(protocol.text));
 }
 
-static bool check_token(const Exchange *exchange, const char *token, Error *err)
+static Offer offered_ticket(const Exchange *exchange)
 {
-    const Route *route = exchange->route;
-    if (route && (route->open || (route->upgrades && token_is_in_subprotocol(exchange, token))))
-        return true;
-    if (access_is_preflight(exchange) || token_is_in_header(exchange, token))
+    Offer header = offer_in_header(exchange);
+    return is_ticket(offer_bytes(&header)) ? header : offer_in_subprotocol(exchange);
+}
+
+static bool offers_ticket(const Exchange *exchange)
+{
+    Offer offer = offered_ticket(exchange);
+    return is_ticket(offer_bytes(&offer)) && !offers_token(exchange);
+}
+
+static bool check_token(const Exchange *exchange, Error *err)
+{
+    if ((exchange->route && exchange->route->open) || access_is_preflight(exchange) || offers_token(exchange))
         return true;
     return error_set(err, ERROR_UNAUTHORIZED, "%s; send the daemon's token as 'Authorization: Bearer TOKEN'",
                      exchange_header(exchange, "Authorization") ? "the token is wrong" : "a token is needed");
@@ -105,7 +135,7 @@ static bool check_not_forwarded(const Exchange *exchange, Error *err)
 static bool check_site(const Exchange *exchange, const char *host, Error *err)
 {
     static const char scheme[] = "http://";
-    if (allowed_origin(exchange))
+    if (allowed_origin(exchange) || access_is_preflight(exchange))
         return true;
     const char *origin = exchange_header(exchange, "Origin"), *site = exchange_header(exchange, "Sec-Fetch-Site");
     if (origin && !(host && strncmp(origin, scheme, strlen(scheme)) == 0 && !strcasecmp(origin + strlen(scheme), host)))
@@ -117,27 +147,41 @@ static bool check_site(const Exchange *exchange, const char *host, Error *err)
     return true;
 }
 
-bool access_check(const Exchange *exchange, Error *err)
+bool access_check(Exchange *exchange, Error *err)
 {
-    const char *token = exchange->api->services.token, *host = exchange_header(exchange, "Host");
-    if (*token)
-        return check_token(exchange, token, err);
+    const Route *route = exchange->route;
+    exchange->offers_ticket = !(route && route->open) && offers_ticket(exchange);
+    if (exchange->offers_ticket)
+        return (route && route->takes_tickets) ||
+               error_set(err, ERROR_FORBIDDEN,
+                         "a ticket opens only /v1/stream and POST /v1/query/terrain; this needs the daemon's token");
+    if (*exchange->api->services.token)
+        return check_token(exchange, err);
+    const char *host = exchange_header(exchange, "Host");
     if (host && !host_is_local(host))
         return error_set(err, ERROR_FORBIDDEN,
                          "the Host '%.100s' is foreign; use localhost, or start the daemon with --public-url", host);
     return check_not_forwarded(exchange, err) && check_site(exchange, host, err);
 }
 
+bool access_redeem_ticket(Exchange *exchange, Error *err)
+{
+    Offer offer = offered_ticket(exchange);
+    exchange->ticket = tickets_redeem(exchange->api->services.worlds, offer_bytes(&offer), err);
+    return exchange->ticket != NULL;
+}
+
+// Any page may use a ticket, since only one that has been given it can send it. A preflight cannot show it yet.
 bool access_is_preflight(const Exchange *exchange)
 {
     return strcmp(exchange->method, "OPTIONS") == 0 && exchange_header(exchange, "Access-Control-Request-Method") &&
-           allowed_origin(exchange);
+           (allowed_origin(exchange) || routes_take_tickets(exchange));
 }
 
 bool access_answer_preflight(Exchange *exchange, Error *err)
 {
     return reply_empty(exchange, MHD_HTTP_NO_CONTENT, err) &&
-           reply_header(exchange, err, "Access-Control-Allow-Methods", "GET, HEAD, POST, DELETE") &&
+           reply_header(exchange, err, "Access-Control-Allow-Methods", "GET, HEAD, POST, PUT, DELETE") &&
            reply_header(
                exchange, err, "Access-Control-Allow-Headers",
                "Authorization, Content-Type, Idempotency-Key, If-Match, If-None-Match, If-Range, Prefer, Range") &&
@@ -146,9 +190,11 @@ bool access_answer_preflight(Exchange *exchange, Error *err)
 
 bool access_share_reply(Exchange *exchange, Error *err)
 {
-    if (!exchange->api->services.settings->allow_origin)
-        return true;
     const char *origin = allowed_origin(exchange);
+    if (!origin && (exchange->offers_ticket || access_is_preflight(exchange)))
+        origin = "*";
+    if (!origin && !exchange->api->services.settings->allow_origin)
+        return true;
     return reply_header(exchange, err, "Vary", "Origin") &&
            (!origin || (reply_header(exchange, err, "Access-Control-Allow-Origin", "%s", origin) &&
                         reply_header(exchange, err, "Access-Control-Expose-Headers", "*")));

@@ -5,6 +5,7 @@
 #include "api/settings.h"
 #include "store/assets.h"
 #include "stream/stream.h"
+#include "worlds/tickets.h"
 
 typedef struct Api Api;
 
@@ -13,6 +14,7 @@ typedef struct Services {
     const Settings *settings;
     const char *token; // Empty if none is needed.
     Store *store;
+    Worlds *worlds;
     Streams *streams; // NULL on a worker.
 } Services;
 

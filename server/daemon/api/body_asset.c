@@ -80,7 +80,7 @@ static bool tell_change(void *context, const char *id, Error *failure)
 AssetSource body_asset_source(BodyAsset *asset, AssetSource others)
 {
     asset->others = others;
-    return (AssetSource){describe, load, asset, .tell_change = tell_change};
+    return (AssetSource){describe, load, asset, tell_change, others.worlds};
 }
 
 void body_asset_explain(const BodyAsset *asset, const char *name, Error *err)

@@ -31,6 +31,8 @@ struct Exchange {
     const Route *route;                      // NULL if none matches.
     char parts[PATH_PARTS][PATH_PART_BYTES]; // What stands for the route's {names}, in order.
     double started;
+    bool offers_ticket;
+    Ticket *ticket; // Held. NULL if it came with none, which leaves it the rights of the daemon's token.
 
     BodyUse body_use;
     Buffer input;      // For BODY_INPUT, in place of `body`.

@@ -6,6 +6,7 @@
 #include "api/routes.h"
 #include "base/version.h"
 #include "kinds/scene.h"
+#include "kinds/terrain_edits.h"
 #include "pipeline/job_spec.h"
 
 EMBED(openapi_base, "server/daemon/api/openapi_base.json");
@@ -148,6 +149,8 @@ static cJSON *describe_operation(const cJSON *operations, const Route *route, co
     cJSON *operation = copy_of(json_get(operations, route->name));
     operation = kind ? with_kind(operation, route, kind) : json_with_text(operation, "operationId", route->name);
     operation = with_responses(with_parameters(operation, route, kind), kind);
+    if (route->takes_tickets)
+        return json_with(operation, "security", cJSON_Parse("[{\"token\": []}, {\"ticket\": []}, {}]"));
     return route->open ? json_with(operation, "security", cJSON_CreateArray()) : operation;
 }
 
@@ -197,6 +200,8 @@ static cJSON *with_kind_schemas(cJSON *components)
         schemas = json_with(schemas, named_for("", *kind, "Params", name), kind_schema(*kind));
         requests = json_append(requests, job_request_schema(*kind));
     }
+    schemas = json_with(schemas, "Edits", terrain_edits_schema());
+    schemas = json_with(schemas, "TicketRequest", params_schema(&(ParamGroup){&ticket_request_table, NULL}, 1));
     schemas = json_with(schemas, "JobRequest", object_of("oneOf", requests));
     return json_with(components, "schemas", json_with(schemas, "Format", format_schema(NULL)));
 }

@@ -16,6 +16,7 @@
 #include "base/memory.h"
 
 #define SPOOL_STEP_BYTES MIB
+#define TICKET_BODY_BYTES MIB  // It is read before the ticket is known to be good.
 enum { STATUS_HUNG_UP = 499 }; // nginx's code, for the log and the metrics.
 
 static bool has_failed(const Exchange *exchange)
@@ -25,6 +26,10 @@ static bool has_failed(const Exchange *exchange)
 
 static bool check_body_size(const Exchange *exchange, uint64_t size, Error *err)
 {
+    if (exchange->offers_ticket)
+        return size <= TICKET_BODY_BYTES ||
+               error_set(err, ERROR_TOO_LARGE, "with a ticket, the body has a limit of %zu MiB",
+                         TICKET_BODY_BYTES / MIB);
     if (exchange->body_use == BODY_FILE || exchange->body_use == BODY_INPUT)
         return size <= LIMIT_UPLOAD_BYTES ||
                error_set(err, ERROR_TOO_LARGE, "the upload passes the limit of %zu GiB", LIMIT_UPLOAD_BYTES / GIB);
@@ -142,6 +147,10 @@ static bool check_room(const Exchange *exchange, Error *err)
 static enum MHD_Result conclude(Exchange *exchange)
 {
     const Route *route = exchange->route;
+    if (exchange->offers_ticket && !exchange->ticket && !has_failed(exchange)) {
+        exchange_defer(exchange, LANE_STORE, access_redeem_ticket);
+        return MHD_YES;
+    }
     if (exchange->handled || has_failed(exchange) || !check_room(exchange, &exchange->failure))
         return send_reply(exchange);
     exchange->handled = true;
@@ -194,7 +203,8 @@ static void log_request(const Exchange *exchange, unsigned status, double second
     getnameinfo(peer, peer->sa_family == AF_INET6 ? sizeof(struct sockaddr_in6) : sizeof(struct sockaddr_in), host,
                 sizeof host, NULL, 0, NI_NUMERICHOST);
     const char *token = exchange->api->services.token;
-    const char *path = *token && strstr(exchange->path, token) ? "(a path that holds the token)" : exchange->path;
+    bool is_secret = (*token && strstr(exchange->path, token)) || strstr(exchange->path, TICKET_PREFIX);
+    const char *path = is_secret ? "(a path that holds the token)" : exchange->path;
     bool our_fault = has_failed(exchange) && (status >= 500 || status < 300); // The latter in mid-reply.
     log_line("%s %.20s %.300s %u %" PRIu64 " B %.1f ms%s%s%s", host, exchange->method, path, status,
              exchange->reply_bytes, 1e3 * seconds, whole ? "" : " (cut short)", our_fault ? ": " : "",
@@ -206,6 +216,7 @@ static void exchange_close(void *context)
     Exchange *exchange = context;
     exchange_drop_body(exchange);
     spool_close(exchange->spool);
+    ticket_release(exchange->ticket);
     mem_free(exchange);
 }
 

@@ -25,6 +25,15 @@ static const Param asset_deletion_params[] = {
 };
 static const ParamTable asset_deletion_query = PARAM_TABLE(AssetDeletionQuery, asset_deletion_params);
 
+static const Param changes_params[] = {
+    PARAM_INT(ChangesQuery, after, .min = 0, .max = 1e15, .automatic = true,
+              .help =
+                  "List what came after this revision. Left out, also any brushes that the world was created with."),
+    PARAM_INT(ChangesQuery, limit, .min = 1, .max = PAGE_MOST, .initial = PAGE_MOST,
+              .help = "Most changes on the page."),
+};
+static const ParamTable changes_query = PARAM_TABLE(ChangesQuery, changes_params);
+
 const Route routes[] = {
     {"GET", "/v1/run/{kind}.{format}", "run", serve_run, .lane = LANE_COMPUTE},
     {"POST", "/v1/run/{kind}.{format}", "runWithBody", serve_run, .lane = LANE_COMPUTE, .body = BODY_JSON,
@@ -43,6 +52,15 @@ const Route routes[] = {
     {"GET", "/v1/assets/{id}/file", "getAssetFile", serve_asset_file, .lane = LANE_STORE},
     {"DELETE", "/v1/assets/{id}", "deleteAsset", serve_asset_delete, .lane = LANE_STORE,
      .query = &asset_deletion_query},
+    {"GET", "/v1/worlds", "listWorlds", serve_world_list, .lane = LANE_STORE, .query = &page_query},
+    {"PUT", "/v1/worlds/{name}", "createWorld", serve_world_create, .lane = LANE_STORE, .body = BODY_JSON},
+    {"GET", "/v1/worlds/{name}", "getWorld", serve_world, .lane = LANE_STORE},
+    {"DELETE", "/v1/worlds/{name}", "deleteWorld", serve_world_delete, .lane = LANE_STORE},
+    {"POST", "/v1/worlds/{name}/edits", "editWorld", serve_world_edit, .lane = LANE_STORE, .body = BODY_JSON},
+    {"GET", "/v1/worlds/{name}/edits", "listChanges", serve_world_changes, .lane = LANE_STORE, .query = &changes_query},
+    {"POST", "/v1/worlds/{name}/undo", "undoChange", serve_world_undo, .lane = LANE_STORE, .body = BODY_JSON},
+    {"POST", "/v1/worlds/{name}/tickets", "issueTicket", serve_ticket_issue, .lane = LANE_STORE, .body = BODY_JSON},
+    {"DELETE", "/v1/worlds/{name}/tickets/{id}", "revokeTicket", serve_ticket_revoke, .lane = LANE_STORE},
     {"GET", "/v1/stream", "openStream", serve_stream, .upgrades = true},
     {"GET", "/v1/kinds", "listKinds", serve_kinds, .lane = LANE_INLINE},
     {"GET", "/v1/info", "getInfo", serve_info, .lane = LANE_STORE},
@@ -88,6 +106,16 @@ void routes_list_methods(const Exchange *exchange, char *out, size_t size)
             snprintf(out + used, size - used, "%s%s%s", used ? ", " : "", route->method,
                      strcmp(route->method, "GET") == 0 ? ", HEAD" : "");
     }
+}
+
+bool routes_take_tickets(const Exchange *exchange)
+{
+    char parts[PATH_PARTS][PATH_PART_BYTES];
+    for (const Route *route = routes; route < routes + route_count; route++) {
+        if (route->takes_tickets && route_has_path(route, exchange, parts))
+            return true;
+    }
+    return false;
 }
 
 bool routes_match(Exchange *exchange, Error *err)

@@ -11,9 +11,10 @@ struct Route {
     BodyUse body;
     bool takes_input; // The query can make its body a BODY_INPUT.
     const ParamTable *query;
-    bool open;       // It needs no token.
-    bool upgrades;   // It is the websocket.
-    bool on_workers; // Daemons in the worker role serve it too.
+    bool open;          // It needs no token.
+    bool takes_tickets; // Its handler holds the request to the exchange's ticket.
+    bool upgrades;      // It is the websocket.
+    bool on_workers;    // Daemons in the worker role serve it too.
 };
 
 extern const Route routes[];
@@ -24,6 +25,9 @@ MUST_USE bool routes_match(Exchange *exchange, Error *err);
 
 // The methods that a path takes, as the value of an Allow header.
 void routes_list_methods(const Exchange *exchange, char *out, size_t size);
+
+// Whether any route with its path takes tickets.
+bool routes_take_tickets(const Exchange *exchange);
 
 // What the query of a list holds.
 typedef struct PageQuery {
@@ -43,6 +47,10 @@ typedef struct AssetDeletionQuery {
     bool temporary;
 } AssetDeletionQuery;
 
+typedef struct ChangesQuery {
+    int64_t after, limit;
+} ChangesQuery;
+
 // Moves what has arrived of an upload to its spool.
 MUST_USE bool upload_spool(Exchange *exchange, Error *err);
 
@@ -52,4 +60,6 @@ MUST_USE bool kinds_print(Buffer *out, Error *err);
 Handler serve_run;
 Handler serve_job_submit, serve_job_list, serve_job, serve_job_cancel, serve_job_delete, serve_job_file, serve_job_zip;
 Handler serve_asset_upload, serve_asset_list, serve_asset, serve_asset_file, serve_asset_delete;
+Handler serve_world_create, serve_world_list, serve_world, serve_world_delete, serve_world_edit, serve_world_undo;
+Handler serve_world_changes, serve_ticket_issue, serve_ticket_revoke;
 Handler serve_kinds, serve_info, serve_health, serve_metrics, serve_openapi, serve_stream, serve_page;

@@ -6,7 +6,7 @@
 #include "store/store.h"
 #include "store/stored_file.h"
 
-enum { JOB_ID_LENGTH = 24, JOB_KEY_MOST = 255 };
+enum { JOB_ID_LENGTH = 24 };
 
 typedef enum JobStatus { JOB_QUEUED, JOB_RUNNING, JOB_SUCCEEDED, JOB_FAILED, JOB_CANCELED, JOB_STATUSES } JobStatus;
 

@@ -4,12 +4,12 @@
 
 #include "base/digest.h"
 #include "base/hash.h"
-#include "base/text.h"
 #include "jobs/record.h"
 #include "pipeline/job_spec.h"
 #include "store/assets.h"
 #include "store/rows.h"
 #include "store/schema.h"
+#include "worlds/catalog.h"
 
 // Each part prepares the scene again. A cluster wants many, to spread them; a lone daemon only wants to lose
 // little in a restart.
@@ -23,9 +23,22 @@ typedef struct Submission {
     char digest[17];                 // Of the request, if there is a key.
 } Submission;
 
+// Workers read the request again, and must find its world as it is now.
+static bool print_request(const cJSON *request, Submission *job, Error *err)
+{
+    const Scene *scene = job->spec.scene;
+    if (!scene->world_name)
+        return json_print(request, &job->request, err);
+    cJSON *params = cJSON_Duplicate(json_get(request, "params"), true), *fixed = cJSON_Duplicate(request, true);
+    cJSON_DeleteItemFromObjectCaseSensitive(params, "revision");
+    cJSON_DeleteItemFromObjectCaseSensitive(fixed, "params");
+    fixed = json_with(fixed, "params", json_with_number(params, "revision", (double)scene->revision));
+    return row_text_of(fixed, &job->request, err);
+}
+
 static bool validate(Store *store, const cJSON *request, Submission *job, Error *err)
 {
-    if (!job_spec_read(assets_source(store), request, &job->spec, err))
+    if (!job_spec_read(assets_source(store), request, &job->spec, err) || !print_request(request, job, err))
         return false;
     cJSON *names = cJSON_CreateArray();
     for (size_t i = 0; i < job->spec.format_count; i++)
@@ -43,21 +56,6 @@ static cJSON *describe_earlier(Sql *sql, const Submission *job)
         sql_fail(sql, ERROR_CONFLICT, "this Idempotency-Key belongs to job %s, whose request was different",
                  row->cell[0]);
     return row ? record_describe(sql, row->cell[0], &(size_t){0}) : NULL;
-}
-
-typedef struct AssetUser {
-    Sql *sql;
-    const char *job;
-} AssetUser;
-
-static bool insert_need(void *context, const char *asset, Error *err)
-{
-    const AssetUser *user = context;
-    if (!sql_run(user->sql, "SELECT 1 FROM assets WHERE id = $1 FOR KEY SHARE", SQL_TEXT(asset)))
-        return user->sql->ok && error_set(err, ERROR_CONFLICT, "asset %s has just been deleted", asset);
-    sql_run(user->sql, "INSERT INTO needs VALUES ($1, $2) ON CONFLICT DO NOTHING", SQL_TEXT(user->job),
-            SQL_TEXT(asset));
-    return user->sql->ok;
 }
 
 static void insert_parts(Sql *sql, const Submission *job, bool shared)
@@ -88,7 +86,7 @@ static cJSON *insert(Store *store, const Submission *job, int most_queued, Error
     if (sql_number(sql_run(&sql, "SELECT COUNT(*) FROM jobs WHERE outcome IS NULL"), 0) > most_queued)
         sql_fail(&sql, ERROR_BUSY, "the queue is full, at its limit of %d unfinished jobs; try again soon",
                  most_queued);
-    sql.ok = sql.ok && scene_each_asset(scene, insert_need, &(AssetUser){&sql, job->id}, err);
+    needs_add(&sql, job->id, scene);
     record_add_notes(&sql, job->id, &scene->notes);
     insert_parts(&sql, job, store_is_shared(store));
     sql_notify(&sql, NOTIFY_WORK);
@@ -109,9 +107,8 @@ static uint64_t hash_json(const cJSON *json)
 
 static bool digest_keyed_request(const cJSON *request, Submission *job, Error *err)
 {
-    size_t length = strlen(job->key);
-    if (!length || length > JOB_KEY_MOST || !text_is_utf8(job->key, length))
-        return error_param(err, "Idempotency-Key", "an Idempotency-Key is 1 to %d bytes of UTF-8", JOB_KEY_MOST);
+    if (!row_check_key(job->key, err))
+        return false;
     snprintf(job->digest, sizeof job->digest, "%016llx", (unsigned long long)hash_json(request));
     return true;
 }
@@ -136,8 +133,7 @@ static cJSON *find_or_insert(Store *store, const cJSON *request, Submission *job
 cJSON *jobs_submit(Store *store, const cJSON *request, const char *key, int most_queued, Error *err)
 {
     Submission job = {.key = key};
-    cJSON *json =
-        json_print(request, &job.request, err) ? find_or_insert(store, request, &job, most_queued, err) : NULL;
+    cJSON *json = find_or_insert(store, request, &job, most_queued, err);
     job_spec_close(&job.spec);
     buffer_free(&job.request);
     buffer_free(&job.params);

@@ -21,7 +21,9 @@ enum { ADMISSION_SECONDS = 30, LIST_REREAD_SECONDS = 5 };
 
 AssetSource assets_source(Store *store)
 {
-    return asset_loader_source(store_asset_loader(store));
+    AssetSource source = asset_loader_source(store_asset_loader(store));
+    source.worlds = store_worlds(store);
+    return source;
 }
 
 static cJSON *describe(Sql *sql, const char *id, size_t *size)
@@ -224,7 +226,7 @@ cJSON *assets_add(Store *store, const char *name, bool temporary, Spool *spool, 
     return json;
 }
 
-// Deleting first waits for any job that is being submitted with this asset.
+// Deleting first waits for any job or world that is being stored with this asset.
 static void delete_rows(Sql *sql, const char *id)
 {
     const SqlRow *deleted = sql_run(sql, "DELETE FROM assets WHERE id = $1 RETURNING blob", SQL_TEXT(id));
@@ -232,8 +234,11 @@ static void delete_rows(Sql *sql, const char *id)
         sql_fail(sql, ERROR_NOT_FOUND, "there is no asset \"%.80s\"", id);
         return;
     }
-    const SqlRow *need = sql_run(sql, "SELECT job FROM needs WHERE asset = $1 LIMIT 1", SQL_TEXT(id));
-    if (need)
+    const SqlRow *need =
+        sql_run(sql, "SELECT job, name FROM needs LEFT JOIN worlds ON id = job WHERE asset = $1 LIMIT 1", SQL_TEXT(id));
+    if (need && need->cell[1])
+        sql_fail(sql, ERROR_CONFLICT, "the world %s is shaped from this asset; delete the world first", need->cell[1]);
+    else if (need)
         sql_fail(sql, ERROR_CONFLICT, "job %s still needs this asset; let it finish, or cancel it", need->cell[0]);
     blobs_release(sql, id);
     asset_notify_gone(sql, deleted->cell[0]);

@@ -6,7 +6,7 @@
 #include "store/page.h"
 #include "store/store.h"
 
-// The stored assets, for scenes. A value that is held stays valid even if its asset is deleted.
+// The stored assets and worlds, for scenes. A value that is held stays valid even if its asset is deleted.
 AssetSource assets_source(Store *store);
 
 // The asset's description (see formats/description.h), with "name", "bytes" and "created". "temporary", "damaged",
@@ -36,12 +36,12 @@ MUST_USE bool assets_map_file(Store *store, const char *id, AssetFile *out, Erro
 // caller still closes the spool.
 MUST_USE cJSON *assets_add(Store *store, const char *name, bool temporary, Spool *spool, Error *err);
 
-// ERROR_CONFLICT while an unfinished job needs it.
+// ERROR_CONFLICT while a world or an unfinished job needs it.
 MUST_USE bool assets_delete(Store *store, const char *id, Error *err);
 
 // Undoes one temporary upload, and deletes the asset if that was the last. Leaves alone one that is not temporary.
 MUST_USE bool assets_release(Store *store, const char *id, Error *err);
 
-// Deletes the assets that have gone unused for the store's `keep_seconds`, unless an unfinished job needs them. Adds
-// their number to *count. Heeds the current task.
+// Deletes the assets that have gone unused for the store's `keep_seconds`, unless a world or an unfinished job needs
+// them. Adds their number to *count. Heeds the current task.
 MUST_USE bool assets_expire(Store *store, size_t *count, Error *err);

@@ -12,8 +12,8 @@ enum { ROWS_AT_ONCE = 64 };
 
 static void check_empty(Sql *target)
 {
-    if (sql_run(target, "SELECT 1 FROM jobs UNION ALL SELECT 1 FROM assets LIMIT 1"))
-        sql_fail(target, ERROR_CONFLICT, "the cluster already holds jobs or assets; migrate into an empty one");
+    if (sql_run(target, "SELECT 1 FROM jobs UNION ALL SELECT 1 FROM assets UNION ALL SELECT 1 FROM worlds LIMIT 1"))
+        sql_fail(target, ERROR_CONFLICT, "the cluster already holds jobs, assets or worlds; migrate into an empty one");
 }
 
 // Keys are kept, so a second try writes over what a failed one left.
@@ -76,7 +76,7 @@ static bool copy_store(Store *source, Store *target, Error *err)
     if (!sql_end(&sql) || !store_count(source, &counts, err) || !copy_blobs(source, target, err) ||
         !copy_rows(source, target, err))
         return false;
-    log_line("migrated every job, %llu assets and %.1f MiB of files", (unsigned long long)counts.assets,
+    log_line("migrated every job and world, %llu assets and %.1f MiB of files", (unsigned long long)counts.assets,
              (double)counts.stored_bytes / MIB);
     return true;
 }

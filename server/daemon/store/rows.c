@@ -4,6 +4,8 @@
 #include <string.h>
 #include <time.h>
 
+#include "base/text.h"
+
 #define PAGE_BYTES MIB
 
 // The store wrote this text itself, so it needs none of json_parse()'s checks, nor its limits.
@@ -30,6 +32,13 @@ cJSON *row_time(const SqlRow *row, int column)
     size_t length = strftime(text, sizeof text, "%FT%T", gmtime_r(&seconds, &parts));
     snprintf(text + length, sizeof text - length, ".%03dZ", (int)(microseconds % SQL_SECOND / 1000));
     return cJSON_CreateString(text);
+}
+
+bool row_check_key(const char *key, Error *err)
+{
+    size_t length = strlen(key);
+    return (length > 0 && length <= KEY_MOST && text_is_utf8(key, length)) ||
+           error_param(err, "Idempotency-Key", "an Idempotency-Key is 1 to %d bytes of UTF-8", KEY_MOST);
 }
 
 cJSON *rows_end_with(Sql *sql, cJSON *json)

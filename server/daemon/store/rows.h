@@ -14,6 +14,10 @@ MUST_USE bool row_text_of(cJSON *json, Buffer *out, Error *err);
 // A time as RFC 3339 text; null for a null.
 cJSON *row_time(const SqlRow *row, int column);
 
+// Refuses an idempotency key that cannot be stored.
+enum { KEY_MOST = 255 };
+MUST_USE bool row_check_key(const char *key, Error *err);
+
 // Ends the transaction and passes `json` through. If either has failed, frees it and returns NULL.
 MUST_USE cJSON *rows_end_with(Sql *sql, cJSON *json);
 

@@ -12,7 +12,8 @@
 
 enum { MOST_TRIES = 5 };
 
-const char *const schema_tables[] = {"blobs", "assets", "jobs", "parts", "needs", "files", NULL};
+const char *const schema_tables[] = {"blobs",  "assets",  "jobs",         "parts",          "needs",   "files",
+                                     "worlds", "changes", "change_packs", "deleted_worlds", "tickets", NULL};
 
 // Times are in microseconds.
 static const char *const to_format_1[] = {
@@ -41,7 +42,7 @@ static const char *const to_format_1[] = {
     "CREATE INDEX parts_waiting ON parts (created, first_frame) WHERE lease IS NULL",
     "CREATE INDEX parts_leased ON parts (lease) WHERE lease IS NOT NULL",
 
-    // The assets that unfinished jobs name.
+    // The assets that unfinished jobs name. From format 2 on, either column may also hold the id of a world.
     "CREATE TABLE needs (job TEXT, asset TEXT, PRIMARY KEY (job, asset))",
     "CREATE INDEX needs_by_asset ON needs (asset)",
 
@@ -72,12 +73,33 @@ static const char *const to_format_2[] = {
     "ALTER TABLE assets ADD COLUMN holds BIGINT NOT NULL DEFAULT 0",
 
     // The READER_VERSION that wrote `summary` and `loaded_bytes`. Those never change, since a daemon of that version
-    // may
-    // still be running, and must find what it will load. Any other version puts its own in `reread` and `reread_bytes`.
+    // may still be running, and must find what it will load. Any other version puts its own in `reread` and
+    // `reread_bytes`.
     "ALTER TABLE assets ADD COLUMN reader BIGINT NOT NULL DEFAULT 0",
     "ALTER TABLE assets ADD COLUMN reread_by BIGINT NOT NULL DEFAULT 0",
     "ALTER TABLE assets ADD COLUMN reread_bytes BIGINT",
     "ALTER TABLE assets ADD COLUMN reread TEXT",
+
+    // `edits` counts the brushes in all of its changes, and `ground` is JSON.
+    ("CREATE TABLE worlds (id TEXT PRIMARY KEY, created BIGINT NOT NULL, changed BIGINT NOT NULL,"
+     "name TEXT NOT NULL UNIQUE, revision BIGINT NOT NULL, edits BIGINT NOT NULL, ground TEXT NOT NULL)"),
+    "CREATE INDEX worlds_by_age ON worlds (created, id)",
+
+    // A world's log, from revision 0. See worlds/world_rows.h.
+    ("CREATE TABLE changes (world TEXT, revision BIGINT, created BIGINT NOT NULL, author TEXT NOT NULL,"
+     "undoes BIGINT NOT NULL, undone_by BIGINT, request_key TEXT, change TEXT NOT NULL, PRIMARY KEY (world, "
+     "revision))"),
+    "CREATE UNIQUE INDEX changes_by_key ON changes (world, author, request_key) WHERE request_key IS NOT NULL",
+    "CREATE INDEX changes_in_force ON changes (world, author, revision) WHERE undoes = 0 AND undone_by IS NULL",
+    "CREATE TABLE change_packs (world TEXT, revision BIGINT, changes TEXT NOT NULL, PRIMARY KEY (world, revision))",
+
+    // Their changes up to `revision` have yet to be deleted.
+    "CREATE TABLE deleted_worlds (id TEXT PRIMARY KEY, revision BIGINT NOT NULL)",
+
+    // `digest` is that of its token, and `terms` the JSON that asked for it, with the defaults filled in.
+    ("CREATE TABLE tickets (id TEXT PRIMARY KEY, digest TEXT NOT NULL UNIQUE, world TEXT NOT NULL,"
+     "expires BIGINT NOT NULL, terms TEXT NOT NULL)"),
+    "CREATE INDEX tickets_by_expiry ON tickets (expires)",
     NULL,
 };
 

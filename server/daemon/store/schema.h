@@ -6,6 +6,8 @@
 // Notifications. Any other is the id of a job that has ended.
 #define NOTIFY_WORK "work"         // There may be a part to claim.
 #define NOTIFY_ASSET_GONE "assets" // A space and a key follow: that blob no longer holds an asset.
+#define NOTIFY_REVISION "revision" // A world's id and its new revision follow, each after a space.
+#define NOTIFY_GONE "gone"         // A space and the id of a deleted world or a revoked ticket follow.
 
 // The names of the tables that hold users' data, then NULL.
 extern const char *const schema_tables[];

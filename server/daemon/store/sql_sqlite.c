@@ -84,7 +84,8 @@ static bool sqlite_begin(void *context, Sql *sql)
 static void translate(const char *statement, char out[LONGEST_STATEMENT])
 {
     static const char *const phrases[][2] = {
-        {"$", "?"}, {SQL_NOW, "microseconds()"}, {" FOR UPDATE", ""}, {" SKIP LOCKED", ""}, {" FOR KEY SHARE", ""}};
+        {"$", "?"},           {SQL_NOW, "microseconds()"}, {" FOR UPDATE", ""},
+        {" SKIP LOCKED", ""}, {" FOR KEY SHARE", ""},      {" FOR NO KEY UPDATE", ""}};
     for (const char *end = out + LONGEST_STATEMENT - 1; *statement && out < end;) {
         size_t i = 0;
         while (i < COUNT_OF(phrases) &&

@@ -11,6 +11,7 @@
 struct Store {
     Blobs blobs;
     AssetLoader *assets;
+    WorldSource worlds;
     bool shared;
 };
 
@@ -99,6 +100,16 @@ const Blobs *store_blobs(const Store *store)
 AssetLoader *store_asset_loader(const Store *store)
 {
     return store->assets;
+}
+
+void store_set_worlds(Store *store, WorldSource worlds)
+{
+    store->worlds = worlds;
+}
+
+WorldSource store_worlds(const Store *store)
+{
+    return store->worlds;
 }
 
 Spool *store_open_spool(const Store *store, Error *err)

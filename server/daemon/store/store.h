@@ -29,6 +29,10 @@ Database *store_database(const Store *store);
 const Blobs *store_blobs(const Store *store);
 AssetLoader *store_asset_loader(const Store *store);
 
+// Where the scenes of assets_source() find worlds. Set it only while no other thread uses the store for scenes.
+void store_set_worlds(Store *store, WorldSource worlds);
+WorldSource store_worlds(const Store *store);
+
 // A spool that can be stored here. It neither asks the database nor waits for a flush.
 MUST_USE Spool *store_open_spool(const Store *store, Error *err);
 
@@ -49,6 +53,6 @@ MUST_USE bool store_count(Store *store, StoreCounts *out, Error *err);
 // Fails with ERROR_NO_SPACE if `bytes` more would pass the storage limit or fill the disk.
 MUST_USE bool store_has_room(Store *store, uint64_t bytes, Error *err);
 
-// Copies every asset, job and file of the SQLite store in `options->data` into the empty cluster that `database` and
-// `files` name. They appear all at once, so it can be run again after a failure. The source is kept.
+// Copies every asset, job, world and file of the SQLite store in `options->data` into the empty cluster that `database`
+// and `files` name. They appear all at once, so it can be run again after a failure. The source is kept.
 MUST_USE bool store_migrate(const StoreOptions *options, Error *err);
