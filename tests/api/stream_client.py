@@ -38,14 +38,15 @@ class Binary:
     vertex_count: int
     triangle_count: int
     has_colors: bool
+    channel_count: int
     data: bytes  # The whole message.
 
     @classmethod
     def read(cls, data):
-        magic, version, payload, level, flags, sequence, zero, time, *origin, vertices, faces = HEADER.unpack_from(data)
-        assert (magic, version, zero) == (b"ISOF", 1, 0)
+        magic, version, payload, level, flags, sequence, mask, time, *origin, vertices, faces = HEADER.unpack_from(data)
+        assert (magic, version) == (b"ISOF", 1)
         assert payload == JPEG or faces > 0
-        return cls(payload, (level, *origin), sequence, time, vertices, faces, bool(flags & 1), data)
+        return cls(payload, (level, *origin), sequence, time, vertices, faces, bool(flags & 1), mask.bit_count(), data)
 
     @property
     def body(self):
@@ -59,12 +60,10 @@ class Binary:
         if self.payload == VERTICES:
             assert len(body) == vertex_bytes and len(held.positions) == self.vertex_count
             return Mesh(positions, held.triangles, normals, held.colors)
-        assert (
-            self.payload == PLAIN and len(body) == vertex_bytes + index_bytes + 4 * self.vertex_count * self.has_colors
-        )
+        rest = np.frombuffer(body[vertex_bytes + index_bytes :], "u1").reshape(-1, self.vertex_count, 4)
+        assert self.payload == PLAIN and len(rest) == self.has_colors + self.channel_count
         triangles = np.frombuffer(body[vertex_bytes : vertex_bytes + index_bytes], "<u4").reshape(-1, 3)
-        colors = np.frombuffer(body[vertex_bytes + index_bytes :], "u1").reshape(-1, 4) if self.has_colors else None
-        return Mesh(positions, triangles, normals, colors)
+        return Mesh(positions, triangles, normals, rest[0] if self.has_colors else None)
 
 
 def frame(opcode, data, final=True):

@@ -114,8 +114,8 @@ def loading(bench, daemon, name, options, first_limit=None, settled_limit=None):
 def sizes(bench, daemon):
     for name, options, limit in [
         ("plain, `view_distance` 256", NEAR, None),
-        ("lattice, `view_distance` 256", {**NEAR, "encoding": "lattice"}, 1.75),
-        ("lattice, `lod` to 4,096", HORIZON, 2.3),
+        ("lattice, `view_distance` 256", {**NEAR, "encoding": "lattice"}, 1.25),
+        ("lattice, `lod` to 4,096", HORIZON, 1.5),
     ]:
         with Viewer(daemon, 0, options) as viewer:
             viewer.settle()

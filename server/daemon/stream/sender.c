@@ -1,5 +1,6 @@
 #include "stream/sender.h"
 
+#include "geometry/mesher/cases.h"
 #include "params/problem.h"
 #include "render/look_json.h"
 #include "wire/message.h"
@@ -56,8 +57,22 @@ static cJSON *camera_json(Camera camera)
     return json_with_number(json, "fov", camera.fov);
 }
 
-bool send_scene(Sender *sender, const char *type, int64_t id, const Scene *scene, Error *err)
+// The mesher's table, for a client that joins lattices in another language.
+static cJSON *cases_json(void)
 {
+    cJSON *list = cJSON_CreateArray();
+    for (const Case *entry = cases; entry < cases + CASE_NO_TRIANGLES; entry++) {
+        char digits[CASE_MOST_INDICES] = "";
+        for (int i = 0; i < entry->index_count; i++)
+            digits[i] = "0123456789abcdef"[entry->corners[i]];
+        list = json_append(list, cJSON_CreateString(digits));
+    }
+    return list;
+}
+
+bool send_scene(Sender *sender, const char *type, int64_t id, const Subscription *subscription, Error *err)
+{
+    const Scene *scene = subscription->prepared->scene;
     cJSON *message = json_with(message_of(type), "id", id_json(id));
     message = json_with(message, "params", scene_params(scene));
     message = json_with(message, "camera", camera_json(scene_view(scene).camera));
@@ -70,6 +85,8 @@ bool send_scene(Sender *sender, const char *type, int64_t id, const Scene *scene
     if (scene_is_endless(scene)) {
         Box window = {.high = box_size(scene_window(scene))};
         message = json_with(message, "window", json_box(window));
+        if (subscription->delivery.encoding == ENCODING_LATTICE && strcmp(type, "subscribed") == 0)
+            message = json_with(message, "cases", cases_json());
     }
     return send_json(sender, message, err);
 }

@@ -20,7 +20,7 @@ MUST_USE bool sender_acknowledge(Sender *sender, uint32_t sequence, Error *err);
 void send_binary(Sender *sender, SocketMessage *message, double time);
 
 // `type` is "subscribed" or "updated".
-MUST_USE bool send_scene(Sender *sender, const char *type, int64_t id, const Scene *scene, Error *err);
+MUST_USE bool send_scene(Sender *sender, const char *type, int64_t id, const Subscription *subscription, Error *err);
 
 MUST_USE bool send_clock(Sender *sender, const Subscription *subscription, Error *err);
 

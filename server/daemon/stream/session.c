@@ -128,7 +128,7 @@ static void report(Session *session, int64_t id, const Error *problem)
 static void announce(Session *session, const char *type, int64_t id)
 {
     Error err;
-    session->broken |= (type && !send_scene(&session->sender, type, id, session->subscription.prepared->scene, &err)) ||
+    session->broken |= (type && !send_scene(&session->sender, type, id, &session->subscription, &err)) ||
                        !send_clock(&session->sender, &session->subscription, &err);
 }
 

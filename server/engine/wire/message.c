@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "wire/channels.h"
 #include "wire/lattice_codec.h"
 
 #define MAGIC "ISOF"
@@ -11,7 +12,7 @@ enum { VERSION = 1, FLAG_COLORS = 1, TRIPLE_BYTES = 12 };
 typedef struct Layout {
     char magic[4];
     uint8_t version, payload, level, flags;
-    uint32_t sequence, reserved;
+    uint32_t sequence, channels;
     double time;
     int64_t origin[3];
     uint32_t vertex_count, triangle_count;
@@ -22,7 +23,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "arrays travel as they
 
 // The sizes in bytes of the arrays in a plain or vertices payload.
 typedef struct Sections {
-    size_t positions, normals, indices, colors, total;
+    size_t positions, normals, indices, colors, channel, total;
 } Sections;
 
 static Sections sections_of(const WireHeader *header)
@@ -33,8 +34,10 @@ static Sections sections_of(const WireHeader *header)
         .normals = (size_t)header->vertex_count * TRIPLE_BYTES,
         .indices = plain ? (size_t)header->triangle_count * TRIPLE_BYTES : 0,
         .colors = plain && header->has_colors ? header->vertex_count * sizeof(Color) : 0,
+        .channel = plain ? (size_t)header->vertex_count * CHANNEL_BYTES : 0,
     };
-    sizes.total = sizes.positions + sizes.normals + sizes.indices + sizes.colors;
+    sizes.total = sizes.positions + sizes.normals + sizes.indices + sizes.colors +
+                  sizes.channel * (size_t)__builtin_popcount(header->channels);
     return sizes;
 }
 
@@ -46,6 +49,7 @@ static bool write_header(const WireHeader *header, Buffer *out, Error *err)
         .payload = (uint8_t)header->payload,
         .level = (uint8_t)header->level,
         .flags = header->has_colors ? FLAG_COLORS : 0,
+        .channels = header->channels,
         .origin = {header->origin[0], header->origin[1], header->origin[2]},
         .vertex_count = header->vertex_count,
         .triangle_count = header->triangle_count,
@@ -58,6 +62,7 @@ static WireHeader header_for(const Mesh *mesh, Payload payload)
     return (WireHeader){
         .payload = payload,
         .has_colors = payload == PAYLOAD_PLAIN && mesh_colors(mesh),
+        .channels = payload == PAYLOAD_VERTICES ? 0 : channels_of(mesh),
         .origin = {(int64_t)mesh->origin.x, (int64_t)mesh->origin.y, (int64_t)mesh->origin.z},
         .vertex_count = mesh->vertex_count,
         .triangle_count = mesh->triangle_count,
@@ -67,11 +72,14 @@ static WireHeader header_for(const Mesh *mesh, Payload payload)
 static bool write_arrays(const WireHeader *header, const Mesh *mesh, Buffer *out, Error *err)
 {
     Sections sizes = sections_of(header);
-    return buffer_room(out, WIRE_HEADER_BYTES + sizes.total, err) && write_header(header, out, err) &&
-           buffer_append(out, mesh->positions, sizes.positions, err) &&
-           buffer_append(out, mesh->normals, sizes.normals, err) &&
-           buffer_append(out, mesh->indices, sizes.indices, err) &&
-           buffer_append(out, mesh_colors(mesh), sizes.colors, err);
+    bool written = buffer_room(out, WIRE_HEADER_BYTES + sizes.total, err) && write_header(header, out, err) &&
+                   buffer_append(out, mesh->positions, sizes.positions, err) &&
+                   buffer_append(out, mesh->normals, sizes.normals, err) &&
+                   buffer_append(out, mesh->indices, sizes.indices, err) &&
+                   buffer_append(out, mesh_colors(mesh), sizes.colors, err);
+    EACH_BIT (channel, header->channels)
+        written = written && buffer_append(out, mesh_attribute(mesh, channel_layout((int)channel)), sizes.channel, err);
+    return written;
 }
 
 bool wire_write_mesh(const Mesh *mesh, Payload payload, Buffer *out, Error *err)
@@ -123,6 +131,7 @@ static bool read_header(Bytes message, WireHeader *out, Error *err)
         .payload = (Payload)layout.payload,
         .level = layout.level,
         .has_colors = layout.flags & FLAG_COLORS,
+        .channels = layout.channels,
         .sequence = layout.sequence,
         .time = layout.time,
         .origin = {layout.origin[0], layout.origin[1], layout.origin[2]},
@@ -137,6 +146,13 @@ static void *take(Bytes *rest, size_t size, Error *err)
     void *copy = mem_copy(rest->data, size, 1, err);
     *rest = (Bytes){rest->data + size, rest->size - size};
     return copy;
+}
+
+static bool take_attribute(Bytes *rest, const AttributeLayout *layout, Mesh *mesh, Error *err)
+{
+    void *values = take(rest, mesh->vertex_count * attribute_stride(layout), err);
+    mesh_set_attribute(mesh, layout, values);
+    return values != NULL;
 }
 
 static bool check_indices(const Mesh *mesh, Error *err)
@@ -163,9 +179,13 @@ static bool read_arrays(const WireHeader *header, Bytes payload, Mesh *mesh, Err
     mesh->triangle_count = header->triangle_count;
     if (!(mesh->indices = take(&payload, sizes.indices, err)) || !check_indices(mesh, err))
         return false;
-    if (header->has_colors)
-        mesh_set_attribute(mesh, &attribute_color, take(&payload, sizes.colors, err));
-    return !header->has_colors || mesh_colors(mesh);
+    bool read = !header->has_colors || take_attribute(&payload, &attribute_color, mesh, err);
+    // The known channels come first.
+    EACH_BIT (channel, header->channels) {
+        const AttributeLayout *layout = channel_layout((int)channel);
+        read = read && (!layout || take_attribute(&payload, layout, mesh, err));
+    }
+    return read;
 }
 
 static bool read_payload(Bytes payload, WireMessage *out, Error *err)

@@ -14,6 +14,7 @@ typedef struct WireHeader {
     Payload payload;
     int level;
     bool has_colors;
+    uint32_t channels; // A bit for each one that follows; see channels.h.
     uint32_t sequence;
     double time;
     int64_t origin[3];

@@ -4,6 +4,7 @@
 #include "tests/unit/support/check.h"
 #include "tests/unit/support/mesh_checks.h"
 #include "tests/unit/support/random_field.h"
+#include "wire/channels.h"
 
 typedef struct Encoded {
     Chunk chunk;
@@ -11,7 +12,7 @@ typedef struct Encoded {
     Buffer payload;
 } Encoded;
 
-// In turn whole, with seams, and cut short with caps.
+// In turn whole, with seams, and cut short with caps. Every other one is painted.
 static Encoded random_chunk(Random *random, int round)
 {
     for (;;) {
@@ -26,11 +27,16 @@ static Encoded random_chunk(Random *random, int round)
         Encoded encoded = {0};
         assert_succeeds(field_chunk(&field, &key, &encoded.chunk, &err));
         field_free(&field);
-        const Mesh *mesh = &encoded.chunk.mesh;
+        Mesh *mesh = &encoded.chunk.mesh;
         if (mesh->triangle_count == 0)
             continue;
-        encoded.header = (WireHeader){PAYLOAD_LATTICE, key.level, .vertex_count = mesh->vertex_count,
-                                      .triangle_count = mesh->triangle_count};
+        for (int channel = 0; round % 2 && channel_layout(channel); channel++) {
+            uint8_t *values = mesh_add_attribute(mesh, channel_layout(channel), &(Error){0});
+            for (size_t i = 0; i < CHANNEL_BYTES * (size_t)mesh->vertex_count; i++)
+                values[i] = i % 1000 < 100 ? (uint8_t)random_bits(random) : 0;
+        }
+        encoded.header = (WireHeader){PAYLOAD_LATTICE, key.level, .channels = channels_of(mesh),
+                                      .vertex_count = mesh->vertex_count, .triangle_count = mesh->triangle_count};
         assert_succeeds(lattice_encode(&encoded.chunk, &encoded.payload, &err));
         return encoded;
     }
@@ -42,7 +48,7 @@ static void encoded_free(Encoded *encoded)
     buffer_free(&encoded->payload);
 }
 
-TEST(positions_and_triangles_are_exact_and_normals_within_two_degrees)
+TEST(positions_triangles_and_channels_are_exact_and_normals_within_two_degrees)
 {
     Random random = {.seed = 1};
     for (int round = 0; round < 90; round++) {
@@ -55,9 +61,24 @@ TEST(positions_and_triangles_are_exact_and_normals_within_two_degrees)
         for (size_t i = 0; i < mesh.vertex_count; i++)
             assert_true(vec3_dot(vec3_load(&mesh.normals[3 * i]), vec3_load(&sent->normals[3 * i])) >
                         cos(2 * M_PI / 180));
+        assert_int_equal(channels_of(&mesh), channels_of(sent));
+        for (size_t i = 0; i < sent->attribute_count; i++)
+            assert_memory_equal(mesh.attributes[i].values, sent->attributes[i].values,
+                                CHANNEL_BYTES * (size_t)sent->vertex_count);
         mesh_free(&mesh);
         encoded_free(&encoded);
     }
+}
+
+TEST(an_unknown_channel_is_passed_over)
+{
+    Encoded encoded = random_chunk(&(Random){.seed = 4}, 1);
+    encoded.header.channels = 1 | 1u << 31;
+    Mesh mesh;
+    assert_succeeds(lattice_decode(&encoded.header, buffer_bytes(&encoded.payload), &mesh, &err));
+    assert_int_equal(channels_of(&mesh), 1);
+    mesh_free(&mesh);
+    encoded_free(&encoded);
 }
 
 TEST(a_cut_or_damaged_payload_is_refused_or_gives_valid_indices)
@@ -105,7 +126,8 @@ TEST(a_failed_allocation_leaks_nothing)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(positions_and_triangles_are_exact_and_normals_within_two_degrees),
+        cmocka_unit_test(positions_triangles_and_channels_are_exact_and_normals_within_two_degrees),
+        cmocka_unit_test(an_unknown_channel_is_passed_over),
         cmocka_unit_test(a_cut_or_damaged_payload_is_refused_or_gives_valid_indices),
         cmocka_unit_test(a_failed_allocation_leaks_nothing),
     };
