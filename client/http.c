@@ -214,7 +214,7 @@ static bool set_url(Transfer *transfer)
 static bool set_body(Transfer *transfer)
 {
     const HttpCall *call = &transfer->call;
-    if (strcmp(call->method, "POST") != 0)
+    if (strcmp(call->method, "POST") != 0 && !call->json)
         return true;
     if (call->json && !json_print(call->json, &transfer->request, transfer->err))
         return false;

@@ -10,6 +10,7 @@ MUST_USE bool command_make(DaemonClient *daemon, const Arguments *arguments, Err
 MUST_USE bool command_jobs(DaemonClient *daemon, const Arguments *arguments, Error *err);
 MUST_USE bool command_cancel(DaemonClient *daemon, const Arguments *arguments, Error *err);
 MUST_USE bool command_assets(DaemonClient *daemon, const Arguments *arguments, Error *err);
+MUST_USE bool command_worlds(DaemonClient *daemon, const Arguments *arguments, Error *err);
 
 // Calls /v1/jobs/ID, or the route below it that `tail` names. `call.path` is not used.
 MUST_USE bool job_call(Http *http, const char *id, const char *tail, HttpCall call, cJSON **reply, Error *err);

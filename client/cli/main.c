@@ -14,7 +14,7 @@ static const ClientOption options[] = {
      "Where to save; the extension picks the format. Repeat it for more formats. %04d stands for the frame's number, "
      "and - for standard output."},
     {"format", 0, "NAME", "The format, whatever the extension."},
-    {"json", 0, NULL, "Print each job or asset, or the problem, as one line of JSON."},
+    {"json", 0, NULL, "Print each job, asset or world, or the problem, as one line of JSON."},
     CLIENT_COMMON_OPTIONS,
     {0},
 };
@@ -24,6 +24,7 @@ static const char usage[] = "Usage: isoforge KIND [--PARAM VALUE]... -o FILE\n"
                             "  or:  isoforge jobs [ID]...\n"
                             "  or:  isoforge cancel ID...\n"
                             "  or:  isoforge assets [add|delete] [FILE|ID]...\n"
+                            "  or:  isoforge worlds [create|edit|undo|delete] [NAME]... [--PARAM VALUE]...\n"
                             "Make meshes and pictures of terrain, volumes, metaballs and morphs.\n"
                             "`isoforge KIND --help` lists a kind's parameters.";
 
@@ -45,11 +46,21 @@ static CommandFunction *find_managing_command(const char *word)
     static const struct {
         const char *name;
         CommandFunction *command;
-    } commands[] = {{"jobs", command_jobs}, {"cancel", command_cancel}, {"assets", command_assets}};
+    } commands[] = {
+        {"jobs", command_jobs}, {"cancel", command_cancel}, {"assets", command_assets}, {"worlds", command_worlds}};
     for (size_t i = 0; word && i < COUNT_OF(commands); i++)
         if (!strcmp(commands[i].name, word))
             return commands[i].command;
     return NULL;
+}
+
+// Nor has a private daemon any worlds.
+static bool names_world(const Arguments *arguments)
+{
+    for (int i = 0; i < arguments->flag_count; i++)
+        if (!strcmp(arguments->flags[i].name.text, "world"))
+            return true;
+    return false;
 }
 
 static bool run(DaemonClient *daemon, const Arguments *arguments, Error *err)
@@ -64,7 +75,7 @@ static bool run(DaemonClient *daemon, const Arguments *arguments, Error *err)
     }
     if (!word)
         return error_set(err, ERROR_INVALID, "name a kind, as in `isoforge terrain -o world.glb`; --help lists them");
-    if (!daemon_connect(daemon, url, !manage, err))
+    if (!daemon_connect(daemon, url, !manage && !names_world(arguments), err))
         return false;
     return (manage ? manage : command_make)(daemon, arguments, err);
 }

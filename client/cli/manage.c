@@ -1,9 +1,11 @@
-// Listing and removing what a daemon holds: its jobs and its assets.
+// Listing and removing what a daemon holds: its jobs, assets and worlds.
 
+#include <ctype.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "client/cli/commands.h"
+#include "client/flags.h"
 #include "client/program.h"
 #include "client/uploads.h"
 #include "params/json.h"
@@ -31,7 +33,15 @@ static void describe_asset(const cJSON *asset, char line[static LINE_BYTES])
              json_get_number(asset, "bytes", 0), json_get_text(asset, "created"), json_get_text(asset, "name"));
 }
 
-static const Collection jobs = {"jobs", describe_job}, assets = {"assets", describe_asset};
+static void describe_world(const cJSON *world, char line[static LINE_BYTES])
+{
+    snprintf(line, LINE_BYTES, "%-24s  revision %-8.0f %8.0f edits  %.10s", json_get_text(world, "name"),
+             json_get_number(world, "revision", 0), json_get_number(world, "edits", 0),
+             json_get_text(world, "changed"));
+}
+
+static const Collection jobs = {"jobs", describe_job}, assets = {"assets", describe_asset},
+                        worlds = {"worlds", describe_world};
 
 static bool print_item(const Collection *collection, const cJSON *item, const Arguments *arguments, Error *err)
 {
@@ -159,6 +169,72 @@ bool command_assets(DaemonClient *daemon, const Arguments *arguments, Error *err
         done = adds ? uploads_add(daemon->http, word, &asset, err) : asset_call(daemon->http, "GET", word, &asset, err);
         done = done && print_item(&assets, asset, arguments, err);
         cJSON_Delete(asset);
+    }
+    return done;
+}
+
+static bool world_call(Http *http, const char *name, const char *tail, HttpCall call, cJSON **reply, Error *err)
+{
+    char path[256];
+    if (!isalnum((uint8_t)*name) || name[strspn(name, ID_CHARACTERS ".")] || strlen(name) > 128)
+        return error_set(err, ERROR_INVALID, "\"%s\" is no world's name, which has only letters, digits and \"-_.\"",
+                         name);
+    snprintf(path, sizeof path, "/v1/worlds/%s%s", name, tail);
+    call.path = path;
+    return http_call(http, call, reply, err);
+}
+
+static bool print_world(Http *http, const char *name, const Arguments *arguments, Error *err)
+{
+    cJSON *world = NULL;
+    bool done = world_call(http, name, "", (HttpCall){.method = "GET"}, &world, err) &&
+                print_item(&worlds, world, arguments, err);
+    cJSON_Delete(world);
+    return done;
+}
+
+// What each of these verbs sends is terrain's parameters, or one of them.
+typedef struct WorldVerb {
+    const char *name, *method, *tail;
+    const char *member; // Of the body, to hold the parameters; NULL if they are the body.
+} WorldVerb;
+
+static bool change_world(DaemonClient *daemon, const WorldVerb *verb, const Arguments *arguments, Error *err)
+{
+    if (arguments->word_count != 3)
+        return error_set(err, ERROR_INVALID, "worlds %s needs one name, before any flags", verb->name);
+    const char *name = arguments->words[2];
+    const cJSON *kind = daemon_read_catalog(daemon, err) ? daemon_kind(daemon, "terrain", err) : NULL;
+    cJSON *flags = kind ? flags_read(arguments, kind, err) : NULL;
+    cJSON *body = flags ? uploads_resolve(daemon->http, kind, flags, err) : NULL;
+    if (body && verb->member)
+        body = json_checked(json_with(cJSON_CreateObject(), verb->member, body), err);
+    bool done =
+        body &&
+        world_call(daemon->http, name, verb->tail, (HttpCall){.method = verb->method, .json = body}, NULL, err) &&
+        print_world(daemon->http, name, arguments, err);
+    cJSON_Delete(body);
+    cJSON_Delete(flags);
+    program_release_uploads(daemon);
+    return done;
+}
+
+bool command_worlds(DaemonClient *daemon, const Arguments *arguments, Error *err)
+{
+    static const WorldVerb verbs[] = {
+        {"create", "PUT", "", "params"}, {"edit", "POST", "/edits", NULL}, {"undo", "POST", "/undo", NULL}};
+    if (arguments->word_count == 1)
+        return refuse_flags(arguments, err) && print_all(daemon->http, &worlds, arguments, err);
+    for (const WorldVerb *verb = verbs; verb < verbs + COUNT_OF(verbs); verb++)
+        if (!strcmp(arguments->words[1], verb->name))
+            return change_world(daemon, verb, arguments, err);
+    bool deletes = !strcmp(arguments->words[1], "delete"), done = refuse_flags(arguments, err);
+    if (deletes && arguments->word_count == 2)
+        return error_set(err, ERROR_INVALID, "worlds delete needs a name");
+    for (int i = deletes ? 2 : 1; done && i < arguments->word_count; i++) {
+        const char *name = arguments->words[i];
+        done = deletes ? world_call(daemon->http, name, "", (HttpCall){.method = "DELETE"}, NULL, err)
+                       : print_world(daemon->http, name, arguments, err);
     }
     return done;
 }

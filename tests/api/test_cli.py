@@ -16,6 +16,7 @@ from PIL import Image
 
 from daemon import BIN, INPUTS, PATIENCE
 from programs import client_env, run_client
+from stored_worlds import plain_mesh, sphere
 from workloads import BARREN, eventually
 
 SMALL = ["--width", 64, "--height", 48]
@@ -224,6 +225,23 @@ def test_assets_are_listed_and_deleted(isoforge, start_daemon, tmp_path):
     complaint = isoforge("assets", "delete", "0.xyz", *map(id_of, paths[2:]), "--url", own.url, code=3).stderr
     assert complaint == "isoforge: 0.xyz: the daemon has no such asset\n"
     assert asset_names(own) == ["1.xyz"] and paths[0].exists()
+
+
+def test_worlds_are_created_edited_meshed_and_deleted(isoforge, daemon, tmp_path):
+    isoforge("worlds", "create", "by-hand", "--seed", 3, "--ground-height", 16)
+    for x in (8, 24):
+        isoforge("worlds", "edit", "by-hand", "--edits", json.dumps([sphere(x)]))
+    assert json.loads(isoforge("worlds", "undo", "by-hand", "--revision", 1, "--json").stdout)["revision"] == 3
+    assert "by-hand revision 3 2 edits" in " ".join(isoforge("worlds").stdout.split())
+    isoforge("terrain", "--world", "by-hand", "--size", 32, "-o", "now.ply")
+    isoforge("terrain", "--world", "by-hand", "--revision", 1, "--size", 32, "-o", "then.ply", "-o", "then.stl")
+    assert (tmp_path / "now.ply").read_bytes() == plain_mesh(daemon, [sphere(24)])
+    assert (tmp_path / "then.ply").read_bytes() == plain_mesh(daemon, [sphere(8)])
+    assert "already" in isoforge("worlds", "create", "by-hand", code=1).stderr
+    isoforge("worlds", "delete", "../jobs", code=2)
+    isoforge("worlds", "delete", "by-hand")
+    assert "no world" in isoforge("worlds", "by-hand", code=3).stderr
+    isoforge("terrain", "--world", "by-hand", "-o", "x.ply", code=4, ISOFORGE_URL="")
 
 
 @pytest.mark.skipif("ISOFORGE_TEST_BACKEND" in os.environ, reason="it edits the data folder")

@@ -12,6 +12,7 @@ from PIL import Image
 import isoforge
 from daemon import INPUTS
 from meshes import Mesh, read_glb, read_pfm, write_nrrd
+from stored_worlds import GROUND, WINDOW, World, sphere
 from tilesets import files_of
 
 pytestmark = pytest.mark.filterwarnings("error::isoforge.Note")
@@ -260,3 +261,13 @@ def test_a_daemon_that_refuses_or_is_gone_is_an_error(daemon):
         isoforge.connect(daemon.url, token="wrong")
     with pytest.raises(isoforge.UnavailableError, match="no answer from http://127.0.0.1:0"):
         isoforge.connect("127.0.0.1:0")  # Nothing can listen on port 0.
+
+
+def test_a_daemon_meshes_its_worlds(daemon, remote):
+    world = World.create(daemon)
+    world.undo(world.edit(sphere()))
+    scene = remote.terrain(world=world.name, **WINDOW)
+    assert scene.encode("ply") == isoforge.terrain(**GROUND, **WINDOW).encode("ply")
+    assert scene.encode("ply", revision=1) == isoforge.terrain(**GROUND, **WINDOW, edits=[sphere()]).encode("ply")
+    with pytest.raises(isoforge.InvalidError, match="only a daemon"):
+        isoforge.terrain(world=world.name).mesh()
