@@ -69,7 +69,7 @@ static bool start_work(Daemon *daemon, const Settings *settings, Error *err)
     return renderer_start(settings->renderer, err) &&
            (settings->role == ROLE_API || (daemon->workers = workers_start(daemon->store, worker_limits, err))) &&
            (settings->role == ROLE_WORKER ||
-            (daemon->streams = streams_start(assets_source(daemon->store), stream_limits, err)));
+            (daemon->streams = streams_start(assets_source(daemon->store), daemon->worlds, stream_limits, err)));
 }
 
 static bool start(Daemon *daemon, const Settings *settings, Error *err)

@@ -143,6 +143,8 @@ class Stream(Websocket):
         self.staged = []
         self.committed = []  # The Binaries of the last commit.
         self.scene = self.clock = None  # The last `subscribed` or `updated`, and the last `clock`.
+        self.revision = None  # That is shown.
+        self.edited = {}  # By id, the revision that each edit or undo has made.
         self.acknowledges = True
         self.last_id = self.sequence = 0
 
@@ -170,6 +172,8 @@ class Stream(Websocket):
             self.scene = message
         elif message["type"] == "clock":
             self.clock = message
+        elif message["type"] == "edited":
+            self.edited[message["id"]] = message["revision"]
         elif message["type"] == "commit":
             self._commit(message)
         return message
@@ -183,6 +187,7 @@ class Stream(Websocket):
         return binary
 
     def _commit(self, commit):
+        self.revision = commit.get("revision")
         for key in commit["drop"]:
             del self.shown[tuple(key)]
         for binary in self.staged:

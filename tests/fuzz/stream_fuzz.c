@@ -31,7 +31,7 @@ static void converse(Session *session, Mailbox *mailbox, Bytes line)
         abort();
     message_queue_put(&mailbox->incoming, message);
     for (int turn = 0; turn < TURNS_PER_LINE; turn++) {
-        if (!session_advance(session, &(double){0}))
+        if (!session_advance(session, &(double){0}, &(Error){0}))
             abort();
         for (; (message = message_queue_take(&mailbox->outgoing, NULL)); socket_message_free(message))
             check_message(message);
@@ -46,8 +46,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     Mailbox mailbox;
     ChunkCache cache;
     mailbox_init(&mailbox);
-    Session *session =
-        chunk_cache_init(&cache, MIB, &err) ? session_create(&mailbox, (AssetSource){0}, &cache, &err) : NULL;
+    Session *session = chunk_cache_init(&cache, MIB, &err)
+                           ? session_create(&mailbox, (SceneAccess){0}, &cache, (SessionWaker){0}, &err)
+                           : NULL;
     if (!session)
         abort();
     session_task(session)->deadline = clock_now() + TIME_LIMIT;

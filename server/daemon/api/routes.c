@@ -61,7 +61,7 @@ const Route routes[] = {
     {"POST", "/v1/worlds/{name}/undo", "undoChange", serve_world_undo, .lane = LANE_STORE, .body = BODY_JSON},
     {"POST", "/v1/worlds/{name}/tickets", "issueTicket", serve_ticket_issue, .lane = LANE_STORE, .body = BODY_JSON},
     {"DELETE", "/v1/worlds/{name}/tickets/{id}", "revokeTicket", serve_ticket_revoke, .lane = LANE_STORE},
-    {"GET", "/v1/stream", "openStream", serve_stream, .upgrades = true},
+    {"GET", "/v1/stream", "openStream", serve_stream, .upgrades = true, .takes_tickets = true},
     {"GET", "/v1/kinds", "listKinds", serve_kinds, .lane = LANE_INLINE},
     {"GET", "/v1/info", "getInfo", serve_info, .lane = LANE_STORE},
     {"GET", "/openapi.json", "getOpenApi", serve_openapi, .lane = LANE_STORE},

@@ -24,8 +24,9 @@ static void hand_over(void *context, struct MHD_Connection *http, void *state, c
     Exchange *exchange = state;
     exchange->upgrade = handle;
     connections_move(&api->connections, exchange->connection, PHASE_UPGRADED);
-    streams_adopt(api->services.streams,
-                  (StreamSocket){descriptor, {(const uint8_t *)early, early_size}, release_socket, exchange});
+    streams_adopt(
+        api->services.streams,
+        (StreamSocket){descriptor, {(const uint8_t *)early, early_size}, release_socket, exchange, exchange->ticket});
 }
 
 static bool check_handshake(const Exchange *exchange, const char *key, Error *err)

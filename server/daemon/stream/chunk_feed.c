@@ -28,12 +28,15 @@ static Coverage coverage_wanted(const ChunkFeed *feed, const Subscription *subsc
 
 static bool replan(ChunkFeed *feed, const Subscription *subscription, const Coverage *coverage, Vec3 eye, Error *err)
 {
-    bool same_scene = feed->prepared == subscription->prepared;
-    if (!plan_update(&feed->plan, coverage, subscription->prepared->scene, same_scene, eye, err))
+    bool same_scene = prepared_scenes_are_alike(feed->prepared, subscription->prepared);
+    bool moved = !coverage_equals(coverage, &feed->plan.coverage);
+    const Scene *former = same_scene ? feed->prepared->scene : NULL;
+    if (!plan_update(&feed->plan, coverage, subscription->prepared->scene, former, eye, err))
         return false;
-    // Only a first plan, or a ball that has moved, adds to what is shown without replacing any of it.
-    feed->indivisible =
-        coverage->shape == COVERAGE_LOD || (feed->prepared && (!same_scene || coverage->shape == COVERAGE_WINDOW));
+    // Only a first plan, or a ball that has moved, adds to what is shown without replacing any of it. What edits
+    // replace comes first in the plan.
+    feed->indivisible = coverage->shape == COVERAGE_LOD ||
+                        (feed->prepared && (!same_scene || (moved && coverage->shape == COVERAGE_WINDOW)));
     prepared_scene_hold(&feed->prepared, subscription->prepared);
     return true;
 }
@@ -53,9 +56,10 @@ static bool open_commit(ChunkFeed *feed, const Subscription *subscription, doubl
     bool changed = feed->prepared != subscription->prepared || !coverage_equals(&coverage, &feed->plan.coverage);
     if (changed && !replan(feed, subscription, &coverage, eye, err))
         return false;
-    feed->open = changed || has_pending_chunks(feed) || feed->revision != subscription->revision;
-    feed->revision = subscription->revision;
-    feed->commit = (Commit){.time = time, .answers = subscription->answers};
+    feed->open = changed || has_pending_chunks(feed) || feed->version != subscription->version;
+    feed->version = subscription->version;
+    feed->commit =
+        (Commit){.time = time, .answers = subscription->answers, .revision = feed->prepared->scene->revision};
     feed->has_meshes = false;
     return true;
 }
@@ -137,7 +141,8 @@ bool chunk_feed_advance(ChunkFeed *feed, const Subscription *subscription, Chunk
     }
     if (!reserve_plan(feed, err) || !send_some(feed, &subscription->delivery, cache, sender, err))
         return false;
-    bool complete = !has_pending_chunks(feed) || (feed->has_meshes && !feed->indivisible);
+    bool complete = !has_pending_chunks(feed) ||
+                    (feed->has_meshes && !feed->indivisible && feed->plan.sent >= feed->plan.edited_count);
     *due = complete || sender_room(sender, &subscription->delivery) > 0 ? now : INFINITY;
     return !complete || close_commit(feed, sender, err);
 }

@@ -9,7 +9,7 @@ typedef struct ChunkFeed {
     Plan plan;
     size_t reserved;         // Of the memory budget, for the plan.
     PreparedScene *prepared; // What the plan was made from.
-    uint64_t revision;       // Of the subscription that it follows.
+    uint64_t version;        // Of the subscription that it follows.
     Commit commit;           // The next one.
 
     // A commit that is open must be finished before the plan can change, as a client cannot unstage a mesh.

@@ -134,7 +134,7 @@ bool coverage_reaches(const Coverage *ball, Box box)
     return box_squared_distance(box, ball->centre) <= ball->radius * ball->radius;
 }
 
-static bool ball_encloses(const Coverage *ball, Box box)
+bool coverage_encloses(const Coverage *ball, Box box)
 {
     Vec3 farthest = vec3_max(vec3_sub(ball->centre, box.low), vec3_sub(box.high, ball->centre));
     return vec3_dot(farthest, farthest) <= ball->radius * ball->radius;
@@ -207,7 +207,7 @@ static bool walk_node(const Coverage *coverage, OctreeNode node, const CoverageV
     if (!task_continue(err))
         return false;
     Box box = range_box(cells);
-    if ((visitor->known && ball_encloses(visitor->known, box)) ||
+    if ((visitor->is_known && visitor->is_known(visitor->context, box, node.level)) ||
         (!caps_of(coverage, cells) && !visitor->may_hold_surface(visitor->context, box)))
         return true;
     if (!is_split(coverage, node)) {

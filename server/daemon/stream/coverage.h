@@ -49,9 +49,12 @@ bool coverage_equals(const Coverage *a, const Coverage *b);
 // Whether a ball reaches the box.
 bool coverage_reaches(const Coverage *ball, Box box);
 
+// Whether all of the box is in a ball.
+bool coverage_encloses(const Coverage *ball, Box box);
+
 typedef struct CoverageVisitor {
-    const Coverage *known;                            // A ball inside which nodes may be skipped, or NULL.
-    bool (*may_hold_surface)(void *context, Box box); // False skips all in the box that has no caps.
+    bool (*is_known)(void *context, Box box, int level); // Optional. True skips all in the box.
+    bool (*may_hold_surface)(void *context, Box box);    // False skips all in the box that has no caps.
     bool (*visit)(void *context, const ChunkKey *key, Error *err);
     void *context;
 } CoverageVisitor;

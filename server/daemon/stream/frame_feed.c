@@ -161,9 +161,9 @@ bool frame_feed_advance(FrameFeed *feed, const Subscription *subscription, Sende
     double now = clock_now(), time = playhead_time(&subscription->playhead, now),
            period = 1 / subscription->prepared->scene->common.fps;
     FrameKey key = key_wanted(subscription, time);
-    bool new_scene = feed->prepared != subscription->prepared, stale = new_scene || !same_key(&key, &feed->key);
+    bool stale = feed->prepared != subscription->prepared || !same_key(&key, &feed->key);
     if (stale) {
-        bool early = !new_scene && now < feed->next_frame;
+        bool early = prepared_scenes_are_alike(feed->prepared, subscription->prepared) && now < feed->next_frame;
         *due = early ? feed->next_frame : INFINITY;
         if (early || sender_room(sender, &subscription->delivery) == 0)
             return true;
@@ -176,10 +176,11 @@ bool frame_feed_advance(FrameFeed *feed, const Subscription *subscription, Sende
         release_surface(feed);
     if (feed->surface)
         *due = MIN(*due, feed->next_frame + SURFACE_SECONDS);
-    feed->needs_commit = stale || feed->revision != subscription->revision;
-    feed->revision = subscription->revision;
+    feed->needs_commit = stale || feed->version != subscription->version;
+    feed->version = subscription->version;
     feed->commit.time = time;
     feed->commit.answers = subscription->answers;
+    feed->commit.revision = scene_is_endless(feed->prepared->scene) ? feed->prepared->scene->revision : PARAM_UNSET;
     feed->commit.settled = true;
     return flush_commit(feed, sender, err);
 }

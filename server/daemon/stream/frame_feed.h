@@ -18,7 +18,7 @@ typedef struct FrameFeed {
     Notes notes;
     CacheEntry *surface; // What its picture was drawn from, held for as long as the camera keeps moving.
     double next_frame;   // The clock_now() before which `fps` allows no other.
-    uint64_t revision;   // Of the subscription that the last commit answered.
+    uint64_t version;    // Of the subscription that the last commit answered.
 
     bool has_mesh; // The client holds one.
     ChunkId place;

@@ -1,7 +1,6 @@
 #include "stream/link.h"
 
 #include "base/budget.h"
-#include "base/limits.h"
 #include "base/memory.h"
 
 // The library copies whatever part of a write the socket does not take, so large messages go in fragments.
@@ -15,13 +14,13 @@ enum { MOST_WRITES = 16 };
 
 _Static_assert(LWS_PRE <= MESSAGE_HEADROOM, "a frame header fits in front of a message");
 
-static bool add_piece(SocketMessage *message, Bytes piece, Error *err)
+static bool add_piece(SocketMessage *message, Bytes piece, size_t most_bytes, Error *err)
 {
     size_t size = socket_message_content(message).size + piece.size;
     if (message->binary)
         return error_set(err, ERROR_INVALID, "a client's messages must be text, each a JSON object, not binary");
-    if (size > LIMIT_JSON_BYTES)
-        return error_set(err, ERROR_TOO_LARGE, "the message passes the limit of %zu MiB", LIMIT_JSON_BYTES / MIB);
+    if (size > most_bytes)
+        return error_set(err, ERROR_TOO_LARGE, "the message passes the limit of %zu MiB", most_bytes / MIB);
     while (message->reserved + RESERVED_STEP_BYTES < size) {
         if (!budget_reserve(RESERVED_STEP_BYTES, 0, err))
             return false;
@@ -45,7 +44,8 @@ bool link_read(Link *link, struct lws *connection, Bytes piece, SocketMessage **
     *whole = NULL;
     if (!link->reading && !(link->reading = socket_message_create(lws_frame_is_binary(connection), &err)))
         return false;
-    if (!link->reading->refusal && !add_piece(link->reading, piece, &err) && !refuse(link->reading, &err))
+    if (!link->reading->refusal && !add_piece(link->reading, piece, link->most_bytes, &err) &&
+        !refuse(link->reading, &err))
         return false;
     if (lws_is_final_fragment(connection) && lws_remaining_packet_payload(connection) == 0) {
         *whole = link->reading;

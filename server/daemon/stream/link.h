@@ -5,8 +5,9 @@
 
 #include "stream/mailbox.h"
 
-// Starts as {0}.
+// Starts as {.most_bytes = …}.
 typedef struct Link {
+    size_t most_bytes; // Of an incoming message.
     SocketMessage *reading;
     size_t written; // Of the content of the oldest outgoing message.
 } Link;

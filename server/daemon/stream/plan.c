@@ -3,12 +3,52 @@
 #include <stdlib.h>
 #include <string.h>
 
+// Changes in different places keep a box each, up to this many.
+enum { MOST_EDITED_BOXES = 32 };
+
 // The chunks that a walk of the coverage finds.
 typedef struct ChunkScan {
     const Scene *scene;
+    Box edited[MOST_EDITED_BOXES];
+    int edited_count;
+    bool is_still;             // The coverage is the same, so the walk is of the edited chunks alone.
+    const Coverage *last_ball; // Or it leaves out the others inside this ball. Optional.
     PlannedChunk *chunks;
     size_t count;
 } ChunkScan;
+
+static void find_edited_boxes(ChunkScan *scan, int64_t from)
+{
+    int64_t changes = scan->scene->revision - from, count = MIN(llabs(changes), MOST_EDITED_BOXES);
+    for (int64_t i = 0; i < count; i++) {
+        Box reach = edit_log_reach(scan->scene->log, from + changes * i / count, from + changes * (i + 1) / count);
+        if (!box_is_empty(reach))
+            scan->edited[scan->edited_count++] = reach;
+    }
+}
+
+// A chunk's normals come from samples one cell outside it.
+static bool is_edited(const ChunkScan *scan, Box box, int level)
+{
+    Box sampled = box_grow(box, 1 << level);
+    for (int i = 0; i < scan->edited_count; i++) {
+        if (!box_is_empty(box_overlap(scan->edited[i], sampled)))
+            return true;
+    }
+    return false;
+}
+
+static bool is_chunk_edited(const ChunkScan *scan, const ChunkKey *key)
+{
+    return scan->edited_count > 0 && is_edited(scan, chunk_key_box(key), key->level);
+}
+
+static bool is_known(void *context, Box box, int level)
+{
+    const ChunkScan *scan = context;
+    return (scan->is_still || (scan->last_ball && coverage_encloses(scan->last_ball, box))) &&
+           !is_edited(scan, box, level);
+}
 
 static bool may_hold_surface(void *context, Box box)
 {
@@ -32,10 +72,11 @@ static int compare_places(const void *left, const void *right)
     return chunk_compare_places(a->origin, a->level, b->origin, b->level);
 }
 
-static int compare_distances(const void *left, const void *right)
+static int compare_urgency(const void *left, const void *right)
 {
-    double a = ((const PendingChunk *)left)->squared_distance, b = ((const PendingChunk *)right)->squared_distance;
-    return COMPARE(a, b);
+    const PendingChunk *a = left, *b = right;
+    return a->is_edited != b->is_edited ? b->is_edited - a->is_edited
+                                        : COMPARE(a->squared_distance, b->squared_distance);
 }
 
 static void drop(Plan *plan, const PlannedChunk *chunk)
@@ -53,8 +94,14 @@ static PlannedChunk carry_over(const PlannedChunk *held, PlannedChunk found)
     return found;
 }
 
-// After a scan of the rim alone, a held chunk that was not found stays if the coverage still reaches it.
-static void merge(const Plan *old, const ChunkScan *scan, bool rim_only, Plan *plan)
+// For a held chunk that the walk did not find.
+static bool was_skipped(const ChunkScan *scan, const Coverage *coverage, const ChunkKey *key)
+{
+    return (scan->is_still || (scan->last_ball && coverage_reaches(coverage, chunk_key_box(key)))) &&
+           !is_chunk_edited(scan, key);
+}
+
+static void merge(const Plan *old, const ChunkScan *scan, Plan *plan)
 {
     for (size_t held = 0, found = 0; held < old->chunk_count || found < scan->count;) {
         int order = held == old->chunk_count ? 1
@@ -64,21 +111,24 @@ static void merge(const Plan *old, const ChunkScan *scan, bool rim_only, Plan *p
             plan->chunks[plan->chunk_count++] = scan->chunks[found++];
         else if (order == 0)
             plan->chunks[plan->chunk_count++] = carry_over(&old->chunks[held++], scan->chunks[found++]);
-        else if (rim_only && coverage_reaches(&plan->coverage, chunk_key_box(&old->chunks[held].key)))
+        else if (was_skipped(scan, &plan->coverage, &old->chunks[held].key))
             plan->chunks[plan->chunk_count++] = old->chunks[held++];
         else
             drop(plan, &old->chunks[held++]);
     }
 }
 
-static void list_pending(Plan *plan, Vec3 eye)
+static void list_pending(Plan *plan, const ChunkScan *scan, Vec3 eye)
 {
     for (PlannedChunk *chunk = plan->chunks; chunk < plan->chunks + plan->chunk_count; chunk++) {
-        if (chunk->stale)
-            plan->pending[plan->pending_count++] =
-                (PendingChunk){chunk, box_squared_distance(chunk_key_box(&chunk->key), eye)};
+        if (!chunk->stale)
+            continue;
+        PendingChunk pending = {chunk, is_chunk_edited(scan, &chunk->key),
+                                box_squared_distance(chunk_key_box(&chunk->key), eye)};
+        plan->pending[plan->pending_count++] = pending;
+        plan->edited_count += pending.is_edited;
     }
-    qsort(plan->pending, plan->pending_count, sizeof(PendingChunk), compare_distances);
+    qsort(plan->pending, plan->pending_count, sizeof(PendingChunk), compare_urgency);
 }
 
 // Room for every drop is made here, so that plan_mark_sent() cannot fail.
@@ -89,18 +139,23 @@ static bool allocate(Plan *plan, size_t most_chunks, size_t most_drops, Error *e
            (plan->drops = mem_alloc(most_drops, sizeof(ChunkId), err));
 }
 
-bool plan_update(Plan *plan, const Coverage *coverage, const Scene *scene, bool same_scene, Vec3 eye, Error *err)
+bool plan_update(Plan *plan, const Coverage *coverage, const Scene *scene, const Scene *former, Vec3 eye, Error *err)
 {
-    bool rim_only = same_scene && plan->coverage.shape == COVERAGE_BALL;
     ChunkScan scan = {.scene = scene};
-    CoverageVisitor visitor = {rim_only ? &plan->coverage : NULL, may_hold_surface, add_chunk, &scan};
+    if (former) {
+        find_edited_boxes(&scan, former->revision);
+        scan.is_still = coverage_equals(coverage, &plan->coverage);
+        scan.last_ball = plan->coverage.shape == COVERAGE_BALL ? &plan->coverage : NULL;
+    }
+    size_t most_kept = scan.is_still || scan.last_ball ? plan->chunk_count : 0;
+    CoverageVisitor visitor = {is_known, may_hold_surface, add_chunk, &scan};
     Plan next = {.coverage = *coverage};
     bool ok = mem_reserve(&scan.chunks, 1, err) && coverage_walk(coverage, &visitor, err) &&
-              allocate(&next, scan.count + (rim_only ? plan->chunk_count : 0), plan->chunk_count, err);
+              allocate(&next, scan.count + most_kept, plan->chunk_count, err);
     if (ok) {
         qsort(scan.chunks, scan.count, sizeof(PlannedChunk), compare_places);
-        merge(plan, &scan, rim_only, &next);
-        list_pending(&next, eye);
+        merge(plan, &scan, &next);
+        list_pending(&next, &scan, eye);
         plan_free(plan);
         *plan = next;
     } else {

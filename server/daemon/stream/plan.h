@@ -20,6 +20,7 @@ typedef struct PlannedChunk {
 
 typedef struct PendingChunk {
     PlannedChunk *chunk;
+    bool is_edited; // Edits have changed it since the last plan.
     double squared_distance;
 } PendingChunk;
 
@@ -28,15 +29,17 @@ typedef struct Plan {
     Coverage coverage;
     PlannedChunk *chunks; // Sorted by place.
     size_t chunk_count;
-    PendingChunk *pending; // The chunks that are stale, nearest first. Those before `sent` no longer are.
-    size_t pending_count, sent;
+    PendingChunk *pending; // The chunks that are stale: the edited ones, then the rest, each nearest first.
+    size_t pending_count, edited_count;
+    size_t sent;    // Those before this are no longer stale.
     ChunkId *drops; // For the next commit.
     size_t drop_count;
 } Plan;
 
-// Plans for `coverage` of the scene's world. If the plan was last made for the same scene, a ball that has moved costs
+// Plans for `coverage` of the scene's world. `former` is the scene that the plan was last made for, if that differs at
+// most in its revision, or else NULL. With it, edits cost only the chunks that they reach, and a ball that has moved
 // only its rim. The drops must have been committed. On failure the plan is unchanged.
-MUST_USE bool plan_update(Plan *plan, const Coverage *coverage, const Scene *scene, bool same_scene, Vec3 eye,
+MUST_USE bool plan_update(Plan *plan, const Coverage *coverage, const Scene *scene, const Scene *former, Vec3 eye,
                           Error *err);
 
 // Records that the next pending chunk's mesh was sent, or that it has none.

@@ -6,7 +6,7 @@
 #define LARGEST_INTEGER 9007199254740991.0
 #define FARTHEST 1e15
 
-static const char *const type_names[] = {"subscribe", "view", "set", "clock", "ack", NULL};
+static const char *const type_names[] = {"subscribe", "view", "set", "clock", "ack", "edit", "undo", NULL};
 static const char *const medium_names[] = {"mesh", "image", NULL};
 static const char *const encoding_names[] = {"plain", "lattice", NULL};
 
@@ -46,6 +46,16 @@ static const Param clock_rows[] = {
 
 static const Param ack_rows[] = {PARAM_INT(ClientRequest, sequence, .min = 0, .max = UINT32_MAX, .required = true)};
 
+static const Param edit_rows[] = {
+    PARAM_JSON(ClientRequest, edits, .required = true),
+    PARAM_TEXT(ClientRequest, key, .automatic = true),
+};
+
+static const Param undo_rows[] = {
+    PARAM_INT(ClientRequest, revision, .min = 1, .max = LARGEST_INTEGER, .automatic = true),
+    PARAM_TEXT(ClientRequest, key, .automatic = true),
+};
+
 static const ParamTable envelope_table = PARAM_TABLE(ClientRequest, envelope_rows);
 static const ParamTable delivery_table = PARAM_TABLE(Delivery, delivery_rows);
 static const ParamTable tables[] = {
@@ -54,6 +64,8 @@ static const ParamTable tables[] = {
     [REQUEST_SET] = PARAM_TABLE(ClientRequest, set_rows),
     [REQUEST_CLOCK] = PARAM_TABLE(ClientRequest, clock_rows),
     [REQUEST_ACK] = PARAM_TABLE(ClientRequest, ack_rows),
+    [REQUEST_EDIT] = PARAM_TABLE(ClientRequest, edit_rows),
+    [REQUEST_UNDO] = PARAM_TABLE(ClientRequest, undo_rows),
 };
 
 static bool check_delivery(const Delivery *delivery, Error *err)
@@ -80,6 +92,8 @@ bool request_read(Bytes text, ClientRequest *out, Error *err)
         return false;
     if (out->params && !cJSON_IsObject(out->params))
         return error_param(err, "params", "params must be a JSON object");
+    if (cJSON_IsArray(out->edits) && !out->edits->child)
+        return error_param(err, "edits", "edits must have at least one brush");
     return !subscribes || check_delivery(&out->delivery, err);
 }
 

@@ -3,7 +3,15 @@
 
 #include "params/params.h"
 
-typedef enum RequestType { REQUEST_SUBSCRIBE, REQUEST_VIEW, REQUEST_SET, REQUEST_CLOCK, REQUEST_ACK } RequestType;
+typedef enum RequestType {
+    REQUEST_SUBSCRIBE,
+    REQUEST_VIEW,
+    REQUEST_SET,
+    REQUEST_CLOCK,
+    REQUEST_ACK,
+    REQUEST_EDIT,
+    REQUEST_UNDO,
+} RequestType;
 typedef enum Medium { MEDIUM_MESH, MEDIUM_IMAGE } Medium;
 typedef enum ChunkEncoding { ENCODING_PLAIN, ENCODING_LATTICE } ChunkEncoding;
 
@@ -33,6 +41,10 @@ typedef struct ClientRequest {
     double rate, time;
 
     int64_t sequence;
+
+    const cJSON *edits;
+    int64_t revision;
+    const char *key;
 } ClientRequest;
 
 // The caller frees *out with request_free(), even on failure, when its `id` is valid for the error's reply.

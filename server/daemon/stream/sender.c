@@ -57,6 +57,16 @@ static cJSON *camera_json(Camera camera)
     return json_with_number(json, "fov", camera.fov);
 }
 
+// A client that sends these back must go on following its world.
+static cJSON *params_in_force(const Scene *scene)
+{
+    cJSON *params = scene_params(scene);
+    if (!scene->world_name || scene_is_pinned(scene))
+        return params;
+    cJSON_DeleteItemFromObjectCaseSensitive(params, "revision");
+    return json_with(params, "revision", cJSON_CreateNull());
+}
+
 // The mesher's table, for a client that joins lattices in another language.
 static cJSON *cases_json(void)
 {
@@ -74,7 +84,7 @@ bool send_scene(Sender *sender, const char *type, int64_t id, const Subscription
 {
     const Scene *scene = subscription->prepared->scene;
     cJSON *message = json_with(message_of(type), "id", id_json(id));
-    message = json_with(message, "params", scene_params(scene));
+    message = json_with(message, "params", params_in_force(scene));
     message = json_with(message, "camera", camera_json(scene_view(scene).camera));
     message = json_with(message, "bounds", json_box(scene->bounds));
     message = json_with_number(message, "duration", scene->duration);
@@ -118,9 +128,17 @@ bool send_commit(Sender *sender, const Commit *commit, Error *err)
     cJSON *message = json_with(message_of("commit"), "drop", drop);
     message = json_with_number(message, "time", commit->time);
     message = json_with(message, "answers", id_json(commit->answers));
+    if (commit->revision != PARAM_UNSET)
+        message = json_with_number(message, "revision", (double)commit->revision);
     if (commit->notes && commit->notes->count)
         message = json_with(message, "notes", json_notes(commit->notes));
     return send_json(sender, json_with_bool(message, "settled", commit->settled), err);
+}
+
+bool send_edited(Sender *sender, int64_t id, int64_t revision, Error *err)
+{
+    cJSON *message = json_with(message_of("edited"), "id", id_json(id));
+    return send_json(sender, json_with_number(message, "revision", (double)revision), err);
 }
 
 bool send_problem(Sender *sender, int64_t id, const Error *problem, Error *err)

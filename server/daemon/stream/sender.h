@@ -29,10 +29,13 @@ typedef struct Commit {
     size_t drop_count;
     double time;
     int64_t answers;
+    int64_t revision; // PARAM_UNSET for a kind that has none.
     bool settled;
     const Notes *notes; // Those of the frame on show, or NULL.
 } Commit;
 
 MUST_USE bool send_commit(Sender *sender, const Commit *commit, Error *err);
+
+MUST_USE bool send_edited(Sender *sender, int64_t id, int64_t revision, Error *err);
 
 MUST_USE bool send_problem(Sender *sender, int64_t id, const Error *problem, Error *err);

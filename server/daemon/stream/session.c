@@ -5,6 +5,7 @@
 #include "base/budget.h"
 #include "base/clock.h"
 #include "stream/chunk_feed.h"
+#include "stream/editor.h"
 #include "stream/frame_feed.h"
 
 // Seconds before work that found no memory is tried again.
@@ -13,40 +14,58 @@
 // Seconds. Changes that are prepared sooner are shown even if newer ones wait, so that a dragged slider has an effect.
 #define SLOW_CHANGE 0.25
 
+// Seconds spent on edits, each of which may wait for a disk, before their results are sent.
+#define EDITING_TURN 0.005
+
 enum { MOST_MERGED = 64 };
 
 // A run of `set` requests. Each is checked as it comes, but only the sum of them is prepared.
 typedef struct Changes {
     ClientRequest requests[MOST_MERGED];
     size_t count;
-    Scene *scene; // With all of them applied.
+    PreparedScene *sum; // With all of them applied, and not yet prepared.
 } Changes;
 
 struct Session {
     Mailbox *mailbox;
-    AssetSource assets;
+    SceneAccess access;
     ChunkCache *cache;
+    SessionWaker waker;
+    Watcher ticket_watcher, world_watcher;
     Task task;
     Sender sender;
     Subscription subscription;
     Changes changes; // Between turns, those whose preparing was interrupted.
+    Editor editor;
     ChunkFeed chunks;
     FrameFeed frames;
-    uint64_t failed_revision; // The subscription that the feed failed to meet, and when to try again.
+    uint64_t failed_version; // The subscription that the feed failed to meet, and when to try again.
     double retry_at;
-    bool broken; // A message was lost, so the client's picture of things is wrong.
+    bool is_world_gone; // And the client has been told.
+    bool broken;        // A message was lost, so the client's picture of things is wrong.
 
     pthread_mutex_t lock;      // For these two, and for canceling the task.
     double interruptible_from; // The clock_now() from which a `set` cancels the task; INFINITY for never.
     bool canceled;             // For good.
 };
 
-Session *session_create(Mailbox *mailbox, AssetSource assets, ChunkCache *cache, Error *err)
+static void wake(void *context)
+{
+    Session *session = context;
+    pthread_mutex_lock(&session->lock);
+    if (!session->canceled)
+        session->waker.wake(session->waker.context);
+    pthread_mutex_unlock(&session->lock);
+}
+
+Session *session_create(Mailbox *mailbox, SceneAccess access, ChunkCache *cache, SessionWaker waker, Error *err)
 {
     Session *session = mem_alloc(1, sizeof *session, err);
     if (session) {
-        *session = (Session){.mailbox = mailbox, .assets = assets, .cache = cache, .task.live = true};
+        *session = (Session){.mailbox = mailbox, .access = access, .cache = cache, .waker = waker, .task.live = true};
+        ticket_retain(access.ticket);
         pthread_mutex_init(&session->lock, NULL);
+        session->ticket_watcher = session->world_watcher = (Watcher){.wake = wake, .context = session};
         session->interruptible_from = INFINITY;
         session->sender.queue = &mailbox->outgoing;
         session->subscription.answers = PARAM_UNSET;
@@ -54,19 +73,30 @@ Session *session_create(Mailbox *mailbox, AssetSource assets, ChunkCache *cache,
     return session;
 }
 
-static void unsubscribe(Session *session)
+// Makes this the subscription's scene. It may be NULL.
+static void show(Session *session, PreparedScene *prepared)
+{
+    PreparedScene **shown = &session->subscription.prepared;
+    if (!prepared || !*shown || prepared->scene->log != (*shown)->scene->log)
+        editor_free(&session->editor);
+    watcher_stop(&session->world_watcher);
+    prepared_scene_hold(shown, prepared);
+    if (prepared && prepared->world)
+        world_watch(prepared->world, &session->world_watcher);
+    session->is_world_gone = false;
+}
+
+static void free_feeds(Session *session)
 {
     chunk_feed_free(&session->chunks);
     frame_feed_free(&session->frames);
-    prepared_scene_hold(&session->subscription.prepared, NULL);
 }
 
 static void changes_clear(Changes *changes)
 {
     while (changes->count > 0)
         request_free(&changes->requests[--changes->count]);
-    scene_close(changes->scene);
-    changes->scene = NULL;
+    prepared_scene_hold(&changes->sum, NULL);
 }
 
 void session_destroy(Session *session)
@@ -74,7 +104,10 @@ void session_destroy(Session *session)
     if (!session)
         return;
     changes_clear(&session->changes);
-    unsubscribe(session);
+    free_feeds(session);
+    show(session, NULL);
+    watcher_stop(&session->ticket_watcher);
+    ticket_release(session->access.ticket);
     pthread_mutex_destroy(&session->lock);
     mem_free(session);
 }
@@ -134,11 +167,11 @@ static void announce(Session *session, const char *type, int64_t id)
 
 // Set-up can take seconds, so it queues for the cores as batch work, behind other viewers' frames.
 // A world's is slight, and every edit waits for it.
-static PreparedScene *prepare(Session *session, Scene *scene, const Delivery *delivery, Error *err)
+static bool prepare(Session *session, PreparedScene *opened, const Delivery *delivery, Error *err)
 {
-    session->task.live = scene && scene_is_endless(scene);
+    session->task.live = scene_is_endless(opened->scene);
     session->task.computed = 0;
-    PreparedScene *prepared = scene ? prepared_scene_create(scene, delivery, err) : NULL;
+    bool prepared = prepared_scene_prepare(opened, delivery, err);
     session->task.live = true;
     return prepared;
 }
@@ -161,18 +194,25 @@ static bool subscribe(Session *session, const ClientRequest *request, Error *err
     if (!kind)
         return false;
     cJSON *params = request->params ? cJSON_Duplicate(request->params, true) : cJSON_CreateObject();
-    PreparedScene *prepared = prepare(session, scene_open(kind, params, session->assets, err), &request->delivery, err);
-    if (!prepared)
+    const Ticket *ticket = session->access.ticket;
+    if (ticket && !cJSON_GetObjectItemCaseSensitive(params, "world"))
+        params = json_with_text(params, "world", ticket->world);
+    PreparedScene *prepared = prepared_scene_open(&session->access, kind, params, &request->delivery, err);
+    if (!prepared || !prepare(session, prepared, &request->delivery, err)) {
+        prepared_scene_hold(&prepared, NULL);
         return false;
-    unsubscribe(session);
+    }
+    free_feeds(session);
+    show(session, prepared);
     session->subscription = (Subscription){
         .prepared = prepared,
         .delivery = request->delivery,
         .playhead = playhead_at(prepared->scene->common.time, 1),
         .camera = {vec3_all(NAN), vec3_all(NAN), vec3_all(NAN), NAN},
-        .revision = session->subscription.revision,
+        .version = session->subscription.version,
         .answers = session->subscription.answers,
     };
+    prepared_scene_hold(&prepared, NULL);
     announce(session, "subscribed", request->id);
     return true;
 }
@@ -202,33 +242,51 @@ static void set_clock(Session *session, const ClientRequest *request)
     announce(session, NULL, request->id);
 }
 
-static Scene *open_changed(Session *session, const Scene *base, const ClientRequest *request, Error *err)
+// Applies a `set` to the sum of those before it, or for NULL to the subscription's scene.
+static PreparedScene *open_changed(Session *session, const PreparedScene *sum, const ClientRequest *request, Error *err)
 {
+    const Scene *base = (sum ? sum : session->subscription.prepared)->scene;
     cJSON *params = json_merge(base->given, request->params, err);
     // The nulls are put back, so that their names are checked like any other.
     for (const cJSON *change = request->params->child; params && change; change = change->next) {
         if (cJSON_IsNull(change))
             params = json_checked(json_with(params, change->string, cJSON_CreateNull()), err);
     }
-    return scene_open(base->kind, params, session->assets, err);
+    return prepared_scene_open(&session->access, base->kind, params, &session->subscription.delivery, err);
 }
 
-// Takes over the scene, which is NULL if it could not be opened.
-static bool change_scene(Session *session, Scene *scene, int64_t id, Error *err)
+// A stream's own changes outlast new parameters, unless those bring edits in their place.
+static bool keeps_own_changes(const PreparedScene *former, const PreparedScene *next, const ClientRequest *requests,
+                              size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (cJSON_GetObjectItemCaseSensitive(requests[i].params, "edits"))
+            return false;
+    }
+    return former->scene->log && !former->world && !next->world && edit_log_revision(former->scene->log) > 0;
+}
+
+// Takes over the scene that these requests add up to, which is NULL if it could not be opened.
+static bool change_scene(Session *session, PreparedScene *prepared, const ClientRequest *requests, size_t count,
+                         Error *err)
 {
     Subscription *subscription = &session->subscription;
-    PreparedScene *prepared = prepare(session, scene, &subscription->delivery, err);
-    if (!prepared)
-        return false;
     const Scene *former = subscription->prepared->scene;
+    if (!prepared || !prepare(session, prepared, &subscription->delivery, err) ||
+        (keeps_own_changes(subscription->prepared, prepared, requests, count) &&
+         !prepared_scene_revise(&prepared, former->log, err))) {
+        prepared_scene_hold(&prepared, NULL);
+        return false;
+    }
+    const Scene *scene = prepared->scene;
     Playhead *playhead = &subscription->playhead;
     catch_up(playhead);
     playhead->drift = vec3_add_scaled(playhead->drift, vec3_sub(former->velocity, scene->velocity), playhead->time);
     if (scene->common.time != former->common.time)
         *playhead = playhead_at(scene->common.time, playhead->rate);
-    prepared_scene_hold(&subscription->prepared, NULL);
-    subscription->prepared = prepared;
-    announce(session, "updated", id);
+    show(session, prepared);
+    prepared_scene_hold(&prepared, NULL);
+    announce(session, "updated", requests[count - 1].id);
     return true;
 }
 
@@ -236,13 +294,12 @@ static bool change_scene(Session *session, Scene *scene, int64_t id, Error *err)
 static bool reopen_changes(Session *session, Error *err)
 {
     Changes *changes = &session->changes;
-    for (size_t i = 0; i < changes->count && (i == 0 || changes->scene); i++) {
-        Scene *former = changes->scene;
-        changes->scene =
-            open_changed(session, former ? former : session->subscription.prepared->scene, &changes->requests[i], err);
-        scene_close(former);
+    for (size_t i = 0; i < changes->count && (i == 0 || changes->sum); i++) {
+        PreparedScene *former = changes->sum;
+        changes->sum = open_changed(session, former, &changes->requests[i], err);
+        prepared_scene_hold(&former, NULL);
     }
-    return changes->scene != NULL;
+    return changes->sum != NULL;
 }
 
 // A `set` that comes more than `grace` seconds into the work stops it, and the changes are then kept to be merged
@@ -255,15 +312,13 @@ static void apply_changes(Session *session, double grace)
     Error err;
     ClientRequest *end = changes->requests + changes->count;
     set_interruptible_from(session, clock_now() + grace);
-    bool applied = change_scene(session, changes->scene, end[-1].id, &err);
-    changes->scene = NULL;
+    bool applied = change_scene(session, changes->sum, changes->requests, changes->count, &err);
+    changes->sum = NULL;
     bool interrupted = set_interruptible_from(session, INFINITY);
     if (!applied && interrupted && reopen_changes(session, &err))
         return;
     for (const ClientRequest *request = changes->requests; !applied && request < end; request++) {
-        if (changes->count == 1 ||
-            !change_scene(session, open_changed(session, session->subscription.prepared->scene, request, &err),
-                          request->id, &err))
+        if (changes->count == 1 || !change_scene(session, open_changed(session, NULL, request, &err), request, 1, &err))
             report(session, request->id, &err);
     }
     changes_clear(changes);
@@ -274,14 +329,23 @@ static bool add_change(Session *session, ClientRequest *request, Error *err)
     Changes *changes = &session->changes;
     if (changes->count == MOST_MERGED)
         apply_changes(session, INFINITY);
-    Scene *scene =
-        open_changed(session, changes->scene ? changes->scene : session->subscription.prepared->scene, request, err);
-    if (!scene)
+    PreparedScene *sum = open_changed(session, changes->sum, request, err);
+    if (!sum)
         return false;
-    scene_close(changes->scene);
-    changes->scene = scene;
+    prepared_scene_hold(&changes->sum, NULL);
+    changes->sum = sum;
     changes->requests[changes->count++] = *request;
     request->json = NULL;
+    return true;
+}
+
+static bool edit(Session *session, const ClientRequest *request, Error *err)
+{
+    int64_t revision;
+    if (!editor_apply(&session->editor, session->subscription.prepared, session->access.ticket, request, &revision,
+                      err))
+        return false;
+    session->broken |= !send_edited(&session->sender, request->id, revision, err);
     return true;
 }
 
@@ -292,26 +356,31 @@ static bool handle(Session *session, ClientRequest *request, Error *err)
     switch (request->type) {
     case REQUEST_SUBSCRIBE:
         apply_changes(session, INFINITY);
-        return subscribe(session, request, err);
+        return ticket_spend(session->access.ticket, 1, err) && subscribe(session, request, err);
     case REQUEST_VIEW:
         return move_camera(&session->subscription, request, err);
     case REQUEST_SET:
-        return add_change(session, request, err);
+        return ticket_spend(session->access.ticket, 1, err) && add_change(session, request, err);
     case REQUEST_CLOCK:
         apply_changes(session, INFINITY);
         set_clock(session, request);
         return true;
     case REQUEST_ACK:
         return sender_acknowledge(&session->sender, (uint32_t)request->sequence, err);
+    case REQUEST_EDIT:
+    case REQUEST_UNDO:
+        apply_changes(session, INFINITY);
+        return edit(session, request, err);
     }
     return true;
 }
 
-static void read_message(Session *session, const SocketMessage *message)
+// Returns whether it was an edit or an undo.
+static bool read_message(Session *session, const SocketMessage *message)
 {
     if (message->refusal) {
         report(session, PARAM_UNSET, message->refusal);
-        return;
+        return false;
     }
     ClientRequest request = {.id = PARAM_UNSET};
     size_t reserved = 0;
@@ -320,11 +389,13 @@ static void read_message(Session *session, const SocketMessage *message)
         !request_read(socket_message_content(message), &request, &err) || !handle(session, &request, &err)) {
         report(session, request.id, &err);
     } else if (request.type != REQUEST_ACK || request.id != PARAM_UNSET) {
-        session->subscription.revision++;
+        session->subscription.version++;
         session->subscription.answers = request.id == PARAM_UNSET ? session->subscription.answers : request.id;
     }
+    bool edits = request.type == REQUEST_EDIT || request.type == REQUEST_UNDO;
     request_free(&request);
     budget_release(reserved);
+    return edits;
 }
 
 // Takes at most a queue's worth, so that a client that never pauses still gets its commits.
@@ -333,44 +404,81 @@ static void read_messages(Session *session)
     Mailbox *mailbox = session->mailbox;
     // Changes are interrupted once at most, or a client that keeps sending would never see them.
     double grace = session->changes.count > 0 ? INFINITY : SLOW_CHANGE;
+    double editing_ends = clock_now() + EDITING_TURN;
     size_t bytes = 0;
     for (int i = 0; i < QUEUE_MESSAGES && bytes < 8 * QUEUE_BYTES && !message_queue_is_full(&mailbox->outgoing); i++) {
         SocketMessage *message = message_queue_take(&mailbox->incoming, NULL);
         if (!message)
             break;
         bytes += message->bytes.size;
-        read_message(session, message);
+        bool edits = read_message(session, message);
         socket_message_free(message);
+        if (edits && clock_now() > editing_ends)
+            break;
     }
     apply_changes(session, grace);
+}
+
+// Moves the subscription on to the latest revision, whoever has made it.
+static bool follow_edits(Session *session, Error *err)
+{
+    Subscription *subscription = &session->subscription;
+    const PreparedScene *shown = subscription->prepared;
+    if (shown->world && !session->is_world_gone && !world_check(shown->world, err)) {
+        session->is_world_gone = true;
+        report(session, PARAM_UNSET, err);
+    }
+    const Scene *scene = shown->scene;
+    if (!scene->log || scene_is_pinned(scene) || edit_log_revision(scene->log) == scene->revision)
+        return true;
+    if (!prepared_scene_revise(&subscription->prepared, scene->log, err))
+        return false;
+    subscription->version++;
+    return true;
+}
+
+static bool advance_feed(Session *session, double *due, Error *err)
+{
+    const Subscription *subscription = &session->subscription;
+    return delivery_is_chunked(subscription->prepared->scene, &subscription->delivery)
+               ? chunk_feed_advance(&session->chunks, subscription, session->cache, &session->sender, due, err)
+               : frame_feed_advance(&session->frames, subscription, &session->sender, due, err);
 }
 
 static double feed(Session *session)
 {
     const Subscription *subscription = &session->subscription;
-    if (session->failed_revision == subscription->revision && clock_now() < session->retry_at)
-        return session->retry_at;
     double due;
     Error err;
-    if (delivery_is_chunked(subscription->prepared->scene, &subscription->delivery)
-            ? chunk_feed_advance(&session->chunks, subscription, session->cache, &session->sender, &due, &err)
-            : frame_feed_advance(&session->frames, subscription, &session->sender, &due, &err))
+    bool followed = follow_edits(session, &err);
+    if (session->failed_version == subscription->version && clock_now() < session->retry_at)
+        return session->retry_at;
+    if (followed && advance_feed(session, &due, &err))
         return due;
     // A wait for memory is told once, not at every try.
     bool transient = err.kind == ERROR_BUSY || err.kind == ERROR_NO_MEMORY;
-    if (session->failed_revision != subscription->revision || !transient)
+    if (session->failed_version != subscription->version || !transient)
         report(session, subscription->answers, &err);
-    session->failed_revision = subscription->revision;
+    session->failed_version = subscription->version;
     session->retry_at = transient ? clock_now() + RETRY_DELAY : INFINITY;
     return session->retry_at;
 }
 
-bool session_advance(Session *session, double *due)
+static bool keep_ticket(Session *session, Error *err)
+{
+    Ticket *ticket = session->access.ticket;
+    return !ticket || ((session->ticket_watcher.worlds || ticket_watch(ticket, &session->ticket_watcher, err)) &&
+                       ticket_check(ticket, err));
+}
+
+bool session_advance(Session *session, double *due, Error *err)
 {
     Mailbox *mailbox = session->mailbox;
+    *due = INFINITY;
+    if (!keep_ticket(session, err))
+        return false;
     Task *outer = task_switch(&session->task);
     read_messages(session);
-    *due = INFINITY;
     if (!message_queue_is_full(&mailbox->outgoing)) {
         bool interrupted = session->changes.count > 0;
         if (session->subscription.prepared && !interrupted)
@@ -379,5 +487,7 @@ bool session_advance(Session *session, double *due)
             *due = 0;
     }
     task_switch(outer);
-    return !session->broken;
+    if (session->access.ticket)
+        *due = MIN(*due, session->access.ticket->expires);
+    return !session->broken || error_set(err, ERROR_NO_MEMORY, "out of memory");
 }

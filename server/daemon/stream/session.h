@@ -5,19 +5,27 @@
 #include "base/compute.h"
 #include "stream/chunk_cache.h"
 #include "stream/mailbox.h"
+#include "stream/subscription.h"
 
 typedef struct Session Session;
 
-// The arguments must outlive the session.
-MUST_USE Session *session_create(Mailbox *mailbox, AssetSource assets, ChunkCache *cache, Error *err);
+// Asks for a call of session_advance(), from any thread. It is not used once session_cancel() has returned.
+typedef struct SessionWaker {
+    void (*wake)(void *context);
+    void *context;
+} SessionWaker;
+
+// The arguments must outlive the session, but for the ticket, which it retains. Quick.
+MUST_USE Session *session_create(Mailbox *mailbox, SceneAccess access, ChunkCache *cache, SessionWaker waker,
+                                 Error *err);
 
 // Accepts NULL.
 void session_destroy(Session *session);
 
 // Reads what has come, and does a little of what is pending. *due is the clock_now() at which to call again, or
 // INFINITY to wait until a message comes or the outgoing queue is no longer full. Problems are reported to the client;
-// it fails only if it cannot do even that, and the connection must then be closed.
-MUST_USE bool session_advance(Session *session, double *due);
+// it fails only if it cannot do even that, or its ticket is no longer good. The connection must then be closed.
+MUST_USE bool session_advance(Session *session, double *due, Error *err);
 
 // For any thread: puts a message in the incoming queue. A `set` stops the slow preparing of an earlier one.
 void session_post(Session *session, SocketMessage *message);

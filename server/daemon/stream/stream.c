@@ -5,6 +5,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/limits.h"
 #include "base/log.h"
 #include "base/pool.h"
 #include "stream/handover.h"
@@ -13,6 +14,14 @@
 
 enum { MOST_THREADS = 32 };
 
+// The longest message from a ticket's holder.
+#define TICKET_MESSAGE_BYTES MIB
+
+// How long a client that does not read can put off being hung up on.
+enum { CLOSING_SECONDS = 2 };
+
+enum { LONGEST_CLOSE_REASON = 123, CLOSE_STATUS_TRY_AGAIN_LATER = 1013 };
+
 typedef struct Subscriber {
     LIST_ENTRY(Subscriber) in_list;
     Streams *streams;
@@ -20,7 +29,8 @@ typedef struct Subscriber {
     Session *session;
     WorkItem item;
     atomic_bool needs_service; // A worker has changed something that the websocket thread must act on.
-    atomic_bool broken;
+    atomic_bool ended;         // The session has failed, for this reason:
+    Error why_ended;
 
     // The rest belongs to the websocket thread.
     StreamSocket socket;
@@ -28,6 +38,7 @@ typedef struct Subscriber {
     struct lws *connection;
     int decoy;
     Link link;
+    bool is_closing;
     atomic_bool paused; // Nothing is read from the socket, as the incoming queue is full.
 } Subscriber;
 
@@ -35,6 +46,7 @@ typedef LIST_HEAD(SubscriberList, Subscriber) SubscriberList;
 
 struct Streams {
     AssetSource assets;
+    Worlds *worlds;
     StreamLimits limits;
     ChunkCache cache;
     Pool *pool;
@@ -64,13 +76,19 @@ static double viewer_run(void *context)
 {
     Subscriber *viewer = context;
     double due = INFINITY;
-    if (!viewer->broken && !session_advance(viewer->session, &due))
-        viewer->broken = true;
-    if (viewer->broken || viewer->paused || !message_queue_is_empty(&viewer->mailbox.outgoing)) {
+    if (!viewer->ended && !session_advance(viewer->session, &due, &viewer->why_ended))
+        viewer->ended = true;
+    if (viewer->ended || viewer->paused || !message_queue_is_empty(&viewer->mailbox.outgoing)) {
         viewer->needs_service = true;
         wake_socket_thread(viewer->streams);
     }
     return due;
+}
+
+static void viewer_wake(void *context)
+{
+    Subscriber *viewer = context;
+    pool_wake(viewer->streams->pool, &viewer->item);
 }
 
 static void viewer_free(void *context)
@@ -134,6 +152,10 @@ static void service(Subscriber *viewer)
         viewer->paused = false;
         lws_rx_flow_control(viewer->connection, 1 | LWS_RXFLOW_REASON_FLAG_PROCESS_NOW);
     }
+    if (viewer->ended && !viewer->is_closing) {
+        viewer->is_closing = true;
+        lws_set_timeout(viewer->connection, PENDING_TIMEOUT_CLOSE_SEND, CLOSING_SECONDS);
+    }
     lws_callback_on_writable(viewer->connection);
 }
 
@@ -166,8 +188,15 @@ static bool on_receive(Subscriber *viewer, Bytes piece)
 
 static bool hang_up(Subscriber *viewer, enum lws_close_status status, const char *reason)
 {
-    lws_close_reason(viewer->connection, status, (unsigned char *)reason, strlen(reason));
+    lws_close_reason(viewer->connection, status, (unsigned char *)reason, strnlen(reason, LONGEST_CLOSE_REASON));
     return false;
+}
+
+static enum lws_close_status close_status(ErrorKind kind)
+{
+    return kind == ERROR_UNAUTHORIZED ? LWS_CLOSE_STATUS_POLICY_VIOLATION
+           : kind == ERROR_BUSY       ? (enum lws_close_status)CLOSE_STATUS_TRY_AGAIN_LATER
+                                      : LWS_CLOSE_STATUS_UNEXPECTED_CONDITION;
 }
 
 static bool on_writeable(Subscriber *viewer)
@@ -175,8 +204,8 @@ static bool on_writeable(Subscriber *viewer)
     Streams *streams = viewer->streams;
     if (streams->stopping)
         return hang_up(viewer, LWS_CLOSE_STATUS_GOINGAWAY, "the daemon is stopping");
-    if (viewer->broken)
-        return hang_up(viewer, LWS_CLOSE_STATUS_UNEXPECTED_CONDITION, "out of memory");
+    if (viewer->ended)
+        return hang_up(viewer, close_status(viewer->why_ended.kind), viewer->why_ended.detail);
     LinkProgress progress = {0};
     bool alive = link_write(&viewer->link, viewer->connection, &viewer->mailbox.outgoing, &progress);
     streams->messages_sent += progress.messages;
@@ -191,6 +220,7 @@ static bool on_viewer_event(Subscriber *viewer, enum lws_callback_reasons reason
     Error err;
     switch (reason) {
     case LWS_CALLBACK_ESTABLISHED:
+        viewer_wake(viewer); // Even a silent client's ticket must be watched.
         return handover_finish(viewer->connection, viewer->socket.descriptor, &viewer->decoy, &err) ||
                log_failure(&err);
     case LWS_CALLBACK_RECEIVE:
@@ -262,12 +292,12 @@ static bool start_socket_thread(Streams *streams, Error *err)
     return streams->has_thread || error_set(err, ERROR_NO_MEMORY, "cannot start a thread for streams");
 }
 
-Streams *streams_start(AssetSource assets, StreamLimits limits, Error *err)
+Streams *streams_start(AssetSource assets, Worlds *worlds, StreamLimits limits, Error *err)
 {
     Streams *streams = mem_alloc(1, sizeof *streams, err);
     if (!streams)
         return NULL;
-    *streams = (Streams){.assets = assets, .limits = limits, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *streams = (Streams){.assets = assets, .worlds = worlds, .limits = limits, .lock = PTHREAD_MUTEX_INITIALIZER};
     if (chunk_cache_init(&streams->cache, limits.chunk_cache_bytes, err) &&
         (streams->pool = pool_create(MOST_THREADS, err)) && start_socket_thread(streams, err))
         return streams;
@@ -316,8 +346,11 @@ static Subscriber *viewer_create(Streams *streams, StreamSocket socket, Error *e
         return NULL;
     *viewer = (Subscriber){.streams = streams, .socket = socket, .decoy = -1};
     viewer->item = (WorkItem){.turn = viewer_run, .finish = viewer_free, .context = viewer};
+    viewer->link.most_bytes = socket.ticket ? TICKET_MESSAGE_BYTES : LIMIT_JSON_BYTES;
     mailbox_init(&viewer->mailbox);
-    if ((viewer->session = session_create(&viewer->mailbox, streams->assets, &streams->cache, err)) &&
+    SceneAccess access = {streams->assets, streams->worlds, socket.ticket};
+    if ((viewer->session =
+             session_create(&viewer->mailbox, access, &streams->cache, (SessionWaker){viewer_wake, viewer}, err)) &&
         buffer_append(&viewer->early, socket.early.data, socket.early.size, err))
         return viewer;
     viewer_free(viewer);

@@ -3,6 +3,7 @@
 
 #include "kinds/asset_source.h"
 #include "wire/message.h"
+#include "worlds/tickets.h"
 
 typedef struct Streams Streams;
 
@@ -21,9 +22,11 @@ typedef struct StreamSocket {
     Bytes early;                    // What the client sent after its request; streams_adopt() copies it.
     void (*release)(void *context); // Called once, from any thread, when the stream is over. It closes the socket.
     void *context;
+    Ticket *ticket; // What it came with, which streams_adopt() retains; NULL for the daemon's token.
 } StreamSocket;
 
-MUST_USE Streams *streams_start(AssetSource assets, StreamLimits limits, Error *err);
+// `worlds` may be NULL.
+MUST_USE Streams *streams_start(AssetSource assets, Worlds *worlds, StreamLimits limits, Error *err);
 
 // Ends every stream, releases its socket, and frees the service. Accepts NULL.
 void streams_stop(Streams *streams);

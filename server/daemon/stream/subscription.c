@@ -39,7 +39,7 @@ static bool measure(const Scene *scene, const Delivery *delivery, MemoryEstimate
 
 // A viewer keeps only its queue and its parameters reserved. Its set-up counts through the caches that hold it, once
 // however many viewers share it, and each frame is admitted as it is made.
-static bool admit_and_prepare(PreparedScene *prepared, const Delivery *delivery, Error *err)
+bool prepared_scene_prepare(PreparedScene *prepared, const Delivery *delivery, Error *err)
 {
     Scene *scene = prepared->scene;
     MemoryEstimate memory;
@@ -54,17 +54,75 @@ static bool admit_and_prepare(PreparedScene *prepared, const Delivery *delivery,
     return measure(scene, delivery, &memory, err);
 }
 
-PreparedScene *prepared_scene_create(Scene *scene, const Delivery *delivery, Error *err)
+static bool check_ticket(const Ticket *ticket, const Kind *kind, const cJSON *params, const Delivery *delivery,
+                         Error *err)
 {
-    PreparedScene *prepared = mem_alloc(1, sizeof *prepared, err);
-    if (!prepared) {
-        scene_close(scene);
-        return NULL;
+    if (!kind->world || delivery->as != MEDIUM_MESH)
+        return error_set(err, ERROR_FORBIDDEN, "a ticket opens only the meshes of its world's terrain");
+    if (delivery->view_distance > ticket->view_distance) {
+        error_record(err, ERROR_FORBIDDEN, "view_distance", "this ticket allows a view_distance of at most %g cells",
+                     ticket->view_distance);
+        return false;
     }
-    *prepared = (PreparedScene){.scene = scene, .holders = 1};
-    if (!admit_and_prepare(prepared, delivery, err))
+    return ticket_check_params(ticket, params, err);
+}
+
+// The default window may be larger than a ticket allows.
+static bool check_window(const Ticket *ticket, const Scene *scene, const Delivery *delivery, Error *err)
+{
+    if (!ticket || !isnan(delivery->view_distance) ||
+        vec3_largest(box_size(scene_window(scene))) <= ticket->view_distance)
+        return true;
+    error_record(err, ERROR_FORBIDDEN, "size", "this ticket needs a view_distance or a size of at most %g cells",
+                 ticket->view_distance);
+    return false;
+}
+
+// A name that is no text is left for scene_open() to refuse.
+static bool open_world(const SceneAccess *access, const Kind *kind, const cJSON *params, OpenWorld **out, Error *err)
+{
+    const char *name = cJSON_GetStringValue(json_get(params, "world"));
+    if (!kind->world || !name || !access->worlds)
+        return true;
+    *out = ticket_open_world(access->ticket, access->worlds, name, err);
+    return *out || (err->kind == ERROR_NOT_FOUND && error_blame(err, "world"));
+}
+
+PreparedScene *prepared_scene_open(const SceneAccess *access, const Kind *kind, cJSON *params, const Delivery *delivery,
+                                   Error *err)
+{
+    PreparedScene *prepared = json_checked(params, err) ? mem_alloc(1, sizeof *prepared, err) : NULL;
+    if (prepared)
+        *prepared = (PreparedScene){.holders = 1};
+    if (prepared && (!access->ticket || check_ticket(access->ticket, kind, params, delivery, err)) &&
+        open_world(access, kind, params, &prepared->world, err))
+        prepared->scene =
+            scene_open(kind, params, prepared->world ? world_source(prepared->world) : access->assets, err);
+    else
+        cJSON_Delete(params);
+    if (prepared && !(prepared->scene && check_window(access->ticket, prepared->scene, delivery, err)))
         prepared_scene_hold(&prepared, NULL);
     return prepared;
+}
+
+bool prepared_scene_revise(PreparedScene **held, EditLog *log, Error *err)
+{
+    PreparedScene *base = (*held)->base ? (*held)->base : *held;
+    Scene *scene = scene_revise(base->scene, log, edit_log_revision(log), err);
+    PreparedScene *revised = scene ? mem_alloc(1, sizeof *revised, err) : NULL;
+    if (!revised) {
+        scene_close(scene);
+        return false;
+    }
+    *revised = (PreparedScene){scene, .world = world_retain(base->world)};
+    prepared_scene_hold(&revised->base, base);
+    prepared_scene_hold(held, revised);
+    return true;
+}
+
+bool prepared_scenes_are_alike(const PreparedScene *a, const PreparedScene *b)
+{
+    return a && b && (a->base ? a->base : a) == (b->base ? b->base : b) && a->scene->log == b->scene->log;
 }
 
 void prepared_scene_hold(PreparedScene **held, PreparedScene *prepared)
@@ -76,6 +134,8 @@ void prepared_scene_hold(PreparedScene **held, PreparedScene *prepared)
     if (!former || --former->holders > 0)
         return;
     scene_close(former->scene);
+    world_release(former->world);
+    prepared_scene_hold(&former->base, NULL);
     reservation_shrink(&former->reservation, (Reservation){0});
     mem_free(former);
 }

@@ -4,19 +4,43 @@
 #include "base/budget.h"
 #include "kinds/scene.h"
 #include "stream/request.h"
+#include "worlds/tickets.h"
 
-// A prepared scene and its share of the memory budget. It outlives its replacement while a commit still draws on it.
+// What a viewer's scenes may draw on.
+typedef struct SceneAccess {
+    AssetSource assets;
+    Worlds *worlds; // Optional.
+    Ticket *ticket; // NULL for the daemon's token.
+} SceneAccess;
+
+// A scene and its share of the memory budget. It outlives its replacement while a commit still draws on it.
 typedef struct PreparedScene {
     Scene *scene;
+    OpenWorld *world;           // The stored one that it shows, or NULL.
+    struct PreparedScene *base; // If it is another revision of that one, which then has the reservation.
     Reservation reservation;
     int holders;
 } PreparedScene;
 
-// Prepares the scene, which it takes over even on failure. The caller holds the result.
-MUST_USE PreparedScene *prepared_scene_create(Scene *scene, const Delivery *delivery, Error *err);
+// Checks the parameters, which it takes over. The caller holds the result, and goes on to prepare it. It may block.
+MUST_USE PreparedScene *prepared_scene_open(const SceneAccess *access, const Kind *kind, cJSON *params,
+                                            const Delivery *delivery, Error *err);
+MUST_USE bool prepared_scene_prepare(PreparedScene *prepared, const Delivery *delivery, Error *err);
+
+// Replaces the endless scene that *held holds by one with the latest edits of this log.
+MUST_USE bool prepared_scene_revise(PreparedScene **held, EditLog *log, Error *err);
+
+// Whether the two differ at most in their revision. Either may be NULL.
+bool prepared_scenes_are_alike(const PreparedScene *a, const PreparedScene *b);
 
 // Makes *held hold `prepared` in place of what it held. Either may be NULL.
 void prepared_scene_hold(PreparedScene **held, PreparedScene *prepared);
+
+// Whether it was asked to stay at one revision of its world.
+static inline bool scene_is_pinned(const Scene *scene)
+{
+    return json_get(scene->given, "revision") != NULL;
+}
 
 bool delivery_is_chunked(const Scene *scene, const Delivery *delivery);
 
@@ -45,7 +69,7 @@ typedef struct Subscription {
     Playhead playhead;
     Camera camera;     // From `view` messages; NaN where none has said.
     int width, height; // Likewise, or 0.
-    uint64_t revision; // Counts the requests, each of which needs a commit.
+    uint64_t version;  // Counts the requests and the new revisions, each of which needs a commit.
     int64_t answers;   // The last id, or PARAM_UNSET.
 } Subscription;
 

@@ -73,7 +73,7 @@ static int count_descriptors(void)
 static Streams *start_streams(int most)
 {
     Streams *streams;
-    assert_succeeds(streams = streams_start((AssetSource){0}, (StreamLimits){most, MIB}, &err));
+    assert_succeeds(streams = streams_start((AssetSource){0}, NULL, (StreamLimits){most, MIB}, &err));
     return streams;
 }
 

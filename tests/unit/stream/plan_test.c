@@ -24,7 +24,7 @@ static const Scene untouched = {.kind = &flat_kind, .params = &BOX_EMPTY};
 static void fly_to(Plan *plan, const Scene *scene, bool same_scene, Vec3 eye)
 {
     Coverage coverage = coverage_ball(&plan->coverage, eye, 256);
-    assert_succeeds(plan_update(plan, &coverage, scene, same_scene, eye, &err));
+    assert_succeeds(plan_update(plan, &coverage, scene, same_scene ? scene : NULL, eye, &err));
 }
 
 static void pay_up_to(Plan *plan, size_t count)
@@ -47,7 +47,7 @@ TEST(planning_the_rim_alone_gives_what_a_fresh_plan_gives)
         shown += plan.sent - plan.drop_count;
 
         Plan fresh = {0};
-        assert_succeeds(plan_update(&fresh, &plan.coverage, &untouched, false, eye, &err));
+        assert_succeeds(plan_update(&fresh, &plan.coverage, &untouched, NULL, eye, &err));
         assert_int_equal(plan.chunk_count, fresh.chunk_count);
         for (size_t i = 0; i < fresh.chunk_count; i++)
             assert_memory_equal(&plan.chunks[i].key, &fresh.chunks[i].key, sizeof(ChunkKey));
@@ -99,8 +99,8 @@ static bool plan_twice(void *context, Error *err)
     (void)context;
     Plan plan = {0};
     Coverage first = coverage_ball(&plan.coverage, vec3_all(0), 64), second = coverage_ball(&first, vec3_all(20), 64);
-    bool ok = plan_update(&plan, &first, &untouched, false, first.centre, err) &&
-              plan_update(&plan, &second, &untouched, true, second.centre, err);
+    bool ok = plan_update(&plan, &first, &untouched, NULL, first.centre, err) &&
+              plan_update(&plan, &second, &untouched, &untouched, second.centre, err);
     plan_free(&plan);
     return ok;
 }

@@ -29,7 +29,8 @@ static void client_open(Client *client, const char *first_message)
 {
     mailbox_init(&client->mailbox);
     assert_succeeds(chunk_cache_init(&client->cache, 16 * MIB, &err) &&
-                    (client->session = session_create(&client->mailbox, (AssetSource){0}, &client->cache, &err)));
+                    (client->session =
+                         session_create(&client->mailbox, (SceneAccess){0}, &client->cache, (SessionWaker){0}, &err)));
     say(client, first_message);
 }
 
@@ -46,7 +47,7 @@ static SocketMessage *next_message(Client *client, bool *broken)
     for (double due = 0; message_queue_is_empty(&client->mailbox.outgoing) && due < INFINITY && !*broken;) {
         if (due > clock_now())
             usleep(10000);
-        *broken = !session_advance(client->session, &due);
+        *broken = !session_advance(client->session, &due, &(Error){0});
     }
     return message_queue_take(&client->mailbox.outgoing, NULL);
 }
@@ -201,7 +202,7 @@ static bool nagged_turn_is_silent(Client *client)
     Nag nag = {.client = client};
     pthread_t thread;
     assert_int_equal(pthread_create(&thread, NULL, nag_until_done, &nag), 0);
-    bool whole = session_advance(client->session, &(double){0});
+    bool whole = session_advance(client->session, &(double){0}, &(Error){0});
     nag.done = true;
     pthread_join(thread, NULL);
     assert_true(whole);
@@ -237,7 +238,7 @@ TEST(a_newer_set_stops_a_slow_one_once_and_both_take_effect)
     budget_set_total(SIZE_MAX);
     budget_release(GIB);
     say(&client, "{\"type\":\"set\",\"id\":2,\"params\":{\"seed\":5}}");
-    assert_true(session_advance(client.session, &(double){0}));
+    assert_true(session_advance(client.session, &(double){0}, &(Error){0}));
 
     SocketMessage *message = message_queue_take(&client.mailbox.outgoing, NULL);
     assert_non_null(message);
