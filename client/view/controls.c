@@ -135,13 +135,8 @@ static PickRay aim(const Viewer *viewer)
     return (PickRay){vec3_add(viewer->controller.eye, viewer->offset), vec3_normalize(direction)};
 }
 
-static cJSON *copy_edits(const Viewer *viewer)
-{
-    const cJSON *edits = json_get(viewer->session.given, "edits");
-    return edits ? cJSON_Duplicate(edits, true) : cJSON_CreateArray();
-}
-
-static void sculpt(Viewer *viewer, int which)
+// `material` may be NULL.
+static void apply_brush(Viewer *viewer, const char *op, const char *material)
 {
     PickRay ray = aim(viewer);
     RayHit hit = mesh_set_hit(&viewer->session.meshes, ray, INFINITY);
@@ -149,17 +144,39 @@ static void sculpt(Viewer *viewer, int which)
         return;
     Vec3 point = vec3_add_scaled(ray.from, ray.direction, hit.distance);
     point = vec3_scale(vec3_floor(vec3_add_scaled(vec3_all(0.5), point, 8)), 1 / 8.0); // Short, and exact in JSON.
-    cJSON *edit = json_with_text(json_with_text(cJSON_CreateObject(), "op", which ? "add" : "dig"), "shape", "sphere");
-    edit = json_with_number(json_with(edit, "center", json_vec3(point)), "radius", viewer->input.brush_radius);
-    session_set(&viewer->session, "edits", json_append(copy_edits(viewer), edit));
+    cJSON *brush = json_with(json_with_text(cJSON_CreateObject(), "op", op), "center", json_vec3(point));
+    brush = json_with_number(brush, "radius", viewer->input.brush_radius);
+    session_edit(&viewer->session, material ? json_with_text(brush, "material", material) : brush);
+}
+
+static void sculpt(Viewer *viewer, int which)
+{
+    apply_brush(viewer, which ? "add" : "dig", NULL);
+}
+
+static void flatten(Viewer *viewer, int which)
+{
+    (void)which;
+    apply_brush(viewer, "flatten", NULL);
+}
+
+static void paint(Viewer *viewer, int which)
+{
+    (void)which;
+    apply_brush(viewer, "paint", viewer_material(viewer));
+}
+
+static void next_material(Viewer *viewer, int which)
+{
+    (void)which;
+    if (++viewer->input.material >= cJSON_GetArraySize(json_get(viewer->session.kind, "materials")))
+        viewer->input.material = 0;
 }
 
 static void undo(Viewer *viewer, int which)
 {
     (void)which;
-    cJSON *edits = copy_edits(viewer);
-    cJSON_DeleteItemFromArray(edits, cJSON_GetArraySize(edits) - 1);
-    session_set(&viewer->session, "edits", edits);
+    session_undo(&viewer->session);
 }
 
 static void change_brush(Viewer *viewer, int which)
@@ -256,8 +273,11 @@ static const Binding bindings[] = {
      .act = switch_horizon},
     {{.holds = kind_is_endless}, "F", "Walk or fly. A walker jumps with space.", {GLFW_KEY_F}, .act = switch_walking},
     {{.param = "edits"}, "left, right button", "Dig, add.", {LEFT_BUTTON, RIGHT_BUTTON}, .act = sculpt},
+    {{.param = "edits"}, "G", "Flatten.", {GLFW_KEY_G}, .act = flatten},
+    {{.param = "edits"}, "P, middle button", "Paint.", {GLFW_KEY_P, MIDDLE_BUTTON}, paint, .repeats = true},
+    {{.param = "edits"}, "M", "The next material to paint with.", {GLFW_KEY_M}, .act = next_material},
     {{.param = "edits"}, "wheel", "Brush size.", {WHEEL_DOWN, WHEEL_UP}, .act = change_brush},
-    {{.param = "edits"}, "Z", "Undo the last edit.", {GLFW_KEY_Z}, .act = undo},
+    {{.param = "edits"}, "Z", "Undo your last edit.", {GLFW_KEY_Z}, .act = undo},
 
     {{.param = "mode"}, "1 2 3", "Points, billboards, metaballs.", {GLFW_KEY_1, GLFW_KEY_2, GLFW_KEY_3},
      .act = pick_mode},

@@ -49,6 +49,10 @@ cJSON *export_job(const Viewer *viewer)
     cJSON *changes = json_with_number(cJSON_CreateObject(), "frames", 1);
     changes = kind_is_endless(session->kind) ? with_window(changes, viewer, &camera)
                                              : json_with_number(changes, "time", session->shown_time);
+    if (json_get(session->given, "world"))
+        changes = json_with_number(changes, "revision", session->shown_revision);
+    else if (session->strokes.count)
+        changes = json_with(changes, "edits", session_edits(session));
     changes = json_with(json_with(changes, "eye", json_vec3(camera.eye)), "target", json_vec3(camera.target));
     changes = json_with_number(json_with_number(changes, "width", viewer->width), "height", viewer->height);
 

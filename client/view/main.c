@@ -9,12 +9,14 @@
 #include "base/version.h"
 #include "client/flags.h"
 #include "client/help.h"
+#include "client/local_file.h"
 #include "client/program.h"
 #include "client/uploads.h"
 #include "client/view/controls.h"
 #include "client/view/loop.h"
 #include "client/view/screen.h"
 #include "client/view/screenshot.h"
+#include "client/view/world.h"
 #include "params/json.h"
 
 #define DENSITY_STEP 0.01
@@ -35,6 +37,7 @@ bool parallel_for(size_t count, StepFunction *function, void *context, Error *er
 }
 
 static const ClientOption options[] = {
+    {"job", 0, "FILE", "Open a job, such as one that J printed, in place of a kind. \"-\" is standard input."},
     {"screenshot", 0, "FILE", "Wait until all is loaded, save the scene as a PNG or JPEG, and quit."},
     {"view_distance", 0, "CELLS",
      "How far terrain reaches: by default 8 times --size. 0 shows only the window that a job would."},
@@ -48,11 +51,13 @@ static const ClientOption options[] = {
 static void print_usage(void)
 {
     puts("Usage: isoforge-view KIND [--PARAM VALUE]... [OPTION]...\n"
+         "       isoforge-view --job FILE [--PARAM VALUE]... [OPTION]...\n"
          "Watch and steer terrain, a volume, metaballs or a morph, live.\n"
          "`isoforge-view KIND --help` lists a kind's parameters and keys.");
     help_options(options);
     puts("\nExamples:\n"
          "  $ isoforge-view terrain --preset canyons --scroll\n"
+         "  $ isoforge-view terrain --world home\n"
          "  $ isoforge-view morph --meshes a.obj,b.obj");
 }
 
@@ -60,7 +65,8 @@ static void print_usage(void)
 typedef struct ViewerSource {
     DaemonClient daemon;
     const cJSON *kind;
-    cJSON *params; // With paths.
+    cJSON *params; // From the flags, with paths.
+    cJSON *job;    // That was opened, or NULL.
 } ViewerSource;
 
 static cJSON *reupload(void *context, Error *err)
@@ -128,16 +134,44 @@ static double level_step(Http *http, const cJSON *params)
     return round(step / unit) * unit;
 }
 
+static bool read_job(const char *path, cJSON **job, Error *err)
+{
+    *job = local_file_json(path, err);
+    const cJSON *params = json_get(*job, "params");
+    return *job && ((cJSON_IsString(json_get(*job, "kind")) && (!params || cJSON_IsObject(params))) ||
+                    error_param(err, "job", "%s is no job, which is a JSON object with a kind and params", path));
+}
+
 static bool open_source(ViewerSource *source, const Arguments *arguments, Error *err)
 {
     DaemonClient *daemon = &source->daemon;
-    if (arguments->word_count != 1)
+    const char *job_path = arguments_option(arguments, "job");
+    if (job_path && !read_job(job_path, &source->job, err))
+        return false;
+    if (job_path && arguments->word_count)
+        return error_param(err, "job", "a job names its kind, so leave out \"%s\"", arguments->words[0]);
+    if (!job_path && arguments->word_count != 1)
         return error_set(err, ERROR_INVALID, "name one kind, as in `isoforge-view terrain`; --help lists them");
     if (!daemon_connect(daemon, arguments_option(arguments, "url"), true, err) || !daemon_read_catalog(daemon, err))
         return false;
-    source->kind = daemon_kind(daemon, arguments->words[0], err);
+    source->kind = daemon_kind(daemon, job_path ? json_get_text(source->job, "kind") : arguments->words[0], err);
     source->params = source->kind ? flags_read(arguments, source->kind, err) : NULL;
     return source->params;
+}
+
+// The flags, on top of any job's parameters. A world that a flag names is opened as it is now, or else created.
+static cJSON *first_params(ViewerSource *source, Error *err)
+{
+    cJSON *flags = uploads_resolve(source->daemon.http, source->kind, source->params, err);
+    cJSON *params = flags ? json_merge(json_get(source->job, "params"), flags, err) : NULL;
+    cJSON_Delete(flags);
+    if (!params || !json_get(source->params, "world") || json_get(source->params, "revision"))
+        return params;
+    cJSON_DeleteItemFromObjectCaseSensitive(params, "revision");
+    if (world_create_or_open(&source->daemon, params, err))
+        return params;
+    cJSON_Delete(params);
+    return NULL;
 }
 
 static int window_side(const ViewerSession *session, const char *name)
@@ -152,7 +186,7 @@ static bool watch(ViewerSource *source, Viewer *viewer, const Arguments *argumen
     if ((screenshot && !screenshot_check(screenshot, err)) || !open_source(source, arguments, err))
         return false;
     session->kind = source->kind;
-    session->given = uploads_resolve(source->daemon.http, source->kind, source->params, err);
+    session->given = first_params(source, err);
     if (!session->given || !read_options(viewer, arguments, err) ||
         !screen_open(viewer, window_side(session, "width"), window_side(session, "height"), screenshot, err))
         return false;
@@ -197,6 +231,7 @@ int main(int argc, char **argv)
     if (!viewer.printed_job) // The job names the uploads, and may be run later.
         program_release_uploads(&source.daemon);
     cJSON_Delete(source.params);
+    cJSON_Delete(source.job);
     daemon_close(&source.daemon);
     return done ? EXIT_DONE : program_exit_code(&err);
 }

@@ -72,6 +72,41 @@ void session_set(ViewerSession *session, const char *name, cJSON *value)
     session->params_id = request(session, json_with(message_of("set"), "params", changes));
 }
 
+// Strokes wait for a subscription, so that none is refused for the lack of one.
+static void send_strokes(ViewerSession *session)
+{
+    if (!session->connected || session->subscribe_id)
+        return;
+    for (cJSON *message; (message = strokes_next_message(&session->strokes, session->last_id + 1));)
+        request(session, message);
+}
+
+void session_edit(ViewerSession *session, cJSON *brush)
+{
+    Error err;
+    if (!strokes_add(&session->strokes, brush, &err))
+        program_complain(&err);
+    send_strokes(session);
+}
+
+cJSON *session_edits(const ViewerSession *session)
+{
+    const cJSON *given = json_get(session->given, "edits");
+    return strokes_append_to(&session->strokes, given ? cJSON_Duplicate(given, true) : cJSON_CreateArray());
+}
+
+void session_undo(ViewerSession *session)
+{
+    if (strokes_undo(&session->strokes)) {
+        send_strokes(session);
+    } else if (cJSON_GetArraySize(json_get(session->given, "edits")) > 0) {
+        strokes_free(&session->strokes);
+        cJSON *edits = session_edits(session);
+        cJSON_DeleteItemFromArray(edits, cJSON_GetArraySize(edits) - 1);
+        session_set(session, "edits", edits);
+    }
+}
+
 void session_set_clock(ViewerSession *session, double rate, double time)
 {
     session->clock = session_clock(session); // At once, since the next key may come before the answer.
@@ -128,7 +163,7 @@ void session_subscribe(ViewerSession *session)
     if (session->view_distance > 0)
         message =
             json_with_bool(json_with_number(message, "view_distance", session->view_distance), "lod", session->lod);
-    session->params_id = request(session, message);
+    session->params_id = session->subscribe_id = request(session, message);
     session->retry_time = 0;
     if (session->view)
         request(session, cJSON_Duplicate(session->view, true));
@@ -160,6 +195,11 @@ static bool on_answer(ViewerSession *session, StreamEvent *event, Error *err)
 {
     if (json_has_text(event->json, "type", "subscribed"))
         mesh_set_start_over(&session->meshes);
+    if (json_get_number(event->json, "id", -1) == session->subscribe_id) {
+        session->subscribe_id = 0;
+        strokes_start_over(&session->strokes, json_get(session->given, "world"));
+        send_strokes(session);
+    }
     if (!session->accepted || json_get_number(event->json, "id", 0) >= session->params_id) {
         cJSON_Delete(session->accepted);
         session->accepted = cJSON_Duplicate(session->given, true);
@@ -194,7 +234,33 @@ static bool on_commit(ViewerSession *session, const cJSON *commit, Error *err)
     session->settled |= settled;
     session->committed = true;
     session->shown_time = json_get_number(commit, "time", 0);
+    session->shown_revision = json_get_number(commit, "revision", 0);
     return mesh_set_commit(&session->meshes, drop, err);
+}
+
+static Stroke *answered_stroke(ViewerSession *session, const cJSON *message)
+{
+    return strokes_find(&session->strokes, (int)json_get_number(message, "id", 0));
+}
+
+static void on_edited(ViewerSession *session, const cJSON *message)
+{
+    Stroke *stroke = answered_stroke(session, message);
+    if (stroke)
+        strokes_acknowledge(&session->strokes, stroke, (int64_t)json_get_number(message, "revision", 0));
+    send_strokes(session);
+}
+
+// A new subscription sends the stroke again, and its key keeps it from being applied twice. A refusal gets no commit,
+// so the clock's is asked for.
+static void on_stroke_refused(ViewerSession *session, Stroke *stroke, ErrorKind kind)
+{
+    if (kind == ERROR_BUSY || kind == ERROR_UNAVAILABLE) {
+        session->retry_time = session->retry_time > 0 ? session->retry_time : clock_now() + RETRY_SECONDS;
+        return;
+    }
+    strokes_remove(&session->strokes, stroke);
+    request(session, message_of("clock"));
 }
 
 // Goes back to the last parameters that were accepted or, if those are what is refused, tries them again later.
@@ -204,7 +270,11 @@ static bool on_refusal(ViewerSession *session, const cJSON *message, Error *err)
     if (!session->committed)
         return false;
     program_complain(err);
-    if (json_get_number(message, "id", 0) != session->params_id)
+    Stroke *stroke = answered_stroke(session, message);
+    if (stroke)
+        on_stroke_refused(session, stroke, err->kind);
+    double id = json_get_number(message, "id", -1);
+    if (id != session->params_id && id != session->subscribe_id)
         return true;
     bool undone = session->accepted && !cJSON_Compare(session->given, session->accepted, true);
     if (undone) {
@@ -224,6 +294,8 @@ static bool on_text(ViewerSession *session, StreamEvent *event, Error *err)
         return on_refusal(session, event->json, err);
     if (!strcmp(type, "clock"))
         on_clock(session, event);
+    if (!strcmp(type, "edited"))
+        on_edited(session, event->json);
     session->changed = true;
     return (strcmp(type, "subscribed") != 0 && strcmp(type, "updated") != 0) || on_answer(session, event, err);
 }
@@ -262,6 +334,7 @@ bool session_update(ViewerSession *session, Error *err)
 void session_free(ViewerSession *session)
 {
     stream_client_close(session->client);
+    strokes_free(&session->strokes);
     mesh_set_free(&session->meshes);
     cJSON_Delete(session->given);
     cJSON_Delete(session->view);

@@ -3,6 +3,7 @@
 
 #include "client/daemon.h"
 #include "client/view/mesh_set.h"
+#include "client/view/strokes.h"
 
 typedef struct StreamClock {
     double time, rate;
@@ -19,7 +20,9 @@ typedef struct ViewerSession {
     bool pictures, lod, lattice;
     double view_distance; // 0 shows the `size` window.
     cJSON *view;          // The last `view` that was sent.
+    Strokes strokes;
     int last_id, params_id;
+    int subscribe_id;  // Until it is answered, and then 0.
     double retry_time; // When to subscribe again after a refusal, or 0.
 
     // What is answered.
@@ -30,7 +33,7 @@ typedef struct ViewerSession {
     cJSON *accepted; // `given` as it was then.
     Look look;
     StreamClock clock;
-    double shown_time;
+    double shown_time, shown_revision;
     MeshSet meshes;
     bool changed; // There is something new to draw. The caller clears it.
 } ViewerSession;
@@ -43,6 +46,15 @@ void session_subscribe(ViewerSession *session);
 
 // Takes over `value`.
 void session_set(ViewerSession *session, const char *name, cJSON *value);
+
+// Applies a brush, which it takes over, to the world or else to the stream's own terrain.
+void session_edit(ViewerSession *session, cJSON *brush);
+
+// Takes back this viewer's last stroke or, with none left, the last of the parameter `edits`.
+void session_undo(ViewerSession *session);
+
+// The parameter `edits`, followed by this viewer's strokes. For terrain that is no stored world.
+cJSON *session_edits(const ViewerSession *session);
 
 // `time` may be NaN, to leave it running on.
 void session_set_clock(ViewerSession *session, double rate, double time);

@@ -28,6 +28,17 @@ static void add_param(Title *title, const char *label, const cJSON *value, int d
         add(title, "%s %s", label, value->valuestring);
 }
 
+static void add_editing(Title *title, const Viewer *viewer, const cJSON *params)
+{
+    int edits = cJSON_GetArraySize(json_get(params, "edits")) + strokes_count_applied(&viewer->session.strokes);
+    add(title, "paint %s", viewer_material(viewer));
+    add(title, "brush %.3g", viewer->input.brush_radius);
+    if (json_get(params, "world"))
+        add(title, "world %s | revision %.0f", json_get_text(params, "world"), viewer->session.shown_revision);
+    else if (edits)
+        add(title, "edits %d", edits);
+}
+
 // `params` has only those that the kind takes.
 static void add_values(Title *title, const Viewer *viewer, const cJSON *params)
 {
@@ -43,9 +54,7 @@ static void add_values(Title *title, const Viewer *viewer, const cJSON *params)
     add_param(title, "mode", json_get(params, "mode"), 0);
     add_param(title, "duration", json_get(params, "duration"), 3);
     if (kind_has_param(viewer->session.kind, "edits"))
-        add(title, "brush %.3g", viewer->input.brush_radius);
-    if (cJSON_GetArraySize(json_get(params, "edits")))
-        add(title, "edits %d", cJSON_GetArraySize(json_get(params, "edits")));
+        add_editing(title, viewer, params);
     if (viewer->controller.walking)
         add(title, "walking");
 }

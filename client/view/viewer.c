@@ -11,6 +11,12 @@ double viewer_horizon(const Viewer *viewer)
     return session->lod ? 8 * side : MIN(side, 1024);
 }
 
+const char *viewer_material(const Viewer *viewer)
+{
+    const cJSON *name = cJSON_GetArrayItem(json_get(viewer->session.kind, "materials"), viewer->input.material);
+    return cJSON_IsString(name) ? name->valuestring : "";
+}
+
 void viewer_place(Viewer *viewer)
 {
     const ViewerSession *session = &viewer->session;

@@ -15,6 +15,7 @@ typedef struct InputState {
     bool captured;
     double wheel; // Scrolling that has not yet added up to a notch.
     double brush_radius;
+    int material; // An index into the kind's list.
     double level_step;
 } InputState;
 
@@ -48,6 +49,9 @@ typedef struct Viewer {
 
 // Puts the camera where the daemon would.
 void viewer_place(Viewer *viewer);
+
+// The name of the material to paint with.
+const char *viewer_material(const Viewer *viewer);
 
 // The `view_distance` that goes with the grid's size.
 double viewer_horizon(const Viewer *viewer);

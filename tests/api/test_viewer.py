@@ -13,12 +13,14 @@ from PIL import Image
 
 from daemon import BIN, INPUTS, PATIENCE
 from programs import client_env, run_client
+from stream_client import Stream
 from window import HEIGHT, WIDTH, Window, difference, virtual_display
 from workloads import eventually
 
 TERRAIN = ["terrain", "--size", 64, "--noise-scale", 0.03]
 PLAIN = ["--background", "#ff00ff"]
 GRID_ALONE = [*TERRAIN, *PLAIN, "--view-distance", 0]
+LOOKING_DOWN = ["--eye", "32,90,50", "--target", "32,0,30"]
 POSES = [INPUTS / "morph/pose_a.obj", INPUTS / "morph/pose_b.obj"]
 
 
@@ -293,15 +295,80 @@ def test_terrain_goes_on_from_the_same_place_after_a_restart(start_daemon, view)
     window.shows("level 0.52")
 
 
-def test_a_change_that_is_refused_is_undone(view, tmp_path):
+def test_strokes_go_past_the_limit_of_one_list_and_undo_reaches_into_it(view, tmp_path):
     far_away = [{"op": "dig", "shape": "sphere", "center": [1000 + i, 0, 0], "radius": 1} for i in range(10_000)]
     (tmp_path / "edits.json").write_text(json.dumps(far_away))
-    window = view(*GRID_ALONE, "--edits", f"@{tmp_path}/edits.json", "--eye", "32,90,50", "--target", "32,0,30")
+    window = view(*GRID_ALONE, "--edits", f"@{tmp_path}/edits.json", *LOOKING_DOWN)
     window.xdotool("click", 1)
-    window.until(lambda: "--edits" in window.log.read_text())
-    window.shows("edits 10000")
-    window.press("z")
+    window.shows("edits 10001")
+    window.press("z", "z")
     window.shows("edits 9999")
+
+
+def test_a_world_is_created_shared_painted_and_undone(view, daemon):
+    window = view(*GRID_ALONE, "--world", "viewed", *LOOKING_DOWN)
+    window.shows("world viewed . revision 0")
+    assert daemon.get("/v1/worlds/viewed").json()["params"]["noise_scale"] == 0.03
+    untouched = window.grab()
+    window.press("m", "m", "m", "m", "m", "p")
+    window.shows("paint snow .* revision 1")
+    painted = window.changes_from(untouched)
+
+    with Stream(daemon) as other:
+        other.subscribe("terrain", {"world": "viewed", "size": 8})
+        other.request("edit", edits=[{"op": "add", "center": [10, 40, 30], "radius": 9}])
+        window.shows("revision 2")
+        window.changes_from(painted)
+        matches_its_job(window, daemon)
+        window.press("g", "z", "z", "z")
+        window.shows("revision 5")
+        other.request("undo")
+    window.becomes(untouched)
+    changes = daemon.get("/v1/worlds/viewed/edits?after=0").json()["changes"]
+    assert [change.get("undoes") or change["edits"][0]["op"] for change in changes][:3] == ["paint", "add", "flatten"]
+    assert sorted(change["undoes"] for change in changes[3:]) == [1, 2, 3]
+
+    window.press("minus")  # A change that is refused is taken back.
+    window.until(lambda: "keeps the ground" in window.log.read_text())
+    window.shows("noise 0.03 ")
+
+
+@pytest.mark.parametrize("world", [[], ["--world", "lasting"]])
+def test_strokes_are_applied_once_across_a_restart(start_daemon, view, world):
+    own = start_daemon()
+    window = view(*GRID_ALONE, *world, *LOOKING_DOWN, ISOFORGE_URL=own.url)
+    count = "revision" if world else "edits"
+    window.xdotool("click", 1)
+    window.shows(f"{count} 1")
+    own.process.send_signal(signal.SIGSTOP)
+    window.xdotool("click", 3)
+    window.job()
+    own.kill()
+    window.until(lambda: "reconnecting" in window.title)
+    window.press("g")
+    own.start(own.address)
+    window.shows(f"{count} 3")
+    matches_its_job(window, own)
+
+
+def test_a_printed_job_opens_again_and_can_become_a_world(view, daemon, tmp_path):
+    window = view(*GRID_ALONE, *LOOKING_DOWN)
+    window.xdotool("click", 1)
+    window.shows("edits 1")
+    job = window.job()
+    (tmp_path / "job.json").write_text(json.dumps(job))
+    opened = ["--job", tmp_path / "job.json", "--view-distance", 0]
+    pictures = []
+    for more in [], ["--world", "from-job"], ["--world", "from-job", "--seed", 5]:
+        path = tmp_path / "shot.png"
+        command = [BIN / "isoforge-view", *map(str, [*opened, *more, "--screenshot", path])]
+        result = subprocess.run(command, env=window.env, capture_output=True, text=True, timeout=PATIENCE)
+        assert result.returncode == 0, result.stderr
+        assert ("--seed has no effect" in result.stderr) == ("--seed" in more)
+        pictures.append(np.asarray(Image.open(path)))
+    assert difference(outline(pictures[0]), outline(picture_of(daemon, job))) < 0.01
+    assert np.array_equal(pictures[0], pictures[1]) and np.array_equal(pictures[0], pictures[2])
+    assert daemon.get("/v1/worlds/from-job").json()["edits"] == 1
 
 
 @pytest.mark.parametrize("kind", ["terrain --size 48 --as image", "metaballs --balls [[0,0,0,1]] --as mesh"])
