@@ -119,7 +119,15 @@ typedef struct isoforge_piece {
     size_t size;
 } isoforge_piece;
 
-// Give either `parts` or `format`.
+// Questions about terrain, in world cells. Give either `heights` or `rays`.
+typedef struct isoforge_query {
+    const double *heights; // x and z for each. It finds the highest ground there.
+    const double *rays;    // x, y, z, dx, dy and dz for each. It finds the first surface, from either side.
+    size_t count;
+    double max_distance; // How many cells a ray goes. 0 stands for 4096.
+} isoforge_query;
+
+// Give one of `parts`, `format` and `query`.
 typedef struct isoforge_request {
     const char *kind;   // "terrain", "volume", "metaballs" or "morph".
     const char *params; // A JSON object, or NULL for the defaults.
@@ -141,6 +149,8 @@ typedef struct isoforge_request {
     // The format "tiles" needs it. Returning false cancels the request.
     bool (*write)(void *user, const isoforge_piece *piece);
     void *user;
+
+    isoforge_query query;
 } isoforge_request;
 
 // Results
@@ -163,13 +173,21 @@ typedef struct isoforge_image {
     float *depth;    // Along the view axis; 0 where nothing is hit.
 } isoforge_image;
 
+// A point on the full-detail mesh, in world cells.
+typedef struct isoforge_hit {
+    double position[3];
+    float normal[3];  // Of unit length, and away from the solid side.
+    int32_t material; // An index into terrain's `materials` in isoforge_describe(); or -1 for a miss, with NaN above.
+} isoforge_hit;
+
 // What was not asked for is zero. The arrays are yours, to change and to keep.
 typedef struct isoforge_result {
     isoforge_mesh mesh;
     isoforge_image image;
     uint8_t *file;
     size_t file_size;
-    char *notes; // What the user should know, such as a parameter that had no effect, a line for each. Or NULL.
+    isoforge_hit *hits; // One for each of the query's heights or rays.
+    char *notes;        // What the user should know, such as a parameter that had no effect, a line for each. Or NULL.
 } isoforge_result;
 
 // Frees the result's arrays, and zeroes it.

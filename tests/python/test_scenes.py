@@ -271,3 +271,22 @@ def test_a_daemon_meshes_its_worlds(daemon, remote):
     assert scene.encode("ply", revision=1) == isoforge.terrain(**GROUND, **WINDOW, edits=[sphere()]).encode("ply")
     with pytest.raises(isoforge.InvalidError, match="only a daemon"):
         isoforge.terrain(world=world.name).mesh()
+
+
+def test_heights_and_rays_are_arrays(engine):
+    edits = [{"op": "paint", "material": "snow", "center": [3, 10, 4], "radius": 4}]
+    scene = engine.terrain(field={"op": "box", "center": [0, 0, 0], "size": 21}, edits=edits)
+    hits = scene.heights([[3, 4], [50, 0]])
+    assert hits.found.tolist() == [True, False] and hits.materials.tolist() == ["snow", ""]
+    assert np.array_equal(hits.positions, [[3, 10.5, 4], [np.nan] * 3], equal_nan=True)
+    assert np.allclose(hits.normals[0], [0, 1, 0])
+    rays = np.array([[-30, 1, 2, 5, 0, 0]], np.int16)
+    assert scene.rays(rays).positions.tolist() == [[-10.5, 1, 2]] and not scene.rays(rays, 19).found.any()
+    assert scene.heights([]).positions.shape == (0, 3)
+    many = np.random.default_rng(1).uniform(-9, 9, (100_003, 2))
+    assert np.allclose(scene.heights(many).positions, np.insert(many, 1, 10.5, axis=1), atol=1e-6)
+    for wrong in ([[1, 2, 3]], [1, 2], [[np.nan, 0]]):
+        with pytest.raises(isoforge.InvalidError, match="heights"):
+            scene.heights(wrong)
+    with pytest.raises(isoforge.InvalidError, match="only terrain"):
+        engine.metaballs().rays(rays)

@@ -22,13 +22,14 @@ from ._errors import (
     UnreadableError,
 )
 from ._local import Context
-from ._results import Mesh, Picture
+from ._results import Hits, Mesh, Picture
 from ._scene import Engine, Scene
 
 __all__ = [
     "Context",
     "Engine",
     "Error",
+    "Hits",
     "InvalidError",
     "Mesh",
     "NotFoundError",

@@ -34,6 +34,12 @@ class Request(NamedTuple):
     inputs: list[Input]
 
 
+class Query(NamedTuple):
+    name: str  # "heights" or "rays".
+    rows: NDArray[np.float64]
+    max_distance: float | None
+
+
 def numbers(param: str, value: Any, dimensions: int, expected: str) -> NDArray[Any]:
     """The value as an array of a type that the engine reads. It is a copy only if the type had to change."""
     if hasattr(value, "filled"):  # What a masked array hides is no data, which NaN says.
@@ -111,6 +117,18 @@ def make_request(kind: str, properties: Mapping[str, Any], given: Mapping[str, A
     if request.inputs and request.inputs[0].axes and hasattr(spacing, "__len__") and np.shape(spacing) == (3,):
         request.params["spacing"] = [spacing[axis] for axis in request.inputs[0].axes]
     return request
+
+
+def make_query(kind: str, name: str, value: Any, max_distance: float | None) -> Query:
+    if kind != "terrain":
+        raise InvalidError(f"only terrain has {name} to query, not {kind}")
+    columns, expected = (2, "rows of x and z") if name == "heights" else (6, "rows of x, y, z, dx, dy and dz")
+    rows = np.empty((0, columns)) if isinstance(value, list) and not value else numbers(name, value, 2, expected)
+    if rows.shape[1] != columns:
+        raise InvalidError(f"{name} takes {expected}, not rows of {rows.shape[1]} numbers", name)
+    if max_distance is not None and not max_distance > 0:
+        raise InvalidError(f"max_distance must be above 0, not {max_distance}", "max_distance")
+    return Query(name, np.ascontiguousarray(rows, np.float64), max_distance)
 
 
 def plain(value: Any) -> Any:

@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 from . import _native
 from ._errors import InvalidError, warn_of
 from ._files import FileWriter
-from ._inputs import DTYPES, Input, Request, to_json
-from ._results import Mesh
+from ._inputs import DTYPES, Input, Query, Request, to_json
+from ._results import Hits, Mesh
 from ._scene import Engine
 
 SIGNAL_SECONDS = 0.02  # How often a waiting thread lets Python run its signal handlers.
+HIT = np.dtype([("position", "=f8", 3), ("normal", "=f4", 3), ("material", "=i4")])
 TYPE_NUMBERS = {dtype: number for number, dtype in enumerate(DTYPES)}
 
 
@@ -119,6 +120,15 @@ class Context(Engine):
     def _depth(self, request: Request) -> NDArray[np.float32]:
         result = self._run(request, parts=_native.DEPTH)
         return take(result, "depth", "=f4", result.height, result.width)
+
+    def _hits(self, request: Request, query: Query) -> Hits:
+        count = len(query.rows)
+        native = _native.Query(
+            count=count, max_distance=query.max_distance or 0, **{query.name: query.rows.ctypes.data}
+        )
+        hits = take(self._run(request, query=native), "hits", "|u1", count * HIT.itemsize).view(HIT)
+        names = np.array([*self.kinds[request.kind]["materials"], ""])
+        return Hits(hits["position"], hits["normal"], names.take(hits["material"]))
 
     def _file(self, request: Request, format: str) -> memoryview:
         result = self._run(request, format=format.encode())

@@ -57,6 +57,10 @@ class Piece(c.Structure):
 Write = c.CFUNCTYPE(c.c_bool, c.c_void_p, c.POINTER(Piece))
 
 
+class Query(c.Structure):
+    _fields_ = [("heights", c.c_void_p), ("rays", c.c_void_p), ("count", c.c_size_t), ("max_distance", c.c_double)]
+
+
 class Request(c.Structure):
     _fields_ = [
         ("kind", c.c_char_p),
@@ -68,6 +72,7 @@ class Request(c.Structure):
         ("format", c.c_char_p),
         ("write", Write),
         ("user", c.c_void_p),
+        ("query", Query),
     ]
 
 
@@ -85,6 +90,7 @@ class Result(c.Structure):
         ("depth", c.c_void_p),
         ("file", c.c_void_p),
         ("file_size", c.c_size_t),
+        ("hits", c.c_void_p),
         ("notes", c.c_char_p),
     ]
 

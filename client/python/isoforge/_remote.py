@@ -18,12 +18,14 @@ from numpy.typing import NDArray
 
 from . import _errors, _native
 from ._files import FileWriter
-from ._inputs import Input, Request, to_json
-from ._results import Mesh
+from ._inputs import Input, Query, Request, to_json
+from ._results import Hits, Mesh
 from ._scene import Engine
 from ._transfer import as_file, read_pfm, read_ply, read_png
 
 CONNECT_SECONDS = 10
+ROWS_PER_REQUEST = 100_000  # Even as rays, they fit in the daemon's limit on JSON.
+MISS = {"position": [np.nan] * 3, "normal": [np.nan] * 3, "material": ""}
 LONGEST_QUERY = 4000  # Proxies refuse request lines of twice this.
 
 # By the last part of a problem's `type`.
@@ -190,6 +192,20 @@ class Connection(Engine):
 
     def _depth(self, request: Request) -> NDArray[np.float32]:
         return read_pfm(self._file(request, "pfm"))
+
+    def _hits(self, request: Request, query: Query) -> Hits:
+        params, hits = json.loads(self._stored_params(request)), []
+        for first in range(0, max(len(query.rows), 1), ROWS_PER_REQUEST):
+            rows = query.rows[first : first + ROWS_PER_REQUEST]
+            body = to_json({"params": params, "max_distance": query.max_distance, query.name: rows})
+            reply = json.loads(self._daemon.send("POST", "/v1/query/terrain", [body.encode()]).body)
+            hits += [hit or MISS for hit in reply["hits"]]
+            params["revision"] = reply.get("revision")  # A world may change between the requests.
+        return Hits(
+            np.array([hit["position"] for hit in hits], np.float64).reshape(-1, 3),
+            np.array([hit["normal"] for hit in hits], np.float32).reshape(-1, 3),
+            np.array([hit["material"] for hit in hits], str),
+        )
 
     def _files(self, request: Request, format: str, writer: FileWriter) -> None:
         body = f'{{"kind":"{request.kind}","formats":["{format}"],"params":{self._stored_params(request)}}}'

@@ -32,6 +32,27 @@ class Mesh:
         return f"<isoforge.Mesh of {len(self.vertices):,} vertices and {len(self.faces):,} faces>"
 
 
+@dataclass(eq=False, repr=False)
+class Hits:
+    """Points on terrain's full-detail mesh, one for each height or ray that was asked for."""
+
+    positions: NDArray[np.float64]
+    """(n, 3), in world cells; NaN where nothing was hit."""
+    normals: NDArray[np.float32]
+    """(n, 3), of unit length and away from the solid side; NaN where nothing was hit."""
+    materials: NDArray[np.str_]
+    """(n,) names, such as "grass"; "" where nothing was hit."""
+
+    @property
+    def found(self) -> NDArray[np.bool_]:
+        """(n,), true where something was hit."""
+        found: NDArray[np.bool_] = ~np.isnan(self.positions[:, 0])
+        return found
+
+    def __repr__(self) -> str:
+        return f"<isoforge.Hits: {self.found.sum():,} of {len(self.positions):,}>"
+
+
 class Picture(np.ndarray):  # type: ignore[type-arg]
     """A (height, width, 4) uint8 array of sRGB and alpha, with rows from the top, that shows in a notebook."""
 

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any, Callable
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ._errors import InvalidError
 from ._files import NUMBER_PLACE, FileWriter
-from ._inputs import Request, make_request
-from ._results import Mesh, Picture
+from ._inputs import Query, Request, make_query, make_request
+from ._results import Hits, Mesh, Picture
 from ._signatures import docstring, main_input, signature
 
 NOTEBOOK_SIZE = {"width": 800, "height": 450}
@@ -47,6 +47,9 @@ class Engine(ABC):
 
     @abstractmethod
     def _files(self, request: Request, format: str, writer: FileWriter) -> None: ...
+
+    @abstractmethod
+    def _hits(self, request: Request, query: Query) -> Hits: ...
 
     def __getattr__(self, name: str) -> Callable[..., Scene]:
         if name.startswith("_") or name == "kinds" or name not in self.kinds:
@@ -98,6 +101,14 @@ class Scene:
     def depth(self, **params: Any) -> NDArray[np.float32]:
         """For each of the picture's pixels, the distance along the view axis; 0 where nothing is hit."""
         return self.engine._depth(self._request(params, frames=None))
+
+    def heights(self, places: ArrayLike, **params: Any) -> Hits:
+        """Terrain's highest ground at each row of x and z, in world cells. The heights are `positions[:, 1]`."""
+        return self.engine._hits(self._request(params), make_query(self.kind, "heights", places, None))
+
+    def rays(self, rays: ArrayLike, max_distance: float | None = None, **params: Any) -> Hits:
+        """Where each row of x, y, z, dx, dy and dz first meets terrain, within `max_distance` cells, or else 4096."""
+        return self.engine._hits(self._request(params), make_query(self.kind, "rays", rays, max_distance))
 
     def encode(self, format: str, **params: Any) -> bytes:
         """The contents of one file in this format, such as "glb" or "png"."""

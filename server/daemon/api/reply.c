@@ -96,3 +96,19 @@ bool reply_location(Exchange *exchange, const char *collection, const char *id, 
     const char *root = exchange->api->services.settings->public_url;
     return reply_header(exchange, err, "Location", "%s%s%s", root ? root : "", collection, id);
 }
+
+// A list of JSON strings without its brackets, which is also a list as RFC 9651 has them, since it is all ASCII.
+bool reply_notes(Exchange *exchange, const Notes *notes, Error *err)
+{
+    if (notes->count == 0)
+        return true;
+    Buffer text = {0};
+    cJSON *list = json_notes(notes);
+    bool ok = json_print(list, &text, err);
+    for (size_t i = 0; ok && i < text.size; i++)
+        text.data[i] = text.data[i] < 0x80 ? text.data[i] : '?';
+    ok = ok && reply_header(exchange, err, "Isoforge-Notes", "%.*s", (int)text.size - 2, text.data + 1);
+    cJSON_Delete(list);
+    buffer_free(&text);
+    return ok;
+}

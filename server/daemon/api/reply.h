@@ -30,5 +30,8 @@ MUST_USE bool reply_problem(Exchange *exchange, const Error *problem, Error *err
 // Adds a header to the reply that has been made.
 MUST_USE bool reply_header(Exchange *exchange, Error *err, const char *name, const char *format, ...) PRINTF_LIKE(4, 5);
 
+// Adds Isoforge-Notes, if there are any.
+MUST_USE bool reply_notes(Exchange *exchange, const Notes *notes, Error *err);
+
 // Adds the Location of something that was made, which is absolute where the daemon has a public URL.
 MUST_USE bool reply_location(Exchange *exchange, const char *collection, const char *id, Error *err);

@@ -38,6 +38,7 @@ const Route routes[] = {
     {"GET", "/v1/run/{kind}.{format}", "run", serve_run, .lane = LANE_COMPUTE},
     {"POST", "/v1/run/{kind}.{format}", "runWithBody", serve_run, .lane = LANE_COMPUTE, .body = BODY_JSON,
      .takes_input = true},
+    {"POST", "/v1/query/terrain", "queryTerrain", serve_query, .lane = LANE_COMPUTE, .body = BODY_JSON},
     {"POST", "/v1/jobs", "submitJob", serve_job_submit, .lane = LANE_STORE, .body = BODY_JSON},
     {"GET", "/v1/jobs", "listJobs", serve_job_list, .lane = LANE_STORE, .query = &page_query},
     {"GET", "/v1/jobs/{id}", "getJob", serve_job, .lane = LANE_STORE},

@@ -57,7 +57,7 @@ MUST_USE bool upload_spool(Exchange *exchange, Error *err);
 // Prints the reply to /v1/kinds.
 MUST_USE bool kinds_print(Buffer *out, Error *err);
 
-Handler serve_run;
+Handler serve_run, serve_query;
 Handler serve_job_submit, serve_job_list, serve_job, serve_job_cancel, serve_job_delete, serve_job_file, serve_job_zip;
 Handler serve_asset_upload, serve_asset_list, serve_asset, serve_asset_file, serve_asset_delete;
 Handler serve_world_create, serve_world_list, serve_world, serve_world_delete, serve_world_edit, serve_world_undo;

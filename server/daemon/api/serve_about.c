@@ -37,6 +37,8 @@ static cJSON *describe_limits(const Api *api)
         {"particles", LIMIT_PARTICLES},
         {"field_nodes", LIMIT_FIELD_NODES},
         {"field_depth", LIMIT_FIELD_DEPTH},
+        {"queries", LIMIT_QUERIES},
+        {"ray_cells", LIMIT_RAY_CELLS},
         {"edits", LIMIT_EDITS},
         {"world_edits", LIMIT_WORLD_EDITS},
         {"memory_bytes", (double)budget_total()},

@@ -41,22 +41,6 @@ static bool add_stats(Exchange *exchange, const Stats *stats, double started, Er
                         stats->renderer ? stats->renderer : "");
 }
 
-// A list of JSON strings without its brackets, which is also a list as RFC 9651 has them, since it is all ASCII.
-static bool add_notes(Exchange *exchange, const Notes *notes, Error *err)
-{
-    if (notes->count == 0)
-        return true;
-    Buffer text = {0};
-    cJSON *list = json_notes(notes);
-    bool ok = json_print(list, &text, err);
-    for (size_t i = 0; ok && i < text.size; i++)
-        text.data[i] = text.data[i] < 0x80 ? text.data[i] : '?';
-    ok = ok && reply_header(exchange, err, "Isoforge-Notes", "%.*s", (int)text.size - 2, text.data + 1);
-    cJSON_Delete(list);
-    buffer_free(&text);
-    return ok;
-}
-
 static bool run_with_json(Exchange *exchange, const Kind *kind, const Format *format, Buffer *file, Stats *stats,
                           Error *err)
 {
@@ -103,5 +87,5 @@ bool serve_run(Exchange *exchange, Error *err)
                                                                                               &file, &stats, err);
     return made && reply_buffer(exchange, MHD_HTTP_OK, format->media_type, &file, err) &&
            reply_header(exchange, err, "Content-Disposition", "inline; filename=\"%s.%s\"", kind->name, format->name) &&
-           add_stats(exchange, &stats, started, err) && add_notes(exchange, &stats.notes, err);
+           add_stats(exchange, &stats, started, err) && reply_notes(exchange, &stats.notes, err);
 }

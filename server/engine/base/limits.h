@@ -14,6 +14,8 @@
 #define LIMIT_PARTICLES 20000000
 #define LIMIT_FIELD_NODES 256
 #define LIMIT_FIELD_DEPTH 32
-#define LIMIT_EDITS 10000                // In one list.
-#define LIMIT_WORLD_EDITS 8000000        // In a log of changes, where an undo counts as many as it cancels.
+#define LIMIT_EDITS 10000         // In one list.
+#define LIMIT_WORLD_EDITS 8000000 // In a log of changes, where an undo counts as many as it cancels.
+#define LIMIT_QUERIES 1000000     // Heights or rays in one batch.
+#define LIMIT_RAY_CELLS 65536
 #define LIMIT_COORDINATE 1099511627776.0 // 2^40 cells

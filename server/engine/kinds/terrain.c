@@ -392,10 +392,7 @@ static bool terrain_may_hold_surface(const Scene *scene, Box box)
 
 static Box terrain_narrow_to_surface(const Scene *scene, Box box)
 {
-    HeightBand band = field_band(scene->state, box, 1);
-    box.high.y = MIN(box.high.y, box.low.y + (double)band.last + 1);
-    box.low.y += (double)MAX(band.first - 1, 0);
-    return box;
+    return field_narrow(scene->state, box);
 }
 
 static uint64_t terrain_fingerprint(const Scene *scene, const ChunkKey *key)

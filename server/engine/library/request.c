@@ -1,5 +1,7 @@
 #include "library/request.h"
 
+#include "kinds/terrain.h"
+#include "kinds/terrain_query.h"
 #include "library/results.h"
 #include "pipeline/produce.h"
 #include "pipeline/run.h"
@@ -8,6 +10,10 @@
 _Static_assert((int)ISOFORGE_MESH == FRAME_MESH && (int)ISOFORGE_PIXELS == FRAME_PIXELS &&
                    (int)ISOFORGE_DEPTH == FRAME_DEPTH,
                "the public parts are the engine's");
+
+_Static_assert(sizeof(isoforge_hit) == sizeof(SurfaceHit) &&
+                   offsetof(isoforge_hit, material) == offsetof(SurfaceHit, material),
+               "the public hits are the engine's");
 
 typedef struct ParsedRequest {
     const isoforge_request *given;
@@ -23,8 +29,12 @@ typedef struct ParsedRequest {
 static bool read_output(ParsedRequest *request, Error *err)
 {
     const isoforge_request *given = request->given;
-    if (!given->parts == !given->format || (given->write && !given->format))
-        return error_set(err, ERROR_INVALID, "a request needs either parts, such as ISOFORGE_MESH, or a format");
+    int queries = !!given->query.heights + !!given->query.rays;
+    if (!!given->parts + !!given->format + queries != 1 || (given->write && !given->format))
+        return error_set(err, ERROR_INVALID,
+                         "a request needs either parts, such as ISOFORGE_MESH, or a format, or heights, or rays");
+    if (queries && request->kind != &terrain_kind)
+        return error_set(err, ERROR_INVALID, "only terrain has heights and rays to query, not %s", request->kind->name);
     if (given->parts & ~(FRAME_MESH | PICTURE_PARTS))
         return error_set(err, ERROR_INVALID, "parts is %u, which is not made of isoforge_parts", given->parts);
     request->parts = given->parts;
@@ -63,6 +73,17 @@ static bool make_arrays(ParsedRequest *request, isoforge_result *out, Error *err
     ok = ok && scene_frame(scene, &moment, &frame, &request->stats, err) &&
          export_frame(&frame, request->given, out, err);
     scene_close(scene);
+    return ok;
+}
+
+static bool make_hits(ParsedRequest *request, isoforge_result *out, Error *err)
+{
+    const isoforge_query *given = &request->given->query;
+    Query query = {given->rays ? QUERY_RAYS : QUERY_HEIGHTS, given->rays ? given->rays : given->heights, given->count,
+                   given->max_distance != 0 ? given->max_distance : QUERY_USUAL_DISTANCE};
+    QueryResult result;
+    bool ok = terrain_query(inputs_source(&request->inputs), request->params, &query, &result, &request->stats, err);
+    out->hits = (isoforge_hit *)result.hits;
     return ok;
 }
 
@@ -113,7 +134,7 @@ static bool make_result(ParsedRequest *request, isoforge_result *out, Error *err
     if (lacks_renderer && !renderer_start(RENDERER_AUTO, err))
         return false;
     if (!request->format)
-        return make_arrays(request, out, err);
+        return (request->parts ? make_arrays : make_hits)(request, out, err);
     return request->given->write ? write_files(request, err) : make_file(request, out, err);
 }
 

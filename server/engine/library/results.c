@@ -99,6 +99,7 @@ void isoforge_result_free(isoforge_result *result)
     mem_free(result->image.pixels);
     mem_free(result->image.depth);
     mem_free(result->file);
+    mem_free(result->hits);
     mem_free(result->notes);
     *result = (isoforge_result){0};
 }

@@ -458,16 +458,10 @@ static int corner_point(int corner)
     return cell_point(corner << 1 & 2, corner & 2, corner >> 1 & 2);
 }
 
-// The edge that one of a case's indices stands for.
-static CellEdge case_edge(const Case *entry, int index)
+static CellEdge whole_edge(const Case *entry, int index)
 {
-    int counter = entry->corners[index] % COUNTERS;
-    int x = entry->corners[index] >= COUNTERS || !entry->advance[counter] ? 2 : 0;
-    if (counter < COUNTER_Y)
-        return (CellEdge){(uint8_t)corner_point(2 * counter), 0, 2};
-    if (counter < COUNTER_Z)
-        return (CellEdge){(uint8_t)cell_point(x, 0, 2 * (counter - COUNTER_Y)), 1, 2};
-    return (CellEdge){(uint8_t)cell_point(x, 2 * (counter - COUNTER_Z), 0), 2, 2};
+    int start[3], axis = case_edge(entry, index, start);
+    return (CellEdge){(uint8_t)cell_point(2 * start[0], 2 * start[1], 2 * start[2]), (uint8_t)axis, 2};
 }
 
 // A leaf that has only its corners is a cell of plain marching cubes.
@@ -476,7 +470,7 @@ static bool mesh_regular_leaf(Refiner *refiner, const VisitedCube *leaf, const C
     for (int first = 0; first < entry->index_count; first += 3) {
         uint32_t corners[3];
         for (int i = 0; i < 3; i++) {
-            if (!vertex_on_edge(refiner, leaf, case_edge(entry, first + i), &corners[i]))
+            if (!vertex_on_edge(refiner, leaf, whole_edge(entry, first + i), &corners[i]))
                 return false;
         }
         if (!add_triangle(refiner, corners[0], corners[1], corners[2]))

@@ -102,6 +102,14 @@ HeightBand field_band(const Field *field, Box box, int step)
     return band;
 }
 
+Box field_narrow(const Field *field, Box box)
+{
+    HeightBand band = field_band(field, box, 1);
+    box.high.y = MIN(box.high.y, box.low.y + (double)band.last + 1);
+    box.low.y += (double)MAX(band.first - 1, 0);
+    return box;
+}
+
 uint64_t field_fingerprint(const Field *field, Box box)
 {
     return hash_mix(field->fingerprint, edit_log_fingerprint(&field->edits, box));

@@ -89,5 +89,8 @@ typedef struct HeightBand {
 
 HeightBand field_band(const Field *field, Box box, int step);
 
+// Raises the box's bottom and lowers its top, by whole cells, as far as surface can be ruled out.
+Box field_narrow(const Field *field, Box box);
+
 // Equal for two fields that are the same throughout the box.
 uint64_t field_fingerprint(const Field *field, Box box);

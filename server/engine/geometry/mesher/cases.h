@@ -21,3 +21,13 @@ typedef struct Case {
 } Case;
 
 extern Case cases[CASE_COUNT];
+
+// The edge that one of a case's indices stands for: returns its axis, and gives the corner at its lower end.
+static inline int case_edge(const Case *entry, int index, int start[3])
+{
+    int counter = entry->corners[index] & 7, axis = (counter >= COUNTER_Y) + (counter >= COUNTER_Z);
+    start[0] = (axis != 0) & (entry->corners[index] >> 3 | !entry->advance[counter]);
+    start[1] = (axis != 1) & counter;
+    start[2] = axis == 0 ? counter >> 1 : (axis == 1) & counter;
+    return axis;
+}
