@@ -7,6 +7,7 @@ import pytest
 
 from daemon import problem
 from meshes import read_glb
+from stored_worlds import World
 from test_materials import MATERIALS, weights
 
 ROUTE = "/v1/query/terrain"
@@ -134,6 +135,27 @@ def test_a_ray_ends_at_its_distance(daemon):
     assert ask(daemon, PLAIN, rays=rays, max_distance=124.9) == [None] * 3
     assert [hit and hit["position"] for hit in ask(daemon, PLAIN, rays=rays)] == [[75, 20.5, 0], None, None]
     assert ask(daemon, PLAIN, rays=rays, max_distance=65536)[2]["position"] == [9500, 20.5, 0]
+
+
+def test_a_world_is_queried_at_any_revision_and_within_a_ticket_s_limits(start_daemon):
+    daemon = start_daemon(token="a-token-for-the-tests")
+    world = World.create(daemon, **PLAIN)
+    world.edit({"op": "dig", "shape": "box", "center": [0, 20, 0], "size": 9})
+    headers = {"Authorization": f"Bearer {world.ticket('view', view_distance=100)['token']}"}
+
+    def post(revision=None, **query):
+        return daemon.post(
+            ROUTE, json={"params": {"world": world.name, "revision": revision}, **query}, headers=headers
+        )
+
+    for revision, shown, height in [(None, 1, 15.5), (0, 0, 20.5)]:
+        reply = post(revision, heights=[[1, 1]]).json()
+        assert (reply["revision"], reply["hits"][0]["position"][1]) == (shown, height)
+    rays = [[9, y, 9, 0, -1, 0] for y in (120, 121)]
+    assert [bool(hit) for hit in post(rays=rays).json()["hits"]] == [True, False]
+    assert problem(post(rays=rays, max_distance=101))["status"] == 403
+    assert problem(post(heights=[[0, 0]] * 110_000))["status"] == 413
+    assert problem(daemon.post(ROUTE, json={"heights": []}, headers=headers))["status"] == 403
 
 
 def test_any_spelling_of_the_json_is_read(daemon):
