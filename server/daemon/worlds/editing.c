@@ -51,8 +51,9 @@ static bool settle_undo(Sql *sql, const OpenWorld *world, QueuedChange *change)
     NewChange *row = &change->row;
     if (!row->undoes)
         row->undoes = sql_number(sql_run(sql,
-                                         "SELECT MAX(revision) FROM changes "
-                                         "WHERE world = $1 AND author = $2 AND undoes = 0 AND undone_by IS NULL",
+                                         "SELECT revision FROM changes "
+                                         "WHERE world = $1 AND author = $2 AND undoes = 0 AND undone_by IS NULL "
+                                         "ORDER BY revision DESC LIMIT 1",
                                          SQL_TEXT(world->id), SQL_TEXT(row->author)),
                                  0);
     if (!row->undoes)

@@ -4,6 +4,7 @@
 
 #include <openssl/evp.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/compute.h"
 
@@ -102,13 +103,17 @@ bool change_rows_purge(Database *database, Error *err)
         if (!world)
             return sql_end(&sql);
         const char *id = world->cell[0];
-        int64_t kept = sql_number(world, 1) - PURGED_AT_ONCE;
-        sql_run(&sql, "DELETE FROM changes WHERE world = $1 AND revision > $2", SQL_TEXT(id), SQL_INT(kept));
-        sql_run(&sql, "DELETE FROM change_packs WHERE world = $1 AND revision > $2", SQL_TEXT(id), SQL_INT(kept));
+        // Without the upper bound, PostgreSQL would scan the rows that it has deleted again and again.
+        int64_t last = sql_number(world, 1), kept = last - PURGED_AT_ONCE;
+        sql_run(&sql, "DELETE FROM changes WHERE world = $1 AND revision > $2 AND revision <= $3", SQL_TEXT(id),
+                SQL_INT(kept), SQL_INT(last));
+        sql_run(&sql, "DELETE FROM change_packs WHERE world = $1 AND revision > $2 AND revision <= $3", SQL_TEXT(id),
+                SQL_INT(kept), SQL_INT(last));
         sql_run(&sql, "UPDATE deleted_worlds SET revision = $2 WHERE id = $1", SQL_TEXT(id), SQL_INT(kept));
         sql_run(&sql, "DELETE FROM deleted_worlds WHERE id = $1 AND revision < 0", SQL_TEXT(id));
         if (!sql_end(&sql))
             return false;
+        usleep(1000); // SQLite's writers queue on a mutex, which this thread would take again before they woke.
     }
     return false;
 }

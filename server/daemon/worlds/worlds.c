@@ -284,27 +284,42 @@ static OpenWorld *hold_listed(Worlds *worlds, const char *id, OpenWorld *fresh)
     return world;
 }
 
+// It is mostly ahead of `stored` because of a change since, but the database may have gone back.
 static bool needs_reading(OpenWorld *world, int64_t stored)
 {
     pthread_mutex_lock(&world->worlds->lock);
-    bool needs = world->in_doubt || world->revision < stored || world_is_behind(world);
+    bool needs = world->in_doubt || world->revision != stored || world_is_behind(world);
     pthread_mutex_unlock(&world->worlds->lock);
     return needs;
 }
 
-OpenWorld *world_open(Worlds *worlds, const char *name, Error *err)
+static OpenWorld *hold_named(Worlds *worlds, const char *name, int64_t *stored, Error *err)
 {
     Sql sql = sql_begin(store_database(worlds->store), SQL_READ, err);
     const SqlRow *row = world_row_find(&sql, name);
-    int64_t stored = sql_number(row, 1);
+    *stored = sql_number(row, 1);
     OpenWorld *world = row ? hold_listed(worlds, row->cell[0], NULL) : NULL;
     if (row && !world)
         world = hold_listed(worlds, row->cell[0], world_create(worlds, &sql, row->cell[0], name));
     sql.ok = sql.ok && world;
-    if (sql_end(&sql) && world && (!needs_reading(world, stored) || world_catch_up(world, err)))
+    if (sql_end(&sql))
         return world;
     world_release(world);
     return NULL;
+}
+
+// If reading retires the world that it found, the name may stand for another.
+OpenWorld *world_open(Worlds *worlds, const char *name, Error *err)
+{
+    for (;;) {
+        int64_t stored;
+        OpenWorld *world = hold_named(worlds, name, &stored, err);
+        if (!world || !needs_reading(world, stored) || world_catch_up(world, err))
+            return world;
+        world_release(world);
+        if (err->kind != ERROR_NOT_FOUND)
+            return NULL;
+    }
 }
 
 static bool lend(OpenWorld *world, StoredWorld *out, Error *err)
