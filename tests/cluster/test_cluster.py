@@ -7,6 +7,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
+from random import Random
 from tempfile import TemporaryDirectory
 
 import pytest
@@ -14,6 +15,8 @@ import pytest
 from daemon import BIN, INPUTS, PATIENCE, Daemon, problem
 from old_store import RELEASES, assert_opens_whole
 from servers import S3, Postgres
+from stored_worlds import GROUND, WINDOW, World, Writers, plain_mesh, sphere
+from stream_client import CLOSE, Stream
 from workloads import ENDLESS, await_progress, cancel, eventually, fetch, scrolling, volume_file
 
 FORMATS = ["ply", "apng"]
@@ -340,12 +343,91 @@ def test_mistakes_in_the_settings_are_named_without_their_secrets(cluster):
         cluster.assert_no_secret_in(result.stderr)
 
 
+def watch(world, **options):
+    stream = Stream(world.daemon, **options)
+    stream.subscribe("terrain", {"world": world.name, **WINDOW})
+    return stream
+
+
+def await_revision(stream, revision):
+    while (commit := stream.next_commit())["revision"] < revision or not commit["settled"]:
+        pass
+    return {key: mesh.positions.tobytes() for key, mesh in stream.shown.items()}
+
+
+def test_a_world_keeps_each_change_once_through_killed_nodes_and_restarts_of_the_database(cluster):
+    nodes, steady, random = [cluster.node("api"), cluster.node("api")], cluster.node("api"), Random(3)
+    world = World.create(steady)
+    with watch(world) as viewer:
+        with Writers([node.url for node in nodes], world.name) as writers:
+            for victim in (nodes[0], cluster.postgres, nodes[1], nodes[0], cluster.postgres, nodes[1]):
+                writers.await_more(random.randint(30, 90))
+                victim.stop() if victim is cluster.postgres else victim.kill()
+                victim.start()
+            writers.await_more(20)
+        shown = await_revision(viewer, len(writers.acknowledged))
+    for node in (*nodes, steady):
+        writers.assert_each_is_there_once(World(node, world.name))
+    with watch(World(nodes[0], world.name)) as fresh:
+        assert shown == {key: mesh.positions.tobytes() for key, mesh in fresh.shown.items()}
+
+
+@pytest.mark.parametrize("hears", [True, False], ids=["notified", "cut off"])
+def test_a_node_follows_edits_revocations_and_deletions_on_another(cluster, hears):
+    near, far = cluster.node("api"), cluster.node("api")
+    world, doomed = World.create(near), World.create(near)
+    tickets = [world.ticket(), doomed.ticket()]
+    players = [
+        cluster.enter_context(
+            watch(World(far, ticket["world"]), headers={"Authorization": f"Bearer {ticket['token']}"})
+        )
+        for ticket in tickets
+    ]
+    viewer = cluster.enter_context(watch(World(far, world.name)))
+    with ExitStack() as stack:
+        if not hears:
+            stack.enter_context(far.paused())
+            others = "FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
+            cluster.query(f"SELECT pg_terminate_backend(pid, {PATIENCE}000) {others}")
+        world.edit(sphere())
+        world.revoke(tickets[0])
+        assert near.delete(doomed.path).ok
+    assert await_revision(viewer, 1)
+    for player in players:
+        while (message := player.receive_message())[0] != CLOSE:
+            pass
+        assert int.from_bytes(message[1][:2], "big") == 1008
+
+
+def test_a_node_lets_go_of_changes_that_the_database_has_lost(cluster):
+    world = World.create(cluster.node("api"))
+    assert [world.edit(sphere(8)), world.edit(sphere(16))] == [1, 2]
+    cluster.query("DELETE FROM changes WHERE revision = 2; UPDATE worlds SET revision = 1")
+    assert world.mesh() == plain_mesh(world.daemon, [sphere(8)])
+    assert world.edit(sphere(24)) == 2 and world.mesh() == plain_mesh(world.daemon, [sphere(8), sphere(24)])
+
+
+def test_a_queued_job_keeps_its_world_and_revision(cluster):
+    api = cluster.node("api")
+    world = World.create(api)
+    world.edit(sphere(8))
+    job = api.submit("terrain", ["ply"], world=world.name, **WINDOW)
+    world.undo(1)
+    assert problem(api.delete(world.path))["status"] == 409
+    cluster.node("worker")
+    assert api.files(api.wait(job)) == [plain_mesh(api, [sphere(8)])]
+    assert api.delete(world.path).ok and cluster.query("SELECT COUNT(*) FROM changes") == ["0"]
+
+
 def test_migrate_copies_a_store_whole(cluster):
     with Daemon(cluster.folder / "old", "--drain-seconds", 0) as old:
         volume = old.upload(volume_file(0), "größe's.nrrd")["id"]
         jobs = [old.job("volume", ["obj"], volume=volume), old.job("terrain", ["ply"], **scrolling(70, size=4))]
         cancel(old, old.submit("terrain", ["glb"], **ENDLESS))
-        listings = [old.get(path).json() for path in ("/v1/jobs", "/v1/assets")]
+        world = World.create(old, **GROUND, edits=[sphere(0)])
+        world.undo([world.edit(sphere(number % 32, 3), key=str(number)) for number in range(260)][-1])
+        history, ticket = (world.changes(), world.mesh()), world.ticket()
+        listings = [old.get(path).json() for path in ("/v1/jobs", "/v1/assets", "/v1/worlds")]
         files = [old.files(job) for job in jobs]
         unfinished = old.submit("terrain", ["glb"], **ENDLESS)
         assert "in use" in cluster.command("migrate", "--data", old.data).stderr
@@ -356,7 +438,11 @@ def test_migrate_copies_a_store_whole(cluster):
     new = cluster.node("all")
     await_progress(new, unfinished)
     new.delete(f"/v1/jobs/{unfinished['id']}")
-    assert [new.get(path).json() for path in ("/v1/jobs", "/v1/assets")] == listings
+    assert [new.get(path).json() for path in ("/v1/jobs", "/v1/assets", "/v1/worlds")] == listings
+    world = World(new, world.name)
+    assert (world.changes(), world.mesh()) == history and world.edit(sphere(5, 3), key="5") == 6
+    assert world.edit(sphere()) == 262
+    world.revoke(ticket)
     assert [new.files(job) for job in jobs] == files
     assert new.run("volume.obj", volume=volume) == files[0][0]
 
