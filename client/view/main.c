@@ -37,7 +37,6 @@ bool parallel_for(size_t count, StepFunction *function, void *context, Error *er
 }
 
 static const ClientOption options[] = {
-    {"job", 0, "FILE", "Open a job, such as one that J printed, in place of a kind. \"-\" is standard input."},
     {"screenshot", 0, "FILE", "Wait until all is loaded, save the scene as a PNG or JPEG, and quit."},
     {"view_distance", 0, "CELLS",
      "How far terrain reaches: by default 8 times --size. 0 shows only the window that a job would."},
@@ -51,8 +50,9 @@ static const ClientOption options[] = {
 static void print_usage(void)
 {
     puts("Usage: isoforge-view KIND [--PARAM VALUE]... [OPTION]...\n"
-         "       isoforge-view --job FILE [--PARAM VALUE]... [OPTION]...\n"
+         "       isoforge-view JOB.json [--PARAM VALUE]... [OPTION]...\n"
          "Watch and steer terrain, a volume, metaballs or a morph, live.\n"
+         "A job, such as one that J printed, gives the kind and the parameters. \"-\" reads it from standard input.\n"
          "`isoforge-view KIND --help` lists a kind's parameters and keys.");
     help_options(options);
     puts("\nExamples:\n"
@@ -139,22 +139,21 @@ static bool read_job(const char *path, cJSON **job, Error *err)
     *job = local_file_json(path, err);
     const cJSON *params = json_get(*job, "params");
     return *job && ((cJSON_IsString(json_get(*job, "kind")) && (!params || cJSON_IsObject(params))) ||
-                    error_param(err, "job", "%s is no job, which is a JSON object with a kind and params", path));
+                    error_set(err, ERROR_INVALID, "%s is no job, which is a JSON object with a kind and params", path));
 }
 
 static bool open_source(ViewerSource *source, const Arguments *arguments, Error *err)
 {
     DaemonClient *daemon = &source->daemon;
-    const char *job_path = arguments_option(arguments, "job");
-    if (job_path && !read_job(job_path, &source->job, err))
-        return false;
-    if (job_path && arguments->word_count)
-        return error_param(err, "job", "a job names its kind, so leave out \"%s\"", arguments->words[0]);
-    if (!job_path && arguments->word_count != 1)
+    if (arguments->word_count != 1)
         return error_set(err, ERROR_INVALID, "name one kind, as in `isoforge-view terrain`; --help lists them");
     if (!daemon_connect(daemon, arguments_option(arguments, "url"), true, err) || !daemon_read_catalog(daemon, err))
         return false;
-    source->kind = daemon_kind(daemon, job_path ? json_get_text(source->job, "kind") : arguments->words[0], err);
+    const char *word = arguments->words[0];
+    source->kind = daemon_kind(daemon, word, err);
+    if (!source->kind && (!strcmp(word, "-") || strpbrk(word, "./") || access(word, F_OK) == 0) &&
+        read_job(word, &source->job, err))
+        source->kind = daemon_kind(daemon, json_get_text(source->job, "kind"), err);
     source->params = source->kind ? flags_read(arguments, source->kind, err) : NULL;
     return source->params;
 }

@@ -2,29 +2,23 @@
 
 import itertools
 import random
-import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from daemon import Daemon
 from raw_http import metric
+from stored_worlds import World, in_force
 from stream_client import CLOSE, TEXT, Refused, Stream, Websocket
 from test_stream_terrain import GROUND, SMALL, assert_shows_job, assert_welds
 
 HOLE = {"op": "dig", "center": [31, 32, 31], "radius": 9}
 HEAP = {"op": "add", "shape": "capsule", "from": [50, 30, 10], "to": [60, 50, 20], "radius": 5}
-names = (f"streamed-{number}" for number in itertools.count())
-
-
-def create_world(daemon, name=None):
-    name = name or next(names)
-    assert daemon.request("PUT", f"/v1/worlds/{name}", json={"params": GROUND}).status_code == 201
-    return name
 
 
 @pytest.fixture
 def world(daemon):
-    return create_world(daemon)
+    return World.create(daemon, **GROUND)
 
 
 def change(stream, type, **members):
@@ -53,18 +47,6 @@ def contents(stream):
     }
 
 
-def log_of(daemon, world):
-    changes = []
-    while page := daemon.get(f"/v1/worlds/{world}/edits?after={len(changes)}").json()["changes"]:
-        changes += page
-    return changes
-
-
-def edits_in_force(changes):
-    undone = {change.get("undoes") for change in changes}
-    return [edit for change in changes if change["revision"] not in undone for edit in change.get("edits", [])]
-
-
 def test_a_streams_own_terrain_takes_edits_and_keeps_them_through_a_set(daemon, stream):
     stream.subscribe("terrain", {**SMALL, "edits": [HEAP]})
     assert stream.revision == 0
@@ -86,7 +68,7 @@ def test_a_streams_own_terrain_takes_edits_and_keeps_them_through_a_set(daemon, 
 
 @pytest.mark.parametrize("is_stored", [False, True])
 def test_a_key_applies_a_change_once(stream, world, is_stored):
-    stream.subscribe("terrain", {"size": 32, "world": world if is_stored else None})
+    stream.subscribe("terrain", {"size": 32, "world": world.name if is_stored else None})
     assert [change(stream, "edit", edits=[HEAP], key=key) for key in "aba"] == [1, 2, 1]
     assert refusal(stream, "edit", edits=[HOLE], key="a") == 409
     assert [change(stream, "undo", key=key) for key in "ccd"] == [3, 3, 4]
@@ -101,7 +83,7 @@ def test_bad_changes_are_refused_and_the_stream_goes_on(stream, world):
     assert refusal(stream, "edit", edits=[HOLE]) == 400
     assert stream.revision is None
     assert refusal(stream, "subscribe", kind="terrain", params={"world": "nowhere"}) == 404
-    for params in {}, {"world": world}:
+    for params in {}, {"world": world.name}:
         stream.subscribe("terrain", {"size": 32, **params})
         for members in {}, {"edits": []}, {"edits": HOLE}, {"edits": [HOLE, {}]}, {"edits": [HOLE], "key": 1}:
             assert refusal(stream, "edit", **members) == 400
@@ -119,7 +101,7 @@ def test_pictures_follow_edits(stream):
 
 
 def test_viewers_share_the_few_chunks_that_a_stroke_reaches_and_undo_their_own(daemon, world):
-    params = {"world": world, "size": [128, 64, 128]}
+    params = {"world": world.name, "size": [128, 64, 128]}
     with Stream(daemon) as first, Stream(daemon) as second:
         for stream in first, second:
             stream.subscribe("terrain", params)
@@ -130,14 +112,14 @@ def test_viewers_share_the_few_chunks_that_a_stroke_reaches_and_undo_their_own(d
         assert metric(daemon, "chunks_built_total") == built + 2
 
         change(second, "edit", edits=[HEAP])
-        daemon.post(f"/v1/worlds/{world}/edits", json={"edits": [HOLE]})
+        world.edit(HOLE)
         follow_to(second, change(first, "undo"))
         assert_shows_job(daemon, second, {**GROUND, "size": params["size"], "edits": [HEAP, HOLE]})
 
 
 def test_a_fixed_revision_stays_until_it_is_let_go(daemon, stream, world):
-    stream.subscribe("terrain", {"world": world, "size": SMALL["size"], "revision": 0})
-    daemon.post(f"/v1/worlds/{world}/edits", json={"edits": [HOLE]})
+    stream.subscribe("terrain", {"world": world.name, "size": SMALL["size"], "revision": 0})
+    world.edit(HOLE)
     assert refusal(stream, "edit", edits=[HEAP]) == 409
     stream.request("clock")
     assert stream.revision == stream.scene["params"]["revision"] == 0
@@ -147,13 +129,13 @@ def test_a_fixed_revision_stays_until_it_is_let_go(daemon, stream, world):
 
 
 def test_a_deleted_world_is_reported_and_its_namesake_is_left_alone(daemon, stream, world):
-    stream.subscribe("terrain", {"world": world, "size": 32})
-    daemon.delete(f"/v1/worlds/{world}")
+    stream.subscribe("terrain", {"world": world.name, "size": 32})
+    daemon.delete(world.path)
     with pytest.raises(Refused, match="404"):
         stream.next_commit()
-    create_world(daemon, world)
+    World.create(daemon, world.name)
     assert refusal(stream, "edit", edits=[HOLE]) == 404
-    assert log_of(daemon, world) == []
+    assert world.changes() == []
 
 
 def random_brush(rng):
@@ -163,24 +145,6 @@ def random_brush(rng):
     if rng.random() < 0.3:
         return {**brush, "shape": "capsule", "from": place, "to": [x + rng.uniform(-30, 30) for x in place]}
     return {**brush, "center": place}
-
-
-def at_once(*functions):
-    failures = []
-
-    def run(function):
-        try:
-            function()
-        except BaseException as failure:
-            failures.append(failure)
-
-    threads = [threading.Thread(target=run, args=[function]) for function in functions]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
-    if failures:
-        raise failures[0]
 
 
 def assert_borders_match(stream):
@@ -210,7 +174,7 @@ def test_random_edits_undos_and_flights_show_no_crack_and_end_as_a_fresh_viewer_
     streams = [Stream(daemon) for _ in ways]
 
     def subscribe(stream, params, options, eye):
-        params = {"world": world, "eye": eye, **params}
+        params = {"world": world.name, "eye": eye, **params}
         return stream.send("subscribe", kind="terrain", params=params, **options)
 
     def play(stream, params, options, check, rng):
@@ -234,11 +198,12 @@ def test_random_edits_undos_and_flights_show_no_crack_and_end_as_a_fresh_viewer_
             check(stream)
 
     try:
-        rngs = [random.Random(10 * seed + i) for i in range(len(ways))]
-        at_once(*(lambda i=i: play(streams[i], *ways[i], rngs[i]) for i in range(len(ways))))
-        changes = log_of(daemon, world)
+        with ThreadPoolExecutor(len(ways)) as pool:
+            rngs = [random.Random(10 * seed + i) for i in range(len(ways))]
+            list(pool.map(play, streams, *zip(*ways, strict=True), rngs))
+        changes = world.changes()
         assert sorted(r for stream in streams for r in stream.edited.values()) == [c["revision"] for c in changes]
-        plain = {**GROUND, "edits": edits_in_force(changes)}
+        plain = {**GROUND, "edits": in_force(changes)}
         for stream, (params, options, _) in zip(streams, ways, strict=True):
             follow_to(stream, len(changes))
             stream.request("clock")
@@ -257,20 +222,21 @@ def test_random_edits_undos_and_flights_show_no_crack_and_end_as_a_fresh_viewer_
 
 def test_edits_in_a_still_view_with_levels_of_detail_give_what_a_fresh_viewer_gets(daemon, stream, world):
     rng, view, options = random.Random(5), {"eye": [3, 40, 5]}, {"view_distance": 300, "lod": True}
-    stream.subscribe("terrain", {"world": world, **view}, **options)
+    stream.subscribe("terrain", {"world": world.name, **view}, **options)
     for step in range(60):
         stream.send("undo") if step % 4 == 3 else stream.send("edit", edits=[random_brush(rng)])
         if step % 15 == 14:
             for _ in stream.commits(stream.last_id):
                 assert_welds(stream, 0, view["eye"], 300)
     with Stream(daemon) as fresh:
-        fresh.subscribe("terrain", {**GROUND, **view, "edits": edits_in_force(log_of(daemon, world))}, **options)
+        fresh.subscribe("terrain", {**GROUND, **view, "edits": in_force(world.changes())}, **options)
         assert contents(stream) == contents(fresh)
 
 
 def test_every_acknowledged_change_is_there_once_after_kills(start_daemon):
     own, rng = start_daemon(), random.Random(7)
-    params = {"world": create_world(own), "size": 32}
+    world = World.create(own, **GROUND)
+    params = {"world": world.name, "size": 32}
     brushes = [[{"op": "dig", "shape": "sphere", "center": [i, 30, 8], "radius": 3}] for i in range(90)]
     revisions = {}
     for kills_left in reversed(range(4)):
@@ -285,15 +251,9 @@ def test_every_acknowledged_change_is_there_once_after_kills(start_daemon):
             if kills_left:
                 own.kill()
                 own.start()
-    changes = log_of(own, params["world"])
+    changes = world.changes()
     assert [change["edits"] for change in changes] == brushes
     assert revisions == {i: i + 1 for i in range(len(brushes))}
-
-
-def issue(daemon, world, may="edit", seconds=3600, **limits):
-    reply = daemon.post(f"/v1/worlds/{world}/tickets", json={"may": may, "seconds": seconds, **limits})
-    assert reply.status_code == 201, reply.text
-    return reply.json()
 
 
 def bearer(ticket):
@@ -313,15 +273,15 @@ def guarded(tmp_path_factory):
 
 
 def test_a_ticket_opens_only_the_meshes_of_its_world(guarded):
-    world, other = create_world(guarded), create_world(guarded)
-    ticket = issue(guarded, world, view_distance=100)
+    world, other = World.create(guarded, **GROUND), World.create(guarded, **GROUND)
+    ticket = world.ticket(view_distance=100)
     as_a_browser = {"Authorization": "", "Sec-WebSocket-Protocol": f"isoforge.v1, bearer.{ticket['token']}"}
     with Stream(guarded, headers=as_a_browser) as stream:
         stream.subscribe("terrain", {"size": SMALL["size"]})
         assert change(stream, "edit", edits=[HOLE]) == 1
         assert_shows_job(guarded, stream, {**SMALL, "edits": [HOLE]})
 
-        forbidden = [{"world": other}, {"world": "nowhere"}, {"world": None}, {"field": 1}, {"edits": [HOLE]}]
+        forbidden = [{"world": other.name}, {"world": "nowhere"}, {"world": None}, {"field": 1}, {"edits": [HOLE]}]
         for params in [*forbidden, {"seed": 1}, {"size": 101}, {"size": None}]:
             assert refusal(stream, "set", params=params) == 403, params
             assert refusal(stream, "subscribe", kind="terrain", params={"size": 32, **params}) == 403, params
@@ -333,23 +293,23 @@ def test_a_ticket_opens_only_the_meshes_of_its_world(guarded):
         stream.subscribe("terrain", view_distance=100)
         stream.request("view", eye=[100, 40, 0])
         assert stream.shown
-    assert log_of(guarded, other) == []
+    assert other.changes() == []
 
 
 def test_a_view_only_ticket_follows_but_changes_nothing(guarded):
-    world = create_world(guarded)
-    with Stream(guarded, headers=bearer(issue(guarded, world, "view"))) as stream:
+    world = World.create(guarded, **GROUND)
+    with Stream(guarded, headers=bearer(world.ticket("view"))) as stream:
         stream.subscribe("terrain", {"size": 32})
-        guarded.post(f"/v1/worlds/{world}/edits", json={"edits": [HOLE]})
+        world.edit(HOLE)
         follow_to(stream, 1)
         assert refusal(stream, "edit", edits=[HEAP]) == 403
         assert refusal(stream, "undo") == refusal(stream, "undo", revision=1) == 403
-    assert len(log_of(guarded, world)) == 1
+    assert len(world.changes()) == 1
 
 
 def test_a_ticket_undoes_only_its_own_changes_and_keeps_to_its_limits(guarded):
-    world = create_world(guarded)
-    ours, theirs = issue(guarded, world, brush_radius=10), issue(guarded, world, rate=2)
+    world = World.create(guarded, **GROUND)
+    ours, theirs = world.ticket(brush_radius=10), world.ticket(rate=2)
     with Stream(guarded, headers=bearer(ours)) as first, Stream(guarded, headers=bearer(theirs)) as second:
         for revision, stream in enumerate([first, second], 1):
             stream.subscribe("terrain", {"size": 32})
@@ -363,30 +323,30 @@ def test_a_ticket_undoes_only_its_own_changes_and_keeps_to_its_limits(guarded):
     with Stream(guarded, headers=bearer(ours)) as again:
         again.subscribe("terrain", {"size": 32})
         revision = change(again, "undo")
-    assert log_of(guarded, world)[revision - 1]["undoes"] == 1
+    assert world.changes()[revision - 1]["undoes"] == 1
 
 
 @pytest.mark.parametrize("end", ["expired", "revoked", "world deleted"])
 def test_a_tickets_sockets_close_when_it_ends(guarded, end):
-    world = create_world(guarded)
-    ticket = issue(guarded, world, seconds=2 if end == "expired" else 3600)
+    world = World.create(guarded, **GROUND)
+    ticket = world.ticket(seconds=2 if end == "expired" else 3600)
     with Websocket(guarded, bearer(ticket)) as silent, Websocket(guarded, bearer(ticket)) as watching:
         if watching.status == 101:  # On a slow machine it may have expired already.
             watching.send_frame(TEXT, b'{"type": "subscribe", "kind": "terrain", "params": {"size": 32}}')
         if end != "expired":
             assert watching.status == silent.status == 101
             watching.receive_message()
-            guarded.delete(f"/v1/worlds/{world}" + (f"/tickets/{ticket['id']}" if end == "revoked" else ""))
+            guarded.delete(world.path + (f"/tickets/{ticket['id']}" if end == "revoked" else ""))
         for socket in silent, watching:
             assert (end == "expired" and socket.status == 401) or close_status(socket) == 1008
     if end == "world deleted":
-        create_world(guarded, world)
+        World.create(guarded, world.name)
     with Websocket(guarded, bearer(ticket)) as late:
         assert late.status == 401
 
 
 def test_an_altered_ticket_opens_no_socket(guarded):
-    token = issue(guarded, create_world(guarded))["token"]
+    token = World.create(guarded).ticket()["token"]
     for altered in token[:-1] + "01"[token[-1] == "0"], token[:-1], token + "0":
         with Websocket(guarded, bearer({"token": altered})) as socket:
             assert socket.status == 401

@@ -357,7 +357,7 @@ def test_a_printed_job_opens_again_and_can_become_a_world(view, daemon, tmp_path
     window.shows("edits 1")
     job = window.job()
     (tmp_path / "job.json").write_text(json.dumps(job))
-    opened = ["--job", tmp_path / "job.json", "--view-distance", 0]
+    opened = [tmp_path / "job.json", "--view-distance", 0]
     pictures = []
     for more in [], ["--world", "from-job"], ["--world", "from-job", "--seed", 5]:
         path = tmp_path / "shot.png"
