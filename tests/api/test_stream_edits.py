@@ -117,6 +117,17 @@ def test_viewers_share_the_few_chunks_that_a_stroke_reaches_and_undo_their_own(d
         assert_shows_job(daemon, second, {**GROUND, "size": params["size"], "edits": [HEAP, HOLE]})
 
 
+def test_a_stroke_shows_whole_and_at_once_while_the_rest_is_still_loading(stream):
+    stream.send("subscribe", kind="terrain", params={**GROUND, "eye": [0, 32, 0]}, view_distance=400, window=1)
+    while not stream.shown:
+        stream.next_commit()
+    stream.send("edit", edits=[{"op": "add", "center": [192, 160, 192], "radius": 9}])
+    while (commit := stream.next_commit())["revision"] == 0:
+        pass
+    assert not commit["settled"]
+    assert len([binary for binary in stream.committed if binary.key[2] >= 128]) == 8
+
+
 def test_a_fixed_revision_stays_until_it_is_let_go(daemon, stream, world):
     stream.subscribe("terrain", {"world": world.name, "size": SMALL["size"], "revision": 0})
     world.edit(HOLE)

@@ -18,7 +18,7 @@ typedef struct History {
     EditLog *log;
     int64_t revision;
     Brush *brushes;
-    size_t ends[MOST_REVISIONS];        // Of each revision's brushes.
+    size_t ends[MOST_REVISIONS];       // Of each revision's brushes.
     int64_t undone_at[MOST_REVISIONS]; // Or 0.
 } History;
 
@@ -126,7 +126,7 @@ static size_t check_search(History *history, const Edits *edits)
     EditOps ops = (EditOps)(1 + up_to(history, EDITS_ALL - 1));
     Arena arena = {0};
     EditList found = {.arena = &arena};
-    assert_succeeds(edits_find(edits, box, ops, &found, &err));
+    assert_succeeds(edits_find(edits, box, 0, ops, &found, &err));
     size_t count, expected = 0;
     Brush *list = in_force(history, edits->revision, &count);
     for (size_t i = 0; i < count; i++) {
@@ -175,19 +175,12 @@ static void assert_same_paint(const Mesh *a, const Mesh *b)
         assert_memory_equal(a->attributes[i].values, b->attributes[i].values, a->vertex_count * sizeof(uint32_t));
 }
 
-static Box sampled_box(const ChunkKey *key)
-{
-    Region sampled = region_with_apron(chunk_region(key));
-    return region_bounds(&sampled);
-}
-
 static void check_chunk(const Field *field, const Field *plain, const ChunkKey *key)
 {
     Chunk chunk, expected;
     assert_succeeds(field_chunk(field, key, &chunk, &err) && field_chunk(plain, key, &expected, &err));
     assert_meshes_equal(&chunk.mesh, &expected.mesh);
     assert_same_paint(&chunk.mesh, &expected.mesh);
-    assert_int_equal(field_fingerprint(field, sampled_box(key)), field_fingerprint(plain, sampled_box(key)));
     chunk_free(&chunk);
     chunk_free(&expected);
 }
@@ -239,13 +232,49 @@ TEST(a_checkpoint_leaves_only_the_latest_edits_to_apply)
             record(&history, &undo, 0);
         }
         Edits edits = snapshot(&history, history.revision);
-        assert_succeeds(edits_find_since(&edits, box_grow((Box){0}, 20), EDITS_ALL, &checkpoint, &list, &err));
+        assert_succeeds(edits_find_since(&edits, box_grow((Box){0}, 20), 0, EDITS_ALL, &checkpoint, &list, &err));
         assert_true(i == 0 ? list.count == 5001 : list.count <= 16);
         checkpoint_advance(&checkpoint, &list);
         edits_free(&edits);
     }
     arena_free(&arena);
     history_end(&history);
+}
+
+static bool reaches_a_sample(const Edit *edit, const Region *region)
+{
+    Box reach = edit_reach(edit);
+    for (int axis = 0; axis < 3; axis++) {
+        Run run = region_run(region, axis, reach.low.at[axis], reach.high.at[axis], (Run){0, region->samples[axis]});
+        if (run.first >= run.end)
+            return false;
+    }
+    return true;
+}
+
+TEST(a_coarse_search_leaves_out_only_edits_that_reach_no_sample)
+{
+    for (int round = 0; round < 2; round++) {
+        int64_t low = round ? (int64_t)LIMIT_COORDINATE - 1000 : -512;
+        History history = history_start(25 + round, vec3_all((double)low + 500), 520, 12);
+        add_brushes(&history, 5000);
+        Edits edits = snapshot(&history, history.revision);
+        Arena arena = {0};
+        EditList all = {.arena = &arena}, sampled = {.arena = &arena};
+        Region region = {{low, low, low}, {33, 33, 33}, 32};
+        assert_succeeds(edits_find(&edits, region_bounds(&region), 0, EDITS_ALL, &all, &err) &&
+                        edits_find(&edits, region_bounds(&region), region.step, EDITS_ALL, &sampled, &err));
+        assert_in_range(sampled.count, 100, all.count * 3 / 4);
+        for (size_t i = 0, kept = 0; i < all.count; i++) {
+            if (kept < sampled.count && sampled.at[kept].position == all.at[i].position)
+                kept++;
+            else
+                assert_false(reaches_a_sample(all.at[i].edit, &region));
+        }
+        arena_free(&arena);
+        edits_free(&edits);
+        history_end(&history);
+    }
 }
 
 TEST(a_fingerprint_changes_only_where_a_change_reaches)
@@ -259,7 +288,7 @@ TEST(a_fingerprint_changes_only_where_a_change_reaches)
         for (int corner = 0; corner < 8; corner++) {
             Vec3 far = vec3(corner & 1 ? 50 : -50, corner & 2 ? 50 : -50, corner & 4 ? 50 : -50);
             Box box = box_include((Box){0}, far);
-            assert_int_equal(edit_log_fingerprint(&before, box) == edit_log_fingerprint(&after, box),
+            assert_int_equal(edits_fingerprint(&before, box) == edits_fingerprint(&after, box),
                              box_is_empty(box_overlap(box, reach)));
         }
         edits_free(&before);
@@ -377,6 +406,7 @@ int main(void)
         cmocka_unit_test(a_snapshot_finds_exactly_the_edits_in_force_whatever_follows_it),
         cmocka_unit_test(baked_chunks_equal_those_of_the_plain_list_at_any_revision),
         cmocka_unit_test(a_checkpoint_leaves_only_the_latest_edits_to_apply),
+        cmocka_unit_test(a_coarse_search_leaves_out_only_edits_that_reach_no_sample),
         cmocka_unit_test(a_fingerprint_changes_only_where_a_change_reaches),
         cmocka_unit_test(a_mesh_has_the_paint_of_each_of_its_points),
         cmocka_unit_test(only_a_standing_change_of_brushes_can_be_undone),

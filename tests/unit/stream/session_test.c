@@ -147,6 +147,9 @@ TEST(each_failed_allocation_is_reported_and_leaks_nothing)
     compute_set_threads(1);
     assert_conversation_survives("{\"type\":\"subscribe\",\"kind\":\"terrain\",\"params\":{\"size\":[40,8,8]}}",
                                  "{\"type\":\"set\",\"id\":2,\"params\":{\"seed\":1}}");
+    assert_conversation_survives(
+        "{\"type\":\"subscribe\",\"kind\":\"terrain\",\"params\":{\"size\":8}}",
+        "{\"type\":\"edit\",\"id\":2,\"key\":\"a\",\"edits\":[{\"op\":\"add\",\"center\":[4,4,4],\"radius\":3}]}");
     assert_conversation_survives("{\"type\":\"subscribe\",\"kind\":\"metaballs\",\"params\":{\"balls\":[[0,0,0,1]]}}",
                                  "{\"type\":\"set\",\"id\":2,\"params\":{\"cell_size\":0.5}}");
 }

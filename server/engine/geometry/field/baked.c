@@ -121,7 +121,8 @@ static bool bake_from(Baking *baking, const Bake *kept, Error *err)
     const EditList *list = &baking->list;
     baking->checkpoint = kept ? kept->checkpoint : (Checkpoint){0};
     bool may_keep = baking->cache && baking->checkpoint.earliest <= edits->count; // An old revision displaces nothing.
-    if (!edits_find_since(edits, region_bounds(region), baking->key.ops, &baking->checkpoint, &baking->list, err))
+    if (!edits_find_since(edits, region_bounds(region), region->step, baking->key.ops, &baking->checkpoint,
+                          &baking->list, err))
         return false;
     bool resumes = kept && baking->checkpoint.position > 0, piles_up = resumes || is_worth_keeping(list, region);
     size_t passed = may_keep && piles_up ? checkpoint_advance(&baking->checkpoint, list) : 0;

@@ -6,25 +6,16 @@
 #include <inttypes.h>
 #include <pthread.h>
 
-#include "base/hash.h"
-#include "base/index_map.h"
 #include "base/limits.h"
+#include "base/memory.h"
 #include "geometry/field/edit_run.h"
 
 _Static_assert(LIMIT_EDITS <= RUN_MOST_ENTRIES, "a change fits in a run");
-
-// Several views' worth. When there are more, all are forgotten.
-enum { MOST_REMEMBERED_BOXES = 1 << 16 };
 
 typedef struct PendingEntry {
     Edit edit;
     uint32_t link;
 } PendingEntry;
-
-typedef struct PartialHash {
-    Checkpoint checkpoint;
-    uint64_t hash;
-} PartialHash;
 
 struct EditLog {
     atomic_int holders;
@@ -37,10 +28,6 @@ struct EditLog {
     size_t run_count;
     uint32_t indexed; // The entries before this are in the runs, and the rest are pending.
     PendingEntry *pending;
-
-    pthread_mutex_t hashes_lock;
-    IndexMap boxes;
-    PartialHash *hashes; // By a box's number.
 };
 
 EditLog *edit_log_create(Bytes first, Error *err)
@@ -51,7 +38,6 @@ EditLog *edit_log_create(Bytes first, Error *err)
         return NULL;
     *log = (EditLog){.holders = 1, .id = ++last_id, .revision = -1};
     pthread_mutex_init(&log->lock, NULL);
-    pthread_mutex_init(&log->hashes_lock, NULL);
     if (edit_log_append(log, first, err))
         return log;
     edit_log_release(log);
@@ -74,10 +60,7 @@ void edit_log_release(EditLog *log)
     mem_free(log->runs);
     mem_free(log->ends);
     mem_free(log->pending);
-    index_map_free(&log->boxes);
-    mem_free(log->hashes);
     pthread_mutex_destroy(&log->lock);
-    pthread_mutex_destroy(&log->hashes_lock);
     mem_free(log);
 }
 
@@ -223,7 +206,7 @@ static bool take_snapshot(EditLog *log, int64_t revision, Edits *out, Error *err
     EditRun **runs = mem_alloc(log->run_count, sizeof(EditRun *), err);
     if (!runs)
         return false;
-    *out = (Edits){edit_log_retain(log), log->id, revision, count, runs, 0};
+    *out = (Edits){edit_log_retain(log), log->id, revision, count, end_of(log, 0), runs, 0};
     for (size_t i = 0; i < log->run_count && log->runs[i]->first < count; i++)
         runs[out->run_count++] = mem_retain(log->runs[i]);
     return true;
@@ -259,57 +242,4 @@ size_t edit_log_bytes(EditLog *log)
         bytes += mem_size(log->runs[i]);
     pthread_mutex_unlock(&log->lock);
     return bytes;
-}
-
-static PartialHash recall_hash(EditLog *log, const Box *box)
-{
-    pthread_mutex_lock(&log->hashes_lock);
-    uint32_t number = index_map_find(&log->boxes, box, sizeof *box);
-    PartialHash known = number == INDEX_MAP_ABSENT ? (PartialHash){0} : log->hashes[number];
-    pthread_mutex_unlock(&log->hashes_lock);
-    return known;
-}
-
-// It is only a cache, so it does without memory that it cannot get.
-static void remember_hash(EditLog *log, const Box *box, PartialHash hash)
-{
-    Error err;
-    uint32_t number;
-    pthread_mutex_lock(&log->hashes_lock);
-    if (log->boxes.count == MOST_REMEMBERED_BOXES)
-        index_map_free(&log->boxes);
-    if (mem_reserve(&log->hashes, log->boxes.count + 1, &err) &&
-        index_map_add(&log->boxes, box, sizeof *box, &number, &err))
-        log->hashes[number] = hash;
-    pthread_mutex_unlock(&log->hashes_lock);
-}
-
-// An edit's own hash does not wait for the one before, so only one step of each is serial.
-static uint64_t hash_edits(uint64_t hash, const EditList *list, size_t first, size_t end)
-{
-    for (size_t i = first; i < end; i++)
-        hash = hash_mix(hash, hash_bytes(0, list->at[i].edit, sizeof(Edit)));
-    return hash;
-}
-
-uint64_t edit_log_fingerprint(const Edits *edits, Box box)
-{
-    if (edits->count == 0)
-        return 0;
-    PartialHash known = recall_hash(edits->log, &box);
-    bool is_behind = known.checkpoint.earliest > edits->count;
-    Arena arena = {0};
-    EditList list = {.arena = &arena};
-    // Without the memory for a list, the revision stands for all that is in it.
-    uint64_t hash = hash_mix(edits->log_id, edits->count);
-    if (edits_find_since(edits, box, EDITS_ALL, &known.checkpoint, &list, &(Error){0})) {
-        known.hash = known.checkpoint.position ? known.hash : 0;
-        size_t passed = checkpoint_advance(&known.checkpoint, &list);
-        known.hash = hash_edits(known.hash, &list, 0, passed);
-        if (passed && !is_behind)
-            remember_hash(edits->log, &box, known);
-        hash = hash_edits(known.hash, &list, passed, list.count);
-    }
-    arena_free(&arena);
-    return hash;
 }

@@ -29,7 +29,3 @@ MUST_USE bool edit_log_snapshot(EditLog *log, int64_t revision, Edits *out, Erro
 Box edit_log_reach(EditLog *log, int64_t revision, int64_t other);
 
 size_t edit_log_bytes(EditLog *log);
-
-// A hash of a snapshot's edits that reach into the box, in order. Its log remembers how far it has got with each
-// crowded box, so asking again costs only what has changed since.
-uint64_t edit_log_fingerprint(const Edits *edits, Box box);

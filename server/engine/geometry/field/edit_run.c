@@ -1,5 +1,7 @@
 #include "geometry/field/edit_run.h"
 
+#include <float.h>
+
 #include "base/memory.h"
 #include "geometry/sort.h"
 
@@ -122,9 +124,9 @@ bool edit_run_index(EditRun *run, Error *err)
 
 typedef struct Search {
     const EditRun *run;
-    Box box;
+    const EditQuery *query;
     float low[3], high[3];
-    EditOps ops;
+    float slack; // For rounding, if the search leaves out what falls between samples; else 0.
     EntryVisitor *visit;
     void *context;
 
@@ -135,7 +137,7 @@ typedef struct Search {
 
 static bool offer(const Search *search, uint32_t index)
 {
-    return box_is_empty(box_overlap(edit_reach(&search->run->edits[index]), search->box)) ||
+    return box_is_empty(box_overlap(edit_reach(&search->run->edits[index]), search->query->box)) ||
            search->visit(search->context, search->run, index);
 }
 
@@ -148,30 +150,63 @@ static void remember(Search *search, uint32_t index)
     __builtin_prefetch(&search->run->edits[index]);
 }
 
+static bool reach_leaf(Search *search, uint32_t index)
+{
+    uint32_t position = search->run->first + index;
+    if (position < search->query->first || position >= search->query->end)
+        return true;
+    if (!search->reached)
+        return offer(search, index);
+    remember(search, index);
+    return true;
+}
+
+// At a coarse level of detail, most brushes are smaller than a cell.
+static I32x8 holds_samples(const Search *search, const BoxGroup *group, int axis)
+{
+    float per_cell = 1.0f / (float)search->query->step, length = search->high[axis] - search->low[axis];
+    F32x8 low = f32x8_clamp(group->low[axis] - search->low[axis], 0, length) - search->slack;
+    F32x8 high = f32x8_clamp(group->high[axis] - search->low[axis], 0, length) + search->slack;
+    return WHERE(__builtin_convertvector(f32x8_to_int(high * per_cell), F32x8), >=, low * per_cell);
+}
+
 static bool descend(Search *search, int level, size_t index)
 {
-    const BoxGroup *group = &search->run->levels[level][index];
-    I32x8 meets = WHERE(group->ops & (int32_t)search->ops, !=, 0);
+    const EditRun *run = search->run;
+    const BoxGroup *group = &run->levels[level][index];
+    I32x8 meets = WHERE(group->ops & (int32_t)search->query->ops, !=, 0);
     for (int axis = 0; axis < 3; axis++)
         meets &= WHERE(group->low[axis], <=, search->high[axis]) & WHERE(group->high[axis], >=, search->low[axis]);
+    for (int axis = 0; level == 0 && search->slack > 0 && axis < 3; axis++)
+        meets &= holds_samples(search, group, axis);
     EACH_BIT (lane, i32x8_bits(meets)) {
         size_t child = index * LANES + lane;
-        if (level == 0 && search->reached)
-            remember(search, search->run->leaves[child]);
-        else if (!(level > 0 ? descend(search, level - 1, child) : offer(search, search->run->leaves[child])))
+        if (level > 0 ? !descend(search, level - 1, child) : !reach_leaf(search, run->leaves[child]))
             return false;
     }
     return true;
 }
 
-bool edit_run_search(const EditRun *run, Box box, EditOps ops, bool in_order, EntryVisitor *visit, void *context)
+static float sampling_slack(const Search *search)
 {
+    float largest = 1;
+    for (int axis = 0; axis < 3; axis++)
+        largest = MAX(largest, MAX(fabsf(search->low[axis]), fabsf(search->high[axis])));
+    float slack = 8 * FLT_EPSILON * largest;
+    return search->query->step > 2 * EDIT_MARGIN && slack < 1 ? slack : 0;
+}
+
+bool edit_run_search(const EditRun *run, const EditQuery *query, EntryVisitor *visit, void *context)
+{
+    if (run->first + run->count <= query->first)
+        return true;
     uint64_t reached[RUN_WORDS];
-    Search search = {run, box, .ops = ops, .visit = visit, .context = context, .reached = in_order ? reached : NULL};
-    store_box(run, box, search.low, search.high);
+    Search search = {run, query, .visit = visit, .context = context, .reached = query->in_order ? reached : NULL};
+    store_box(run, query->box, search.low, search.high);
+    search.slack = sampling_slack(&search);
     if (!descend(&search, run->top_level, 0))
         return false;
-    for (uint32_t i = 0; in_order && i < howmany(run->count, 64 * 64); i++) {
+    for (uint32_t i = 0; query->in_order && i < howmany(run->count, 64 * 64); i++) {
         EACH_BIT (word, search.used[i]) {
             EACH_BIT (bit, reached[64 * i + word]) {
                 if (!offer(&search, 64 * (64 * i + word) + bit))

@@ -43,6 +43,14 @@ static inline uint32_t edit_run_link(const EditRun *run, uint32_t index)
 // Returns whether to go on.
 typedef bool EntryVisitor(void *context, const EditRun *run, uint32_t index);
 
-// Visits the entries of these ops that reach into the box, in the log's order if that is asked for. False if the
-// visitor stopped it.
-bool edit_run_search(const EditRun *run, Box box, EditOps ops, bool in_order, EntryVisitor *visit, void *context);
+// The entries of these ops that reach into a box.
+typedef struct EditQuery {
+    Box box;
+    int step; // If it is not 0, some that fall between samples are left out. Those are this far apart, from `box.low`.
+    EditOps ops;
+    uint32_t first, end; // Of their positions. A visitor may raise `first`.
+    bool in_order;       // Of the log.
+} EditQuery;
+
+// False if the visitor stopped it.
+bool edit_run_search(const EditRun *run, const EditQuery *query, EntryVisitor *visit, void *context);

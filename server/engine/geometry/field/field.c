@@ -1,7 +1,6 @@
 #include "geometry/field/field.h"
 
 #include "base/hash.h"
-#include "geometry/field/edit_log.h"
 
 FieldNode *field_add(Field *field, FieldNode *parent, FieldNode node, Error *err)
 {
@@ -112,5 +111,5 @@ Box field_narrow(const Field *field, Box box)
 
 uint64_t field_fingerprint(const Field *field, Box box)
 {
-    return hash_mix(field->fingerprint, edit_log_fingerprint(&field->edits, box));
+    return hash_mix(field->fingerprint, edits_fingerprint(&field->edits, box));
 }

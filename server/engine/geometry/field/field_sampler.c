@@ -121,8 +121,8 @@ bool field_find_edits(FieldSampler *sampler, int slab, Error *err)
 {
     if (sampler->edits_slab == slab)
         return true;
-    bool found =
-        edits_find(&sampler->field->edits, field_slab_box(&sampler->region, slab), EDITS_SHAPING, &sampler->edits, err);
+    bool found = edits_find(&sampler->field->edits, field_slab_box(&sampler->region, slab), sampler->region.step,
+                            EDITS_SHAPING, &sampler->edits, err);
     sampler->edits_slab = found ? slab : -1;
     return found;
 }
