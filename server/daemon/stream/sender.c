@@ -127,9 +127,9 @@ bool send_commit(Sender *sender, const Commit *commit, Error *err)
         drop = json_append(drop, chunk_id_json(&commit->drops[i]));
     cJSON *message = json_with(message_of("commit"), "drop", drop);
     message = json_with_number(message, "time", commit->time);
-    message = json_with(message, "answers", id_json(commit->answers));
     if (commit->revision != PARAM_UNSET)
         message = json_with_number(message, "revision", (double)commit->revision);
+    message = json_with(message, "answers", id_json(commit->answers));
     if (commit->notes && commit->notes->count)
         message = json_with(message, "notes", json_notes(commit->notes));
     return send_json(sender, json_with_bool(message, "settled", commit->settled), err);

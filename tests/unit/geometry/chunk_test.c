@@ -1,4 +1,5 @@
 #include "geometry/field/field_mesh.h"
+#include "geometry/mesher/march.h"
 
 #include "base/compute.h"
 #include "base/limits.h"

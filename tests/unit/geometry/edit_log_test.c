@@ -306,8 +306,7 @@ TEST(a_mesh_has_the_paint_of_each_of_its_points)
     field.edits = snapshot(&history, 1);
     Region window = {{-3, 1, 2}, {70, 40, 66}, 1};
     Mesh mesh;
-    assert_succeeds(field_mesh(&field, &window, false, &mesh, &err) &&
-                    field_paint(&field, &window, false, &mesh, &err));
+    assert_succeeds(field_mesh(&field, &window, 0, &mesh, &err) && field_paint(&field, &window, false, &mesh, &err));
     assert_int_equal(mesh.attribute_count, WEIGHT_ATTRIBUTES);
     for (size_t vertex = 0; vertex < mesh.vertex_count; vertex += 7) {
         uint8_t weights[WEIGHT_BYTES];

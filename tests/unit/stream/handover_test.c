@@ -27,7 +27,7 @@ static void connect_pair(Streams *streams, Pair *pair, Bytes early)
     assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
     *pair = (Pair){.client = ends[0], .server = ends[1]};
     sem_init(&pair->released, 0, 0);
-    streams_adopt(streams, (StreamSocket){pair->server, early, release, pair});
+    streams_adopt(streams, (StreamSocket){pair->server, early, release, pair, NULL});
 }
 
 static void assert_released_once(Pair *pair)
