@@ -37,6 +37,12 @@ static inline bool kind_takes_assets(const cJSON *kind, const char *param)
     return json_has_text(json_get(kind_properties(kind), param), "x-type", "assets");
 }
 
+// For a parameter of JSON: the members within it that name assets, as keys. Else NULL.
+static inline const cJSON *kind_assets_inside(const cJSON *kind, const char *param)
+{
+    return json_get(json_get(kind_properties(kind), param), "x-assets-inside");
+}
+
 static inline bool kind_has_param(const cJSON *kind, const char *param)
 {
     return json_get(kind_properties(kind), param);

@@ -159,8 +159,22 @@ static bool replace_with_id(Http *http, cJSON *word, Error *err)
     return stored && (cJSON_SetValuestring(word, id.text) || json_checked(NULL, err));
 }
 
-static bool resolve_param(Http *http, cJSON *value, Error *err)
+typedef struct InnerAssets {
+    Http *http;
+    const cJSON *members;
+} InnerAssets;
+
+static bool resolve_member(void *context, cJSON *word, Error *err)
 {
+    const InnerAssets *inner = context;
+    return !word->string || !json_get(inner->members, word->string) || replace_with_id(inner->http, word, err);
+}
+
+static bool resolve_param(Http *http, const cJSON *kind, cJSON *value, Error *err)
+{
+    if (!kind_takes_assets(kind, value->string))
+        return json_each_text(value, resolve_member, &(InnerAssets){http, kind_assets_inside(kind, value->string)},
+                              err);
     if (!cJSON_IsArray(value))
         return replace_with_id(http, value, err);
     cJSON *word;
@@ -174,7 +188,7 @@ cJSON *uploads_resolve(Http *http, const cJSON *kind, const cJSON *params, Error
 {
     cJSON *resolved = json_checked(cJSON_Duplicate(params, true), err), *value;
     cJSON_ArrayForEach (value, resolved) {
-        if (kind_takes_assets(kind, value->string) && !resolve_param(http, value, err)) {
+        if (!resolve_param(http, kind, value, err)) {
             error_blame(err, value->string);
             cJSON_Delete(resolved);
             return NULL;

@@ -7,7 +7,7 @@
 #include "base/digest.h"
 #include "client/http.h"
 
-// A copy of `params` with each path among the asset parameters replaced by its id, and the files uploaded.
+// A copy of `params` with each path, in an asset parameter or in a field, replaced by its id and uploaded.
 // `kind` is an entry of the daemon's catalog. Free the result with cJSON_Delete().
 MUST_USE cJSON *uploads_resolve(Http *http, const cJSON *kind, const cJSON *params, Error *err);
 

@@ -77,7 +77,7 @@ static cJSON *reupload(void *context, Error *err)
     cJSON *params = uploads_resolve(source->daemon.http, source->kind, source->params, err);
     for (cJSON *value = params ? params->child : NULL, *next; value; value = next) {
         next = value->next;
-        if (!kind_takes_assets(source->kind, value->string))
+        if (!kind_takes_assets(source->kind, value->string) && !kind_assets_inside(source->kind, value->string))
             cJSON_Delete(cJSON_DetachItemViaPointer(params, value)); // Keys may have changed it since.
     }
     return params;

@@ -90,13 +90,14 @@ typedef struct isoforge_array {
 // One value for a parameter that takes files. Give `param`, and then `path`, `builtin` or `array`. Inputs with the same
 // `param` make a list, in their order.
 typedef struct isoforge_input {
-    const char *param;   // Such as "volume", "particles" or "meshes".
+    const char *param;   // Such as "volume" or "meshes"; or a member that `params` leaves out, as "field.of[1].image".
     const char *path;    // A file that a daemon would take. It and its side files are remembered until they change.
     const char *builtin; // A name that the parameter knows, such as "builtin:torus".
 
     // A volume:  its samples, which are meshed where they lie.
     // Particles: a row for each, of x, y, z, then optionally a radius, then optionally red, green, blue.
     // A mesh:    a row for each vertex, of x, y, z, then optionally red, green, blue.
+    // An image:  a table of grey pixels.
     // Colours are sRGB, from 0 to 1 or from 0 to 255.
     isoforge_array array;
 

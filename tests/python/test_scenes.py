@@ -290,3 +290,26 @@ def test_heights_and_rays_are_arrays(engine):
             scene.heights(wrong)
     with pytest.raises(isoforge.InvalidError, match="only terrain"):
         engine.metaballs().rays(rays)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "u2", "i2", "f4", "f8", "i8"])
+def test_a_heightmap_may_be_an_array(engine, dtype):
+    white = {"u1": 255, "u2": 65535, "f4": 1}.get(dtype, 900)
+    pixels = np.asfortranarray(np.array([[0, 1, 1], [0, 0, 1]], dtype) * np.array(white, dtype))
+    hits = engine.terrain(field={"op": "heightmap", "image": pixels}).heights([[0, 0], [1, 0], [1, 1], [2, 1]])
+    assert np.allclose(hits.positions[:, 1], [0, 100, 0, 100], atol=0.01)
+
+
+def test_a_field_takes_paths_and_meshes_at_any_depth(engine, tmp_path):
+    (tmp_path / "level.r16").write_bytes(np.full(4, 65535, "<u2").tobytes())
+    ball = isoforge.terrain(field={"op": "sphere", "center": [9, 9, 9], "radius": 8}, size=18).mesh()
+    ground = {"op": "heightmap", "image": tmp_path / "level.r16", "size": 5}
+    field = {"op": "max", "of": [ground, {"op": "warp", "of": {"op": "mesh", "mesh": ball, "scale": 2}}]}
+    scene = engine.terrain(field=field, size=40)
+    assert np.allclose(scene.heights([[18, 18], [50, 0]]).positions[:, 1], [34, 5], atol=0.1)
+    assert scene.mesh().vertices[:, 1].max() == pytest.approx(34, abs=0.1)
+    assert ground["image"] == tmp_path / "level.r16"
+    ground["image"] = tmp_path / "missing.png"
+    with pytest.raises(isoforge.NotFoundError, match=r"missing\.png") as caught:
+        scene.mesh()
+    assert caught.value.param == "field.of[0].image"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -15,6 +16,8 @@ from ._results import Mesh
 
 # In the order of isoforge_type.
 DTYPES = [np.dtype(code) for code in ("f4", "f8", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8")]
+ASSET_ID = re.compile("[0-9a-f]{64}")
+DEEPEST_JSON = 200
 
 
 class Input(NamedTuple):
@@ -26,6 +29,7 @@ class Input(NamedTuple):
     array: NDArray[Any] | None = None
     faces: NDArray[Any] | None = None
     axes: tuple[int, ...] = ()  # For a volume: the coordinate that runs along each axis in memory, fastest first.
+    is_image: bool = False
 
 
 class Request(NamedTuple):
@@ -78,7 +82,13 @@ def mesh_input(param: str, value: Any) -> Input:
     return Input(param, array=vertices, faces=faces)
 
 
-FROM_ARRAYS = {"volume": volume_input, "particles": particles_input, "mesh": mesh_input}
+def image_input(param: str, value: Any) -> Input:
+    return Input(
+        param, array=np.ascontiguousarray(numbers(param, value, 2, "a path or a 2-dimensional array")), is_image=True
+    )
+
+
+FROM_ARRAYS = {"volume": volume_input, "particles": particles_input, "mesh": mesh_input, "image": image_input}
 
 
 def is_list(asset_type: str, value: Any) -> bool:
@@ -101,6 +111,23 @@ def read_input(param: str, schema: Mapping[str, Any], value: Any) -> Input:
     return Input(param, path=path)
 
 
+def take_inputs(value: Any, path: str, types: Mapping[str, str], inputs: list[Input]) -> Any:
+    """A copy of a field without its files and arrays, which become inputs with their paths as their names."""
+    if path.count(".") + path.count("[") > DEEPEST_JSON:
+        raise InvalidError(f"{path[:80]}… is nested too deeply", path)
+    if isinstance(value, (list, tuple)):
+        return [take_inputs(item, f"{path}[{index}]", types, inputs) for index, item in enumerate(value)]
+    if not isinstance(value, dict):
+        return value
+    rest = {}
+    for name, item in value.items():
+        if name not in types or item is None or (isinstance(item, str) and ASSET_ID.fullmatch(item)):
+            rest[name] = take_inputs(item, f"{path}.{name}", types, inputs)
+        else:
+            inputs.append(read_input(f"{path}.{name}", {"x-asset": types[name]}, item))
+    return rest
+
+
 def make_request(kind: str, properties: Mapping[str, Any], given: Mapping[str, Any]) -> Request:
     request = Request(kind, {}, [])
     for name, value in given.items():
@@ -110,6 +137,8 @@ def make_request(kind: str, properties: Mapping[str, Any], given: Mapping[str, A
         if "x-asset" in schema:
             items = value if is_list(schema["x-asset"], value) else [value]
             request.inputs.extend(read_input(name, schema, item) for item in items)
+        elif "x-assets-inside" in schema:
+            request.params[name] = take_inputs(value, name, schema["x-assets-inside"], request.inputs)
         else:
             request.params[name] = value
     # The user's spacing follows the array's axes, and the engine's follows those in memory.

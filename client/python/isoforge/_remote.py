@@ -7,6 +7,7 @@ import hashlib
 import http.client
 import json
 import os
+import re
 import weakref
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -167,12 +168,19 @@ class Connection(Engine):
     def _stored_params(self, request: Request) -> str:
         lists: dict[str, list[str]] = {}
         for given in request.inputs:
-            lists.setdefault(given.param, []).append(given.builtin or self._upload(given))
+            *steps, member = re.findall(r"[^.[\]]+", given.param)
+            if not steps:
+                lists.setdefault(member, []).append(given.builtin or self._upload(given))
+                continue
+            node: Any = request.params  # The request has its own copy of a field.
+            for step in steps:
+                node = node[int(step) if isinstance(node, list) else step]
+            node[member] = self._upload(given)
         return to_json({**request.params, **lists})
 
     def _file(self, request: Request, format: str) -> bytes:
         route = f"/v1/run/{request.kind}.{format}"
-        if len(request.inputs) == 1 and not request.inputs[0].builtin:
+        if len(request.inputs) == 1 and not request.inputs[0].builtin and "." not in request.inputs[0].param:
             [given] = request.inputs
             query = urlencode({name: spell(value) for name, value in json.loads(to_json(request.params)).items()})
             if len(query) <= LONGEST_QUERY:

@@ -48,11 +48,22 @@ def write_ply(param: str, points: NDArray[Any], faces: NDArray[Any] | None) -> l
     return [memoryview(f"{header}end_header\n".encode()), *map(raw, tables)]
 
 
+def write_tiff(pixels: NDArray[Any]) -> list[memoryview]:
+    """One strip of grey pixels, after the header's ten tags."""
+    height, width = pixels.shape
+    tags = {256: width, 257: height, 258: 8 * pixels.itemsize, 259: 1, 262: 1, 273: 134, 277: 1, 278: height}
+    tags |= {279: pixels.nbytes, 339: "uif".index(pixels.dtype.kind) + 1}
+    entries = b"".join(struct.pack("<HHII", tag, 4, 1, value) for tag, value in tags.items())
+    return [memoryview(struct.pack("<4sIH", b"II*", 8, len(tags)) + entries + bytes(4)), raw(pixels)]
+
+
 def as_file(given: Input) -> tuple[str, list[memoryview]]:
     """The name and the pieces of a file that holds the input's arrays."""
     assert given.array is not None
     if given.axes:
         return "array.nrrd", write_nrrd(given.array, given.axes)
+    if given.is_image:
+        return "array.tif", write_tiff(given.array)
     return "array.ply", write_ply(given.param, given.array, given.faces)
 
 

@@ -24,30 +24,34 @@ static bool read_value(void *context, void **value, size_t *bytes, Error *err)
 
 static const CacheType body_type = {read_value, asset_destroy};
 
-// Counts the places.
-static bool replace_word(cJSON *value, const char *id, int *count, Error *err)
+typedef struct WordSwap {
+    const Param *row;
+    const char *id;
+    int count; // Of the places.
+} WordSwap;
+
+static bool replace_word(void *context, cJSON *text, Error *err)
 {
-    bool is_list = cJSON_IsArray(value);
-    for (cJSON *item = is_list ? value->child : value; item; item = is_list ? item->next : NULL) {
-        if (!cJSON_IsString(item) || strcmp(item->valuestring, BODY_ASSET_WORD) != 0)
-            continue;
-        if (!cJSON_SetValuestring(item, id))
-            return json_checked(NULL, err) != NULL;
-        ++*count;
-    }
-    return true;
+    WordSwap *swap = context;
+    if (strcmp(text->valuestring, BODY_ASSET_WORD) != 0 ||
+        (swap->row->type != PARAM_TYPE_ASSETS && !param_asset_inside(swap->row, text->string)))
+        return true;
+    swap->count++;
+    return cJSON_SetValuestring(text, swap->id) || json_checked(NULL, err);
 }
 
 bool body_asset_open(BodyAsset *asset, const char *name, Bytes file, const Kind *kind, cJSON *params, Error *err)
 {
     if (!digest_random(asset->id.text, sizeof asset->id.text, err))
         return false;
-    int count = 0;
-    for (const Param *row = kind->params.rows; row < kind->params.rows + kind->params.count; row++) {
-        if (row->type == PARAM_TYPE_ASSETS && !replace_word(json_get(params, row->name), asset->id.text, &count, err))
+    WordSwap swap = {.id = asset->id.text};
+    for (swap.row = kind->params.rows; swap.row < kind->params.rows + kind->params.count; swap.row++) {
+        cJSON *value = json_get(params, swap.row->name);
+        if (!(cJSON_IsString(value) ? replace_word(&swap, value, err)
+                                    : json_each_text(value, replace_word, &swap, err)))
             return false;
     }
-    if (count == 0)
+    if (swap.count == 0)
         return error_set(err, ERROR_INVALID, "only a parameter that takes a file can be \"" BODY_ASSET_WORD "\"");
     if (file.size == 0)
         return error_set(err, ERROR_INVALID, "the body is empty; send the file as the body: curl --data-binary @FILE");

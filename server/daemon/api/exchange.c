@@ -62,7 +62,9 @@ static enum MHD_Result look_for_word(void *context, enum MHD_ValueKind kind, con
 {
     (void)kind, (void)name;
     const char **word = context;
-    *word = list_has(value, *word) ? NULL : *word;
+    char quoted[64];
+    snprintf(quoted, sizeof quoted, "\"%s\"", *word);
+    *word = list_has(value, *word) || (value && *value == '{' && strstr(value, quoted)) ? NULL : *word;
     return *word ? MHD_YES : MHD_NO;
 }
 

@@ -73,7 +73,7 @@ bool list_next(const char **list, Bytes *item);
 // Whether an item of such a list is `word`, in any case.
 bool list_has(const char *list, const char *word);
 
-// Whether any value in the query is `word`, or a list that has it.
+// Whether any value in the query is `word`, or a list or a JSON object that has it.
 bool exchange_query_has(const Exchange *exchange, const char *word);
 
 // Adds a value from the query to a JSON object.

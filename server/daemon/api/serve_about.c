@@ -37,6 +37,7 @@ static cJSON *describe_limits(const Api *api)
         {"particles", LIMIT_PARTICLES},
         {"field_nodes", LIMIT_FIELD_NODES},
         {"field_depth", LIMIT_FIELD_DEPTH},
+        {"path_points", LIMIT_PATH_POINTS},
         {"queries", LIMIT_QUERIES},
         {"ray_cells", LIMIT_RAY_CELLS},
         {"edits", LIMIT_EDITS},

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/memory.h"
+#include "base/scalar.h"
 
 // sRGB with straight alpha, in the byte order of a pixel.
 typedef struct Color {
@@ -21,6 +22,14 @@ typedef struct Image {
     float *depth;     // Along the view axis through each pixel's centre; 0 where nothing is hit.
     bool transparent; // False promises that every alpha is 255.
 } Image;
+
+// An image's pixels, in the file's own type: rows from the top, with each pixel's channels together.
+typedef struct Raster {
+    int width, height;
+    int channels; // Grey; grey and alpha; RGB; or RGBA.
+    Scalar type;
+    void *pixels;
+} Raster;
 
 static inline void image_free(Image *image)
 {

@@ -14,6 +14,8 @@
 #define LIMIT_PARTICLES 20000000
 #define LIMIT_FIELD_NODES 256
 #define LIMIT_FIELD_DEPTH 32
+#define LIMIT_PATH_POINTS 4096    // In all of a field's paths.
+#define LIMIT_PATH_CELLS 131072   // Along each axis, for one path.
 #define LIMIT_EDITS 10000         // In one list.
 #define LIMIT_WORLD_EDITS 8000000 // In a log of changes, where an undo counts as many as it cancels.
 #define LIMIT_QUERIES 1000000     // Heights or rays in one batch.

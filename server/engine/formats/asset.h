@@ -13,6 +13,12 @@ typedef enum AssetType { ASSET_MESH, ASSET_PARTICLES, ASSET_VOLUME, ASSET_IMAGE 
 // "mesh", "particles", "volume" and "image", then NULL.
 extern const char *const asset_type_names[];
 
+// For one of those names.
+static inline const char *asset_article(const char *type)
+{
+    return *type == 'i' ? "an" : "a";
+}
+
 // What is known of an asset without loading it.
 typedef struct AssetSummary {
     AssetType type;
@@ -39,14 +45,6 @@ typedef struct DeclaredLabel {
     bool has_color;
     Vec3 color; // sRGB, from 0 to 1.
 } DeclaredLabel;
-
-// An image's pixels, in the file's own type: rows from the top, with each pixel's channels together.
-typedef struct Raster {
-    int width, height;
-    int channels; // Grey; grey and alpha; RGB; or RGBA.
-    Scalar type;
-    void *pixels;
-} Raster;
 
 // Only the member for its type is filled in.
 typedef struct Asset {

@@ -21,3 +21,10 @@ typedef struct AssetSource {
 
     WorldSource worlds; // Optional.
 } AssetSource;
+
+// AssetSource.describe, for a source that may be {0}.
+MUST_USE bool asset_source_describe(const AssetSource *source, const char *id, AssetSummary *out, Error *err);
+
+// The same, but it blames the parameter if there is no such asset of this type.
+MUST_USE bool asset_source_check(const AssetSource *source, const char *param, const char *type, const char *id,
+                                 AssetSummary *out, Error *err);

@@ -5,19 +5,38 @@
 
 #include "base/clock.h"
 #include "base/compute.h"
+#include "base/digest.h"
 #include "base/limits.h"
 #include "render/camera.h"
 #include "render/mesh_picture.h"
 
 typedef bool AssetVisitor(const Scene *scene, const Param *row, const char *id, void *context, Error *err);
 
+typedef struct InnerVisit {
+    const Scene *scene;
+    const Param *row;
+    AssetVisitor *visit;
+    void *context;
+} InnerVisit;
+
+static bool visit_inner_asset(void *context, cJSON *text, Error *err)
+{
+    const InnerVisit *inner = context;
+    return !param_asset_inside(inner->row, text->string) || !is_digest(text->valuestring) ||
+           inner->visit(inner->scene, inner->row, text->valuestring, inner->context, err);
+}
+
 static bool visit_assets(const Scene *scene, AssetVisitor *visit, void *context, Error *err)
 {
     const ParamTable *table = &scene->kind->params;
     for (const Param *row = table->rows; row < table->rows + table->count; row++) {
+        const void *value = (const char *)scene->params + row->offset;
+        if (row->assets_inside && !json_each_text(*(const cJSON *const *)value, visit_inner_asset,
+                                                  &(InnerVisit){scene, row, visit, context}, err))
+            return false;
         if (row->type != PARAM_TYPE_ASSETS)
             continue;
-        const AssetList *list = (const AssetList *)((const char *)scene->params + row->offset);
+        const AssetList *list = value;
         const cJSON *name = list->first;
         for (size_t i = 0; i < list->count; i++, name = name->next) {
             if (!param_has_choice(row, name->valuestring) && !visit(scene, row, name->valuestring, context, err))
@@ -29,9 +48,7 @@ static bool visit_assets(const Scene *scene, AssetVisitor *visit, void *context,
 
 bool scene_describe_asset(const Scene *scene, const char *id, AssetSummary *out, Error *err)
 {
-    if (!scene->assets.describe)
-        return error_set(err, ERROR_NOT_FOUND, "there is no asset %s", id);
-    return scene->assets.describe(scene->assets.context, id, out, err);
+    return asset_source_describe(&scene->assets, id, out, err);
 }
 
 CacheEntry *scene_load_asset(const Scene *scene, const char *id, Error *err)
@@ -53,21 +70,12 @@ static bool blame_changed_asset(const Scene *scene, Error *err)
     return false;
 }
 
+// Those inside JSON are left to the kind that reads it, which can say where they are.
 static bool check_asset(const Scene *scene, const Param *row, const char *id, void *context, Error *err)
 {
     (void)context;
-    AssetSummary summary;
-    if (!scene_describe_asset(scene, id, &summary, err)) {
-        if (err->kind == ERROR_NOT_FOUND)
-            error_param(err, row->name, "%s", err->detail);
-        return err->kind == ERROR_UNREADABLE && error_blame(err, row->name);
-    }
-    const char *type = asset_type_names[summary.type];
-    if (strcmp(type, row->asset_type) == 0)
-        return true;
-    error_param(err, row->name, "%s takes a %s file, but asset %s is a %s file", row->name, row->asset_type, id, type);
-    has_not_changed(scene, row, id, NULL, err);
-    return false;
+    return row->assets_inside ||
+           asset_source_check(&scene->assets, row->name, row->asset_type, id, &(AssetSummary){0}, err);
 }
 
 typedef struct IdVisit {

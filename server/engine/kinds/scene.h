@@ -36,7 +36,8 @@ bool scene_overrides(const Scene *scene, const char *name);
 // The values of the format's own parameters.
 const void *scene_format_options(const Scene *scene, const Format *format);
 
-// Calls `visit` with the id of each stored asset that the parameters name. Stops at the first failure.
+// Calls `visit` with the id of each stored asset that the parameters name, in a field too, as often as they do.
+// Stops at the first failure.
 MUST_USE bool scene_each_asset(const Scene *scene, bool (*visit)(void *context, const char *id, Error *err),
                                void *context, Error *err);
 

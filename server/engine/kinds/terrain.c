@@ -6,6 +6,7 @@
 #include "geometry/field/paint.h"
 #include "geometry/mesher/march.h"
 #include "kinds/scene.h"
+#include "kinds/terrain_assets.h"
 #include "kinds/terrain_edits.h"
 #include "kinds/terrain_field.h"
 #include "kinds/terrain_presets.h"
@@ -71,7 +72,7 @@ static const Param terrain_params[] = {
                  .help = "The way that the window moves; its length does not matter."),
     PARAM_CHOICE(Terrain, style, .choices = style_names, .automatic = true,
                  .help = "Which materials lie where, their colours, and the sky. Left out, the preset's, or meadow."),
-    PARAM_JSON(Terrain, field, .make_schema = terrain_field_schema,
+    PARAM_JSON(Terrain, field, .make_schema = terrain_field_schema, .assets_inside = &terrain_field_assets,
                .help = "A graph of nodes that gives the signed distance in cells, positive inside. It replaces the "
                        "preset's."),
     PARAM_JSON(Terrain, edits, .make_schema = terrain_edits_schema,
@@ -82,11 +83,12 @@ static const Param terrain_params[] = {
               .help = "How many of the world's changes to show. Left out, all of them."),
 };
 
-static bool build_field(const Terrain *terrain, Field *field, ShapeUses *uses, Error *err)
+static bool build_field(const Scene *scene, Field *field, ShapeUses *uses, Error *err)
 {
-    TerrainShape shape = {terrain->seed,           terrain->noise_scale,   terrain->octaves,
-                          terrain->persistence,    terrain->lacunarity,    terrain->surface_level,
-                          terrain->height_penalty, terrain->ground_height, terrain->field};
+    const Terrain *terrain = scene->params;
+    TerrainShape shape = {terrain->seed,       terrain->noise_scale,   terrain->octaves,        terrain->persistence,
+                          terrain->lacunarity, terrain->surface_level, terrain->height_penalty, terrain->ground_height,
+                          terrain->field,      scene->assets};
     cJSON *preset = NULL;
     if (!shape.field && terrain->preset >= 0) {
         shape.field = preset = json_checked(cJSON_Parse(terrain_presets[terrain->preset].field), err);
@@ -162,7 +164,7 @@ static bool terrain_check(Scene *scene, Error *err)
         terrain->ground_height = terrain->size.y / 2;
     ShapeUses uses;
     Field *field = scene->state;
-    if (!build_field(terrain, field, &uses, err) || !edit_log_snapshot(scene->log, scene->revision, &field->edits, err))
+    if (!build_field(scene, field, &uses, err) || !edit_log_snapshot(scene->log, scene->revision, &field->edits, err))
         return false;
     // Windows of any height then show one world, so they must agree on its colours too.
     if (follows_size && !uses.ground_height)
@@ -206,7 +208,8 @@ static MemoryEstimate terrain_estimate_memory(const Scene *scene, const FrameReq
     grid += request->parts & FRAME_HEIGHTS ? sizeof(uint16_t) * window.samples[0] * window.samples[2] : 0;
     size_t materials = wants_materials(scene, request) ? (size_t)vertices * GROUND_VERTEX_BYTES : 0;
     materials += field_paint_bytes(scene->state, &window, vertices);
-    return (MemoryEstimate){.frame = field_working_bytes(scene->state, &window) + march_peak_bytes(vertices) +
+    return (MemoryEstimate){.setup = field_assets_bytes(scene->state),
+                            .frame = field_working_bytes(scene->state, &window) + march_peak_bytes(vertices) +
                                      materials + grid,
                             .mesh = march_mesh_bytes(vertices) + materials,
                             .grid = grid};
@@ -259,17 +262,24 @@ static void choose_heights(const Scene *scene, Look *look)
     Field unedited = *(const Field *)scene->state;
     unedited.edits = (Edits){0};
     double low, high, centre = terrain->ground_height, half = DEFAULT_HEIGHT / 2.0;
+    look->low = INFINITY;
+    look->high = -INFINITY;
+    field_assets_widen_heights(&unedited, &look->low, &look->high);
     if (find_surface_heights(&unedited, terrain->ground_height, &low, &high)) {
         centre = (low + high) / 2;
         half = MAX(USUAL_SHARE * (high - low) / 2, 1);
+    } else if (look->low <= look->high) {
+        centre = (look->low + look->high) / 2;
+        half = 1;
     }
-    look->low = centre - half;
-    look->high = centre + half;
+    look->low = MIN(look->low, centre - half);
+    look->high = MAX(look->high, centre + half);
 }
 
 static bool terrain_prepare(Scene *scene, Error *err)
 {
-    (void)err;
+    if (!field_assets_load(scene->state, &scene->assets, err))
+        return false;
     const Terrain *terrain = scene->params;
     Look *look = &scene->look;
     look->style = (Style)(STYLE_MEADOW + terrain->style);
@@ -304,6 +314,7 @@ static bool terrain_add_scenery(const Scene *scene, const FrameRequest *request,
 
 static void terrain_close(Scene *scene)
 {
+    field_assets_release(scene->state);
     field_free(scene->state);
 }
 

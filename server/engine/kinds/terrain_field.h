@@ -2,7 +2,8 @@
 #pragma once
 
 #include "geometry/field/field.h"
-#include "params/json.h"
+#include "kinds/asset_source.h"
+#include "params/params.h"
 
 typedef struct TerrainShape {
     int64_t seed;
@@ -10,6 +11,7 @@ typedef struct TerrainShape {
     int64_t octaves;
     double persistence, lacunarity, surface_level, height_penalty, ground_height;
     const cJSON *field; // Or NULL.
+    AssetSource assets;
 } TerrainShape;
 
 // Which of those the field turned out to depend on.
@@ -18,8 +20,12 @@ typedef struct ShapeUses {
     bool octaves, persistence, lacunarity, ground_height;
 } ShapeUses;
 
-// An error gives the path of the node at fault. The caller frees *out with field_free(), even on failure.
+// An error gives the path of the node at fault. The caller frees *out with field_free(), even on failure. Its assets
+// are checked, but not loaded: see terrain_assets.h.
 MUST_USE bool terrain_field_build(const TerrainShape *shape, Field *out, ShapeUses *uses, Error *err);
+
+// The members of nodes that name assets.
+extern const ParamTable terrain_field_assets;
 
 // The JSON Schema of `field`.
 cJSON *terrain_field_schema(void);

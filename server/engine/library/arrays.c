@@ -2,6 +2,8 @@
 
 #include <limits.h>
 
+#include "formats/import/pixels.h"
+#include "formats/read/image.h"
 #include "formats/read/model_asset.h"
 #include "formats/spans.h"
 #include "formats/volume_asset.h"
@@ -32,6 +34,12 @@ bool arrays_check(const isoforge_input *input, AssetType type, Error *err)
     size_t columns = input->array.size[0], rows = input->array.size[1];
     if (type == ASSET_VOLUME)
         return check_numbers(&input->array, "samples", err);
+    if (type == ASSET_IMAGE) {
+        if (MIN(columns, rows) == 0 || MAX(columns, rows) > IMAGE_MOST_SIDE)
+            return error_set(err, ERROR_INVALID, "an image has 1 to %d pixels along each side, not %zu by %zu",
+                             IMAGE_MOST_SIDE, columns, rows);
+        return check_numbers(&input->array, "pixels", err);
+    }
     if (type == ASSET_MESH) {
         if (columns != 3 && columns != 6)
             return error_set(err, ERROR_INVALID, "a vertex has 3 numbers, or 6 with a colour, not %zu", columns);
@@ -127,6 +135,10 @@ bool arrays_read(const isoforge_input *input, AssetType type, Asset *out, Error 
     if (type == ASSET_VOLUME)
         return borrow_volume(input, out, err);
     size_t columns = input->array.size[0];
+    if (type == ASSET_IMAGE)
+        return asset_copy_image(
+            &(Raster){(int)columns, (int)input->array.size[1], 1, (Scalar)input->array.type, (void *)input->array.data},
+            out, err);
     ArrayReading reading = {
         .input = input,
         .roles = ROLES_POSITION | (columns % 3 ? 1 << ROLE_RADIUS : 0) | (columns >= 6 ? ROLES_COLOR : 0),

@@ -10,5 +10,5 @@ MUST_USE bool arrays_check(const isoforge_input *input, AssetType type, Error *e
 // All of a table's numbers.
 Bytes table_bytes(const isoforge_array *table);
 
-// A volume borrows the samples; particles and meshes are converted. On failure the caller frees *out.
+// A volume borrows the samples; the others are converted or copied. On failure the caller frees *out.
 MUST_USE bool arrays_read(const isoforge_input *input, AssetType type, Asset *out, Error *err);

@@ -1,6 +1,6 @@
 // The engine caches what it derives from an asset under the asset's id, so an id must never stand for two values:
 //   - A file is known by its inode and the time of its last change, and by those of its side files.
-//   - A mesh's arrays are known by their digest, which takes far less time than the morph's set-up that it saves.
+//   - A mesh's or an image's arrays are known by their digest, which takes less time than the set-up that it saves.
 //   - Other arrays get a new id in each request, since reading them to know them would cost as much as meshing them.
 #include "library/inputs.h"
 
@@ -102,7 +102,7 @@ static bool name_arrays(Input *input, Error *err)
     const isoforge_array *points = &input->given->array, *faces = &input->given->faces;
     if (!arrays_check(input->given, input->type, err))
         return false;
-    if (input->type != ASSET_MESH) {
+    if (input->type != ASSET_MESH && input->type != ASSET_IMAGE) {
         name_anew(input);
         return true;
     }
@@ -110,7 +110,8 @@ static bool name_arrays(Input *input, Error *err)
     snprintf(identity[0].text, sizeof identity[0].text, "%d %zu %d %zu", points->type, points->size[0], faces->type,
              faces->size[0]);
     return digest_bytes(table_bytes(points), &identity[1], err) &&
-           digest_bytes(table_bytes(faces), &identity[2], err) && name_by(input, BYTES_OF(identity), err);
+           (input->type == ASSET_IMAGE || digest_bytes(table_bytes(faces), &identity[2], err)) &&
+           name_by(input, BYTES_OF(identity), err);
 }
 
 static bool summarize(Input *input, Error *err)
@@ -122,19 +123,46 @@ static bool summarize(Input *input, Error *err)
         return false;
     input->summary = *(const AssetSummary *)cache_value(entry);
     cache_release(entry);
+    const char *wanted = asset_type_names[input->type], *actual = asset_type_names[input->summary.type];
     return input->summary.type == input->type ||
-           error_set(err, ERROR_INVALID, "%s takes a %s file, but this is a %s file", input->given->param,
-                     asset_type_names[input->type], asset_type_names[input->summary.type]);
+           error_set(err, ERROR_INVALID, "%.300s takes %s %s file, but this is %s %s file", input->given->param,
+                     asset_article(wanted), wanted, asset_article(actual), actual);
 }
 
+// `name` is a parameter's, or a path to a member inside one.
 static const Param *find_row(const Kind *kind, const char *name, Error *err)
 {
+    const char *member = name ? strrchr(name, '.') : NULL;
     for (const Param *row = kind->params.rows; name && row < kind->params.rows + kind->params.count; row++) {
         if (row->type == PARAM_TYPE_ASSETS && strcmp(row->name, name) == 0)
             return row;
+        size_t length = strlen(row->name);
+        if (member && strncmp(row->name, name, length) == 0 && name[length] == '.' &&
+            param_asset_inside(row, member + 1))
+            return param_asset_inside(row, member + 1);
     }
     error_param(err, name ? name : "", "%s has no parameter \"%.64s\" that takes files", kind->name, name ? name : "");
     return NULL;
+}
+
+// Makes the id the member that a path such as "field.of[1].image" leads to.
+static bool place_id(cJSON *params, const char *path, const char *id, Error *err)
+{
+    const char *member = strrchr(path, '.') + 1;
+    cJSON *object = params;
+    for (const char *rest = path; object && rest < member - 1; rest += *rest == '.') {
+        char step[64];
+        size_t length = 1 + strcspn(rest + 1, ".[");
+        snprintf(step, sizeof step, "%.*s", (int)length, rest);
+        object = *step == '[' ? cJSON_GetArrayItem(object, (int)strtol(step + 1, NULL, 10)) : json_get(object, step);
+        rest += length;
+    }
+    if (!cJSON_IsObject(object))
+        return error_param(err, path, "params has no node for the input %.300s", path);
+    if (json_get(object, member))
+        return error_param(err, path, "%.300s is given twice, in params or as an input", path);
+    cJSON_DeleteItemFromObjectCaseSensitive(object, member);
+    return json_checked(cJSON_AddStringToObject(object, member, id), err) != NULL;
 }
 
 static bool add_id(cJSON *lists, const Param *row, const char *id, Error *err)
@@ -146,8 +174,9 @@ static bool add_id(cJSON *lists, const Param *row, const char *id, Error *err)
     return item && cJSON_AddItemToArray(list, item);
 }
 
-// Adds the input's id to its parameter's list among `lists`.
-static bool open_input(Inputs *inputs, const isoforge_input *given, const Kind *kind, cJSON *lists, Error *err)
+// Adds the input's id to its parameter's list among `lists`, or puts it in its place inside `params`.
+static bool open_input(Inputs *inputs, const isoforge_input *given, const Kind *kind, cJSON *lists, cJSON *params,
+                       Error *err)
 {
     const Param *row = find_row(kind, given->param, err);
     if (!row)
@@ -161,10 +190,12 @@ static bool open_input(Inputs *inputs, const isoforge_input *given, const Kind *
     *input = (Input){.given = given, .store = inputs->store};
     while (strcmp(asset_type_names[input->type], row->asset_type) != 0)
         input->type++;
+    bool is_inside = strchr(given->param, '.') != NULL;
     if (summarize(input, err))
-        return add_id(lists, row, input->id.text, err);
-    if (given->path)
-        error_record(err, err->kind, row->name, "%.200s: %s", given->path, err->detail);
+        return is_inside ? place_id(params, given->param, input->id.text, err)
+                         : add_id(lists, row, input->id.text, err);
+    if (given->path || is_inside)
+        error_record(err, err->kind, given->param, "%.200s: %s", given->path ?: given->param, err->detail);
     else
         error_record(err, err->kind, row->name, "%s[%d]: %s", row->name, cJSON_GetArraySize(json_get(lists, row->name)),
                      err->detail);
@@ -212,7 +243,7 @@ bool inputs_open(Inputs *inputs, const isoforge_request *request, const Kind *ki
         return false;
     bool ok = true;
     for (size_t i = 0; ok && i < request->input_count; i++)
-        ok = open_input(inputs, &request->inputs[i], kind, lists, err);
+        ok = open_input(inputs, &request->inputs[i], kind, lists, params, err);
     ok = ok && check_counts(kind, lists, err) && move_lists(lists, params, err);
     cJSON_Delete(lists);
     qsort(inputs->items, inputs->count, sizeof(Input), compare_ids);

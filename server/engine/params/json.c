@@ -236,3 +236,12 @@ cJSON *json_text_list(const char *const *texts)
         list = json_append(list, cJSON_CreateString(*texts));
     return list;
 }
+
+bool json_each_text(const cJSON *json, TextVisitor *visit, void *context, Error *err)
+{
+    for (cJSON *item = json ? json->child : NULL; item; item = item->next) {
+        if (!(cJSON_IsString(item) ? visit(context, item, err) : json_each_text(item, visit, context, err)))
+            return false;
+    }
+    return true;
+}

@@ -33,6 +33,10 @@ double json_get_number(const cJSON *object, const char *key, double otherwise);
 Vec3 json_get_vec3(const cJSON *object, const char *key, Vec3 otherwise);
 Vec3 json_to_vec3(const cJSON *vector, Vec3 otherwise);
 
+// Visits each string inside `json`, at any depth. Stops at the first failure. Accepts NULL.
+typedef bool TextVisitor(void *context, cJSON *text, Error *err);
+MUST_USE bool json_each_text(const cJSON *json, TextVisitor *visit, void *context, Error *err);
+
 // Builders. Each takes over `item` and returns the container. If either is NULL, or memory runs out, both are freed
 // and the result is NULL: write `object = json_with(object, …)` throughout and check once at the end.
 MUST_USE cJSON *json_with(cJSON *object, const char *key, cJSON *item);

@@ -141,3 +141,12 @@ bool params_add_text(const ParamGroup *groups, size_t group_count, const char *n
     cJSON_Delete(value);
     return json_checked(NULL, err) != NULL;
 }
+
+const Param *param_asset_inside(const Param *row, const char *name)
+{
+    for (size_t i = 0; name && row->assets_inside && i < row->assets_inside->count; i++) {
+        if (strcmp(row->assets_inside->rows[i].name, name) == 0)
+            return &row->assets_inside->rows[i];
+    }
+    return NULL;
+}

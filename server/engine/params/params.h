@@ -26,6 +26,8 @@ typedef struct AssetList {
 // What an automatic INT holds when it is left out. A FLOAT or VECTOR holds NaN, and a BOOL or CHOICE holds -1.
 #define PARAM_UNSET INT64_MIN
 
+typedef struct ParamTable ParamTable;
+
 typedef struct Param {
     const char *name;
     ParamType type;
@@ -44,19 +46,20 @@ typedef struct Param {
     double slider_min, slider_max;
     bool logarithmic;
 
-    bool whole;                  // VECTOR: its parts are integers.
-    bool uniform;                // VECTOR: one number stands for all three.
-    const char *const *choices;  // CHOICE: NULL-terminated. ASSETS: names allowed besides ids, or NULL.
-    const char *asset_type;      // ASSETS: "mesh", "particles" or "volume".
-    const char *schema;          // JSON: the text of its JSON Schema,
-    cJSON *(*make_schema)(void); // or a function that builds it from other tables.
+    bool whole;                      // VECTOR: its parts are integers.
+    bool uniform;                    // VECTOR: one number stands for all three.
+    const char *const *choices;      // CHOICE: NULL-terminated. ASSETS: names allowed besides ids, or NULL.
+    const char *asset_type;          // ASSETS: "mesh", "particles", "volume" or "image".
+    const char *schema;              // JSON: the text of its JSON Schema,
+    cJSON *(*make_schema)(void);     // or a function that builds it from other tables.
+    const ParamTable *assets_inside; // JSON: NULL, or the members that name an asset, in any object within it.
 } Param;
 
-typedef struct ParamTable {
+struct ParamTable {
     const Param *rows;
     size_t count;
     size_t size; // Of the struct that the rows describe.
-} ParamTable;
+};
 
 // clang-format off
 #define PARAM_ROW(Struct, member, kind, ...) {.name = #member, .type = kind, .offset = offsetof(Struct, member), __VA_ARGS__}
@@ -92,8 +95,8 @@ cJSON *params_json(const ParamGroup *groups, size_t group_count);
 
 // The JSON Schema (2020-12) of the object that params_read() accepts; `values` is not used. Beyond the standard
 // keywords a property has "x-type" (bool, int, float, vector, color, choice, text, assets or json) and, where they
-// apply, "x-asset", "x-names", "x-pictures-only", "x-finishing" and "x-slider" ({"min", "max", "log"}). NULL if memory
-// runs out.
+// apply, "x-asset", "x-assets-inside" ({MEMBER: TYPE}), "x-names", "x-pictures-only", "x-finishing" and "x-slider"
+// ({"min", "max", "log"}). NULL if memory runs out.
 cJSON *params_schema(const ParamGroup *groups, size_t group_count);
 
 // A value as typed in a query or after a flag, as JSON: vectors and lists are comma-separated, and nested values
@@ -113,3 +116,6 @@ bool param_is_default(const ParamGroup *groups, size_t group_count, const char *
 
 // Whether `name` is exactly one of the row's choices. In a row of assets, those are the built-in ones.
 bool param_has_choice(const Param *row, const char *name);
+
+// The row among a parameter's `assets_inside` for a member with this name, or NULL. `name` may be NULL.
+const Param *param_asset_inside(const Param *row, const char *name);

@@ -81,6 +81,12 @@ static cJSON *property_schema(const Param *row)
 {
     cJSON *schema = with_default(json_with_text(value_schema(row), "description", row->help), row);
     schema = json_with_text(schema, "x-type", param_behaviours[row->type].name);
+    if (row->assets_inside) {
+        cJSON *types = cJSON_CreateObject();
+        for (size_t i = 0; i < row->assets_inside->count; i++)
+            types = json_with_text(types, row->assets_inside->rows[i].name, row->assets_inside->rows[i].asset_type);
+        schema = json_with(schema, "x-assets-inside", types);
+    }
     if (row->pictures_only)
         schema = json_with_bool(schema, "x-pictures-only", true);
     if (row->finishing)

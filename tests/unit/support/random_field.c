@@ -1,6 +1,9 @@
 #include "tests/unit/support/random_field.h"
 
 #include "geometry/field/edit_log.h"
+#include "geometry/field/heightmap.h"
+#include "geometry/field/mesh_solid.h"
+#include "geometry/field/tube.h"
 #include "geometry/materials.h"
 #include "tests/unit/support/check.h"
 
@@ -43,6 +46,63 @@ static Noise random_noise(Maker *maker)
     return noise_make(spec);
 }
 
+// So that it is freed with the field.
+static void *copy_into_field(Maker *maker, const void *block)
+{
+    void *copy;
+    assert_succeeds(copy = arena_alloc(&maker->field.arena, mem_size(block), 1, &err));
+    return memcpy(copy, block, mem_size(block));
+}
+
+// Level ground with spikes and steps, which make the interpolation overshoot.
+static void give_heightmap(Maker *maker, FieldNode *node)
+{
+    enum { MOST_SIDE = 70 };
+    uint8_t pixels[MOST_SIDE * MOST_SIDE];
+    for (size_t i = 0; i < COUNT_OF(pixels); i++)
+        pixels[i] = i == 0 || between(maker, 0, 1) < 0.02 ? (uint8_t)between(maker, 0, 256) : pixels[i - 1];
+    Raster image = {(int)between(maker, 2, MOST_SIDE), (int)between(maker, 2, MOST_SIDE), 1, SCALAR_UINT8, pixels};
+    Heightmap *made;
+    assert_succeeds(made = heightmap_create(&image, 0, UINT8_MAX, &err));
+    Heightmap *map = copy_into_field(maker, made);
+    map->pixels = copy_into_field(maker, made->pixels);
+    map->pyramid.ranges = copy_into_field(maker, made->pyramid.ranges);
+    heightmap_destroy(made);
+    node->data = map;
+    node->center = vec3_sub(maker->middle, vector_between(maker, 0, maker->size));
+    vec3_store(node->vector, vector_between(maker, 0.1 / maker->size, MOST_SIDE / maker->size));
+    node->vector[1] = (float)(between(maker, 0, 0.5) * maker->size / HEIGHTMAP_WHITE);
+}
+
+static void give_tube(Maker *maker, FieldNode *node)
+{
+    Vec3 points[7];
+    for (size_t i = 0; i < COUNT_OF(points); i++)
+        points[i] = i > 0 && between(maker, 0, 1) < 0.1
+                        ? points[i - 1]
+                        : vec3_add(maker->middle, vector_between(maker, -maker->size, maker->size));
+    size_t count = (size_t)between(maker, 2, COUNT_OF(points));
+    assert_succeeds(node->data = tube_create(points, count, node->value, &node->center, &maker->field.arena, &err));
+}
+
+// A tetrahedron, or some of its faces, on a small grid that is then enlarged.
+static void give_mesh(Maker *maker, FieldNode *node)
+{
+    float positions[4][3];
+    for (int i = 0; i < 4; i++)
+        vec3_store(positions[i], vector_between(maker, -5, 5));
+    uint32_t indices[] = {0, 1, 2, 0, 3, 1, 1, 3, 2, 2, 3, 0};
+    Mesh mesh = {4, (uint32_t)between(maker, 2, 5), positions[0], .indices = indices};
+    MeshSolid *made;
+    assert_succeeds(made = mesh_solid_create(&mesh, &TRANSFORM_IDENTITY, &err));
+    MeshSolid *solid = copy_into_field(maker, made);
+    solid->sdf.values = copy_into_field(maker, made->sdf.values);
+    solid->pyramid.ranges = copy_into_field(maker, made->pyramid.ranges);
+    solid->spacing = (float)(between(maker, 0.03, 0.15) * maker->size);
+    mesh_solid_destroy(made);
+    node->data = solid;
+}
+
 static void add_random_node(Maker *maker, FieldNode *parent, int depth)
 {
     FieldOp op = (FieldOp)between(maker, 0, depth > 0 ? FIELD_SMOOTH_MAX + 1 : FIELD_WARP);
@@ -54,10 +114,17 @@ static void add_random_node(Maker *maker, FieldNode *parent, int depth)
                op == FIELD_PLANE ? vector_between(maker, -0.5, 0.5) : vector_between(maker, 0, maker->size));
     Noise noise = random_noise(maker);
     node.noise = op == FIELD_NOISE ? &noise : NULL;
+    if (op >= FIELD_HEIGHTS && op <= FIELD_MESH)
+        (op == FIELD_HEIGHTS ? give_heightmap : op == FIELD_PATH ? give_tube : give_mesh)(maker, &node);
+    node.identity = node.data ? random_bits(maker->random) : 0;
     FieldNode *added = add(maker, parent, node);
-    int input_count = op < FIELD_WARP ? 0 : op == FIELD_WARP ? 4 : op < FIELD_ADD ? 1 : 2;
+    int input_count = op < FIELD_WARP ? 0 : op == FIELD_WARP ? 4 : op < FIELD_MIX ? 1 : 2;
     for (int i = 0; i < input_count; i++)
         add_random_node(maker, added, depth - 1);
+    if (op == FIELD_MIX)
+        add(maker, added,
+            (FieldNode){FIELD_FALLOFF, node.value, .vector = {node.vector[0], 0, node.vector[2]},
+                        .center = maker->middle});
     if (op == FIELD_MULTIPLY)
         add(maker, added, (FieldNode){FIELD_CONSTANT, .value = (float)(2 / maker->size)});
 }

@@ -1,5 +1,7 @@
 // Images, for heightmaps and textures: PNG, JPEG and TIFF from the sandboxed child, and raw heights. A TIFF of several
 // pages is a volume.
+#include "formats/read/image.h"
+
 #include "base/budget.h"
 #include "formats/import/pixels.h"
 #include "formats/read/importer.h"
@@ -47,6 +49,18 @@ static bool find_range(Asset *asset, Error *err)
     asset->summary.lowest = lowest;
     asset->summary.highest = highest;
     return lowest <= highest || error_set(err, ERROR_UNREADABLE, "every pixel is infinite or not a number");
+}
+
+bool asset_copy_image(const Raster *image, Asset *out, Error *err)
+{
+    PixelHeader header = {.width = (uint32_t)image->width,
+                          .height = (uint32_t)image->height,
+                          .channels = (uint32_t)image->channels,
+                          .type = image->type};
+    if (!allocate_image(&header, out, err))
+        return false;
+    memcpy(out->image.pixels, image->pixels, out->summary.loaded_bytes);
+    return find_range(out, err);
 }
 
 static bool read_pages(void *import, void *to, size_t size, Error *err)
@@ -144,12 +158,7 @@ static bool r16_read(const ReaderInput *input, Asset *out, Error *err)
         return error_set(
             err, ERROR_UNREADABLE,
             "%zu bytes are no square of 16-bit heights; save a heightmap that is not square as a 16-bit PNG", size);
-    if (!allocate_image(
-            &(PixelHeader){.width = (uint32_t)side, .height = (uint32_t)side, .channels = 1, .type = SCALAR_UINT16},
-            out, err))
-        return false;
-    memcpy(out->image.pixels, input->file.at, size);
-    return find_range(out, err);
+    return asset_copy_image(&(Raster){(int)side, (int)side, 1, SCALAR_UINT16, (void *)input->file.at}, out, err);
 }
 
 const Reader r16_reader = {.extensions = "r16", .read_asset = r16_read};

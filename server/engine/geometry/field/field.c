@@ -19,13 +19,14 @@ FieldNode *field_add(Field *field, FieldNode *parent, FieldNode node, Error *err
 
 static bool varies_with_height(const FieldNode *node)
 {
-    return node->op == FIELD_SPHERE || node->op == FIELD_BOX || (node->op == FIELD_PLANE && node->vector[1] != 0) ||
+    return node->op == FIELD_SPHERE || node->op == FIELD_BOX || node->op == FIELD_PATH || node->op == FIELD_MESH ||
+           (node->op == FIELD_PLANE && node->vector[1] != 0) ||
            (node->noise && node->noise->octaves[0].frequency.y != 0);
 }
 
 static uint64_t hash_node(uint64_t hash, const FieldNode *node, int depth)
 {
-    hash = hash_mix(hash_mix(hash, node->op), (uint64_t)depth);
+    hash = hash_mix(hash_mix(hash_mix(hash, node->op), (uint64_t)depth), node->identity);
     hash = hash_bytes(hash, (float[]){node->value, node->sharpness}, 2 * sizeof(float));
     hash = hash_bytes(hash_bytes(hash, node->vector, sizeof node->vector), node->center.at, sizeof node->center);
     return node->noise ? hash_bytes(hash, node->noise, sizeof(Noise)) : hash;

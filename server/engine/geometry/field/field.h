@@ -13,9 +13,14 @@ typedef enum FieldOp {
     FIELD_SPHERE,
     FIELD_BOX,
     FIELD_PLANE,
-    FIELD_WARP, // Its inputs are the shifts along x, y and z, then what is shifted.
+    FIELD_FALLOFF, // 1 well inside a rectangle on the ground, and 0 from its sides on.
+    FIELD_HEIGHTS, // Its data is a Heightmap,
+    FIELD_PATH,    // a Tube,
+    FIELD_MESH,    // or a MeshSolid.
+    FIELD_WARP,    // Its inputs are the shifts along x, y and z, then what is shifted.
     FIELD_ABS,
     FIELD_TERRACE,
+    FIELD_MIX, // Its first input where its third is 1, and its second where that is 0.
     FIELD_ADD,
     FIELD_MULTIPLY,
     FIELD_MIN,
@@ -26,11 +31,13 @@ typedef enum FieldOp {
 
 typedef struct FieldNode {
     FieldOp op;
-    float value;     // A constant; what a plane is at `center`; the width of a smooth blend; a terrace's step.
+    float value;     // A constant; what a plane is at `center`; the width of a blend or falloff; a terrace's step.
     float sharpness; // Of a terrace, from 0 to 1.
-    float vector[3]; // Half a shape's size, or how fast a plane's value falls along each axis.
+    float vector[3]; // Half a shape's size; how fast a plane's value falls along each axis; a heightmap's scale.
     Vec3 center;
     const Noise *noise;
+    const void *data;  // It must outlive the field. Until an asset is loaded it is NULL, and the node's value is 0.
+    uint64_t identity; // Stands for `data` in fingerprints.
     struct FieldNode *input, *next; // The first input, and the next input of the same parent.
 
     // Set by field_finish().
@@ -38,12 +45,15 @@ typedef struct FieldNode {
     bool flat; // The same at every height, so one row stands for a whole plane.
 } FieldNode;
 
+typedef struct FieldAsset FieldAsset;
+
 // Starts as {0}. Solid is where the density is above `level`.
 typedef struct Field {
     Arena arena;
     FieldNode *root;
     float level;
     Edits edits;
+    FieldAsset *assets; // A list that is its maker's own.
 
     // Set by field_finish().
     int node_count, depth, octave_count;

@@ -5,26 +5,51 @@
 // every node is monotonic in each input, or in that input's size. Rounding can bend that by a few units in the last
 // place, which each node's allowance covers many times over.
 #include "geometry/field/field_ops.h"
+#include "geometry/field/heightmap.h"
+#include "geometry/field/mesh_solid.h"
 #include "geometry/field/sampled_bounds.h"
+#include "geometry/field/tube.h"
 
 #define ROUNDING_ALLOWANCE 1e-5f
 
 static Intervals node_bounds(const FieldNode *node, const BoxRow *boxes);
 
+ALWAYS_INLINE Intervals offsets_along(const FieldNode *node, const BoxRow *boxes, int axis)
+{
+    double center = node->center.at[axis], spacing = axis == 0 ? boxes->spacing : 0;
+    return (Intervals){offsets_from(center, boxes->first.low.at[axis], spacing) + boxes->shift[axis].low,
+                       offsets_from(center, boxes->first.high.at[axis], spacing) + boxes->shift[axis].high};
+}
+
 static Intervals shape_bounds(const FieldNode *node, const BoxRow *boxes)
 {
     F32x8 innermost[3], outermost[3];
     for (int axis = 0; axis < 3; axis++) {
-        double center = node->center.at[axis], spacing = axis == 0 ? boxes->spacing : 0;
-        Intervals offset = {offsets_from(center, boxes->first.low.at[axis], spacing) + boxes->shift[axis].low,
-                            offsets_from(center, boxes->first.high.at[axis], spacing) + boxes->shift[axis].high};
+        Intervals offset = offsets_along(node, boxes, axis);
         if (node->op != FIELD_PLANE)
             offset = intervals_abs(offset);
         innermost[axis] = node->vector[axis] < 0 ? offset.high : offset.low;
         outermost[axis] = node->vector[axis] < 0 ? offset.low : offset.high;
     }
+    if (node->op == FIELD_FALLOFF)
+        return (Intervals){falloff(node, outermost), falloff(node, innermost)};
     return (Intervals){shape_signed_distance(node->op, node->vector, node->value, outermost),
                        shape_signed_distance(node->op, node->vector, node->value, innermost)};
+}
+
+// These are not monotonic, so each has a structure of its own for bounds.
+static Intervals data_bounds(const FieldNode *node, const BoxRow *boxes)
+{
+    Intervals offset[] = {offsets_along(node, boxes, 0), offsets_along(node, boxes, 1), offsets_along(node, boxes, 2)};
+    Intervals bounds = {0};
+    int lanes = boxes->spacing != 0 ? LANES : 1;
+    if (node->op == FIELD_PATH)
+        SIMD(tube_bounds)(node->data, offset, &bounds);
+    else if (node->op == FIELD_HEIGHTS && node->data)
+        SIMD(heightmap_bounds)(node->data, node->vector, offset, lanes, &bounds);
+    else if (node->data)
+        SIMD(mesh_solid_bounds)(node->data, offset, lanes, &bounds);
+    return bounds;
 }
 
 // Only shifted noise costs enough to be worth a bound for each box.
@@ -75,6 +100,16 @@ ALWAYS_INLINE Intervals allow_rounding(Intervals exact, float size)
     return (Intervals){exact.low - allowance, exact.high + allowance};
 }
 
+// Rounding is allowed for beforehand, as the two parts may cancel.
+static Intervals mix_bounds(const FieldNode *node, const BoxRow *boxes)
+{
+    Intervals a = allow_rounding(node_bounds(node->input, boxes), 0);
+    Intervals b = allow_rounding(node_bounds(node->input->next, boxes), 0);
+    Intervals share = node_bounds(node->input->next->next, boxes);
+    return (Intervals){f32x8_min(mix(a.low, b.low, share.low), mix(a.low, b.low, share.high)),
+                       f32x8_max(mix(a.high, b.high, share.low), mix(a.high, b.high, share.high))};
+}
+
 static Intervals combined_bounds(const FieldNode *node, const BoxRow *boxes)
 {
     Intervals so_far = node_bounds(node->input, boxes);
@@ -97,7 +132,14 @@ static Intervals node_bounds(const FieldNode *node, const BoxRow *boxes)
     case FIELD_SPHERE:
     case FIELD_BOX:
     case FIELD_PLANE:
+    case FIELD_FALLOFF:
         return allow_rounding(shape_bounds(node, boxes), 0);
+    case FIELD_HEIGHTS:
+    case FIELD_PATH:
+    case FIELD_MESH:
+        return allow_rounding(data_bounds(node, boxes), 0);
+    case FIELD_MIX:
+        return mix_bounds(node, boxes);
     case FIELD_WARP:
         return warp_bounds(node, boxes);
     case FIELD_ABS:

@@ -20,6 +20,21 @@ ALWAYS_INLINE F32x8 shape_signed_distance(FieldOp op, const float vector[3], flo
     return -f32x8_sqrt(squared) - f32x8_min(farthest, zero);
 }
 
+// It too falls as each part of the offset grows in size.
+ALWAYS_INLINE F32x8 falloff(const FieldNode *node, const F32x8 offset[3])
+{
+    float per_cell = 1 / node->value;
+    return f32x8_smoothstep((node->vector[0] - f32x8_abs(offset[0])) * per_cell) *
+           f32x8_smoothstep((node->vector[2] - f32x8_abs(offset[2])) * per_cell);
+}
+
+// Exactly one of them at either end.
+ALWAYS_INLINE F32x8 mix(F32x8 a, F32x8 b, F32x8 share_of_a)
+{
+    share_of_a = f32x8_clamp(share_of_a, 0, 1);
+    return a * share_of_a + b * (1 - share_of_a);
+}
+
 // Never falls as `value` rises.
 ALWAYS_INLINE F32x8 terrace(const FieldNode *node, F32x8 value)
 {

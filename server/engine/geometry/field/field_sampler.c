@@ -5,7 +5,7 @@
 // A tile and the rows of noise that it is made from should fit the first-level cache together.
 enum { TILE_SAMPLES = 2560 };
 
-// A warp holds its three shifts, and a node with several inputs holds one.
+// A warp holds its three shifts, a mix two inputs, and another node with several one.
 enum { TILES_PER_DEPTH = 3 };
 
 // The costliest samples, of fine or warped cellular noise, take about 10 ns.

@@ -4,6 +4,9 @@
 #include <float.h>
 
 #include "geometry/field/field_ops.h"
+#include "geometry/field/heightmap.h"
+#include "geometry/field/mesh_solid.h"
+#include "geometry/field/tube.h"
 
 typedef struct TilePass {
     FieldSampler *sampler;
@@ -37,6 +40,23 @@ ALWAYS_INLINE float offset_from(const Region *region, int axis, int sample, Vec3
     return (float)(region_coordinate(region, axis, sample) - center.at[axis]);
 }
 
+// Adds to *work where that has no small limit.
+ALWAYS_INLINE F32x8 value_at(FieldOp op, const FieldNode *node, const F32x8 offset[3], size_t *work)
+{
+    F32x8 value = {0};
+    if (op < FIELD_FALLOFF)
+        value = shape_signed_distance(op, node->vector, node->value, offset);
+    else if (op == FIELD_FALLOFF)
+        value = falloff(node, offset);
+    else if (op == FIELD_PATH)
+        *work += LANES * SIMD(tube_sample)(node->data, offset, &value);
+    else if (op == FIELD_HEIGHTS && node->data)
+        SIMD(heightmap_sample)(node->data, node->vector, offset, &value);
+    else if (node->data)
+        SIMD(mesh_solid_sample)(node->data, offset, &value);
+    return value;
+}
+
 ALWAYS_INLINE void sample_shape(TilePass pass, FieldOp op, const TileRows *shift, FieldNode node, float *out)
 {
     const Region *region = &pass.sampler->region;
@@ -48,7 +68,11 @@ ALWAYS_INLINE void sample_shape(TilePass pass, FieldOp op, const TileRows *shift
             F32x8 offset[3] = {f32x8_load(x_offsets + x), y, z};
             for (int axis = 0; axis < 3 && shift; axis++)
                 offset[axis] += rows_load(shift[axis], row, x);
-            store(out, pass.tile, row, x, shape_signed_distance(op, node.vector, node.value, offset));
+            size_t work = 0;
+            bool goes_on = op != FIELD_PATH || pass.sampler->failure.kind == ERROR_NONE;
+            store(out, pass.tile, row, x, goes_on ? value_at(op, &node, offset, &work) : f32x8_all(0));
+            if (work)
+                field_sampler_spend(pass.sampler, work);
         }
     }
 }
@@ -126,6 +150,15 @@ static void sample_function(TilePass pass, FieldNode node, float *out)
     }
 }
 
+static void sample_mix(TilePass pass, const FieldNode *node, float *out)
+{
+    TileRows a = evaluate(pass, node->input, out);
+    float *second = take_tile(&pass), *third = take_tile(&pass);
+    TileRows b = evaluate(pass, node->input->next, second), share = evaluate(pass, node->input->next->next, third);
+    EACH_VECTOR (pass.tile, row, x)
+        store(out, pass.tile, row, x, mix(rows_load(a, row, x), rows_load(b, row, x), rows_load(share, row, x)));
+}
+
 static void fill(RowTile tile, float value, float *out)
 {
     EACH_VECTOR (tile, row, x)
@@ -149,6 +182,15 @@ static TileRows sample_node(TilePass pass, const FieldNode *node, float *out)
             sample_shape(pass, FIELD_PLANE, NULL, *node, out);
         else
             sample_shape(pass, node->op, pass.shift, *node, out);
+        break;
+    case FIELD_FALLOFF:
+    case FIELD_HEIGHTS:
+    case FIELD_PATH:
+    case FIELD_MESH:
+        sample_shape(pass, node->op, pass.shift, *node, out);
+        break;
+    case FIELD_MIX:
+        sample_mix(pass, node, out);
         break;
     case FIELD_WARP:
         return sample_warp(pass, node, out);

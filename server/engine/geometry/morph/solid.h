@@ -40,6 +40,12 @@ ALWAYS_INLINE F32x8 sdf_lerp_along_x(const float *row, const int32_t at[LANES], 
                      __builtin_shufflevector(a, b, 1, 3, 9, 11, 5, 7, 13, 15), share);
 }
 
+// The nearest place along an axis that has a sample after it.
+ALWAYS_INLINE F32x8 sdf_clamp(const Grid *sdf, int axis, F32x8 places)
+{
+    return f32x8_clamp(places, 0, (float)sdf->samples[axis] - 1.001f);
+}
+
 // Trilinear, at eight points given by axis. Beyond the grid, the field goes on falling with distance.
 ALWAYS_INLINE F32x8 sdf_sample(const Grid *sdf, const F32x8 points[3])
 {
@@ -47,7 +53,7 @@ ALWAYS_INLINE F32x8 sdf_sample(const Grid *sdf, const F32x8 points[3])
     F32x8 shares[3], beyond = {0};
     I32x8 cells[3];
     for (int axis = 0; axis < 3; axis++) {
-        F32x8 within = f32x8_clamp(points[axis], 0, (float)sdf->samples[axis] - 1.001f);
+        F32x8 within = sdf_clamp(sdf, axis, points[axis]);
         cells[axis] = f32x8_to_int(within);
         shares[axis] = within - f32x8_from_int(cells[axis]);
         beyond += (points[axis] - within) * (points[axis] - within);

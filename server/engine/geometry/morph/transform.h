@@ -24,3 +24,11 @@ static inline void transform_rescale(AffineTransform *transform, Vec3 from, doub
         transform->rows[axis] = vec3_scale(transform->rows[axis], scale);
     transform->offset = vec3_add_scaled(to, vec3_sub(transform->offset, from), scale);
 }
+
+// Follows a transform that has no offset with a turn about an axis, counter-clockwise as seen from its positive end.
+static inline void transform_rotate(AffineTransform *transform, int axis, double radians)
+{
+    Vec3 *first = &transform->rows[(axis + 1) % 3], *second = &transform->rows[(axis + 2) % 3], was = *first;
+    *first = vec3_add_scaled(vec3_scale(was, cos(radians)), *second, -sin(radians));
+    *second = vec3_add_scaled(vec3_scale(was, sin(radians)), *second, cos(radians));
+}
