@@ -127,7 +127,8 @@ static bool cut_triangle(const AxisRays *rays, uint32_t triangle, int plane, Vec
 static bool add_hits(const AxisRays *rays, uint32_t triangle, const Vec3 ends[2], RayPlane *plane, Error *err)
 {
     double from = ends[0].at[rays->across], to = ends[1].at[rays->across];
-    int first = (int)ceil(MIN(from, to)), end = (int)ceil(MAX(from, to));
+    // Here too a corner on a ray counts as past it, so that all three axes agree about a sample that lies on a face.
+    int first = (int)floor(MIN(from, to)) + 1, end = (int)floor(MAX(from, to)) + 1;
     if (first < end && !mem_reserve(&plane->hits, plane->hit_count + (size_t)(end - first), err))
         return false;
     for (int ray = first; ray < end; ray++) {
