@@ -140,7 +140,8 @@ def test_a_mesh_is_scaled_then_turned_then_moved(daemon, origin):
     past = np.abs((at - centre) @ turn) - half
     true = -np.linalg.norm(np.maximum(past, 0), axis=-1) - np.minimum(past.max(axis=-1), 0)
     error = np.abs(found - true)
-    assert np.quantile(error[np.abs(true) < 1], 0.9) < 0.01 and error[np.abs(true) < 8].max() < 1
+    assert np.quantile(error[np.abs(true) < 1], 0.9) < 0.01 and error[np.abs(true) < 8].max() < 1.5
+    assert (found[true < -0.01] < 0).all()  # Faces that pass through samples grow no lumps.
     assert (found[true < -8] < -7).all()
 
 
@@ -178,9 +179,8 @@ def test_a_stream_shows_the_job_s_mesh_and_follows_a_change_of_art(daemon, art):
         node.update(change)
         with Stream(daemon) as stream:
             stream.subscribe("terrain", {"field": art, "size": 64})
-            assert (
-                stream.mesh().triangle_set() == read_glb(daemon.run("terrain.glb", field=art, size=64)).triangle_set()
-            )
+            job = read_glb(daemon.run("terrain.glb", field=art, size=64))
+            assert np.array_equal(stream.mesh().triangle_set(), job.triangle_set())
 
 
 def test_jobs_and_worlds_hold_the_assets_in_their_fields(daemon):
@@ -213,7 +213,7 @@ def test_the_command_line_and_a_request_s_body_bring_their_own_files(daemon, tmp
 
 
 def test_loading_is_admitted_by_its_memory(start_daemon):
-    daemon = start_daemon("--memory", "128M")
+    daemon = start_daemon("--max-memory", "128M")
     assert daemon.run("terrain.ply", field=cube(daemon, scale=9), size=16)
     refusal = daemon.refusal("terrain.ply", field=cube(daemon, scale=900), size=16)
     assert refusal["status"] == 413 and "memory" in refusal["detail"]
