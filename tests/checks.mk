@@ -45,7 +45,7 @@ test:
 # The tests in which threads meet.
 THREADED_UNITS := $(filter $(foreach layer,base jobs library stream,build/thread/tests/unit/$(layer)/%), \
 	$(UNIT_TESTS:$(BUILD)/%=build/thread/%.passed))
-THREADED_API := $(addprefix tests/api/test_,$(addsuffix .py,http job_results load stream))
+THREADED_API := $(addprefix tests/api/test_,$(addsuffix .py,http job_results load stream worlds tickets))
 
 test-threads:
 	$(call ensure,$(TEST_PACKAGES) $(SANITIZER_PACKAGES))
