@@ -39,6 +39,7 @@ def test_every_operation_replies_as_described(start_daemon):
     world = World.create(daemon)
     world.undo(world.edit(sphere()))
     world.revoke(world.ticket())
+    assert daemon.post("/v1/query/terrain", json={"params": {"world": world.name}, "heights": [[0, 0]]}).ok
     assert world.describe() and world.changes() and daemon.get("/v1/worlds").ok and daemon.delete(world.path).ok
     assert {operation["operationId"] for _, _, operation in contract.operations()} - contract.seen == {"openStream"}
 

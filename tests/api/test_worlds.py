@@ -1,5 +1,6 @@
 """Stored worlds over HTTP: their logs, what they hold on to, and what a crash leaves of them."""
 
+import io
 import os
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
@@ -8,10 +9,11 @@ from random import Random
 
 import pytest
 import requests
+from PIL import Image
 
 from daemon import Daemon, problem
 from stored_worlds import GROUND, WINDOW, World, Writers, in_force, plain_mesh, random_brush, sphere
-from workloads import BARREN, ENDLESS, cancel, fetch
+from workloads import BARREN, ENDLESS, cancel, eventually, fetch, volume_file
 
 on_sqlite = pytest.mark.skipif("ISOFORGE_TEST_BACKEND" in os.environ, reason="it concerns the data folder")
 
@@ -209,3 +211,30 @@ def test_a_backup_carries_worlds_and_deleting_leaves_no_rows(start_daemon, tmp_p
 
         assert counts() == [1, 261, 1, 1, 0]
         assert daemon.delete(world.path).ok and counts() == [0] * 5
+
+
+def test_a_world_holds_the_assets_of_its_field(start_daemon):
+    daemon = start_daemon("--keep-days", 1 / 86400)
+    picture = io.BytesIO()
+    Image.linear_gradient("L").save(picture, "PNG")
+
+    def create():  # On a slow machine, the asset may expire first.
+        image = daemon.post("/v1/assets", params={"temporary": "true"}, data=picture.getvalue()).json()["id"]
+        field = {"op": "heightmap", "image": image, "size": [32, 20, 32]}
+        return daemon.request("PUT", "/v1/worlds/ramp", json={"params": {"field": field}}).ok and f"/v1/assets/{image}"
+
+    path, world = eventually(create), World(daemon, "ramp")
+    before = world.mesh()
+    assert daemon.delete(path, params={"temporary": "true"}).ok
+    assert "world ramp" in problem(daemon.delete(path))["detail"]
+
+    def count_assets():
+        return len(daemon.get("/v1/assets").json()["assets"])
+
+    daemon.upload(volume_file(0))  # It is used later, so the other would go no later than it does.
+    eventually(lambda: count_assets() == 1)
+    daemon.stop()
+    daemon.start()
+    assert world.mesh() == before and len(before) > 10000
+    assert daemon.delete(world.path).ok
+    eventually(lambda: count_assets() == 0)

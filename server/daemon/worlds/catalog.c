@@ -151,7 +151,7 @@ static cJSON *insert(Store *store, const NewWorld *world, bool *is_new, Error *e
         // They outlast their uploaders' interest in them.
         sql_run(&sql, "UPDATE assets SET holds = 0 WHERE id IN (SELECT asset FROM needs WHERE job = $1)",
                 SQL_TEXT(world->id));
-    } else {
+    } else if (world_row_find(&sql, world->name)) {
         expect_same(&sql, world);
     }
     return rows_end_with(&sql, describe_named(&sql, world->name));
@@ -164,6 +164,8 @@ cJSON *worlds_create(Store *store, const char *name, const cJSON *params, bool *
                  store_has_room(store, world.ground_text.size + world.first_text.size, err) &&
                  digest_random(world.id, sizeof world.id, err);
     cJSON *json = ready ? insert(store, &world, is_new, err) : NULL;
+    while (ready && !json && err->kind == ERROR_NOT_FOUND) // The world that had the name has just been deleted.
+        json = insert(store, &world, is_new, err);
     cJSON_Delete(world.ground);
     scene_close(world.scene);
     buffer_free(&world.ground_text);
