@@ -13,6 +13,7 @@ import pytest
 import requests
 
 from daemon import BIN, PATIENCE, problem
+from stored_worlds import World, sphere
 from workloads import ENDLESS, await_progress, cancel, eventually, fetch, scrolling, volume_file
 
 ROUNDS = int(os.environ.get("ISOFORGE_SOAK") or 4)
@@ -156,15 +157,17 @@ def test_a_job_that_fills_the_disk_fails_alone(on_small_disk):
 def test_a_full_disk_loses_nothing_and_work_resumes(on_small_disk):
     daemon, disk = on_small_disk
     kept, unwanted = (daemon.job("terrain", ["glb"], size=24, seed=seed) for seed in (1, 2))
-    before = daemon.files(kept)
+    before, world = daemon.files(kept), World.create(daemon)
     with pytest.raises(OSError, match="No space"):
         (disk / "filler").write_bytes(bytes(17 << 20))
 
     assert problem(daemon.post("/v1/jobs", json={"kind": "terrain"}))["status"] == 507
     assert problem(daemon.post("/v1/assets?name=a.nrrd", data=volume_file(0)))["status"] == 507
+    assert problem(world.post("edits", edits=[sphere()]))["status"] == 507
     assert daemon.files(kept) == before == [daemon.run("terrain.glb", size=24, seed=1)]
     assert daemon.delete(f"/v1/jobs/{unwanted['id']}").status_code == 204
 
     (disk / "filler").unlink()
     daemon.upload(volume_file(0), "a.nrrd")
+    assert world.edit(sphere()) == 1
     assert daemon.files(daemon.job("terrain", ["glb"], size=24, seed=1)) == before
