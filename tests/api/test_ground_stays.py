@@ -1,6 +1,6 @@
 """Worlds store fields and brushes, so what those mean may never change: not their noise, nor their members' defaults.
 
-The heights here are what the daemon gave, and must not be recorded again. A new shape needs a new node, or a new member.
+The heights here are what the daemon gave, and must not be recorded again. A new shape needs a new node or member.
 """
 
 import io
