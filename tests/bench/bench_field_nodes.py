@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import warnings
 
 import numpy as np
 from PIL import Image
@@ -32,7 +33,8 @@ def run(bench):
     corners = [(x, z) for z in (0, 2048) for x in (0, 2048)]
     pixels = np.empty((SIDE, SIDE), np.uint16)
     for x, z in corners:
-        part = engine.terrain(preset="hills", size=[2048, HEIGHT, 2048], origin=[x, 0, z]).encode("r16")
+        with warnings.catch_warnings(action="ignore", category=isoforge.Note):
+            part = engine.terrain(preset="hills", size=[2048, HEIGHT, 2048], origin=[x, 0, z]).encode("r16")
         pixels[z : z + 2049, x : x + 2049] = np.frombuffer(part, "<u2").reshape(2049, 2049)
     hills = engine.kinds["terrain"]["presets"]["hills"]["field"]
 

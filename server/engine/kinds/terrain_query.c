@@ -3,14 +3,16 @@
 #include "base/budget.h"
 #include "base/clock.h"
 #include "base/compute.h"
+#include "base/hash.h"
 #include "base/limits.h"
 #include "geometry/field/paint.h"
+#include "geometry/sort.h"
 #include "kinds/finishing.h"
 #include "kinds/terrain.h"
 #include "render/ground.h"
 #include "render/look.h"
 
-enum { ADMISSION_SECONDS = 10, HITS_PER_STEP = 4096 };
+enum { ADMISSION_SECONDS = 10, HITS_PER_STEP = 2048, PAINTED_CUBE = 16 };
 
 static bool check_query(const Query *query, Error *err)
 {
@@ -43,23 +45,46 @@ typedef struct HitPainting {
     size_t count;
 } HitPainting;
 
+static Vec3 cube_of(const SurfaceHit *hit)
+{
+    return vec3_floor(vec3_scale(hit->position, 1.0 / PAINTED_CUBE));
+}
+
+// Hits are sorted by the hash of their cube, so that the brushes that pile up in one are applied once for them all.
+typedef struct PaintOrder {
+    uint64_t keys[HITS_PER_STEP]; // The remainder by HITS_PER_STEP is the hit's index.
+    Vec3 points[HITS_PER_STEP];
+    uint8_t weights[HITS_PER_STEP][WEIGHT_BYTES];
+} PaintOrder;
+
 static bool add_paint(const Field *field, const SurfaceHit *hits, Mesh *points, Error *err)
 {
-    uint8_t *parts[WEIGHT_ATTRIBUTES];
-    for (size_t part = 0; part < WEIGHT_ATTRIBUTES; part++) {
-        parts[part] = mesh_add_attribute(points, &attribute_paint[part], err);
-        if (!parts[part])
-            return false;
+    PaintOrder *order = mem_alloc(1, sizeof *order, err);
+    size_t count = 0;
+    for (size_t i = 0; order && i < points->vertex_count; i++) {
+        Vec3 cube = cube_of(&hits[i]);
+        if (hits[i].material != HIT_NOTHING)
+            order->keys[count++] = hash_bytes(0, &cube, sizeof cube) * HITS_PER_STEP + i;
     }
-    for (size_t i = 0; i < points->vertex_count; i++) {
-        uint8_t weights[WEIGHT_ATTRIBUTES][WEIGHTS_PER_ATTRIBUTE] = {0};
-        if (hits[i].material != HIT_NOTHING &&
-            !(field_paint_at(field, hits[i].position, (uint8_t *)weights, err) && task_continue(err)))
-            return false;
-        for (size_t part = 0; part < WEIGHT_ATTRIBUTES; part++)
-            memcpy(parts[part] + i * WEIGHTS_PER_ATTRIBUTE, weights[part], WEIGHTS_PER_ATTRIBUTE);
+    bool ok = order != NULL;
+    if (ok)
+        sort_words(order->keys, count);
+    for (size_t first = 0, end = 0; ok && first < count; first = end) {
+        Vec3 cube = cube_of(&hits[order->keys[first] % HITS_PER_STEP]);
+        for (; end < count && vec3_length(vec3_sub(cube_of(&hits[order->keys[end] % HITS_PER_STEP]), cube)) == 0; end++)
+            order->points[end] = hits[order->keys[end] % HITS_PER_STEP].position;
+        ok = field_paint_at(field, order->points + first, end - first, order->weights + first, err) &&
+             task_continue(err);
     }
-    return true;
+    for (size_t part = 0; ok && part < WEIGHT_ATTRIBUTES; part++) {
+        uint8_t(*values)[WEIGHTS_PER_ATTRIBUTE] = mem_alloc_zeroed(points->vertex_count, sizeof *values, err);
+        mesh_set_attribute(points, &attribute_paint[part], values);
+        ok = values != NULL;
+        for (size_t i = 0; ok && i < count; i++)
+            memcpy(values[order->keys[i] % HITS_PER_STEP], order->weights[i] + part * sizeof *values, sizeof *values);
+    }
+    mem_free(order);
+    return ok;
 }
 
 static void take_heaviest(const Mesh *points, SurfaceHit *hits)

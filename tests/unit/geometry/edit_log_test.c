@@ -311,7 +311,7 @@ TEST(a_mesh_has_the_paint_of_each_of_its_points)
     for (size_t vertex = 0; vertex < mesh.vertex_count; vertex += 7) {
         uint8_t weights[WEIGHT_BYTES];
         Vec3 point = vec3_add(vec3_load(mesh.positions + 3 * vertex), region_bounds(&window).low);
-        assert_succeeds(field_paint_at(&field, point, weights, &err));
+        assert_succeeds(field_paint_at(&field, &point, 1, &weights, &err));
         int sum = 0;
         for (size_t i = 0; i < WEIGHT_BYTES; i++) {
             assert_int_equal(weights[i], ((uint8_t *)mesh.attributes[i / 4].values)[4 * vertex + i % 4]);

@@ -1,6 +1,5 @@
 // Where rays meet a field's full-detail mesh, which is never built: only the cells on their way are sampled, once for
-// all the rays that pass there together. Reentrant; uses parallel_for(). A result does not depend on the rest of its
-// batch.
+// all the rays that pass there together. Reentrant; uses parallel_for().
 #pragma once
 
 #include "geometry/field/field.h"

@@ -159,16 +159,23 @@ size_t field_paint_bytes(const Field *field, const Region *region, double vertex
            (count_blocks(region, (int[3]){0}) + (size_t)compute_threads() * block) * sizeof(uint32_t);
 }
 
-bool field_paint_at(const Field *field, Vec3 point, uint8_t weights[WEIGHT_BYTES], Error *err)
+bool field_paint_at(const Field *field, const Vec3 *points, size_t count, uint8_t (*weights)[WEIGHT_BYTES], Error *err)
 {
-    Vec3 corner = vec3_floor(point);
-    Region cell = {{(int64_t)corner.x, (int64_t)corner.y, (int64_t)corner.z}, {2, 2, 2}, 1};
+    Box cells = BOX_EMPTY;
+    for (size_t i = 0; i < count; i++)
+        cells = box_include(cells, vec3_floor(points[i]));
+    Region region = {.step = 1};
+    for (int axis = 0; axis < 3; axis++) {
+        assert(count > 0 && box_size(cells).at[axis] < CHUNK_CELLS);
+        region.origin[axis] = (int64_t)cells.low.at[axis];
+        region.samples[axis] = (int)box_size(cells).at[axis] + 2;
+    }
     uint32_t *samples;
-    if (!baked_paint(field, &cell, false, &samples, err))
+    if (!baked_paint(field, &region, false, &samples, err))
         return false;
-    memset(weights, 0, WEIGHT_BYTES);
-    if (samples)
-        interpolate(samples, &cell, vec3_sub(point, corner), weights);
+    memset(weights, 0, count * WEIGHT_BYTES);
+    for (size_t i = 0; samples && i < count; i++)
+        interpolate(samples, &region, vec3_sub(points[i], cells.low), weights[i]);
     mem_free(samples);
     return true;
 }

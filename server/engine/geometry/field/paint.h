@@ -12,5 +12,6 @@ MUST_USE bool field_paint(const Field *field, const Region *region, bool is_chun
 // The memory that it takes on all threads, results included.
 size_t field_paint_bytes(const Field *field, const Region *region, double vertex_count);
 
-// The bytes of attribute_paint that a full-detail mesh has at a point in the world.
-MUST_USE bool field_paint_at(const Field *field, Vec3 point, uint8_t weights[WEIGHT_BYTES], Error *err);
+// The bytes of attribute_paint that a full-detail mesh has at some points in the world, which fit in one chunk.
+MUST_USE bool field_paint_at(const Field *field, const Vec3 *points, size_t count, uint8_t (*weights)[WEIGHT_BYTES],
+                             Error *err);
