@@ -8,6 +8,8 @@
 
 static bool write_path(const char *name, Buffer *path, Error *err)
 {
+    if (!*name || strchr(name, '/'))
+        return error_param(err, "world", "it takes a name, such as home, not \"%s\"", name);
     bool ok = buffer_print(path, err, "/v1/worlds/");
     for (; ok && *name; name++)
         ok = buffer_print(path, err, isalnum((uint8_t)*name) ? "%c" : "%%%02X", (uint8_t)*name);
