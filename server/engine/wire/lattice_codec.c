@@ -48,7 +48,8 @@ static bool code_patch_vertices(Coder *coder, const Patch *patch)
         return false;
     for (int axis = 0; axis < 3; axis++) {
         uint16_t last = 0;
-        for (PatchVertex *vertex = patch->vertices; vertex != patch->vertices + patch->vertex_count; vertex++) {
+        for (size_t i = 0; i < patch->vertex_count; i++) {
+            PatchVertex *vertex = &patch->vertices[i];
             last = (uint16_t)coder_number(coder->out, residual++, last, vertex->position[axis]);
             if (!coder->out)
                 vertex->position[axis] = last;
