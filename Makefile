@@ -87,7 +87,8 @@ $(BUILD)/obj/%.o: %.cpp Makefile
 $(call objects,$(addprefix server/engine/render/balls/,trace_native.simd.c backdrop.simd.c)): LANGUAGE += -ffp-contract=fast
 
 # The compiler's dependency files do not list what EMBED() pulls in.
-$(call objects,$(shell grep -rl --include='*.c' '^EMBED' server client)): $(wildcard shaders/* server/daemon/web/* server/daemon/api/*.json)
+$(call objects,$(shell grep -rl --include='*.c' '^EMBED' server client)): \
+	$(wildcard shaders/* client/js/*.js server/daemon/web/* server/daemon/api/*.json)
 
 $(ENGINE): $(call objects,$(ENGINE_SOURCES))
 $(SERVER): $(call objects,$(SERVER_SOURCES))

@@ -28,28 +28,38 @@ bool is_cap(vec3 position, vec3 normal)
     return dot(step(abs(inside), vec4(1.3)), step(0.999999, outward)) > 0.0;
 }
 
-// `position` is from the eye. `hidden` is how much of the sun and of the sky other land hides.
-vec4 landscape_at(vec3 position, vec3 normal, vec2 hidden, MaterialWeights paint, bool front)
+struct Ground {
+    vec3 albedo;
+    vec3 bumps; // To add to the normal.
+};
+
+// All but the light, which the JavaScript client leaves to three.js. `place` is in the space of u_place.
+Ground ground_at(vec3 place, float distance, float upward, MaterialWeights paint, bool cut)
 {
-    float distance = length(position);
-    vec3 direction = position / distance, place = position + u_place;
     GroundColors colors =
         GroundColors(to_lanes(u_dark_rock), to_lanes(u_light_rock), to_lanes(u_soil), to_lanes(u_low_grass),
                      to_lanes(u_high_grass), to_lanes(u_forest), to_lanes(u_sand), to_lanes(u_snow), u_effects.x);
     Climate climate = Climate(u_climate.x, u_climate.y, u_climate.z, u_climate.w);
 
-    bool cut = !front || is_cap(position, normal);
     Real3 p = real3(place.x, place.y + u_anchor_height, place.z);
     float broad = broad_octave(p), height = (place.y - u_heights.x) * u_heights.y;
     GroundPattern pattern = pattern_at(p, broad, middle_octave(p, broad, distance), height, distance);
-    MaterialWeights weights = materials_at(climate, pattern, cut ? 0.0 : normal.y);
+    MaterialWeights weights = materials_at(climate, pattern, cut ? 0.0 : upward);
     if (!cut)
         weights = with_paint(weights, paint, pattern);
     Real3 ground = ground_color(colors, pattern, weights), dark = cut_color(colors, ground);
     vec3 albedo = cut ? vec3(dark.x, dark.y, dark.z) : vec3(ground.x, ground.y, ground.z);
-
     vec3 bumps = vec3(pattern.slope_x, 0.3 * pattern.slope_z, pattern.slope_z) * (cut ? 0.02 : bumpiness(weights));
-    vec3 color = albedo * light_on((front ? normal : normal * -0.5) + bumps, direction, hidden);
+    return Ground(albedo, bumps);
+}
+
+// `position` is from the eye. `hidden` is how much of the sun and of the sky other land hides.
+vec4 landscape_at(vec3 position, vec3 normal, vec2 hidden, MaterialWeights paint, bool front)
+{
+    float distance = length(position);
+    vec3 direction = position / distance;
+    Ground ground = ground_at(position + u_place, distance, normal.y, paint, !front || is_cap(position, normal));
+    vec3 color = ground.albedo * light_on((front ? normal : normal * -0.5) + ground.bumps, direction, hidden);
 
     float far = min(distance * u_haze, 1.0);
     return tone_map(mix(color, sky_color(direction), far * (0.22 + far * (1.78 - far))));

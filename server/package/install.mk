@@ -1,11 +1,11 @@
-# `make install` and `make uninstall`, which honour PREFIX and DESTDIR, and `make deb`.
+# `make install` and `make uninstall`, which honour PREFIX and DESTDIR, `make deb` and `make npm`.
 
 PREFIX ?= /usr/local
 COMMANDS := isoforged isoforge isoforge-view
 MANUALS := $(COMMANDS:%=$(BUILD)/man/%.1)
 ROOT = $(DESTDIR)$(PREFIX)
 
-.PHONY: install uninstall deb
+.PHONY: install uninstall deb npm
 
 # The clients list the kinds that a daemon describes. Nothing listens on port 0, so they start a private one.
 $(BUILD)/man/%.1: server/package/manual.h2m $(PROGRAMS)
@@ -40,3 +40,8 @@ deb:
 	rm -rf $(BUILD)/deb
 	$(MAKE) install PREFIX=/usr DESTDIR=$(BUILD)/deb/debian/isoforge
 	server/package/make_deb.sh $(BUILD)/deb $(VERSION) $(BUILD)
+
+npm:
+	$(call ensure,nodejs npm)
+	@$(MAKE) $(NODE_MODULES)
+	server/package/make_npm.sh $(BUILD)

@@ -5,7 +5,7 @@ export default [
   js.configs.recommended,
   { rules: { eqeqeq: "error", "prefer-const": "error", "no-unused-vars": ["error", { varsIgnorePattern: "^_$" }] } },
   {
-    files: ["server/daemon/web/*.js"],
+    files: ["server/daemon/web/*.js", "client/js/*.js"],
     languageOptions: { globals: globals.browser },
     rules: {
       "no-restricted-syntax": [

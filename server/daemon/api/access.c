@@ -190,8 +190,10 @@ bool access_answer_preflight(Exchange *exchange, Error *err)
 
 bool access_share_reply(Exchange *exchange, Error *err)
 {
+    // A page that has only a ticket needs the JavaScript client and the shaders too.
+    bool is_static = exchange->route && strcmp(exchange->route->path, "/static/{name}") == 0;
     const char *origin = allowed_origin(exchange);
-    if (!origin && (exchange->offers_ticket || access_is_preflight(exchange)))
+    if (!origin && (exchange->offers_ticket || access_is_preflight(exchange) || is_static))
         origin = "*";
     if (!origin && !exchange->api->services.settings->allow_origin)
         return true;

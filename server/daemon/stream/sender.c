@@ -67,6 +67,13 @@ static cJSON *params_in_force(const Scene *scene)
     return json_with(params, "revision", cJSON_CreateNull());
 }
 
+// As docs/lattice.md has it.
+static int edge_number(const Case *entry, int index)
+{
+    int start[3], axis = case_edge(entry, index, start);
+    return 4 * axis + start[axis == 0 ? 1 : 0] + 2 * start[axis == 2 ? 1 : 2];
+}
+
 // The mesher's table, for a client that joins lattices in another language.
 static cJSON *cases_json(void)
 {
@@ -74,7 +81,7 @@ static cJSON *cases_json(void)
     for (const Case *entry = cases; entry < cases + CASE_NO_TRIANGLES; entry++) {
         char digits[CASE_MOST_INDICES] = "";
         for (int i = 0; i < entry->index_count; i++)
-            digits[i] = "0123456789abcdef"[entry->corners[i]];
+            digits[i] = "0123456789abcdef"[edge_number(entry, i)];
         list = json_append(list, cJSON_CreateString(digits));
     }
     return list;

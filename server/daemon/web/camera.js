@@ -52,6 +52,13 @@ export class Camera {
     return { right, up: cross(right, forward), forward };
   }
 
+  /** @type {(x: number, y: number) => Vector} The direction to a point of the view, whose top edge has y = 1. */
+  through(x, y) {
+    const { right, up, forward } = this.basis;
+    const half = Math.tan((this.fov * Math.PI) / 360);
+    return unit(add(add(forward, right, x * half), up, y * half));
+  }
+
   /** @param {number} seconds Since the last frame. */
   step(seconds) {
     if (this.#held.size) this.#applyKeys(this.#held, seconds);

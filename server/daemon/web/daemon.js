@@ -1,5 +1,6 @@
 // The daemon's REST API, and the token that it may ask for.
 import { find } from "./dom.js";
+import { Problem } from "./isoforge.js";
 
 /**
  * @typedef {Record<string, any>} Params
@@ -10,20 +11,12 @@ import { find } from "./dom.js";
  * @property {string[]} formats
  * @property {{properties: Record<string, Schema>, required: string[]}} schema
  * @property {Record<string, Params>} [presets]
+ * @property {string[]} [materials]
  * @property {string} best_as
  * @property {boolean} endless
  * @typedef {{picture: boolean, animated: boolean, folder: boolean}} FormatTraits
  * @typedef {{name: string, media_type: string, description: string} & FormatTraits} Format
  */
-
-export class Problem extends Error {
-  /** @param {{detail: string, param?: string, status?: number}} problem */
-  constructor({ detail, param, status }) {
-    super(detail);
-    this.status = status ?? 0;
-    this.param = param ?? "";
-  }
-}
 
 export const token = () => sessionStorage.getItem("token");
 
@@ -63,7 +56,7 @@ export async function request(path, options) {
     throw new Problem({ detail: "The daemon does not answer." });
   });
   if (reply.ok) return reply;
-  if (reply.status !== 401) throw new Problem(await reply.json().catch(() => ({ detail: `HTTP ${reply.status}` })));
+  if (reply.status !== 401) throw await Problem.of(reply);
   await askForToken();
   return request(path, options);
 }

@@ -9,6 +9,7 @@ import { equal } from "./scene.js";
  * @property {(value: unknown, continuous?: boolean) => void} change Undefined restores the default.
  * @property {(draft: import("./scene.js").Draft) => void} reject What was typed is no value.
  * @property {(files: File[]) => void} upload
+ * @property {(name: string) => Promise<boolean>} createWorld Whether that succeeded.
  * @property {Record<string, unknown>} examples Values that presets give this parameter, by the preset's name.
  * @typedef {object} Shown
  * @property {any} given Undefined unless the user chose a value.

@@ -1,5 +1,6 @@
 // The export controls: format, moment or animation, Download, Run as job and the curl command.
-import { post, Problem, request } from "./daemon.js";
+import { post, request } from "./daemon.js";
+import { Problem } from "./isoforge.js";
 import { count, find, make, onChoice, onSingleClick, press, save, update } from "./dom.js";
 import { curlCommand, jobRequest, planExport } from "./export_plan.js";
 import { notify, runTask } from "./notices.js";
@@ -58,7 +59,7 @@ export class ExportPanel {
 
   get #plan() {
     const { model, viewer, timeline } = this.#host;
-    const shown = { time: timeline.moment, info: viewer.info, pose: viewer.pose };
+    const shown = { time: timeline.moment, info: viewer.info, pose: viewer.pose, revision: viewer.revision };
     return planExport(model.kind, model.scene, this.#format, shown);
   }
 
@@ -97,7 +98,7 @@ export class ExportPanel {
       runTask("export", async (report, signal) => {
         if (this.#plan.usesClock) timeline.pause();
         report("Waiting for the daemon…");
-        await viewer.stream.answered(signal);
+        await viewer.subscriber.answered(signal);
         if (!isValid()) return revealMistake();
         if (this.#plan.usesClock) timeline.pause();
         report(`Making ${this.#plan.name}…`);
@@ -109,7 +110,13 @@ export class ExportPanel {
   /** @type {(plan: Plan, signal: AbortSignal) => Promise<Job>} */
   async #submit(plan, signal) {
     // Not the plan's parameters: opening the list of jobs narrows the view, which frames the scene anew.
-    const identity = JSON.stringify([plan.kind, plan.span, plan.format, this.#host.model.scene.params]);
+    const identity = JSON.stringify([
+      plan.kind,
+      plan.span,
+      plan.format,
+      this.#host.model.scene.params,
+      plan.params.revision,
+    ]);
     const last = this.#submitted;
     if (last?.identity === identity && performance.now() - last.at < REPEAT_MILLISECONDS) return last.job;
     const job = await (await post("/v1/jobs", jobRequest(plan), signal)).json();

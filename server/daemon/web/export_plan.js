@@ -35,10 +35,10 @@ const pictureParams = ({ schema }) =>
  * @param {Kind} kind
  * @param {Scene} chosen
  * @param {Format} format
- * @param {{time: number, info: import("./stream.js").SceneInfo | null, pose: import("./scene.js").Pose | null}} shown
+ * @param {{time: number, info: import("./isoforge.js").Scene | null, pose: import("./scene.js").Pose | null, revision?: number}} shown
  * @returns {Plan}
  */
-export function planExport(kind, chosen, format, { time, info, pose }) {
+export function planExport(kind, chosen, format, { time, info, pose, revision }) {
   const scene = catchUpWindow(kind, chosen);
   const given = scene.params.frames;
   const frames = given ?? countFrames(info?.duration || ENDLESS_SECONDS, valueOf(kind, scene.params, "fps"));
@@ -62,6 +62,8 @@ export function planExport(kind, chosen, format, { time, info, pose }) {
   }
   // Left to itself, the daemon would frame a picture for its own shape and moment, and not as the view does.
   params = format.picture ? { ...params, ...(givenPose(params) ?? pose) } : omit(params, pictureParams(kind));
+  // Others may be digging, so an export names the revision that is on the screen.
+  if (revision !== undefined) params = { ...params, revision: params.revision ?? revision };
 
   const files = span === "animation" && !holdsFrames ? frames : 1;
   const zipped = files > 1 || format.folder;

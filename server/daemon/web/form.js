@@ -4,6 +4,8 @@ import { find, iconButton, make, update } from "./dom.js";
 import { asText, boolEditor, choiceEditor, colorEditor, jsonEditor, textEditor } from "./editors.js";
 import { fileEditor } from "./file_editor.js";
 import { numberEditor, vectorEditor } from "./number_editors.js";
+import { groundParams } from "./scene.js";
+import { worldEditor } from "./world_editor.js";
 
 /**
  * @typedef {import("./daemon.js").Kind} Kind
@@ -14,6 +16,7 @@ import { numberEditor, vectorEditor } from "./number_editors.js";
  * @property {(changes: Params, gesture?: string) => void} change
  * @property {(name: string, draft: import("./scene.js").Draft) => void} reject
  * @property {(files: File[]) => void} upload
+ * @property {(name: string) => Promise<boolean>} createWorld
  * @typedef {{row: HTMLElement, error: HTMLElement, editor: import("./editors.js").Editor}} Control
  */
 
@@ -28,6 +31,7 @@ const EDITORS = {
   text: textEditor,
   assets: fileEditor,
   json: jsonEditor,
+  world: worldEditor,
   unknown: () => {
     const box = make("input", { readOnly: true });
     return { elements: [box], show: ({ given }) => update(box, { value: asText(given) }) };
@@ -52,7 +56,8 @@ export class Form {
     const common = make("details", {}, make("summary", {}, "Camera, picture and frames"));
     for (const [name, schema] of Object.entries(kind.schema.properties)) {
       const shared = kinds.every((other) => name in other.schema.properties);
-      (schema["x-finishing"] ? finishing : shared ? common : own).append(this.#addControl(name, schema));
+      if (name === "world") own.prepend(this.#addControl(name, { ...schema, "x-type": "world" }));
+      else (schema["x-finishing"] ? finishing : shared ? common : own).append(this.#addControl(name, schema));
     }
     const description = make("p", { className: "quiet" }, kind.description);
     find("form").replaceChildren(description, this.#unknown, own, finishing, common);
@@ -69,6 +74,7 @@ export class Form {
       change: (value, continuous) => this.#listener.change({ [name]: value }, continuous ? `control ${name}` : ""),
       reject: (draft) => this.#listener.reject(name, draft),
       upload: this.#listener.upload,
+      createWorld: this.#listener.createWorld,
       examples: Object.fromEntries(presets.map(([title, preset]) => [title, preset[name]])),
     });
     const inputs = editor.elements.filter((element) => element.matches("input, select, textarea"));
@@ -113,10 +119,12 @@ export class Form {
       .flat()
       .map((id) => assets.get(id)?.range)
       .find(Boolean);
+    const idle = params.world ? groundParams(this.kind) : ["revision"];
     for (const [name, { row, error, editor }] of this.#controls) {
       const draft = Object.hasOwn(drafts, name) ? drafts[name].texts : undefined;
       const fixed = this.kind.schema.properties[name]?.default;
       row.classList.toggle("given", name in params || draft !== undefined);
+      update(row, { hidden: idle.includes(name) && !row.classList.contains("given") });
       editor.show({ given: params[name], effective: fixed ?? effective[name], draft, range });
       const message = nameAssets(mistakes.get(name) ?? "");
       const isNew = message && !error.textContent;

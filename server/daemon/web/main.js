@@ -1,7 +1,7 @@
 // The inspector. Every control changes the model, and render() then derives the whole page from it.
 import { connectAddress, loadScenes } from "./address.js";
 import { catalog, loadAssets, lookUpAssets } from "./assets.js";
-import { get } from "./daemon.js";
+import { get, request } from "./daemon.js";
 import { find, make, onChoice, press, update } from "./dom.js";
 import { editedBox } from "./editors.js";
 import { ExportPanel } from "./export_panel.js";
@@ -10,7 +10,8 @@ import { Form } from "./form.js";
 import { JobList } from "./jobs.js";
 import { Model } from "./model.js";
 import { notify, notifyFailure } from "./notices.js";
-import { catchUpWindow, edit } from "./scene.js";
+import { animationParams, catchUpWindow, edit } from "./scene.js";
+import { Sculptor } from "./sculptor.js";
 import { Timeline } from "./timeline.js";
 import { Uploads } from "./uploads.js";
 import { Viewer } from "./viewer.js";
@@ -20,6 +21,7 @@ import { Viewer } from "./viewer.js";
 const HINTS = {
   orbit: "Drag or use the arrows to orbit · scroll to zoom · shift-drag to pan · drop files to upload",
   fly: "Drag or use the arrows to look · W A S D to fly · Q and E to sink and rise",
+  brush: "Drag to use the brush · ctrl-drag or use the arrows to turn the view · Ctrl+Z takes a stroke back",
 };
 const PLAYING_RENDER_MILLISECONDS = 1000; // The curl command may hold the time.
 
@@ -35,6 +37,7 @@ const viewer = new Viewer(model, {
   frame: () => timeline.render(),
 });
 const timeline = new Timeline(model, viewer, (time, gesture) => change({ time }, { minor: true, gesture }));
+const sculptor = new Sculptor(model, viewer, render);
 const uploads = new Uploads(model, change);
 const jobs = new JobList(kinds, formats);
 const exports = new ExportPanel(formats, { model, viewer, timeline, jobs, isValid, revealMistake });
@@ -53,12 +56,28 @@ function makeForm() {
     reject: (name, draft) =>
       kind === model.kind && model.change((scene) => ({ ...scene, drafts: { ...scene.drafts, [name]: draft } })),
     upload: (files) => uploads.add(files),
+    createWorld,
   });
+}
+
+/** @param {string} world Stores the terrain on the screen under this name, and opens that. */
+async function createWorld(world) {
+  const { kind, scene } = model;
+  const body = JSON.stringify({ params: animationParams(kind, scene) });
+  try {
+    await request(`/v1/worlds/${encodeURIComponent(world)}`, { method: "PUT", body });
+  } catch (failure) {
+    notifyFailure("world", failure);
+    return false;
+  }
+  notify("world", null);
+  if (kind === model.kind) change({ world });
+  return true;
 }
 
 /** @returns {Map<string, string>} What is wrong with the scene, by parameter; under "" if none is to blame. */
 function findMistakes() {
-  const { problem } = viewer.stream;
+  const { problem } = viewer.subscriber;
   const blamed = problem?.param.split(/[.[]/)[0] ?? ""; // It may be a path into a parameter.
   const hasControl = blamed in model.kind.schema.properties || blamed in model.scene.params;
   const mistakes = new Map(problem?.status === 400 ? [[hasControl ? blamed : "", problem.message]] : []);
@@ -77,7 +96,7 @@ function revealMistake() {
 
 /** @returns {import("./notices.js").Notice | null} Why the view is not of the scene. */
 function viewProblem() {
-  const { problem, retrying } = viewer.stream;
+  const { problem, retrying } = viewer.subscriber;
   const [name] = findMistakes().keys();
   if (name) {
     const lines = [`There is a mistake in “${name.replaceAll("_", " ")}”. Nothing is exported until it is fixed.`];
@@ -97,12 +116,13 @@ function render() {
   if (form.kind !== kind) form = makeForm();
   form.render(scene, { ...viewer.info?.params, frames: null }, findMistakes());
   exports.render();
+  sculptor.render();
   press(find("kinds"), kind.name);
   press(find("showing"), viewer.as);
   press(find("steering"), steering);
   update(find("undo"), { disabled: !model.canUndo });
   update(find("redo"), { disabled: !model.canRedo });
-  update(find("hint"), { textContent: missing ? "" : HINTS[steering] });
+  update(find("hint"), { textContent: missing ? "" : HINTS[sculptor.active ? "brush" : steering] });
   update(find("empty"), { hidden: !missing });
   if (missing) update(find("empty-help"), { textContent: kind.schema.properties[missing].description });
   document.title = `${kind.name} · isoforge`;
@@ -119,7 +139,9 @@ function undoByKey(event) {
   const redo = event.shiftKey || event.key === "y";
   if (redo && !model.canRedo) return;
   event.preventDefault();
-  if (!event.repeat) model.step(redo ? "redo" : "undo");
+  if (event.repeat) return;
+  if (!redo && sculptor.active) sculptor.undo();
+  else model.step(redo ? "redo" : "undo");
 }
 
 function connectControls() {

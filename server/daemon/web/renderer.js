@@ -1,18 +1,13 @@
 // Draws the streamed meshes in WebGL 2, with the daemon's own shaders; docs/pictures.md describes their inputs.
 import { request } from "./daemon.js";
-import { PAYLOAD } from "./stream.js";
 import { add, length, subtract } from "./vector.js";
 
 /**
  * @typedef {import("./vector.js").Vector} Vector
- * @typedef {import("./stream.js").BinaryMessage} BinaryMessage
- * @typedef {{vertex: string[], fragment: string[]}} ProgramFiles
- * @typedef {object} Look
- * @property {{surface: ProgramFiles, backdrop: ProgramFiles}} programs
- * @property {Record<string, number[]>} uniforms
- * @property {Vector} anchor The place in the world from which its heights count.
- * @property {[number, number, number, number] | null} clear
- * @typedef {{array: WebGLVertexArrayObject, vertices: WebGLBuffer, indices: WebGLBuffer, origin: Vector, triangles: number}} Mesh
+ * @typedef {import("./isoforge.js").Look} Look
+ * @typedef {import("./isoforge.js").Mesh} Mesh
+ * @typedef {Look["programs"]["surface"]} ProgramFiles
+ * @typedef {{mesh: Mesh, array: WebGLVertexArrayObject, buffers: WebGLBuffer[]}} Resident
  * @typedef {object} DrawState
  * @property {import("./camera.js").Camera} camera
  * @property {Look} look
@@ -30,7 +25,7 @@ const UNCLIPPED = [
 ];
 
 export class MeshRenderer {
-  /** @type {Map<string, Mesh>} */ #meshes = new Map();
+  /** @type {Map<string, Resident>} */ #meshes = new Map();
   /** @type {Map<string, WebGLProgram | null>} Null while its files are on their way. */ #programs = new Map();
   #gl;
   #ready;
@@ -45,57 +40,60 @@ export class MeshRenderer {
   }
 
   get triangles() {
-    return [...this.#meshes.values()].reduce((sum, mesh) => sum + mesh.triangles, 0);
+    return [...this.#meshes.values()].reduce((sum, { mesh }) => sum + mesh.indices.length / 3, 0);
   }
 
-  /** @param {string[]} keys */
-  drop(keys = [...this.#meshes.keys()]) {
-    for (const key of keys) {
-      const mesh = this.#meshes.get(key);
-      this.#gl.deleteVertexArray(mesh?.array ?? null);
-      for (const buffer of mesh ? [mesh.vertices, mesh.indices] : []) this.#gl.deleteBuffer(buffer);
+  /** @param {Map<string, Mesh>} meshes All that is to be shown. */
+  show(meshes) {
+    for (const [key, resident] of this.#meshes) {
+      if (meshes.get(key)?.indices === resident.mesh.indices) continue;
+      this.#gl.deleteVertexArray(resident.array);
+      for (const buffer of resident.buffers) this.#gl.deleteBuffer(buffer);
       this.#meshes.delete(key);
     }
-  }
-
-  /** @param {BinaryMessage} binary */
-  put(binary) {
-    const gl = this.#gl;
-    if (binary.payload === PAYLOAD.plain) {
-      this.drop([binary.key]);
-      this.#meshes.set(binary.key, this.#upload(binary));
-    } else {
-      gl.bindBuffer(gl.ARRAY_BUFFER, this.#meshes.get(binary.key)?.vertices ?? null);
-      gl.bufferSubData(gl.ARRAY_BUFFER, 0, binary.bytes);
+    for (const [key, mesh] of meshes) {
+      const resident = this.#meshes.get(key);
+      if (!resident) this.#meshes.set(key, this.#upload(mesh));
+      else if (resident.mesh !== mesh) this.#move(resident, mesh);
     }
   }
 
-  /**
-   * @param {BinaryMessage} binary
-   * @returns {Mesh}
-   */
-  #upload({ bytes, vertices, triangles, colored, origin }) {
+  /** @type {(mesh: Mesh) => Resident} Its positions and normals have the first two buffers. */
+  #upload(mesh) {
     const gl = this.#gl;
-    const mesh = {
-      array: gl.createVertexArray(),
-      vertices: gl.createBuffer(),
-      indices: gl.createBuffer(),
-      origin,
-      triangles,
+    /** @type {Resident} */
+    const resident = { mesh, array: gl.createVertexArray(), buffers: [] };
+    /** @type {(target: number, values: ArrayBufferView) => void} */
+    const fill = (target, values) => {
+      resident.buffers.push(gl.createBuffer());
+      gl.bindBuffer(target, resident.buffers[resident.buffers.length - 1]);
+      gl.bufferData(target, values, gl.STATIC_DRAW);
     };
-    const [normalsAt, indicesAt, colorsAt] = [12 * vertices, 24 * vertices, 24 * vertices + 12 * triangles];
-    gl.bindVertexArray(mesh.array);
-    gl.bindBuffer(gl.ELEMENT_ARRAY_BUFFER, mesh.indices);
-    gl.bufferData(gl.ELEMENT_ARRAY_BUFFER, bytes.subarray(indicesAt, colorsAt), gl.STATIC_DRAW);
-    gl.bindBuffer(gl.ARRAY_BUFFER, mesh.vertices);
-    gl.bufferData(gl.ARRAY_BUFFER, bytes.length - 12 * triangles, gl.STATIC_DRAW);
-    gl.bufferSubData(gl.ARRAY_BUFFER, 0, bytes.subarray(0, indicesAt));
-    gl.bufferSubData(gl.ARRAY_BUFFER, indicesAt, bytes.subarray(colorsAt));
-    gl.vertexAttribPointer(POSITION, 3, gl.FLOAT, false, 0, 0);
-    gl.vertexAttribPointer(NORMAL, 3, gl.FLOAT, false, 0, normalsAt);
-    gl.vertexAttribPointer(COLOR, 4, gl.UNSIGNED_BYTE, true, 0, indicesAt);
-    for (const attribute of [POSITION, NORMAL, ...(colored ? [COLOR] : [])]) gl.enableVertexAttribArray(attribute);
-    return mesh;
+    /** @type {(attribute: number, values?: Float32Array | Uint8Array) => void} */
+    const bind = (attribute, values) => {
+      if (!values) return;
+      fill(gl.ARRAY_BUFFER, values);
+      const isBytes = values instanceof Uint8Array;
+      gl.vertexAttribPointer(attribute, isBytes ? 4 : 3, isBytes ? gl.UNSIGNED_BYTE : gl.FLOAT, isBytes, 0, 0);
+      gl.enableVertexAttribArray(attribute);
+    };
+    gl.bindVertexArray(resident.array);
+    bind(POSITION, mesh.positions);
+    bind(NORMAL, mesh.normals);
+    bind(COLOR, mesh.colors);
+    for (const channel of [0, 1]) bind(PAINT + channel, mesh.channels[channel]);
+    fill(gl.ELEMENT_ARRAY_BUFFER, mesh.indices);
+    return resident;
+  }
+
+  /** @type {(resident: Resident, mesh: Mesh) => void} To a mesh that has the same triangles. */
+  #move(resident, mesh) {
+    const gl = this.#gl;
+    resident.mesh = mesh;
+    [mesh.positions, mesh.normals].forEach((values, index) => {
+      gl.bindBuffer(gl.ARRAY_BUFFER, resident.buffers[index]);
+      gl.bufferSubData(gl.ARRAY_BUFFER, 0, values);
+    });
   }
 
   /** @param {ProgramFiles} files */
@@ -186,11 +184,11 @@ export class MeshRenderer {
 
     this.#use(surface, uniforms);
     const offsetAt = gl.getUniformLocation(surface, "u_offset");
-    const placed = [...this.#meshes.values()].map((mesh) => ({ mesh, offset: subtract(mesh.origin, cell) }));
-    for (const { mesh, offset } of placed.sort((a, b) => length(a.offset) - length(b.offset))) {
+    const placed = [...this.#meshes.values()].map((each) => ({ ...each, offset: subtract(each.mesh.origin, cell) }));
+    for (const { mesh, array, offset } of placed.sort((a, b) => length(a.offset) - length(b.offset))) {
       gl.uniform3fv(offsetAt, offset);
-      gl.bindVertexArray(mesh.array);
-      gl.drawElements(gl.TRIANGLES, 3 * mesh.triangles, gl.UNSIGNED_INT, 0);
+      gl.bindVertexArray(array);
+      gl.drawElements(gl.TRIANGLES, mesh.indices.length, gl.UNSIGNED_INT, 0);
     }
     gl.bindVertexArray(null);
     if (!state.look.clear) {

@@ -48,6 +48,10 @@ export const omit = (record, names) =>
 const merge = (params, changes) =>
   Object.fromEntries(Object.entries({ ...params, ...changes }).filter(([, value]) => value !== undefined));
 
+/** @type {(kind: Kind) => string[]} The parameters that a stored world takes the place of. */
+export const groundParams = ({ schema }) =>
+  Object.keys(schema.properties).filter((name) => schema.properties[name]["x-ground"]);
+
 /** @param {Scene} scene */
 export const isPaused = (scene) => "time" in scene.params;
 
@@ -176,6 +180,11 @@ export function edit(kind, before, changes, shown) {
   if (files) {
     const implied = editFiles(kind, before.params, files, changes[files]);
     return { ...after, params: merge(before.params, { ...implied, ...changes }), from: 0, heldCamera: false };
+  }
+  if (names.includes("world")) {
+    const replaced = ["revision", ...(changes.world ? groundParams(kind) : [])];
+    const params = merge(omit(before.params, replaced), changes);
+    return holdCamera(kind, { ...after, params, drafts: omit(drafts, replaced) }, names, shown);
   }
   const sameVelocity = equal(velocity(kind, before.params), velocity(kind, after.params));
   return holdCamera(kind, sameVelocity ? after : holdPlace(kind, before, after), names, shown);

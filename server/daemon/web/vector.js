@@ -28,3 +28,10 @@ export function rotate(a, axis, angle) {
 
 /** @type {(value: unknown) => value is Vector} */
 export const isVector = (value) => Array.isArray(value) && value.length === 3 && value.every(Number.isFinite);
+
+/** @type {(start: Vector, direction: Vector, box: Vector[]) => number[]} Where a ray enters a box, and leaves it. */
+export function clipRay(start, direction, box) {
+  const slabs = direction.map((part, axis) => box.map((corner) => (corner[axis] - start[axis]) / part));
+  const near = Math.max(0, ...slabs.map((ends) => Math.min(...ends)));
+  return [near, Math.min(...slabs.map((ends) => Math.max(...ends)))];
+}

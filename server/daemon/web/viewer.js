@@ -12,12 +12,12 @@ import {
   valueOf,
   windowCorner,
 } from "./scene.js";
-import { PAYLOAD, Stream } from "./stream.js";
-import { length, subtract } from "./vector.js";
+import { Subscriber } from "./subscriber.js";
+import { add, clipRay, length, subtract } from "./vector.js";
 
 /**
  * @typedef {import("./scene.js").Pose} Pose
- * @typedef {import("./stream.js").SceneInfo} SceneInfo
+ * @typedef {import("./isoforge.js").Scene} SceneInfo
  * @typedef {object} Listener
  * @property {() => void} changed The daemon has said something.
  * @property {(pose: Pose) => void} moved The user has moved the camera.
@@ -36,11 +36,12 @@ export class Viewer {
   #gl = this.#meshes.getContext("webgl2");
   #renderer = this.#gl && new MeshRenderer(this.#gl, (failure) => failure && reportError(failure));
   /** @type {SceneInfo | null} Of the last scene of this kind that the daemon accepted. */ info = null;
-  /** @type {import("./stream.js").Subscription | null} */ #subscription = null;
+  /** @type {import("./subscriber.js").Subscription | null} */ #subscription = null;
   /** @type {string[]} */ #frameNotes = [];
+  /** @type {{world?: string, revision?: number}} */ #committed = {};
   #offset = [0, 0, 0];
   #drawn = ""; // What the canvas last showed; anything else calls for a new frame.
-  #revision = 0; // Of the meshes and the look.
+  #version = 0; // Of the meshes and the look.
   #lastCommit = 0;
   #picturesReceived = 0;
   #picturesShown = 0;
@@ -56,9 +57,9 @@ export class Viewer {
     this.#model = model;
     this.#listener = listener;
     this.camera = new Camera(this.#stage, () => this.info && listener.moved(roundPose(this.camera)));
-    this.stream = new Stream({
+    this.subscriber = new Subscriber({
       accepted: (info, subscribed) => this.#accept(info, subscribed),
-      commit: (...commit) => this.#commit(...commit),
+      commit: (commit) => this.#commit(commit),
       changed: listener.changed,
     });
     this.#meshes.addEventListener("webglcontextlost", (event) => event.preventDefault());
@@ -81,6 +82,31 @@ export class Viewer {
     return this.info && roundPose(this.camera);
   }
 
+  /** Of the scene's world, as it is on the screen. */
+  get revision() {
+    const { world, revision } = this.#committed;
+    return world && world === this.#model.scene.params.world ? revision : undefined;
+  }
+
+  /**
+   * The place in the world that shows at a point of the page.
+   * @type {(x: number, y: number) => Promise<number[] | undefined>}
+   */
+  async pick(x, y) {
+    if (!this.#subscription) return;
+    const { options, params } = this.#subscription;
+    const { left, top, width, height } = this.#stage.getBoundingClientRect();
+    const direction = this.camera.through((2 * (x - left) - width) / height, 1 - (2 * (y - top)) / height);
+    const { eye } = this.camera;
+    // The terrain goes on outside its window, where it is not shown.
+    const box = options.view_distance ? undefined : this.info?.window;
+    const [near, far] = box ? clipRay(eye, direction, box) : [0, FLYING_DISTANCE];
+    if (!(near < far)) return;
+    const start = add(add(eye, direction, near), windowCorner(this.#model.kind, params, this.#model.time));
+    const [hit] = await this.subscriber.stream.rays([[...start, ...direction]], { max_distance: far - near });
+    return hit?.position;
+  }
+
   get moves() {
     return Boolean(this.info?.moves) || scrolls(this.#model.kind, this.#model.scene.params);
   }
@@ -92,7 +118,7 @@ export class Viewer {
   }
 
   get notes() {
-    return this.info && !this.stream.problem ? [...new Set([...this.info.notes, ...this.#frameNotes])] : [];
+    return this.info && !this.subscriber.problem ? [...new Set([...this.info.notes, ...this.#frameNotes])] : [];
   }
 
   get #chunked() {
@@ -122,13 +148,13 @@ export class Viewer {
     const options = { kind: kind.name, as: this.as, window: this.#chunked ? 64 : 2, ...distance };
     const params = isPaused(scene) ? momentParams(kind, scene, time) : animationParams(kind, scene);
     this.#subscription = this.missing.length ? null : { options, params: { ...params, ...this.#framedSize } };
-    this.#model.runClock(this.info !== null && this.moves && !this.stream.problem);
-    this.stream.want(this.#subscription, this.#model.clock);
+    this.#model.runClock(this.info !== null && this.moves && !this.subscriber.problem);
+    this.subscriber.want(this.#subscription, this.#model.clock);
 
-    const framing = this.info && this.stream.current ? roundPose(this.info.camera) : null;
+    const framing = this.info && this.subscriber.current ? roundPose(this.info.camera) : null;
     Object.assign(this.camera, givenPose(params) ?? framing);
     if (this.info) this.#sendView();
-    if (!this.stream.settled) this.#stage.ariaBusy = "true";
+    if (!this.subscriber.settled) this.#stage.ariaBusy = "true";
   }
 
   #clear() {
@@ -140,44 +166,39 @@ export class Viewer {
 
   /** @type {(info: SceneInfo, subscribed: boolean) => void} */
   #accept(info, subscribed) {
-    if (subscribed) {
-      this.#renderer?.drop();
-      this.#sentView = "";
-    }
+    if (subscribed) this.#sentView = "";
     // Of a camera that the model gives, the daemon may know an older pose.
     Object.assign(this.camera, { up: info.camera.up, fov: info.camera.fov }, this.info ? null : info.camera);
     this.info = info;
-    this.#revision++;
+    this.#version++;
   }
 
-  /** @type {(drop: string[], staged: import("./stream.js").BinaryMessage[], notes: string[], complete: boolean) => Promise<void>} */
-  async #commit(drop, staged, notes, complete) {
+  /** @param {import("./isoforge.js").Commit} commit */
+  async #commit({ removed, added, picture: jpeg, notes, settled, revision }) {
     this.#lastCommit = performance.now();
     this.#frameNotes = notes;
-    this.#renderer?.drop(drop);
-    const jpeg = staged.find((binary) => binary.payload === PAYLOAD.picture);
+    this.#committed = { world: this.info?.params.world, revision };
+    this.#renderer?.show(this.subscriber.stream.meshes);
     if (jpeg) {
       const [number, kind] = [++this.#picturesReceived, this.#model.kind];
-      const bitmap = await createImageBitmap(new Blob([jpeg.bytes], { type: "image/jpeg" }));
+      const bitmap = await createImageBitmap(new Blob([jpeg], { type: "image/jpeg" }));
       if (number < this.#picturesShown) return; // A newer one was decoded sooner.
       this.#picturesShown = number;
       if (kind !== this.#model.kind || !this.info) return;
       this.#picture.getContext("bitmaprenderer")?.transferFromImageBitmap(bitmap);
-    } else {
-      for (const binary of staged) this.#renderer?.put(binary);
     }
     const showsMeshes = this.as === "mesh";
     // The daemon has notes on whole frames, but none on chunks.
-    if (this.#chunked && complete && !this.#renderer?.triangles) this.#frameNotes = [EMPTY_NOTE];
+    if (this.#chunked && settled && !this.#renderer?.triangles) this.#frameNotes = [EMPTY_NOTE];
     if (showsMeshes ? !jpeg : jpeg) [this.#meshes.hidden, this.#picture.hidden] = [!showsMeshes, showsMeshes];
-    if (drop.length || staged.length) this.#revision++;
+    if (removed.length || added.length) this.#version++;
     update(find("count"), { textContent: showsMeshes ? count(this.#renderer?.triangles ?? 0, "triangle") : "" });
   }
 
   #sendView() {
     const { eye, target, up, fov } = this.camera;
-    const view = { type: "view", eye, target, up, fov, ...this.#size };
-    if (JSON.stringify(view) !== this.#sentView) this.stream.request(view);
+    const view = { eye, target, up, fov, ...this.#size };
+    if (JSON.stringify(view) !== this.#sentView) this.subscriber.stream.view(view);
     this.#sentView = JSON.stringify(view);
   }
 
@@ -195,9 +216,9 @@ export class Viewer {
       this.#animate(now);
       this.camera.step(Math.min(now - before, 100) / 1000);
       this.#listener.frame();
-      this.stream.want(this.#subscription, this.#model.clock);
+      this.subscriber.want(this.#subscription, this.#model.clock);
       const drawn = !this.info || this.#draw(this.info);
-      const settled = this.stream.settled && this.#picturesShown === this.#picturesReceived;
+      const settled = this.subscriber.settled && this.#picturesShown === this.#picturesReceived;
       update(this.#stage, { ariaBusy: String(!drawn || !settled || this.#late) });
     });
   }
@@ -210,8 +231,8 @@ export class Viewer {
     if (this.#meshes.hidden || !this.#subscription) return true;
     const { options, params } = this.#subscription;
     // What the daemon has refused leaves the old meshes on the screen, and so their old place.
-    if (!this.stream.problem) this.#offset = windowCorner(this.#model.kind, params, this.#model.time);
-    const state = [this.#sentView, this.#offset, this.#revision].join();
+    if (!this.subscriber.problem) this.#offset = windowCorner(this.#model.kind, params, this.#model.time);
+    const state = [this.#sentView, this.#offset, this.#version].join();
     if (state === this.#drawn) return true;
 
     const ratio = Math.min(devicePixelRatio, LARGEST_PIXEL_RATIO);

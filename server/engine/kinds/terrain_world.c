@@ -2,11 +2,6 @@
 
 #include "kinds/scene.h"
 
-// A request may repeat these, as it does if it is made from a job's `params`. The style is only a default.
-static const char *const fixed_names[] = {"seed",       "noise_scale",   "octaves",        "persistence",
-                                          "lacunarity", "surface_level", "height_penalty", "ground_height",
-                                          "field",      "preset"};
-
 static cJSON *with_copy(cJSON *object, const cJSON *from, const char *name)
 {
     const cJSON *value = json_get(from, name);
@@ -16,24 +11,30 @@ static cJSON *with_copy(cJSON *object, const cJSON *from, const char *name)
 cJSON *terrain_world_ground(const Scene *scene)
 {
     cJSON *params = params_json(&(ParamGroup){&scene->kind->params, scene->params}, 1);
+    // The preset is resolved into the field, the edits go into the log, and the style is only a default.
     cJSON_DeleteItemFromObjectCaseSensitive(params, "preset");
+    cJSON_DeleteItemFromObjectCaseSensitive(params, "edits");
     cJSON *ground = params ? with_copy(cJSON_CreateObject(), params, "style") : NULL;
-    for (size_t i = 0; i < COUNT_OF(fixed_names); i++)
-        ground = with_copy(ground, params, fixed_names[i]);
+    const ParamTable *table = &scene->kind->params;
+    for (const Param *row = table->rows; row < table->rows + table->count; row++)
+        ground = row->ground ? with_copy(ground, params, row->name) : ground;
     cJSON_Delete(params);
     return ground;
 }
 
-static bool check_agreement(const cJSON *given, const cJSON *ground, const char *world, Error *err)
+// A request may repeat the ground, as it does if it is made from a job's `params`.
+static bool check_agreement(const Scene *scene, const cJSON *ground, const char *world, Error *err)
 {
-    for (size_t i = 0; i < COUNT_OF(fixed_names); i++) {
-        const char *name = fixed_names[i];
-        if (json_get(given, name) && !cJSON_Compare(json_get(given, name), json_get(ground, name), true))
+    const cJSON *given = scene->given, *edits = json_get(given, "edits");
+    const ParamTable *table = &scene->kind->params;
+    for (const Param *row = table->rows; row < table->rows + table->count; row++) {
+        const char *name = row->name;
+        const cJSON *value = json_get(given, name);
+        if (row->ground && value && value != edits && !cJSON_Compare(value, json_get(ground, name), true))
             return error_param(err, name,
                                "%s cannot be chosen, as the world %.100s keeps the ground that it was created with",
                                name, world);
     }
-    const cJSON *edits = json_get(given, "edits");
     return !edits || (cJSON_IsArray(edits) && !edits->child) ||
            error_param(err, "edits", "edits cannot be given with a world; add them to the world %.100s instead", world);
 }
@@ -51,7 +52,7 @@ bool terrain_world_open(Scene *scene, const char *name, int64_t revision, Error 
     scene->revision = revision == PARAM_UNSET ? edit_log_revision(world.log) : revision;
     if (json_get(scene->given, "style"))
         cJSON_DeleteItemFromObjectCaseSensitive(world.ground, "style");
-    if (check_agreement(scene->given, world.ground, name, err))
+    if (check_agreement(scene, world.ground, name, err))
         scene->ground = json_merge(scene->given, world.ground, err);
     cJSON_Delete(world.ground);
     return scene->ground != NULL;

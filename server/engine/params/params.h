@@ -39,6 +39,7 @@ typedef struct Param {
     Vec3 initial_vector;
     bool automatic; // It has no fixed default; `help` says what happens when it is left out.
     bool required;
+    bool ground;        // A stored world takes its place.
     bool pictures_only; // It has no effect on meshes and grids.
     bool finishing;     // It belongs to the finishing stage.
 
@@ -95,8 +96,8 @@ cJSON *params_json(const ParamGroup *groups, size_t group_count);
 
 // The JSON Schema (2020-12) of the object that params_read() accepts; `values` is not used. Beyond the standard
 // keywords a property has "x-type" (bool, int, float, vector, color, choice, text, assets or json) and, where they
-// apply, "x-asset", "x-assets-inside" ({MEMBER: TYPE}), "x-names", "x-pictures-only", "x-finishing" and "x-slider"
-// ({"min", "max", "log"}). NULL if memory runs out.
+// apply, "x-asset", "x-assets-inside" ({MEMBER: TYPE}), "x-names", "x-ground", "x-pictures-only", "x-finishing" and
+// "x-slider" ({"min", "max", "log"}). NULL if memory runs out.
 cJSON *params_schema(const ParamGroup *groups, size_t group_count);
 
 // A value as typed in a query or after a flag, as JSON: vectors and lists are comma-separated, and nested values

@@ -87,6 +87,8 @@ static cJSON *property_schema(const Param *row)
             types = json_with_text(types, row->assets_inside->rows[i].name, row->assets_inside->rows[i].asset_type);
         schema = json_with(schema, "x-assets-inside", types);
     }
+    if (row->ground)
+        schema = json_with_bool(schema, "x-ground", true);
     if (row->pictures_only)
         schema = json_with_bool(schema, "x-pictures-only", true);
     if (row->finishing)
