@@ -5,12 +5,12 @@
 #include "geometry/mesher/lattice.h"
 
 // By z and x, after a row and a column that change once, at 0. Bit y is set if sample y differs from the one below.
-typedef struct Columns {
+typedef struct SignChanges {
     uint64_t changes[CHUNK_MOST_SAMPLES + 1][CHUNK_MOST_SAMPLES + 1];
     uint8_t counts[CHUNK_MOST_SAMPLES + 1][CHUNK_MOST_SAMPLES + 1];
-} Columns;
+} SignChanges;
 
-static void columns_from_rows(const Lattice *lattice, Columns *columns)
+static void columns_from_rows(const Lattice *lattice, SignChanges *columns)
 {
     const int *samples = lattice->shape.samples;
     uint64_t all = ((uint64_t)1 << samples[0]) - 1;
@@ -29,7 +29,7 @@ static void columns_from_rows(const Lattice *lattice, Columns *columns)
     }
 }
 
-static void rows_from_columns(const Columns *columns, Lattice *lattice)
+static void rows_from_columns(const SignChanges *columns, Lattice *lattice)
 {
     const int *samples = lattice->shape.samples;
     for (int z = 0; z < samples[2]; z++) {
@@ -47,7 +47,7 @@ static void rows_from_columns(const Columns *columns, Lattice *lattice)
 }
 
 // Each column's further pairs of changes, less those of the column before it along z.
-static bool code_counts(Coder *coder, const int samples[3], Columns *columns, size_t *total)
+static bool code_counts(Coder *coder, const int samples[3], SignChanges *columns, size_t *total)
 {
     int32_t *residual = coder_begin(coder, (size_t)samples[0] * (size_t)samples[2]);
     if (!residual)
@@ -74,7 +74,7 @@ ALWAYS_INLINE int next_height(uint64_t *changes)
     return height;
 }
 
-ALWAYS_INLINE bool code_column(bool writing, Columns *columns, int x, int z, int top, int32_t *residuals)
+ALWAYS_INLINE bool code_column(bool writing, SignChanges *columns, int x, int z, int top, int32_t *residuals)
 {
     uint64_t own = columns->changes[z][x], left = columns->changes[z][x - 1], back = columns->changes[z - 1][x];
     uint64_t corner = columns->changes[z - 1][x - 1];
@@ -93,7 +93,7 @@ ALWAYS_INLINE bool code_column(bool writing, Columns *columns, int x, int z, int
     return true;
 }
 
-static bool code_heights(Coder *coder, const int samples[3], Columns *columns, size_t total)
+static bool code_heights(Coder *coder, const int samples[3], SignChanges *columns, size_t total)
 {
     int32_t *residuals = coder_begin(coder, total);
     if (!residuals)
@@ -109,7 +109,7 @@ static bool code_heights(Coder *coder, const int samples[3], Columns *columns, s
 
 bool code_signs(Coder *coder, Lattice *lattice)
 {
-    Columns columns = {0};
+    SignChanges columns = {0};
     for (int i = 0; i <= CHUNK_MOST_SAMPLES; i++)
         columns.changes[0][i] = columns.changes[i][0] = columns.counts[0][i] = columns.counts[i][0] = 1;
     if (coder->out)
