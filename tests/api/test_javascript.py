@@ -13,7 +13,9 @@ from javascript import CHROMIUM, decode_in_node, run_script
 from stream_client import HEADER
 
 LIBRARY = BIN.parent / "lib/libisoforge.so"
-PAINT = [{"op": "paint", "material": name, "center": [9 * i, 64, 9], "radius": 30} for i, name in enumerate(["soil", "snow"])]
+PAINT = [
+    {"op": "paint", "material": name, "center": [9 * i, 64, 9], "radius": 30} for i, name in enumerate(["soil", "snow"])
+]
 SCENES = [
     ({"preset": "caves", "seed": 3, "eye": [5, 70, 5], "edits": PAINT}, {"view_distance": 300, "lod": True}),
     ({"size": [33, 70, 19], "closed": True, "noise_scale": 0.3, "height_penalty": 0}, {}),
@@ -47,7 +49,11 @@ def decode_in_c(data):
     library.isoforge_decode.restype = ctypes.c_bool
     if not library.isoforge_decode(data, ctypes.c_size_t(len(data)), ctypes.byref(message), (ctypes.c_int * 512)()):
         return None
-    arrays = [(message.positions, message.vertices), (message.indices, message.triangles), (message.normals, message.vertices)]
+    arrays = [
+        (message.positions, message.vertices),
+        (message.indices, message.triangles),
+        (message.normals, message.vertices),
+    ]
     result = hashes(*(ctypes.string_at(address, 12 * count) for address, count in arrays))
     library.isoforge_mesh_free(ctypes.byref(message, Message.vertices.offset))
     return result
@@ -57,7 +63,9 @@ def record(stream, encoding):
     """The messages of all the scenes, once each is settled."""
     messages = []
     for params, options in SCENES:
-        latest = {binary.key: binary.data for binary in stream.subscribe("terrain", params, encoding=encoding, **options)}
+        latest = {
+            binary.key: binary.data for binary in stream.subscribe("terrain", params, encoding=encoding, **options)
+        }
         messages += [latest[key] for key in sorted(stream.shown)]
     return messages
 
