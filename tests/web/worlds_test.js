@@ -5,6 +5,7 @@ import { browser, difference, faults, Inspector, measureStl, runCommand, token, 
 import { api, closeAll, fingerprint, issueTicket, join, reach } from "./players.js";
 
 const WINDOW = { size: [64, 48, 64], origin: [1000, 0, -500] };
+const CAMERA = "eye=[32,100,60]&target=[32,24,32]"; // From above, so that no cut wall is in a picture.
 const user = await Inspector.create();
 const { page, button, control, param, text } = user;
 const others = [];
@@ -37,7 +38,7 @@ async function stroke(...offsets) {
 await test("it stores the terrain on the screen as a world, which looks the same", async () => {
   await page.addInitScript((secret) => sessionStorage.setItem("token", secret), token);
   const place = new URLSearchParams(Object.entries(WINDOW).map(([name, value]) => [name, JSON.stringify(value)]));
-  await page.goto(`${url}/#kind=terrain&format=stl&seed=5&height_penalty=0.1&${place}`);
+  await page.goto(`${url}/#kind=terrain&format=stl&seed=5&height_penalty=0.1&${CAMERA}&${place}`);
   const before = await user.look();
   assert.ok(await page.locator("#sculpting").isHidden());
   await page.getByLabel("Name of a new world").fill("no good");
@@ -66,7 +67,7 @@ await test("each of three viewers digs, and sees the others' work", async () => 
   await assertAllShow(1);
   prints.add(fingerprint(others[0]));
   const [{ op, center }] = (await changes())[0].edits;
-  assert.ok(op === "dig" && Math.hypot(...center.map((part, axis) => part - ground.position[axis])) < 16, `${center}`);
+  assert.ok(op === "dig" && Math.hypot(...center.map((part, axis) => part - ground.position[axis])) < 4, `${center}`);
   assert.equal(await param("eye"), eye);
 
   for (const [index, other] of others.entries()) {
