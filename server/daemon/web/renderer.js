@@ -185,11 +185,21 @@ export class MeshRenderer {
     this.#use(surface, uniforms);
     const offsetAt = gl.getUniformLocation(surface, "u_offset");
     const placed = [...this.#meshes.values()].map((each) => ({ ...each, offset: subtract(each.mesh.origin, cell) }));
-    for (const { mesh, array, offset } of placed.sort((a, b) => length(a.offset) - length(b.offset))) {
-      gl.uniform3fv(offsetAt, offset);
-      gl.bindVertexArray(array);
-      gl.drawElements(gl.TRIANGLES, mesh.indices.length, gl.UNSIGNED_INT, 0);
+    placed.sort((a, b) => length(a.offset) - length(b.offset));
+    // Back faces are pushed away, or they would win samples along a ridge and dot it with their dark.
+    gl.enable(gl.CULL_FACE);
+    gl.enable(gl.POLYGON_OFFSET_FILL);
+    for (const [culled, push] of new Map().set(gl.BACK, 0).set(gl.FRONT, 1)) {
+      gl.cullFace(culled);
+      gl.polygonOffset(push, push);
+      for (const { mesh, array, offset } of placed) {
+        gl.uniform3fv(offsetAt, offset);
+        gl.bindVertexArray(array);
+        gl.drawElements(gl.TRIANGLES, mesh.indices.length, gl.UNSIGNED_INT, 0);
+      }
     }
+    gl.disable(gl.CULL_FACE);
+    gl.disable(gl.POLYGON_OFFSET_FILL);
     gl.bindVertexArray(null);
     if (!state.look.clear) {
       this.#use(backdrop, uniforms);

@@ -34,7 +34,7 @@ export function worldEditor(_, host) {
   list.onpointerenter = list.onfocus = () => refresh().catch((failure) => notifyFailure("world", failure));
   refresh().catch(() => {}); // It is tried again, and reported, when the list is used.
 
-  const name = make("input", { placeholder: "A new world's name", ariaLabel: "Name of a new world", required: true });
+  const name = make("input", { placeholder: "New name", ariaLabel: "Name of a new world", required: true });
   const create = make("button", { title: "Store this terrain, so that it can be sculpted and shared" }, "Create");
   const creation = make("form", { className: "creation" }, name, create);
   creation.onsubmit = async (event) => {
