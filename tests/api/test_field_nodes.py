@@ -96,6 +96,8 @@ def test_eight_bits_show_no_terraces(daemon, channels):
     [
         (np.array([[0.25, 0.5], [0.75, np.nan]], np.float32), [25, 50, 75, 0]),
         (np.array([[-400, 100], [600, 1600]], np.float32), [0, 25, 50, 100]),
+        (np.array([[-32768, 400], [600, 1400]], np.int32), [0, 0, 20, 100]),
+        (np.array([[-9999, 400], [600, np.finfo(np.float32).min]], np.float32), [0, 0, 100, 0]),
         (np.full((2, 2), 1234, np.int32), [0, 0, 0, 0]),
     ],
 )

@@ -26,6 +26,12 @@ static bool allocate_image(const PixelHeader *header, Asset *out, Error *err)
     return pixels;
 }
 
+// Elevation models mark their gaps with these, which would flatten the rest of the range.
+static bool is_no_data(double value)
+{
+    return !isfinite(value) || value == -9999 || value == -32767 || value == -32768 || value == -99999 || value < -1e30;
+}
+
 static bool find_range(Asset *asset, Error *err)
 {
     const Raster *image = &asset->image;
@@ -39,7 +45,7 @@ static bool find_range(Asset *asset, Error *err)
                 const Number *row = (const Number *)image->pixels + y * row_length;
                 for (size_t i = channel; i < row_length; i += channels) {
                     double value = (double)row[i];
-                    if ((value < lowest || value > highest) && isfinite(value)) {
+                    if ((value < lowest || value > highest) && !is_no_data(value)) {
                         lowest = MIN(lowest, value);
                         highest = MAX(highest, value);
                     }
@@ -48,7 +54,7 @@ static bool find_range(Asset *asset, Error *err)
     }
     asset->summary.lowest = lowest;
     asset->summary.highest = highest;
-    return lowest <= highest || error_set(err, ERROR_UNREADABLE, "every pixel is infinite or not a number");
+    return lowest <= highest || error_set(err, ERROR_UNREADABLE, "every pixel is infinite, not a number, or a no-data value");
 }
 
 bool asset_copy_image(const Raster *image, Asset *out, Error *err)
