@@ -140,7 +140,12 @@ export class StreamGroup extends THREE.Group {
     const object = Object.assign(new THREE.Mesh(geometry, this.plainMaterial), { name: mesh.key });
     // They follow the group's, whenever those are set.
     for (const flag of /** @type {const} */ (["castShadow", "receiveShadow"]))
-      Object.defineProperty(object, flag, { get: () => this[flag], set: (value) => (this[flag] = value) });
+      Object.defineProperty(object, flag, {
+        get: () => this[flag],
+        set: (value) => {
+          this[flag] = value;
+        },
+      });
     object.position.fromArray(mesh.origin);
     this.#objects.set(mesh, object);
     this.add(object);
