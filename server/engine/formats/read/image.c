@@ -54,7 +54,8 @@ static bool find_range(Asset *asset, Error *err)
     }
     asset->summary.lowest = lowest;
     asset->summary.highest = highest;
-    return lowest <= highest || error_set(err, ERROR_UNREADABLE, "every pixel is infinite, not a number, or a no-data value");
+    return lowest <= highest ||
+           error_set(err, ERROR_UNREADABLE, "every pixel is infinite, not a number, or a no-data value");
 }
 
 bool asset_copy_image(const Raster *image, Asset *out, Error *err)
