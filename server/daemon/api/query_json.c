@@ -11,7 +11,7 @@ enum { POSITION_PLACES = 6, HIT_ROOM = 6 * DECIMAL_ROOM + 64 };
 
 ALWAYS_INLINE void skip_space(Slice *rest)
 {
-    while (rest->at < rest->end && *rest->at && memchr(" \t\r\n", *rest->at, 4))
+    while (rest->at < rest->end && *rest->at && strchr(" \t\r\n", *rest->at))
         rest->at++;
 }
 

@@ -81,7 +81,7 @@ static void give_tube(Maker *maker, FieldNode *node)
         points[i] = i > 0 && between(maker, 0, 1) < 0.1
                         ? points[i - 1]
                         : vec3_add(maker->middle, vector_between(maker, -maker->size, maker->size));
-    size_t count = (size_t)between(maker, 2, COUNT_OF(points));
+    size_t most = COUNT_OF(points), count = (size_t)between(maker, 2, (double)most);
     assert_succeeds(node->data = tube_create(points, count, node->value, &node->center, &maker->field.arena, &err));
 }
 

@@ -17,7 +17,7 @@ typedef struct MeshSolid {
 // The transform takes the mesh's own coordinates to offsets in cells. It is read as solid_from_mesh() says.
 // Uses parallel_for().
 MUST_USE MeshSolid *mesh_solid_create(const Mesh *mesh, const AffineTransform *transform, Error *err);
-void mesh_solid_destroy(void *solid);
+void mesh_solid_destroy(void *value);
 
 // The memory that it keeps, and the most that making one for a mesh within this box of offsets takes.
 size_t mesh_solid_bytes(const MeshSolid *solid);
