@@ -3,7 +3,7 @@
 TEST_PACKAGES := $(DEMO_PACKAGES) libcmocka-dev python3-pytest python3-requests python3-websockets python3-numpy \
 	python3-scipy python3-pil python3-jsonschema xvfb xdotool nodejs npm assimp-testmodels gltfpack locales
 SANITIZER_PACKAGES := clang llvm libomp-dev libclang-rt-dev
-LINT_PACKAGES := $(TEST_PACKAGES) $(SANITIZER_PACKAGES) clang-format clang-tidy mypy
+LINT_PACKAGES := $(TEST_PACKAGES) $(SANITIZER_PACKAGES) clang-format clang-tidy mypy libopenvdb-dev libboost-dev
 BENCH_PACKAGES := $(TEST_PACKAGES) g++ povray libopenvdb-dev libboost-dev
 
 # Programs that Debian lacks, or has only in old versions, come from conda-forge.

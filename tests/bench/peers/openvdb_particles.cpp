@@ -11,21 +11,16 @@
 #include <openvdb/tools/VolumeToMesh.h>
 #include <tbb/global_control.h>
 
-struct Particles {
+struct Particles : std::vector<openvdb::Vec3s> {
     using PosType = openvdb::Vec3R;
-    std::vector<openvdb::Vec3s> centres;
 
-    size_t size() const
-    {
-        return centres.size();
-    }
     void getPos(size_t index, PosType &out) const
     {
-        out = centres[index];
+        out = (*this)[index];
     }
 };
 
-int main(int count, char **arguments)
+int main(int count, char **arguments) // NOLINT(bugprone-exception-escape): an abort reports it.
 {
     if (count != 5)
         return 2;
@@ -34,7 +29,7 @@ int main(int count, char **arguments)
     Particles particles;
     std::ifstream file(arguments[1], std::ios::binary);
     for (openvdb::Vec3s centre; file.read(reinterpret_cast<char *>(centre.asPointer()), sizeof centre);)
-        particles.centres.push_back(centre);
+        particles.push_back(centre);
     openvdb::initialize();
 
     for (std::string line; std::getline(std::cin, line);) {

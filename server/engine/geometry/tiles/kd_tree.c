@@ -120,7 +120,8 @@ static bool take_vertices(const Mesh *mesh, const IndexMap *vertices, size_t poi
 static bool take_parts(const Mesh *mesh, const uint64_t *triangles, Mesh *tile, Error *err)
 {
     uint32_t end = 0;
-    for (const MeshPart *part = mesh->parts; part < mesh->parts + mesh->part_count; part++) {
+    for (size_t i = 0; i < mesh->part_count; i++) {
+        const MeshPart *part = &mesh->parts[i];
         uint32_t first = end;
         while (end < tile->triangle_count && triangles[end] < part->first_triangle + part->triangle_count)
             end++;
