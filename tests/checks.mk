@@ -18,6 +18,8 @@ FUZZ_SECONDS ?= 600
 RELEASES ?= bookworm trixie
 ROOTS ?= $(TOOLS)/roots
 
+# Clang 14's leak checker misreads a thread-local block that falls 16 bytes into a page, and crashes: google/sanitizers#1322.
+export ASAN_OPTIONS := intercept_tls_get_addr=0
 export LSAN_OPTIONS := suppressions=$(CURDIR)/tests/lsan.supp:print_suppressions=0
 export TSAN_OPTIONS := ignore_noninstrumented_modules=1:halt_on_error=1
 export UBSAN_OPTIONS := print_stacktrace=1
