@@ -60,6 +60,10 @@ static void set_pacing(FramePacing *pacing)
 
 bool screen_open(Viewer *viewer, int width, int height, bool hidden, Error *err)
 {
+#ifdef GLFW_PLATFORM_X11 // GLFW 3.4 would try Wayland first, whose library prints an error if it has nowhere to look.
+    if (!getenv("WAYLAND_DISPLAY") && getenv("DISPLAY"))
+        glfwInitHint(GLFW_PLATFORM, GLFW_PLATFORM_X11);
+#endif
     viewer->window = glfwInit() ? create_window(width, height, 0) : NULL;
     // Multisampling would more than halve a software renderer's frame rate, and pictures come anti-aliased.
     viewer->software = viewer->window && gl_is_software();
