@@ -89,7 +89,7 @@ static bool grow_things(void *context, Error *err)
     }
     if (grown) {
         assert_int_equal(buffer.size, 12000);
-        assert_string_equal(buffer.data + 11992, "29982999");
+        assert_string_equal((const char *)buffer.data + 11992, "29982999");
     }
     buffer_free(&buffer);
     arena_free(&arena);

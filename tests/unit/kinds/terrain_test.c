@@ -174,7 +174,7 @@ TEST(a_change_gives_back_the_brushes_that_it_was_made_from)
     Buffer change = change_of(list), text = {0};
     cJSON *json = terrain_edits_json(buffer_bytes(&change));
     assert_succeeds(json_print(json, &text, &err));
-    assert_string_equal(text.data, list);
+    assert_string_equal((const char *)text.data, list);
     cJSON_Delete(json);
     buffer_free(&text);
     buffer_free(&change);

@@ -37,7 +37,7 @@ static void assert_reads_back(double number)
     char brief[64];
     snprintf(brief, sizeof brief, "[%.15g,1,0.1]", number);
     if (strtod(brief + 1, NULL) == number)
-        assert_string_equal(text.data, brief);
+        assert_string_equal((const char *)text.data, brief);
     cJSON_Delete(list);
     cJSON_Delete(back);
     buffer_free(&text);
@@ -64,7 +64,7 @@ TEST(json_prints_as_it_was_read)
     Buffer text = {0};
     assert_succeeds((json = json_parse((Bytes){(const uint8_t *)given, strlen(given)}, &err)) &&
                     json_print(json, &text, &err));
-    assert_string_equal(text.data, given);
+    assert_string_equal((const char *)text.data, given);
     assert_int_equal(text.size, strlen(given));
     cJSON_Delete(json);
     buffer_free(&text);

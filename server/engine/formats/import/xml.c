@@ -5,6 +5,9 @@
 #include "formats/import/decoder.h"
 #include "formats/import/xml_tags.h"
 
+// Expat 2.9 prefers 64-bit forms of the calls that give a position. Debian 12 lacks them, and a file is under 4 GiB.
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
 typedef struct XmlParse {
     XML_Parser parser;
     uint32_t depth;
