@@ -1,9 +1,7 @@
 // Adaptive marching cubes around small balls.
 //
-// The cells that such a ball touches become octrees, split until samples fall inside it. The trees are restricted:
-// leaves that share a face or an edge differ by one level at most (Von Herzen and Barr, "Accurate Triangulations of
-// Deformed, Intersecting Surfaces", 1987). So a leaf has at most the 27 points that contour.h knows, whose rule joins
-// it to its neighbours without cracks. Where a ball is a bump on a larger one, they stay one surface.
+// The octree is restricted, so a leaf has at most the 27 points that contour.h knows, whose rule joins it to its
+// neighbours without cracks. Where a ball is a bump on a larger one, they stay one surface.
 #include "geometry/balls/refine.h"
 
 #include <float.h>
@@ -14,45 +12,11 @@
 #include "geometry/mesher/contour.h"
 #include "geometry/mesher/lattice.h"
 
-// Coordinates are whole numbers of units from the block's corner, and a float holds each of them exactly.
-enum { CELL_BITS = 19, CELL_UNITS = 1 << CELL_BITS };
-
-// The tree's root starts one cell before the block, as the cells around the block bear on those in it.
-enum { ROOT_CELLS = 32, ROOT_BITS = CELL_BITS + 5 };
-_Static_assert(BLOCK_CELLS + 2 <= ROOT_CELLS, "the root holds the block and its neighbouring cells");
-
-// A leaf has room for this many distinct vertex coordinates along a side, at the least.
-enum { LEAF_QUANTA = 16 };
-
 // With this many balls, a node takes long enough to be worth a look at whether the work was cancelled.
 enum { LONG_LIST = 256 };
 
-// A sample within this share of a ball's radius from its centre gives a solid of about the ball's size.
-#define CORE 0.8
-
 // In squared reaches: far more than rounding can move a sample toward a ball.
 #define ROUNDING_ALLOWANCE 0x1p-9
-
-// Sets of a cube's points, with a bit per cell_point(). A cube that has its centre is split.
-enum { CORNER_POINTS = 0x5140145, CENTRE_POINT = 1 << 13, CHILD_POINTS = 0x361B /* The corners of its first child. */ };
-
-typedef struct OctreeCube {
-    int32_t low[3], size;
-} OctreeCube;
-
-// A cube that is split. It has the numbers of those children that are split too, and 0 for the others.
-typedef struct OctreeBranch {
-    uint32_t children[8];
-} OctreeBranch;
-
-// Branch 0 stands for every cube that is not split, and has no children.
-enum { ROOT_BRANCH = 1 };
-
-typedef struct Octree {
-    OctreeBranch *branches;
-    uint32_t count;
-    uint32_t split_cells[ROOT_CELLS][ROOT_CELLS]; // From the root's corner: by z and y, a bit for each x.
-} Octree;
 
 // A cube while it is visited.
 typedef struct VisitedCube {
@@ -77,185 +41,6 @@ typedef struct Refiner {
     size_t spare_count;
     Error *err;
 } Refiner;
-
-// Choosing the levels
-
-// A power of two such that coordinates this many units apart stay apart in the finished mesh, near a lattice point.
-static int32_t quantum_near(const int32_t sample[3], int32_t margin)
-{
-    int32_t farthest = MAX(MAX(abs(sample[0]), abs(sample[1])), abs(sample[2])) + margin;
-    int32_t float_step = farthest / ((1 << FLOAT_FRACTION_BITS) / CELL_UNITS);
-    return float_step ? 2 << (31 - __builtin_clz((unsigned)float_step)) : 1;
-}
-
-static int32_t smallest_leaf(const LatticeBall *ball)
-{
-    return LEAF_QUANTA * quantum_near(ball->cell, 2 * REFINE_MARGIN);
-}
-
-// Whether cubes of this size have a corner in the ball's core, and `detail` of them fit in its radius.
-static bool resolves(const LatticeBall *ball, int32_t size, double detail)
-{
-    double scale = (double)CELL_UNITS / size, radius = ball->size * scale, square = 0;
-    for (int axis = 0; axis < 3; axis++) {
-        double place = ball->fraction[axis] * scale, offset = place - (int32_t)(place + 0.5);
-        square += offset * offset;
-    }
-    return radius >= detail && square < CORE * CORE * radius * radius;
-}
-
-bool refine_is_needless(const LatticeBall *ball)
-{
-    // A lone solid sample gives a solid of half a cell, however small the ball.
-    return ball->size > 1 || resolves(ball, CELL_UNITS, 0.5);
-}
-
-bool refine_is_possible(const LatticeBall *ball)
-{
-    return smallest_leaf(ball) < CELL_UNITS && resolves(ball, smallest_leaf(ball), BALLS_LEAST_DETAIL);
-}
-
-static int32_t leaf_size_for(const LatticeBall *ball, double detail)
-{
-    int32_t size = CELL_UNITS / 2, smallest = smallest_leaf(ball);
-    while (size > smallest && !resolves(ball, size, detail))
-        size /= 2;
-    return size;
-}
-
-// Building the tree
-
-// From the ball's centre to the cube, in cells. Every step is exact up to the squares, so all blocks agree on it.
-ALWAYS_INLINE double squared_distance(const LatticeBall *ball, const BallBlock *block, OctreeCube cube)
-{
-    double square = 0, half = 0.5 * cube.size / CELL_UNITS;
-#pragma GCC unroll 3
-    for (int axis = 0; axis < 3; axis++) {
-        double middle = (block->corner[axis] - ball->cell[axis]) + ((double)cube.low[axis] / CELL_UNITS + half);
-        double gap = fabs(middle - ball->fraction[axis]) - half;
-        square += (gap + fabs(gap)) * (gap + fabs(gap)) / 4; // No branch, which would be hard to predict.
-    }
-    return square;
-}
-
-// The cubes that one ball has split. For each size, by its logarithm: a range of them, counted from the root's corner.
-typedef struct SplitRanges {
-    const LatticeBall *ball;
-    float radius; // In cells.
-    int finest;
-    int32_t first[ROOT_BITS][3], last[ROOT_BITS][3];
-} SplitRanges;
-
-// The finest cover the ball. Each coarser range holds the neighbours of the one before, which keeps the tree
-// restricted.
-static void find_ranges(const BallBlock *block, const LatticeBall *ball, double detail, SplitRanges *out)
-{
-    out->ball = ball;
-    // Near a larger ball it swells toward its reach, which is covered too where there are triangles to spare.
-    out->radius = MIN(ball->size * (float)MAX(detail, 1), MIN(ball->reach, 1));
-    out->finest = __builtin_ctz((unsigned)leaf_size_for(ball, detail)) + 1;
-    for (int axis = 0; axis < 3; axis++) {
-        int32_t cell = (ball->cell[axis] - block->corner[axis] + 1) * CELL_UNITS;
-        int32_t first = (cell + (int32_t)floorf((ball->fraction[axis] - out->radius) * CELL_UNITS)) >> out->finest;
-        int32_t last = (cell + (int32_t)((ball->fraction[axis] + out->radius) * CELL_UNITS)) >> out->finest;
-        for (int bits = out->finest; bits < ROOT_BITS; bits++) {
-            out->first[bits][axis] = first;
-            out->last[bits][axis] = last;
-            int margin = bits <= CELL_BITS; // Cubes larger than cells are only a way to reach those.
-            first = (first - margin) >> 1;
-            last = (last + margin) >> 1;
-        }
-    }
-}
-
-static uint32_t add_branch(Octree *tree, Error *err)
-{
-    if (!mem_reserve(&tree->branches, tree->count + 1, err))
-        return 0;
-    tree->branches[tree->count] = (OctreeBranch){0};
-    return tree->count++;
-}
-
-// Splits those of a branch's descendants that are in the ranges. Its children's size is 2^bits, and `at` is its place.
-static bool split_children(Refiner *refiner, const SplitRanges *ranges, uint32_t branch, const int32_t at[3], int bits)
-{
-    static const unsigned low_children[3] = {0x55, 0x33, 0x0F};
-    unsigned children = 0xFF;
-    for (int axis = 0; axis < 3; axis++) {
-        int32_t low = 2 * at[axis], first = ranges->first[bits][axis], last = ranges->last[bits][axis];
-        children &= (first <= low && low <= last ? low_children[axis] : 0) |
-                    (first <= low + 1 && low + 1 <= last ? ~low_children[axis] : 0);
-    }
-    Octree *tree = &refiner->tree;
-    const LatticeBall *ball = ranges->ball;
-    EACH_BIT (child, children) {
-        int32_t place[3];
-        OctreeCube cube = {.size = 1 << bits};
-        for (int axis = 0; axis < 3; axis++) {
-            place[axis] = 2 * at[axis] + (int32_t)(child >> axis & 1);
-            cube.low[axis] = (place[axis] << bits) - CELL_UNITS;
-        }
-        if (bits == ranges->finest &&
-            squared_distance(ball, refiner->block, cube) >= (double)ranges->radius * ranges->radius)
-            continue;
-        uint32_t number = tree->branches[branch].children[child];
-        number = number ? number : add_branch(tree, refiner->err);
-        if (!number)
-            return false;
-        tree->branches[branch].children[child] = number;
-        if (bits == CELL_BITS)
-            tree->split_cells[place[2]][place[1]] |= 1U << place[0];
-        if (bits > ranges->finest && !split_children(refiner, ranges, number, place, bits - 1))
-            return false;
-    }
-    return true;
-}
-
-static bool build_tree(Refiner *refiner, Refinement refinement)
-{
-    Octree *tree = &refiner->tree;
-    tree->count = ROOT_BRANCH + 1;
-    tree->branches = mem_alloc_zeroed(tree->count, sizeof *tree->branches, refiner->err);
-    bool built = tree->branches != NULL;
-    for (size_t i = 0; built && i < refinement.count; i++) {
-        SplitRanges ranges;
-        const LatticeBall *ball = &refiner->blocks->placed[(uint32_t)refinement.balls[i]];
-        find_ranges(refiner->block, ball, refinement.detail, &ranges);
-        built = task_continue(refiner->err) &&
-                split_children(refiner, &ranges, ROOT_BRANCH, (int32_t[3]){0}, ROOT_BITS - 1);
-    }
-    return built;
-}
-
-// A cube's points, given which of the 3×3×3 cubes around it are split: those share with it all of their own.
-static uint32_t points_beside(uint32_t split)
-{
-    enum { MIDDLE_X = 0x2492492, MIDDLE_Y = 0x0E07038, MIDDLE_Z = 0x003FE00 };
-    split |= (split & MIDDLE_X) << 1 | (split & MIDDLE_X) >> 1;
-    split |= (split & MIDDLE_Y) << 3 | (split & MIDDLE_Y) >> 3;
-    split |= (split & MIDDLE_Z) << 9 | (split & MIDDLE_Z) >> 9;
-    return split | CORNER_POINTS;
-}
-
-static uint32_t points_of_cell(const Octree *tree, const int cell[3])
-{
-    uint32_t split = 0;
-    for (int row = 0; row < 9; row++)
-        split |= (tree->split_cells[cell[2] + row / 3][cell[1] + row % 3] >> cell[0] & 7) << 3 * row;
-    return points_beside(split);
-}
-
-// The cells in one of the block's rows that have more points than their corners, a bit for each x.
-static uint32_t changed_cells(const Octree *tree, int y, int z)
-{
-    uint32_t changed = 0;
-    for (int row = 0; row < 9; row++) {
-        uint32_t split = tree->split_cells[z + row / 3][y + row % 3];
-        bool is_diagonal = row / 3 != 1 && row % 3 != 1;
-        changed |= is_diagonal ? split >> 1 : split | split >> 1 | split >> 2;
-    }
-    return changed;
-}
 
 // Removing the lattice's own triangles
 
@@ -701,7 +486,8 @@ static bool mesh_tree(Refiner *refiner)
 bool refine_block(const BallBlocks *blocks, const BallBlock *block, Refinement refinement, Mesh *mesh, Error *err)
 {
     Refiner refiner = {blocks, block, .threshold = blocks->balls->threshold, .mesh = mesh, .err = err};
-    bool refined = build_tree(&refiner, refinement) && remove_triangles(&refiner) && mesh_tree(&refiner);
+    bool refined = octree_build(&refiner.tree, blocks, block, refinement, err) && remove_triangles(&refiner) &&
+                   mesh_tree(&refiner);
     assert(!refined || refiner.spare_count == 0); // A crossed edge that is split has a crossed part.
     mem_free(refiner.tree.branches);
     mem_free(refiner.balls);

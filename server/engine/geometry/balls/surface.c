@@ -180,7 +180,7 @@ static bool find_small_balls(const BallMesher *mesher, const BallBlock *block, c
     for (size_t i = block->first; i < block->first + block->count; i++) {
         uint32_t index = blocks->members[i];
         const LatticeBall *ball = &blocks->placed[index];
-        if (refine_is_needless(ball) || blocks_corner_of(ball->cell[0]) != block->corner[0] ||
+        if (octree_is_needless(ball) || blocks_corner_of(ball->cell[0]) != block->corner[0] ||
             blocks_corner_of(ball->cell[1]) != block->corner[1] || blocks_corner_of(ball->cell[2]) != block->corner[2])
             continue;
         float lowest = INFINITY, highest = -INFINITY, strength = balls_strength(balls, index);
@@ -193,7 +193,7 @@ static bool find_small_balls(const BallMesher *mesher, const BallBlock *block, c
         }
         if (!is_exposed(strength, balls->threshold, lowest, highest))
             continue;
-        if (balls_radius(balls, index) < mesher->smallest_radius || !refine_is_possible(ball)) {
+        if (balls_radius(balls, index) < mesher->smallest_radius || !octree_can_resolve(ball)) {
             // One that is large enough to make a sample solid, and has one beside it, is there after a fashion.
             part->lost_count += strength > balls->threshold && (highest <= balls->threshold || ball->size < 0.5F);
             continue;
