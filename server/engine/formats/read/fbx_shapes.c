@@ -104,7 +104,7 @@ static void take_text_record(Slice *rest, FbxRecord *record)
         line = slice_until(rest, '}');
         slice_until(&line, ':');
     }
-    while (record->number_count < MOST_NUMBERS && !slice_is_empty(line = slice_trim(line)))
+    for (line = slice_trim(line); record->number_count < MOST_NUMBERS && line.at < line.end; line = slice_trim(line))
         take_text_value(&line, record);
 }
 

@@ -134,7 +134,7 @@ ALWAYS_INLINE uint64_t slice_digits(Slice *rest, uint64_t value)
 // Takes `letter` if it comes next.
 ALWAYS_INLINE bool slice_take(Slice *rest, char letter)
 {
-    bool found = !slice_is_empty(*rest) && *rest->at == letter;
+    bool found = rest->at < rest->end && *rest->at == letter;
     rest->at += found;
     return found;
 }
