@@ -154,11 +154,16 @@ def test_no_interrupt_is_lost_wherever_in_a_call_it_falls():
         signal.signal(signal.SIGALRM, signal.default_int_handler)
         values = np.random.default_rng(1).random((12, 12, 12))
         isoforge.volume(values).mesh()
+
+        # In Python 3.13, a try block does not cover the backward jump of a while loop that stands directly in it.
+        def mesh_for(seconds):
+            signal.setitimer(signal.ITIMER_REAL, seconds)
+            while signal.getitimer(signal.ITIMER_REAL)[0]:
+                isoforge.volume(values.copy(), surface_level=0.5).mesh()
+
         for microseconds in range(1, 500):
             try:
-                signal.setitimer(signal.ITIMER_REAL, 1e-6 * microseconds)
-                while signal.getitimer(signal.ITIMER_REAL)[0]:
-                    isoforge.volume(values.copy(), surface_level=0.5).mesh()
+                mesh_for(1e-6 * microseconds)
             except KeyboardInterrupt:
                 pass
     """)
