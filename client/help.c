@@ -90,8 +90,11 @@ static int print_fact(const char *label, const cJSON *value, const char *separat
     return print_wrapped(sentence, column, TEXT_COLUMN);
 }
 
-static const char *placeholder(const char *type)
+static const char *placeholder(const cJSON *property)
 {
+    const char *type = json_get_text(property, "x-type");
+    if (json_get(property, "x-parts"))
+        return " X,Y";
     static const char *const placeholders[][2] = {
         {"bool", ""},        {"int", " N"},       {"float", " X"},      {"vector", " X,Y,Z"},
         {"color", " COLOR"}, {"choice", " NAME"}, {"assets", " FILES"}, {"json", " JSON|@FILE"},
@@ -105,8 +108,7 @@ static const char *placeholder(const char *type)
 static void print_property(const cJSON *property)
 {
     char text[256];
-    snprintf(text, sizeof text, "--%s%s", flag_spelling(property->string).text,
-             placeholder(json_get_text(property, "x-type")));
+    snprintf(text, sizeof text, "--%s%s", flag_spelling(property->string).text, placeholder(property));
     int column = begin_row(text, json_get_text(property, "description"));
     if (json_get(property, "minimum") && json_get(property, "maximum")) {
         snprintf(text, sizeof text, "From %.13g to %.13g.", json_get_number(property, "minimum", 0),

@@ -45,6 +45,7 @@ CameraController controller_from_camera(Camera camera, double speed)
         .pitch = CLAMP(atan2(vec3_dot(view, axes.up), hypot(right, ahead)), -STEEPEST_PITCH, STEEPEST_PITCH),
         .distance = vec3_length(view),
         .fov = camera.fov,
+        .projection = camera.projection,
         .speed = speed,
     };
 }
@@ -52,7 +53,7 @@ CameraController controller_from_camera(Camera camera, double speed)
 Camera controller_camera(const CameraController *controller)
 {
     return (Camera){controller->eye, vec3_add_scaled(controller->eye, view_direction(controller), controller->distance),
-                    controller->up, controller->fov};
+                    controller->up, controller->fov, controller->projection};
 }
 
 void controller_turn(CameraController *controller, double right, double up)

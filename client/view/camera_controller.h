@@ -10,6 +10,7 @@ typedef struct CameraController {
     double yaw, pitch; // In radians. With +y up, yaw 0 looks along -z.
     double distance;   // To the point that it orbits.
     double fov;
+    CameraProjection projection;
     double speed; // Of flight, a second.
     bool walking;
     double vertical_speed; // A walker's speed upward.

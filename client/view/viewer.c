@@ -22,7 +22,7 @@ void viewer_place(Viewer *viewer)
     const ViewerSession *session = &viewer->session;
     const cJSON *given = json_get(session->answer, "camera");
     Camera camera = {json_get_vec3(given, "eye", vec3(0, 0, 1)), json_get_vec3(given, "target", vec3_all(0)),
-                     json_get_vec3(given, "up", vec3(0, 1, 0)), json_get_number(given, "fov", 45)};
+                     json_get_vec3(given, "up", vec3(0, 1, 0)), .fov = json_get_number(given, "fov", 45)};
     double speed =
         kind_is_endless(session->kind) ? FLYING_CELLS_A_SECOND : vec3_length(vec3_sub(camera.eye, camera.target)) / 3;
     viewer->controller = controller_from_camera(camera, speed);

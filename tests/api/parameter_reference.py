@@ -43,7 +43,7 @@ def values(schema):
         case "int" | "float":
             return span(schema)
         case "vector":
-            return f"{'1 or 3' if 'anyOf' in schema else '3'} numbers: {span(first['items'])}"
+            return f"{'1 or ' if 'anyOf' in schema else ''}{first['maxItems']} numbers: {span(first['items'])}"
         case "choice":
             return names(schema["enum"])
         case "assets":

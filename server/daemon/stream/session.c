@@ -208,7 +208,7 @@ static bool subscribe(Session *session, const ClientRequest *request, Error *err
         .prepared = prepared,
         .delivery = request->delivery,
         .playhead = playhead_at(prepared->scene->common.time, 1),
-        .camera = {vec3_all(NAN), vec3_all(NAN), vec3_all(NAN), NAN},
+        .camera = {vec3_all(NAN), vec3_all(NAN), vec3_all(NAN), .fov = NAN},
         .version = session->subscription.version,
         .answers = session->subscription.answers,
     };
@@ -221,7 +221,7 @@ static bool move_camera(Subscription *subscription, const ClientRequest *request
 {
     Subscription moved = *subscription;
     moved.camera =
-        camera_overlay(subscription->camera, (Camera){request->eye, request->target, request->up, request->fov});
+        camera_overlay(subscription->camera, (Camera){request->eye, request->target, request->up, .fov = request->fov});
     moved.width = request->width == PARAM_UNSET ? subscription->width : (int)request->width;
     moved.height = request->height == PARAM_UNSET ? subscription->height : (int)request->height;
     Camera camera = subscription_view(&moved).camera;

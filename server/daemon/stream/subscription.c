@@ -153,7 +153,7 @@ static Vec3 vec3_or(Vec3 given, Vec3 otherwise)
 Camera camera_overlay(Camera base, Camera given)
 {
     return (Camera){vec3_or(given.eye, base.eye), vec3_or(given.target, base.target), vec3_or(given.up, base.up),
-                    isnan(given.fov) ? base.fov : given.fov};
+                    isnan(given.fov) ? base.fov : given.fov, base.projection};
 }
 
 View subscription_view(const Subscription *subscription)

@@ -80,7 +80,7 @@ export class Form {
     const inputs = editor.elements.filter((element) => element.matches("input, select, textarea"));
     inputs.forEach((input, index) => {
       input.id = `${id}-${index}`;
-      input.ariaLabel ??= type === "vector" ? `${words} ${"xyz"[index]}` : words;
+      input.ariaLabel ??= type === "vector" ? `${words} ${(schema["x-parts"] ?? "x,y,z").split(",")[index]}` : words;
       input.setAttribute("aria-describedby", `${error.id} ${help.id}`);
     });
     const label = make("label", { htmlFor: inputs[0].id, title: schema.description }, words);

@@ -121,4 +121,7 @@ export function numberEditor(schema, host) {
 }
 
 /** @type {EditorMaker} */
-export const vectorEditor = (schema, host) => numberBoxes(3, (schema.anyOf?.[0] ?? schema).items, host);
+export function vectorEditor(schema, host) {
+  const { maxItems, items } = schema.anyOf?.[0] ?? schema;
+  return numberBoxes(maxItems, items, host);
+}

@@ -2,6 +2,7 @@
 
 const AttributeLayout attribute_color = {"color", COMPONENT_UNORM8, 4};
 const AttributeLayout attribute_uv = {"uv", COMPONENT_FLOAT32, 2};
+const AttributeLayout attribute_occlusion = {"occlusion", COMPONENT_UNORM8, 1};
 
 enum { FIXED_ARRAYS = 5, MOST_ARRAYS = FIXED_ARRAYS + MESH_MOST_ATTRIBUTES };
 

@@ -18,6 +18,9 @@ typedef struct AttributeLayout {
 extern const AttributeLayout attribute_color; // A Color.
 extern const AttributeLayout attribute_uv;    // Two floats, with v running upward as in OBJ.
 
+// One byte: how much of the ambient light other surface hides from the vertex. It is for drawing, and not exported.
+extern const AttributeLayout attribute_occlusion;
+
 typedef struct Attribute {
     AttributeLayout layout;
     void *values;

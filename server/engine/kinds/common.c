@@ -1,8 +1,11 @@
 // The parameters that every kind has: when to look, and from where.
 #include "base/limits.h"
 #include "kinds/kind.h"
+#include "render/look.h"
 
 #define FARTHEST 1e15
+
+static const char *const projection_names[] = {"perspective", "orthographic", NULL};
 
 static const Param rows[] = {
     PARAM_FLOAT(Common, time, .min = -1e6, .max = 1e6, .slider_min = 0, .slider_max = 10,
@@ -24,12 +27,23 @@ static const Param rows[] = {
                  .help = "Direction that is up in a picture. Left out, it is +y, or what the input's file declares."),
     PARAM_FLOAT(Common, fov, .pictures_only = true, .min = 0.1, .max = 170, .initial = 45, .slider_min = 10,
                 .slider_max = 120, .help = "Vertical field of view, in degrees."),
+    PARAM_CHOICE(Common, projection, .pictures_only = true, .choices = projection_names,
+                 .help = "An orthographic view has parallel rays, and is as high as fov makes it at the target."),
     PARAM_INT(Common, samples, .pictures_only = true, .min = 1, .max = 16, .initial = 4,
               .help = "Samples per pixel, for smooth edges; 1 takes the pixel's centre alone."),
     PARAM_COLOR(Common, background, .pictures_only = true,
                 .help = "Colour behind the surface, or transparent. Left out, it is a sky or a studio backdrop."),
     PARAM_COLOR(Common, color, .pictures_only = true,
                 .help = "Colour of the surface in pictures. Left out, the kind chooses."),
+    PARAM_CHOICE(Common, lighting, .pictures_only = true, .choices = lighting_names, .initial = LIGHTING_FULL,
+                 .help = "Whether pictures have plain light, cast shadows too, or shadows and ambient occlusion."),
+    PARAM_VECTOR(Common, sun, .pictures_only = true, .pair = "azimuth,elevation", .min = -360, .max = 360,
+                 .automatic = true,
+                 .help = "Azimuth and elevation of the sun, in degrees; azimuth 0 is north (-z), and 90 is east (+x). "
+                         "Left out, a landscape has its style's sun, and a studio's lamp travels with the camera."),
+    PARAM_BOOL(Common, ground, .pictures_only = true, .automatic = true,
+               .help = "Whether pictures have a floor that takes shadows. Left out, only the emitter has one. Terrain "
+                       "never does."),
     PARAM_BOOL(Common, vertex_colors, .finishing = true, .automatic = true,
                .help = "Whether meshes have colours at their vertices. Left out, terrain's are in GLBs only, with its "
                        "materials' weights, and other kinds keep those that they have."),

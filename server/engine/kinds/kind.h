@@ -19,9 +19,13 @@ typedef struct Common {
     int64_t width, height;
     Vec3 eye, target, up; // NaN, if left out, until the camera is placed.
     double fov;
+    int projection; // A CameraProjection.
     int64_t samples;
     ColorChoice background, color;
-    int vertex_colors; // True, false, or -1 if left out.
+    int lighting;      // A Lighting.
+    Vec3 sun;          // Its azimuth and elevation in degrees, or NaN.
+    int ground;        // True, false, or -1 if left out.
+    int vertex_colors; // Likewise.
 } Common;
 
 extern const ParamTable common_params, finish_params;

@@ -7,8 +7,8 @@
 #include "base/compute.h"
 #include "base/digest.h"
 #include "base/limits.h"
+#include "kinds/scene_picture.h"
 #include "render/camera.h"
-#include "render/mesh_picture.h"
 
 typedef bool AssetVisitor(const Scene *scene, const Param *row, const char *id, void *context, Error *err);
 
@@ -130,11 +130,10 @@ static bool read_params(Scene *scene, Error *err)
     ParamGroups groups = kind_param_groups(scene->kind, scene);
     if (!params_read(groups.at, groups.count, scene->given, "", err))
         return false;
-    if (scene->common.color.given && scene->common.color.color.alpha != UINT8_MAX)
-        notes_add(&scene->notes, "the alpha in color has no effect, as surfaces are opaque");
     scene->draws_mesh = !scene->kind->picture || finish_is_wanted(&scene->finish);
     View view = scene_view(scene);
-    return scene_check_camera(&view.camera, err) && visit_assets(scene, check_asset, NULL, err) &&
+    return scene_check_camera(&view.camera, err) && scene_check_look(scene, err) &&
+           visit_assets(scene, check_asset, NULL, err) &&
            (scene->kind->check(scene, err) || blame_changed_asset(scene, err));
 }
 
@@ -247,8 +246,8 @@ static FrameRequest request_for_kind(const Scene *scene, FrameRequest request)
 {
     request.view.wants_pixels = request.parts & FRAME_PIXELS;
     request.view.wants_depth = request.parts & FRAME_DEPTH;
-    if (request.parts & PICTURE_PARTS && scene->draws_mesh)
-        request.parts |= FRAME_MESH;
+    if (request.parts & PICTURE_PARTS)
+        request.parts |= scene_picture_parts(scene);
     // Simplifying keeps the edges between materials, and every format must get the same triangles.
     if (request.parts & FRAME_MESH && finish_simplifies(&scene->finish))
         request.parts |= FRAME_MATERIALS;
@@ -266,8 +265,8 @@ MemoryEstimate scene_estimate_memory(const Scene *scene, FrameRequest request, c
     size_t finishing =
         estimate.frame +
         finish_extra_bytes(&scene->finish, request.parts & FRAME_MESH ? estimate.mesh : 0, estimate.has_parts);
-    if (request.parts & PICTURE_PARTS && scene->draws_mesh)
-        estimate.frame += renderer_estimate_bytes(&request.view, estimate.mesh);
+    if (request.parts & PICTURE_PARTS)
+        estimate.frame += scene_picture_bytes(scene, &request, estimate.mesh);
 
     size_t plane = sizeof(Color) * (size_t)request.view.width * (size_t)request.view.height;
     double writing = 0;
@@ -299,14 +298,14 @@ static bool aim_camera(Scene *scene, Error *err)
     if (scene->kind->aim && !scene->kind->aim(scene, err))
         return false;
     scene_aim(scene, (Outline){.bounds = scene->bounds});
+    scene_settle_look(scene);
     return true;
 }
 
 bool scene_prepare(Scene *scene, bool place_camera, Stats *stats, Error *err)
 {
     double start = clock_now();
-    scene->look.color = scene->common.color;
-    scene->look.background = scene->common.background;
+    scene_begin_look(scene);
     if (!scene->kind->prepare(scene, err) || (place_camera && !aim_camera(scene, err)))
         return blame_changed_asset(scene, err);
     notes_merge(&stats->notes, &scene->notes);
@@ -324,7 +323,7 @@ View scene_view(const Scene *scene)
 {
     const Common *common = &scene->common;
     return (View){
-        .camera = {common->eye, common->target, common->up, common->fov},
+        .camera = {common->eye, common->target, common->up, common->fov, (CameraProjection)common->projection},
         .look = scene->look,
         .width = (int)common->width,
         .height = (int)common->height,
@@ -337,7 +336,7 @@ FrameRequest scene_request(const Scene *scene, unsigned parts)
     return (FrameRequest){.time = scene->common.time, .parts = parts, .view = scene_view(scene)};
 }
 
-static Vec3 scrolled(const Scene *scene, const FrameRequest *request)
+Vec3 scene_scrolled(const Scene *scene, const FrameRequest *request)
 {
     return vec3_add_scaled(request->drift, scene->velocity, request->time);
 }
@@ -354,13 +353,13 @@ Box scene_window(const Scene *scene)
 
 Vec3 scene_offset(const Scene *scene, const FrameRequest *request)
 {
-    return vec3_add(scene_window(scene).low, scrolled(scene, request));
+    return vec3_add(scene_window(scene).low, scene_scrolled(scene, request));
 }
 
 Vec3 scene_scrolled_cells(const Scene *scene, const FrameRequest *request)
 {
     // Adding zero turns -0 into 0. The allowance keeps 29.999999999999996 from losing a cell.
-    return vec3_add(vec3_floor(vec3_add(scrolled(scene, request), vec3_all(1e-9))), vec3_all(0));
+    return vec3_add(vec3_floor(vec3_add(scene_scrolled(scene, request), vec3_all(1e-9))), vec3_all(0));
 }
 
 static void drop_unwanted_colors(const Scene *scene, Mesh *mesh)
@@ -398,48 +397,13 @@ static bool make_geometry(const Scene *scene, const FrameRequest *request, Frame
     return true;
 }
 
-// A scrolling window's mesh moves by whole cells, so the camera takes the fraction, and the colours stay behind.
-static void follow_scroll(const Scene *scene, FrameRequest *request)
-{
-    View *view = &request->view;
-    Vec3 whole = scene_scrolled_cells(scene, request);
-    Vec3 fraction = vec3_sub(scrolled(scene, request), whole);
-    view->camera.eye = vec3_add(view->camera.eye, fraction);
-    view->camera.target = vec3_add(view->camera.target, fraction);
-    view->look = look_anchored(view->look, vec3_add(view->look.anchor, whole));
-}
-
-static bool draw_mesh(const Scene *scene, const FrameRequest *request, Frame *out, Error *err)
-{
-    Scenery scenery = {0};
-    View view = request->view;
-    view.scenery = &scenery;
-    view.is_simplified = finish_simplifies(&scene->finish);
-    out->renderer = "egl";
-    bool has_scenery = scene->kind->add_scenery && view.wants_pixels && !view.look.background.given;
-    bool drawn = (!has_scenery || scene->kind->add_scenery(scene, request, &view.look, &scenery, err)) &&
-                 renderer_draw_mesh(&out->mesh, &view, &out->image, err);
-    scenery_free(&scenery);
-    return drawn;
-}
-
-static bool make_picture(const Scene *scene, FrameRequest request, Frame *out, Stats *stats, Error *err)
-{
-    double start = clock_now();
-    follow_scroll(scene, &request);
-    bool made = (scene->draws_mesh ? draw_mesh : scene->kind->picture)(scene, &request, out, err);
-    stats->renderer = out->renderer;
-    stats->render_ms += clock_milliseconds_since(start);
-    return made;
-}
-
 bool scene_frame(const Scene *scene, const FrameRequest *asked, Frame *out, Stats *stats, Error *err)
 {
     FrameRequest request = request_for_kind(scene, *asked);
     *out = (Frame){.has_origin = scene_is_endless(scene),
                    .origin = vec3_add(scene_window(scene).low, scene_scrolled_cells(scene, &request))};
     if (task_continue(err) && make_geometry(scene, &request, out, stats, err) &&
-        (!(request.parts & PICTURE_PARTS) || make_picture(scene, request, out, stats, err))) {
+        (!(request.parts & PICTURE_PARTS) || scene_picture(scene, request, out, stats, err))) {
         notes_merge(&stats->notes, &out->notes);
         return true;
     }

@@ -80,7 +80,8 @@ Box scene_window(const Scene *scene);
 // Where the camera's space lies in the world.
 Vec3 scene_offset(const Scene *scene, const FrameRequest *request);
 
-// How far a scrolling window has moved, rounded down to whole cells.
+// How far a scrolling window has moved; and that rounded down to whole cells.
+Vec3 scene_scrolled(const Scene *scene, const FrameRequest *request);
 Vec3 scene_scrolled_cells(const Scene *scene, const FrameRequest *request);
 
 // The scene must be prepared and must outlive the frame. The caller frees *out with frame_free(); on failure it is

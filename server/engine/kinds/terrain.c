@@ -24,6 +24,7 @@ typedef struct Terrain {
     bool scroll, closed;
     double scroll_speed;
     Vec3 scroll_direction;
+    double water_level;
     const cJSON *field, *edits;
     const char *world;
     int64_t revision;
@@ -74,6 +75,9 @@ static const Param terrain_params[] = {
                  .help = "The way that the window moves; its length does not matter."),
     PARAM_CHOICE(Terrain, style, .choices = style_names, .automatic = true,
                  .help = "Which materials lie where, their colours, and the sky. Left out, the preset's, or meadow."),
+    PARAM_FLOAT(Terrain, water_level, .pictures_only = true, .min = -2 * LIMIT_COORDINATE, .max = 2 * LIMIT_COORDINATE,
+                .automatic = true, .slider_min = 0, .slider_max = 128,
+                .help = "World height of a sea, in cells. Left out, it is the preset's, or there is none."),
     PARAM_JSON(Terrain, field, .ground = true, .make_schema = terrain_field_schema,
                .assets_inside = &terrain_field_assets,
                .help = "A graph of nodes that gives the signed distance in cells, positive inside. It replaces the "
@@ -288,6 +292,8 @@ static bool terrain_prepare(Scene *scene, Error *err)
     look->style = (Style)(STYLE_MEADOW + terrain->style);
     look->haze_distance = 10 * vec3_length(terrain->size);
     look->window_size = terrain->size;
+    look->has_water = !isnan(terrain->water_level);
+    look->water_level = look->has_water ? terrain->water_level : 0;
     choose_heights(scene, look);
     *look = look_anchored(*look, terrain->origin);
     return true;

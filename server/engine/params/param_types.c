@@ -68,12 +68,13 @@ static bool read_vector(const Param *row, const cJSON *json, void *value)
     }
     int count = 0;
     const cJSON *part;
+    *vector = vec3_all(0);
     cJSON_ArrayForEach (part, json) {
         if (count == 3 || !in_range(row, part, row->whole))
             return false;
         vector->at[count++] = part->valuedouble;
     }
-    return count == 3;
+    return count == (row->pair ? 2 : 3);
 }
 
 static bool read_color(const Param *row, const cJSON *json, void *value)
@@ -152,8 +153,8 @@ static void expect_number(const Param *row, char *text, size_t size)
 
 static void expect_vector(const Param *row, char *text, size_t size)
 {
-    snprintf(text, size, "%sthree %snumbers from %.15g to %.15g", row->uniform ? "one or " : "",
-             row->whole ? "whole " : "", row->min, row->max);
+    snprintf(text, size, "%s%s %snumbers from %.15g to %.15g", row->uniform ? "one or " : "",
+             row->pair ? "two" : "three", row->whole ? "whole " : "", row->min, row->max);
 }
 
 static void expect_choice(const Param *row, char *text, size_t size)
@@ -187,9 +188,10 @@ static cJSON *write_number(const Param *row, const void *value)
 
 static cJSON *write_vector(const Param *row, const void *value)
 {
-    (void)row;
     const Vec3 *vector = value;
-    return isnan(vector->x) ? cJSON_CreateNull() : json_vec3(*vector);
+    if (isnan(vector->x))
+        return cJSON_CreateNull();
+    return row->pair ? cJSON_CreateDoubleArray(vector->at, 2) : json_vec3(*vector);
 }
 
 static cJSON *write_color(const Param *row, const void *value)

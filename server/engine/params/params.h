@@ -49,6 +49,7 @@ typedef struct Param {
 
     bool whole;                      // VECTOR: its parts are integers.
     bool uniform;                    // VECTOR: one number stands for all three.
+    const char *pair;                // VECTOR: it has only two parts, whose names these are, as in "width,height".
     const char *const *choices;      // CHOICE: NULL-terminated. ASSETS: names allowed besides ids, or NULL.
     const char *asset_type;          // ASSETS: "mesh", "particles", "volume" or "image".
     const char *schema;              // JSON: the text of its JSON Schema,
@@ -96,8 +97,8 @@ cJSON *params_json(const ParamGroup *groups, size_t group_count);
 
 // The JSON Schema (2020-12) of the object that params_read() accepts; `values` is not used. Beyond the standard
 // keywords a property has "x-type" (bool, int, float, vector, color, choice, text, assets or json) and, where they
-// apply, "x-asset", "x-assets-inside" ({MEMBER: TYPE}), "x-names", "x-ground", "x-pictures-only", "x-finishing" and
-// "x-slider" ({"min", "max", "log"}). NULL if memory runs out.
+// apply, "x-asset", "x-assets-inside" ({MEMBER: TYPE}), "x-names", "x-ground", "x-pictures-only", "x-finishing",
+// "x-parts" (a pair's names) and "x-slider" ({"min", "max", "log"}). NULL if memory runs out.
 cJSON *params_schema(const ParamGroup *groups, size_t group_count);
 
 // A value as typed in a query or after a flag, as JSON: vectors and lists are comma-separated, and nested values

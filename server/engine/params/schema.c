@@ -26,6 +26,8 @@ static cJSON *either(cJSON *first, cJSON *second)
 
 static cJSON *vector_schema(const Param *row)
 {
+    if (row->pair)
+        return json_with_text(list_schema(number_schema(row->min, row->max, row->whole), 2, 2), "x-parts", row->pair);
     cJSON *three = list_schema(number_schema(row->min, row->max, row->whole), 3, 3);
     return row->uniform ? either(three, number_schema(row->min, row->max, row->whole)) : three;
 }

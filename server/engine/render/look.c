@@ -5,6 +5,8 @@
 // A height that no land is taken to reach.
 #define NEVER 1e9f
 
+const char *const lighting_names[] = {"plain", "shadows", "full", NULL};
+
 // Colours are sRGB, as 0xRRGGBB.
 typedef struct Palette {
     uint32_t dark_rock, light_rock, soil, low_grass, high_grass, forest, sand, snow;
@@ -117,6 +119,15 @@ Vec3 look_sun(Style style)
 {
     double elevation = palettes[style].sun_elevation, azimuth = palettes[style].sun_azimuth;
     return vec3(cos(elevation) * sin(azimuth), sin(elevation), cos(elevation) * cos(azimuth));
+}
+
+Vec3 look_direction(double azimuth, double elevation, Vec3 up)
+{
+    up = vec3_normalize(up);
+    Vec3 north = vec3_normalize(vec3_cross(up, fabs(up.x) > 0.9 ? vec3(0, 1, 0) : vec3(1, 0, 0)));
+    double bearing = azimuth * M_PI / 180, rise = elevation * M_PI / 180;
+    Vec3 level = vec3_add_scaled(vec3_scale(north, cos(bearing)), vec3_cross(north, up), sin(bearing));
+    return vec3_add_scaled(vec3_scale(level, cos(rise)), up, sin(rise));
 }
 
 void look_background(const Look *look, float *rgba)

@@ -8,13 +8,20 @@ typedef struct Rectangle {
     int x, y, width, height;
 } Rectangle;
 
+// An orthographic view's rays start on the plane through the eye. It is as high as a perspective view is at the target.
+typedef enum CameraProjection { PROJECTION_PERSPECTIVE, PROJECTION_ORTHOGRAPHIC } CameraProjection;
+
 typedef struct Camera {
     Vec3 eye, target, up;
     double fov; // Vertical, in degrees.
+    CameraProjection projection;
 } Camera;
 
 // How a surface is coloured and lit. Every style but the first is a landscape under a sky.
 typedef enum Style { STYLE_STUDIO, STYLE_MEADOW, STYLE_ALPINE, STYLE_DESERT, STYLE_CAVERN, STYLE_COUNT } Style;
+
+// Each adds to the one before: cast shadows, then ambient occlusion.
+typedef enum Lighting { LIGHTING_PLAIN, LIGHTING_SHADOWS, LIGHTING_FULL } Lighting;
 
 typedef struct Look {
     Style style;
@@ -25,6 +32,12 @@ typedef struct Look {
     ColorChoice color;      // The user's colour for the surface.
     ColorChoice background; // The user's; alpha 0 is transparent. Without it, the style's sky or backdrop.
     Vec3 window_size;       // A landscape is cut off at the sides of this box, whose low corner is the anchor.
+    Lighting lighting;
+    Vec3 sun;           // The unit vector toward it; or zero for the style's sun, or a lamp that follows the camera.
+    Vec3 floor_normal;  // Of a studio's floor; zero if there is none.
+    double floor_level; // The floor's height along that, in the camera's space.
+    bool has_water;
+    double water_level; // A landscape's, in the camera's space.
 } Look;
 
 // The same colours at the same places in the world, for a camera's space whose origin has moved to `anchor`.
@@ -32,6 +45,7 @@ static inline Look look_anchored(Look look, Vec3 anchor)
 {
     look.low -= anchor.y - look.anchor.y;
     look.high -= anchor.y - look.anchor.y;
+    look.water_level -= anchor.y - look.anchor.y;
     look.anchor = anchor;
     return look;
 }

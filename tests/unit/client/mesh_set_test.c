@@ -132,7 +132,7 @@ TEST(nothing_changes_before_a_commit)
 // Faces +x.
 static CameraController controller_at(double x, double y)
 {
-    return controller_from_camera((Camera){vec3(x, y, 8), vec3(x + 1, y, 8), vec3(0, 1, 0), 45}, 1);
+    return controller_from_camera((Camera){vec3(x, y, 8), vec3(x + 1, y, 8), vec3(0, 1, 0), .fov = 45}, 1);
 }
 
 TEST(a_walker_follows_the_ground_at_any_frame_rate)
@@ -179,7 +179,7 @@ TEST(a_walker_falls_off_a_cliff_but_not_out_of_the_world)
 TEST(orbiting_keeps_the_target_whichever_way_is_up)
 {
     for (int axis = 0; axis < 3; axis++) {
-        Camera camera = {vec3(3, 4, 5), vec3(1, 1, -1), vec3_all(0), 45};
+        Camera camera = {vec3(3, 4, 5), vec3(1, 1, -1), vec3_all(0), .fov = 45};
         camera.up.at[axis] = 2;
         CameraController controller = controller_from_camera(camera, 1);
         controller_orbit(&controller, 1, 0);

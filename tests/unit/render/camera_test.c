@@ -37,7 +37,7 @@ TEST(framing_shows_all_of_any_box_and_wastes_little)
     for (int round = 0; round < 2000; round++) {
         double scale = pow(10, between(-6, 6)), aspect = pow(4, between(-1, 1));
         Box box = box_include(box_include(BOX_EMPTY, anywhere(scale)), anywhere(scale));
-        Camera wish = {vec3_all(NAN), round % 3 ? vec3_all(NAN) : anywhere(scale), anywhere(1), between(1, 170)};
+        Camera wish = {vec3_all(NAN), round % 3 ? vec3_all(NAN) : anywhere(scale), anywhere(1), .fov = between(1, 170)};
         Camera camera = camera_frame(wish, box, (Style)(round % STYLE_COUNT), aspect);
         double reach = outermost(&camera, box, aspect);
         assert_true(reach < 1 && (reach > 0.9 || round % 3 == 0 || wish.fov > 30));
@@ -61,8 +61,8 @@ TEST(a_mesh_is_framed_by_its_outermost_vertices)
         Outline outline;
         assert_succeeds(outline_begin(mesh_bounds(&mesh), &outline, &err));
         outline_add(&outline, &mesh);
-        Camera camera =
-            camera_frame_outline((Camera){vec3_all(NAN), vec3_all(NAN), anywhere(1), 45}, outline, vec3_all(0), 0, 1.5);
+        Camera camera = camera_frame_outline((Camera){vec3_all(NAN), vec3_all(NAN), anywhere(1), .fov = 45}, outline,
+                                             vec3_all(0), 0, 1.5);
         double reach = 0;
         for (size_t i = 0; i < POINTS; i++) {
             Vec3 p = vec3_add(vec3_load(positions + 3 * i), mesh.origin);
@@ -77,7 +77,7 @@ TEST(nothing_and_a_point_still_get_a_camera)
 {
     const Box boxes[] = {BOX_EMPTY, {vec3_all(5), vec3_all(5)}};
     for (size_t i = 0; i < COUNT_OF(boxes); i++) {
-        Camera camera = camera_frame((Camera){vec3_all(NAN), vec3_all(NAN), vec3(0, 1, 0), 45}, boxes[i], 0, 1);
+        Camera camera = camera_frame((Camera){vec3_all(NAN), vec3_all(NAN), vec3(0, 1, 0), .fov = 45}, boxes[i], 0, 1);
         double distance = vec3_length(vec3_sub(camera.eye, camera.target));
         assert_true(distance > 0 && isfinite(distance));
     }
@@ -88,7 +88,7 @@ TEST(the_basis_is_right_handed_even_along_up)
     const Vec3 directions[] = {vec3(0, -1, 0), vec3(0, 1, 0), vec3(1, 0, 0), vec3(0, 0, 1), vec3(1, 2, 3)};
     for (size_t i = 0; i < COUNT_OF(directions); i++) {
         for (size_t j = 0; j < COUNT_OF(directions); j++) {
-            CameraBasis basis = camera_basis(&(Camera){vec3_all(0), directions[i], directions[j], 45}, 1);
+            CameraBasis basis = camera_basis(&(Camera){vec3_all(0), directions[i], directions[j], .fov = 45}, 1);
             assert_true(vec3_length(vec3_add(vec3_cross(basis.right, basis.up), basis.forward)) < 1e-12);
             assert_true(vec3_length(vec3_sub(basis.forward, vec3_normalize(directions[i]))) < 1e-12);
         }
@@ -100,7 +100,7 @@ TEST(a_box_is_culled_only_when_none_of_it_is_in_view)
     srand48(2);
     int culled = 0, seen = 0;
     for (int round = 0; round < 5000; round++) {
-        Camera camera = {vec3_all(0), anywhere(1), vec3(0, 1, 0), between(20, 120)};
+        Camera camera = {vec3_all(0), anywhere(1), vec3(0, 1, 0), .fov = between(20, 120)};
         Lens lens = camera_lens(&camera, 1.5, (Crop){0});
         Vec3 point = anywhere(10);
         double depth = vec3_dot(point, lens.basis.forward);

@@ -37,8 +37,8 @@ static Mesh sheets(int side, int layers)
 static View view_of(const Mesh *mesh, Style style)
 {
     View view = {.look = {style, -10, 10, 500, .tint = {200, 120, 60, 255}}, .width = WIDTH, .height = HEIGHT};
-    view.camera = camera_frame((Camera){vec3_all(NAN), vec3_all(NAN), vec3(0, 1, 0), 45}, mesh_bounds(mesh), style,
-                               (double)WIDTH / HEIGHT);
+    view.camera = camera_frame((Camera){vec3_all(NAN), vec3_all(NAN), vec3(0, 1, 0), .fov = 45}, mesh_bounds(mesh),
+                               style, (double)WIDTH / HEIGHT);
     view.wants_pixels = view.wants_depth = true;
     return view;
 }
@@ -253,7 +253,7 @@ TEST(other_calls_come_between_batches_and_a_loss_there_restarts_the_tile)
 {
     Interrupted interrupted = {.context = context_current()};
     Subject subject = {.bounds = {vec3_all(0), vec3_all(1)}, .context = &interrupted, .draw = paint_column};
-    View view = {{vec3_all(5), vec3_all(0), vec3(0, 1, 0), 45},
+    View view = {{vec3_all(5), vec3_all(0), vec3(0, 1, 0), .fov = 45},
                  {.background = {true, {0, 0, 0, 255}}},
                  WIDTH,
                  HEIGHT,
@@ -282,7 +282,7 @@ TEST(triangles_that_each_fill_the_picture_are_drawn_a_few_at_a_time)
 {
     Mesh mesh = sheets(1, 1), stack;
     View view = view_of(&mesh, STYLE_STUDIO);
-    view.camera = (Camera){vec3(0.5, 0.5, 0.6), vec3(0.5, 0, 0.5), vec3(0, 1, 0), 30};
+    view.camera = (Camera){vec3(0.5, 0.5, 0.6), vec3(0.5, 0, 0.5), vec3(0, 1, 0), .fov = 30};
     Image one = draw(&mesh, &view, plain);
     assert_succeeds(mesh_alloc(4, 400, &stack, &err));
     memcpy(stack.positions, mesh.positions, mem_size(mesh.positions));
