@@ -14,7 +14,7 @@ enum { LEAST_SIDE = 1024, LEAST_TEXELS = 65536, TEXEL_BYTES = 16 };
 static View view_of(int width, int height)
 {
     Look look = {.tint = {255, 255, 255, 255}, .background = {true, {0, 0, 0, 255}}};
-    return (View){{vec3(0, 0, 10), vec3_all(0), vec3(0, 1, 0), 45}, look, width, height, 1, .wants_depth = true};
+    return (View){{vec3(0, 0, 10), vec3_all(0), vec3(0, 1, 0), .fov = 45}, look, width, height, 1, .wants_depth = true};
 }
 
 static int count_covered(Image image)

@@ -14,7 +14,7 @@ typedef enum Tracer { NATIVE, NATIVE_BASELINE, FRAGMENT, COMPUTE, TRACER_COUNT }
 static View view_from(Vec3 eye, Vec3 target, int width, int height)
 {
     return (View){
-        {eye, target, vec3(0, 1, 0), 45}, {.tint = {64, 160, 240, 255}}, width, height, 1, .wants_depth = true};
+        {eye, target, vec3(0, 1, 0), .fov = 45}, {.tint = {64, 160, 240, 255}}, width, height, 1, .wants_depth = true};
 }
 
 static View fountain_view(int width, int height)
