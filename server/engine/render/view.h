@@ -37,7 +37,8 @@ typedef struct Look {
     Vec3 floor_normal;  // Of a studio's floor; zero if there is none.
     double floor_level; // The floor's height along that, in the camera's space.
     bool has_water;
-    double water_level; // A landscape's, in the camera's space.
+    double water_level;          // A landscape's, in the camera's space.
+    const struct Legend *legend; // Drawn over the picture, or NULL.
 } Look;
 
 // The same colours at the same places in the world, for a camera's space whose origin has moved to `anchor`.
