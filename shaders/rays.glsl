@@ -63,21 +63,6 @@ struct RayHit {
     Real color;
 };
 
-LANE_FUNCTION Real dot_of(Real3 a, Real3 b)
-{
-    return real_fused(a.x, b.x, real_fused(a.y, b.y, a.z * b.z));
-}
-
-LANE_FUNCTION Real3 scaled(Real3 v, Real factor)
-{
-    return real3(v.x * factor, v.y * factor, v.z * factor);
-}
-
-LANE_FUNCTION Real3 plus_scaled(Real3 a, Real3 b, Real factor)
-{
-    return real3(real_fused(b.x, factor, a.x), real_fused(b.y, factor, a.y), real_fused(b.z, factor, a.z));
-}
-
 LANE_FUNCTION Real3 centre_of(ViewBall ball)
 {
     return real3(real(ball.x), real(ball.y), real(ball.z));
@@ -300,6 +285,7 @@ LANE_FUNCTION RayHit shade_hits(Real3 direction, HitSurface surface)
 {
     RayHit result;
     result.depth = surface.depth;
-    result.color = color_pack(studio_light(surface.color, surface.normal, scaled(direction, real(-1.0f))));
+    result.color = color_pack(studio_light(surface.color, surface.normal, scaled(direction, real(-1.0f)), STUDIO_KEY,
+                                           real(1.0f), real(1.0f)));
     return result;
 }

@@ -20,6 +20,6 @@ void main()
     // Dividing by the depth keeps the square of the length in range at any scale.
     Real3 toward_eye = in_camera_space(v_position / -dot(v_position, u_forward));
     vec3 color = front ? v_color : v_color * 0.8;
-    Real3 lit = studio_light(real3(color.r, color.g, color.b), normal, toward_eye);
+    Real3 lit = studio_light(real3(color.r, color.g, color.b), normal, toward_eye, STUDIO_KEY, 1.0, 1.0);
     pixel = vec4(lit.x, lit.y, lit.z, 1.0);
 }
