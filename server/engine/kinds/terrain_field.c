@@ -124,13 +124,14 @@ typedef struct NodeKind {
 #define TABLE(rows) PARAM_TABLE(NodeParams, rows)
 
 // The two lists are in the same order.
-static const char *const node_names[] = {
-    "perlin",   "ridged", "cellular", "sphere",     "box",        "plane",     "warp", "abs",  "terrace", "add",
-    "multiply", "min",    "max",      "smooth_min", "smooth_max", "heightmap", "path", "mesh", NULL};
+static const char *const node_names[] = {"perlin",     "ridged",     "cellular",  "eroded", "sphere",   "box", "plane",
+                                         "warp",       "abs",        "terrace",   "add",    "multiply", "min", "max",
+                                         "smooth_min", "smooth_max", "heightmap", "path",   "mesh",     NULL};
 static const NodeKind node_kinds[] = {
     {FIELD_NOISE, NOISE_PERLIN, {TABLE(noise_params)}},
     {FIELD_NOISE, NOISE_RIDGED, {TABLE(noise_params)}},
     {FIELD_NOISE, NOISE_CELLULAR, {TABLE(noise_params)}},
+    {FIELD_NOISE, NOISE_ERODED, {TABLE(noise_params)}},
     {FIELD_SPHERE, .tables = {TABLE(center_params), TABLE(radius_params)}},
     {FIELD_BOX, .tables = {TABLE(center_params), TABLE(size_params)}},
     {FIELD_PLANE, .tables = {TABLE(plane_params)}},

@@ -5,7 +5,8 @@
 
 #define JSON(...) #__VA_ARGS__
 
-const char *const terrain_preset_names[] = {"hills", "mountains", "canyons", "caves", "islands", NULL};
+const char *const terrain_preset_names[] = {"hills",   "mountains", "canyons", "caves",
+                                            "islands", "highlands", "coast",   NULL};
 
 // clang-format off
 
@@ -81,12 +82,51 @@ static const char islands[] = JSON(
                 {"op": "perlin", "frequency": [1.7, 0, 1.7], "octaves": 2, "persistence": 0.35, "amplitude": 90},
                 {"op": "ridged", "frequency": [8, 0, 8], "octaves": 2, "amplitude": 5}]}]}]});
 
+// Eroded peaks over level valley floors, the lowest of which hold lakes.
+static const char highlands[] = JSON(
+    {"op": "add", "of": [{"op": "plane"},
+        {"op": "smooth_max", "width": 30, "of": [
+            {"op": "add", "of": [-54,
+                {"op": "perlin", "frequency": [1.3, 0, 1.3], "octaves": 3, "amplitude": 8}]},
+            {"op": "add", "of": [-8,
+                {"op": "perlin", "frequency": [0.06, 0, 0.06], "octaves": 1, "amplitude": 16},
+                {"op": "eroded", "frequency": 0.3, "octaves": 7, "seed": 20, "amplitude": 135}]}]}]});
+
+// The sea bed and beaches, and the land: downs that end in cliffs.
+static const char coast[] = JSON(
+    {"op": "smooth_max", "width": 3, "of": [
+        {"op": "add", "of": [{"op": "plane"},
+            {"op": "smooth_max", "width": 8, "of": [-56,
+                {"op": "smooth_min", "width": 4, "of": [-32,
+                    {"op": "add", "of": [-35.5,
+                        {"op": "perlin", "frequency": [0.22, 0, 0.22], "octaves": 3, "seed": 1, "amplitude": 44}]}]}]}]},
+        {"op": "smooth_min", "width": 4, "of": [
+            {"op": "add", "of": [{"op": "plane"}, -14,
+                {"op": "eroded", "frequency": 0.4, "octaves": 6, "amplitude": 44},
+                {"op": "perlin", "frequency": [0.13, 0, 0.13], "octaves": 1, "amplitude": 20}]},
+            {"op": "add", "of": [
+                {"op": "perlin", "frequency": [0.22, 0, 0.22], "octaves": 6, "seed": 1, "amplitude": 300},
+                {"op": "multiply", "of": [0.25, {"op": "add", "of": [{"op": "plane"}, -36]}]},
+                {"op": "perlin", "frequency": [4, 14, 4], "octaves": 1, "amplitude": 2.5},
+                {"op": "smooth_max", "width": 3, "of": [0,
+                    {"op": "add", "of": [-8,
+                        {"op": "cellular", "frequency": [2.4, 0, 2.4], "octaves": 1, "amplitude": -36}]}]},
+                {"op": "smooth_min", "width": 3, "of": [0,
+                    {"op": "add", "of": [-10,
+                        {"op": "abs", "of": 
+                            {"op": "perlin", "frequency": [1.7, 0, 1.7], "octaves": 1, "amplitude": 90}},
+                        {"op": "multiply", "of": [0.12,
+                            {"op": "add", "of": [{"op": "plane"}, -34]},
+                            {"op": "add", "of": [{"op": "plane"}, -34]}]}]}]}]}]}]});
+
 // clang-format on
 
 const TerrainPreset terrain_presets[] = {
-    {"Rolling grassland with rocky crags.", STYLE_MEADOW, -28, 32, hills},
-    {"Snowy ridges above green valleys.", STYLE_ALPINE, -44, 46, mountains},
-    {"Winding gorges in layered desert rock.", STYLE_DESERT, -42, 36, canyons},
-    {"Pillared halls under a roof with sinkholes.", STYLE_CAVERN, -52, 32, caves},
-    {"Islands that float in the sky.", STYLE_MEADOW, -44, 54, islands},
+    {"Rolling grassland with rocky crags.", STYLE_MEADOW, -28, 32, hills, NAN},
+    {"Snowy ridges above green valleys.", STYLE_ALPINE, -44, 46, mountains, NAN},
+    {"Winding gorges in layered desert rock.", STYLE_DESERT, -42, 36, canyons, NAN},
+    {"Pillared halls under a roof with sinkholes.", STYLE_CAVERN, -52, 32, caves, NAN},
+    {"Islands that float in the sky.", STYLE_MEADOW, -44, 54, islands, NAN},
+    {"Eroded peaks and branching gullies above lakes.", STYLE_ALPINE, -42, 50, highlands, -40},
+    {"Cliffs, sea stacks and arches between sandy bays.", STYLE_MEADOW, -38, 32, coast, -36},
 };

@@ -6,8 +6,9 @@
 typedef struct TerrainPreset {
     const char *help;
     Style style;
-    double low, high;  // The style's colours run between these heights above ground_height.
-    const char *field; // JSON.
+    double low, high;   // The style's colours run between these heights above ground_height.
+    const char *field;  // JSON.
+    double water_level; // Above ground_height, or NaN for none.
 } TerrainPreset;
 
 // NULL-terminated, and in the order of terrain_presets.

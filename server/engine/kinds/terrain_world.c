@@ -2,6 +2,9 @@
 
 #include "kinds/scene.h"
 
+// A world keeps these too, but a request may choose others.
+static const char *const defaults[] = {"style", "water_level"};
+
 static cJSON *with_copy(cJSON *object, const cJSON *from, const char *name)
 {
     const cJSON *value = json_get(from, name);
@@ -11,10 +14,12 @@ static cJSON *with_copy(cJSON *object, const cJSON *from, const char *name)
 cJSON *terrain_world_ground(const Scene *scene)
 {
     cJSON *params = params_json(&(ParamGroup){&scene->kind->params, scene->params}, 1);
-    // The preset is resolved into the field, the edits go into the log, and the style is only a default.
+    // The preset is resolved into the field, and the edits go into the log.
     cJSON_DeleteItemFromObjectCaseSensitive(params, "preset");
     cJSON_DeleteItemFromObjectCaseSensitive(params, "edits");
-    cJSON *ground = params ? with_copy(cJSON_CreateObject(), params, "style") : NULL;
+    cJSON *ground = params ? cJSON_CreateObject() : NULL;
+    for (size_t i = 0; i < COUNT_OF(defaults); i++)
+        ground = with_copy(ground, params, defaults[i]);
     const ParamTable *table = &scene->kind->params;
     for (const Param *row = table->rows; row < table->rows + table->count; row++)
         ground = row->ground ? with_copy(ground, params, row->name) : ground;
@@ -50,8 +55,10 @@ bool terrain_world_open(Scene *scene, const char *name, int64_t revision, Error 
     scene->world_name = name;
     scene->log = world.log;
     scene->revision = revision == PARAM_UNSET ? edit_log_revision(world.log) : revision;
-    if (json_get(scene->given, "style"))
-        cJSON_DeleteItemFromObjectCaseSensitive(world.ground, "style");
+    for (size_t i = 0; i < COUNT_OF(defaults); i++) {
+        if (json_get(scene->given, defaults[i]))
+            cJSON_DeleteItemFromObjectCaseSensitive(world.ground, defaults[i]);
+    }
     if (check_agreement(scene, world.ground, name, err))
         scene->ground = json_merge(scene->given, world.ground, err);
     cJSON_Delete(world.ground);

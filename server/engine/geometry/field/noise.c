@@ -1,19 +1,30 @@
 #include "base/hash.h"
 #include "geometry/field/noise_sampler.h"
 
+static double amplitude_share(NoiseType type, int octave)
+{
+    return type != NOISE_ERODED || octave == 0 ? 1 : octave < HILL_OCTAVES ? SECOND_HILLS_SHARE : GULLY_SHARE;
+}
+
 Noise noise_make(NoiseSpec spec)
 {
     assert(spec.octaves >= 1 && spec.octaves <= NOISE_MOST_OCTAVES && spec.lacunarity >= 1);
     // Repeated products, as pow() may round differently from one machine to the next.
     double total = 0, weight = 1;
     for (int i = 0; i < spec.octaves; i++, weight *= spec.persistence)
-        total += weight;
+        total += weight * amplitude_share(spec.type, i);
 
-    Noise noise = {.type = spec.type, .octave_count = spec.octaves};
+    Noise noise = {spec.type, spec.octaves, .persistence = (float)spec.persistence, (float)spec.lacunarity};
     Random random = {.seed = spec.seed};
     double amplitude = spec.amplitude / total;
-    for (Octave *octave = noise.octaves; octave < noise.octaves + spec.octaves; octave++) {
-        *octave = (Octave){spec.frequency, .amplitude = (float)amplitude, .seed = (uint32_t)random_bits(&random)};
+    if (spec.type == NOISE_ERODED)
+        spec.frequency.y = 0;
+    for (int i = 0; i < spec.octaves; i++) {
+        if (spec.type == NOISE_ERODED && i == HILL_OCTAVES)
+            spec.frequency = vec3_scale(spec.frequency, GULLY_FREQUENCY_SHARE);
+        Octave *octave = &noise.octaves[i];
+        *octave = (Octave){spec.frequency, .amplitude = (float)(amplitude * amplitude_share(spec.type, i)),
+                           .seed = (uint32_t)random_bits(&random)};
         for (int axis = 0; axis < 3; axis++)
             octave->phase.at[axis] = random_between(&random, 0, 1);
         spec.frequency = vec3_scale(spec.frequency, spec.lacunarity);

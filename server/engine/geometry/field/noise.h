@@ -1,5 +1,5 @@
-// Fractal noise: the gradient noise of Perlin, "Improving Noise" (2002), its ridged form, and the cellular noise of
-// Worley, "A Cellular Texture Basis Function" (1996). All reentrant.
+// Fractal noise: the gradient noise of Perlin, "Improving Noise" (2002), its ridged and eroded forms, and the cellular
+// noise of Worley, "A Cellular Texture Basis Function" (1996). All reentrant.
 //
 // A point's value depends on nothing but the point, so grids that overlap agree bit for bit, whatever their step and
 // however far they lie from zero.
@@ -18,7 +18,7 @@ enum { NOISE_MOST_OCTAVES = 12 };
 // search finds 12.04.
 #define PERLIN_CURVATURE 12.2
 
-typedef enum NoiseType { NOISE_PERLIN, NOISE_RIDGED, NOISE_CELLULAR } NoiseType;
+typedef enum NoiseType { NOISE_PERLIN, NOISE_RIDGED, NOISE_CELLULAR, NOISE_ERODED } NoiseType;
 
 typedef struct Octave {
     Vec3 frequency; // Periods per cell.
@@ -31,6 +31,7 @@ typedef struct Octave {
 typedef struct Noise {
     NoiseType type;
     int octave_count;
+    float persistence, lacunarity;
     Octave octaves[NOISE_MOST_OCTAVES];
 } Noise;
 

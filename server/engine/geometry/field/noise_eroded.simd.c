@@ -1,0 +1,171 @@
+// Hills of Perlin noise, cut by gullies. An octave of gullies is a wave whose crests run down the slope of all that
+// came before. Its own flanks then turn that slope, so the next octave's gullies branch off to either side.
+//
+// Where the ground is level it has no downhill, and the wave gives way to the last octave's value. So every octave adds
+// to a crest, which leaves it sharp, and none blocks the bed of a gully.
+#include "geometry/field/noise_perlin.h"
+
+// Stored worlds depend on all of these.
+#define HILL_ONSET 1.1f  // Gullies are at full depth where the hills' slope is one over this,
+#define FLANK_ONSET 1.4f // and likewise on the flank of a wave.
+#define WAVE_HEIGHT 0.6f // Where a crest is 1.
+#define FLANK_SLOPE 0.5f // Beside the hills' slope of about 1, this sets the angle at which gullies branch.
+#define BED_ROUNDING 0.5f
+#define LEAST_STRENGTH 0.45f // Waves that cancel to less than this are left weak.
+#define VALLEY_DEPTH 0.22f   // Of gullies in the lowest ground, as a share of those on the heights.
+
+// Slopes are in amplitudes of the first octave for each of its periods.
+typedef struct Surface {
+    F32x8 height, x_slope, z_slope;
+} Surface;
+
+// What each octave of gullies hands to the next.
+typedef struct Erosion {
+    F32x8 x_slope, z_slope;
+    F32x8 value;     // From -1 in a bed to 1 on a crest.
+    F32x8 steepness; // From 0, on any crest or bed so far, to 1.
+    F32x8 depth;
+} Erosion;
+
+typedef struct Wave {
+    F32x8 cosine, sine;
+} Wave;
+
+// Rises from 0, at a slope of 2, and levels out at 1.
+ALWAYS_INLINE F32x8 ease_out(F32x8 t)
+{
+    t = f32x8_min(t, f32x8_all(1));
+    return t * (2 - t);
+}
+
+// Never zero.
+ALWAYS_INLINE F32x8 length_of(F32x8 x, F32x8 z)
+{
+    return f32x8_sqrt(x * x + z * z + 1e-12f);
+}
+
+// The derivatives of weights_at(). Blending with them gives the noise's slope along their axis.
+ALWAYS_INLINE Weights weight_slopes_at(F32x8 t, const Weights *weights)
+{
+    F32x8 both = t * (1 - t), rise = 30 * both * both;
+    return (Weights){{-rise, rise}, {weights->share[0] - rise * t, weights->share[1] + rise * (t - 1)}};
+}
+
+ALWAYS_INLINE Surface hills_at(const Octave *octave, const LatticeCoordinates at[3])
+{
+    Corners corners;
+    find_corners(key_at(octave, at), &corners);
+    Weights x = weights_at(at[0].fraction), y = weights_at(at[1].fraction), z = weights_at(at[2].fraction);
+    Weights x_slopes = weight_slopes_at(at[0].fraction, &x), z_slopes = weight_slopes_at(at[2].fraction, &z);
+    return (Surface){blend_cell(&corners, &x, &y, &z), blend_cell(&corners, &x_slopes, &y, &z),
+                     blend_cell(&corners, &x, &y, &z_slopes)};
+}
+
+ALWAYS_INLINE Erosion erosion_of(Surface hills)
+{
+    // Gentle and steep hills get nearly the same slope, so that their gullies branch alike.
+    F32x8 slope = length_of(hills.x_slope, hills.z_slope), evened = 0.3f + 0.7f / slope;
+    return (Erosion){hills.x_slope * evened, hills.z_slope * evened, f32x8_clamp(2.5f * hills.height, -1, 1),
+                     ease_out(slope * HILL_ONSET),
+                     VALLEY_DEPTH + (1 - VALLEY_DEPTH) * f32x8_smoothstep(1.6f * hills.height + 0.6f)};
+}
+
+// Phases wrap as integers do: a turn is 2^32.
+ALWAYS_INLINE U32x8 phase_of(F32x8 turns)
+{
+    return (U32x8)f32x8_to_int(turns * 0x1p28f) << 4;
+}
+
+// A quarter of the sine, as two parabolas.
+ALWAYS_INLINE F32x8 quarter_sine(U32x8 phase)
+{
+    F32x8 half_turns = f32x8_from_int((I32x8)phase) * 0x1p-31f;
+    return half_turns * (1 - f32x8_abs(half_turns));
+}
+
+// Each corner of a cell starts a wave one cell long, at a phase of its own, along the unit vector (x, z). Their blend
+// is scaled back to full strength, as in Tricard et al., "Procedural Phasor Noise" (2019). Crests fork where it
+// vanishes.
+ALWAYS_INLINE Wave wave_at(const Octave *octave, const LatticeCoordinates at[3], F32x8 x, F32x8 z)
+{
+    U32x8 key = key_at(octave, at), phase = phase_of(at[0].fraction * x + at[2].fraction * z);
+    U32x8 x_phase = phase_of(x), z_phase = phase_of(z);
+    F32x8 cosines[4], sines[4];
+#pragma GCC unroll 4
+    for (uint32_t i = 0; i < 4; i++) {
+        uint32_t dx = i & 1, dz = i >> 1;
+        U32x8 own = hash_key(key + (dx * axis_multipliers[0] + dz * axis_multipliers[2])) + phase -
+                    (dx * x_phase + dz * z_phase);
+        cosines[i] = quarter_sine(own + (1u << 30));
+        sines[i] = quarter_sine(own);
+    }
+    F32x8 u = f32x8_smoothstep(at[0].fraction), v = f32x8_smoothstep(at[2].fraction);
+    F32x8 cosine = f32x8_mix(f32x8_mix(cosines[0], cosines[1], u), f32x8_mix(cosines[2], cosines[3], u), v);
+    F32x8 sine = f32x8_mix(f32x8_mix(sines[0], sines[1], u), f32x8_mix(sines[2], sines[3], u), v);
+    F32x8 scale = 1 / f32x8_max(length_of(cosine, sine), f32x8_all(LEAST_STRENGTH / 4));
+    return (Wave){cosine * scale, sine * scale};
+}
+
+// Returns the octave's value, from -1 to 1.
+ALWAYS_INLINE F32x8 cut_gullies(Erosion *erosion, const Octave *octave, const LatticeCoordinates at[3],
+                                float flank_slope)
+{
+    F32x8 scale = 1 / length_of(erosion->x_slope, erosion->z_slope);
+    F32x8 across_x = -erosion->z_slope * scale, across_z = erosion->x_slope * scale;
+    Wave wave = wave_at(octave, at, across_x, across_z);
+    erosion->value = f32x8_mix(erosion->value, WAVE_HEIGHT * wave.cosine, erosion->steepness);
+
+    // Flanks count as planes, which keeps their branches straight. The slope jumps only where the steepness is zero.
+    F32x8 fall = f32x8_with_sign(f32x8_all(flank_slope), wave.sine);
+    erosion->x_slope -= fall * across_x;
+    erosion->z_slope -= fall * across_z;
+    F32x8 flank = f32x8_abs(wave.sine), rounding = 0.02f + BED_ROUNDING * f32x8_clamp(0.5f - wave.cosine, 0, 1);
+    F32x8 rounded = f32x8_min(flank, rounding);
+    flank += rounded * (rounded / (2 * rounding) - 1);
+    erosion->steepness = ease_out(erosion->steepness) * ease_out(flank * FLANK_ONSET);
+    return erosion->value * erosion->depth;
+}
+
+// Each octave waits for the last one's square roots and divisions, so several vectors take each step together.
+enum { BATCH = 8 };
+
+static void add_batch(const NoiseSampler *sampler, const RowTile *tile, const TileRows *shift, int row,
+                      const ptrdiff_t *starts, int count, float *sums)
+{
+    const Noise *noise = sampler->noise;
+    Surface hills[BATCH];
+    Erosion erosions[BATCH];
+    float steepening = noise->persistence * noise->lacunarity, flank_slope = FLANK_SLOPE;
+    for (int octave = 0; octave < noise->octave_count; octave++) {
+        const OctaveSampler *own = &sampler->octaves[octave];
+        for (int i = 0; i < count; i++) {
+            LatticeCoordinates at[3];
+            places_of(own, tile, shift, row, starts[i], at);
+            F32x8 value;
+            if (octave >= HILL_OCTAVES) {
+                value = cut_gullies(&erosions[i], own->octave, at, flank_slope);
+            } else {
+                Surface part = hills_at(own->octave, at);
+                value = part.height;
+                if (octave == 0)
+                    hills[i] = part;
+                else
+                    erosions[i] =
+                        erosion_of((Surface){hills[i].height + SECOND_HILLS_SHARE * noise->persistence * part.height,
+                                             hills[i].x_slope + SECOND_HILLS_SHARE * steepening * part.x_slope,
+                                             hills[i].z_slope + SECOND_HILLS_SHARE * steepening * part.z_slope});
+            }
+            f32x8_store(sums + starts[i], f32x8_load(sums + starts[i]) + own->octave->amplitude * value);
+        }
+        flank_slope *= octave >= HILL_OCTAVES ? steepening : 1;
+    }
+}
+
+void SIMD(noise_add_eroded)(const NoiseSampler *sampler, RowTile tile, const TileRows *shift, float *sums)
+{
+    for (int row = 0; row < tile.row_count; row++) {
+        for (int first = 0; first < tile.columns.count; first += BATCH)
+            add_batch(sampler, &tile, shift, row, tile.columns.starts + first, MIN(tile.columns.count - first, BATCH),
+                      sums + (ptrdiff_t)row * tile.width);
+    }
+}
