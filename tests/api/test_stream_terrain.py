@@ -188,6 +188,22 @@ def test_an_edit_resends_only_the_chunks_that_it_touches(daemon, stream, lod):
         assert all(np.array_equal(mesh.positions, stream.shown[key].positions) for key, mesh in fresh.shown.items())
 
 
+def test_the_parameter_gives_levels_of_detail_unless_the_subscription_has_its_own_distance(daemon, stream):
+    params = {**GROUND, "eye": [0, 50, 0], "view_distance": 300}
+    stream.subscribe("terrain", params)
+    assert {key[0] for key in stream.shown} == {0, 1, 2}
+    for eye in [[90, 50, 0], [91, 50, -40], [0.3, 50, 0]]:
+        stream.request("view", eye=eye)
+    with Stream(daemon) as fresh:
+        fresh.subscribe("terrain", {**GROUND, "eye": eye}, view_distance=300, lod=True)
+        assert fresh.shown.keys() == stream.shown.keys()
+        assert all(np.array_equal(mesh.positions, stream.shown[key].positions) for key, mesh in fresh.shown.items())
+        fresh.subscribe("terrain", params, view_distance=40)
+        assert fresh.scene["params"]["view_distance"] == 40 and distances(fresh, eye).max() < 50
+    stream.request("set", params={"view_distance": None, "size": 64})
+    assert_shows_job(daemon, stream, {**GROUND, "size": 64})
+
+
 def test_the_horizon_comes_before_the_detail(stream):
     id = stream.send("subscribe", kind="terrain", params=GROUND, view_distance=2048, lod=True, encoding="lattice")
     finest = []

@@ -2,28 +2,27 @@
 
 #include "base/budget.h"
 #include "base/clock.h"
-#include "base/limits.h"
+#include "kinds/horizon.h"
 
 // Seconds: the least between two looks at a window that scrolls.
 #define SHORTEST_PAUSE (1.0 / 60)
 
 // Empty chunks take no room in the window, so it pays to look at a few more than can be sent.
-enum { FEWEST_FETCHED = 8 };
-
-static Vec3 within_world(Vec3 point)
-{
-    Vec3 farthest = vec3_all(4 * LIMIT_COORDINATE);
-    return vec3_min(vec3_max(point, vec3_scale(farthest, -1)), farthest);
-}
+enum { FEWEST_FETCHED = 8, MOST_FETCHED = 64 };
 
 static Coverage coverage_wanted(const ChunkFeed *feed, const Subscription *subscription, Vec3 offset, Vec3 eye)
 {
     const Scene *scene = subscription->prepared->scene;
-    double distance = subscription->delivery.view_distance;
-    if (!isnan(distance))
-        return (subscription->delivery.lod ? coverage_lod : coverage_ball)(&feed->plan.coverage, eye, distance);
-    Box window = scene_window(scene);
-    return coverage_window(offset, box_size(window), scene->velocity, scene->kind->world->is_closed(scene));
+    const Coverage *last = &feed->plan.coverage;
+    double distance = horizon_distance(scene);
+    if (distance == 0)
+        return coverage_window(offset, box_size(scene_window(scene)), scene->velocity,
+                               scene->kind->world->is_closed(scene));
+    // Levels follow the eye exactly, so one that only scrolls is taken to move in strides.
+    if (feed->version == subscription->version && vec3_length(vec3_sub(eye, last->centre)) < COVERAGE_STRIDE)
+        eye = last->centre;
+    bool lod = subscription->delivery.lod || isnan(subscription->delivery.view_distance);
+    return (lod ? coverage_lod : coverage_ball)(last, eye, distance);
 }
 
 static bool replan(ChunkFeed *feed, const Subscription *subscription, const Coverage *coverage, Vec3 eye, Error *err)
@@ -51,7 +50,7 @@ static bool open_commit(ChunkFeed *feed, const Subscription *subscription, doubl
 {
     double time = playhead_time(&subscription->playhead, now);
     Vec3 offset = playhead_offset(&subscription->playhead, subscription->prepared->scene, time);
-    Vec3 eye = within_world(vec3_add(offset, subscription_focus(subscription)));
+    Vec3 eye = vec3_add(offset, subscription_focus(subscription));
     Coverage coverage = coverage_wanted(feed, subscription, offset, eye);
     bool changed = feed->prepared != subscription->prepared || !coverage_equals(&coverage, &feed->plan.coverage);
     if (changed && !replan(feed, subscription, &coverage, eye, err))
@@ -73,37 +72,41 @@ static bool reserve_plan(ChunkFeed *feed, Error *err)
     return true;
 }
 
-static bool send_chunk(ChunkFeed *feed, Bytes bytes, Sender *sender, Error *err)
+static bool send_chunk(ChunkFeed *feed, const ChunkMessage *chunk, Sender *sender, Error *err)
 {
-    if (bytes.size > 0) {
-        SocketMessage *message = socket_message_create(true, err);
-        if (!message || !buffer_append(&message->bytes, bytes.data, bytes.size, err)) {
-            socket_message_free(message);
-            return false;
-        }
-        send_binary(sender, message, feed->commit.time);
-        feed->has_meshes = true;
+    SocketMessage *message = socket_message_create(true, err);
+    if (!message || !buffer_append(&message->bytes, chunk->bytes, chunk->size, err)) {
+        socket_message_free(message);
+        return false;
     }
-    plan_mark_sent(&feed->plan, bytes.size > 0);
+    send_binary(sender, message, feed->commit.time);
+    feed->has_meshes = true;
     return true;
 }
 
-// What is built but finds no room stays in the cache for the next turn.
+// What is built but finds no room stays in the cache for the next turn. A chunk that comes out as it was is not sent.
 static bool send_some(ChunkFeed *feed, const Delivery *delivery, ChunkCache *cache, Sender *sender, Error *err)
 {
     Plan *plan = &feed->plan;
     size_t room = sender_room(sender, delivery);
     if (room == 0)
         return true;
-    size_t count = MIN(plan->pending_count - plan->sent, CLAMP(room, FEWEST_FETCHED, CHUNK_CACHE_MOST_FETCHED));
-    Payload payload = delivery->encoding == ENCODING_LATTICE ? PAYLOAD_LATTICE : PAYLOAD_PLAIN;
-    CacheEntry *entries[CHUNK_CACHE_MOST_FETCHED];
-    bool ok = chunk_cache_fetch(cache, feed->prepared->scene, payload, plan->pending + plan->sent, count, entries, err);
+    size_t count = MIN(plan->pending_count - plan->sent, CLAMP(room, FEWEST_FETCHED, MOST_FETCHED));
+    const PendingChunk *pending = plan->pending + plan->sent;
+    ChunkVersion chunks[MOST_FETCHED];
+    for (size_t i = 0; i < count; i++)
+        chunks[i] = (ChunkVersion){pending[i].chunk->key, pending[i].chunk->fingerprint};
+    ChunkForm form = delivery->encoding == ENCODING_LATTICE ? CHUNK_AS_LATTICE : CHUNK_AS_PLAIN;
+    CacheEntry *entries[MOST_FETCHED];
+    bool ok = chunk_cache_fetch(cache, feed->prepared->scene, form, chunks, count, entries, err);
     for (size_t i = 0; ok && i < count; i++) {
-        Bytes message = chunk_cache_message(entries[i]);
-        if (message.size > 0 && sender_room(sender, delivery) == 0)
+        const ChunkMessage *message = cache_value(entries[i]);
+        bool is_new = message->size > 0 && message->hash != pending[i].chunk->shown;
+        if (is_new && sender_room(sender, delivery) == 0)
             break;
-        ok = send_chunk(feed, message, sender, err);
+        ok = !is_new || send_chunk(feed, message, sender, err);
+        if (ok)
+            plan_mark_sent(plan, message->hash);
     }
     for (size_t i = 0; i < count; i++)
         cache_release(entries[i]);

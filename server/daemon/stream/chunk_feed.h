@@ -1,7 +1,8 @@
 // Keeps a viewer supplied with the chunks of a world. One thread at a time may use a feed.
 #pragma once
 
-#include "stream/chunk_cache.h"
+#include "kinds/chunk_cache.h"
+#include "stream/plan.h"
 #include "stream/sender.h"
 
 // Starts as {0}.

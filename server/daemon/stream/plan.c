@@ -11,8 +11,9 @@ typedef struct ChunkScan {
     const Scene *scene;
     Box edited[MOST_EDITED_BOXES];
     int edited_count;
+    const Coverage *coverage;
     bool is_still;             // The coverage is the same, so the walk is of the edited chunks alone.
-    const Coverage *last_ball; // Or it leaves out the others inside this ball. Optional.
+    const Coverage *last_ball; // Or it leaves out the others that this ball has too. Optional.
     PlannedChunk *chunks;
     size_t count;
 } ChunkScan;
@@ -46,7 +47,7 @@ static bool is_chunk_edited(const ChunkScan *scan, const ChunkKey *key)
 static bool is_known(void *context, Box box, int level)
 {
     const ChunkScan *scan = context;
-    return (scan->is_still || (scan->last_ball && coverage_encloses(scan->last_ball, box))) &&
+    return (scan->is_still || (scan->last_ball && coverages_agree(scan->last_ball, scan->coverage, box, level))) &&
            !is_edited(scan, box, level);
 }
 
@@ -95,10 +96,9 @@ static PlannedChunk carry_over(const PlannedChunk *held, PlannedChunk found)
 }
 
 // For a held chunk that the walk did not find.
-static bool was_skipped(const ChunkScan *scan, const Coverage *coverage, const ChunkKey *key)
+static bool was_skipped(const ChunkScan *scan, const ChunkKey *key)
 {
-    return (scan->is_still || (scan->last_ball && coverage_reaches(coverage, chunk_key_box(key)))) &&
-           !is_chunk_edited(scan, key);
+    return (scan->is_still || (scan->last_ball && coverage_holds(scan->coverage, key))) && !is_chunk_edited(scan, key);
 }
 
 static void merge(const Plan *old, const ChunkScan *scan, Plan *plan)
@@ -111,7 +111,7 @@ static void merge(const Plan *old, const ChunkScan *scan, Plan *plan)
             plan->chunks[plan->chunk_count++] = scan->chunks[found++];
         else if (order == 0)
             plan->chunks[plan->chunk_count++] = carry_over(&old->chunks[held++], scan->chunks[found++]);
-        else if (was_skipped(scan, &plan->coverage, &old->chunks[held].key))
+        else if (was_skipped(scan, &old->chunks[held].key))
             plan->chunks[plan->chunk_count++] = old->chunks[held++];
         else
             drop(plan, &old->chunks[held++]);
@@ -141,11 +141,12 @@ static bool allocate(Plan *plan, size_t most_chunks, size_t most_drops, Error *e
 
 bool plan_update(Plan *plan, const Coverage *coverage, const Scene *scene, const Scene *former, Vec3 eye, Error *err)
 {
-    ChunkScan scan = {.scene = scene};
+    ChunkScan scan = {.scene = scene, .coverage = coverage};
     if (former) {
         find_edited_boxes(&scan, former->revision);
         scan.is_still = coverage_equals(coverage, &plan->coverage);
-        scan.last_ball = plan->coverage.shape == COVERAGE_BALL ? &plan->coverage : NULL;
+        scan.last_ball =
+            plan->coverage.shape == coverage->shape && coverage->shape != COVERAGE_WINDOW ? &plan->coverage : NULL;
     }
     size_t most_kept = scan.is_still || scan.last_ball ? plan->chunk_count : 0;
     CoverageVisitor visitor = {is_known, may_hold_surface, add_chunk, &scan};
@@ -165,12 +166,12 @@ bool plan_update(Plan *plan, const Coverage *coverage, const Scene *scene, const
     return ok;
 }
 
-void plan_mark_sent(Plan *plan, bool has_mesh)
+void plan_mark_sent(Plan *plan, uint64_t hash)
 {
     PlannedChunk *chunk = plan->pending[plan->sent++].chunk;
-    if (!has_mesh)
+    if (!hash)
         drop(plan, chunk);
-    chunk->shown = has_mesh;
+    chunk->shown = hash;
     chunk->stale = false;
 }
 

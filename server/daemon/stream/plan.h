@@ -1,8 +1,8 @@
 // What one viewer holds of a world, and what is pending. One thread at a time may use a plan.
 #pragma once
 
+#include "geometry/mesher/coverage.h"
 #include "kinds/kind.h"
-#include "stream/coverage.h"
 
 // What names a mesh to the client.
 typedef struct ChunkId {
@@ -14,8 +14,8 @@ typedef struct ChunkId {
 typedef struct PlannedChunk {
     ChunkKey key;
     uint64_t fingerprint;
-    bool shown; // The client has a mesh in its place.
-    bool stale; // That mesh, or the lack of one, may be out of date.
+    uint64_t shown; // The hash of the mesh that the client has in its place, or 0.
+    bool stale;     // That mesh, or the lack of one, may be out of date.
 } PlannedChunk;
 
 typedef struct PendingChunk {
@@ -42,8 +42,8 @@ typedef struct Plan {
 MUST_USE bool plan_update(Plan *plan, const Coverage *coverage, const Scene *scene, const Scene *former, Vec3 eye,
                           Error *err);
 
-// Records that the next pending chunk's mesh was sent, or that it has none.
-void plan_mark_sent(Plan *plan, bool has_mesh);
+// Records that the client has the next pending chunk's mesh, which has this hash, or for 0 that there is none.
+void plan_mark_sent(Plan *plan, uint64_t hash);
 
 size_t plan_bytes(const Plan *plan);
 void plan_free(Plan *plan);

@@ -1,7 +1,7 @@
 #include "stream/request.h"
 
 #include "base/limits.h"
-#include "stream/coverage.h"
+#include "geometry/mesher/coverage.h"
 
 #define LARGEST_INTEGER 9007199254740991.0
 #define FARTHEST 1e15

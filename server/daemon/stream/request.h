@@ -19,7 +19,7 @@ typedef enum ChunkEncoding { ENCODING_PLAIN, ENCODING_LATTICE } ChunkEncoding;
 typedef struct Delivery {
     Medium as;
     ChunkEncoding encoding;
-    double view_distance; // NaN for the window.
+    double view_distance; // NaN for the parameter's, with levels of detail, or else the window.
     bool lod;
     int64_t window;
 } Delivery;

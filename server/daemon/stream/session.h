@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/compute.h"
-#include "stream/chunk_cache.h"
+#include "kinds/chunk_cache.h"
 #include "stream/mailbox.h"
 #include "stream/subscription.h"
 

@@ -380,6 +380,6 @@ StreamCounts streams_count(Streams *streams)
         .bytes_sent = streams->bytes_sent,
         .chunks_built = streams->cache.built,
         .chunk_cache_hits = streams->cache.hits,
-        .chunk_cache_bytes = cache_bytes(streams->cache.messages),
+        .chunk_cache_bytes = cache_bytes(streams->cache.entries),
     };
 }

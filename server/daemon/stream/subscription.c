@@ -1,6 +1,7 @@
 #include "stream/subscription.h"
 
 #include "kinds/finishing.h"
+#include "kinds/horizon.h"
 #include "stream/mailbox.h"
 
 // Seconds that a new scene waits for other work to free memory.
@@ -59,23 +60,31 @@ static bool check_ticket(const Ticket *ticket, const Kind *kind, const cJSON *pa
 {
     if (!kind->world || delivery->as != MEDIUM_MESH)
         return error_set(err, ERROR_FORBIDDEN, "a ticket opens only the meshes of its world's terrain");
-    if (delivery->view_distance > ticket->view_distance) {
-        error_record(err, ERROR_FORBIDDEN, "view_distance", "this ticket allows a view_distance of at most %g cells",
-                     ticket->view_distance);
-        return false;
-    }
     return ticket_check_params(ticket, params, err);
 }
 
 // The default window may be larger than a ticket allows.
-static bool check_window(const Ticket *ticket, const Scene *scene, const Delivery *delivery, Error *err)
+static bool check_reach(const Ticket *ticket, const Scene *scene, Error *err)
 {
-    if (!ticket || !isnan(delivery->view_distance) ||
-        vec3_largest(box_size(scene_window(scene))) <= ticket->view_distance)
+    double distance = horizon_distance(scene);
+    if (!ticket || (distance > 0 ? distance : vec3_largest(box_size(scene_window(scene)))) <= ticket->view_distance)
         return true;
-    error_record(err, ERROR_FORBIDDEN, "size", "this ticket needs a view_distance or a size of at most %g cells",
-                 ticket->view_distance);
+    if (distance > 0)
+        error_record(err, ERROR_FORBIDDEN, "view_distance", "this ticket allows a view_distance of at most %g cells",
+                     ticket->view_distance);
+    else
+        error_record(err, ERROR_FORBIDDEN, "size", "this ticket needs a view_distance or a size of at most %g cells",
+                     ticket->view_distance);
     return false;
+}
+
+// The subscription's own takes the place of the parameter. It takes `params` over.
+static cJSON *with_view_distance(const Kind *kind, cJSON *params, const Delivery *delivery)
+{
+    if (!kind->world || isnan(delivery->view_distance))
+        return params;
+    cJSON_DeleteItemFromObjectCaseSensitive(params, "view_distance");
+    return json_with_number(params, "view_distance", delivery->view_distance);
 }
 
 // A name that is no text is left for scene_open() to refuse.
@@ -91,6 +100,7 @@ static bool open_world(const SceneAccess *access, const Kind *kind, const cJSON 
 PreparedScene *prepared_scene_open(const SceneAccess *access, const Kind *kind, cJSON *params, const Delivery *delivery,
                                    Error *err)
 {
+    params = with_view_distance(kind, params, delivery);
     PreparedScene *prepared = json_checked(params, err) ? mem_alloc(1, sizeof *prepared, err) : NULL;
     if (prepared)
         *prepared = (PreparedScene){.holders = 1};
@@ -100,7 +110,7 @@ PreparedScene *prepared_scene_open(const SceneAccess *access, const Kind *kind, 
             scene_open(kind, params, prepared->world ? world_source(prepared->world) : access->assets, err);
     else
         cJSON_Delete(params);
-    if (prepared && !(prepared->scene && check_window(access->ticket, prepared->scene, delivery, err)))
+    if (prepared && !(prepared->scene && check_reach(access->ticket, prepared->scene, err)))
         prepared_scene_hold(&prepared, NULL);
     return prepared;
 }
@@ -165,9 +175,10 @@ View subscription_view(const Subscription *subscription)
     return view;
 }
 
-// A camera that frames the whole window stands far from the ground, so a small ball around it would be empty.
+// The default camera stands some way from the ground, so a small ball around it would be empty.
 Vec3 subscription_focus(const Subscription *subscription)
 {
     const Scene *scene = subscription->prepared->scene;
-    return vec3_or(subscription->camera.eye, json_get(scene->given, "eye") ? scene->common.eye : scene->common.target);
+    bool is_at_eye = json_get(scene->given, "eye") || isnan(subscription->delivery.view_distance);
+    return vec3_or(subscription->camera.eye, is_at_eye ? scene->common.eye : scene->common.target);
 }

@@ -295,10 +295,31 @@ bool ticket_spend(Ticket *ticket, double cost, Error *err)
 
 static bool chooses_view(const char *name)
 {
-    static const char *const names[] = {
-        "world", "revision",   "size",  "origin",       "closed", "scroll", "scroll_speed", "scroll_direction",
-        "time",  "fps",        "eye",   "target",       "up",     "fov",    "width",        "height",
-        "style", "background", "color", "vertex_colors"};
+    static const char *const names[] = {"world",
+                                        "revision",
+                                        "size",
+                                        "origin",
+                                        "closed",
+                                        "scroll",
+                                        "scroll_speed",
+                                        "scroll_direction",
+                                        "time",
+                                        "fps",
+                                        "eye",
+                                        "target",
+                                        "up",
+                                        "fov",
+                                        "width",
+                                        "height",
+                                        "style",
+                                        "background",
+                                        "color",
+                                        "vertex_colors",
+                                        "view_distance",
+                                        "lighting",
+                                        "sun",
+                                        "water_level",
+                                        "projection"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         if (strcmp(name, names[i]) == 0)
             return true;

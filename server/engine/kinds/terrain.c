@@ -4,6 +4,7 @@
 #include "base/limits.h"
 #include "geometry/field/field_mesh.h"
 #include "geometry/field/paint.h"
+#include "geometry/mesher/coverage.h"
 #include "geometry/mesher/march.h"
 #include "kinds/scene.h"
 #include "kinds/terrain_assets.h"
@@ -24,7 +25,7 @@ typedef struct Terrain {
     bool scroll, closed;
     double scroll_speed;
     Vec3 scroll_direction;
-    double water_level;
+    double view_distance, water_level;
     const cJSON *field, *edits;
     const char *world;
     int64_t revision;
@@ -75,6 +76,10 @@ static const Param terrain_params[] = {
                  .help = "The way that the window moves; its length does not matter."),
     PARAM_CHOICE(Terrain, style, .choices = style_names, .automatic = true,
                  .help = "Which materials lie where, their colours, and the sky. Left out, the preset's, or meadow."),
+    PARAM_FLOAT(Terrain, view_distance, .pictures_only = true, .min = 1, .max = COVERAGE_MOST_LOD_DISTANCE,
+                .automatic = true, .slider_min = 128, .slider_max = 8192, .logarithmic = true,
+                .help = "Pictures and streams show the world out to this many cells from the eye, coarser further "
+                        "away. Left out, they show the window."),
     PARAM_FLOAT(Terrain, water_level, .pictures_only = true, .min = -2 * LIMIT_COORDINATE, .max = 2 * LIMIT_COORDINATE,
                 .automatic = true, .slider_min = 0, .slider_max = 128,
                 .help = "World height of a sea, in cells. Left out, it is the preset's, or there is none."),
@@ -429,6 +434,12 @@ static bool terrain_chunk(const Scene *scene, const ChunkKey *key, Chunk *out, E
 static Edits *terrain_snapshot(const Scene *scene)
 {
     return &((Field *)scene->state)->edits;
+}
+
+double terrain_view_distance(const Scene *scene)
+{
+    double distance = ((const Terrain *)scene->params)->view_distance;
+    return isnan(distance) ? 0 : distance;
 }
 
 cJSON *terrain_ground(const Scene *scene, Buffer *first, Error *err)

@@ -1,9 +1,12 @@
-// What the terrain kind offers to those who store worlds. Reentrant.
+// What the terrain kind offers to those who draw and store worlds. Reentrant.
 #pragma once
 
 #include "kinds/kind.h"
 
 extern const Kind terrain_kind;
+
+// The parameter, or 0 if it is left out.
+double terrain_view_distance(const Scene *scene);
 
 // All that fixes the shape and colours of a scene's terrain before edits, as a JSON object that depends on no preset,
 // window or default. Its `edits` go into `first`, an empty buffer, as the change for edit_log_create(). The scene need

@@ -30,10 +30,10 @@ static void fly_to(Plan *plan, const Scene *scene, bool same_scene, Vec3 eye)
 static void pay_up_to(Plan *plan, size_t count)
 {
     while (plan->sent < MIN(count, plan->pending_count))
-        plan_mark_sent(plan, true);
+        plan_mark_sent(plan, 1);
 }
 
-TEST(planning_the_rim_alone_gives_what_a_fresh_plan_gives)
+static void check_flight(Coverage (*cover)(const Coverage *previous, Vec3 eye, double distance))
 {
     Random random = {.seed = 3};
     Plan plan = {0};
@@ -42,19 +42,32 @@ TEST(planning_the_rim_alone_gives_what_a_fresh_plan_gives)
     for (int step = 0; step < 60; step++) {
         for (int axis = 0; axis < 3; axis++)
             eye.at[axis] += random_between(&random, -30, 30) * (step % 10 == 9 && axis == 0 ? 30 : 1);
-        fly_to(&plan, &untouched, step > 0, eye);
-        pay_up_to(&plan, random_bits(&random) % 80);
-        shown += plan.sent - plan.drop_count;
+        Coverage coverage = cover(&plan.coverage, eye, 256);
+        assert_succeeds(plan_update(&plan, &coverage, &untouched, step > 0 ? &untouched : NULL, eye, &err));
+        for (size_t sent = random_bits(&random) % 80; sent > 0 && plan.sent < plan.pending_count; sent--) {
+            shown += !plan.pending[plan.sent].chunk->shown;
+            plan_mark_sent(&plan, 1);
+        }
+        shown -= plan.drop_count;
+        size_t missing = 0;
+        for (size_t i = plan.sent; i < plan.pending_count; i++)
+            missing += !plan.pending[i].chunk->shown;
 
         Plan fresh = {0};
         assert_succeeds(plan_update(&fresh, &plan.coverage, &untouched, NULL, eye, &err));
         assert_int_equal(plan.chunk_count, fresh.chunk_count);
         for (size_t i = 0; i < fresh.chunk_count; i++)
             assert_memory_equal(&plan.chunks[i].key, &fresh.chunks[i].key, sizeof(ChunkKey));
-        assert_int_equal(shown + plan.pending_count - plan.sent, fresh.chunk_count);
+        assert_int_equal(shown + missing, fresh.chunk_count);
         plan_free(&fresh);
     }
     plan_free(&plan);
+}
+
+TEST(planning_only_what_differs_gives_what_a_fresh_plan_gives)
+{
+    check_flight(coverage_ball);
+    check_flight(coverage_lod);
 }
 
 TEST(a_small_move_asks_the_world_about_less)
@@ -87,8 +100,8 @@ TEST(a_new_scene_resends_only_the_chunks_that_differ_and_drops_those_that_turn_e
     Scene edited = {.kind = &flat_kind, .params = &(Box){vec3(30, 5, 5), vec3(34, 15, 9)}};
     fly_to(&plan, &edited, false, vec3_all(0));
     assert_int_equal(plan.pending_count, 2);
-    plan_mark_sent(&plan, true);
-    plan_mark_sent(&plan, false);
+    plan_mark_sent(&plan, 1);
+    plan_mark_sent(&plan, 0);
     assert_int_equal(plan.drop_count, 1);
     assert_int_equal(plan.drops[0].origin[0], 32);
     plan_free(&plan);
@@ -113,7 +126,7 @@ TEST(planning_survives_each_failed_allocation)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(planning_the_rim_alone_gives_what_a_fresh_plan_gives),
+        cmocka_unit_test(planning_only_what_differs_gives_what_a_fresh_plan_gives),
         cmocka_unit_test(a_small_move_asks_the_world_about_less),
         cmocka_unit_test(pending_chunks_come_nearest_first),
         cmocka_unit_test(a_new_scene_resends_only_the_chunks_that_differ_and_drops_those_that_turn_empty),

@@ -25,8 +25,6 @@ typedef struct Coverage {
 
     Vec3 centre;
     double radius;
-
-    IndexBox split[CHUNK_MOST_LEVELS]; // COVERAGE_LOD: at each level, the indices of the nodes that are split.
 } Coverage;
 
 // The window of `size` cells whose low corner is at `offset`, rounded down. Along an axis on which it moves, it is
@@ -37,20 +35,28 @@ Coverage coverage_window(Vec3 offset, Vec3 size, Vec3 velocity, bool closed);
 // wobbles causes no work.
 Coverage coverage_ball(const Coverage *previous, Vec3 eye, double distance);
 
-// The same with levels of detail, of which neighbours differ by at most one. With no previous coverage nearby, it has
-// the coarsest level alone; each further call refines it, until `finest_level` is 0.
+// The same with levels of detail. A node is split when the eye is near enough to it, so the chunks depend on nothing
+// but the eye, and change one node at a time as it moves. Chunks that share a face or an edge differ by at most one
+// level.
+Coverage coverage_settled(Vec3 eye, double distance);
+
+// A stage on the way to that. With no previous coverage nearby, it has the coarsest level alone; each further call
+// refines it, until `finest_level` is 0.
 Coverage coverage_lod(const Coverage *previous, Vec3 eye, double distance);
+
+// No chunk of this level, in a coverage that has levels, reaches much further than this from its centre.
+double coverage_level_reach(const Coverage *coverage, int level);
 
 // How far an eye or a window may move between two looks at whether its coverage has changed.
 #define COVERAGE_STRIDE 4.0
 
 bool coverage_equals(const Coverage *a, const Coverage *b);
 
-// Whether a ball reaches the box.
-bool coverage_reaches(const Coverage *ball, Box box);
+// Whether these two hold the same chunks in the node that has this box and level. False where that is not quickly seen.
+bool coverages_agree(const Coverage *a, const Coverage *b, Box box, int level);
 
-// Whether all of the box is in a ball.
-bool coverage_encloses(const Coverage *ball, Box box);
+// Whether a ball holds this chunk of another ball.
+bool coverage_holds(const Coverage *ball, const ChunkKey *key);
 
 typedef struct CoverageVisitor {
     bool (*is_known)(void *context, Box box, int level); // Optional. True skips all in the box.

@@ -1,6 +1,7 @@
-#include "stream/coverage.h"
+#include "geometry/mesher/coverage.h"
 
 #include "base/compute.h"
+#include "base/limits.h"
 
 #include <string.h>
 
@@ -10,8 +11,11 @@ enum { UNIFORM_ROOT_LEVEL = 4 };
 // How many levels each stage of refinement adds. More stages show detail sooner, but resend more chunks.
 enum { REFINEMENT_LEVELS = 2 };
 
-// A node stays split until the eye has gone this part of its width beyond the place where it would be split.
-#define HYSTERESIS 0.25
+// All within this many cells of the eye is at level 0.
+#define FULL_DETAIL_CELLS 112.0
+
+// Nodes that mirror each other about the eye are split this many cells apart, or a multiple of it, and not at once.
+#define STAGGER 0.5
 
 typedef struct OctreeNode {
     int level;
@@ -74,51 +78,34 @@ static double distance_from(const Coverage *previous, Vec3 eye)
     return previous->shape == COVERAGE_NONE ? INFINITY : vec3_length(vec3_sub(eye, previous->centre));
 }
 
-// The ball is larger than asked, and stays where it is while it still covers what was asked.
-static Coverage place_ball(CoverageShape shape, const Coverage *previous, Vec3 eye, double distance)
+static Vec3 within_world(Vec3 point)
 {
-    double slack = MAX(2 * COVERAGE_STRIDE, distance / 64);
-    Vec3 centre = distance_from(previous, eye) <= slack ? previous->centre : eye;
-    return (Coverage){.shape = shape, .centre = centre, .radius = distance + slack};
+    Vec3 farthest = vec3_all(4 * LIMIT_COORDINATE);
+    return vec3_min(vec3_max(point, vec3_scale(farthest, -1)), farthest);
 }
 
+// The ball is larger than asked, and stays where it is while it still covers what was asked.
 Coverage coverage_ball(const Coverage *previous, Vec3 eye, double distance)
 {
-    Coverage coverage = place_ball(COVERAGE_BALL, previous, eye, distance);
-    coverage.root_level = UNIFORM_ROOT_LEVEL;
-    return coverage;
+    eye = within_world(eye);
+    double slack = MAX(2 * COVERAGE_STRIDE, distance / 64);
+    Vec3 centre = distance_from(previous, eye) <= slack ? previous->centre : eye;
+    return (Coverage){COVERAGE_BALL, UNIFORM_ROOT_LEVEL, .centre = centre, .radius = distance + slack};
 }
 
-// Balance needs every neighbour of a split node to exist, so the parents of those neighbours must be split too.
-// The eye's own chunk and two more each way are at level 0, as if the eye's level-0 node and its neighbours were split.
-static void split_along(int axis, const Coverage *previous, double eye, Coverage *coverage)
+Coverage coverage_settled(Vec3 eye, double distance)
 {
-    int64_t low = index_at(eye, 0) - 1, high = low + 3;
-    for (int level = 1; level <= coverage->root_level; level++) {
-        low = (low - 1) >> 1;
-        high = (high >> 1) + 1;
-
-        double margin = HYSTERESIS * (double)node_width(level);
-        int64_t kept_low = MAX(previous->split[level].low[axis], index_at(eye - margin, level) - 1);
-        int64_t kept_high = MIN(previous->split[level].high[axis], index_at(eye + margin, level) + 2);
-        if (kept_low < kept_high) {
-            low = MIN(low, kept_low);
-            high = MAX(high, kept_high);
-        }
-        coverage->split[level].low[axis] = low;
-        coverage->split[level].high[axis] = high;
-    }
+    Coverage coverage = {COVERAGE_LOD, .centre = within_world(eye), .radius = distance + 2 * COVERAGE_STRIDE};
+    while (2 * (double)node_width(coverage.root_level) < distance && coverage.root_level < CHUNK_MOST_LEVELS - 1)
+        coverage.root_level++;
+    return coverage;
 }
 
 Coverage coverage_lod(const Coverage *previous, Vec3 eye, double distance)
 {
-    Coverage coverage = place_ball(COVERAGE_LOD, previous, eye, distance);
-    while (2 * (double)node_width(coverage.root_level) < distance && coverage.root_level < CHUNK_MOST_LEVELS - 1)
-        coverage.root_level++;
-    bool nearby = distance_from(previous, eye) <= distance;
+    Coverage coverage = coverage_settled(eye, distance);
+    bool nearby = distance_from(previous, coverage.centre) <= distance;
     coverage.finest_level = nearby ? MAX(previous->finest_level - REFINEMENT_LEVELS, 0) : coverage.root_level;
-    for (int axis = 0; axis < 3; axis++)
-        split_along(axis, nearby ? previous : &(Coverage){0}, eye.at[axis], &coverage);
     return coverage;
 }
 
@@ -126,30 +113,47 @@ bool coverage_equals(const Coverage *a, const Coverage *b)
 {
     return a->shape == b->shape && a->finest_level == b->finest_level && a->closed == b->closed &&
            a->radius == b->radius && vec3_length(vec3_sub(a->centre, b->centre)) == 0 &&
-           memcmp(&a->window, &b->window, sizeof a->window) == 0 && memcmp(a->split, b->split, sizeof a->split) == 0;
+           memcmp(&a->window, &b->window, sizeof a->window) == 0;
 }
 
-bool coverage_reaches(const Coverage *ball, Box box)
+static bool ball_reaches(const Coverage *ball, Box box)
 {
     return box_squared_distance(box, ball->centre) <= ball->radius * ball->radius;
 }
 
-bool coverage_encloses(const Coverage *ball, Box box)
+static bool ball_encloses(const Coverage *ball, Box box)
 {
     Vec3 farthest = vec3_max(vec3_sub(ball->centre, box.low), vec3_sub(box.high, ball->centre));
     return vec3_dot(farthest, farthest) <= ball->radius * ball->radius;
 }
 
+// The neighbours of a split node, across its faces and edges, must exist, so their parents must be split too. They are
+// further from the eye than the node by at most the diagonal of its face, which is what each level adds.
+static double split_distance(int level)
+{
+    return FULL_DETAIL_CELLS + M_SQRT2 * (double)(node_width(level) - node_width(1)) + 8 * STAGGER * (level - 1);
+}
+
+double coverage_level_reach(const Coverage *coverage, int level)
+{
+    double width = (double)node_width(level);
+    return level < coverage->root_level ? split_distance(level + 1) + width : coverage->radius + width / 2;
+}
+
+static Box node_box(OctreeNode node)
+{
+    Vec3 low = vec3((double)node.index[0], (double)node.index[1], (double)node.index[2]);
+    double width = (double)node_width(node.level);
+    return (Box){vec3_scale(low, width), vec3_scale(vec3_add(low, vec3_all(1)), width)};
+}
+
 static bool is_split(const Coverage *coverage, OctreeNode node)
 {
-    if (node.level <= coverage->finest_level)
-        return false;
-    const IndexBox *split = &coverage->split[node.level];
-    for (int axis = 0; coverage->shape == COVERAGE_LOD && axis < 3; axis++) {
-        if (node.index[axis] < split->low[axis] || node.index[axis] >= split->high[axis])
-            return false;
-    }
-    return true;
+    if (node.level <= coverage->finest_level || coverage->shape != COVERAGE_LOD)
+        return node.level > coverage->finest_level;
+    int64_t octant = (node.index[0] & 1) + 2 * (node.index[2] & 1) + 4 * (node.index[1] & 1);
+    double distance = split_distance(node.level) + STAGGER * (double)octant;
+    return box_squared_distance(node_box(node), coverage->centre) < distance * distance;
 }
 
 static uint32_t seams_of(const Coverage *coverage, OctreeNode node)
@@ -176,7 +180,7 @@ static bool cells_in_coverage(const Coverage *coverage, OctreeNode node, IndexBo
         if (cells->low[axis] >= cells->high[axis])
             return false;
     }
-    return windowed || coverage_reaches(coverage, range_box(*cells));
+    return windowed || ball_reaches(coverage, range_box(*cells));
 }
 
 static uint64_t caps_of(const Coverage *coverage, IndexBox cells)
@@ -197,6 +201,34 @@ static ChunkKey key_of(const Coverage *coverage, OctreeNode node, IndexBox cells
         key.cells[axis] = (uint8_t)((cells.high[axis] - cells.low[axis]) >> node.level);
     }
     return key;
+}
+
+static OctreeNode node_at(Vec3 corner, int level)
+{
+    return (OctreeNode){level, {index_at(corner.x, level), index_at(corner.y, level), index_at(corner.z, level)}};
+}
+
+static bool is_chunk(const Coverage *ball, OctreeNode node)
+{
+    OctreeNode parent = {node.level + 1, {node.index[0] >> 1, node.index[1] >> 1, node.index[2] >> 1}};
+    return ball_reaches(ball, node_box(node)) && !is_split(ball, node) &&
+           (node.level == ball->root_level || (node.level < ball->root_level && is_split(ball, parent)));
+}
+
+bool coverage_holds(const Coverage *ball, const ChunkKey *key)
+{
+    OctreeNode node = node_at(chunk_key_box(key).low, key->level);
+    return is_chunk(ball, node) && seams_of(ball, node) == key->seams;
+}
+
+bool coverages_agree(const Coverage *a, const Coverage *b, Box box, int level)
+{
+    if (a->shape != b->shape || a->shape == COVERAGE_WINDOW)
+        return false;
+    if (a->shape == COVERAGE_BALL && ball_encloses(a, box) && ball_encloses(b, box))
+        return true;
+    OctreeNode node = node_at(box.low, level);
+    return is_chunk(a, node) && is_chunk(b, node) && seams_of(a, node) == seams_of(b, node);
 }
 
 static bool walk_node(const Coverage *coverage, OctreeNode node, const CoverageVisitor *visitor, Error *err)

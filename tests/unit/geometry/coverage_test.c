@@ -1,4 +1,4 @@
-#include "stream/coverage.h"
+#include "geometry/mesher/coverage.h"
 
 #include "base/hash.h"
 #include "tests/unit/support/check.h"
@@ -73,11 +73,11 @@ static bool check_neighbours(Keys keys, const ChunkKey *key)
         for (int axis = 0; axis < 3; axis++)
             beyond.at[axis] = step[axis] > 0 ? box.high.at[axis] + 0.5 : box.low.at[axis] + step[axis] + 0.5;
         const ChunkKey *neighbour = chunk_around(keys, beyond);
-        if (!neighbour)
+        if (!neighbour || (step[0] && step[1] && step[2]))
             continue;
         assert_in_range(neighbour->level + 1, key->level, key->level + 2);
         bool seam = key->seams & chunk_seam_bit(step[0], step[1], step[2]);
-        assert_int_equal(seam, neighbour->level < key->level && !(step[0] && step[1] && step[2]));
+        assert_int_equal(seam, neighbour->level < key->level);
     }
     return key->seams != 0;
 }
@@ -120,25 +120,55 @@ TEST(the_horizon_comes_first_and_the_finest_level_last)
         assert_int_equal(coarse.at[i].level, 6);
     coverage = refined(coverage, eye, 4096);
     Keys fine = keys_where(&coverage, anywhere);
-    assert_int_equal(chunk_around(fine, vec3_add(eye, vec3_all(63)))->level, 0);
-    assert_in_range(fine.count, 1000, 7 * 216);
+    for (size_t i = 0; i < fine.count; i++)
+        assert_true(fine.at[i].level == 0 || box_squared_distance(chunk_key_box(&fine.at[i]), eye) >= 112 * 112);
+    assert_in_range(fine.count, 1000, 3000);
+    Coverage settled = coverage_settled(eye, 4096);
+    assert_true(coverage_equals(&coverage, &settled));
     assert_int_equal(coverage_lod(&coverage, vec3(1e6, 0, 0), 4096).finest_level, 6);
     mem_free(coarse.at);
     mem_free(fine.at);
 }
 
-TEST(an_eye_that_wobbles_across_a_border_changes_nothing)
+TEST(an_eye_that_wobbles_across_a_border_leaves_a_ball_alone)
 {
-    Coverage coverage = refined(refined((Coverage){0}, vec3(2045, 0, 0), 4096), vec3(2051, 0, 0), 4096);
     Coverage ball = coverage_ball(&(Coverage){0}, vec3(2045, 0, 0), 256);
     for (int i = 0; i < 4; i++) {
-        Vec3 eye = vec3(i % 2 ? 2051 : 2045, 0, 0);
-        Coverage next = coverage_lod(&coverage, eye, 4096), next_ball = coverage_ball(&ball, eye, 256);
-        assert_true(coverage_equals(&coverage, &next));
-        assert_true(coverage_equals(&ball, &next_ball));
+        Coverage next = coverage_ball(&ball, vec3(i % 2 ? 2051 : 2045, 0, 0), 256);
+        assert_true(coverage_equals(&ball, &next));
     }
-    Coverage moved = coverage_lod(&coverage, vec3(2200, 0, 0), 4096);
-    assert_false(coverage_equals(&coverage, &moved));
+}
+
+static bool crosses_ground(void *context, Box box)
+{
+    (void)context;
+    return box.low.y <= 40 && box.high.y >= 40;
+}
+
+// The flight runs along a border between nodes of every level, where those on its two sides are equally far away.
+TEST(a_small_step_splits_or_merges_few_nodes)
+{
+    Keys before = {0};
+    int changes = 0;
+    for (int step = 0; step < 1400; step++) {
+        Coverage coverage = coverage_settled(vec3(0.2 * step, 70, 0), 1024);
+        Keys after = keys_where(&coverage, crosses_ground);
+        int split = 0, merged = 0;
+        for (size_t i = 0; step > 0 && i < before.count; i++) {
+            if (coverage_holds(&coverage, &before.at[i]))
+                continue;
+            Vec3 corner = chunk_key_box(&before.at[i]).low;
+            const ChunkKey *now = chunk_around(after, vec3(corner.x + 0.5, 40, corner.z + 0.5));
+            split += now && now->level < before.at[i].level;
+            merged += now && now->level > before.at[i].level;
+        }
+        assert_in_range(split + merged / 4, 0, 2);
+        changes += split + merged / 4;
+        mem_free(before.at);
+        before = after;
+    }
+    assert_true(changes > 40);
+    mem_free(before.at);
 }
 
 TEST(a_ball_covers_its_distance_and_little_more)
@@ -192,7 +222,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(levels_tile_the_ball_in_balance_along_any_flight),
         cmocka_unit_test(the_horizon_comes_first_and_the_finest_level_last),
-        cmocka_unit_test(an_eye_that_wobbles_across_a_border_changes_nothing),
+        cmocka_unit_test(an_eye_that_wobbles_across_a_border_leaves_a_ball_alone),
+        cmocka_unit_test(a_small_step_splits_or_merges_few_nodes),
         cmocka_unit_test(a_ball_covers_its_distance_and_little_more),
         cmocka_unit_test(a_window_is_tiled_exactly_and_capped_at_its_sides),
         cmocka_unit_test(a_scrolling_window_keeps_whole_chunks_along_its_motion),
