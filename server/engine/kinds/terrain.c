@@ -184,6 +184,8 @@ static bool terrain_check(Scene *scene, Error *err)
     note_unused(scene, uses);
     if (terrain->style < 0)
         terrain->style = terrain->preset < 0 ? 0 : (int)terrain_presets[terrain->preset].style - STYLE_MEADOW;
+    if (isnan(terrain->water_level) && terrain->preset >= 0)
+        terrain->water_level = terrain->ground_height + terrain_presets[terrain->preset].water_level;
     scene->moves = terrain->scroll && terrain->scroll_speed != 0;
     if (scene->moves)
         scene->velocity = vec3_scale(vec3_normalize(terrain->scroll_direction), terrain->scroll_speed);
