@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/compute.h"
 #include "stream/session.h"
+#include "wire/message.h"
 
 // Seconds. Requests may rightly take minutes, so each input is cut short.
 #define TIME_LIMIT 0.05

@@ -8,6 +8,7 @@
 #include "base/budget.h"
 #include "base/clock.h"
 #include "tests/unit/support/check.h"
+#include "wire/message.h"
 
 #define GROUND "\"kind\":\"terrain\",\"params\":{\"noise_scale\":0.015625,\"octaves\":4,\"origin\":[1e12,0,-7]}"
 
