@@ -62,6 +62,13 @@ bool reservation_add(Reservation *reservation, Reservation more, double seconds,
     return ok;
 }
 
+bool reservation_grow(Reservation *reservation, size_t bytes, Error *err)
+{
+    enum { PATIENCE_SECONDS = 10 }; // Two that waited for ever could do so for each other.
+    return budget_check(reservation->own + reservation->cached + bytes, err) &&
+           reservation_add(reservation, (Reservation){.own = bytes}, PATIENCE_SECONDS, err);
+}
+
 void reservation_shrink(Reservation *reservation, Reservation most)
 {
     Budget *budget = current_budget();

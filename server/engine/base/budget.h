@@ -26,6 +26,9 @@ typedef struct Reservation {
 // As budget_reserve(), and adds `more` to *reservation, which starts as {0}.
 MUST_USE bool reservation_add(Reservation *reservation, Reservation more, double seconds, Error *err);
 
+// Adds memory that running work turns out to need. ERROR_TOO_LARGE if the sum would not fit even alone.
+MUST_USE bool reservation_grow(Reservation *reservation, size_t bytes, Error *err);
+
 // Gives back all that is beyond `most`.
 void reservation_shrink(Reservation *reservation, Reservation most);
 

@@ -10,14 +10,14 @@ bool encoder_open(Encoder *encoder, const Format *format, const void *options, S
     if (!format->write_animation)
         sequence.animation = NULL;
     void *state = mem_alloc_zeroed(1, format->state_size, err);
-    *encoder = (Encoder){format, {sequence, sequence.first, options, state}, .sink = sink};
+    *encoder = (Encoder){{format, sequence, sequence.first, options, state}, .sink = sink};
     return state && (!format->open || format->open(&encoder->encoding, err));
 }
 
 void encoder_close(Encoder *encoder)
 {
-    if (encoder->encoding.state && encoder->format->close)
-        encoder->format->close(&encoder->encoding);
+    if (encoder->encoding.state && encoder->encoding.format->close)
+        encoder->encoding.format->close(&encoder->encoding);
     mem_free(encoder->encoding.state);
     *encoder = (Encoder){0};
 }
@@ -25,14 +25,14 @@ void encoder_close(Encoder *encoder)
 // A vertex animation is written when frame 0 comes. That is made even so, which gives a job its counts.
 unsigned encoder_parts(const Encoder *encoder, int index)
 {
-    return encoder->encoding.sequence.animation && index > 0 ? 0 : format_parts(encoder->format);
+    return encoder->encoding.sequence.animation && index > 0 ? 0 : format_parts(encoder->encoding.format);
 }
 
-static bool pass_on(const Encoder *encoder, const Frame *frame, Buffer *bytes, Error *err)
+static bool pass_on(Encoder *encoder, const Frame *frame, Buffer *bytes, Error *err)
 {
     const Encoding *encoding = &encoder->encoding;
     const Sequence *sequence = &encoding->sequence;
-    const Format *format = encoder->format;
+    const Format *format = encoder->encoding.format;
     bool numbered = sequence->total > 1 && !format->holds_frames && !sequence->animation;
     char name[48];
     if (numbered)
@@ -41,18 +41,19 @@ static bool pass_on(const Encoder *encoder, const Frame *frame, Buffer *bytes, E
         snprintf(name, sizeof name, "%s.%s", sequence->name, format->name);
     FilePiece piece = {
         .name = name,
-        .frame = encoding->frame,
+        .frame = encoder->has_begun ? encoding->frame : sequence->first,
         .origin = frame && frame->has_origin && (numbered || encoding->frame == 0) ? &frame->origin : NULL,
-        .continues = format->holds_frames && encoding->frame > sequence->first,
+        .continues = format->holds_frames && encoder->has_begun,
         .bytes = bytes,
     };
+    encoder->has_begun = true;
     return encoder->sink.take(encoder->sink.context, &piece, err);
 }
 
 // For NULL, what follows the frames.
 static bool encode(Encoder *encoder, const Frame *frame, Error *err)
 {
-    const Format *format = encoder->format;
+    const Format *format = encoder->encoding.format;
     const Encoding *encoding = &encoder->encoding;
     Buffer bytes = {0};
     double start = clock_now();
@@ -60,7 +61,7 @@ static bool encode(Encoder *encoder, const Frame *frame, Error *err)
               : encoding->sequence.animation ? format->write_animation(encoding, &bytes, err)
                                              : format->write(encoding, frame, &bytes, err);
     encoder->encode_ms += clock_milliseconds_since(start);
-    ok = ok && pass_on(encoder, frame, &bytes, err);
+    ok = ok && ((format->holds_frames && !bytes.size) || pass_on(encoder, frame, &bytes, err));
     buffer_free(&bytes);
     return ok;
 }
@@ -71,8 +72,8 @@ bool encoder_add(Encoder *encoder, const Frame *frame, bool repeats, Error *err)
     assert(encoding->frame < encoding->sequence.first + encoding->sequence.count);
     bool ok = true;
     if (encoder_parts(encoder, encoding->frame))
-        ok = repeats && !encoder->format->holds_frames ? pass_on(encoder, frame, NULL, err)
-                                                       : encode(encoder, frame, err);
+        ok = repeats && !encoder->encoding.format->holds_frames ? pass_on(encoder, frame, NULL, err)
+                                                                : encode(encoder, frame, err);
     encoding->frame++;
     return ok;
 }
@@ -81,7 +82,8 @@ bool encoder_finish(Encoder *encoder, Error *err)
 {
     const Encoding *encoding = &encoder->encoding;
     assert(encoding->frame == encoding->sequence.first + encoding->sequence.count);
-    return !encoder->format->finish || encoding->frame < encoding->sequence.total || encode(encoder, NULL, err);
+    return !encoder->encoding.format->finish || encoding->frame < encoding->sequence.total ||
+           encode(encoder, NULL, err);
 }
 
 // The format writes straight into `out`, so no sink is needed.

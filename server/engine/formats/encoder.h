@@ -19,9 +19,9 @@ typedef struct Sink {
 
 // Starts as {0}, and needs encoder_close() however far it got.
 typedef struct Encoder {
-    const Format *format;
     Encoding encoding;
     Sink sink;
+    bool has_begun;   // It has passed on a piece.
     double encode_ms; // Spent in the format's functions.
 } Encoder;
 

@@ -4,11 +4,11 @@
 #include <string.h>
 
 extern const Format glb_format, obj_format, ply_format, stl_format, png_format, jpg_format, apng_format, pfm_format,
-    nrrd_format, json_format, r16_format, tiles_format;
+    nrrd_format, json_format, r16_format, tiles_format, mp4_format, webm_format, gif_format;
 
 const Format *const formats[] = {
-    &glb_format, &obj_format,  &ply_format,  &stl_format, &png_format,   &jpg_format, &apng_format,
-    &pfm_format, &nrrd_format, &json_format, &r16_format, &tiles_format, NULL,
+    &glb_format,  &obj_format, &ply_format, &stl_format,  &png_format,  &jpg_format, &apng_format,  &mp4_format,
+    &webm_format, &gif_format, &pfm_format, &nrrd_format, &json_format, &r16_format, &tiles_format, NULL,
 };
 
 _Static_assert(COUNT_OF(formats) - 1 <= MOST_FORMATS, "arrays that list formats must hold them all");
@@ -20,6 +20,19 @@ void frame_free(Frame *frame)
     grid_free(&frame->grid);
     mem_free(frame->heights);
     *frame = (Frame){0};
+}
+
+size_t format_options_index(const Format *format)
+{
+    size_t index = 0;
+    while (formats[index]->options.rows != format->options.rows)
+        index++;
+    return index;
+}
+
+bool format_owns_options(const Format *format)
+{
+    return format->options.count && formats[format_options_index(format)] == format;
 }
 
 const Format *format_find(const char *name, Error *err)

@@ -1,6 +1,7 @@
 // The formats that results are written in. All reentrant.
 #pragma once
 
+#include "base/budget.h"
 #include "base/buffer.h"
 #include "base/notes.h"
 #include "formats/asset.h"
@@ -43,10 +44,12 @@ typedef struct Sequence {
     double fps;
     const MeshAnimation *animation; // Set if the whole is wanted as a vertex animation, where the format has them.
     AssetSpace space;               // The animation's.
+    Reservation *reservation;       // The work's, which a format adds to as it holds output back. Or NULL.
 } Sequence;
 
 // What a format's functions work with. encoder.h calls them.
 typedef struct Encoding {
+    const struct Format *format;
     Sequence sequence;
     int frame;           // The number of the one at hand.
     const void *options; // The struct that the format's table describes.
@@ -61,9 +64,11 @@ typedef struct Format {
     const char *media_type;
     const char *help;
     FramePart part;     // What it is written from.
-    ParamTable options; // Parameters of its own, which every kind takes beside the common ones.
+    ParamTable options; // Parameters that every kind takes beside the common ones. Formats may share a table.
     size_t state_size;
     double expansion; // The most memory that writing a frame takes, output included, per byte of the frame's part.
+
+    double most_fps; // 0 for no limit.
 
     bool shows_materials; // It writes their weights and colours.
 
@@ -77,6 +82,9 @@ typedef struct Format {
 
     // What these options add to `expansion`.
     double (*further_expansion)(const void *options);
+
+    // The memory that it holds from the first frame to the last, for pictures of this size.
+    size_t (*lasting_bytes)(int width, int height);
 
     // Set up and free what the state holds. `close` follows `open`, even one that failed.
     bool (*open)(const Encoding *encoding, Error *err);
@@ -99,6 +107,10 @@ enum { MOST_FORMATS = 16 };
 
 // NULL-terminated.
 extern const Format *const formats[];
+
+// The place in `formats` of the first that has this one's options; and whether it has any, and is that first.
+size_t format_options_index(const Format *format);
+bool format_owns_options(const Format *format);
 
 // By name or alias, ignoring case. The error lists the formats.
 MUST_USE const Format *format_find(const char *name, Error *err);

@@ -1,9 +1,8 @@
 // The parameters that every kind has: when to look, and from where.
 #include "base/limits.h"
+#include "kinds/camera_path.h"
 #include "kinds/kind.h"
 #include "render/look.h"
-
-#define FARTHEST 1e15
 
 static const char *const projection_names[] = {"perspective", "orthographic", NULL};
 
@@ -12,23 +11,29 @@ static const Param rows[] = {
                 .help = "Time of the first frame, in seconds."),
     PARAM_INT(Common, frames, .min = 1, .max = LIMIT_FRAMES, .automatic = true,
               .help = "Number of frames; frame k is at time + k/fps. Left out, it is 1, but the whole animation for a "
-                      "job that has an end, for a vertex morph's glb, and for apng (2 seconds where there is no end)."),
+                      "job that has an end, for a vertex morph's glb, and for a film. With no end, that "
+                      "is one orbit, or 2 seconds."),
     PARAM_FLOAT(Common, fps, .min = 0.01, .max = 1000, .initial = 30, .slider_min = 1, .slider_max = 60,
                 .help = "Frames per second."),
     PARAM_INT(Common, width, .pictures_only = true, .min = 1, .max = LIMIT_PIXELS_PER_SIDE, .initial = 1280,
               .help = "Width of a picture, in pixels."),
     PARAM_INT(Common, height, .pictures_only = true, .min = 1, .max = LIMIT_PIXELS_PER_SIDE, .initial = 720,
               .help = "Height of a picture, in pixels."),
-    PARAM_VECTOR(Common, eye, .pictures_only = true, .min = -FARTHEST, .max = FARTHEST, .automatic = true,
+    PARAM_VECTOR(Common, eye, .pictures_only = true, CAMERA_PLACE_RANGE, .automatic = true,
                  .help = "Position of the camera. Left out, the camera frames the whole animation."),
-    PARAM_VECTOR(Common, target, .pictures_only = true, .min = -FARTHEST, .max = FARTHEST, .automatic = true,
+    PARAM_VECTOR(Common, target, .pictures_only = true, CAMERA_PLACE_RANGE, .automatic = true,
                  .help = "Point that the camera looks at. Left out, it is the middle of the scene."),
-    PARAM_VECTOR(Common, up, .pictures_only = true, .min = -FARTHEST, .max = FARTHEST, .automatic = true,
+    PARAM_VECTOR(Common, up, .pictures_only = true, CAMERA_PLACE_RANGE, .automatic = true,
                  .help = "Direction that is up in a picture. Left out, it is +y, or what the input's file declares."),
-    PARAM_FLOAT(Common, fov, .pictures_only = true, .min = 0.1, .max = 170, .initial = 45, .slider_min = 10,
+    PARAM_FLOAT(Common, fov, .pictures_only = true, CAMERA_FOV_RANGE, .initial = 45, .slider_min = 10,
                 .slider_max = 120, .help = "Vertical field of view, in degrees."),
     PARAM_CHOICE(Common, projection, .pictures_only = true, .choices = projection_names,
                  .help = "An orthographic view has parallel rays, and is as high as fov makes it at the target."),
+    PARAM_FLOAT(Common, orbit, .pictures_only = true, .min = -1e5, .max = 1e5, .slider_min = -90, .slider_max = 90,
+                .help = "Degrees a second that the camera circles its target, anticlockwise as seen from above."),
+    PARAM_JSON(Common, camera_path, .pictures_only = true, .make_schema = camera_path_schema,
+               .help = "Keys {time, eye, target, fov} that the camera passes through smoothly; all but the time may be "
+                       "left out. The last time ends the animation."),
     PARAM_INT(Common, samples, .pictures_only = true, .min = 1, .max = 16, .initial = 4,
               .help = "Samples per pixel, for smooth edges; 1 takes the pixel's centre alone."),
     PARAM_COLOR(Common, background, .pictures_only = true,

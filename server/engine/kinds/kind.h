@@ -9,7 +9,7 @@
 #include "geometry/region.h"
 #include "kinds/asset_source.h"
 #include "params/params.h"
-#include "render/view.h"
+#include "render/camera_motion.h"
 
 // The parameters that every kind has.
 typedef struct Common {
@@ -20,6 +20,8 @@ typedef struct Common {
     Vec3 eye, target, up; // NaN, if left out, until the camera is placed.
     double fov;
     int projection; // A CameraProjection.
+    double orbit;
+    const cJSON *camera_path;
     int64_t samples;
     ColorChoice background, color;
     int lighting;      // A Lighting.
@@ -41,15 +43,16 @@ typedef struct Scene {
 
     // What is in force: that, the defaults, and what the kind chose for automatic parameters.
     Common common;
+    CameraMotion motion;
     Finish finish;
     void *params;                       // The struct that the kind's table describes.
-    void *format_options[MOST_FORMATS]; // Likewise, by the format's place in `formats`, where it has any.
+    void *format_options[MOST_FORMATS]; // Likewise, by format_options_index().
 
     void *state; // The kind's own: `state_size` bytes, zeroed.
     Notes notes;
     atomic_int *sharers; // How many scenes own all of this together. See scene_revise().
 
-    // Set by Kind.check.
+    // Set by Kind.check. They are the surface's; scene_duration() and scene_pictures_move() allow for the camera too.
     double duration; // Of the whole animation, in seconds; 0 if it has no end.
     bool rests;      // Every frame past `duration` equals the last one.
     bool moves;      // False promises that every frame is the same.

@@ -34,7 +34,7 @@ ParamGroups kind_param_groups(const Kind *kind, const Scene *scene)
                            {&common_params, scene ? (Common *)&scene->common : NULL}},
                           3};
     for (size_t i = 0; formats[i]; i++) {
-        if (formats[i]->options.count)
+        if (format_owns_options(formats[i]))
             groups.at[groups.count++] = (ParamGroup){&formats[i]->options, scene ? scene->format_options[i] : NULL};
     }
     return groups;

@@ -7,8 +7,8 @@
 #include "base/compute.h"
 #include "base/digest.h"
 #include "base/limits.h"
+#include "kinds/camera_path.h"
 #include "kinds/scene_picture.h"
-#include "render/camera.h"
 
 typedef bool AssetVisitor(const Scene *scene, const Param *row, const char *id, void *context, Error *err);
 
@@ -115,7 +115,7 @@ static bool allocate_values(Scene *scene, Error *err)
     scene->state = scene->params ? mem_alloc_zeroed(1, scene->kind->state_size, err) : NULL;
     bool ok = scene->state != NULL;
     for (size_t i = 0; ok && formats[i]; i++) {
-        if (formats[i]->options.count) {
+        if (format_owns_options(formats[i])) {
             scene->format_options[i] = mem_alloc_zeroed(1, formats[i]->options.size, err);
             ok = scene->format_options[i] != NULL;
         }
@@ -123,12 +123,25 @@ static bool allocate_values(Scene *scene, Error *err)
     return ok;
 }
 
+// A path stands in for the camera's own parameters, so kinds find those given, and frame nothing.
+static bool read_motion(Scene *scene, Error *err)
+{
+    Common *common = &scene->common;
+    if (!camera_path_read(common->camera_path, common->orbit, &scene->motion, err))
+        return false;
+    Camera start = camera_on_path(&scene->motion, scene_view(scene).camera, 0);
+    common->eye = start.eye;
+    common->target = start.target;
+    common->fov = start.fov;
+    return true;
+}
+
 static bool read_params(Scene *scene, Error *err)
 {
     if (!allocate_values(scene, err))
         return false;
     ParamGroups groups = kind_param_groups(scene->kind, scene);
-    if (!params_read(groups.at, groups.count, scene->given, "", err))
+    if (!params_read(groups.at, groups.count, scene->given, "", err) || !read_motion(scene, err))
         return false;
     scene->draws_mesh = !scene->kind->picture || finish_is_wanted(&scene->finish);
     View view = scene_view(scene);
@@ -177,6 +190,7 @@ static void free_shared(Scene *scene)
         scene->kind->close(scene);
     cJSON_Delete(scene->given);
     cJSON_Delete(scene->ground);
+    camera_motion_free(&scene->motion);
     mem_free(scene->params);
     for (size_t i = 0; i < MOST_FORMATS; i++)
         mem_free(scene->format_options[i]);
@@ -235,10 +249,7 @@ bool scene_overrides(const Scene *scene, const char *name)
 
 const void *scene_format_options(const Scene *scene, const Format *format)
 {
-    size_t index = 0;
-    while (formats[index] != format)
-        index++;
-    return scene->format_options[index];
+    return scene->format_options[format_options_index(format)];
 }
 
 // The request as a kind sees it, with the parts that it has to make for those that were asked for.
@@ -285,8 +296,10 @@ MemoryEstimate scene_estimate_memory(const Scene *scene, FrameRequest request, c
 void scene_aim(Scene *scene, Outline outline)
 {
     View view = scene_view(scene);
-    Camera camera = camera_frame_outline(view.camera, outline, scene->space.front, view.look.style,
-                                         (double)view.width / view.height);
+    double aspect = (double)view.width / view.height;
+    Camera camera = camera_frame_outline(view.camera, outline, scene->space.front, view.look.style, aspect);
+    if (scene->motion.orbit != 0 && isnan(view.camera.eye.x))
+        camera = camera_frame_orbit(camera, outline, isnan(view.camera.target.x), aspect);
     scene->common.eye = camera.eye;
     scene->common.target = camera.target;
 }
@@ -319,6 +332,16 @@ cJSON *scene_params(const Scene *scene)
     return params_json(groups.at, groups.count);
 }
 
+double scene_duration(const Scene *scene)
+{
+    return scene->motion.end > 0 ? scene->motion.end : scene->duration;
+}
+
+bool scene_pictures_move(const Scene *scene)
+{
+    return scene->moves || camera_motion_moves(&scene->motion);
+}
+
 View scene_view(const Scene *scene)
 {
     const Common *common = &scene->common;
@@ -331,9 +354,16 @@ View scene_view(const Scene *scene)
     };
 }
 
+FrameRequest scene_request_at(const Scene *scene, double time, unsigned parts)
+{
+    View view = scene_view(scene);
+    view.camera = camera_at(&scene->motion, view.camera, time);
+    return (FrameRequest){.time = time, .parts = parts, .view = view};
+}
+
 FrameRequest scene_request(const Scene *scene, unsigned parts)
 {
-    return (FrameRequest){.time = scene->common.time, .parts = parts, .view = scene_view(scene)};
+    return scene_request_at(scene, scene->common.time, parts);
 }
 
 Vec3 scene_scrolled(const Scene *scene, const FrameRequest *request)

@@ -65,10 +65,17 @@ void scene_aim(Scene *scene, Outline outline);
 // It borrows from the scene.
 cJSON *scene_params(const Scene *scene);
 
-// The view that the parameters describe, once the camera is placed.
+// How long its pictures last: to the end of the camera's path, or else of the surface's animation. 0 is no end.
+double scene_duration(const Scene *scene);
+
+// False promises that every picture is the same.
+bool scene_pictures_move(const Scene *scene);
+
+// The view that the parameters describe, once the camera is placed, and before camera_at() moves that.
 View scene_view(const Scene *scene);
 
-// The request for these parts of the scene's first frame, with its own view.
+// The request for these parts of the scene, with its own view at that time; and for those of its first frame.
+FrameRequest scene_request_at(const Scene *scene, double time, unsigned parts);
 FrameRequest scene_request(const Scene *scene, unsigned parts);
 
 // Whether it is a window onto a World, which can be had in chunks.

@@ -1,5 +1,8 @@
 #include "pipeline/job_spec.h"
 
+#include <stdio.h>
+#include <string.h>
+
 #include "base/limits.h"
 #include "formats/write/glb.h"
 #include "kinds/finishing.h"
@@ -7,10 +10,6 @@
 
 // How much of an animation without end counts as the whole of it.
 #define ENDLESS_SECONDS 2.0
-
-// Seconds that a prepared scene waits for memory beyond its first estimate. It holds its assets meanwhile, so two that
-// waited for ever could do so for each other.
-#define GROWTH_SECONDS 10.0
 
 typedef struct JobRequest {
     const char *kind;
@@ -70,15 +69,46 @@ static bool point_to_params(const cJSON *request, Error *err)
     return false;
 }
 
+static bool has_pictures(const JobSpec *spec)
+{
+    bool has = false;
+    for (size_t i = 0; i < spec->format_count; i++)
+        has |= (spec->formats[i]->part & PICTURE_PARTS) != 0;
+    return has;
+}
+
+bool job_spec_moves(const JobSpec *spec)
+{
+    return has_pictures(spec) ? scene_pictures_move(spec->scene) : spec->scene->moves;
+}
+
+static double duration_of(const JobSpec *spec)
+{
+    return has_pictures(spec) ? scene_duration(spec->scene) : spec->scene->duration;
+}
+
+static double frames_in_whole(const JobSpec *spec)
+{
+    const Common *common = &spec->scene->common;
+    double duration = duration_of(spec);
+    if (duration == 0 && common->orbit != 0) // It stops one frame short of where it began, so as to loop.
+        return MAX(round(360 / fabs(common->orbit) * common->fps), 1);
+    double seconds = duration > 0 ? MAX(duration - common->time, 0) : ENDLESS_SECONDS;
+    // The last frame is the first one at or past the end; the allowance is for rounding in the product.
+    return ceil(seconds * common->fps - 1e-6) + 1;
+}
+
 // If `frames` was left out, it is the whole animation if `whole`, and else 1.
 static bool count_frames(JobSpec *spec, bool whole, Error *err)
 {
-    const Scene *scene = spec->scene;
-    const Common *common = &scene->common;
-    double seconds = scene->duration > 0 ? MAX(scene->duration - common->time, 0) : ENDLESS_SECONDS;
-    // The last frame is the first one at or past the end; the allowance is for rounding in the product.
-    double all = ceil(seconds * common->fps - 1e-6) + 1;
-    double frames = common->frames != PARAM_UNSET ? (double)common->frames : whole ? all : 1;
+    const Common *common = &spec->scene->common;
+    for (size_t i = 0; i < spec->format_count; i++) {
+        const Format *format = spec->formats[i];
+        if (format->most_fps > 0 && common->fps > format->most_fps)
+            return error_param(err, "fps", "fps may be at most %g for %s, as players slow down a faster one",
+                               format->most_fps, format->name);
+    }
+    double frames = common->frames != PARAM_UNSET ? (double)common->frames : whole ? frames_in_whole(spec) : 1;
     if (frames > LIMIT_FRAMES) {
         error_set(err, ERROR_TOO_LARGE,
                   "the animation takes %.0f frames, past the limit of %d; lower fps or set frames", frames,
@@ -104,7 +134,12 @@ static bool measure(JobSpec *spec, Error *err)
     spec->memory = job_spec_is_tileset(spec)
                        ? tileset_estimate_memory(spec->scene)
                        : scene_estimate_memory(spec->scene, request, spec->formats, spec->format_count);
-    return budget_check(spec->memory.setup + spec->memory.frame, err);
+    spec->encoder_bytes = 0;
+    for (size_t i = 0; i < spec->format_count; i++) {
+        if (spec->formats[i]->lasting_bytes)
+            spec->encoder_bytes += spec->formats[i]->lasting_bytes(request.view.width, request.view.height);
+    }
+    return budget_check(spec->memory.setup + spec->memory.frame + spec->encoder_bytes, err);
 }
 
 bool job_spec_read(AssetSource assets, const cJSON *request, JobSpec *out, Error *err)
@@ -123,7 +158,7 @@ bool job_spec_read(AssetSource assets, const cJSON *request, JobSpec *out, Error
     out->scene = (tiled ? scene_open_for_tiles : scene_open)(kind, json_borrow(asked.params), assets, err);
     if (!out->scene || (tiled && !tileset_check(out->scene, err)))
         return false;
-    bool whole = out->scene->duration > 0 && !tiled;
+    bool whole = duration_of(out) > 0 && !tiled;
     for (size_t i = 0; i < out->format_count; i++)
         whole = whole || out->formats[i]->holds_frames;
     if (!count_frames(out, whole, err))
@@ -150,14 +185,34 @@ bool job_spec_for_file(AssetSource assets, const Kind *kind, const cJSON *params
     return measure(out, err);
 }
 
+static size_t own_bytes(const JobSpec *spec, bool overlaps)
+{
+    return (overlaps ? 2 : 1) * spec->memory.frame + spec->encoder_bytes;
+}
+
 bool job_spec_admit(JobSpec *spec, double seconds, Error *err)
 {
     // Making a frame while the last is encoded saves time but takes twice the memory, so it must leave half the budget
     // to others.
-    size_t bytes = spec->memory.setup + 2 * spec->memory.frame;
-    spec->overlaps = spec->scene->moves && spec->frames > 1 && budget_reserved() + bytes <= budget_total() / 2;
-    Reservation wanted = {.own = (spec->overlaps ? 2 : 1) * spec->memory.frame, .cached = spec->memory.setup};
+    size_t bytes = spec->memory.setup + own_bytes(spec, true);
+    spec->overlaps = job_spec_moves(spec) && spec->frames > 1 && budget_reserved() + bytes <= budget_total() / 2;
+    Reservation wanted = {.own = own_bytes(spec, spec->overlaps), .cached = spec->memory.setup};
     return reservation_add(&spec->reservation, wanted, seconds, err);
+}
+
+typedef struct FormatNames {
+    char text[64];
+} FormatNames;
+
+static FormatNames formats_with_options(const ParamTable *options)
+{
+    FormatNames names = {""};
+    for (const Format *const *format = formats; *format; format++) {
+        size_t used = strlen(names.text);
+        if ((*format)->options.rows == options->rows)
+            snprintf(names.text + used, sizeof names.text - used, "%s%s", used ? ", " : "", (*format)->name);
+    }
+    return names;
 }
 
 // Automatic parameters are left alone: a job's own `params` has them filled in, whatever its formats.
@@ -168,16 +223,14 @@ static void note_unused(const JobSpec *spec, Notes *notes)
         const Format *owner = NULL;
         for (const Format *const *format = formats; *format; format++)
             owner = group->table == &(*format)->options ? *format : owner;
-        bool has_owner = false, has_picture = false;
-        for (size_t i = 0; i < spec->format_count; i++) {
-            has_owner |= spec->formats[i] == owner || (spec->formats[i]->is_tileset && owner == &glb_format);
-            has_picture |= (spec->formats[i]->part & PICTURE_PARTS) != 0;
-        }
+        bool has_owner = job_spec_is_tileset(spec) && owner == &glb_format;
+        for (size_t i = 0; i < spec->format_count; i++)
+            has_owner |= spec->formats[i]->options.rows == group->table->rows;
         for (const Param *row = group->table->rows; row < group->table->rows + group->table->count; row++) {
-            bool unused = owner ? !has_owner : row->pictures_only && !has_picture;
+            bool unused = owner ? !has_owner : row->pictures_only && !has_pictures(spec);
             if (unused && !row->automatic && scene_overrides(spec->scene, row->name))
                 notes_add(notes, "%s has no effect on %s, but only on %s", row->name, spec->formats[0]->name,
-                          owner ? owner->name : "pictures");
+                          owner ? formats_with_options(group->table).text : "pictures");
         }
     }
 }
@@ -199,11 +252,11 @@ bool job_spec_prepare(JobSpec *spec, bool place_camera, Stats *stats, Error *err
     note_unused(spec, &stats->notes);
     if (!measure(spec, err))
         return false;
-    spec->overlaps = spec->overlaps && 2 * spec->memory.frame <= spec->reservation.own;
-    if (spec->memory.frame <= spec->reservation.own)
+    spec->overlaps = spec->overlaps && own_bytes(spec, true) <= spec->reservation.own;
+    if (own_bytes(spec, false) <= spec->reservation.own)
         return true;
     reservation_shrink(&spec->reservation, (Reservation){0});
-    return reservation_add(&spec->reservation, (Reservation){.own = spec->memory.frame}, GROWTH_SECONDS, err);
+    return reservation_grow(&spec->reservation, own_bytes(spec, false), err);
 }
 
 int job_spec_length(const JobSpec *spec)
@@ -214,7 +267,7 @@ int job_spec_length(const JobSpec *spec)
 bool job_spec_splits(const JobSpec *spec)
 {
     // Frames that are all the same are made, and stored, once.
-    bool splits = spec->scene->moves || job_spec_is_tileset(spec);
+    bool splits = job_spec_moves(spec) || job_spec_is_tileset(spec);
     for (size_t i = 0; i < spec->format_count; i++)
         splits = splits && !spec->formats[i]->sequential;
     return splits;

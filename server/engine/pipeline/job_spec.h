@@ -16,6 +16,7 @@ typedef struct JobSpec {
     bool animates; // A format that can hold a vertex animation gets that, if the scene turns out to have one.
 
     MemoryEstimate memory; // For one frame.
+    size_t encoder_bytes;  // What the formats hold besides, throughout.
     Reservation reservation;
     bool overlaps; // Two frames may be in memory at once.
 } JobSpec;
@@ -41,6 +42,9 @@ static inline bool job_spec_is_tileset(const JobSpec *spec)
 {
     return spec->formats[0]->is_tileset;
 }
+
+// False promises that it gets the same from every frame.
+bool job_spec_moves(const JobSpec *spec);
 
 // What produce() counts as its frames: those, or the shares of a tileset.
 int job_spec_length(const JobSpec *spec);

@@ -8,7 +8,8 @@ typedef struct Producer {
     const Production *production;
     Encoder encoders[MOST_FORMATS];
     MeshAnimation animation; // Empty unless frame 0, with which it is written, is among those to make.
-    bool repeats;            // The frame at hand equals the one before.
+    Frame surface;           // Its mesh and notes are those of every frame from now on, if `has_surface`.
+    bool has_surface;
 } Producer;
 
 static bool open_encoders(Producer *producer, Error *err)
@@ -26,7 +27,8 @@ static bool open_encoders(Producer *producer, Error *err)
                          .total = spec->frames,
                          .fps = scene->common.fps,
                          .animation = animates ? &producer->animation : NULL,
-                         .space = scene->space};
+                         .space = scene->space,
+                         .reservation = &production->spec->reservation};
     for (size_t i = 0; i < spec->format_count; i++) {
         const void *options = scene_format_options(scene, spec->formats[i]);
         if (!encoder_open(&producer->encoders[i], spec->formats[i], options, sequence, production->sinks[i], err))
@@ -39,8 +41,11 @@ static bool encode_frame(void *context, const Frame *frame, Error *err)
 {
     Producer *producer = context;
     const Production *production = producer->production;
-    for (size_t i = 0; i < production->spec->format_count; i++) {
-        if (!encoder_add(&producer->encoders[i], frame, producer->repeats, err))
+    const Scene *scene = production->spec->scene;
+    for (Encoder *encoder = producer->encoders; encoder < producer->encoders + production->spec->format_count;
+         encoder++) {
+        bool moves = encoder->encoding.format->part & PICTURE_PARTS ? scene_pictures_move(scene) : scene->moves;
+        if (!encoder_add(encoder, frame, !moves && encoder->encoding.frame > production->first_frame, err))
             return false;
     }
     if (production->frames_done)
@@ -56,12 +61,20 @@ static unsigned parts_needed(const Producer *producer, int index)
     return parts;
 }
 
-static bool make_frame(const Producer *producer, int index, Frame *out, Error *err)
+// Once the surface has stopped moving, only the camera does, so one mesh serves from then on.
+static bool make_frame(Producer *producer, int index, Frame *out, Error *err)
 {
     const Scene *scene = producer->production->spec->scene;
-    FrameRequest request = scene_request(scene, parts_needed(producer, index));
-    request.time += index / scene->common.fps;
-    return scene_frame(scene, &request, out, producer->production->stats, err);
+    FrameRequest request =
+        scene_request_at(scene, scene->common.time + index / scene->common.fps, parts_needed(producer, index));
+    request.surface = producer->has_surface ? &producer->surface : NULL;
+    if (!scene_frame(scene, &request, out, producer->production->stats, err))
+        return false;
+    if (!producer->has_surface && (!scene->moves || (scene->rests && request.time >= scene->duration))) {
+        producer->surface = (Frame){mesh_share(&out->mesh), .notes = out->notes};
+        producer->has_surface = true;
+    }
+    return true;
 }
 
 static bool produce_in_turn(Producer *producer, Error *err)
@@ -70,8 +83,7 @@ static bool produce_in_turn(Producer *producer, Error *err)
     Frame frame = {0};
     bool ok = true;
     for (int i = 0; ok && i < production->frame_count; i++) {
-        producer->repeats = i > 0 && !production->spec->scene->moves;
-        if (producer->repeats) {
+        if (i > 0 && !job_spec_moves(production->spec)) {
             production->stats->vertices += frame.mesh.vertex_count;
             production->stats->triangles += frame.mesh.triangle_count;
         } else {
@@ -118,5 +130,6 @@ bool produce(const Production *production, Error *err)
         encoder_close(encoder);
     }
     mesh_animation_free(&producer.animation);
+    frame_free(&producer.surface);
     return ok || reservation_explain(&spec->reservation, err);
 }

@@ -7,7 +7,7 @@
 #include "pipeline/job_spec.h"
 
 typedef struct Production {
-    const JobSpec *spec;
+    JobSpec *spec;
     int first_frame, frame_count;
     Sink sinks[MOST_FORMATS]; // For each of the spec's formats. They are not always called on the caller's thread.
     atomic_int *frames_done;  // Or NULL.

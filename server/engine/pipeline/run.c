@@ -19,9 +19,7 @@ static bool take_piece(void *context, const FilePiece *piece, Error *err)
         *piece->bytes = (Buffer){0};
         return true;
     }
-    Reservation *held = &file->spec->reservation, more = {.own = 3 * piece->bytes->size};
-    return budget_check(held->own + held->cached + more.own, err) &&
-           reservation_add(held, more, ADMISSION_SECONDS, err) &&
+    return reservation_grow(&file->spec->reservation, 3 * piece->bytes->size, err) &&
            buffer_append(file->bytes, piece->bytes->data, piece->bytes->size, err);
 }
 
@@ -29,9 +27,10 @@ static bool check_fits_one_file(const JobSpec *spec, bool has_animation, Error *
 {
     const Format *format = spec->formats[0];
     return spec->frames == 1 || format->holds_frames || (spec->animates && has_animation) ||
-           error_param(err, "frames",
-                       "one %s file holds one frame of this; ask for apng, or POST a job to get a file for each frame",
-                       format->name);
+           error_param(
+               err, "frames",
+               "one %s file holds one frame of this; ask for apng or mp4, or POST a job to get a file for each frame",
+               format->name);
 }
 
 // Whether a scene has a vertex animation is known only once it is prepared, so until then it is taken to have one.

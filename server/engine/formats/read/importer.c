@@ -1,17 +1,14 @@
 #include "formats/read/importer.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
-#include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/budget.h"
+#include "base/child.h"
 #include "base/clock.h"
 #include "base/compute.h"
 #include "base/machine.h"
@@ -42,13 +39,6 @@ static bool find_program(char path[PATH_MAX], Error *err)
     return error_set(err, ERROR_UNAVAILABLE, "this format needs " PROGRAM ", which is not installed");
 }
 
-static void close_once(int *descriptor)
-{
-    if (*descriptor >= 0)
-        close(*descriptor);
-    *descriptor = -1;
-}
-
 static bool load_input(int input, Slice piece, Error *err)
 {
     while (!slice_is_empty(piece)) {
@@ -62,38 +52,21 @@ static bool load_input(int input, Slice piece, Error *err)
     return true;
 }
 
-// The child gets no environment and no other descriptor, so it holds no token, socket or store.
-static int spawn(Import *import, const char *path, int input)
-{
-    char memory[24], seconds[24];
-    snprintf(memory, sizeof memory, "%zu", import->memory_bytes);
-    snprintf(seconds, sizeof seconds, "%u", import->seconds);
-    char *arguments[] = {PROGRAM, (char *)import->decoder, memory, seconds, NULL}, *environment[] = {NULL};
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    int failure = posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
-    failure = failure ?: posix_spawn_file_actions_adddup2(&actions, import->output[1], STDOUT_FILENO);
-    failure = failure ?: posix_spawn_file_actions_adddup2(&actions, import->verdict[1], IMPORT_VERDICT_FILENO);
-    failure = failure ?: posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-    failure = failure ?: posix_spawn_file_actions_addclosefrom_np(&actions, IMPORT_VERDICT_FILENO + 1);
-    pid_t child;
-    failure = failure ?: posix_spawn(&child, path, &actions, NULL, arguments, environment);
-    posix_spawn_file_actions_destroy(&actions);
-    import->child = failure ? 0 : child;
-    return failure;
-}
-
 static bool start(Import *import, const char *path, int input, Error *err)
 {
     if (pipe2(import->output, O_CLOEXEC) != 0 || pipe2(import->verdict, O_CLOEXEC | O_NONBLOCK) != 0)
         return error_from_errno(err, "starting " PROGRAM);
     fcntl(import->output[0], F_SETPIPE_SZ, PIPE_BYTES); // Only for speed, so it may fail.
-    int failure = spawn(import, path, input);
+    char memory[24], seconds[24];
+    snprintf(memory, sizeof memory, "%zu", import->memory_bytes);
+    snprintf(seconds, sizeof seconds, "%u", import->seconds);
+    int descriptors[CHILD_DESCRIPTORS] = {input, import->output[1], -1, [IMPORT_VERDICT_FILENO] = import->verdict[1]};
+    import->child =
+        child_start(path, (const char *[]){PROGRAM, import->decoder, memory, seconds, NULL}, descriptors, err);
     close_once(&import->output[1]);
     close_once(&import->verdict[1]);
     import->deadline = clock_now() + import->seconds;
-    errno = failure;
-    return !failure || error_from_errno(err, "starting " PROGRAM);
+    return import->child != 0;
 }
 
 Import *importer_open(const char *decoder, const Slice *pieces, size_t piece_count, Error *err)
@@ -123,12 +96,7 @@ void importer_close(Import *import)
 {
     if (!import)
         return;
-    // A child that has ended may have been reaped by the host, and its number given to another process.
-    struct pollfd output = {.fd = import->output[0]};
-    if (import->child && poll(&output, 1, 0) <= 0)
-        kill(import->child, SIGKILL);
-    while (import->child && waitpid(import->child, NULL, 0) < 0 && errno == EINTR)
-        continue;
+    child_end(import->child, import->output[0]);
     for (int end = 0; end < 2; end++) {
         close_once(&import->output[end]);
         close_once(&import->verdict[end]);

@@ -3,15 +3,12 @@
 #include <turbojpeg.h>
 
 #include "formats/format.h"
+#include "formats/write/quality.h"
 #include "formats/write/records.h"
 
-typedef struct JpegOptions {
-    int64_t quality;
-} JpegOptions;
-
-static const Param option_rows[] = {
-    PARAM_INT(JpegOptions, quality, .min = 1, .max = 100, .initial = 90, .pictures_only = true,
-              .help = "For jpg and for a stream's pictures: higher is truer and larger."),
+const Param quality_rows[] = {
+    PARAM_INT(QualityOptions, quality, .min = 1, .max = 100, .initial = 90, .pictures_only = true,
+              .help = "For jpg, mp4, webm and a stream's pictures: higher is truer and larger."),
 };
 
 typedef struct Jpeg {
@@ -109,7 +106,7 @@ static uint8_t *write_strips(const void *source, Span span, uint8_t *to)
 static bool jpg_write(const Encoding *encoding, const Frame *frame, Buffer *out, Error *err)
 {
     const Image *image = &frame->image;
-    Jpeg jpeg = {image, (int)((const JpegOptions *)encoding->options)->quality};
+    Jpeg jpeg = {image, (int)((const QualityOptions *)encoding->options)->quality};
     size_t strip_bound = tjBufSize(image->width, STRIP_ROWS, TJSAMP_420) + INTERVAL_SEGMENT_BYTES;
     uint8_t end[2];
     put_big_endian(end, END_OF_IMAGE, 2);
@@ -124,7 +121,7 @@ const Format jpg_format = {
     .media_type = "image/jpeg",
     .help = "A picture of each frame, small and lossy; a transparent background turns white.",
     .part = FRAME_PIXELS,
-    .options = PARAM_TABLE(JpegOptions, option_rows),
+    .options = PARAM_TABLE(QualityOptions, quality_rows),
     .write = jpg_write,
     .expansion = 1.5,
 };
