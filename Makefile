@@ -27,7 +27,7 @@ VIEWER_PACKAGES := libcjson libwebsockets epoxy glfw3 libisal libzstd libturbojp
 LIBRARY_PACKAGES := libcjson epoxy libisal libzstd libturbojpeg libcrypto
 IMPORT_PACKAGES := assimp libcjson libcrypto libarchive expat libtiff-4 libpng libturbojpeg libisal libzstd liblz4 liblzma
 CLI_PACKAGES := libcjson libcrypto libcurl libisal
-libraries = $(shell pkg-config --libs $(1)) -lmeshoptimizer -lm
+libraries = $(shell pkg-config --libs $(1)) -lmeshoptimizer -lamd -lm
 
 # Contraction is off so that a mesh has the same bytes on processors with and without fused multiply-add.
 LANGUAGE := -std=c17 -D_GNU_SOURCE -Iserver/engine -Iserver/daemon -I. -ffp-contract=off -fno-math-errno -pthread -fopenmp \
@@ -128,6 +128,7 @@ $(BUILD)/lib/pkgconfig/isoforge.pc: server/engine/isoforge.h server/engine/base/
 # Tests of the two lowest layers link no other library, which keeps those layers free of them.
 $(BUILD)/tests/%: LIBRARIES = $(call libraries,$(SERVER_PACKAGES))
 $(BUILD)/tests/unit/base/% $(BUILD)/tests/unit/geometry/%: LIBRARIES = -lm
+$(BUILD)/tests/unit/geometry/rigid_blend_test: LIBRARIES = -lamd -lm
 $(BUILD)/tests/fuzz/%: LDFLAGS += -fsanitize=fuzzer
 $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(SUPPORT) $(SERVER)
 	@mkdir -p $(@D)

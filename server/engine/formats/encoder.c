@@ -50,6 +50,12 @@ static bool pass_on(Encoder *encoder, const Frame *frame, Buffer *bytes, Error *
     return encoder->sink.take(encoder->sink.context, &piece, err);
 }
 
+static bool pass_side_file(void *context, const char *name, Buffer *bytes, Error *err)
+{
+    const Sink *sink = context;
+    return sink->take(sink->context, &(FilePiece){.name = name, .is_side_file = true, .bytes = bytes}, err);
+}
+
 // For NULL, what follows the frames.
 static bool encode(Encoder *encoder, const Frame *frame, Error *err)
 {
@@ -63,6 +69,8 @@ static bool encode(Encoder *encoder, const Frame *frame, Error *err)
     encoder->encode_ms += clock_milliseconds_since(start);
     ok = ok && ((format->holds_frames && !bytes.size) || pass_on(encoder, frame, &bytes, err));
     buffer_free(&bytes);
+    if (ok && frame && encoding->frame == 0 && format->write_side_files)
+        return format->write_side_files(frame, pass_side_file, &encoder->sink, err);
     return ok;
 }
 

@@ -9,6 +9,7 @@ typedef struct FilePiece {
     int frame;          // The first that it shows.
     const Vec3 *origin; // That frame's, if it has one and the file starts with it.
     bool continues;     // It follows this encoder's previous piece, in the same file.
+    bool is_side_file;  // Other files name it, so it must keep its name. Its extension is not the format's.
     Buffer *bytes;      // The sink may take it over. NULL for a file that equals the previous one.
 } FilePiece;
 

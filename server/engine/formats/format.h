@@ -56,6 +56,9 @@ typedef struct Encoding {
     void *state;         // The format's own: `state_size` bytes, zeroed.
 } Encoding;
 
+// Takes a file that another one names, and may take `bytes` over.
+typedef bool SideFileTaker(void *context, const char *name, Buffer *bytes, Error *err);
+
 // Its functions append to `out`; on failure, what was appended is of no use. The bytes do not depend on the thread
 // count.
 typedef struct Format {
@@ -92,6 +95,9 @@ typedef struct Format {
 
     // With `holds_frames`: what follows the last frame of all.
     bool (*finish)(const Encoding *encoding, Buffer *out, Error *err);
+
+    // The files that all the frames name, such as an OBJ's MTL, from the first frame.
+    bool (*write_side_files)(const Frame *frame, SideFileTaker *take, void *context, Error *err);
 
     // One file for the sequence's vertex animation, in place of its frames.
     bool (*write_animation)(const Encoding *encoding, Buffer *out, Error *err);

@@ -70,7 +70,8 @@ typedef struct Scene {
     AssetSpace space;    // What the input's file declares. It orients the camera, and a GLB's node.
     Look look;           // The user's colours are filled in already.
     const char *method;  // For `stats.method`, or NULL.
-    bool keeps_topology; // Frames differ only in their positions and normals, and Kind.animate gives them all.
+    bool keeps_topology; // Frames differ only in their positions and normals.
+    bool has_animation;  // Kind.animate gives all the frames at once. `keeps_topology` implies it.
 } Scene;
 
 // All that varies from one frame of a scene to the next.
@@ -154,7 +155,7 @@ struct Kind {
 
     FrameMaker *grid, *heights;
 
-    // The whole animation of a scene that keeps its topology. The caller frees *out, after a failure too.
+    // The whole animation of a scene that has one. The caller frees *out, after a failure too.
     bool (*animate)(const Scene *scene, MeshAnimation *out, Error *err);
 
     // A picture made some other way than by drawing the mesh. It names its renderer.

@@ -321,6 +321,7 @@ bool scene_prepare(Scene *scene, bool place_camera, Stats *stats, Error *err)
     scene_begin_look(scene);
     if (!scene->kind->prepare(scene, err) || (place_camera && !aim_camera(scene, err)))
         return blame_changed_asset(scene, err);
+    scene->has_animation |= scene->keeps_topology;
     notes_merge(&stats->notes, &scene->notes);
     stats->prepare_ms += clock_milliseconds_since(start);
     return true;
@@ -443,7 +444,7 @@ bool scene_frame(const Scene *scene, const FrameRequest *asked, Frame *out, Stat
 
 bool scene_animation(const Scene *scene, MeshAnimation *out, Stats *stats, Error *err)
 {
-    assert(scene->keeps_topology);
+    assert(scene->has_animation);
     double start = clock_now();
     *out = (MeshAnimation){0};
     bool made = scene->kind->animate(scene, out, err);

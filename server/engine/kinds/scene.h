@@ -95,5 +95,5 @@ Vec3 scene_scrolled_cells(const Scene *scene, const FrameRequest *request);
 // empty.
 MUST_USE bool scene_frame(const Scene *scene, const FrameRequest *request, Frame *out, Stats *stats, Error *err);
 
-// For a prepared scene that keeps its topology. The caller frees *out with mesh_animation_free(), after a failure too.
+// For a prepared scene that has an animation. The caller frees *out with mesh_animation_free(), after a failure too.
 MUST_USE bool scene_animation(const Scene *scene, MeshAnimation *out, Stats *stats, Error *err);

@@ -17,7 +17,7 @@ static bool open_encoders(Producer *producer, Error *err)
     const Production *production = producer->production;
     const JobSpec *spec = production->spec;
     const Scene *scene = spec->scene;
-    bool animates = scene->keeps_topology && job_spec_wants_animation(spec);
+    bool animates = scene->has_animation && job_spec_wants_animation(spec);
     if (animates && production->first_frame == 0 &&
         !scene_animation(scene, &producer->animation, production->stats, err))
         return false;
