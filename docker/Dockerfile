@@ -19,7 +19,7 @@ FROM ${BASE}
 ARG DEBIAN_FRONTEND=noninteractive
 COPY --from=build /source/runtime-packages /tmp/
 RUN apt-get update && apt-get install -y --no-install-recommends $(cat /tmp/runtime-packages) \
-        libegl1 libopengl0 libegl-mesa0 libgl1-mesa-dri ca-certificates curl \
+        libegl1 libopengl0 libegl-mesa0 libgl1-mesa-dri ca-certificates curl ffmpeg \
     && rm -rf /var/lib/apt/lists/* /tmp/runtime-packages \
     && useradd --uid 10001 --user-group --home-dir /data isoforge \
     && install -d -o isoforge -g isoforge -m 700 /data

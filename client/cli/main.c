@@ -35,6 +35,7 @@ static void print_usage(void)
     puts("\nExamples:\n"
          "  $ isoforge terrain --seed 7 -o world.glb\n"
          "  $ isoforge morph --meshes a.obj,b.obj -o morph.apng\n"
+         "  $ isoforge terrain --orbit 45 -o orbit.mp4\n"
          "  $ isoforge metaballs --particles 'sim/*.vtk' -o frames/%04d.png");
 }
 

@@ -10,8 +10,7 @@
 // A picture format that can hold an animation is for nothing else. A mesh format holds only a morph's.
 static bool holds_animation(const cJSON *format, const cJSON *kind)
 {
-    bool picture = !strncmp(json_get_text(format, "media_type"), "image/", 6);
-    return json_get_bool(format, "animated") && (picture || kind_has_param(kind, "duration"));
+    return json_get_bool(format, "animated") && (json_get_bool(format, "picture") || kind_has_param(kind, "duration"));
 }
 
 static bool add_output(const DaemonClient *daemon, const cJSON *kind, const char *name, const char *chosen,
