@@ -28,6 +28,7 @@ void scene_settle_look(Scene *scene)
     Look *look = &scene->look;
     bool is_studio = look->style == STYLE_STUDIO;
     Vec3 up = is_studio ? vec3_normalize(common->up) : vec3(0, 1, 0);
+    look->stage = scene->bounds;
     if (!isnan(common->sun.x))
         look->sun = look_direction(common->sun.x, common->sun.y, up);
     if (common->ground == false) {

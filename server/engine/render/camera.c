@@ -13,7 +13,10 @@ CameraBasis camera_basis(const Camera *camera, double aspect)
         right = vec3_cross(forward, fabs(forward.y) > 0.9 ? vec3(0, 0, forward.y) : vec3(0, 1, 0));
     right = vec3_normalize(right);
     double half_height = tan(camera->fov * M_PI / 360);
-    return (CameraBasis){right, vec3_cross(right, forward), forward, half_height * aspect, half_height};
+    bool parallel = camera->projection == PROJECTION_ORTHOGRAPHIC;
+    if (parallel)
+        half_height *= vec3_length(vec3_sub(camera->target, camera->eye));
+    return (CameraBasis){right, vec3_cross(right, forward), forward, half_height * aspect, half_height, parallel};
 }
 
 // From the target toward the eye: a three-quarter view, from higher up for a landscape, and of a long object's side.
@@ -61,8 +64,9 @@ Camera camera_frame_outline(Camera camera, Outline outline, Vec3 front, Style st
     // An object's box has empty corners, so what looks off centre is the box and not the object.
     Vec3 *slide = aims && (outline.count || style != STYLE_STUDIO) ? &camera.target : NULL;
     double filled = outline.count ? 0.92 : 0.97;
-    double across = fit_between(&outline, target, back, basis.right, basis.half_width * filled, slide);
-    double upward = fit_between(&outline, target, back, basis.up, basis.half_height * filled, slide);
+    Vec3 nearing = camera.projection == PROJECTION_ORTHOGRAPHIC ? vec3_all(0) : back; // What makes things look larger.
+    double across = fit_between(&outline, target, nearing, basis.right, basis.half_width * filled, slide);
+    double upward = fit_between(&outline, target, nearing, basis.up, basis.half_height * filled, slide);
     // A very wide lens would fit the outline from its nearest point, or from beyond the user's target.
     double nearest = outline_support(&outline, target, back), clear = MAX(nearest, 0) + 0.01 * vec3_largest(size);
     camera.eye = vec3_add_scaled(camera.target, back, MAX(MAX(across, upward), clear));
@@ -98,14 +102,32 @@ Lens camera_lens(const Camera *camera, double aspect, Crop crop)
     if (crop.half_u == 0)
         crop = (Crop){0, 0, 1, 1};
     CameraBasis basis = camera_basis(camera, aspect);
-    return (Lens){basis, crop, lens_axis(basis.right, basis.half_width, basis.forward, crop.u, crop.half_u),
-                  lens_axis(basis.up, basis.half_height, basis.forward, crop.v, crop.half_v)};
+    Vec3 converging = basis.parallel ? vec3_all(0) : basis.forward;
+    return (Lens){basis,
+                  crop,
+                  lens_axis(basis.right, basis.half_width, converging, crop.u, crop.half_u),
+                  lens_axis(basis.up, basis.half_height, converging, crop.v, crop.half_v),
+                  basis.parallel ? -crop.u / crop.half_u : 0,
+                  basis.parallel ? -crop.v / crop.half_v : 0};
+}
+
+static bool may_lie_between_sides(const Lens *lens, Box box, Vec3 axis, double shift)
+{
+    Vec3 converging = lens->basis.parallel ? vec3_all(0) : lens->basis.forward;
+    double half = lens->basis.parallel;
+    return box_support(box, vec3_add(converging, axis)) + half + shift >= 0 &&
+           box_support(box, vec3_sub(converging, axis)) + half - shift >= 0;
 }
 
 bool frustum_may_contain(const Lens *lens, Box box, double far)
 {
-    Vec3 forward = lens->basis.forward;
-    return box_support(box, vec3_add(forward, lens->x)) >= 0 && box_support(box, vec3_sub(forward, lens->x)) >= 0 &&
-           box_support(box, vec3_add(forward, lens->y)) >= 0 && box_support(box, vec3_sub(forward, lens->y)) >= 0 &&
-           box_support(box, vec3_scale(forward, -1)) >= -far;
+    return may_lie_between_sides(lens, box, lens->x, lens->shift_x) &&
+           may_lie_between_sides(lens, box, lens->y, lens->shift_y) &&
+           box_support(box, vec3_scale(lens->basis.forward, -1)) >= -far;
+}
+
+Vec3 camera_point(const CameraBasis *basis, double u, double v, double depth)
+{
+    Vec3 aside = vec3_add_scaled(vec3_scale(basis->right, u * basis->half_width), basis->up, v * basis->half_height);
+    return vec3_add_scaled(vec3_scale(basis->forward, depth), aside, basis->parallel ? 1 : depth);
 }

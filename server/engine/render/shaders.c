@@ -3,6 +3,7 @@
 #include <string.h>
 
 EMBED(lanes_glsl, "shaders/lanes.glsl");
+EMBED(vectors_glsl, "shaders/vectors.glsl");
 EMBED(screen_vert, "shaders/screen.vert");
 EMBED(surface_vert, "shaders/surface.vert");
 EMBED(facing_glsl, "shaders/facing.glsl");
@@ -27,7 +28,7 @@ static const struct {
     {"atmosphere.glsl", atmosphere_glsl}, {"landscape.frag", landscape_frag}, {"sky.frag", sky_frag},
     {"depth.frag", depth_frag},           {"landscape.glsl", landscape_glsl}, {"gbuffer.frag", gbuffer_frag},
     {"deferred.frag", deferred_frag},     {"facing.glsl", facing_glsl},       {"noise.glsl", noise_glsl},
-    {"materials.glsl", materials_glsl},
+    {"materials.glsl", materials_glsl},   {"vectors.glsl", vectors_glsl},
 };
 
 const char *shader_text(const char *name)
@@ -45,8 +46,9 @@ const ShaderFiles *shader_files(Style style, ShaderLayer layer)
 {
     static const ShaderFiles depth = {{"surface.vert"}, {"depth.frag"}};
     static const ShaderFiles studio[] = {
-        [LAYER_SURFACE] = {{"surface.vert"}, {"lanes.glsl", "studio.glsl", "facing.glsl", "studio.frag"}},
-        [LAYER_BACKDROP] = {{"screen.vert"}, {"lanes.glsl", "studio.glsl", "backdrop.frag"}},
+        [LAYER_SURFACE] = {{"surface.vert"},
+                           {"lanes.glsl", "vectors.glsl", "studio.glsl", "facing.glsl", "studio.frag"}},
+        [LAYER_BACKDROP] = {{"screen.vert"}, {"lanes.glsl", "vectors.glsl", "studio.glsl", "backdrop.frag"}},
     };
     static const ShaderFiles landscape[] = {
         [LAYER_SURFACE] = {{"surface.vert"}, {LAND_FILES, "facing.glsl", "landscape.frag"}},
