@@ -23,7 +23,7 @@ typedef enum Style { STYLE_STUDIO, STYLE_MEADOW, STYLE_ALPINE, STYLE_DESERT, STY
 // Each adds to the one before: cast shadows, then ambient occlusion.
 typedef enum Lighting { LIGHTING_PLAIN, LIGHTING_SHADOWS, LIGHTING_FULL } Lighting;
 
-typedef enum SurfaceMaterial { SURFACE_PLASTIC, SURFACE_METAL, SURFACE_GLASS, SURFACE_WATER } SurfaceMaterial;
+typedef enum Substance { SURFACE_PLASTIC, SURFACE_METAL, SURFACE_GLASS, SURFACE_WATER } Substance;
 
 typedef struct Look {
     Style style;
@@ -39,7 +39,7 @@ typedef struct Look {
     Vec3 floor_normal;  // Of a studio's floor; zero if there is none.
     double floor_level; // The floor's height along that, in the camera's space.
     Box stage; // Around a studio's subject, all through its animation. It sizes the floor and the range of occlusion.
-    SurfaceMaterial material; // Of ray-cast surfaces.
+    Substance material; // Of ray-cast surfaces.
     bool has_water;
     double water_level;          // A landscape's, in the camera's space.
     const struct Legend *legend; // Drawn over the picture, or NULL.
