@@ -32,6 +32,11 @@ import { Problem } from "./problem.js";
  */
 
 /**
+ * @typedef {{time: number, value: number[], velocity: number[]}[]} Spline The keys of a cubic Hermite spline.
+ * @typedef {{orbit: number, end: number, eye: Spline, target: Spline, fov: Spline}} CameraMotion
+ */
+
+/**
  * @typedef {object} Scene What the messages `subscribed` and `updated` say.
  * @property {Params} params
  * @property {Camera} camera
@@ -39,6 +44,7 @@ import { Problem } from "./problem.js";
  * @property {number[][]} [window]
  * @property {number} duration
  * @property {boolean} moves
+ * @property {CameraMotion | null} camera_motion
  * @property {boolean} vertex_animation
  * @property {string[]} notes
  * @property {Look} look

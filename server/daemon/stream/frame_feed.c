@@ -23,6 +23,13 @@ static bool time_matters(const Subscription *subscription, double time)
     return scene->moves && (rate < 0 || (rate > 0 && !is_at_rest(scene, time)));
 }
 
+// Pictures follow the scene's own camera, unless the viewer has placed the eye.
+static bool camera_moves(const Subscription *subscription)
+{
+    return subscription->delivery.as == MEDIUM_IMAGE && subscription->playhead.rate != 0 &&
+           isnan(subscription->camera.eye.x) && camera_motion_moves(&subscription->prepared->scene->motion);
+}
+
 static FrameKey key_wanted(const Subscription *subscription, double time)
 {
     const Scene *scene = subscription->prepared->scene;
@@ -31,7 +38,7 @@ static FrameKey key_wanted(const Subscription *subscription, double time)
         key.time = scene->moves ? scene->duration : 0;
     if (subscription->delivery.as == MEDIUM_IMAGE) {
         View view = subscription_view(subscription);
-        key.camera = view.camera;
+        key.camera = camera_overlay(scene_request_at(scene, time, 0).view.camera, subscription->camera);
         key.width = view.width;
         key.height = view.height;
     }
@@ -100,6 +107,7 @@ static bool write_frame(FrameFeed *feed, const Subscription *subscription, const
 {
     const Scene *scene = subscription->prepared->scene;
     View view = subscription_view(subscription);
+    view.camera = key->camera;
     size_t bytes = delivery_estimate_frame(scene, &subscription->delivery, &view).frame;
     if (feed->surface) // It counts against the budget already.
         bytes -= MIN(bytes, mesh_bytes(&((const Frame *)cache_value(feed->surface))->mesh));
@@ -171,7 +179,8 @@ bool frame_feed_advance(FrameFeed *feed, const Subscription *subscription, Sende
             return false;
         count_frame(feed, now, period);
     }
-    *due = !time_matters(subscription, time) ? INFINITY : stale ? feed->next_frame : now + period;
+    bool changes = time_matters(subscription, time) || camera_moves(subscription);
+    *due = !changes ? INFINITY : stale ? feed->next_frame : now + period;
     if (now >= feed->next_frame + SURFACE_SECONDS)
         release_surface(feed);
     if (feed->surface)

@@ -1,6 +1,7 @@
 #include "stream/sender.h"
 
 #include "geometry/mesher/cases.h"
+#include "kinds/camera_path.h"
 #include "params/problem.h"
 #include "render/look_json.h"
 #include "wire/message.h"
@@ -95,6 +96,7 @@ bool send_scene(Sender *sender, const char *type, int64_t id, const Subscription
     message = json_with(message, "camera", camera_json(scene_view(scene).camera));
     message = json_with(message, "bounds", json_box(scene->bounds));
     message = json_with_number(message, "duration", scene->duration);
+    message = json_with(message, "camera_motion", camera_motion_json(&scene->motion));
     message = json_with_bool(message, "moves", scene->moves);
     message = json_with_bool(message, "vertex_animation", scene->keeps_topology);
     message = json_with(message, "notes", json_notes(&scene->notes));
