@@ -52,6 +52,12 @@ class Binary:
     def body(self):
         return self.data[HEADER.size :]
 
+    def channel(self, bit):
+        """Of a plain payload: four bytes for each vertex, or None."""
+        mask = HEADER.unpack_from(self.data)[6]
+        start = len(self.data) - 4 * self.vertex_count * (mask >> bit).bit_count()
+        return np.frombuffer(self.data, "u1", 4 * self.vertex_count, start).reshape(-1, 4) if mask >> bit & 1 else None
+
     def mesh(self, held=None):
         """Relative to the origin. A vertices payload needs the mesh that it updates."""
         vertex_bytes, index_bytes = 24 * self.vertex_count, 12 * self.triangle_count

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "kinds/terrain.h"
+
 // Changes in different places keep a box each, up to this many.
 enum { MOST_EDITED_BOXES = 32 };
 
@@ -28,10 +30,11 @@ static void find_edited_boxes(ChunkScan *scan, int64_t from)
     }
 }
 
-// A chunk's normals come from samples one cell outside it.
 static bool is_edited(const ChunkScan *scan, Box box, int level)
 {
-    Box sampled = box_grow(box, 1 << level);
+    if (scan->edited_count == 0)
+        return false;
+    Box sampled = terrain_chunk_reach(scan->scene, box, level);
     for (int i = 0; i < scan->edited_count; i++) {
         if (!box_is_empty(box_overlap(scan->edited[i], sampled)))
             return true;
@@ -41,7 +44,7 @@ static bool is_edited(const ChunkScan *scan, Box box, int level)
 
 static bool is_chunk_edited(const ChunkScan *scan, const ChunkKey *key)
 {
-    return scan->edited_count > 0 && is_edited(scan, chunk_key_box(key), key->level);
+    return is_edited(scan, chunk_key_box(key), key->level);
 }
 
 static bool is_known(void *context, Box box, int level)

@@ -1,9 +1,11 @@
 // A window onto an endless landscape.
 #include "kinds/terrain.h"
 
+#include "base/hash.h"
 #include "base/limits.h"
 #include "geometry/field/field_mesh.h"
 #include "geometry/field/paint.h"
+#include "geometry/field/skylight.h"
 #include "geometry/mesher/coverage.h"
 #include "geometry/mesher/march.h"
 #include "kinds/scene.h"
@@ -31,6 +33,7 @@ typedef struct Terrain {
     int64_t revision;
 
     double low, high; // A preset's colours run between these heights above ground_height. Otherwise NaN.
+    bool has_occlusion;
 } Terrain;
 
 enum { DEFAULT_HEIGHT = 128 }; // Of the window, in cells.
@@ -222,9 +225,11 @@ static MemoryEstimate terrain_estimate_memory(const Scene *scene, const FrameReq
     grid += request->parts & FRAME_HEIGHTS ? sizeof(uint16_t) * window.samples[0] * window.samples[2] : 0;
     size_t materials = wants_materials(scene, request) ? (size_t)vertices * GROUND_VERTEX_BYTES : 0;
     materials += field_paint_bytes(scene->state, &window, vertices);
+    bool is_lit = request->parts & FRAME_PIXELS && scene->common.lighting == LIGHTING_FULL;
+    size_t occlusion = is_lit ? skylight_bytes(scene->state, &window) + (size_t)vertices : 0;
     return (MemoryEstimate){.setup = field_assets_bytes(scene->state),
                             .frame = field_working_bytes(scene->state, &window) + march_peak_bytes(vertices) +
-                                     materials + grid,
+                                     materials + occlusion + grid,
                             .mesh = march_mesh_bytes(vertices) + materials,
                             .grid = grid};
 }
@@ -294,7 +299,8 @@ static bool terrain_prepare(Scene *scene, Error *err)
 {
     if (!field_assets_load(scene->state, &scene->assets, err))
         return false;
-    const Terrain *terrain = scene->params;
+    Terrain *terrain = scene->params;
+    terrain->has_occlusion = scene->common.lighting == LIGHTING_FULL && field_has_sky(scene->state);
     Look *look = &scene->look;
     look->style = (Style)(STYLE_MEADOW + terrain->style);
     look->haze_distance = 10 * vec3_length(terrain->size);
@@ -422,15 +428,44 @@ static Box terrain_narrow_to_surface(const Scene *scene, Box box)
     return field_narrow(scene->state, box);
 }
 
+Box terrain_chunk_reach(const Scene *scene, Box box, int level)
+{
+    // Normals come from samples one cell outside.
+    return scene->common.lighting == LIGHTING_FULL ? skylight_reach(box, 1 << level) : box_grow(box, 1 << level);
+}
+
 static uint64_t terrain_fingerprint(const Scene *scene, const ChunkKey *key)
 {
-    Region sampled = region_with_apron(chunk_region(key));
-    return field_fingerprint(scene->state, region_bounds(&sampled));
+    Box reach = terrain_chunk_reach(scene, chunk_key_box(key), key->level);
+    return hash_mix(field_fingerprint(scene->state, reach), ((const Terrain *)scene->params)->has_occlusion);
+}
+
+static bool add_occlusion(const Scene *scene, const Region *region, uint32_t seams, Mesh *mesh, Error *err)
+{
+    const Terrain *terrain = scene->params;
+    return !terrain->has_occlusion || skylight_occlude(scene->state, region, seams, mesh, err);
+}
+
+bool terrain_add_occlusion(const Scene *scene, const FrameRequest *request, Mesh *mesh, Error *err)
+{
+    Region window = window_at(scene, request);
+    if (!add_occlusion(scene, &window, 0, mesh, err))
+        return false;
+    if (terrain_is_closed(scene))
+        skylight_open_caps(&window, mesh);
+    return true;
 }
 
 static bool terrain_chunk(const Scene *scene, const ChunkKey *key, Chunk *out, Error *err)
 {
-    return field_chunk(scene->state, key, out, err);
+    Region region = chunk_region(key);
+    if (!field_chunk(scene->state, key, out, err) || !add_occlusion(scene, &region, key->seams, &out->mesh, err)) {
+        chunk_free(out);
+        return false;
+    }
+    if (key->caps)
+        skylight_open_caps(&region, &out->mesh);
+    return true;
 }
 
 static Edits *terrain_snapshot(const Scene *scene)

@@ -6,10 +6,12 @@
 
 enum { CHANNEL_BYTES = 4 };
 
-// By its bit in the header; NULL if it is unknown.
+// By its bit in the header; NULL if it is unknown. An attribute of fewer bytes is followed by zeros.
 static inline const AttributeLayout *channel_layout(int channel)
 {
-    return channel < WEIGHT_ATTRIBUTES ? &attribute_paint[channel] : NULL;
+    return channel < WEIGHT_ATTRIBUTES    ? &attribute_paint[channel]
+           : channel == WEIGHT_ATTRIBUTES ? &attribute_occlusion
+                                          : NULL;
 }
 
 static inline uint32_t channels_of(const Mesh *mesh)

@@ -87,20 +87,24 @@ static bool code_crossings(Coder *coder, const Lattice *lattice)
            code_patch_triangles(coder, patch, crossing_count(lattice) + patch->vertex_count);
 }
 
-// All first bytes, then all second, and so on, each less the one before. `values` is NULL to pass over a channel.
-static bool code_channel(Coder *coder, uint8_t *values, size_t count)
+// All first bytes, then all second, and so on, each less the one before. `layout` is NULL to pass over a channel.
+static bool code_channel(Coder *coder, const AttributeLayout *layout, const Mesh *mesh)
 {
+    size_t count = mesh->vertex_count, stride = layout ? attribute_stride(layout) : 0;
+    uint8_t *values = layout ? mesh_attribute(mesh, layout) : NULL;
     int32_t *residual = coder_begin(coder, CHANNEL_BYTES * count);
     if (!residual)
         return false;
-    for (size_t part = 0; values && part < CHANNEL_BYTES; part++) {
+    for (size_t part = 0; part < stride; part++) {
         uint8_t last = 0;
-        for (size_t at = part; at < CHANNEL_BYTES * count; at += CHANNEL_BYTES) {
+        for (size_t at = part; at < stride * count; at += stride) {
             last = (uint8_t)coder_number(coder->out, residual++, last, coder->out ? values[at] : 0);
             if (!coder->out)
                 values[at] = last;
         }
     }
+    if (coder->out)
+        memset(residual, 0, (CHANNEL_BYTES - stride) * count * sizeof *residual);
     return coder_end(coder);
 }
 
@@ -118,8 +122,7 @@ bool lattice_encode(const Chunk *chunk, Buffer *out, Error *err)
     bool written = buffer_append(out, &preamble, sizeof preamble, err) && code_signs(&coder, lattice) &&
                    code_crossings(&coder, lattice) && code_normals(&coder, mesh);
     EACH_BIT (channel, channels_of(mesh))
-        written =
-            written && code_channel(&coder, mesh_attribute(mesh, channel_layout((int)channel)), mesh->vertex_count);
+        written = written && code_channel(&coder, channel_layout((int)channel), mesh);
     mem_free(coder.residuals);
     return written;
 }
@@ -198,8 +201,7 @@ static bool read_vertices(Coder *coder, const WireHeader *header, Mesh *mesh)
         return false;
     EACH_BIT (channel, header->channels) {
         const AttributeLayout *layout = channel_layout((int)channel);
-        uint8_t *values = layout ? mesh_add_attribute(mesh, layout, coder->err) : NULL;
-        if ((layout && !values) || !code_channel(coder, values, mesh->vertex_count))
+        if ((layout && !mesh_add_attribute(mesh, layout, coder->err)) || !code_channel(coder, layout, mesh))
             return false;
     }
     return coder->rest.size == 0 || coder_corrupt(coder, "more bytes follow it");

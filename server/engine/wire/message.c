@@ -69,6 +69,19 @@ static WireHeader header_for(const Mesh *mesh, Payload payload)
     };
 }
 
+static bool write_channel(const Mesh *mesh, const AttributeLayout *layout, Buffer *out, Error *err)
+{
+    size_t stride = attribute_stride(layout), count = mesh->vertex_count;
+    const uint8_t *values = mesh_attribute(mesh, layout);
+    if (stride == CHANNEL_BYTES)
+        return buffer_append(out, values, CHANNEL_BYTES * count, err);
+    assert(stride == 1);
+    uint8_t *padded = buffer_extend(out, CHANNEL_BYTES * count, err);
+    for (size_t i = 0; padded && i < count; i++)
+        memcpy(padded + CHANNEL_BYTES * i, &(uint32_t){values[i]}, CHANNEL_BYTES);
+    return padded != NULL;
+}
+
 static bool write_arrays(const WireHeader *header, const Mesh *mesh, Buffer *out, Error *err)
 {
     Sections sizes = sections_of(header);
@@ -78,7 +91,7 @@ static bool write_arrays(const WireHeader *header, const Mesh *mesh, Buffer *out
                    buffer_append(out, mesh->indices, sizes.indices, err) &&
                    buffer_append(out, mesh_colors(mesh), sizes.colors, err);
     EACH_BIT (channel, header->channels)
-        written = written && buffer_append(out, mesh_attribute(mesh, channel_layout((int)channel)), sizes.channel, err);
+        written = written && write_channel(mesh, channel_layout((int)channel), out, err);
     return written;
 }
 
@@ -148,11 +161,19 @@ static void *take(Bytes *rest, size_t size, Error *err)
     return copy;
 }
 
+// It has four bytes for each vertex, whatever its layout.
 static bool take_attribute(Bytes *rest, const AttributeLayout *layout, Mesh *mesh, Error *err)
 {
-    void *values = take(rest, mesh->vertex_count * attribute_stride(layout), err);
-    mesh_set_attribute(mesh, layout, values);
-    return values != NULL;
+    size_t stride = attribute_stride(layout), count = mesh->vertex_count;
+    uint8_t *values = mesh_add_attribute(mesh, layout, err);
+    if (!values)
+        return false;
+    if (stride == CHANNEL_BYTES)
+        memcpy(values, rest->data, CHANNEL_BYTES * count);
+    for (size_t i = 0; stride == 1 && i < count; i++)
+        values[i] = rest->data[CHANNEL_BYTES * i];
+    *rest = (Bytes){rest->data + CHANNEL_BYTES * count, rest->size - CHANNEL_BYTES * count};
+    return true;
 }
 
 static bool check_indices(const Mesh *mesh, Error *err)

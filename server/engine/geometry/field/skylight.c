@@ -1,0 +1,198 @@
+#include "geometry/field/skylight.h"
+
+#include "base/cache.h"
+#include "base/compute.h"
+#include "base/limits.h"
+#include "geometry/field/skylight_block.h"
+#include "geometry/mesher/chunk.h"
+
+// In cells. Any tunnel of radius 3 holds a line of probes.
+enum { FINEST_SPACING = 4 };
+
+enum { VERTICES_PER_STEP = 8192 };
+
+// It has no padding.
+typedef struct ProbeBlockKey {
+    Region probes;
+    uint64_t fingerprint;
+} ProbeBlockKey;
+
+typedef struct ProbeBlockSource {
+    const Field *field;
+    const Region *probes;
+} ProbeBlockSource;
+
+// The probes around a mesh, as they are copied from their blocks and looked up.
+typedef struct Occluding {
+    const Field *field;
+    ProbeGrid *grid;
+    int64_t first_block[3];
+    int blocks[3];
+    Vec3 corner; // The mesh's, from the grid's.
+    const Mesh *mesh;
+    uint8_t *occlusion;
+} Occluding;
+
+bool field_has_sky(const Field *field)
+{
+    Field unedited = *field;
+    unedited.edits = (Edits){0};
+    Vec3 zenith = vec3(0, 4 * LIMIT_COORDINATE, 0);
+    return field_occupancy(&unedited, box_grow((Box){zenith, zenith}, LIMIT_CELLS_PER_SIDE)) == OCCUPANCY_EMPTY;
+}
+
+static int spacing_for(int step)
+{
+    return MAX(step, FINEST_SPACING);
+}
+
+static Region probes_around(Box bounds, int spacing)
+{
+    Region probes = {.step = spacing};
+    for (int axis = 0; axis < 3; axis++) {
+        double first = floor(bounds.low.at[axis] / spacing) - 1, last = ceil(bounds.high.at[axis] / spacing) + 1;
+        probes.origin[axis] = (int64_t)first * spacing;
+        probes.samples[axis] = (int)(last - first) + 1;
+    }
+    return probes;
+}
+
+Box skylight_reach(Box bounds, int step)
+{
+    Region sampled = probes_sampled(probes_around(bounds, spacing_for(step)));
+    return region_bounds(&sampled);
+}
+
+static bool build_block(void *context, void **value, size_t *bytes, Error *err)
+{
+    const ProbeBlockSource *source = context;
+    *value = skylight_block(source->field, source->probes, err);
+    *bytes = mem_size(*value);
+    return *value != NULL;
+}
+
+static const CacheType block_type = {build_block, mem_free};
+
+// Blocks overlap, so each gives the probes of its own cube, and its others only at the grid's sides.
+static void copy_block(const Occluding *occluding, const int index[3], const ProbeGrid *block)
+{
+    ProbeGrid *grid = occluding->grid;
+    int first[3], end[3], shift[3];
+    for (int axis = 0; axis < 3; axis++) {
+        int64_t own = (occluding->first_block[axis] + index[axis]) * BLOCK_SPACINGS;
+        int64_t start = grid->region.origin[axis] / grid->region.step;
+        shift[axis] = (int)(block->region.origin[axis] / grid->region.step - start);
+        bool is_last = index[axis] == occluding->blocks[axis] - 1;
+        first[axis] = MAX(index[axis] == 0 ? 0 : (int)(own - start), shift[axis]);
+        end[axis] = MIN(is_last ? grid->region.samples[axis] : (int)(own - start) + BLOCK_SPACINGS,
+                        shift[axis] + block->region.samples[axis]);
+    }
+    for (int z = first[2]; z < end[2]; z++) {
+        for (int y = first[1]; y < end[1]; y++)
+            memcpy(&grid->probes[probe_index(&grid->region, first[0], y, z)],
+                   &block->probes[probe_index(&block->region, first[0] - shift[0], y - shift[1], z - shift[2])],
+                   (size_t)(end[0] - first[0]) * sizeof(Probe));
+    }
+}
+
+static bool fetch_block(void *context, Step step)
+{
+    const Occluding *occluding = context;
+    const int *blocks = occluding->blocks, number = (int)step.index;
+    int index[] = {number % blocks[0], number / blocks[0] % blocks[1], number / blocks[0] / blocks[1]};
+    ProbeBlockKey key = {
+        .probes = {.samples = {BLOCK_PROBES, BLOCK_PROBES, BLOCK_PROBES}, occluding->grid->region.step}};
+    for (int axis = 0; axis < 3; axis++)
+        key.probes.origin[axis] = ((occluding->first_block[axis] + index[axis]) * BLOCK_SPACINGS - 1) * key.probes.step;
+    Region sampled = probes_sampled(key.probes);
+    key.fingerprint = field_fingerprint(occluding->field, region_bounds(&sampled));
+    ProbeBlockSource source = {occluding->field, &key.probes};
+    CacheEntry *entry = context_cache_get(&block_type, BYTES_OF(key), &source, step.err);
+    if (entry)
+        copy_block(occluding, index, cache_value(entry));
+    cache_release(entry);
+    return entry != NULL;
+}
+
+static bool look_up_step(void *context, Step step)
+{
+    const Occluding *occluding = context;
+    size_t first = step.index * VERTICES_PER_STEP, end = MIN(first + VERTICES_PER_STEP, occluding->mesh->vertex_count);
+    SIMD(skylight_look_up)(occluding->grid, occluding->corner, occluding->mesh, first, end, occluding->occlusion);
+    return true;
+}
+
+static size_t grid_bytes(const Region *probes)
+{
+    return sizeof(ProbeGrid) + probe_index(probes, 0, 0, probes->samples[2]) * sizeof(Probe);
+}
+
+static bool occlude_at(const Field *field, const Region *region, int spacing, const Mesh *mesh, uint8_t *occlusion,
+                       Error *err)
+{
+    Box bounds = region_bounds(region);
+    Region probes = probes_around(bounds, spacing);
+    Occluding occluding = {field, mem_alloc_zeroed(1, grid_bytes(&probes), err), .mesh = mesh, .occlusion = occlusion};
+    if (!occluding.grid)
+        return false;
+    occluding.grid->region = probes;
+    occluding.corner = vec3_sub(bounds.low, region_bounds(&probes).low);
+    size_t count = 1;
+    for (int axis = 0; axis < 3; axis++) {
+        double width = (double)BLOCK_SPACINGS * spacing, first = floor(bounds.low.at[axis] / width);
+        occluding.first_block[axis] = (int64_t)first;
+        occluding.blocks[axis] = (int)(ceil(bounds.high.at[axis] / width) - first);
+        count *= (size_t)occluding.blocks[axis];
+    }
+    bool ok = parallel_for(count, fetch_block, &occluding, err) &&
+              parallel_for(howmany(mesh->vertex_count, VERTICES_PER_STEP), look_up_step, &occluding, err);
+    mem_free(occluding.grid);
+    return ok;
+}
+
+static bool match_finer_chunks(const Field *field, const Region *region, uint32_t seams, const Mesh *mesh,
+                               uint8_t *occlusion, Error *err)
+{
+    uint8_t *finer = mem_alloc(mesh->vertex_count, 1, err);
+    bool ok = finer && occlude_at(field, region, spacing_for(region->step / 2), mesh, finer, err);
+    float width = (float)(CHUNK_CELLS * region->step);
+    for (size_t vertex = 0; ok && vertex < mesh->vertex_count; vertex++) {
+        const float *at = mesh->positions + 3 * vertex;
+        int side[3];
+        for (int axis = 0; axis < 3; axis++)
+            side[axis] = (at[axis] == width) - (at[axis] == 0);
+        if (seams & chunk_seams_at(side[0], side[1], side[2]))
+            occlusion[vertex] = finer[vertex];
+    }
+    mem_free(finer);
+    return ok;
+}
+
+bool skylight_occlude(const Field *field, const Region *region, uint32_t seams, Mesh *mesh, Error *err)
+{
+    assert(vec3_length(mesh->origin) == 0);
+    if (mesh->vertex_count == 0)
+        return true;
+    int spacing = spacing_for(region->step);
+    uint8_t *occlusion = mesh_add_attribute(mesh, &attribute_occlusion, err);
+    return occlusion && occlude_at(field, region, spacing, mesh, occlusion, err) &&
+           (!seams || spacing == FINEST_SPACING || match_finer_chunks(field, region, seams, mesh, occlusion, err));
+}
+
+void skylight_open_caps(const Region *region, Mesh *mesh)
+{
+    uint8_t *occlusion = mesh_attribute(mesh, &attribute_occlusion);
+    Box cells = {.high = box_size(region_bounds(region))};
+    for (size_t vertex = 0; occlusion && vertex < mesh->vertex_count; vertex++) {
+        Vec3 at = vec3_load(mesh->positions + 3 * vertex);
+        if (box_is_empty(box_overlap(cells, (Box){at, at})))
+            occlusion[vertex] = 0;
+    }
+}
+
+size_t skylight_bytes(const Field *field, const Region *region)
+{
+    Region probes = probes_around(region_bounds(region), spacing_for(region->step));
+    Region block = {.samples = {BLOCK_PROBES, BLOCK_PROBES, BLOCK_PROBES}, probes.step};
+    return grid_bytes(&probes) + (size_t)compute_threads() * skylight_block_bytes(field, &block);
+}

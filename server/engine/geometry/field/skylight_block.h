@@ -1,0 +1,59 @@
+// The light at one block of probes. Reentrant.
+//
+// Light first falls straight down. A few passes then spread it, each half as far as the last, as in the à-trous filter
+// of Dammertz et al., "Edge-Avoiding À-Trous Wavelet Transform for Fast Global Illumination Filtering" (2010): a probe
+// takes the mean of what it sees along thirteen rays. That is over two thousand paths to the sky, for some hundred
+// loads.
+#pragma once
+
+#include "geometry/field/field.h"
+#include "geometry/mesh.h"
+
+// A block has one more probe beyond each side of its cube, as look-ups stand off the surface.
+enum { BLOCK_SPACINGS = 32, BLOCK_PROBES = BLOCK_SPACINGS + 3 };
+
+// In cells: the first pass's rays, and the height at which a roof no longer shades.
+enum { LONGEST_RAY = 16, HIGHEST_ROOF = 96 };
+
+typedef struct Probe {
+    uint8_t light;  // Times the weight.
+    uint8_t weight; // 0 in the solid; it rises to 255 at half a spacing from it.
+} Probe;
+
+// With x fastest, then y.
+typedef struct ProbeGrid {
+    Region region;
+    Probe probes[];
+} ProbeGrid;
+
+static inline size_t probe_index(const Region *region, int x, int y, int z)
+{
+    return ((size_t)z * (size_t)region->samples[1] + (size_t)y) * (size_t)region->samples[0] + (size_t)x;
+}
+
+// In spacings.
+static inline int longest_ray(int spacing)
+{
+    return MAX(LONGEST_RAY / spacing, 1);
+}
+
+// The samples that the light at these probes depends on.
+Region probes_sampled(Region probes);
+
+// The block's rows that have surface near them. The caller frees the result.
+MUST_USE ProbeGrid *skylight_block(const Field *field, const Region *probes, Error *err);
+
+size_t skylight_block_bytes(const Field *field, const Region *probes);
+
+// Planes of region_plane_size(), with some spare values before the first and after the last.
+typedef struct LightVolume {
+    Region region;
+    float *weights, *light, *spare;
+} LightVolume;
+
+// Lights the volume from the densities in `spare`, and copies those of its probes that `out` has.
+SIMD_DECLARE(void, skylight_spread, (LightVolume volume, float level, ProbeGrid *out));
+
+// For some of a mesh's vertices, whose positions are relative to `corner`, in cells from the grid's first probe.
+SIMD_DECLARE(void, skylight_look_up,
+             (const ProbeGrid *grid, Vec3 corner, const Mesh *mesh, size_t first, size_t end, uint8_t *occlusion));
