@@ -83,7 +83,7 @@ def test_it_follows_the_sky_that_rays_find(daemon, stream):
     hits = daemon.post("/v1/query/terrain", json={"params": params, "rays": rays.tolist(), "max_distance": 150})
     blocked = np.reshape([hit is not None for hit in hits.json()["hits"]], (150, 32)).mean(axis=1)
     assert np.corrcoef(blocked, chunks.hidden[chosen])[0, 1] > 0.85
-    assert 0.15 < np.mean((chunks.hidden > 0.3) & (chunks.hidden < 0.8)), "halls have half-light"
+    assert np.mean((chunks.hidden > 0.3) & (chunks.hidden < 0.8)) > 0.15, "halls have half-light"
 
 
 def test_edits_leave_what_a_fresh_stream_has(daemon, stream):

@@ -12,6 +12,7 @@
 #include "kinds/terrain_assets.h"
 #include "kinds/terrain_edits.h"
 #include "kinds/terrain_field.h"
+#include "kinds/terrain_opening.h"
 #include "kinds/terrain_presets.h"
 #include "kinds/terrain_scenery.h"
 #include "kinds/terrain_world.h"
@@ -312,6 +313,20 @@ static bool terrain_prepare(Scene *scene, Error *err)
     return true;
 }
 
+// An orbit or an orthographic view would run into the land from so close.
+static bool open_on_subject(Scene *scene, Error *err)
+{
+    Camera camera = scene_view(scene).camera;
+    if (terrain_view_distance(scene) == 0 || !isnan(camera.eye.x) || !isnan(camera.target.x) ||
+        scene->common.orbit != 0 || camera.projection != PROJECTION_PERSPECTIVE)
+        return true;
+    if (!opening_camera(scene->state, &scene->look, &camera, err))
+        return false;
+    scene->common.eye = camera.eye;
+    scene->common.target = camera.target;
+    return true;
+}
+
 static bool terrain_aim(Scene *scene, Error *err)
 {
     const Terrain *terrain = scene->params;
@@ -322,7 +337,7 @@ static bool terrain_aim(Scene *scene, Error *err)
         scene->bounds.low.y = 0;
     if (scene->velocity.y != 0)
         scene->bounds.high.y = terrain->size.y;
-    return true;
+    return open_on_subject(scene, err);
 }
 
 static bool terrain_add_scenery(const Scene *scene, const FrameRequest *request, Look *look, Scenery *out, Error *err)
