@@ -70,11 +70,11 @@ def record(stream, encoding):
     return messages
 
 
-def test_a_lattice_decodes_to_the_plain_positions_triangles_and_paint(stream, tmp_path):
+def test_a_lattice_decodes_to_the_plain_positions_triangles_and_channels(stream, tmp_path):
     plain, lattices = record(stream, "plain"), record(stream, "lattice")
     expected, decoded = (decode_in_node(tmp_path, stream.scene["cases"], each) for each in (plain, lattices))
     assert [each[:2] + each[3:] for each in decoded] == [each[:2] + each[3:] for each in expected]
-    assert {len(each) for each in decoded} == {3, 5}
+    assert {len(each) for each in decoded} == {3, 4, 6}
     assert sum(map(len, plain)) > 14 * sum(map(len, lattices))
 
 

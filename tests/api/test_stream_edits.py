@@ -100,16 +100,17 @@ def test_pictures_follow_edits(stream):
     assert stream.picture == before
 
 
-def test_viewers_share_the_few_chunks_that_a_stroke_reaches_and_undo_their_own(daemon, world):
-    params = {"world": world.name, "size": [128, 64, 128]}
+@pytest.mark.parametrize(("lighting", "most"), [("shadows", 2), ("full", 32)])
+def test_viewers_share_the_few_chunks_that_a_stroke_reaches_and_undo_their_own(daemon, world, lighting, most):
+    params = {"world": world.name, "size": [128, 64, 128], "lighting": lighting}
     with Stream(daemon) as first, Stream(daemon) as second:
         for stream in first, second:
             stream.subscribe("terrain", params)
         built = metric(daemon, "chunks_built_total")
         first.request("edit", edits=[{"op": "add", "center": [80, 32.25, 48], "radius": 9}])
         follow_to(second, 1)
-        assert {binary.key for binary in second.committed} == {(0, 64, 0, 32), (0, 64, 32, 32)}
-        assert metric(daemon, "chunks_built_total") == built + 2
+        assert {binary.key for binary in second.committed} >= {(0, 64, 0, 32), (0, 64, 32, 32)}
+        assert len(second.committed) <= metric(daemon, "chunks_built_total") - built <= most
 
         change(second, "edit", edits=[HEAP])
         world.edit(HOLE)

@@ -199,7 +199,7 @@ def test_the_parameter_gives_levels_of_detail_unless_the_subscription_has_its_ow
         assert fresh.shown.keys() == stream.shown.keys()
         assert all(np.array_equal(mesh.positions, stream.shown[key].positions) for key, mesh in fresh.shown.items())
         fresh.subscribe("terrain", params, view_distance=40)
-        assert fresh.scene["params"]["view_distance"] == 40 and distances(fresh, eye).max() < 50
+        assert distances(fresh, eye).max() < 50
     stream.request("set", params={"view_distance": None, "size": 64})
     assert_shows_job(daemon, stream, {**GROUND, "size": 64})
 

@@ -49,7 +49,7 @@ export function fingerprint(stream) {
   const hash = createHash("sha256");
   for (const key of [...stream.meshes.keys()].sort()) {
     const { positions, indices, channels } = stream.meshes.get(key);
-    for (const part of [key, positions, indices, ...channels]) hash.update(part);
+    for (const part of [key, positions, indices, ...channels.filter(Boolean)]) hash.update(part);
   }
   return hash.digest("hex");
 }

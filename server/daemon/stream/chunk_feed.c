@@ -2,7 +2,6 @@
 
 #include "base/budget.h"
 #include "base/clock.h"
-#include "kinds/horizon.h"
 
 // Seconds: the least between two looks at a window that scrolls.
 #define SHORTEST_PAUSE (1.0 / 60)
@@ -14,15 +13,14 @@ static Coverage coverage_wanted(const ChunkFeed *feed, const Subscription *subsc
 {
     const Scene *scene = subscription->prepared->scene;
     const Coverage *last = &feed->plan.coverage;
-    double distance = horizon_distance(scene);
+    double distance = delivery_distance(scene, &subscription->delivery);
     if (distance == 0)
         return coverage_window(offset, box_size(scene_window(scene)), scene->velocity,
                                scene->kind->world->is_closed(scene));
     // Levels follow the eye exactly, so one that only scrolls is taken to move in strides.
     if (feed->version == subscription->version && vec3_length(vec3_sub(eye, last->centre)) < COVERAGE_STRIDE)
         eye = last->centre;
-    bool lod = subscription->delivery.lod || isnan(subscription->delivery.view_distance);
-    return (lod ? coverage_lod : coverage_ball)(last, eye, distance);
+    return (delivery_has_levels(&subscription->delivery) ? coverage_lod : coverage_ball)(last, eye, distance);
 }
 
 static bool replan(ChunkFeed *feed, const Subscription *subscription, const Coverage *coverage, Vec3 eye, Error *err)

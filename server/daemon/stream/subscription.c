@@ -12,6 +12,16 @@ bool delivery_is_chunked(const Scene *scene, const Delivery *delivery)
     return scene_is_endless(scene) && delivery->as == MEDIUM_MESH;
 }
 
+double delivery_distance(const Scene *scene, const Delivery *delivery)
+{
+    return isnan(delivery->view_distance) ? horizon_distance(scene) : delivery->view_distance;
+}
+
+bool delivery_has_levels(const Delivery *delivery)
+{
+    return delivery->lod || isnan(delivery->view_distance) || delivery->as == MEDIUM_IMAGE;
+}
+
 MemoryEstimate delivery_estimate_frame(const Scene *scene, const Delivery *delivery, const View *view)
 {
     // A plain message is no larger than a GLB of the same mesh.
@@ -64,9 +74,9 @@ static bool check_ticket(const Ticket *ticket, const Kind *kind, const cJSON *pa
 }
 
 // The default window may be larger than a ticket allows.
-static bool check_reach(const Ticket *ticket, const Scene *scene, Error *err)
+static bool check_reach(const Ticket *ticket, const Scene *scene, const Delivery *delivery, Error *err)
 {
-    double distance = horizon_distance(scene);
+    double distance = delivery_distance(scene, delivery);
     if (!ticket || (distance > 0 ? distance : vec3_largest(box_size(scene_window(scene)))) <= ticket->view_distance)
         return true;
     if (distance > 0)
@@ -78,10 +88,10 @@ static bool check_reach(const Ticket *ticket, const Scene *scene, Error *err)
     return false;
 }
 
-// The subscription's own takes the place of the parameter. It takes `params` over.
+// A subscription to what the parameter stands for gets the camera and the look that go with it. It takes `params` over.
 static cJSON *with_view_distance(const Kind *kind, cJSON *params, const Delivery *delivery)
 {
-    if (!kind->world || isnan(delivery->view_distance))
+    if (!kind->world || isnan(delivery->view_distance) || !delivery_has_levels(delivery))
         return params;
     cJSON_DeleteItemFromObjectCaseSensitive(params, "view_distance");
     return json_with_number(params, "view_distance", delivery->view_distance);
@@ -110,7 +120,7 @@ PreparedScene *prepared_scene_open(const SceneAccess *access, const Kind *kind, 
             scene_open(kind, params, prepared->world ? world_source(prepared->world) : access->assets, err);
     else
         cJSON_Delete(params);
-    if (prepared && !(prepared->scene && check_reach(access->ticket, prepared->scene, err)))
+    if (prepared && !(prepared->scene && check_reach(access->ticket, prepared->scene, delivery, err)))
         prepared_scene_hold(&prepared, NULL);
     return prepared;
 }
@@ -179,6 +189,7 @@ View subscription_view(const Subscription *subscription)
 Vec3 subscription_focus(const Subscription *subscription)
 {
     const Scene *scene = subscription->prepared->scene;
-    bool is_at_eye = json_get(scene->given, "eye") || isnan(subscription->delivery.view_distance);
+    bool is_at_eye = json_get(scene->given, "eye") || json_get(scene->given, "camera_path") ||
+                     isnan(subscription->delivery.view_distance);
     return vec3_or(subscription->camera.eye, is_at_eye ? scene->common.eye : scene->common.target);
 }

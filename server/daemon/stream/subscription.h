@@ -44,6 +44,10 @@ static inline bool scene_is_pinned(const Scene *scene)
 
 bool delivery_is_chunked(const Scene *scene, const Delivery *delivery);
 
+// How far from the eye a world is shown, or 0 for its window; and whether that is with levels of detail.
+double delivery_distance(const Scene *scene, const Delivery *delivery);
+bool delivery_has_levels(const Delivery *delivery);
+
 // The memory that making one whole frame's message takes, with a picture of the view's size.
 MemoryEstimate delivery_estimate_frame(const Scene *scene, const Delivery *delivery, const View *view);
 

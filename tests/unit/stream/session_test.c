@@ -40,6 +40,7 @@ static void client_close(Client *client)
     session_destroy(client->session);
     mailbox_free(&client->mailbox);
     chunk_cache_free(&client->cache);
+    context_cache_close();
 }
 
 // NULL once the session has nothing more to do for now.

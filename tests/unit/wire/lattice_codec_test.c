@@ -12,7 +12,7 @@ typedef struct Encoded {
     Buffer payload;
 } Encoded;
 
-// In turn whole, with seams, and cut short with caps. Every other one is painted.
+// In turn whole, with seams, and cut short with caps. Every other one has channels.
 static Encoded random_chunk(Random *random, int round)
 {
     for (;;) {
@@ -32,7 +32,7 @@ static Encoded random_chunk(Random *random, int round)
             continue;
         for (int channel = 0; round % 2 && channel_layout(channel); channel++) {
             uint8_t *values = mesh_add_attribute(mesh, channel_layout(channel), &(Error){0});
-            for (size_t i = 0; i < CHANNEL_BYTES * (size_t)mesh->vertex_count; i++)
+            for (size_t i = 0; i < mem_size(values); i++)
                 values[i] = i % 1000 < 100 ? (uint8_t)random_bits(random) : 0;
         }
         encoded.header = (WireHeader){PAYLOAD_LATTICE, key.level, .channels = channels_of(mesh),
@@ -64,7 +64,7 @@ TEST(positions_triangles_and_channels_are_exact_and_normals_within_two_degrees)
         assert_int_equal(channels_of(&mesh), channels_of(sent));
         for (size_t i = 0; i < sent->attribute_count; i++)
             assert_memory_equal(mesh.attributes[i].values, sent->attributes[i].values,
-                                CHANNEL_BYTES * (size_t)sent->vertex_count);
+                                mem_size(sent->attributes[i].values));
         mesh_free(&mesh);
         encoded_free(&encoded);
     }
@@ -73,7 +73,7 @@ TEST(positions_triangles_and_channels_are_exact_and_normals_within_two_degrees)
 TEST(an_unknown_channel_is_passed_over)
 {
     Encoded encoded = random_chunk(&(Random){.seed = 4}, 1);
-    encoded.header.channels = 1 | 1u << 31;
+    encoded.header.channels = 1 | 3u << 30;
     Mesh mesh;
     assert_succeeds(lattice_decode(&encoded.header, buffer_bytes(&encoded.payload), &mesh, &err));
     assert_int_equal(channels_of(&mesh), 1);
