@@ -1,9 +1,10 @@
 #include "base/hash.h"
 #include "geometry/field/noise_sampler.h"
 
+// Eroded noise's gullies would drown its hills if they had their whole amplitudes.
 static double amplitude_share(NoiseType type, int octave)
 {
-    return type != NOISE_ERODED || octave == 0 ? 1 : octave < HILL_OCTAVES ? SECOND_HILLS_SHARE : GULLY_SHARE;
+    return type == NOISE_ERODED && octave > 0 ? 0.5 : 1;
 }
 
 Noise noise_make(NoiseSpec spec)
@@ -14,14 +15,12 @@ Noise noise_make(NoiseSpec spec)
     for (int i = 0; i < spec.octaves; i++, weight *= spec.persistence)
         total += weight * amplitude_share(spec.type, i);
 
-    Noise noise = {spec.type, spec.octaves, .persistence = (float)spec.persistence, (float)spec.lacunarity};
+    Noise noise = {spec.type, spec.octaves, .steepening = (float)(spec.persistence * spec.lacunarity)};
     Random random = {.seed = spec.seed};
     double amplitude = spec.amplitude / total;
     if (spec.type == NOISE_ERODED)
         spec.frequency.y = 0;
     for (int i = 0; i < spec.octaves; i++) {
-        if (spec.type == NOISE_ERODED && i == HILL_OCTAVES)
-            spec.frequency = vec3_scale(spec.frequency, GULLY_FREQUENCY_SHARE);
         Octave *octave = &noise.octaves[i];
         *octave = (Octave){spec.frequency, .amplitude = (float)(amplitude * amplitude_share(spec.type, i)),
                            .seed = (uint32_t)random_bits(&random)};

@@ -31,7 +31,7 @@ typedef struct Octave {
 typedef struct Noise {
     NoiseType type;
     int octave_count;
-    float persistence, lacunarity;
+    float steepening; // Each octave's slope, relative to the one before.
     Octave octaves[NOISE_MOST_OCTAVES];
 } Noise;
 

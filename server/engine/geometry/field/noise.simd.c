@@ -217,11 +217,12 @@ static Interval perlin_bounds(const Octave *octave, Box box, const Interval shif
 
 Interval SIMD(noise_bounds)(const Noise *noise, Box box, const Interval shift[3])
 {
-    Interval sum = {0};
+    Interval sum = {0}, one = {-1, 1};
     for (const Octave *octave = noise->octaves; octave < noise->octaves + noise->octave_count; octave++) {
-        bool is_perlin =
-            noise->type == NOISE_ERODED ? octave < noise->octaves + HILL_OCTAVES : noise->type != NOISE_CELLULAR;
-        Interval one = is_perlin ? perlin_bounds(octave, box, shift) : (Interval){-1, 1};
+        if (noise->type == NOISE_ERODED && octave > noise->octaves)
+            one = octave == noise->octaves + 1 ? SIMD(noise_gully_bounds)(one) : one;
+        else if (noise->type != NOISE_CELLULAR)
+            one = perlin_bounds(octave, box, shift);
         if (noise->type == NOISE_RIDGED) {
             Intervals size = intervals_abs(intervals_all(one));
             one = (Interval){ridge(size.high)[0], ridge(size.low)[0]};

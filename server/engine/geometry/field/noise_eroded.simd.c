@@ -5,19 +5,15 @@
 // to a crest, which leaves it sharp, and none blocks the bed of a gully.
 #include "geometry/field/noise_perlin.h"
 
-// Stored worlds depend on all of these.
-#define HILL_ONSET 1.1f  // Gullies are at full depth where the hills' slope is one over this,
-#define FLANK_ONSET 1.4f // and likewise on the flank of a wave.
-#define WAVE_HEIGHT 0.6f // Where a crest is 1.
-#define FLANK_SLOPE 0.5f // Beside the hills' slope of about 1, this sets the angle at which gullies branch.
+// Stored worlds depend on every number in this file. Heights are in amplitudes of the hills, and lengths in periods.
+#define HILL_ONSET 0.62f // Gullies are at full depth where the hills' slope is one over this,
+#define FLANK_ONSET 1.3f // and likewise on the flank of a wave.
+#define WAVE_HEIGHT 0.8f // Where a summit is 1.
+#define FLANK_SLOPE 0.8f // Beside the hills' slope of about 1, this sets the angle at which gullies branch.
+#define CREST_ROUNDING 0.12f
 #define BED_ROUNDING 0.5f
 #define LEAST_STRENGTH 0.45f // Waves that cancel to less than this are left weak.
-#define VALLEY_DEPTH 0.22f   // Of gullies in the lowest ground, as a share of those on the heights.
-
-// Slopes are in amplitudes of the first octave for each of its periods.
-typedef struct Surface {
-    F32x8 height, x_slope, z_slope;
-} Surface;
+#define VALLEY_DEPTH 0.3f    // Of gullies in the lowest ground, as a share of those on the heights.
 
 // What each octave of gullies hands to the next.
 typedef struct Erosion {
@@ -51,23 +47,31 @@ ALWAYS_INLINE Weights weight_slopes_at(F32x8 t, const Weights *weights)
     return (Weights){{-rise, rise}, {weights->share[0] - rise * t, weights->share[1] + rise * (t - 1)}};
 }
 
-ALWAYS_INLINE Surface hills_at(const Octave *octave, const LatticeCoordinates at[3])
+// What gullies give way to where the hills are level: they raise summits and deepen hollows.
+ALWAYS_INLINE F32x8 level_value(F32x8 hills)
+{
+    return f32x8_clamp(2 * hills, -1, 1);
+}
+
+ALWAYS_INLINE F32x8 gully_depth(F32x8 hills)
+{
+    return VALLEY_DEPTH + (1 - VALLEY_DEPTH) * f32x8_smoothstep(1.6f * hills + 0.6f);
+}
+
+// Returns the first octave's value.
+ALWAYS_INLINE F32x8 raise_hills(Erosion *erosion, const Octave *octave, const LatticeCoordinates at[3])
 {
     Corners corners;
     find_corners(key_at(octave, at), &corners);
     Weights x = weights_at(at[0].fraction), y = weights_at(at[1].fraction), z = weights_at(at[2].fraction);
     Weights x_slopes = weight_slopes_at(at[0].fraction, &x), z_slopes = weight_slopes_at(at[2].fraction, &z);
-    return (Surface){blend_cell(&corners, &x, &y, &z), blend_cell(&corners, &x_slopes, &y, &z),
-                     blend_cell(&corners, &x, &y, &z_slopes)};
-}
-
-ALWAYS_INLINE Erosion erosion_of(Surface hills)
-{
+    F32x8 hills = blend_cell(&corners, &x, &y, &z);
+    F32x8 x_slope = blend_cell(&corners, &x_slopes, &y, &z), z_slope = blend_cell(&corners, &x, &y, &z_slopes);
     // Gentle and steep hills get nearly the same slope, so that their gullies branch alike.
-    F32x8 slope = length_of(hills.x_slope, hills.z_slope), evened = 0.3f + 0.7f / slope;
-    return (Erosion){hills.x_slope * evened, hills.z_slope * evened, f32x8_clamp(2.5f * hills.height, -1, 1),
-                     ease_out(slope * HILL_ONSET),
-                     VALLEY_DEPTH + (1 - VALLEY_DEPTH) * f32x8_smoothstep(1.6f * hills.height + 0.6f)};
+    F32x8 slope = length_of(x_slope, z_slope), evened = 0.3f + 0.7f / slope;
+    *erosion = (Erosion){x_slope * evened, z_slope * evened, level_value(hills), ease_out(slope * HILL_ONSET),
+                         gully_depth(hills)};
+    return hills;
 }
 
 // Phases wrap as integers do: a turn is 2^32.
@@ -119,7 +123,7 @@ ALWAYS_INLINE F32x8 cut_gullies(Erosion *erosion, const Octave *octave, const La
     F32x8 fall = f32x8_with_sign(f32x8_all(flank_slope), wave.sine);
     erosion->x_slope -= fall * across_x;
     erosion->z_slope -= fall * across_z;
-    F32x8 flank = f32x8_abs(wave.sine), rounding = 0.02f + BED_ROUNDING * f32x8_clamp(0.5f - wave.cosine, 0, 1);
+    F32x8 flank = f32x8_abs(wave.sine), rounding = CREST_ROUNDING + BED_ROUNDING * f32x8_clamp(0.5f - wave.cosine, 0, 1);
     F32x8 rounded = f32x8_min(flank, rounding);
     flank += rounded * (rounded / (2 * rounding) - 1);
     erosion->steepness = ease_out(erosion->steepness) * ease_out(flank * FLANK_ONSET);
@@ -132,32 +136,18 @@ enum { BATCH = 8 };
 static void add_batch(const NoiseSampler *sampler, const RowTile *tile, const TileRows *shift, int row,
                       const ptrdiff_t *starts, int count, float *sums)
 {
-    const Noise *noise = sampler->noise;
-    Surface hills[BATCH];
     Erosion erosions[BATCH];
-    float steepening = noise->persistence * noise->lacunarity, flank_slope = FLANK_SLOPE;
-    for (int octave = 0; octave < noise->octave_count; octave++) {
+    float flank_slope = FLANK_SLOPE;
+    for (int octave = 0; octave < sampler->noise->octave_count; octave++) {
         const OctaveSampler *own = &sampler->octaves[octave];
         for (int i = 0; i < count; i++) {
             LatticeCoordinates at[3];
             places_of(own, tile, shift, row, starts[i], at);
-            F32x8 value;
-            if (octave >= HILL_OCTAVES) {
-                value = cut_gullies(&erosions[i], own->octave, at, flank_slope);
-            } else {
-                Surface part = hills_at(own->octave, at);
-                value = part.height;
-                if (octave == 0)
-                    hills[i] = part;
-                else
-                    erosions[i] =
-                        erosion_of((Surface){hills[i].height + SECOND_HILLS_SHARE * noise->persistence * part.height,
-                                             hills[i].x_slope + SECOND_HILLS_SHARE * steepening * part.x_slope,
-                                             hills[i].z_slope + SECOND_HILLS_SHARE * steepening * part.z_slope});
-            }
+            F32x8 value = octave == 0 ? raise_hills(&erosions[i], own->octave, at)
+                                      : cut_gullies(&erosions[i], own->octave, at, flank_slope);
             f32x8_store(sums + starts[i], f32x8_load(sums + starts[i]) + own->octave->amplitude * value);
         }
-        flank_slope *= octave >= HILL_OCTAVES ? steepening : 1;
+        flank_slope *= octave == 0 ? 1 : sampler->noise->steepening;
     }
 }
 
@@ -168,4 +158,11 @@ void SIMD(noise_add_eroded)(const NoiseSampler *sampler, RowTile tile, const Til
             add_batch(sampler, &tile, shift, row, tile.columns.starts + first, MIN(tile.columns.count - first, BATCH),
                       sums + (ptrdiff_t)row * tile.width);
     }
+}
+
+// Each value is a blend of the level value and of waves. Neither that nor the depth falls as the hills rise.
+Interval SIMD(noise_gully_bounds)(Interval hills)
+{
+    F32x8 ends = {hills.low, hills.high}, level = level_value(ends), depth = gully_depth(ends);
+    return (Interval){MIN(level[0], -WAVE_HEIGHT) * depth[1], MAX(level[1], WAVE_HEIGHT) * depth[1]};
 }

@@ -10,13 +10,6 @@ static inline double perlin_error_bound(double periods)
     return PERLIN_CURVATURE / 8 * periods * periods + 1e-4;
 }
 
-// Eroded noise starts with this many octaves of Perlin noise, and the rest are gullies. Those after the first have only
-// a share of the usual amplitude and frequency.
-enum { HILL_OCTAVES = 2 };
-#define SECOND_HILLS_SHARE 0.6f
-#define GULLY_SHARE 0.38f
-#define GULLY_FREQUENCY_SHARE 0.75f
-
 // Rows of partial blends, and what they were made for.
 typedef struct CachedRows {
     uint64_t key;
@@ -61,3 +54,6 @@ SIMD_DECLARE(void, noise_add_cellular,
 
 // As noise_add().
 SIMD_DECLARE(void, noise_add_eroded, (const NoiseSampler *sampler, RowTile tile, const TileRows *shift, float *sums));
+
+// For each later octave of eroded noise, from bounds on its first.
+SIMD_DECLARE(Interval, noise_gully_bounds, (Interval hills));
