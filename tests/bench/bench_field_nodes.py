@@ -1,8 +1,9 @@
-"""Heightmaps, paths and meshes in a field, beside the preset `hills`."""
+"""Heightmaps, paths, meshes and eroded noise in a field, beside the presets `hills` and `mountains`."""
 
 import io
 import itertools
 import warnings
+from functools import partial
 
 import numpy as np
 from PIL import Image
@@ -46,8 +47,8 @@ def run(bench):
             position = [-2048, next(rounds) / 64, -2048]
             return {"op": "heightmap", "image": image, "size": [4096, HEIGHT, 4096], "position": position, **members}
 
-        def preset_ms(distance):
-            return horizon_ms(daemon, distance, preset="hills", seed=next(rounds))
+        def preset_ms(distance, preset="hills"):
+            return horizon_ms(daemon, distance, preset=preset, seed=next(rounds))
 
         def first_use_ms():
             pixels[0, 0] += 1
@@ -68,6 +69,9 @@ def run(bench):
         )
         bench.within("The same with `hills` beyond, to 4,096 cells", blended, "`hills`", preset)
         bench.within("`hills` with a river of 81 points, to 4,096 cells", path, "`hills`", preset)
+        for name in ("highlands", "coast"):
+            ours, plain = medians(partial(preset_ms, 4096, name), partial(preset_ms, 4096, "mountains"), rounds=5)
+            bench.within(f"`{name}`, of eroded noise, to 4,096 cells", ours, "`mountains`", plain, at_most=2)
 
     def dequantise():
         pixels[0, 0] += 256

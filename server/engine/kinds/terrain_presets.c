@@ -3,7 +3,9 @@
 // noise only for what overhangs. All keep their surface within a band of heights, which lets streams skip the rest.
 #include "kinds/terrain_presets.h"
 
-#define JSON(...) #__VA_ARGS__
+// A graph may name its parts, which are macros.
+#define JSON(...) SPELLED(__VA_ARGS__)
+#define SPELLED(...) #__VA_ARGS__
 
 const char *const terrain_preset_names[] = {"hills",   "mountains", "canyons", "caves",
                                             "islands", "highlands", "coast",   NULL};
@@ -82,42 +84,78 @@ static const char islands[] = JSON(
                 {"op": "perlin", "frequency": [1.7, 0, 1.7], "octaves": 2, "persistence": 0.35, "amplitude": 90},
                 {"op": "ridged", "frequency": [8, 0, 8], "octaves": 2, "amplitude": 5}]}]}]});
 
-// Eroded peaks over level valley floors, the lowest of which hold lakes.
-static const char highlands[] = JSON(
-    {"op": "add", "of": [{"op": "plane"},
-        {"op": "smooth_max", "width": 30, "of": [
-            {"op": "add", "of": [-54,
-                {"op": "perlin", "frequency": [1.3, 0, 1.3], "octaves": 3, "amplitude": 8}]},
-            {"op": "add", "of": [-8,
-                {"op": "perlin", "frequency": [0.06, 0, 0.06], "octaves": 1, "amplitude": 16},
-                {"op": "eroded", "frequency": 0.3, "octaves": 7, "seed": 20, "amplitude": 135}]}]}]});
+// The warp makes the gullies wander.
+#define MASSIFS {"op": "add", "of": [24, {"op": "warp", \
+    "x": {"op": "perlin", "frequency": [0.9, 0, 0.9], "octaves": 3, "persistence": 0.45, "seed": 1, "amplitude": 15}, \
+    "z": {"op": "perlin", "frequency": [0.9, 0, 0.9], "octaves": 3, "persistence": 0.45, "seed": 2, "amplitude": 15}, \
+    "of": {"op": "eroded", "frequency": 0.32, "octaves": 7, "persistence": 0.48, "seed": 179, "amplitude": 122}}]}
 
-// The sea bed and beaches, and the land: downs that end in cliffs.
+// It scales the massifs, so its ridges notch their crests and spare their feet. Its slow part makes ranges and hills.
+#define UPLIFT {"op": "add", "of": [ \
+    {"op": "ridged", "frequency": [0.9, 0, 0.9], "octaves": 4, "persistence": 0.48, "seed": 6, "amplitude": 0.26}, \
+    {"op": "smooth_min", "width": 0.3, "of": [0.92, {"op": "add", "of": [1, \
+        {"op": "perlin", "frequency": [0.06, 0, 0.06], "octaves": 2, "seed": 3, "amplitude": 1.1}]}]}]}
+
+// Between level lake beds and the window's top.
+static const char highlands[] = JSON(
+    {"op": "add", "of": [
+        {"op": "plane"},
+        {"op": "perlin", "frequency": [2.6, 0, 2.6], "octaves": 3, "seed": 4, "amplitude": 2.5},
+        {"op": "smooth_min", "width": 20, "of": [62, {"op": "smooth_max", "width": 22, "of": [-52,
+            {"op": "add", "of": [-42,
+                {"op": "perlin", "frequency": [0.05, 0, 0.05], "octaves": 2, "seed": 5, "amplitude": 22},
+                {"op": "multiply", "of": [UPLIFT, MASSIFS]}]}]}]}]});
+
+// `rate` times the cells toward -z from `z`, which are kept from `least` to `most`.
+#define INLAND(z, least, most, rate) {"op": "multiply", "of": [rate, {"op": "max", "of": [least, \
+    {"op": "min", "of": [most, {"op": "plane", "normal": [0, 0, 1], "point": [0, 0, z]}]}]}]}
+
+// Positive on land. Whatever the seed, the mainland's shore runs along x near the default window, with islands off it.
+#define SHORE(octaves, amplitude, rate) INLAND(112, -130, 260, rate), \
+    {"op": "perlin", "frequency": [0.3, 0, 0.3], "octaves": octaves, "seed": 35, "amplitude": amplitude}
+
+// It follows only the shore's broad curves, so it fills coves with beaches and leaves headlands in the water.
+#define SEA_BED {"op": "add", "of": [{"op": "plane"}, \
+    {"op": "smooth_max", "width": 8, "of": [-56, {"op": "smooth_min", "width": 6, "of": [-32.5, \
+        {"op": "add", "of": [-34.7, SHORE(2, 24, 0.055), \
+            {"op": "perlin", "frequency": [0.9, 0, 0.9], "octaves": 2, "seed": 12, "amplitude": 7}]}]}]}]}
+
+// Downs, which grow into mountains inland.
+#define UPLAND {"op": "add", "of": [{"op": "plane"}, {"op": "add", "of": [-32, {"op": "multiply", "of": [ \
+    {"op": "add", "of": [48, INLAND(0, 0, 500, 0.08)]}, \
+    {"op": "add", "of": [0.5, {"op": "eroded", "frequency": 0.4, "octaves": 6, "persistence": 0.46, "seed": 2}]}]}]}]}
+
+// Harder rock stands out from the shore: stacks around scattered points, and fins where a noise crosses zero.
+#define HARD_ROCK {"op": "smooth_min", "width": 20, "of": [36, {"op": "smooth_max", "width": 4, "of": [0, \
+    {"op": "add", "of": [-10, {"op": "warp", \
+        "x": {"op": "perlin", "frequency": [7, 0, 7], "octaves": 2, "seed": 4, "amplitude": 7}, \
+        "z": {"op": "perlin", "frequency": [7, 0, 7], "octaves": 2, "seed": 5, "amplitude": 7}, \
+        "of": {"op": "cellular", "frequency": [2, 0, 2], "octaves": 1, "seed": 225, "amplitude": -58}}]}, \
+    {"op": "add", "of": [38, {"op": "multiply", "of": [-330, {"op": "abs", "of": \
+        {"op": "perlin", "frequency": [0.7, 0, 0.7], "octaves": 3, "persistence": 0.35, "seed": 125}}]}]}]}]}
+
+// Cliffs lean back in ledges. They lean by more than their 3D noise changes with height, so it leaves no rock afloat.
+#define CLIFF_FACE {"op": "multiply", "of": [0.13, {"op": "plane"}]}, \
+    {"op": "multiply", "of": [0.22, {"op": "terrace", "step": 9, "sharpness": 0.8, "of": {"op": "add", "of": [ \
+        {"op": "plane"}, {"op": "perlin", "frequency": [0.6, 0, 0.6], "octaves": 1, "seed": 11, "amplitude": 8}]}}]}, \
+    {"op": "perlin", "frequency": [9, 1.5, 9], "octaves": 2, "seed": 10, "amplitude": 4}
+
+#define BELOW_SEA {"op": "add", "of": [-36, {"op": "plane"}]}
+
+// Along faults the sea cuts caves, which are arches in thin rock. A cleft above removes roofs too small to have legs.
+#define FAULTS {"op": "multiply", "of": [ \
+    {"op": "min", "of": [0, {"op": "add", "of": [-1, {"op": "abs", "of": \
+        {"op": "perlin", "frequency": [1.3, 0, 1.3], "octaves": 1, "seed": 25, "amplitude": 11}}]}]}, \
+    {"op": "max", "of": [11, {"op": "add", "of": [46, {"op": "multiply", "of": [-0.1, BELOW_SEA, BELOW_SEA]}]}]}]}
+
+// The sea bed, and the upland as far as the cliffs. Their outline is a sum of its own, so that it is a height map.
 static const char coast[] = JSON(
-    {"op": "smooth_max", "width": 3, "of": [
-        {"op": "add", "of": [{"op": "plane"},
-            {"op": "smooth_max", "width": 8, "of": [-56,
-                {"op": "smooth_min", "width": 4, "of": [-32,
-                    {"op": "add", "of": [-35.5,
-                        {"op": "perlin", "frequency": [0.22, 0, 0.22], "octaves": 3, "seed": 1, "amplitude": 44}]}]}]}]},
-        {"op": "smooth_min", "width": 4, "of": [
-            {"op": "add", "of": [{"op": "plane"}, -14,
-                {"op": "eroded", "frequency": 0.4, "octaves": 6, "amplitude": 44},
-                {"op": "perlin", "frequency": [0.13, 0, 0.13], "octaves": 1, "amplitude": 20}]},
-            {"op": "add", "of": [
-                {"op": "perlin", "frequency": [0.22, 0, 0.22], "octaves": 6, "seed": 1, "amplitude": 300},
-                {"op": "multiply", "of": [0.25, {"op": "add", "of": [{"op": "plane"}, -36]}]},
-                {"op": "perlin", "frequency": [4, 14, 4], "octaves": 1, "amplitude": 2.5},
-                {"op": "smooth_max", "width": 3, "of": [0,
-                    {"op": "add", "of": [-8,
-                        {"op": "cellular", "frequency": [2.4, 0, 2.4], "octaves": 1, "amplitude": -36}]}]},
-                {"op": "smooth_min", "width": 3, "of": [0,
-                    {"op": "add", "of": [-10,
-                        {"op": "abs", "of": 
-                            {"op": "perlin", "frequency": [1.7, 0, 1.7], "octaves": 1, "amplitude": 90}},
-                        {"op": "multiply", "of": [0.12,
-                            {"op": "add", "of": [{"op": "plane"}, -34]},
-                            {"op": "add", "of": [{"op": "plane"}, -34]}]}]}]}]}]}]});
+    {"op": "smooth_max", "width": 5, "of": [SEA_BED, {"op": "smooth_min", "width": 3, "of": [UPLAND,
+        {"op": "add", "of": [
+            {"op": "add", "of": [-16.6, SHORE(4, 200, 0.36), HARD_ROCK,
+                {"op": "cellular", "frequency": [5, 0, 5], "octaves": 2, "persistence": 0.6, "seed": 7,
+                 "amplitude": -6}]},
+            CLIFF_FACE, FAULTS]}]}]});
 
 // clang-format on
 
@@ -127,6 +165,6 @@ const TerrainPreset terrain_presets[] = {
     {"Winding gorges in layered desert rock.", STYLE_DESERT, -42, 36, canyons, NAN},
     {"Pillared halls under a roof with sinkholes.", STYLE_CAVERN, -52, 32, caves, NAN},
     {"Islands that float in the sky.", STYLE_MEADOW, -44, 54, islands, NAN},
-    {"Eroded peaks and branching gullies above lakes.", STYLE_ALPINE, -42, 50, highlands, -40},
-    {"Cliffs, sea stacks and arches between sandy bays.", STYLE_MEADOW, -38, 32, coast, -36},
+    {"Eroded peaks and branching gullies above lakes.", STYLE_ALPINE, -42, 44, highlands, -40},
+    {"Cliffs, sea stacks and arches between sandy bays.", STYLE_MEADOW, -38, 56, coast, -36},
 };

@@ -37,7 +37,7 @@ static FieldNode *add(Maker *maker, FieldNode *parent, FieldNode node)
 static Noise random_noise(Maker *maker)
 {
     NoiseSpec spec = {.seed = random_bits(maker->random), .persistence = 0.5};
-    spec.type = (NoiseType)between(maker, 0, 2.6);
+    spec.type = (NoiseType)between(maker, 0, NOISE_ERODED + 1);
     spec.frequency = vec3_all(pow(2, between(maker, -4, 2)) / maker->size);
     spec.frequency.y *= between(maker, 0, 1) > 0.3;
     spec.octaves = (int)between(maker, 1, 5);
