@@ -166,7 +166,7 @@ def test_land_casts_shadows(daemon):
     assert shaded[..., :3].mean() < 0.7 * lit[..., :3].mean()
 
 
-@pytest.mark.parametrize("preset", ["hills", "mountains", "canyons", "caves", "islands"])
+@pytest.mark.parametrize("preset", ["hills", "mountains", "canyons", "caves", "islands", "highlands", "coast"])
 def test_a_preset_fits_the_default_window(daemon, preset):
     for seed in range(3):
         heights = read_glb(daemon.run("terrain.glb", preset=preset, seed=seed)).positions[:, 1]

@@ -10,8 +10,8 @@
 #define FLANK_ONSET 1.3f // and likewise on the flank of a wave.
 #define WAVE_HEIGHT 0.8f // Where a summit is 1.
 #define FLANK_SLOPE 0.8f // Beside the hills' slope of about 1, this sets the angle at which gullies branch.
-#define CREST_ROUNDING 0.12f
-#define BED_ROUNDING 0.5f
+#define CREST_ROUNDING 0.25f // A knife edge would be meshed as a saw.
+#define BED_ROUNDING 0.4f
 #define LEAST_STRENGTH 0.45f // Waves that cancel to less than this are left weak.
 #define VALLEY_DEPTH 0.3f    // Of gullies in the lowest ground, as a share of those on the heights.
 
