@@ -25,11 +25,11 @@ def octaves_of(daemon, count, **members):
     return np.diff([0 * sums[0], *sums], axis=0)
 
 
-def share_across(gullies, ground):
-    """How much of the gullies' squared slope lies along the ground's contours. Unrelated noise gives a half."""
+def degrees_off_slope(gullies, ground):
+    """The median angle between the gullies' contours and the ground's way down. Unrelated noise gives 45."""
     (gully_z, gully_x), (ground_z, ground_x) = np.gradient(gullies), np.gradient(ground)
-    across = (gully_x * ground_z - gully_z * ground_x) / np.maximum(np.hypot(ground_x, ground_z), 1e-9)
-    return np.sum(across**2) / np.sum(gully_x**2 + gully_z**2)
+    along, across = gully_x * ground_x + gully_z * ground_z, gully_x * ground_z - gully_z * ground_x
+    return np.median(np.degrees(np.arctan2(np.abs(along), np.abs(across))))
 
 
 def test_its_hills_are_perlin_noise_as_a_height_map(daemon):
@@ -39,9 +39,9 @@ def test_its_hills_are_perlin_noise_as_a_height_map(daemon):
 @pytest.mark.parametrize(("seed", "origin"), [(1, 0), (2, 0), (3, FAR - SIDE)])
 def test_gullies_run_down_the_slope_and_branch(daemon, seed, origin):
     hills, large, small = octaves_of(daemon, 3, seed=seed, origin=origin)
-    assert share_across(large, hills) > 0.7
-    assert share_across(small, hills + large) > 0.6
-    assert share_across(noise(daemon, 1, "perlin", origin, frequency=[2, 0, 2]), hills) < 0.6
+    assert degrees_off_slope(large, hills) < 27
+    assert degrees_off_slope(small, hills + large) < degrees_off_slope(small, hills) < 38
+    assert degrees_off_slope(noise(daemon, 1, "perlin", origin, frequency=[2, 0, 2]), hills) > 40
 
 
 def test_gullies_are_shallow_in_low_ground_and_never_break_it(daemon):

@@ -6,10 +6,10 @@
 #include "geometry/field/noise_perlin.h"
 
 // Stored worlds depend on every number in this file. Heights are in amplitudes of the hills, and lengths in periods.
-#define HILL_ONSET 0.62f // Gullies are at full depth where the hills' slope is one over this,
-#define FLANK_ONSET 1.3f // and likewise on the flank of a wave.
-#define WAVE_HEIGHT 0.8f // Where a summit is 1.
-#define FLANK_SLOPE 0.8f // Beside the hills' slope of about 1, this sets the angle at which gullies branch.
+#define HILL_ONSET 0.62f     // Gullies are at full depth where the hills' slope is one over this,
+#define FLANK_ONSET 1.3f     // and likewise on the flank of a wave.
+#define WAVE_HEIGHT 0.8f     // Where a summit is 1.
+#define FLANK_SLOPE 0.8f     // Beside the hills' slope of about 1, this sets the angle at which gullies branch.
 #define CREST_ROUNDING 0.25f // A knife edge would be meshed as a saw.
 #define BED_ROUNDING 0.4f
 #define LEAST_STRENGTH 0.45f // Waves that cancel to less than this are left weak.
@@ -123,7 +123,8 @@ ALWAYS_INLINE F32x8 cut_gullies(Erosion *erosion, const Octave *octave, const La
     F32x8 fall = f32x8_with_sign(f32x8_all(flank_slope), wave.sine);
     erosion->x_slope -= fall * across_x;
     erosion->z_slope -= fall * across_z;
-    F32x8 flank = f32x8_abs(wave.sine), rounding = CREST_ROUNDING + BED_ROUNDING * f32x8_clamp(0.5f - wave.cosine, 0, 1);
+    F32x8 flank = f32x8_abs(wave.sine),
+          rounding = CREST_ROUNDING + BED_ROUNDING * f32x8_clamp(0.5f - wave.cosine, 0, 1);
     F32x8 rounded = f32x8_min(flank, rounding);
     flank += rounded * (rounded / (2 * rounding) - 1);
     erosion->steepness = ease_out(erosion->steepness) * ease_out(flank * FLANK_ONSET);
