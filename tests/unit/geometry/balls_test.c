@@ -18,7 +18,8 @@ static Mesh refined_mesh_of(const Balls *balls, double cell_size)
 {
     Mesh mesh;
     size_t lost;
-    assert_succeeds(balls_mesh(balls, (BallMeshing){cell_size, BALLS_MOST_DETAIL}, &mesh, &lost, &err));
+    assert_succeeds(
+        balls_mesh(balls, (BallMeshing){.cell_size = cell_size, .most_detail = BALLS_MOST_DETAIL}, &mesh, &lost, &err));
     assert_int_equal(lost, 0);
     return mesh;
 }
@@ -158,7 +159,7 @@ TEST(refined_meshes_are_sound)
         for (size_t i = 0; seed % 5 == 0 && i < 3 * balls.particles.count; i++)
             balls.particles.positions[i] += 2000;
         Mesh mesh;
-        BallMeshing meshing = {seed % 2 ? 0.04 : 0.13, BALLS_MOST_DETAIL};
+        BallMeshing meshing = {.cell_size = seed % 2 ? 0.04 : 0.13, .most_detail = BALLS_MOST_DETAIL};
         assert_succeeds(balls_mesh(&balls, meshing, &mesh, &(size_t){0}, &err));
         assert_mesh_sound(&mesh);
         mesh_free(&mesh);
@@ -337,7 +338,8 @@ static bool mesh_and_sample(void *balls, Error *err)
 {
     Mesh mesh;
     Grid grid = {0};
-    bool done = balls_mesh(balls, (BallMeshing){0.3, BALLS_MOST_DETAIL}, &mesh, &(size_t){0}, err) &&
+    bool done = balls_mesh(balls, (BallMeshing){.cell_size = 0.3, .most_detail = BALLS_MOST_DETAIL}, &mesh,
+                           &(size_t){0}, err) &&
                 balls_grid(balls, 0.3, &grid, err);
     mesh_free(&mesh);
     grid_free(&grid);

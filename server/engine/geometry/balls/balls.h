@@ -54,12 +54,16 @@ double balls_median_radius(const Balls *balls);
 typedef struct BallMeshing {
     double cell_size;
     double most_detail; // In that range, or 0 to split no cell. Many small balls each get less.
+
+    // Values that the balls have besides their colours, and that the vertices are to get. They are floats.
+    const Attribute *arrays;
+    size_t array_count;
 } BallMeshing;
 
-// The surface, closed and welded, with blended colours if the balls have any. Time and memory go only to the space
-// that balls reach. *lost is how many balls are too small to show in it. Refuses balls that are spread too widely for
-// float32. The caller frees *out with mesh_free(); on failure it is empty.
-// Uses parallel_for(); the output depends on neither the thread count nor the instruction set.
+// The surface, closed and welded, with the balls' colours and arrays blended at its vertices. Time and memory go only
+// to the space that balls reach. *lost is how many balls are too small to show in it. Refuses balls that are spread too
+// widely for float32. The caller frees *out with mesh_free(); on failure it is empty. Uses parallel_for(); the output
+// depends on neither the thread count nor the instruction set.
 MUST_USE bool balls_mesh(const Balls *balls, BallMeshing meshing, Mesh *out, size_t *lost, Error *err);
 
 // The field on the lattice that balls_mesh() samples, over all that the balls reach.

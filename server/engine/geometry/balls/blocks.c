@@ -155,16 +155,6 @@ void blocks_free(BallBlocks *blocks)
     *blocks = (BallBlocks){0};
 }
 
-static float channel_weight(const Balls *balls, size_t index, BallChannel channel)
-{
-    float strength = balls_strength(balls, index);
-    if (channel == CHANNEL_FIELD)
-        return strength;
-    Color color = balls->particles.colors[index];
-    uint8_t levels[CHANNEL_COUNT] = {0, 1, color.red, color.green, color.blue};
-    return fabsf(strength) * (float)levels[channel];
-}
-
 // One sample more than the balls reach, so that the surface closes, and no fewer than one cell.
 static Grid crop(const BallBlock *block, int32_t start[3])
 {
@@ -179,8 +169,8 @@ static Grid crop(const BallBlock *block, int32_t start[3])
     return grid;
 }
 
-bool blocks_sample(const BallBlocks *blocks, const BallBlock *block, BallChannel channel, float *values, Grid *grid,
-                   int32_t start[3], Error *err)
+bool blocks_sample(const BallBlocks *blocks, const BallBlock *block, float *values, Grid *grid, int32_t start[3],
+                   Error *err)
 {
     *grid = crop(block, start);
     grid->values = values;
@@ -191,17 +181,16 @@ bool blocks_sample(const BallBlocks *blocks, const BallBlock *block, BallChannel
         if (i % BALLS_PER_CHECK == BALLS_PER_CHECK - 1 && !task_continue(err))
             return false;
         uint32_t ball = blocks->members[block->first + i];
-        float weight = channel_weight(blocks->balls, ball, channel);
+        float weight = balls_strength(blocks->balls, ball);
         SIMD(blocks_add_ball)(&blocks->placed[ball], weight, blocks->balls->falloff, first, grid);
     }
     return true;
 }
 
-Vec3 blocks_surface_at(BallSubset subset, Vec3 point, Color *color)
+Vec3 blocks_surface_at(BallSubset subset, Vec3 point)
 {
     const Balls *balls = subset.blocks->balls;
     Vec3 outward = {0};
-    double channels[CHANNEL_COUNT] = {0};
     for (const uint32_t *member = subset.members; member < subset.members + subset.count; member++) {
         const LatticeBall *ball = &subset.blocks->placed[*member];
         double scale = 1.0 / ball->reach;
@@ -212,15 +201,6 @@ Vec3 blocks_surface_at(BallSubset subset, Vec3 point, Color *color)
         }
         double base = MAX(1 - vec3_dot(offset, offset), 0), slope = balls->falloff == 3 ? base * base : base;
         outward = vec3_add_scaled(outward, offset, balls_strength(balls, *member) * slope * scale);
-        // The floor gives a colour to a point that rounding has put just beyond every ball's reach.
-        for (BallChannel channel = CHANNEL_WEIGHT; balls->particles.colors && channel < CHANNEL_COUNT; channel++)
-            channels[channel] += channel_weight(balls, *member, channel) * MAX(slope * base, 1e-30);
-    }
-    double weight = channels[CHANNEL_WEIGHT];
-    if (weight > 0) {
-        *color =
-            (Color){(uint8_t)(channels[CHANNEL_RED] / weight + 0.5), (uint8_t)(channels[CHANNEL_GREEN] / weight + 0.5),
-                    (uint8_t)(channels[CHANNEL_BLUE] / weight + 0.5), UINT8_MAX};
     }
     return outward;
 }

@@ -51,21 +51,10 @@ static inline int32_t blocks_corner_of(int32_t cell)
 // NULL if no ball reaches it.
 const BallBlock *blocks_find(const BallBlocks *blocks, const int32_t corner[3]);
 
-// What each ball's falloff is multiplied by: its strength, or else the size of its strength, alone or times a
-// channel of its colour.
-typedef enum BallChannel {
-    CHANNEL_FIELD,
-    CHANNEL_WEIGHT,
-    CHANNEL_RED,
-    CHANNEL_GREEN,
-    CHANNEL_BLUE,
-    CHANNEL_COUNT
-} BallChannel;
-
 // Samples the part of a block that its balls reach into `values`, which has room for BLOCK_VALUES. The grid has
 // an apron and unit axes, its origin is zero, and its sample (0, 0, 0) is the lattice's sample `start`.
-MUST_USE bool blocks_sample(const BallBlocks *blocks, const BallBlock *block, BallChannel channel, float *values,
-                            Grid *grid, int32_t start[3], Error *err);
+MUST_USE bool blocks_sample(const BallBlocks *blocks, const BallBlock *block, float *values, Grid *grid,
+                            int32_t start[3], Error *err);
 
 // Adds one ball to a grid, of which the first value is the lattice's sample `first`, and whose rows are whole vectors.
 SIMD_DECLARE(void, blocks_add_ball,
@@ -90,8 +79,8 @@ typedef struct SamplePoints {
 // any block and, at one of the lattice's samples, those that blocks_sample() gives.
 SIMD_DECLARE(void, blocks_sample_points, (BallSubset subset, const SamplePoints *points, float *values));
 
-// The direction in which the field falls at a point, of any length, and its colour there if the balls have any.
-Vec3 blocks_surface_at(BallSubset subset, Vec3 point, Color *color);
+// The direction in which the field falls at a point, of any length.
+Vec3 blocks_surface_at(BallSubset subset, Vec3 point);
 
 // The samples along an axis beyond which the ball adds nothing.
 static inline int32_t lattice_ball_low(const LatticeBall *ball, int axis)

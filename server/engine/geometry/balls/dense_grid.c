@@ -16,7 +16,7 @@ static bool copy_block(void *context, Step step)
     float *values = mem_alloc(BLOCK_VALUES, sizeof(float), step.err);
     Grid part;
     int32_t start[3], from[3], to[3], shift[3];
-    if (!values || !blocks_sample(&sampling->blocks, block, CHANNEL_FIELD, values, &part, start, step.err)) {
+    if (!values || !blocks_sample(&sampling->blocks, block, values, &part, start, step.err)) {
         mem_free(values);
         return false;
     }

@@ -132,7 +132,6 @@ static bool remove_triangles(Refiner *refiner)
 typedef struct RefinedVertex {
     int32_t place[3];
     Vec3 normal; // Of any length but zero.
-    Color color;
 } RefinedVertex;
 
 static BallSubset balls_of(const Refiner *refiner, const VisitedCube *node)
@@ -170,11 +169,6 @@ static bool add_vertex(Refiner *refiner, const RefinedVertex *vertex, uint32_t *
     for (int axis = 0; axis < 3; axis++)
         mesh->positions[3 * *number + axis] = (float)vertex->place[axis] / CELL_UNITS;
     vec3_store(mesh->normals + 3 * *number, vec3_normalize(vertex->normal));
-    if (!mesh->attribute_count)
-        return true;
-    if (!mem_reserve_items(&mesh->attributes[0].values, count, sizeof(Color), refiner->err))
-        return false;
-    ((Color *)mesh->attributes[0].values)[*number] = vertex->color;
     return true;
 }
 
@@ -200,7 +194,7 @@ static RefinedVertex find_crossing(const Refiner *refiner, const VisitedCube *no
     vertex.place[edge.axis] =
         snap_inside(from, edge.axis, quantum_in(refiner, from), from.low[edge.axis] + along * from.size);
     Vec3 position = vec3_scale(vec3(vertex.place[0], vertex.place[1], vertex.place[2]), 1.0 / CELL_UNITS);
-    vertex.normal = blocks_surface_at(balls_of(refiner, node), position, &vertex.color);
+    vertex.normal = blocks_surface_at(balls_of(refiner, node), position);
     if (vec3_length(vertex.normal) == 0)
         vertex.normal.at[edge.axis] = starts_solid ? 1 : -1;
     return vertex;
@@ -291,8 +285,6 @@ static RefinedVertex loop_centre(const Refiner *refiner, OctreeCube cube, const 
         normal = vec3_add(normal, vec3_load(mesh->normals + 3 * loop[i]));
     }
     RefinedVertex centre = {.normal = vec3_length(normal) > 0 ? normal : vec3_load(mesh->normals + 3 * loop[0])};
-    if (mesh->attribute_count)
-        centre.color = ((const Color *)mesh->attributes[0].values)[loop[0]];
     int32_t quantum = quantum_in(refiner, cube);
     for (int axis = 0; axis < 3; axis++)
         centre.place[axis] = snap_inside(cube, axis, quantum, sum.at[axis] / count * CELL_UNITS);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/compute.h"
+#include "geometry/balls/blend.h"
 #include "geometry/balls/refine.h"
 #include "geometry/mesher/march.h"
 #include "geometry/sort.h"
@@ -39,9 +40,10 @@ typedef struct BallMesher {
     double cell_size, most_detail;
     double smallest_radius; // That is refined for.
     BlockMesh *parts;
-    float *scratch;
-    size_t scratch_values; // For each worker: a block's, in each channel that is sampled.
-    uint64_t *refined;     // Sorted: a block's number, above that of a ball that is refined in or near it.
+    float *scratch;                         // A block's values, for each worker.
+    Attribute arrays[MESH_MOST_ATTRIBUTES]; // Those of the balls that the vertices get.
+    size_t array_count;
+    uint64_t *refined; // Sorted: a block's number, above that of a ball that is refined in or near it.
     size_t refined_count;
     Mesh *out;
 } BallMesher;
@@ -119,51 +121,6 @@ static uint32_t find_on_border(const BlockMesh *owner, const float position[3])
     return (uint32_t)*found;
 }
 
-// A point on one of a grid's edges: the places of the edge's ends among the values, and how far along it lies.
-typedef struct EdgePoint {
-    ptrdiff_t low, high;
-    float along;
-} EdgePoint;
-
-ALWAYS_INLINE EdgePoint edge_point(const Grid *grid, const float *position)
-{
-    int x = (int)position[0], y = (int)position[1], z = (int)position[2];
-    float dx = position[0] - (float)x, dy = position[1] - (float)y, dz = position[2] - (float)z;
-    return (EdgePoint){grid_at(grid, x, y, z) - grid->values,
-                       grid_at(grid, x + (dx > 0), y + (dy > 0), z + (dz > 0)) - grid->values, dx + dy + dz};
-}
-
-ALWAYS_INLINE float value_at(const float *values, EdgePoint point)
-{
-    return values[point.low] + point.along * (values[point.high] - values[point.low]);
-}
-
-// The grids of all the channels have one shape.
-static bool blend_colors(const BallBlocks *blocks, const BallBlock *block, float *scratch, Mesh *mesh, Error *err)
-{
-    Grid grid;
-    int32_t start[3];
-    for (BallChannel channel = CHANNEL_WEIGHT; channel < CHANNEL_COUNT; channel++) {
-        if (!blocks_sample(blocks, block, channel, scratch + channel * BLOCK_VALUES, &grid, start, err))
-            return false;
-    }
-    Color *colors = mesh_add_attribute(mesh, &attribute_color, err);
-    if (!colors)
-        return false;
-    for (size_t i = 0; i < mesh->vertex_count; i++) {
-        EdgePoint point = edge_point(&grid, mesh->positions + 3 * i);
-        float weight = value_at(scratch + CHANNEL_WEIGHT * BLOCK_VALUES, point);
-        assert(weight > 0); // The edge has a solid end.
-        uint8_t levels[3];
-        for (int part = 0; part < 3; part++) {
-            float level = value_at(scratch + (CHANNEL_RED + part) * BLOCK_VALUES, point) / weight;
-            levels[part] = (uint8_t)MIN(level + 0.5F, UINT8_MAX);
-        }
-        colors[i] = (Color){levels[0], levels[1], levels[2], UINT8_MAX};
-    }
-    return true;
-}
-
 // Whether a small ball can show, going by the corners of its cell: one that adds must not be buried, and one that
 // carves needs a solid that it can break.
 static bool is_exposed(float strength, float threshold, float lowest, float highest)
@@ -231,17 +188,16 @@ static bool mesh_block(void *context, Step step)
     const Balls *balls = mesher->blocks.balls;
     const BallBlock *block = &mesher->blocks.all[step.index];
     BlockMesh *part = &mesher->parts[step.index];
-    float *scratch = mesher->scratch + mesher->scratch_values * (size_t)step.worker;
+    float *scratch = mesher->scratch + BLOCK_VALUES * (size_t)step.worker;
     Grid field;
     int32_t start[3];
-    if (!blocks_sample(&mesher->blocks, block, CHANNEL_FIELD, scratch, &field, start, step.err) ||
+    if (!blocks_sample(&mesher->blocks, block, scratch, &field, start, step.err) ||
         !march_grid(&field, (Isosurface){.level = balls->threshold}, &part->mesh, step.err) ||
         !find_small_balls(mesher, block, &field, start, part, step.err))
         return false;
     if (!part->mesh.vertex_count)
         return true;
-    if (!check_precision(mesher, block, step.err) ||
-        (balls->particles.colors && !blend_colors(&mesher->blocks, block, scratch, &part->mesh, step.err)))
+    if (!check_precision(mesher, block, step.err))
         return false;
     float shift[3];
     for (int axis = 0; axis < 3; axis++)
@@ -282,9 +238,6 @@ static bool refine_part(void *context, Step step)
     BlockMesh *part = &mesher->parts[step.index];
     if (!part->refinement.count)
         return true;
-    bool lacks_colors = mesher->blocks.balls->particles.colors && !mesh_colors(&part->mesh);
-    if (lacks_colors && !mesh_add_attribute(&part->mesh, &attribute_color, step.err))
-        return false;
     return refine_block(&mesher->blocks, &mesher->blocks.all[step.index], part->refinement, &part->mesh, step.err) &&
            index_refined_border(part, step.err);
 }
@@ -342,6 +295,18 @@ static void keep_off_edge_ends(const double corner[3], const float *position, do
     }
 }
 
+// It leaves only the block's own vertices among its positions.
+static bool blend_block(const BallMesher *mesher, const BallBlock *block, BlockMesh *part, Error *err)
+{
+    float *positions = part->mesh.positions, *kept = positions;
+    for (const float *at = positions; at < positions + 3 * part->mesh.vertex_count; at += 3) {
+        memmove(kept, at, 3 * sizeof *at);
+        kept += is_owned(at) ? 3 : 0;
+    }
+    BlockVertices vertices = {positions, part->first_vertex, part->owned_count};
+    return SIMD(blocks_blend)(&mesher->blocks, block, mesher->arrays, vertices, mesher->out, err);
+}
+
 static bool weld_block(void *context, Step step)
 {
     const BallMesher *mesher = context;
@@ -366,15 +331,15 @@ static bool weld_block(void *context, Step step)
         if (is_far)
             keep_off_edge_ends(corner, position, cell_size, out.positions + 3 * next);
         memcpy(out.normals + 3 * next, mesh.normals + 3 * i, 3 * sizeof(float));
-        mesh_copy_attributes(&out, next, &mesh, i);
         numbers[i] = (uint32_t)next++;
     }
     uint32_t *indices = out.indices + 3 * part->first_triangle;
     for (size_t i = 0; i < 3 * (size_t)mesh.triangle_count; i++)
         indices[i] = numbers[mesh.indices[i]];
     mem_free(numbers);
+    bool blended = !mesher->array_count || !part->owned_count || blend_block(mesher, block, part, step.err);
     mesh_free(&part->mesh);
-    return true;
+    return blended;
 }
 
 static bool allocate_whole(const BallMesher *mesher, Error *err)
@@ -386,11 +351,13 @@ static bool allocate_whole(const BallMesher *mesher, Error *err)
         vertices += part->owned_count;
         triangles += part->mesh.triangle_count;
     }
-    const Particles *particles = &mesher->blocks.balls->particles;
     if (!mesh_alloc(vertices, triangles, mesher->out, err))
         return false;
-    mesher->out->origin = particles->origin;
-    return !particles->colors || mesh_add_attribute(mesher->out, &attribute_color, err);
+    mesher->out->origin = mesher->blocks.balls->particles.origin;
+    for (size_t i = 0; i < mesher->array_count; i++)
+        if (!mesh_add_attribute(mesher->out, &mesher->arrays[i].layout, err))
+            return false;
+    return true;
 }
 
 static void mesher_free(BallMesher *mesher)
@@ -421,11 +388,10 @@ static size_t count_lost(const BallMesher *mesher)
 static bool mesh_blocks(BallMesher *mesher, Error *err)
 {
     size_t count = mesher->blocks.count;
-    mesher->scratch_values = (size_t)(mesher->blocks.balls->particles.colors ? CHANNEL_COUNT : 1) * BLOCK_VALUES;
     mesher->parts = mem_alloc_zeroed(count, sizeof *mesher->parts, err);
     if (!mesher->parts)
         return false;
-    mesher->scratch = mem_alloc((size_t)compute_workers(), mesher->scratch_values * sizeof(float), err);
+    mesher->scratch = mem_alloc((size_t)compute_workers(), BLOCK_VALUES * sizeof(float), err);
     return mesher->scratch && parallel_for(count, mesh_block, mesher, err) && refine_small_balls(mesher, err) &&
            allocate_whole(mesher, err) && parallel_for(count, weld_block, mesher, err);
 }
@@ -434,6 +400,11 @@ bool balls_mesh(const Balls *balls, BallMeshing meshing, Mesh *out, size_t *lost
 {
     *out = (Mesh){0};
     BallMesher mesher = {.cell_size = meshing.cell_size, .most_detail = meshing.most_detail, .out = out};
+    assert(meshing.array_count < MESH_MOST_ATTRIBUTES);
+    if (balls->particles.colors)
+        mesher.arrays[mesher.array_count++] = (Attribute){attribute_color, balls->particles.colors};
+    for (size_t i = 0; i < meshing.array_count; i++)
+        mesher.arrays[mesher.array_count++] = meshing.arrays[i];
     mesher.smallest_radius = meshing.most_detail > 0 ? BALLS_SMALLEST_SHARE * balls_median_radius(balls) : INFINITY;
     bool done = blocks_gather(balls, meshing.cell_size, mesher.smallest_radius, &mesher.blocks, err) &&
                 mesh_blocks(&mesher, err);
