@@ -135,7 +135,7 @@ def test_with_no_radius_a_lattice_becomes_one_solid_block(daemon, spacing):
     lattice = np.indices((8, 8, 8)).reshape(3, -1).T * spacing
     mesh = read_glb(daemon.run("metaballs.glb", particles=upload_table(daemon, "x,y,z", lattice)))
     assert euler_characteristic(mesh) == 2
-    assert 1 < mesh.volume() / (8 * spacing) ** 3 < 1.5
+    assert mesh.volume() == pytest.approx((8 * spacing) ** 3, rel=0.05)
 
 
 def test_real_fluid_at_rest_is_two_smooth_blocks(daemon, samples):

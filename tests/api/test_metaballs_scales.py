@@ -97,7 +97,10 @@ def test_a_far_particle_leaves_the_picture_as_it_was(daemon):
     alone, strayed = CLOUD.tolist(), CLOUD.tolist() + STRAY
     expected = pytest.approx(covered_share(daemon, balls=alone), rel=0.05)
     assert covered_share(daemon, balls=strayed) == expected
-    assert covered_share(daemon, particles=upload_table(daemon, "x,y,z", strayed)) == expected
+    files = [upload_table(daemon, "x,y,z", points) for points in (alone, strayed)]
+    assert covered_share(daemon, particles=files[1]) == pytest.approx(
+        covered_share(daemon, particles=files[0]), rel=0.05
+    )
 
 
 def test_a_far_particle_leaves_an_animation_as_it_was(daemon):
@@ -120,11 +123,12 @@ def test_a_far_particle_does_not_swell_the_memory_estimate(daemon):
         )
 
 
-def test_a_stray_at_zero_costs_a_survey_no_precision(daemon):
-    expected = read_pfm(daemon.run("metaballs.pfm", balls=CLOUD.tolist(), **SMALL))
+@pytest.mark.parametrize("surface", ["balls", "fluid"])
+def test_a_stray_at_zero_costs_a_survey_no_precision(daemon, surface):
+    expected = read_pfm(daemon.run("metaballs.pfm", balls=CLOUD.tolist(), surface=surface, **SMALL))
     survey = [*(CLOUD + [500000, 4000000, 0]).tolist(), [0, 0, 0]]
     for source in ({"balls": survey}, {"particles": upload_table(daemon, "x,y,z", survey)}):
-        depth = read_pfm(daemon.run("metaballs.pfm", **source, **SMALL))
+        depth = read_pfm(daemon.run("metaballs.pfm", **source, surface=surface, **SMALL))
         assert (np.abs(depth - expected) < 0.01).mean() > 0.99
 
 

@@ -21,7 +21,7 @@ DEEPEST_JSON = 200
 
 
 class Input(NamedTuple):
-    """As isoforge_input. Its arrays are C-contiguous, and of one of the DTYPES."""
+    """As isoforge_input. Its arrays are C-contiguous, and of one of the DTYPES, but for particles' records."""
 
     param: str
     path: str | None = None
@@ -67,7 +67,30 @@ def volume_input(param: str, value: Any) -> Input:
     return Input(param, array=np.ascontiguousarray(array.transpose(slowest_first)), axes=tuple(slowest_first[::-1]))
 
 
+def as_records(param: str, arrays: Mapping[Any, Any]) -> NDArray[Any]:
+    expected = "arrays by name, each with a number or a row for each particle"
+    fields = {
+        str(name): numbers(param, array, 1 if np.ndim(array) == 1 else 2, expected) for name, array in arrays.items()
+    }
+    lengths = {name: len(array) for name, array in fields.items()}
+    if len(set(lengths.values())) != 1:
+        raise InvalidError(f"{param} takes {expected}, not arrays of the lengths {lengths}", param)
+    records = np.empty(max(lengths.values()), [(name, array.dtype, array.shape[1:]) for name, array in fields.items()])
+    for name, array in fields.items():
+        records[name] = array
+    return records
+
+
+def has_names(value: Any) -> bool:
+    return isinstance(value, Mapping) or (isinstance(value, np.ndarray) and value.dtype.names is not None)
+
+
 def particles_input(param: str, value: Any) -> Input:
+    if has_names(value):
+        records = as_records(param, value) if isinstance(value, Mapping) else value
+        if records.dtype.hasobject:
+            raise InvalidError(f"the fields of {param} must be numbers, not Python objects", param)
+        return Input(param, array=records)
     return Input(param, array=np.ascontiguousarray(numbers(param, value, 2, "paths, or arrays with a row a particle")))
 
 
@@ -95,7 +118,7 @@ def is_list(asset_type: str, value: Any) -> bool:
     """Whether the value holds several inputs, rather than the rows of one."""
     if not isinstance(value, (list, tuple, np.ndarray)) or len(value) == 0:
         return False
-    if asset_type == "mesh" or isinstance(value[0], (str, os.PathLike)):
+    if asset_type == "mesh" or isinstance(value[0], (str, os.PathLike)) or has_names(value[0]):
         return True
     return np.ndim(value[0]) == {"particles": 2, "volume": 3}.get(asset_type)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import os
+import tempfile
 from collections.abc import Mapping
 from typing import Any
 
@@ -16,6 +17,7 @@ from ._files import FileWriter
 from ._inputs import DTYPES, Input, Query, Request, to_json
 from ._results import Hits, Mesh
 from ._scene import Engine
+from ._transfer import read_ply, write_npy
 
 SIGNAL_SECONDS = 0.02  # How often a waiting thread lets Python run its signal handlers.
 HIT = np.dtype([("position", "=f8", 3), ("normal", "=f4", 3), ("material", "=i4")])
@@ -44,6 +46,18 @@ def fill_input(given: Input, to: _native.Input) -> None:
         lend(given.faces, to.faces)
     for axis, coordinate in enumerate(given.axes):
         to.axes[3 * axis + coordinate] = 1
+
+
+def has_records(given: Input) -> bool:
+    return given.array is not None and given.array.dtype.names is not None
+
+
+def saved(given: Input, path: str) -> Input:
+    """The library takes named arrays only in a file."""
+    assert given.array is not None
+    with open(path, "wb") as file:
+        write_npy(file, given.array)
+    return Input(given.param, path=path)
 
 
 def threads_from_environment() -> int:
@@ -83,6 +97,13 @@ class Context(Engine):
         return handle
 
     def _run(self, request: Request, **output: Any) -> _native.Result:
+        if any(map(has_records, request.inputs)):
+            with tempfile.TemporaryDirectory(prefix="isoforge-") as folder:
+                files = [
+                    saved(given, os.path.join(folder, f"{index}.npy")) if has_records(given) else given
+                    for index, given in enumerate(request.inputs)
+                ]
+                return self._run(request._replace(inputs=files), **output)
         library, handle = _native.library(), self._handle or self._open()
         inputs = (_native.Input * len(request.inputs))()
         for index, given in enumerate(request.inputs):
@@ -102,6 +123,8 @@ class Context(Engine):
         return result
 
     def _mesh(self, request: Request) -> Mesh:
+        if "attributes" in request.params:  # An isoforge_mesh has no place for them.
+            return read_ply(bytes(self._file(request, "ply")))
         result = self._run(request, parts=_native.MESH, welded=True)
         count, origin = result.vertex_count, result.origin[:]
         positions = take(result, "positions", "=f4", count, 3)

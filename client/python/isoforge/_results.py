@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import struct
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,8 @@ class Mesh:
     """(n, 4) sRGB and alpha, where the input had colours."""
     uvs: NDArray[np.float32] | None = None
     """(n, 2), where the input had them, and no seams."""
+    attributes: dict[str, NDArray[np.float32]] = field(default_factory=dict)
+    """(n,) or (n, components), for each particle array in the parameter `attributes`."""
 
     def __repr__(self) -> str:
         return f"<isoforge.Mesh of {len(self.vertices):,} vertices and {len(self.faces):,} faces>"

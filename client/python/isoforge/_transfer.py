@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import io
 import re
 import struct
 import zlib
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -57,9 +58,18 @@ def write_tiff(pixels: NDArray[Any]) -> list[memoryview]:
     return [memoryview(struct.pack("<4sIH", b"II*", 8, len(tags)) + entries + bytes(4)), raw(pixels)]
 
 
+def write_npy(file: BinaryIO, records: NDArray[Any]) -> None:
+    """In the version whose names are UTF-8."""
+    np.lib.format.write_array(file, records, version=(3, 0))
+
+
 def as_file(given: Input) -> tuple[str, list[memoryview]]:
     """The name and the pieces of a file that holds the input's arrays."""
     assert given.array is not None
+    if given.array.dtype.names:
+        file = io.BytesIO()
+        write_npy(file, given.array)
+        return "array.npy", [file.getbuffer()]
     if given.axes:
         return "array.nrrd", write_nrrd(given.array, given.axes)
     if given.is_image:
@@ -80,9 +90,15 @@ def read_ply(file: bytes) -> Mesh:
         return np.stack([vertices[name] for name in names], axis=1) if names[0] in dict(fields) else None
 
     normals = columns("nx", "ny", "nz") if vertex_count else np.empty((0, 3), np.float32)
-    return Mesh(
+    mesh = Mesh(
         columns("x", "y", "z"), faces["f1"].copy(), normals, columns("red", "green", "blue", "alpha"), columns("s", "t")
     )
+    attributes = {name: int(size) for name, size in re.findall(r"^comment attribute (\w+) (\d)$", header, re.MULTILINE)}
+    names = [name for name, _ in fields[len(fields) - sum(attributes.values()) :]]
+    for name, size in attributes.items():
+        mesh.attributes[name] = columns(*names[:size]) if size > 1 else vertices[names[0]].copy()
+        del names[:size]
+    return mesh
 
 
 def read_png(file: bytes) -> NDArray[np.uint8]:

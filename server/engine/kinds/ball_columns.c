@@ -1,5 +1,7 @@
 #include "kinds/ball_columns.h"
 
+#include <strings.h>
+
 #include "formats/read/columns.h"
 #include "formats/read/model_asset.h"
 #include "formats/read/roles.h"
@@ -59,8 +61,12 @@ bool ball_columns_place(const cJSON *json)
     return roles_in(json, false) & ROLES_POSITION;
 }
 
-// A name as it stands wins over one in another case, or without its unit.
-static size_t column_named(const ParticleColumns *columns, const char *name)
+static bool is_spelled(Slice a, Slice b)
+{
+    return slice_size(a) == slice_size(b) && strncasecmp(a.at, b.at, slice_size(a)) == 0;
+}
+
+size_t ball_columns_named(const ParticleColumns *columns, const char *name)
 {
     size_t similar = SIZE_MAX;
     for (const ParticleArray *array = columns->arrays; array < columns->arrays + columns->count; array++) {
@@ -74,15 +80,15 @@ static size_t column_named(const ParticleColumns *columns, const char *name)
         }
         if (slice_size(wanted) == slice_size(own) && memcmp(wanted.at, own.at, slice_size(own)) == 0)
             return array->column + component;
-        if (similar == SIZE_MAX && array->components == 1 && (slice_is(own, name) || slice_is(unit_stem(own), name)))
-            similar = array->column;
+        if (similar == SIZE_MAX && (is_spelled(own, wanted) || is_spelled(unit_stem(own), wanted)))
+            similar = array->column + component;
     }
     return similar;
 }
 
 static bool find_column(const ParticleColumns *columns, const cJSON *member, size_t *out, Error *err)
 {
-    *out = cJSON_IsString(member) ? column_named(columns, member->valuestring) : (size_t)member->valuedouble;
+    *out = cJSON_IsString(member) ? ball_columns_named(columns, member->valuestring) : (size_t)member->valuedouble;
     if (columns_find(columns, *out))
         return true;
     if (!cJSON_IsString(member))

@@ -8,7 +8,7 @@
 #include "kinds/ball_columns.h"
 #include "kinds/scene.h"
 
-// Radius over spacing. Much less shows a fluid's particles; much more swells it and rounds off its splashes.
+// Radius over spacing. Much less leaves neighbours apart; much more rounds off their shape.
 #define RADIUS_PER_SPACING 0.9
 // The emitter's bounds are those of this many of its particles.
 enum { SAMPLED_PARTICLES = 4096 };
@@ -121,7 +121,8 @@ bool ball_source_check(Scene *scene, Error *err)
 static Balls balls_of(const Scene *scene, Particles particles)
 {
     const Metaballs *params = scene->params;
-    if (((const BallSource *)scene->state)->replaces_radii && particles.columns.roles.radius_is_guessed)
+    if ((params->surface == SURFACE_FLUID && !ball_source_is_emitter(params)) ||
+        (((const BallSource *)scene->state)->replaces_radii && particles.columns.roles.radius_is_guessed))
         particles.radii = NULL;
     return (Balls){
         particles,           particles.strengths, (float)params->radius, (float)params->reach, (float)params->threshold,
@@ -143,13 +144,13 @@ static bool hold_frame(const Scene *scene, size_t number, HeldBalls *out, Error 
 {
     const cJSON *columns = ((const Metaballs *)scene->params)->columns;
     const BallSource *source = scene->state;
+    const FileFrame *frame = out->frame = &source->frames[number];
     if (source->still.file) {
         out->balls = balls_of(scene, source->still.balls.particles);
         out->centres = source->still.centres;
         out->file = cache_retain(source->still.file);
         return true;
     }
-    const FileFrame *frame = &source->frames[number];
     out->file = hold_file(scene, frame->id, err);
     if (!out->file)
         return false;
@@ -196,6 +197,16 @@ void held_balls_free(HeldBalls *held)
 {
     cache_release(held->file);
     asset_free(&held->own);
+    fluid_balls_free(&held->fluid);
+    mem_free(held->colors);
+    for (size_t i = 0; i < held->array_count; i++)
+        mem_free(held->arrays[i].values);
+}
+
+const Particles *held_file_particles(const HeldBalls *held, size_t part)
+{
+    const Asset *file = asset_in(held->file);
+    return &asset_frame(file, MIN(held->frame->index + part, file->summary.later_frames))->particles;
 }
 
 bool ball_source_at(const Scene *scene, double time, HeldBalls *out, Error *err)
@@ -208,6 +219,11 @@ bool ball_source_at(const Scene *scene, double time, HeldBalls *out, Error *err)
     const Particles *particles = &out->balls.particles;
     return particles->radii || !particles->count || !isnan(params->radius) ||
            error_param(err, "radius", "some of the files have radii and some have none; give a radius");
+}
+
+double ball_source_radius_for(double spacing)
+{
+    return spacing > 0 ? RADIUS_PER_SPACING * spacing : 1;
 }
 
 // Settles `radius` if any ball needs it, and gives it to the listed balls that have none.
@@ -233,7 +249,7 @@ static bool settle_radius(Scene *scene, const Particles *particles, Error *err)
         double spacing;
         if (!spacing_measure(particles, &spacing, err))
             return false;
-        params->radius = spacing > 0 ? RADIUS_PER_SPACING * spacing : 1;
+        params->radius = ball_source_radius_for(spacing);
     }
     for (size_t i = 0; i < listed->count; i++)
         listed->radii[i] = isnan(listed->radii[i]) ? (float)params->radius : listed->radii[i];
@@ -299,26 +315,25 @@ static void note_doubts(Scene *scene, const Asset *file)
             notes_add(&scene->notes, "%s", doubt->valuestring);
 }
 
-bool ball_source_prepare(Scene *scene, Error *err)
+bool ball_source_load(Scene *scene, HeldBalls *typical, Error *err)
+{
+    return (!((const Metaballs *)scene->params)->particles.count || prepare_files(scene, err)) &&
+           hold_typical_balls(scene, typical, err);
+}
+
+bool ball_source_settle(Scene *scene, const HeldBalls *typical, Error *err)
 {
     const Metaballs *params = scene->params;
-    BallSource *source = scene->state;
-    if (params->particles.count && !prepare_files(scene, err))
+    const Particles *particles = &typical->balls.particles;
+    if (!ball_source_is_emitter(params) && params->surface != SURFACE_FLUID && !settle_radius(scene, particles, err))
         return false;
-    HeldBalls held = {0};
-    const Particles *particles = &held.balls.particles;
-    bool prepared = hold_typical_balls(scene, &held, err) &&
-                    (ball_source_is_emitter(params) || settle_radius(scene, particles, err));
-    if (prepared) {
-        if (held.file)
-            note_doubts(scene, asset_in(held.file));
-        if (has_alpha(particles))
-            notes_add(&scene->notes, "alpha in the particles' colors has no effect, as metaballs are opaque");
-        Balls balls = balls_of(scene, *particles);
-        source->typical_radius = typical_radius_of(&balls);
-    }
-    held_balls_free(&held);
-    return prepared;
+    if (typical->file)
+        note_doubts(scene, asset_in(typical->file));
+    if (has_alpha(particles))
+        notes_add(&scene->notes, "alpha in the particles' colors has no effect, as metaballs are opaque");
+    Balls balls = balls_of(scene, *particles);
+    ((BallSource *)scene->state)->typical_radius = typical_radius_of(&balls);
+    return true;
 }
 
 // `centres` is the box around the balls' centres, or empty if they have radii.
@@ -399,6 +414,8 @@ static double guess_radius(const Scene *scene, Vec3 extent)
     const BallSource *source = scene->state;
     if (!ball_source_is_emitter(params) && source->typical_radius > 0)
         return source->typical_radius;
+    if (params->surface == SURFACE_FLUID && !isnan(params->spacing))
+        return params->spacing / 2;
     Balls listed = balls_of(scene, source->listed.particles);
     double known = balls_typical_radius(&listed);
     known = known > 0 ? known : params->radius;

@@ -1,7 +1,9 @@
 // The metaballs kind: balls from the request, from particle files or from an emitter, melded into one surface.
 #include "base/limits.h"
+#include "kinds/ball_attributes.h"
+#include "kinds/ball_colors.h"
 #include "kinds/ball_columns.h"
-#include "kinds/ball_source.h"
+#include "kinds/ball_fluid.h"
 #include "kinds/scene.h"
 #include "render/balls/ray_caster.h"
 #include "render/balls/sprites.h"
@@ -22,6 +24,14 @@ static const Param rows[] = {
     PARAM_JSON(Metaballs, columns, .schema = ball_columns_schema,
                .help = "Which of the files' columns is x, y, z, radius, diameter, strength, red, green, blue or alpha: "
                        "a name, a number from 0, or null for none. A time of null shows a file's frames together."),
+    PARAM_CHOICE(Metaballs, surface, .choices = (const char *const[]){"balls", "fluid", NULL}, .automatic = true,
+                 .help =
+                     "balls melds each ball as it is; fluid makes a smooth surface that holds the particles' volume. "
+                     "Left out, it is fluid for particle files that are packed as a fluid is, unless they or the "
+                     "parameters give the balls a size or a field."),
+    PARAM_FLOAT(Metaballs, spacing, LENGTH, .slider_min = 0.01, .slider_max = 2,
+                .help = "Fluid: the particles' distance at rest, which is twice an SPH particle's radius. Left out, it "
+                        "is estimated."),
     PARAM_FLOAT(Metaballs, radius, LENGTH, .slider_min = 0.01, .slider_max = 2,
                 .help = "Radius of each ball that has none of its own, or only one from a column that is not named as "
                         "a radius. Left out, it follows from the particles' "
@@ -42,6 +52,22 @@ static const Param rows[] = {
     PARAM_CHOICE(Metaballs, refine, .choices = (const char *const[]){"small_balls", "none", NULL}, .automatic = true,
                  .help = "Whether meshes get finer cells around balls that are too small for cell_size, down to a "
                          "fiftieth of the median radius. Left out, they do unless cell_size is given."),
+    PARAM_JSON(Metaballs, attributes, .schema = ball_attributes_schema,
+               .help =
+                   "Names of particle arrays, such as velocity, to carry to a mesh's vertices as PLY properties and "
+                   "glTF attributes."),
+    PARAM_TEXT(Metaballs, color_by,
+               .help =
+                   "Name of a particle array, or x, y or z, whose values colour the surface. A vector counts by its "
+                   "length."),
+    PARAM_CHOICE(Metaballs, colormap, .choices = colormap_names, .help = "The colours for color_by."),
+    PARAM_VECTOR(Metaballs, color_range, .pair = "from,to", .min = -1e31, .max = 1e31, .automatic = true,
+                 .slider_min = -10, .slider_max = 10,
+                 .help =
+                     "The values at the two ends of the colormap. Left out, they are round numbers that hold 99% of "
+                     "the values, over the whole animation."),
+    PARAM_BOOL(Metaballs, legend, .initial = true, .pictures_only = true,
+               .help = "Whether pictures have a legend for color_by."),
     PARAM_INT(Metaballs, count, .min = 1, .max = LIMIT_PARTICLES, .initial = 900, .slider_min = 10,
               .slider_max = 100000, .logarithmic = true, .help = "Emitter: number of particles alive at once."),
     PARAM_INT(Metaballs, seed, .min = 0, .max = UINT32_MAX, .slider_min = 0, .slider_max = 100,
@@ -68,12 +94,6 @@ static double automatic_threshold(const Metaballs *params)
     return balls_falloff(1 / params->reach, (int)params->falloff);
 }
 
-// A job's own `params` hold the automatic values, and sending those again asks for nothing.
-static bool differs_from_automatic(double given, double automatic)
-{
-    return fabs(given - automatic) > 1e-9 * automatic;
-}
-
 static bool check_threshold(Metaballs *params, Error *err)
 {
     if (isnan(params->threshold))
@@ -88,27 +108,37 @@ static bool check_threshold(Metaballs *params, Error *err)
 static bool metaballs_check(Scene *scene, Error *err)
 {
     Metaballs *params = scene->params;
+    ball_fluid_check(scene);
+    bool own_threshold = differs_from_automatic(params->threshold, automatic_threshold(params));
+    const char *field = own_threshold ? "reach falloff threshold" : "reach falloff";
     if (params->mode != MODE_METABALLS) {
-        bool own_threshold = differs_from_automatic(params->threshold, automatic_threshold(params));
-        scene_note_unused(scene, own_threshold ? "reach falloff threshold" : "reach falloff",
-                          "on billboards or points, which do not meld");
+        scene_note_unused(scene, field, "on billboards or points, which do not meld");
         scene->draws_mesh = false;
+    } else if (params->surface == SURFACE_FLUID) {
+        scene_note_unused(scene, field, "on a fluid's surface, which has a field of its own");
     }
     if (params->refine == REFINE_UNSET)
         params->refine = isnan(params->cell_size) ? REFINE_SMALL_BALLS : REFINE_NONE;
-    return check_threshold(params, err) && ball_source_check(scene, err);
+    return check_threshold(params, err) && ball_source_check(scene, err) && ball_attributes_check(scene, err) &&
+           ball_colors_check(scene, err);
 }
 
 // How large a lone ball looks, in radii.
 static double apparent_size(const Metaballs *params)
 {
+    if (params->surface == SURFACE_FLUID)
+        return 1;
     return params->reach * sqrt(MAX(1 - pow(params->threshold, 1 / (double)params->falloff), 0.1));
 }
 
 static double automatic_cell_size(const Scene *scene, double radius)
 {
+    const Metaballs *params = scene->params;
+    // A fluid is smooth over several particles, so it needs no finer cells than balls that overlap as far.
+    if (params->surface == SURFACE_FLUID && !isnan(params->spacing))
+        radius = ball_source_radius_for(params->spacing);
     double cells = CLAMP(16 * pow((double)((const BallSource *)scene->state)->most_balls, -0.2), 2.5, 12);
-    return MAX(radius * apparent_size(scene->params) / cells, BALL_SMALLEST);
+    return MAX(radius * apparent_size(params) / cells, BALL_SMALLEST);
 }
 
 static bool metaballs_prepare(Scene *scene, Error *err)
@@ -116,7 +146,13 @@ static bool metaballs_prepare(Scene *scene, Error *err)
     Metaballs *params = scene->params;
     scene->look.tint = METABALLS_TINT;
     BallSource *source = scene->state;
-    if (!ball_source_prepare(scene, err))
+    HeldBalls typical = {0};
+    bool prepared = ball_source_load(scene, &typical, err) &&
+                    ball_fluid_prepare(scene, &typical.balls.particles, err) &&
+                    ball_source_settle(scene, &typical, err) && ball_attributes_prepare(scene, &typical, err) &&
+                    ball_colors_prepare(scene, &typical, err);
+    held_balls_free(&typical);
+    if (!prepared)
         return false;
     double automatic = automatic_cell_size(scene, source->typical_radius);
     source->own_cell_size = differs_from_automatic(params->cell_size, automatic);
@@ -150,9 +186,10 @@ static MemoryEstimate metaballs_estimate_memory(const Scene *scene, const FrameR
     double area =
         MIN((double)count * 4 * M_PI * ball * ball, 6 * (cells.x * cells.y + cells.y * cells.z + cells.z * cells.x));
     unsigned parts = request->parts;
+    size_t carried = ball_attributes_stride(scene);
     MemoryEstimate most = {
         .setup = source->file_bytes,
-        .mesh = parts & FRAME_MESH ? as_bytes(1.5 * area * (2 * 12 + 2 * 12 + sizeof(Color))) : 0,
+        .mesh = parts & FRAME_MESH ? as_bytes(1.5 * area * (2 * 12 + 2 * 12 + sizeof(Color) + (double)carried)) : 0,
         .grid = parts & FRAME_GRID ? as_bytes(cells.x * cells.y * cells.z * sizeof(float)) : 0,
     };
     // A frame has balls of its own if it emits them, or loads its file of a list.
@@ -160,8 +197,9 @@ static MemoryEstimate metaballs_estimate_memory(const Scene *scene, const FrameR
                        : params->particles.count > 1  ? source->file_bytes
                                                       : 0;
     own_balls += params->columns ? REASSIGNED_BALL_BYTES * count : 0;
+    own_balls += (2 * carried + (params->color_by ? COLOR_BY_BYTES : 0)) * count;
     size_t lattice = parts & (FRAME_MESH | FRAME_GRID) ? LATTICE_BALL_BYTES * count : 0;
-    most.frame = SCRATCH_BYTES + own_balls + lattice + 2 * most.mesh + most.grid;
+    most.frame = SCRATCH_BYTES + own_balls + ball_fluid_bytes(scene) + lattice + 2 * most.mesh + most.grid;
     if (parts & PICTURE_PARTS && !scene->draws_mesh)
         most.frame += params->mode == MODE_METABALLS ? ray_cast_estimate_bytes(count, &request->view)
                                                      : sprites_estimate_bytes(&request->view);
@@ -180,16 +218,26 @@ static void note_lost_balls(const Metaballs *params, size_t lost, Notes *notes)
                          "radius, or too small for 32-bit floats where they lie");
 }
 
+// The balls that one part of a frame is made from. The caller frees *out, after a failure too.
+static bool hold_balls_for(const Scene *scene, double time, unsigned part, HeldBalls *out, Error *err)
+{
+    bool shows_particles = part & PICTURE_PARTS && ((const Metaballs *)scene->params)->mode != MODE_METABALLS;
+    return ball_source_at(scene, time, out, err) && (part == FRAME_GRID || ball_colors_apply(scene, out, err)) &&
+           (part != FRAME_MESH || ball_attributes_read(scene, out, err)) &&
+           (shows_particles || ball_fluid_apply(scene, out, err));
+}
+
 static bool metaballs_mesh(const Scene *scene, const FrameRequest *request, Frame *out, Error *err)
 {
     const Metaballs *params = scene->params;
     // The emitter's small particles are many, and are only on their way in or out.
     double detail = ball_source_is_emitter(params) ? BALLS_LEAST_DETAIL : BALLS_MOST_DETAIL;
-    BallMeshing meshing = {params->cell_size, params->refine == REFINE_SMALL_BALLS ? detail : 0};
     HeldBalls held = {0};
+    bool made = hold_balls_for(scene, request->time, FRAME_MESH, &held, err);
+    BallMeshing meshing = {params->cell_size, params->refine == REFINE_SMALL_BALLS ? detail : 0, held.arrays,
+                           held.array_count};
     size_t lost = 0;
-    bool made =
-        ball_source_at(scene, request->time, &held, err) && balls_mesh(&held.balls, meshing, &out->mesh, &lost, err);
+    made = made && balls_mesh(&held.balls, meshing, &out->mesh, &lost, err);
     held_balls_free(&held);
     note_lost_balls(params, lost, &out->notes);
     return made;
@@ -198,7 +246,7 @@ static bool metaballs_mesh(const Scene *scene, const FrameRequest *request, Fram
 static bool metaballs_grid(const Scene *scene, const FrameRequest *request, Frame *out, Error *err)
 {
     HeldBalls held = {0};
-    bool made = ball_source_at(scene, request->time, &held, err) &&
+    bool made = hold_balls_for(scene, request->time, FRAME_GRID, &held, err) &&
                 balls_grid(&held.balls, ((const Metaballs *)scene->params)->cell_size, &out->grid, err);
     out->surface.level = held.balls.threshold;
     held_balls_free(&held);
@@ -216,7 +264,7 @@ static bool draw_balls(const Balls *balls, BallMode mode, const View *view, Fram
 static bool metaballs_picture(const Scene *scene, const FrameRequest *request, Frame *out, Error *err)
 {
     HeldBalls held = {0};
-    bool made = ball_source_at(scene, request->time, &held, err) &&
+    bool made = hold_balls_for(scene, request->time, PICTURE_PARTS, &held, err) &&
                 draw_balls(&held.balls, ((const Metaballs *)scene->params)->mode, &request->view, out, err);
     held_balls_free(&held);
     if (((const BallSource *)scene->state)->own_cell_size && !(request->parts & (FRAME_MESH | FRAME_GRID)))

@@ -1,4 +1,6 @@
 // Binary little-endian PLY. It has one vertex per point, so that the mesh stays welded and in its file's order.
+#include <strings.h>
+
 #include "formats/format.h"
 #include "formats/write/records.h"
 
@@ -8,6 +10,8 @@ typedef struct PlyMesh {
     const float *uvs;
     bool doubles;                // Float positions would lose what the origin keeps.
     bool vertex_uvs, corner_uvs; // UVs with seams go on the faces.
+    Attribute custom[MESH_MOST_ATTRIBUTES];
+    size_t custom_count;
 } PlyMesh;
 
 static uint8_t *write_vertices(const void *source, Span span, uint8_t *to)
@@ -25,6 +29,10 @@ static uint8_t *write_vertices(const void *source, Span span, uint8_t *to)
             to = put_bytes(to, &ply.uvs[2 * point], 8);
         if (ply.colors)
             to = put_bytes(to, &ply.colors[point], 4);
+        for (const Attribute *array = ply.custom; array < ply.custom + ply.custom_count; array++) {
+            size_t stride = attribute_stride(&array->layout);
+            to = put_bytes(to, (const uint8_t *)array->values + point * stride, stride);
+        }
     }
     return to;
 }
@@ -50,31 +58,65 @@ static uint8_t *write_faces(const void *source, Span span, uint8_t *to)
     return to;
 }
 
+// It loses its underscore, unless readers would then take it for one of the usual properties, or for a number.
+static const char *property_name(const AttributeLayout *layout)
+{
+    static const char *const usual[] = {"x", "y", "z", "nx",  "ny",    "nz",   "s",
+                                        "t", "u", "v", "red", "green", "blue", "alpha"};
+    const char *name = layout->name + 1;
+    bool is_taken = *name <= '9';
+    for (size_t i = 0; i < COUNT_OF(usual); i++)
+        is_taken |= layout->components == 1 && strcasecmp(name, usual[i]) == 0;
+    return is_taken ? layout->name : name;
+}
+
+// A vector's components are NAME_x, NAME_y and so on.
+static bool write_properties(const AttributeLayout *layout, Buffer *out, Error *err)
+{
+    static const char *const suffixes[] = {"_x", "_y", "_z", "_w"};
+    bool ok = true;
+    for (int i = 0; ok && i < layout->components; i++)
+        ok = buffer_print(out, err, "property float %s%s\n", property_name(layout),
+                          layout->components > 1 ? suffixes[i] : "");
+    return ok;
+}
+
 static bool write_header(const PlyMesh *ply, Buffer *out, Error *err)
 {
     const Mesh *mesh = &ply->mesh;
-    return buffer_print(
-        out, err,
-        "ply\nformat binary_little_endian 1.0\ncomment isoforge\nelement vertex %u\n%s%s%s%s"
-        "element face %u\nproperty list uchar int vertex_indices\n%send_header\n",
-        mesh_point_count(mesh),
-        ply->doubles ? "property double x\nproperty double y\nproperty double z\n"
-                     : "property float x\nproperty float y\nproperty float z\n",
-        mesh->normals ? "property float nx\nproperty float ny\nproperty float nz\n" : "",
-        ply->vertex_uvs ? "property float s\nproperty float t\n" : "",
-        ply->colors ? "property uchar red\nproperty uchar green\nproperty uchar blue\nproperty uchar alpha\n" : "",
-        mesh->triangle_count, ply->corner_uvs ? "property list uchar float texcoord\n" : "");
+    const Attribute *end = ply->custom + ply->custom_count;
+    bool ok = buffer_print(out, err, "ply\nformat binary_little_endian 1.0\ncomment isoforge\n");
+    for (const Attribute *array = ply->custom; ok && array < end; array++)
+        ok = buffer_print(out, err, "comment attribute %s %d\n", array->layout.name + 1, array->layout.components);
+    ok = ok && buffer_print(
+                   out, err, "element vertex %u\n%s%s%s%s", mesh_point_count(mesh),
+                   ply->doubles ? "property double x\nproperty double y\nproperty double z\n"
+                                : "property float x\nproperty float y\nproperty float z\n",
+                   mesh->normals ? "property float nx\nproperty float ny\nproperty float nz\n" : "",
+                   ply->vertex_uvs ? "property float s\nproperty float t\n" : "",
+                   ply->colors ? "property uchar red\nproperty uchar green\nproperty uchar blue\nproperty uchar alpha\n"
+                               : "");
+    for (const Attribute *array = ply->custom; ok && array < end; array++)
+        ok = write_properties(&array->layout, out, err);
+    return ok && buffer_print(out, err, "element face %u\nproperty list uchar int vertex_indices\n%send_header\n",
+                              mesh->triangle_count, ply->corner_uvs ? "property list uchar float texcoord\n" : "");
 }
 
 static bool write_mesh(const Mesh *mesh, Buffer *out, Error *err)
 {
-    PlyMesh ply = {*mesh,
-                   mesh_colors(mesh),
-                   mesh_uvs(mesh),
-                   vec3_length(mesh->origin) > 0,
-                   mesh_uvs(mesh) && !mesh->split_count,
-                   mesh_uvs(mesh) && mesh->split_count};
+    PlyMesh ply = {.mesh = *mesh,
+                   .colors = mesh_colors(mesh),
+                   .uvs = mesh_uvs(mesh),
+                   .doubles = vec3_length(mesh->origin) > 0,
+                   .vertex_uvs = mesh_uvs(mesh) && !mesh->split_count,
+                   .corner_uvs = mesh_uvs(mesh) && mesh->split_count};
     size_t vertex_size = 12 + 12 * ply.doubles + 12 * !!mesh->normals + 8 * ply.vertex_uvs + 4 * !!ply.colors;
+    for (const Attribute *array = mesh->attributes; array < mesh->attributes + mesh->attribute_count; array++) {
+        if (array->layout.name[0] == '_') {
+            ply.custom[ply.custom_count++] = *array;
+            vertex_size += attribute_stride(&array->layout);
+        }
+    }
     Records vertices = {mesh_point_count(mesh), vertex_size, write_vertices, &ply};
     Records faces = {mesh->triangle_count, 13 + 25 * ply.corner_uvs, write_faces, &ply};
     return write_header(&ply, out, err) &&
