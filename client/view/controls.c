@@ -6,6 +6,7 @@
 
 #include "client/help.h"
 #include "client/program.h"
+#include "client/view/camera_keys.h"
 #include "client/view/export.h"
 #include "client/view/screen.h"
 
@@ -127,12 +128,14 @@ static PickRay aim(const Viewer *viewer)
     CameraBasis basis = screen_lens(viewer).basis;
     int width, height;
     glfwGetWindowSize(viewer->window, &width, &height);
-    Vec3 direction = basis.forward;
+    Vec3 eye = vec3_add(viewer->controller.eye, viewer->offset), aside = vec3_all(0);
     if (!state->captured) {
-        direction = vec3_add_scaled(direction, basis.right, (2 * state->x / width - 1) * basis.half_width);
-        direction = vec3_add_scaled(direction, basis.up, (1 - 2 * state->y / height) * basis.half_height);
+        aside = vec3_scale(basis.right, (2 * state->x / width - 1) * basis.half_width);
+        aside = vec3_add_scaled(aside, basis.up, (1 - 2 * state->y / height) * basis.half_height);
     }
-    return (PickRay){vec3_add(viewer->controller.eye, viewer->offset), vec3_normalize(direction)};
+    if (viewer->controller.projection == PROJECTION_ORTHOGRAPHIC)
+        return (PickRay){vec3_add_scaled(eye, aside, viewer->controller.distance), basis.forward};
+    return (PickRay){eye, vec3_normalize(vec3_add(basis.forward, aside))};
 }
 
 // `material` may be NULL.
@@ -224,6 +227,19 @@ static void reset_camera(Viewer *viewer, int which)
 {
     (void)which;
     viewer_place(viewer);
+    if (viewer->follower.motion.end > 0)
+        session_set_clock(&viewer->session, viewer->session.clock.rate, 0);
+}
+
+static void record(Viewer *viewer, int which)
+{
+    (which ? keys_remove_last : keys_add)(viewer);
+}
+
+static void play_keys(Viewer *viewer, int which)
+{
+    (void)which;
+    keys_play(viewer);
 }
 
 static void print_job(Viewer *viewer, int which)
@@ -286,8 +302,12 @@ static const Binding bindings[] = {
     {{.holds = kind_is_animated}, "Y X C", "Freeze, slow motion, full speed.", {GLFW_KEY_Y, GLFW_KEY_X, GLFW_KEY_C},
      .act = pick_rate},
 
+    {{0}, "K, backspace", "Add a key to a camera path; remove the last.", {GLFW_KEY_K, GLFW_KEY_BACKSPACE},
+     .act = record},
+    {{0}, "V", "Play the keys.", {GLFW_KEY_V}, .act = play_keys},
     {{0}, "R", "Put the camera back.", {GLFW_KEY_R}, .act = reset_camera},
-    {{0}, "J", "Print the job that exports what is on screen.", {GLFW_KEY_J}, .act = print_job},
+    {{0}, "J", "Print the job that exports what is on screen or, with two keys or more, their film.", {GLFW_KEY_J},
+     .act = print_job},
     {{0}, "H", "Print these keys.", {GLFW_KEY_H}, .act = print_help},
     {{0}, "esc", "Quit.", {GLFW_KEY_ESCAPE}, .act = quit},
 };

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "client/program.h"
+#include "client/view/camera_keys.h"
 #include "client/view/controls.h"
 #include "client/view/screen.h"
 #include "client/view/screenshot.h"
@@ -25,6 +26,7 @@ static bool advance(Viewer *viewer, double seconds)
     } else {
         controller_fly(controller, controls_movement(viewer), seconds);
     }
+    follow_motion(viewer);
     session_set_view(session, controller_camera(controller), viewer->width, viewer->height);
     return vec3_length(scrolled) > 0 || vec3_length(vec3_sub(controller->eye, eye)) > 0;
 }

@@ -12,6 +12,7 @@
 #include "client/local_file.h"
 #include "client/program.h"
 #include "client/uploads.h"
+#include "client/view/camera_keys.h"
 #include "client/view/controls.h"
 #include "client/view/loop.h"
 #include "client/view/screen.h"
@@ -226,6 +227,7 @@ int main(int argc, char **argv)
 
     program_interrupted = true; // Ends an upload that the stream client's thread may be in.
     session_free(&viewer.session);
+    keys_free(&viewer);
     screen_close(&viewer);
     if (!viewer.printed_job) // The job names the uploads, and may be run later.
         program_release_uploads(&source.daemon);

@@ -120,6 +120,7 @@ void session_set_view(ViewerSession *session, Camera camera, int width, int heig
 {
     cJSON *view = json_with(message_of("view"), "eye", json_vec3(camera.eye));
     view = json_with(json_with(view, "target", json_vec3(camera.target)), "up", json_vec3(camera.up));
+    view = json_with_number(view, "fov", camera.fov);
     view = json_with_number(json_with_number(view, "width", width), "height", height);
     double moved = vec3_length(vec3_sub(camera.eye, json_get_vec3(session->view, "eye", vec3_all(INFINITY))));
     if (session->pictures ? cJSON_Compare(view, session->view, true)

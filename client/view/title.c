@@ -55,6 +55,8 @@ static void add_values(Title *title, const Viewer *viewer, const cJSON *params)
     add_param(title, "duration", json_get(params, "duration"), 3);
     if (kind_has_param(viewer->session.kind, "edits"))
         add_editing(title, viewer, params);
+    if (viewer->keys.count)
+        add(title, "keys %zu", viewer->keys.count);
     if (viewer->controller.walking)
         add(title, "walking");
 }

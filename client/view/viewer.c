@@ -1,5 +1,7 @@
 #include "client/view/viewer.h"
 
+#include "client/view/camera_keys.h"
+
 #define FLYING_CELLS_A_SECOND 60.0
 #define HORIZON_PITCH (-0.2)
 
@@ -23,10 +25,13 @@ void viewer_place(Viewer *viewer)
     const cJSON *given = json_get(session->answer, "camera");
     Camera camera = {json_get_vec3(given, "eye", vec3(0, 0, 1)), json_get_vec3(given, "target", vec3_all(0)),
                      json_get_vec3(given, "up", vec3(0, 1, 0)), .fov = json_get_number(given, "fov", 45)};
+    if (json_has_text(json_get(session->answer, "params"), "projection", "orthographic"))
+        camera.projection = PROJECTION_ORTHOGRAPHIC;
     double speed =
         kind_is_endless(session->kind) ? FLYING_CELLS_A_SECOND : vec3_length(vec3_sub(camera.eye, camera.target)) / 3;
     viewer->controller = controller_from_camera(camera, speed);
     if (session->view_distance > 0 && !json_get(session->given, "eye") && !json_get(session->given, "target"))
         viewer->controller.pitch = MAX(viewer->controller.pitch, HORIZON_PITCH);
+    follow_scene(viewer, camera);
     viewer->placed = viewer->stale = true;
 }

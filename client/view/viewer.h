@@ -3,10 +3,11 @@
 
 #include "client/view/camera_controller.h"
 #include "client/view/session.h"
+#include "kinds/camera_path.h"
 
 #include <GLFW/glfw3.h> // After epoxy's header, which the others include.
 
-enum { MOST_BINDINGS = 32, MOST_INPUTS = 4 };
+enum { MOST_BINDINGS = 40, MOST_INPUTS = 4 };
 
 typedef struct InputState {
     bool held[MOST_BINDINGS][MOST_INPUTS];
@@ -28,12 +29,27 @@ typedef struct FramePacing {
     bool shows_draft;
 } FramePacing;
 
+typedef struct CameraFollower {
+    bool is_active;
+    CameraMotion motion;
+    bool in_world;        // Its keys are, rather than in the camera's space.
+    Camera start, placed; // What the motion starts from, and where it last put the camera.
+} CameraFollower;
+
+// In the world's space.
+typedef struct RecordedKeys {
+    CameraKey *at;
+    size_t count;
+} RecordedKeys;
+
 typedef struct Viewer {
     ViewerSession session;
     CameraController controller;
     bool placed; // The controller has taken its place from the daemon's camera.
     Vec3 offset; // Of the camera's space in the world, for this frame.
     InputState input;
+    CameraFollower follower;
+    RecordedKeys keys;
     bool printed_job;
 
     GLFWwindow *window;

@@ -13,6 +13,7 @@ export class Camera {
   target = [0, 0, 0];
   up = [0, 1, 0];
   fov = 45;
+  projection = "perspective";
   flies = false;
   /** @type {Set<string>} */
   #held = new Set();
@@ -52,11 +53,13 @@ export class Camera {
     return { right, up: cross(right, forward), forward };
   }
 
-  /** @type {(x: number, y: number) => Vector} The direction to a point of the view, whose top edge has y = 1. */
+  /** @type {(x: number, y: number) => Vector[]} The start and direction of the ray through a point; y is 1 at the top. */
   through(x, y) {
     const { right, up, forward } = this.basis;
     const half = Math.tan((this.fov * Math.PI) / 360);
-    return unit(add(add(forward, right, x * half), up, y * half));
+    const aside = add(add([0, 0, 0], right, x * half), up, y * half);
+    if (this.projection === "orthographic") return [add(this.eye, aside, this.distance), forward];
+    return [this.eye, unit(add(forward, aside))];
   }
 
   /** @param {number} seconds Since the last frame. */

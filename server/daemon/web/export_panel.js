@@ -59,7 +59,8 @@ export class ExportPanel {
 
   get #plan() {
     const { model, viewer, timeline } = this.#host;
-    const shown = { time: timeline.moment, info: viewer.info, pose: viewer.pose, revision: viewer.revision };
+    const { info, pose, camera, revision, viewDistance } = viewer;
+    const shown = { time: timeline.moment, info, pose, camera, revision, viewDistance };
     return planExport(model.kind, model.scene, this.#format, shown);
   }
 
@@ -81,7 +82,8 @@ export class ExportPanel {
     update(find("span-frames"), { textContent: count(plan.animation?.frames ?? 1, "frame") });
     update(find("download"), { textContent: plan.files > 1 ? `Download ${count(plan.files, "file")}` : "Download" });
     update(find("curl"), { textContent: valid ? curlCommand(plan) : "There is nothing to export yet." });
-    const corner = kind.endless && scene.steering === "fly" && JSON.stringify(valueOf(kind, plan.params, "origin"));
+    const flies = kind.endless && scene.steering === "fly" && !plan.params.view_distance;
+    const corner = flies && JSON.stringify(valueOf(kind, plan.params, "origin"));
     update(find("scope"), { textContent: corner ? `Exports hold only the window at ${corner}.` : "" });
     find("export").classList.toggle("blocked", !valid);
     find("crop").hidden = !this.#format.picture;

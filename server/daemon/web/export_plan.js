@@ -1,11 +1,19 @@
 // What an export of a scene asks the daemon for. Download, Run as job and the curl command all follow one plan.
 import { locate, token } from "./daemon.js";
-import { animationParams, catchUpWindow, givenPose, momentParams, omit, scrolls, valueOf } from "./scene.js";
+import { animationParams, catchUpWindow, givenPose, momentParams, omit, roundPose, scrolls, valueOf } from "./scene.js";
 
 /**
  * @typedef {import("./daemon.js").Kind} Kind
  * @typedef {import("./daemon.js").Format} Format
  * @typedef {import("./scene.js").Scene} Scene
+ * @typedef {import("./scene.js").Pose} Pose
+ * @typedef {object} Shown What is on the screen.
+ * @property {number} time
+ * @property {import("./isoforge.js").Scene | null} info
+ * @property {Pose | null} pose Before any orbit.
+ * @property {Pose & {fov: number}} camera
+ * @property {number} [revision]
+ * @property {number} [viewDistance]
  * @typedef {object} Animation
  * @property {number} frames
  * @property {boolean} whole Else it starts at the present moment: it has no end, or the user has set `frames`.
@@ -35,15 +43,19 @@ const pictureParams = ({ schema }) =>
  * @param {Kind} kind
  * @param {Scene} chosen
  * @param {Format} format
- * @param {{time: number, info: import("./isoforge.js").Scene | null, pose: import("./scene.js").Pose | null, revision?: number}} shown
+ * @param {Shown} shown
  * @returns {Plan}
  */
-export function planExport(kind, chosen, format, { time, info, pose, revision }) {
-  const scene = catchUpWindow(kind, chosen);
-  const given = scene.params.frames;
-  const frames = given ?? countFrames(info?.duration || ENDLESS_SECONDS, valueOf(kind, scene.params, "fps"));
-  const moves = info?.moves || scrolls(kind, scene.params);
-  const animation = moves && !format.folder ? { frames, whole: Boolean(info?.duration) && given === undefined } : null;
+export function planExport(kind, chosen, format, { time, info, pose, camera, revision, viewDistance }) {
+  const motion = format.picture ? info?.camera_motion : null;
+  const horizon = format.picture && viewDistance && { view_distance: viewDistance };
+  const scene = horizon || motion ? chosen : catchUpWindow(kind, chosen);
+  const [given, fps] = [scene.params.frames, valueOf(kind, scene.params, "fps")];
+  const duration = motion?.end || info?.duration;
+  const turn = !duration && motion?.orbit ? Math.max(Math.round((360 / Math.abs(motion.orbit)) * fps), 1) : undefined;
+  const frames = given ?? turn ?? countFrames(duration || ENDLESS_SECONDS, fps);
+  const moves = Boolean(info?.moves || motion?.orbit || motion?.end) || scrolls(kind, scene.params);
+  const animation = moves && !format.folder ? { frames, whole: Boolean(duration) && given === undefined } : null;
   const holdsFrames = format.animated && (format.picture || Boolean(info?.vertex_animation));
   const usual = animation?.whole || holdsFrames || given !== undefined ? "animation" : "moment";
   const span = animation ? scene.span || usual : "moment";
@@ -62,6 +74,9 @@ export function planExport(kind, chosen, format, { time, info, pose, revision })
   }
   // Left to itself, the daemon would frame a picture for its own shape and moment, and not as the view does.
   params = format.picture ? { ...params, ...(givenPose(params) ?? pose) } : omit(params, pictureParams(kind));
+  if (motion && span === "moment")
+    params = { ...omit(params, ["orbit", "camera_path"]), ...roundPose(camera), fov: camera.fov };
+  params = { ...params, ...horizon };
   // Others may be digging, so an export names the revision that is on the screen.
   if (revision !== undefined) params = { ...params, revision: params.revision ?? revision };
 

@@ -194,7 +194,7 @@ export class JobList {
   /** @param {Job} job */
   #thumbnail(job) {
     const frame = make("div", { className: "thumbnail" }, job.formats[0]);
-    const viewable = this.#formats.filter(({ media_type }) => /^image\/(a?png|jpeg)$/.test(media_type));
+    const viewable = this.#formats.filter(({ media_type }) => /^image\/(a?png|jpeg|gif)$/.test(media_type));
     const file = job.files.find(
       ({ format, bytes }) => viewable.some(({ name }) => name === format) && bytes <= LARGEST_THUMBNAIL_BYTES,
     );

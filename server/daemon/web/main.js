@@ -1,6 +1,7 @@
 // The inspector. Every control changes the model, and render() then derives the whole page from it.
 import { connectAddress, loadScenes } from "./address.js";
 import { catalog, loadAssets, lookUpAssets } from "./assets.js";
+import { CameraKeys } from "./camera_keys.js";
 import { get, request } from "./daemon.js";
 import { find, make, onChoice, press, update } from "./dom.js";
 import { editedBox } from "./editors.js";
@@ -33,11 +34,16 @@ const { kinds, formats } = await get("/v1/kinds");
 const model = new Model(kinds, loadScenes(kinds));
 const viewer = new Viewer(model, {
   changed: render,
-  moved: (pose) => change(pose, { gesture: "camera" }),
+  moved: (pose) => {
+    const time = viewer.hasPath ? timeline.moment : undefined;
+    viewer.leavePath(time);
+    change({ ...pose, ...(time !== undefined && { time }) }, { gesture: "camera" });
+  },
   frame: () => timeline.render(),
 });
 const timeline = new Timeline(model, viewer, (time, gesture) => change({ time }, { minor: true, gesture }));
 const sculptor = new Sculptor(model, viewer, render);
+const cameraKeys = new CameraKeys(model, viewer, change);
 const uploads = new Uploads(model, change);
 const jobs = new JobList(kinds, formats);
 const exports = new ExportPanel(formats, { model, viewer, timeline, jobs, isValid, revealMistake });
@@ -117,6 +123,7 @@ function render() {
   form.render(scene, { ...viewer.info?.params, frames: null }, findMistakes());
   exports.render();
   sculptor.render();
+  cameraKeys.render();
   press(find("kinds"), kind.name);
   press(find("showing"), viewer.as);
   press(find("steering"), steering);

@@ -115,6 +115,7 @@ export function catchUpWindow(kind, scene) {
   const [origin, size] = ["origin", "size"].map((name) => valueOf(kind, scene.params, name));
   const sides = typeof size === "number" ? [size, size, size] : size;
   if (!kind.endless || scene.steering !== "fly" || !pose || !isVector(origin) || !isVector(sides)) return scene;
+  if (scene.params.camera_path) return scene; // Its keys are measured from the window too.
   if ([0, 2].every((axis) => pose.target[axis] >= 0 && pose.target[axis] <= sides[axis])) return scene;
   const shift = pose.target.map((part, axis) => (axis === 1 ? 0 : Math.round(part - sides[axis] / 2)));
   const moved = roundPose({ eye: subtract(pose.eye, shift), target: subtract(pose.target, shift) });

@@ -31,7 +31,8 @@ export class Timeline {
   }
 
   get #duration() {
-    return this.#viewer.info?.duration ?? 0;
+    const { info } = this.#viewer;
+    return Math.max(info?.duration ?? 0, info?.camera_motion?.end ?? 0);
   }
 
   /** @param {number} frame */

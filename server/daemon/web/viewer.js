@@ -1,5 +1,6 @@
 // The live view of the model's scene: one stream, shown through one camera, as meshes or as pictures.
 import { Camera } from "./camera.js";
+import { onPath, orbited } from "./camera_motion.js";
 import { count, find, update } from "./dom.js";
 import { MeshRenderer } from "./renderer.js";
 import {
@@ -46,6 +47,9 @@ export class Viewer {
   #picturesReceived = 0;
   #picturesShown = 0;
   #sentView = "";
+  /** @type {Pose | null} Where the camera is, but for its motion. */ #start = null;
+  #turned = 0; // The degrees of orbit that the camera is placed at.
+  /** @type {number | undefined} The paused time at which the user has taken the camera off its path. */ #leftAt;
   #model;
   #listener;
 
@@ -56,7 +60,7 @@ export class Viewer {
   constructor(model, listener) {
     this.#model = model;
     this.#listener = listener;
-    this.camera = new Camera(this.#stage, () => this.info && listener.moved(roundPose(this.camera)));
+    this.camera = new Camera(this.#stage, () => this.pose && listener.moved(this.pose));
     this.subscriber = new Subscriber({
       accepted: (info, subscribed) => this.#accept(info, subscribed),
       commit: (commit) => this.#commit(commit),
@@ -77,9 +81,25 @@ export class Viewer {
     return this.drawsMeshes ? this.#model.scene.as || this.#model.kind.best_as : "image";
   }
 
-  /** @returns {Pose | null} The camera on the screen. */
+  /** @returns {Pose | null} The camera on the screen, as its parameters would give it before any orbit. */
   get pose() {
-    return this.info && roundPose(this.camera);
+    return this.info && roundPose(orbited(this.camera, this.camera.up, -this.#turned));
+  }
+
+  get hasPath() {
+    const motion = this.info?.camera_motion;
+    return Boolean(motion?.end || motion?.eye.length);
+  }
+
+  /** @param {number | undefined} time For as long as the clock is paused here, `eye` and `target` win over the path. */
+  leavePath(time) {
+    this.#leftAt = time;
+  }
+
+  /** Of the world that shows in flight. */
+  get viewDistance() {
+    const { scene } = this.#model;
+    return this.#chunked && scene.steering === "fly" ? (scene.params.view_distance ?? FLYING_DISTANCE) : undefined;
   }
 
   /** Of the scene's world, as it is on the screen. */
@@ -96,8 +116,7 @@ export class Viewer {
     if (!this.#subscription) return;
     const { options, params } = this.#subscription;
     const { left, top, width, height } = this.#stage.getBoundingClientRect();
-    const direction = this.camera.through((2 * (x - left) - width) / height, 1 - (2 * (y - top)) / height);
-    const { eye } = this.camera;
+    const [eye, direction] = this.camera.through((2 * (x - left) - width) / height, 1 - (2 * (y - top)) / height);
     // The terrain goes on outside its window, where it is not shown.
     const box = options.view_distance ? undefined : this.info?.window;
     const [near, far] = box ? clipRay(eye, direction, box) : [0, FLYING_DISTANCE];
@@ -108,7 +127,8 @@ export class Viewer {
   }
 
   get moves() {
-    return Boolean(this.info?.moves) || scrolls(this.#model.kind, this.#model.scene.params);
+    const motion = this.info?.camera_motion;
+    return Boolean(this.info?.moves || motion?.orbit || motion?.end) || scrolls(this.#model.kind, this.#model.scene.params);
   }
 
   /** The required parameters that have no value. Until there are none, nothing is streamed. */
@@ -144,7 +164,7 @@ export class Viewer {
     const { kind, scene, time } = this.#model;
     if (kind.name !== this.#subscription?.options.kind || this.missing.length) this.#clear();
     this.camera.flies = scene.steering === "fly";
-    const distance = this.#chunked && this.camera.flies ? { view_distance: FLYING_DISTANCE, lod: true } : {};
+    const distance = this.viewDistance ? { view_distance: this.viewDistance, lod: true } : {};
     const options = { kind: kind.name, as: this.as, window: this.#chunked ? 64 : 2, ...distance };
     const params = isPaused(scene) ? momentParams(kind, scene, time) : animationParams(kind, scene);
     this.#subscription = this.missing.length ? null : { options, params: { ...params, ...this.#framedSize } };
@@ -152,9 +172,21 @@ export class Viewer {
     this.subscriber.want(this.#subscription, this.#model.clock);
 
     const framing = this.info && this.subscriber.current ? roundPose(this.info.camera) : null;
-    Object.assign(this.camera, givenPose(params) ?? framing);
-    if (this.info) this.#sendView();
+    if (scene.params.time !== this.#leftAt) this.#leftAt = undefined;
+    this.#start = givenPose(params) ?? framing ?? this.pose;
+    this.#placeCamera();
     if (!this.subscriber.settled) this.#stage.ariaBusy = "true";
+  }
+
+  #placeCamera() {
+    const { scene, time } = this.#model;
+    const motion = this.info?.camera_motion;
+    Object.assign(this.camera, this.#start);
+    if (motion && (this.#leftAt === undefined || !givenPose(scene.params)))
+      Object.assign(this.camera, onPath(motion, this.camera, time));
+    this.#turned = (motion?.orbit ?? 0) * time;
+    Object.assign(this.camera, orbited(this.camera, this.camera.up, this.#turned));
+    if (this.info) this.#sendView();
   }
 
   #clear() {
@@ -167,8 +199,10 @@ export class Viewer {
   /** @type {(info: SceneInfo, subscribed: boolean) => void} */
   #accept(info, subscribed) {
     if (subscribed) this.#sentView = "";
+    const { up, fov } = info.camera;
     // Of a camera that the model gives, the daemon may know an older pose.
-    Object.assign(this.camera, { up: info.camera.up, fov: info.camera.fov }, this.info ? null : info.camera);
+    Object.assign(this.camera, { up, fov, projection: info.params.projection }, this.info ? null : info.camera);
+    if (!this.info) this.#turned = 0;
     this.info = info;
     this.#version++;
   }
@@ -216,6 +250,7 @@ export class Viewer {
       this.#animate(now);
       this.camera.step(Math.min(now - before, 100) / 1000);
       this.#listener.frame();
+      if (this.info?.camera_motion && this.#model.clock.rate) this.#placeCamera();
       this.subscriber.want(this.#subscription, this.#model.clock);
       const drawn = !this.info || this.#draw(this.info);
       const settled = this.subscriber.settled && this.#picturesShown === this.#picturesReceived;

@@ -6,12 +6,6 @@
 
 #define SHORTEST_STEP 1e-6 // Seconds from one key to the next.
 
-typedef struct CameraKey {
-    double time;
-    Vec3 eye, target;
-    double fov;
-} CameraKey;
-
 static const Param key_rows[] = {
     PARAM_FLOAT(CameraKey, time, .min = 0, .max = 1e6, .required = true,
                 .help = "When the camera is here, in seconds."),
@@ -79,6 +73,11 @@ bool camera_path_read(const cJSON *path, double orbit, CameraMotion *out, Error 
     return true;
 }
 
+cJSON *camera_key_json(CameraKey key)
+{
+    return params_json(&(ParamGroup){&key_table, &key}, 1);
+}
+
 cJSON *camera_path_schema(void)
 {
     cJSON *list = json_with_number(json_with_text(cJSON_CreateObject(), "type", "array"), "maxItems", LIMIT_FRAMES);
@@ -87,7 +86,7 @@ cJSON *camera_path_schema(void)
 
 cJSON *camera_motion_json(const CameraMotion *motion)
 {
-    if (!camera_motion_moves(motion))
+    if (!camera_motion_moves(motion) && !motion->tracks[TRACK_EYE].count && motion->end == 0)
         return cJSON_CreateNull();
     cJSON *json = json_with_number(cJSON_CreateObject(), "orbit", motion->orbit);
     json = json_with_number(json, "end", motion->end);
