@@ -128,14 +128,9 @@ static PickRay aim(const Viewer *viewer)
     CameraBasis basis = screen_lens(viewer).basis;
     int width, height;
     glfwGetWindowSize(viewer->window, &width, &height);
-    Vec3 eye = vec3_add(viewer->controller.eye, viewer->offset), aside = vec3_all(0);
-    if (!state->captured) {
-        aside = vec3_scale(basis.right, (2 * state->x / width - 1) * basis.half_width);
-        aside = vec3_add_scaled(aside, basis.up, (1 - 2 * state->y / height) * basis.half_height);
-    }
-    if (viewer->controller.projection == PROJECTION_ORTHOGRAPHIC)
-        return (PickRay){vec3_add_scaled(eye, aside, viewer->controller.distance), basis.forward};
-    return (PickRay){eye, vec3_normalize(vec3_add(basis.forward, aside))};
+    double u = state->captured ? 0 : 2 * state->x / width - 1, v = state->captured ? 0 : 1 - 2 * state->y / height;
+    Vec3 start = camera_point(&basis, u, v, 0), direction = vec3_sub(camera_point(&basis, u, v, 1), start);
+    return (PickRay){vec3_add(vec3_add(viewer->controller.eye, viewer->offset), start), vec3_normalize(direction)};
 }
 
 // `material` may be NULL.

@@ -21,3 +21,7 @@ def test_exports_url_and_screen_agree_after_random_actions(start_daemon):
 
 def test_a_browser_and_two_other_viewers_dig_in_one_world(start_daemon):
     run_script("worlds_test.js", start_daemon(token="a-token-for-the-page"))
+
+
+def test_films_play_and_camera_paths_are_recorded(daemon):
+    run_script("films_test.js", daemon)

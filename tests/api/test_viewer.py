@@ -477,3 +477,27 @@ def test_without_a_display_it_says_so_and_still_has_help(daemon):
     assert "window" in run_client("isoforge-view", "terrain", DISPLAY="", ISOFORGE_URL=daemon.url).stderr
     text = run_client("isoforge-view", "metaballs", "--help", DISPLAY="", ISOFORGE_URL=daemon.url).stdout
     assert "--reach" in text and "billboards, metaballs" in text and "Dig" not in text
+
+
+def test_keys_are_recorded_played_and_exported_as_a_film(view, daemon):
+    window = view(*GRID_ALONE, "--eye", "32,70,120", "--target", "32,30,0", "--fps", 1)
+    window.press("k", "k", "BackSpace")
+    start = window.place()
+    window.press("a", "w")
+    end = window.job()["params"]["eye"]
+    window.press("k")
+    window.shows("keys 2")
+    job = window.job()
+    assert [(key["time"], key["eye"]) for key in job["params"]["camera_path"]] == [(0, list(start)), (2, end)]
+    assert daemon.job(job["kind"], job["formats"], **job["params"])["params"]["frames"] == 3
+    window.press("r", "v", "BackSpace", "BackSpace")
+    window.until(lambda: window.place() == pytest.approx(end))
+
+
+def test_it_follows_an_orbit_until_the_camera_is_moved(view):
+    window = view(*GRID_ALONE, "--eye", "32,70,120", "--target", "32,30,20", "--orbit", 30)
+    window.until(lambda: abs(window.place()[0] - 32) > 5)
+    assert np.hypot(*(window.place() - [32, 70, 20])[::2]) == pytest.approx(100)
+    window.press("space")
+    window.until(lambda: window.place()[1] > 70.1)
+    assert window.place() == pytest.approx(window.place())

@@ -477,3 +477,10 @@ def test_an_old_store_outlasts_a_kill_in_its_upgrade_and_nodes_that_start_togeth
     cluster.query("UPDATE parts SET expires = 0")  # The lease of the worker that was killed, whatever today's date.
     cluster.node("worker")
     assert_opens_whole(nodes[0], old)
+
+
+def test_a_worker_makes_a_film_for_a_daemon_that_has_no_ffmpeg(cluster, alone):
+    api = cluster.node("api", PATH="/nowhere")
+    cluster.node("worker")
+    params = {"size": 16, "orbit": 90, "fps": 5, "width": 64, "height": 48}
+    assert api.files(api.job("terrain", ["mp4"], **params)) == [alone.run("terrain.mp4", **params)]

@@ -177,6 +177,9 @@ def test_several_frames_are_saved(engine, tmp_path):
     assert still[0].read_bytes() == still[1].read_bytes() == engine.volume(ball()).encode("stl")
     [film] = scene.save(tmp_path / "film.png", format="apng", frames=3, **SMALL)
     assert Image.open(film).n_frames == 3
+    path = [{"time": 0, "eye": np.array([0, 1, 5])}, {"time": 2, "eye": (5, 1, 0)}]
+    [flight] = scene.save(tmp_path / "flight.gif", camera_path=path, fps=2, **SMALL)
+    assert Image.open(flight).n_frames == 5
     with pytest.raises(NotADirectoryError):
         scene.save(film / "below/%d.ply")
     assert list(tmp_path.rglob("*.part")) == []

@@ -84,7 +84,7 @@ Camera camera_frame_orbit(Camera camera, Outline outline, bool aims, double aspe
 {
     if (box_is_empty(outline.bounds) || vec3_largest(box_size(outline.bounds)) == 0)
         return camera;
-    CameraBasis basis = camera_basis(&camera, aspect);
+    CameraBasis basis = camera_basis(&(Camera){camera.eye, camera.target, camera.up, .fov = camera.fov}, aspect);
     Vec3 axis = vec3_normalize(camera.up), back = vec3_scale(basis.forward, -1);
     // A point is inside a side of the view if the eye's distance is at least its dot product with that direction.
     Vec3 depth = camera.projection == PROJECTION_PERSPECTIVE ? back : vec3_all(0);
