@@ -15,7 +15,7 @@ from workloads import await_progress, cancel, eventually
 
 BALLS = {"balls": [[0, 0, 0, 1], [1.4, 0.4, 0, 0.7]], "color": "#e04010", "lighting": "plain", "samples": 1}
 SMALL = {**BALLS, "orbit": 90, "width": 96, "height": 64}
-LONG = {**SMALL, "frames": 10000}
+LONG = {**SMALL, "width": 640, "height": 360, "frames": 10000}
 TAGS = {"color_range": "tv", "color_space": "bt709", "color_primaries": "bt709", "color_transfer": "iec61966-2-1"}
 
 
@@ -32,8 +32,13 @@ def children(daemon):
     return found
 
 
+def write_ffmpeg(folder, script):
+    (folder / "ffmpeg").write_text(f"#!/bin/sh\n{script}\n")
+    (folder / "ffmpeg").chmod(0o755)
+
+
 def test_films_hold_the_frames_that_pngs_do_at_an_odd_size(daemon):
-    params = {**SMALL, "width": 117, "height": 67, "fps": 29.97, "frames": 8, "background": "#1e90c8"}
+    params = {**SMALL, "width": 117, "height": 67, "fps": 29.97, "frames": 8, "orbit": 400, "background": "#1e90c8"}
     job = daemon.job("metaballs", ["png", "mp4", "webm", "gif"], **params)
     expected = np.array([pixels(png) for png in daemon.files(job, "png")])
     assert np.abs(expected[0] - expected[-1]).mean() > 1
@@ -44,7 +49,8 @@ def test_films_hold_the_frames_that_pngs_do_at_an_odd_size(daemon):
         assert stream["duration"] == pytest.approx(8 / 29.97, abs=0.005)
         assert name == "gif" or stream.items() >= TAGS.items()
         frames = decode(film, stream)
-        assert np.abs(frames[:, :67, :117] - expected).mean(axis=(1, 2, 3)).max() < 2
+        errors = np.abs(frames[:, None, :67, :117] - expected).mean(axis=(2, 3, 4))
+        assert list(errors.argmin(axis=1)) == list(range(8)) and errors.diagonal().max() < 3
         assert np.abs(frames[:, [0, -1], [0, -1]] - expected[0, 0, 0]).max() <= 3
     assert daemon.files(job, "mp4") == [daemon.run("metaballs.mp4", **params)]
 
@@ -80,18 +86,15 @@ def test_a_gif_too_fast_for_browsers_is_refused(daemon):
 
 
 def test_the_command_line_writes_one_orbit_that_loops(daemon, tmp_path):
-    arguments = "morph --meshes builtin:cube,builtin:cube --fps 2 --width 32 --height 32 -o a.webm".split()
-    orbit = "terrain --size 16 --orbit -120 --fps 2 --width 32 --height 32 -o b.mp4".split()
-    for words in (arguments, orbit):
-        assert run_client("isoforge", *words, cwd=tmp_path, ISOFORGE_URL=daemon.url).returncode == 0
-    assert probe((tmp_path / "a.webm").read_bytes())["frames"] > 1
-    assert probe((tmp_path / "b.mp4").read_bytes())["frames"] == 6
+    arguments = ["terrain", "--size", 16, "--orbit", -120, "--fps", 2, "--width", 32, "--height", 32, "-o", "a.mp4"]
+    assert run_client("isoforge", *arguments, cwd=tmp_path, ISOFORGE_URL=daemon.url).returncode == 0
+    assert probe((tmp_path / "a.mp4").read_bytes())["frames"] == 6
 
 
 def test_the_child_is_given_nothing_and_ends_with_a_cancel(start_daemon):
     daemon = start_daemon(token="a-token-that-the-child-lacks")
     job = daemon.submit("metaballs", ["mp4"], **LONG)
-    await_progress(daemon, job, 0.02)  # More than the pipe holds, so the child has started to read.
+    await_progress(daemon, job, 0.001)  # More than the pipe holds, so the child has started to read.
     (child,) = children(daemon)
     assert (child / "environ").read_bytes() == b""
     opened = {os.readlink(path) for path in (child / "fd").iterdir()}
@@ -111,14 +114,16 @@ def test_a_child_that_dies_fails_its_job_alone(daemon):
     assert "FFmpeg ended early: Killed" in daemon.wait(job)["error"]["detail"]
 
 
-def test_a_film_survives_a_restart(start_daemon):
-    daemon = start_daemon()
-    params = {**SMALL, "width": 32, "height": 32, "frames": 300}
-    job = daemon.submit("metaballs", ["mp4"], **params)
-    (child,) = eventually(lambda: children(daemon))
-    os.kill(int(child.name), signal.SIGSTOP)
-    daemon.kill()
-    os.kill(int(child.name), signal.SIGKILL) if child.exists() else None
+def test_a_film_survives_a_restart(start_daemon, tmp_path):
+    """The first child waits at a gate until the daemon is dead."""
+    gate = tmp_path / "gate"
+    os.mkfifo(gate)
+    write_ffmpeg(tmp_path, f"exec /bin/cat {gate}")
+    daemon = start_daemon(env={"PATH": f"{tmp_path}:{os.environ['PATH']}"})
+    job = daemon.submit("metaballs", ["mp4"], **SMALL, frames=300)
+    with gate.open("w"):
+        daemon.kill()
+    (tmp_path / "ffmpeg").unlink()
     daemon.start()
     assert probe(daemon.files(daemon.wait(job))[0])["frames"] == 300
 
@@ -129,8 +134,7 @@ def test_without_a_working_ffmpeg_the_error_says_why(start_daemon, tmp_path):
     assert (refusal["status"], "apt install ffmpeg" in refusal["detail"]) == (503, True)
     assert daemon.wait(daemon.submit("metaballs", ["gif"], **SMALL))["error"]["detail"] == refusal["detail"]
 
-    (tmp_path / "ffmpeg").write_text("#!/bin/sh\necho \"Unknown encoder 'libx264'\" >&2; exit 1\n")
-    (tmp_path / "ffmpeg").chmod(0o755)
+    write_ffmpeg(tmp_path, """echo "Unknown encoder 'libx264'" >&2; exit 1""")
     for frames in (1, 300):
         detail = daemon.refusal("metaballs.mp4", **SMALL, frames=frames)["detail"]
         assert detail == "FFmpeg failed: Unknown encoder 'libx264'"

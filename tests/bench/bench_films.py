@@ -19,7 +19,9 @@ FLIGHT = {
 
 def still_ms(daemon):
     """Drawing alone, with the chunks in the cache."""
-    for_each_second = [[job_stats(daemon, "terrain", ["png"], **FLIGHT, time=time, frames=1) for _ in range(3)] for time in range(11)]
+    for_each_second = [
+        [job_stats(daemon, "terrain", ["png"], **FLIGHT, time=time, frames=1) for _ in range(3)] for time in range(11)
+    ]
     return statistics.mean(min(stats["render_ms"] for stats in tries[1:]) for tries in for_each_second)
 
 

@@ -48,12 +48,15 @@ await test("Chromium plays each format for as long as it should, in its colours"
 /** Compares with the daemon's own picture of the scene in the URL, and with the export of the moment. */
 async function assertViewIsDaemons() {
   const shown = await user.look();
+  await user.chooseFormat("png");
+  await user.chooseSpan("moment");
   const query = new URLSearchParams(await user.fragment());
   for (const name of ["kind", "as", "format", "span", "from"]) query.delete(name);
   const direct = await (await page.request.get(`${url}/v1/run/metaballs.png?${query}`)).body();
-  await user.chooseFormat("png");
-  await user.chooseSpan("moment");
-  for (const png of [direct, (await user.download()).bytes]) assert.ok(difference(shown, await user.shrink(png)) < 0.05);
+  for (const png of [direct, (await user.download()).bytes]) {
+    const share = difference(shown, await user.shrink(png));
+    assert.ok(share < 0.05, `${share} of the view differs from ${query}`);
+  }
   return shown;
 }
 

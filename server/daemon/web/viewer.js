@@ -128,7 +128,9 @@ export class Viewer {
 
   get moves() {
     const motion = this.info?.camera_motion;
-    return Boolean(this.info?.moves || motion?.orbit || motion?.end) || scrolls(this.#model.kind, this.#model.scene.params);
+    return (
+      Boolean(this.info?.moves || motion?.orbit || motion?.end) || scrolls(this.#model.kind, this.#model.scene.params)
+    );
   }
 
   /** The required parameters that have no value. Until there are none, nothing is streamed. */

@@ -32,7 +32,7 @@ static Vec3 measured_velocity(Spline spline, double time, double side)
 
 TEST(it_passes_through_its_keys_with_no_jump_in_velocity_even_where_it_starts_and_stops)
 {
-    Random random = {1};
+    Random random = {.seed = 1};
     for (int trial = 0; trial < TRIALS; trial++) {
         SplineKey keys[MOST_KEYS];
         Spline spline = random_spline(&random, keys, 1 + trial % MOST_KEYS);
@@ -46,7 +46,7 @@ TEST(it_passes_through_its_keys_with_no_jump_in_velocity_even_where_it_starts_an
 
 TEST(along_a_line_it_never_overshoots_a_key_and_rests_between_equal_ones)
 {
-    Random random = {2};
+    Random random = {.seed = 2};
     for (int trial = 0; trial < TRIALS; trial++) {
         SplineKey keys[MOST_KEYS];
         Spline spline = random_spline(&random, keys, MOST_KEYS);
@@ -64,7 +64,7 @@ TEST(along_a_line_it_never_overshoots_a_key_and_rests_between_equal_ones)
 
 TEST(keys_at_a_steady_velocity_give_that_velocity_throughout)
 {
-    Random random = {3};
+    Random random = {.seed = 3};
     for (size_t count = 2; count <= MOST_KEYS; count++) {
         SplineKey keys[MOST_KEYS];
         Spline spline = random_spline(&random, keys, count);
@@ -81,7 +81,7 @@ TEST(keys_at_a_steady_velocity_give_that_velocity_throughout)
 
 TEST(a_loop_arrives_as_it_leaves)
 {
-    Random random = {4};
+    Random random = {.seed = 4};
     SplineKey keys[MOST_KEYS], *last = &keys[MOST_KEYS - 1];
     Spline spline = random_spline(&random, keys, MOST_KEYS);
     last->value = keys[0].value;

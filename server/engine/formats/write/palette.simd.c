@@ -9,8 +9,10 @@
 #define STALE_FACTOR 1.5
 #define STALE_MARGIN 1.0
 
-// How much the grain of a mix counts against it, beside the error of its mean.
-#define GRAIN_WEIGHT 0.08f
+// How much the variance of a mix counts against it, beside the error of its mean; and the squared distance between its
+// entries, as a few pixels of a distant colour show as specks.
+#define GRAIN_WEIGHT 0.06f
+#define CONTRAST_WEIGHT 0.01f
 
 #define FAR_AWAY 1e4f
 enum { K_MEANS_ROUNDS = 2, LEAST_OPAQUE = 128, DROPPED_BITS = 8 - PALETTE_CELL_BITS };
@@ -76,7 +78,8 @@ static int find_partner(const Quantizer *quantizer, Color color, Color nearest)
         F32x8 length = red * red + green * green + blue * blue;
         F32x8 along = f32x8_max(red * error[0] + green * error[1] + blue * error[2], f32x8_all(0));
         F32x8 share = along / (length + 1e-3f);
-        best = keep_cheaper(best, squared - share * along + GRAIN_WEIGHT * (1 - share) * along, first);
+        F32x8 grain = GRAIN_WEIGHT * (1 - share) * along + CONTRAST_WEIGHT * length;
+        best = keep_cheaper(best, squared - share * along + grain, first);
     }
     return cheapest_entry(best);
 }
@@ -88,7 +91,7 @@ ALWAYS_INLINE PalettePair pair_for(Quantizer *quantizer, Color color)
     if (!pair->nearest_plus_one) {
         int nearest = find_nearest(quantizer, color),
             partner = find_partner(quantizer, color, quantizer->palette[nearest]);
-        *pair = (PalettePair){(uint8_t)(nearest + 1), (uint8_t)(quantizer->palette[partner].alpha ? partner : nearest)};
+        *pair = (PalettePair){(uint8_t)(nearest + 1), (uint8_t)partner};
     }
     return *pair;
 }
