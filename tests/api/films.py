@@ -18,7 +18,7 @@ def run_on(film, *command):
 
 def probe(film):
     """The members of its one stream, with the file's `duration`."""
-    options = "-v error -count_frames -show_streams -show_format -of json FILM".split()
+    options = ["-v", "error", "-count_frames", "-show_streams", "-show_format", "-of", "json", "FILM"]
     found = json.loads(run_on(film, "ffprobe", *options))
     (stream,) = found["streams"]
     return {**stream, "duration": float(found["format"]["duration"]), "frames": int(stream["nb_read_frames"])}
