@@ -32,15 +32,13 @@ static cJSON *with_window(cJSON *changes, const Viewer *viewer, bool has_mesh, V
     const ViewerSession *session = &viewer->session;
     const cJSON *in_force = json_get(session->answer, "params");
     *origin = vec3_floor(viewer->offset);
-    if (session->view_distance > 0 && has_mesh) {
+    if (session->view_distance > 0 && has_mesh && !session->pictures) {
         Box cells = visible_cells(viewer);
         *origin = cells.low;
         changes = json_with_bool(json_with(changes, "size", json_vec3(box_size(cells))), "closed", false);
     }
-    if (!session->pictures)
-        changes =
-            json_with(changes, "view_distance",
-                      session->view_distance > 0 ? cJSON_CreateNumber(session->view_distance) : cJSON_CreateNull());
+    if (session->view_distance > 0)
+        changes = json_with_number(changes, "view_distance", session->view_distance);
     if (json_get(in_force, "ground_height")) // Left out, it would follow the window.
         changes = json_with_number(changes, "ground_height", json_get_number(in_force, "ground_height", 0));
     return json_with_bool(json_with(changes, "origin", json_vec3(*origin)), "scroll", false);

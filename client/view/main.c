@@ -100,8 +100,10 @@ static bool read_view_distance(Viewer *viewer, const char *text, Error *err)
     char *end = NULL;
     if (text)
         session->view_distance = strtod(text, &end);
-    else if (kind_is_endless(session->kind) && !session->pictures)
-        session->view_distance = viewer_horizon(viewer);
+    else if (kind_is_endless(session->kind))
+        session->view_distance =
+            json_get_number(session->given, "view_distance", session->pictures ? 0 : viewer_horizon(viewer));
+    cJSON_DeleteItemFromObjectCaseSensitive(session->given, "view_distance");
     return !text || (end != text && !*end && session->view_distance >= 0 && isfinite(session->view_distance)) ||
            error_param(err, "view_distance", "it is a number of cells, not \"%s\"", text);
 }

@@ -11,7 +11,7 @@
 // Acknowledgements go out once a frame. Chunks must not wait for that, and whole frames should.
 enum { CHUNK_WINDOW = 1024, FRAME_WINDOW = 2 };
 
-#define CHUNK_VIEW_SLACK 4.0 // Cells that the eye may move before the daemon is told.
+#define CHUNK_VIEW_SLACK 1.0 // Cells that the eye may move before the daemon is told.
 #define RETRY_SECONDS 2.0
 
 StreamClock session_clock(const ViewerSession *session)
@@ -144,6 +144,8 @@ static double resumed_time(const ViewerSession *session)
 static cJSON *resumed_params(const ViewerSession *session)
 {
     cJSON *params = cJSON_Duplicate(session->given, true);
+    if (session->view_distance > 0) // The daemon's camera then opens on the landscape, rather than on the window.
+        params = json_with_number(params, "view_distance", MAX(session->view_distance, 1));
     if (!session->answer)
         return params;
     cJSON *place = json_with_number(cJSON_CreateObject(), "time", resumed_time(session));

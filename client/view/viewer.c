@@ -3,7 +3,6 @@
 #include "client/view/camera_keys.h"
 
 #define FLYING_CELLS_A_SECOND 60.0
-#define HORIZON_PITCH (-0.2)
 
 double viewer_horizon(const Viewer *viewer)
 {
@@ -30,8 +29,6 @@ void viewer_place(Viewer *viewer)
     double speed =
         kind_is_endless(session->kind) ? FLYING_CELLS_A_SECOND : vec3_length(vec3_sub(camera.eye, camera.target)) / 3;
     viewer->controller = controller_from_camera(camera, speed);
-    if (session->view_distance > 0 && !json_get(session->given, "eye") && !json_get(session->given, "target"))
-        viewer->controller.pitch = MAX(viewer->controller.pitch, HORIZON_PITCH);
     follow_scene(viewer, camera);
     viewer->placed = viewer->stale = true;
 }

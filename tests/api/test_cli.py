@@ -273,7 +273,7 @@ def test_notes_go_to_standard_error(isoforge, daemon, more):
         ("terrian -o a.glb", 2, "the kinds are terrain"),
         ("terrain", 2, "-o"),
         ("terrain -o", 2, "FILE must follow"),
-        ("terrain -o a.gif", 2, "the formats are"),
+        ("terrain -o a.avi", 2, "the formats are"),
         ("terrain -o a", 2, "no extension"),
         ("terrain --noise-scal 1 -o a.glb", 2, "--noise-scale"),
         ("terrain -seed 1 -o a.glb", 2, "two dashes"),

@@ -96,10 +96,11 @@ export class Viewer {
     this.#leftAt = time;
   }
 
-  /** Of the world that shows in flight. */
+  /** Of a world that shows beyond its window. */
   get viewDistance() {
-    const { scene } = this.#model;
-    return this.#chunked && scene.steering === "fly" ? (scene.params.view_distance ?? FLYING_DISTANCE) : undefined;
+    const { kind, scene } = this.#model;
+    if (!kind.endless) return undefined;
+    return scene.params.view_distance ?? (scene.steering === "fly" ? FLYING_DISTANCE : undefined);
   }
 
   /** Of the scene's world, as it is on the screen. */
@@ -119,7 +120,7 @@ export class Viewer {
     const [eye, direction] = this.camera.through((2 * (x - left) - width) / height, 1 - (2 * (y - top)) / height);
     // The terrain goes on outside its window, where it is not shown.
     const box = options.view_distance ? undefined : this.info?.window;
-    const [near, far] = box ? clipRay(eye, direction, box) : [0, FLYING_DISTANCE];
+    const [near, far] = box ? clipRay(eye, direction, box) : [0, options.view_distance ?? FLYING_DISTANCE];
     if (!(near < far)) return;
     const start = add(add(eye, direction, near), windowCorner(this.#model.kind, params, this.#model.time));
     const [hit] = await this.subscriber.stream.rays([[...start, ...direction]], { max_distance: far - near });

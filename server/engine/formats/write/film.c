@@ -10,7 +10,7 @@
 
 // FFmpeg's own memory: what it starts with, and what its encoders take for each pixel.
 #define PROCESS_BYTES (48 * MIB)
-enum { H264_PIXEL_BYTES = 160, VP9_PIXEL_BYTES = 160, GIF_PIXEL_BYTES = 32 };
+enum { H264_PIXEL_BYTES = 128, VP9_PIXEL_BYTES = 176, GIF_PIXEL_BYTES = 32 };
 
 // The pictures' own transfer function is sRGB's, which players keep only if they are told.
 #define COLOR_TAGS                                                                                                     \

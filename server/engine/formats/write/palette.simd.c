@@ -6,8 +6,8 @@
 #include "base/hash.h"
 
 // A palette is replaced once its error has grown by this factor, and by this many squared levels more.
-#define STALE_FACTOR 1.5
-#define STALE_MARGIN 1.0
+#define STALE_FACTOR 1.3
+#define STALE_MARGIN 0.1
 
 // How much the variance of a mix counts against it, beside the error of its mean; and the squared distance between its
 // entries, as a few pixels of a distant colour show as specks.
