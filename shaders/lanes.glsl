@@ -2,40 +2,34 @@
 //
 // A Real is one number per ray and a Mask one truth value per ray. Reals take + - * / with each other and with
 // floats. Bits are 32 per ray, and take the operators of a uint. Everything else goes through the names below. Write
-// literals with an `f` or a `u`, and start functions with LANE_FUNCTION.
-// An invocation handles one ray, or four if FOUR_LANES is defined, and then has no Bits.
+// literals with an `f` or a `u`, start functions with LANE_FUNCTION, and structs with LANE_STRUCT.
+// In GLSL an invocation handles one ray.
 
 precision highp float;
 precision highp int;
 
 #define LANE_FUNCTION
+#define LANE_STRUCT(name) struct name
 
-#ifdef FOUR_LANES
-#define Real vec4
-#define Mask bvec4
-#define is_less(a, b) lessThan(Real(a), Real(b))
-#define mask_and(a, b) bvec4(uvec4(a) & uvec4(b))
-#define mask_or(a, b) bvec4(uvec4(a) | uvec4(b))
-#define mask_not(a) not(a)
-#define mask_any(a) any(a)
-#else
 #define Real float
 #define Mask bool
 #define Bits uint
 #define real_to_bits(whole) uint(int(whole))
 #define real_from_bits(bits) float(int(bits))
+#define real_as_bits floatBitsToUint
+#define bits_as_real uintBitsToFloat
 #define is_less(a, b) ((a) < (b))
 #define mask_and(a, b) ((a) && (b))
 #define mask_or(a, b) ((a) || (b))
 #define mask_not(a) (!(a))
 #define mask_any(a) (a)
-#endif
 
 struct Real3 {
     Real x, y, z;
 };
 
 #define to_uint(value) uint(value)
+#define float_of(value) float(value)
 #define real(value) Real(value)
 #define real3(x, y, z) Real3(x, y, z)
 #define real_min min

@@ -1,25 +1,11 @@
 // The studio's light, floor and backdrop, in the lane dialect, so that meshes and ray-cast surfaces look alike.
+// Follows vectors.glsl.
 //
 // The lamps travel with the camera: x is right, y is up and z points at the viewer. Colours go in and come out as
 // sRGB from 0 to 1; in between they are squared, which is close to linear light and far cheaper than a power.
 
 // The key lamp where there is neither a sun nor a floor. See studio_key() in render/studio.h.
 #define STUDIO_KEY real3(real(-0.48f), real(0.64f), real(0.60f))
-
-LANE_FUNCTION Real dot_of(Real3 a, Real3 b)
-{
-    return real_fused(a.x, b.x, real_fused(a.y, b.y, a.z * b.z));
-}
-
-LANE_FUNCTION Real3 scaled(Real3 v, Real factor)
-{
-    return real3(v.x * factor, v.y * factor, v.z * factor);
-}
-
-LANE_FUNCTION Real3 plus_scaled(Real3 a, Real3 b, Real factor)
-{
-    return real3(real_fused(b.x, factor, a.x), real_fused(b.y, factor, a.y), real_fused(b.z, factor, a.z));
-}
 
 LANE_FUNCTION Real studio_along(Real3 v, float x, float y, float z)
 {
@@ -50,11 +36,11 @@ LANE_FUNCTION Real3 studio_exposed(Real3 light)
 // how much of its surroundings, each from 0 to 1. Where the surface faces away from the lamp, `lit` hardly matters.
 LANE_FUNCTION Real3 studio_radiance(Real3 color, Real3 normal, Real3 toward_eye, Real3 key, Real lit, Real open)
 {
-    Real facing = real_clamp(dot_of(normal, toward_eye), 0.0f, 1.0f);
-    Real3 mirrored = plus_scaled(scaled(normal, facing + facing), toward_eye, real(-1.0f));
+    Real facing = real_clamp(real3_dot(normal, toward_eye), 0.0f, 1.0f);
+    Real3 mirrored = real3_sub(real3_scale(normal, facing + facing), toward_eye);
 
     // The lamp is broad, so it reaches a little past the terminator. No shadow takes that much away.
-    Real direct = real_max(dot_of(normal, key) * 0.85f + 0.15f, real(0.0f));
+    Real direct = real_max(real3_dot(normal, key) * 0.85f + 0.15f, real(0.0f));
     direct = direct * (direct * 0.55f + 0.45f);
     direct = real_mix(real_min(direct, direct * 0.1f + 0.072f) * open, direct * (open * 0.3f + 0.7f), lit);
     Real fill = real_max(studio_along(normal, 0.80f, -0.10f, 0.59f), real(0.0f)) * open;
@@ -62,7 +48,7 @@ LANE_FUNCTION Real3 studio_radiance(Real3 color, Real3 normal, Real3 toward_eye,
 
     Real grazing = (1.0f - facing) * (1.0f - facing);
     Real rim = grazing * grazing * real_max(studio_along(normal, 0.62f, 0.30f, 0.0f) + 0.28f, real(0.06f)) * open;
-    Real key_cosine = dot_of(mirrored, key);
+    Real key_cosine = real3_dot(mirrored, key);
     Real gloss = (studio_softbox(key_cosine, 0.94f) * 0.62f + studio_softbox(key_cosine, 0.45f) * 0.07f) * lit +
                  studio_softbox(studio_along(mirrored, 0.86f, 0.10f, 0.50f), 0.90f) * 0.09f * open;
 
@@ -97,7 +83,7 @@ LANE_FUNCTION Real3 studio_floor_radiance(Real lit, Real open)
 LANE_FUNCTION Real3 studio_floor(Real3 backdrop, Real away, Real lit, Real open)
 {
     Real cover = studio_floor_cover(away);
-    return plus_scaled(scaled(backdrop, 1.0f - cover), studio_exposed(studio_floor_radiance(lit, open)), cover);
+    return real3_mix(backdrop, studio_exposed(studio_floor_radiance(lit, open)), cover);
 }
 
 // On the user's own background, the floor is only its shadow: black, with this alpha.

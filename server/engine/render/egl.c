@@ -65,7 +65,10 @@ static bool open_display(EGLenum platform, void *native, Egl *out, Error *err)
     *out = (Egl){.display = display, .context = context, .has_gpu = !gl_is_software()};
     out->tells_resets = epoxy_has_gl_extension("GL_ARB_robustness");
     glGetIntegerv(GL_MAX_RENDERBUFFER_SIZE, &out->limits.side);
-    glGetIntegerv(GL_MAX_TEXTURE_BUFFER_SIZE, &out->limits.texels);
+    GLint64 storage = 0;
+    if (epoxy_gl_version() >= 43)
+        glGetInteger64v(GL_MAX_SHADER_STORAGE_BLOCK_SIZE, &storage);
+    out->limits.storage = (size_t)MIN(storage, INT32_MAX); // Shaders may count bytes in an int.
     snprintf(out->name, sizeof out->name, "%s", (const char *)glGetString(GL_RENDERER));
     return true;
 }

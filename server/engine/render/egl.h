@@ -5,8 +5,8 @@
 
 // What differs among drivers and might not be enough.
 typedef struct GlLimits {
-    int side;   // Of a renderbuffer, in pixels.
-    int texels; // Of a buffer texture.
+    int side;       // Of a renderbuffer, in pixels.
+    size_t storage; // Of a compute shader's buffer, in bytes; 0 without compute shaders.
 } GlLimits;
 
 typedef struct Egl {

@@ -165,7 +165,7 @@ bool renderer_has_gpu(void)
 GlLimits renderer_limits(void)
 {
     GlLimits limits = settled_status().egl.limits;
-    return limits.side ? limits : (GlLimits){.side = 1024, .texels = 65536};
+    return limits.side ? limits : (GlLimits){.side = 1024};
 }
 
 bool renderer_casts_on_egl(void)

@@ -5,6 +5,9 @@
 #include "base/simd.h"
 
 #define LANE_FUNCTION ALWAYS_INLINE
+#define LANE_STRUCT(name)                                                                                              \
+    typedef struct name name;                                                                                          \
+    struct name
 
 typedef F32x8 Real;
 typedef I32x8 Mask;
@@ -16,6 +19,7 @@ typedef struct Real3 {
 } Real3;
 
 #define to_uint(value) ((uint)(value))
+#define float_of(value) ((float)(value))
 #define real(value) f32x8_all(value)
 #define real3(x, y, z) ((Real3){x, y, z})
 #define real_min f32x8_min
@@ -28,6 +32,8 @@ typedef struct Real3 {
 #define real_mix f32x8_mix
 #define real_to_bits(whole) ((Bits)f32x8_to_int(whole))
 #define real_from_bits(bits) f32x8_from_int((I32x8)(bits))
+#define real_as_bits(value) ((Bits)(value))
+#define bits_as_real(bits) ((Real)(bits))
 #define real_select f32x8_select
 #define real_where(mask, value) ((Real)((mask) & (Mask)(value)))
 

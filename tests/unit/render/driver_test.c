@@ -1,6 +1,7 @@
 // What OpenGL allows a driver to do and llvmpipe does not. libepoxy calls through pointers, which stand-ins replace.
 #include <stdlib.h>
 
+#include "base/compute.h"
 #include "render/balls/ray_caster.h"
 #include "render/balls/sprites.h"
 #include "render/gl.h"
@@ -9,7 +10,7 @@
 #include "tests/unit/support/check.h"
 #include "tests/unit/support/with_renderer.h"
 
-enum { LEAST_SIDE = 1024, LEAST_TEXELS = 65536, TEXEL_BYTES = 16 };
+enum { LEAST_SIDE = 1024, LEAST_STORAGE = 1 << 24, LEAST_GROUPS = 65535 };
 
 static View view_of(int width, int height)
 {
@@ -94,25 +95,26 @@ TEST(a_loss_or_a_lack_of_memory_behind_another_error_costs_the_context)
 
 static struct {
     PFNGLGETINTEGERVPROC get;
-    PFNGLBUFFERSUBDATAPROC upload;
+    PFNGLGETINTEGER64VPROC get_long;
     PFNGLVIEWPORTPROC viewport;
-    GLsizeiptr most_bytes;
+    PFNGLBUFFERSUBDATAPROC upload;
+    PFNGLGETBUFFERSUBDATAPROC read;
+    PFNGLDISPATCHCOMPUTEPROC dispatch;
     GLsizei longest_side;
+    int dispatches, late_uploads, reads;
+    Task *cancels; // At the next dispatch.
 } modest;
 
 static void get_modestly(GLenum name, GLint *value)
 {
     modest.get(name, value);
-    if (name == GL_MAX_TEXTURE_BUFFER_SIZE)
-        *value = LEAST_TEXELS;
-    else if (name == GL_MAX_RENDERBUFFER_SIZE)
-        *value = LEAST_SIDE;
+    *value = name == GL_MAX_RENDERBUFFER_SIZE ? LEAST_SIDE : *value;
 }
 
-static void note_upload(GLenum binding, GLintptr offset, GLsizeiptr size, const void *data)
+static void get_long_modestly(GLenum name, GLint64 *value)
 {
-    modest.most_bytes = MAX(modest.most_bytes, offset + size);
-    modest.upload(binding, offset, size, data);
+    modest.get_long(name, value);
+    *value = name == GL_MAX_SHADER_STORAGE_BLOCK_SIZE ? LEAST_STORAGE : *value;
 }
 
 static void note_viewport(GLint x, GLint y, GLsizei width, GLsizei height)
@@ -121,35 +123,87 @@ static void note_viewport(GLint x, GLint y, GLsizei width, GLsizei height)
     modest.viewport(x, y, width, height);
 }
 
-static Image cast(const Balls *balls, const View *view)
+static void note_upload(GLenum binding, GLintptr offset, GLsizeiptr size, const void *data)
+{
+    modest.late_uploads += modest.dispatches > 0;
+    modest.upload(binding, offset, size, data);
+}
+
+static void note_read(GLenum binding, GLintptr offset, GLsizeiptr size, void *data)
+{
+    modest.reads++;
+    modest.read(binding, offset, size, data);
+}
+
+static void note_dispatch(GLuint x, GLuint y, GLuint z)
+{
+    modest.dispatches++;
+    if (modest.cancels)
+        modest.cancels->canceled = true;
+    modest.dispatch(MIN(x, LEAST_GROUPS), y, z);
+}
+
+static int cast(const Balls *balls, View view, RayEngine expected)
 {
     Image image;
-    assert_succeeds(ray_cast_balls(balls, view, RAYS_FRAGMENT, &image, &err));
-    return image;
+    RayEngine engine = RAYS_COMPUTE;
+    modest.dispatches = modest.late_uploads = modest.reads = 0;
+    assert_succeeds(ray_cast(balls, &view, &engine, &image, &err));
+    assert_int_equal(engine, expected);
+    return count_covered(image);
+}
+
+static int become_modest(void **state)
+{
+    (void)state;
+    Balls balls = scatter_cube(1, 0, 1, 1);
+    cast(&balls, view_of(8, 8), RAYS_COMPUTE);
+    scatter_free(&balls);
+    // By now the pointers are the driver's own, and libepoxy will not write them again.
+    renderer_stop();
+    modest.get = glGetIntegerv, modest.get_long = glGetInteger64v, modest.viewport = glViewport;
+    modest.upload = glBufferSubData, modest.read = glGetBufferSubData, modest.dispatch = glDispatchCompute;
+    glGetIntegerv = get_modestly, glGetInteger64v = get_long_modestly, glViewport = note_viewport;
+    glBufferSubData = note_upload, glGetBufferSubData = note_read, glDispatchCompute = note_dispatch;
+    return start_renderer(NULL);
 }
 
 TEST(pictures_keep_within_the_least_limits)
 {
-    // Many rays, and then long lists.
-    Balls scenes[] = {scatter_cube(200, 4, 0.8, 1), scatter_cube(60000, 2, 0.03, 2)};
-    View views[] = {view_of(900, 600), view_of(64, 64)};
-    int covered[] = {count_covered(cast(&scenes[0], &views[0])), count_covered(cast(&scenes[1], &views[1]))};
-
-    // By now the pointers are the driver's own, and libepoxy will not write them again.
-    renderer_stop();
-    modest.get = glGetIntegerv, modest.upload = glBufferSubData, modest.viewport = glViewport;
-    glGetIntegerv = get_modestly, glBufferSubData = note_upload, glViewport = note_viewport;
-    assert_succeeds(renderer_start(RENDERER_EGL, &err));
+    Balls balls = scatter_cube(20, 4, 0.8, 1);
     Image dots;
     View wide = view_of(2000, 40);
-    assert_succeeds(sprites_draw(&scenes[0], false, &wide, &dots, &err));
+    assert_succeeds(sprites_draw(&balls, false, &wide, &dots, &err));
     assert_true(count_covered(dots) > 0);
-    for (size_t i = 0; i < COUNT_OF(scenes); i++) {
-        assert_true(abs(count_covered(cast(&scenes[i], &views[i])) - covered[i]) <= 1);
-        scatter_free(&scenes[i]);
-    }
-    assert_in_range(modest.most_bytes, LEAST_TEXELS * TEXEL_BYTES / 2, LEAST_TEXELS * TEXEL_BYTES);
     assert_in_range(modest.longest_side, 1, LEAST_SIDE);
+    assert_true(cast(&balls, view_of(1600, 900), RAYS_NATIVE) > 0);
+    assert_int_equal(modest.dispatches, 0);
+    scatter_free(&balls);
+}
+
+TEST(rays_are_uploaded_first_and_read_back_once)
+{
+    Balls balls = scatter_cube(200, 4, 0.4, 1);
+    assert_true(cast(&balls, view_of(200, 150), RAYS_COMPUTE) > 0);
+    assert_int_equal(modest.late_uploads, 0);
+    assert_int_equal(modest.reads, 1);
+    scatter_free(&balls);
+}
+
+TEST(a_cancel_stops_rays_between_dispatches_and_spoils_no_later_picture)
+{
+    Balls balls = scatter_cube(2000, 4, 0.4, 1);
+    int covered = cast(&balls, view_of(60, 40), RAYS_COMPUTE);
+    Task task = {0};
+    View view = view_of(1200, 900);
+    Image image;
+    modest.reads = 0;
+    task_switch(modest.cancels = &task);
+    assert_fails_with(ray_cast(&balls, &view, &(RayEngine){RAYS_COMPUTE}, &image, &err), ERROR_CANCELED, "");
+    task_switch(modest.cancels = NULL);
+    assert_int_equal(modest.reads, 0);
+    assert_int_equal(cast(&balls, view_of(60, 40), RAYS_COMPUTE), covered);
+    scatter_free(&balls);
 }
 
 int main(void)
@@ -158,7 +212,9 @@ int main(void)
         cmocka_unit_test(a_dot_on_the_border_of_tiles_is_whole),
         cmocka_unit_test(a_reset_that_raises_no_error_is_noticed_and_waited_out),
         cmocka_unit_test(a_loss_or_a_lack_of_memory_behind_another_error_costs_the_context),
-        cmocka_unit_test(pictures_keep_within_the_least_limits),
+        cmocka_unit_test_setup(pictures_keep_within_the_least_limits, become_modest),
+        cmocka_unit_test(rays_are_uploaded_first_and_read_back_once),
+        cmocka_unit_test(a_cancel_stops_rays_between_dispatches_and_spoils_no_later_picture),
     };
     return cmocka_run_group_tests(tests, start_renderer, stop_renderer);
 }

@@ -9,7 +9,7 @@
 #include "tests/unit/support/check.h"
 #include "tests/unit/support/with_renderer.h"
 
-typedef enum Tracer { NATIVE, NATIVE_BASELINE, FRAGMENT, COMPUTE, TRACER_COUNT } Tracer;
+typedef enum Tracer { NATIVE, NATIVE_BASELINE, NATIVE_GRID, COMPUTE, TRACER_COUNT } Tracer;
 
 static View view_from(Vec3 eye, Vec3 target, int width, int height)
 {
@@ -22,23 +22,33 @@ static View fountain_view(int width, int height)
     return view_from(vec3(0, 4.5, 13), vec3(0, 3, 0), width, height);
 }
 
-static Image cast_with(Tracer tracer, const Balls *balls, const View *view)
+// With `may_decline`, OpenGL may leave the picture to the native kernel.
+static Image cast_or_decline(Tracer tracer, const Balls *balls, const View *view, bool may_decline)
 {
-    static const RayEngine engines[] = {RAYS_NATIVE, RAYS_NATIVE, RAYS_FRAGMENT, RAYS_COMPUTE};
     bool had_avx2 = simd_use_avx2;
     simd_use_avx2 &= tracer != NATIVE_BASELINE;
+    RayEngine asked = tracer == COMPUTE       ? RAYS_COMPUTE
+                      : tracer == NATIVE_GRID ? RAYS_NATIVE_GRID
+                                              : RAYS_NATIVE,
+              engine = asked;
     Image image;
-    assert_succeeds(ray_cast_balls(balls, view, engines[tracer], &image, &err));
+    assert_succeeds(ray_cast(balls, view, &engine, &image, &err));
     simd_use_avx2 = had_avx2;
+    assert_true(engine == asked || may_decline);
     return image;
+}
+
+static Image cast_with(Tracer tracer, const Balls *balls, const View *view)
+{
+    return cast_or_decline(tracer, balls, view, false);
 }
 
 // At most 1 in 10,000 covered pixels may have the wrong mask, or a depth off by over 1% of `radius`.
 // Frees the depths and the balls.
-static void assert_depths_are(double *expected, Balls balls, View view, double radius)
+static void assert_depths_are(double *expected, Balls balls, View view, double radius, bool may_decline)
 {
     for (Tracer tracer = 0; tracer < TRACER_COUNT; tracer++) {
-        Image image = cast_with(tracer, &balls, &view);
+        Image image = cast_or_decline(tracer, &balls, &view, may_decline);
         int covered = 0, wrong = 0, pixels = view.width * view.height;
         for (int i = 0; i < pixels; i++) {
             covered += expected[i] > 0;
@@ -54,7 +64,7 @@ static void assert_depths_are(double *expected, Balls balls, View view, double r
 
 static void assert_agrees_with_oracle(Balls balls, View view, double radius)
 {
-    assert_depths_are(oracle_depths(&balls, &view), balls, view, radius);
+    assert_depths_are(oracle_depths(&balls, &view), balls, view, radius, false);
 }
 
 TEST(fountains_of_every_size_agree)
@@ -119,23 +129,69 @@ TEST(scenes_agree_at_any_scale_and_far_from_the_origin)
 
 TEST(clumps_of_20000_agree)
 {
-    assert_agrees_with_oracle(scatter_cube(20000, 1, 0.5, 4), view_from(vec3(2, 1, 6), vec3_all(0), 64, 48), 0.5);
+    Balls wide = scatter_cube(20000, 1, 0.5, 4);
+    View view = view_from(vec3(2, 1, 6), vec3_all(0), 32, 24);
+    assert_depths_are(oracle_depths(&wide, &view), wide, view, 0.5, true);
+    // These are joined into a few, which is what lets a shader get through them.
     assert_agrees_with_oracle(scatter_cube(20000, 0.01, 1, 5), view_from(vec3(2, 1, 5), vec3_all(0), 20, 16), 1);
 }
 
-// Few enough balls for a shader to be given them, but they cancel in pairs: the bound on their field is then so loose
-// that llvmpipe cuts the search short.
-TEST(rays_that_outlast_the_drivers_patience_still_arrive)
+// The balls cancel in pairs, so the bound on their field is loose, and each ray takes very many probes.
+TEST(rays_that_outlast_a_shaders_patience_still_arrive)
 {
     enum { COUNT = 601 };
     Balls lone = scatter_cube(1, 0, 1, 6), balls = scatter_cube(COUNT, 0, 1, 6);
+    scatter_radii(&balls, 1, 1);
     float *strengths;
     assert_succeeds(balls.strengths = strengths = mem_alloc(COUNT, sizeof(float), &err));
-    for (size_t i = 0; i < COUNT; i++)
+    for (size_t i = 0; i < COUNT; i++) {
         strengths[i] = i == COUNT - 1 ? 1 : i % 2 ? -100 : 100;
+        balls.particles.radii[i] += (float)((COUNT - 1 - i + 1) >> 1) * 1e-4F; // No two pairs can be joined.
+    }
     View view = view_from(vec3(0, 0, 5), vec3_all(0), 8, 8);
-    assert_depths_are(oracle_depths(&lone, &view), balls, view, 1);
+    RayEngine engine = RAYS_COMPUTE;
+    Image image;
+    assert_succeeds(ray_cast(&balls, &view, &engine, &image, &err));
+    assert_int_equal(engine, RAYS_NATIVE);
+    image_free(&image);
+    assert_depths_are(oracle_depths(&lone, &view), balls, view, 1, true);
     scatter_free(&lone);
+}
+
+TEST(one_ball_as_large_as_all_the_others_together_agrees)
+{
+    Balls balls = scatter_cube(3000, 3, 0.05, 11);
+    scatter_radii(&balls, 0.05, 0.05);
+    balls.particles.radii[7] = 2;
+    assert_agrees_with_oracle(balls, view_from(vec3(3, 2, 10), vec3_all(0), 120, 90), 0.05);
+}
+
+TEST(a_far_droplet_and_the_rest_both_agree)
+{
+    for (int near_droplet = 0; near_droplet < 2; near_droplet++) {
+        Balls balls = scatter_fountain(1000, 12);
+        Vec3 droplet = vec3(3000, 40, -900);
+        vec3_store(balls.particles.positions, droplet);
+        View view =
+            near_droplet ? view_from(vec3_add(droplet, vec3(0.9, 0.1, -0.3)), droplet, 60, 45) : fountain_view(120, 68);
+        assert_agrees_with_oracle(balls, view, balls.radius);
+    }
+}
+
+// The plane of the eye cuts the balls, so some rays start inside the solid and some outside.
+TEST(orthographic_views_agree)
+{
+    Balls balls = scatter_cube(200, 3, 0.4, 13);
+    View view = view_from(vec3(1, 1, 2), vec3(-2, -2, -4), 90, 70);
+    view.camera.projection = PROJECTION_ORTHOGRAPHIC;
+    double *depths;
+    assert_succeeds(depths = mem_alloc(90 * 70, sizeof *depths, &err));
+    for (int i = 0; i < 90 * 70; i++) {
+        Vec3 origin, direction;
+        oracle_camera_ray(&view, i % 90, i / 90, &origin, &direction);
+        depths[i] = oracle_trace(&balls, origin, direction);
+    }
+    assert_depths_are(depths, balls, view, 0.4, false);
 }
 
 // Whether the pixel and its eight neighbours show one gently sloping piece of surface.
@@ -180,19 +236,31 @@ TEST(tracers_paint_alike)
 {
     Balls balls = scatter_cube(300, 3, 0.4, 7);
     scatter_colors(&balls);
-    View view = view_from(vec3(3, 2, 10), vec3_all(0), 150, 101);
+    View view = view_from(vec3(3, 2, 10), vec3_all(0), 101, 75);
     view.wants_pixels = true;
     view.samples = 4;
-    Image native = cast_with(NATIVE, &balls, &view);
-    for (Tracer tracer = NATIVE_BASELINE; tracer < TRACER_COUNT; tracer++) {
-        Image other = cast_with(tracer, &balls, &view);
-        int unlike = 0;
-        for (int i = 0; i < view.width * view.height; i++)
-            unlike += color_distance(native.pixels[i], other.pixels[i]) > 4;
-        assert_in_range(unlike, 0, view.width * view.height / 200);
-        image_free(&other);
+    Look floored = {.floor_normal = vec3(0, 1, 0), .floor_level = -2.5, .stage = {vec3_all(-3), vec3_all(3)}};
+    Look looks[] = {{0}, floored, floored, floored, floored, floored};
+    looks[2].lighting = looks[3].lighting = looks[4].lighting = looks[5].lighting = LIGHTING_FULL;
+    looks[3].material = SURFACE_METAL;
+    looks[4].material = SURFACE_WATER;
+    looks[5].color = (ColorChoice){true, {255, 128, 0, 100}};
+    looks[5].background.given = true;
+    for (size_t look = 0; look < COUNT_OF(looks); look++) {
+        view.look = looks[look];
+        view.look.tint.alpha = UINT8_MAX;
+        Image native = cast_with(NATIVE, &balls, &view);
+        for (Tracer tracer = NATIVE_BASELINE; tracer < TRACER_COUNT; tracer++) {
+            Image other = cast_with(tracer, &balls, &view);
+            int unlike = 0;
+            for (int i = 0; i < view.width * view.height; i++)
+                unlike += color_distance(native.pixels[i], other.pixels[i]) > 4;
+            if (unlike > view.width * view.height / 200)
+                fail_msg("look %zu, tracer %d: %d pixels differ", look, tracer, unlike);
+            image_free(&other);
+        }
+        image_free(&native);
     }
-    image_free(&native);
     scatter_free(&balls);
 }
 
@@ -202,13 +270,14 @@ TEST(pictures_do_not_depend_on_the_thread_count)
     View view = fountain_view(200, 130);
     view.wants_pixels = true;
     view.samples = 5;
+    view.look.lighting = LIGHTING_FULL;
     int threads = compute_threads();
     compute_set_threads(1);
     Image alone = cast_with(NATIVE, &balls, &view);
     compute_set_threads(7);
     Image together = cast_with(NATIVE, &balls, &view);
     compute_set_threads(threads);
-    assert_memory_equal(alone.pixels, together.pixels, mem_size(alone.pixels));
+    assert_memory_equal(alone.pixels, together.pixels, sizeof(Color) * 200 * 130);
     image_free(&alone);
     image_free(&together);
     scatter_free(&balls);
@@ -244,8 +313,9 @@ static bool cast_small(void *engine, Error *err)
     View view = view_from(vec3(0, 0, 6), vec3_all(0), 24, 16);
     view.wants_pixels = true;
     view.samples = 4;
+    view.look.lighting = *(RayEngine *)engine == RAYS_NATIVE_GRID ? LIGHTING_FULL : LIGHTING_PLAIN;
     Image image;
-    bool done = ray_cast_balls(&balls, &view, *(RayEngine *)engine, &image, err);
+    bool done = ray_cast(&balls, &view, &(RayEngine){*(RayEngine *)engine}, &image, err);
     assert_true(done || (!image.pixels && !image.depth));
     image_free(&image);
     return done;
@@ -254,7 +324,8 @@ static bool cast_small(void *engine, Error *err)
 TEST(each_failed_allocation_is_reported)
 {
     assert_survives_each_failed_allocation(cast_small, &(RayEngine){RAYS_NATIVE});
-    assert_survives_each_failed_allocation(cast_small, &(RayEngine){RAYS_FRAGMENT});
+    assert_survives_each_failed_allocation(cast_small, &(RayEngine){RAYS_NATIVE_GRID});
+    assert_survives_each_failed_allocation(cast_small, &(RayEngine){RAYS_COMPUTE});
 }
 
 int main(void)
@@ -266,7 +337,10 @@ int main(void)
         cmocka_unit_test(cameras_in_the_cloud_agree_outside_and_inside_the_solid),
         cmocka_unit_test(scenes_agree_at_any_scale_and_far_from_the_origin),
         cmocka_unit_test(clumps_of_20000_agree),
-        cmocka_unit_test(rays_that_outlast_the_drivers_patience_still_arrive),
+        cmocka_unit_test(rays_that_outlast_a_shaders_patience_still_arrive),
+        cmocka_unit_test(one_ball_as_large_as_all_the_others_together_agrees),
+        cmocka_unit_test(a_far_droplet_and_the_rest_both_agree),
+        cmocka_unit_test(orthographic_views_agree),
         cmocka_unit_test(the_mesh_lies_within_a_cell_of_the_picture),
         cmocka_unit_test(tracers_paint_alike),
         cmocka_unit_test(pictures_do_not_depend_on_the_thread_count),

@@ -98,20 +98,45 @@ double oracle_field(const Balls *balls, Vec3 point)
     return sum;
 }
 
+Vec3 oracle_normal(const Balls *balls, Vec3 point)
+{
+    Vec3 outward = vec3_all(0);
+    for (size_t i = 0; i < balls->particles.count; i++) {
+        Vec3 offset = vec3_sub(point, centre_of(balls, i));
+        double reach = (double)balls->reach * balls_radius(balls, i), squared = vec3_dot(offset, offset);
+        if (squared < reach * reach)
+            outward = vec3_add_scaled(outward, offset, contribution(balls, i, squared) / (reach * reach - squared));
+    }
+    return vec3_normalize(outward);
+}
+
 typedef struct Passing {
     size_t ball;
     double nearest, miss_squared; // Where along the ray the centre is nearest, and how near.
 } Passing;
 
-typedef struct Ray {
+typedef struct OracleRay {
     const Balls *balls;
     double side; // -1 if it starts inside.
     double finest;
+    bool is_exact; // Whether the crossing is then halved down to a double's precision.
     Passing *passings;
-} Ray;
+} OracleRay;
+
+static double bisect(const OracleRay *ray, size_t count, double from, double to)
+{
+    for (int round = 0; round < 24; round++) {
+        double middle = (from + to) / 2, excess = -ray->balls->threshold;
+        for (const Passing *at = ray->passings; at < ray->passings + count; at++)
+            excess +=
+                contribution(ray->balls, at->ball, at->miss_squared + (middle - at->nearest) * (middle - at->nearest));
+        *(ray->side * excess > 0 ? &to : &from) = middle;
+    }
+    return to;
+}
 
 // The first crossing in from…to, or -1. Moves the passings that matter there to the front of the first `count`.
-static double first_crossing(const Ray *ray, size_t count, double from, double to)
+static double first_crossing(const OracleRay *ray, size_t count, double from, double to)
 {
     double most = -ray->side * ray->balls->threshold, last = most;
     size_t kept = 0;
@@ -133,26 +158,51 @@ static double first_crossing(const Ray *ray, size_t count, double from, double t
         return -1;
     double middle = (from + to) / 2;
     if (to - from < ray->finest)
-        return last > 0 ? middle : -1;
+        return last <= 0 ? -1 : ray->is_exact ? bisect(ray, kept, from, to) : middle;
     double found = first_crossing(ray, kept, from, middle);
     return found >= 0 ? found : first_crossing(ray, kept, middle, to);
 }
 
-static double trace(Ray ray, const size_t *near_row, size_t near_count, Vec3 eye, Vec3 direction)
+// Without `near_row`, it tries the first `near_count` balls.
+static double trace(OracleRay ray, const size_t *near_row, size_t near_count, Vec3 eye, Vec3 direction)
 {
     size_t count = 0;
     double end = 0;
     ray.finest = INFINITY;
-    for (const size_t *ball = near_row; ball < near_row + near_count; ball++) {
-        Vec3 offset = vec3_sub(centre_of(ray.balls, *ball), eye), miss = vec3_cross(offset, direction);
-        double radius = balls_radius(ray.balls, *ball), reach = ray.balls->reach * radius;
+    for (size_t i = 0; i < near_count; i++) {
+        size_t ball = near_row ? near_row[i] : i;
+        Vec3 offset = vec3_sub(centre_of(ray.balls, ball), eye), miss = vec3_cross(offset, direction);
+        double radius = balls_radius(ray.balls, ball), reach = ray.balls->reach * radius;
         if (vec3_dot(miss, miss) >= reach * reach)
             continue;
-        ray.passings[count++] = (Passing){*ball, vec3_dot(offset, direction), vec3_dot(miss, miss)};
+        ray.passings[count++] = (Passing){ball, vec3_dot(offset, direction), vec3_dot(miss, miss)};
         end = MAX(end, vec3_dot(offset, direction) + reach);
         ray.finest = MIN(ray.finest, PRECISION * radius);
     }
     return MAX(first_crossing(&ray, count, 0, end), 0);
+}
+
+double oracle_trace(const Balls *balls, Vec3 origin, Vec3 direction)
+{
+    size_t count = balls->particles.count;
+    OracleRay ray = {balls, oracle_field(balls, origin) > balls->threshold ? -1 : 1, 0, true,
+                     allocate(count, sizeof(Passing))};
+    double along = trace(ray, NULL, count, origin, direction);
+    mem_free(ray.passings);
+    return along;
+}
+
+void oracle_camera_ray(const View *view, int x, int y, Vec3 *origin, Vec3 *direction)
+{
+    const Camera *camera = &view->camera;
+    Vec3 ahead = vec3_sub(camera->target, camera->eye), right = vec3_normalize(vec3_cross(ahead, camera->up));
+    Vec3 up = vec3_normalize(vec3_cross(right, ahead));
+    double pixel = 2 * vec3_length(ahead) * tan(camera->fov / 2 * M_PI / 180) / view->height;
+    Vec3 aside = vec3_add_scaled(vec3_scale(right, (x + 0.5 - view->width / 2.0) * pixel), up,
+                                 (view->height / 2.0 - y - 0.5) * pixel);
+    bool parallel = camera->projection == PROJECTION_ORTHOGRAPHIC;
+    *origin = parallel ? vec3_add(camera->eye, aside) : camera->eye;
+    *direction = vec3_normalize(parallel ? ahead : vec3_add(ahead, aside));
 }
 
 double *oracle_depths(const Balls *balls, const View *view)
@@ -162,8 +212,8 @@ double *oracle_depths(const Balls *balls, const View *view)
     Vec3 right = vec3_normalize(vec3_cross(forward, camera->up)), up = vec3_cross(right, forward);
     double pixel = 2 * tan(camera->fov / 2 * M_PI / 180) / view->height;
     size_t count = balls->particles.count, *near_row = allocate(count, sizeof *near_row);
-    Ray ray = {balls, oracle_field(balls, camera->eye) > balls->threshold ? -1 : 1, 0,
-               allocate(count, sizeof(Passing))};
+    OracleRay ray = {balls, oracle_field(balls, camera->eye) > balls->threshold ? -1 : 1, 0, false,
+                     allocate(count, sizeof(Passing))};
     double *depths = allocate((size_t)view->width * (size_t)view->height, sizeof *depths);
 
     for (int y = 0; y < view->height; y++) {

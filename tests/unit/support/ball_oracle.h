@@ -20,5 +20,14 @@ void scatter_free(Balls *balls);
 // `point` has the particles' origin added.
 double oracle_field(const Balls *balls, Vec3 point);
 
+// The unit vector in which the field falls.
+Vec3 oracle_normal(const Balls *balls, Vec3 point);
+
+// The ray through a pixel's centre.
+void oracle_camera_ray(const View *view, int x, int y, Vec3 *origin, Vec3 *direction);
+
+// The distance at which a ray first crosses the surface, to a double's precision; or 0.
+double oracle_trace(const Balls *balls, Vec3 origin, Vec3 direction);
+
 // The depth at which each pixel's central ray first crosses the surface, or 0. The caller frees it with mem_free().
 double *oracle_depths(const Balls *balls, const View *view);

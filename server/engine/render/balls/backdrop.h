@@ -1,8 +1,7 @@
-// What shows where a ray hits nothing: the user's background, or else the studio's backdrop. Reentrant.
+// What shows where a ray hits nothing: the user's background, or else the studio's backdrop and bare floor. Reentrant.
 #pragma once
 
-#include "base/simd.h"
-#include "render/view.h"
+#include "render/balls/ray_scene.h"
 
 // `out` is the rectangle's first pixel, and its rows are `stride` pixels apart.
-SIMD_DECLARE(void, backdrop_paint, (const View *view, Rectangle area, Color *out, size_t stride));
+SIMD_DECLARE(void, backdrop_paint, (const RayScene *scene, Rectangle area, Color *out, size_t stride));

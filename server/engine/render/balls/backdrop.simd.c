@@ -1,28 +1,32 @@
 #include "render/balls/backdrop.h"
 
-#include "render/lanes.h"
-
-#include "shaders/studio.glsl"
+#include "render/balls/ray_lanes.h"
 
 ALWAYS_INLINE I32x8 level_of(Real channel)
 {
     return f32x8_to_int(real_fused(channel, real(UINT8_MAX), real(0.5F)));
 }
 
-void SIMD(backdrop_paint)(const View *view, Rectangle area, Color *out, size_t stride)
+ALWAYS_INLINE I32x8 levels_of(Real3 color, float alpha)
 {
-    ColorChoice choice = view->look.background;
-    int32_t plain;
-    memcpy(&plain, &choice.color, sizeof plain);
-    float across = 2 / (float)view->width, down = 2 / (float)view->height;
+    return level_of(color.x) | level_of(color.y) << 8 | level_of(color.z) << 16 |
+           (I32x8)((Bits)level_of(real(alpha)) << 24);
+}
+
+void SIMD(backdrop_paint)(const RayScene *restrict scene, Rectangle area, Color *out, size_t stride)
+{
+    I32x8 plain = scene->background.w > 0 ? levels_of(real3_all(scene->background), scene->background.w) : i32x8_all(0);
+    float across = 2 / (float)scene->width, down = 2 / (float)scene->height;
     for (int y = 0; y < area.height; y++, out += stride) {
-        Real v = real(1 - ((float)(area.y + y) + 0.5F) * down);
-        Real column = f32x8_from_int(LANE_INDICES + area.x) + 0.5F;
+        Real row = real((float)(area.y + y) + 0.5F), column = f32x8_from_int(LANE_INDICES + area.x) + 0.5F;
         for (int x = 0; x < area.width; x += LANES, column += (float)LANES) {
-            I32x8 pixels = i32x8_all(choice.color.alpha ? plain : 0);
-            if (!choice.given) {
-                Real3 color = studio_backdrop(column * across - 1, v);
-                pixels = level_of(color.x) | level_of(color.y) << 8 | level_of(color.z) << 16 | (int32_t)0xFF000000;
+            I32x8 pixels = plain;
+            if (!scene->has_background) {
+                Real3 color = studio_backdrop(column * across - 1, 1 - row * down);
+                if (scene->has_floor)
+                    color =
+                        studio_floor(color, floor_hit(scene, camera_ray(scene, column, row)).away, real(1), real(1));
+                pixels = levels_of(color, 1);
             }
             if (area.width - x >= LANES)
                 i32x8_store(out + x, pixels);

@@ -1,7 +1,7 @@
 #include "render/balls/bins.h"
 
 // Over its distance from the eye. A float cannot tell whether a ray meets a smaller ball.
-#define SMALLEST_REACH 1e-6F
+#define LEAST_ANGLE 1e-6F
 
 typedef struct TileSpan {
     I32x8 first, last, seen;
@@ -59,7 +59,7 @@ float SIMD(bins_project)(const Balls *balls, size_t first, size_t count, const P
             span_of(along(projection.axes[0], x, y, z), depth, reach, inverse, projection.pixel, projection.width);
         TileSpan rows =
             span_of(-along(projection.axes[1], x, y, z), depth, reach, inverse, projection.pixel, projection.height);
-        I32x8 seen = columns.seen & rows.seen & WHERE(depth, >, -reach) & WHERE(reach, >, distance * SMALLEST_REACH);
+        I32x8 seen = columns.seen & rows.seen & WHERE(depth, >, -reach) & WHERE(reach, >, distance * LEAST_ANGLE);
         F32x8 front = f32x8_max(distance * (1 - 4e-7F) - reach, f32x8_all(0));
         i32x8_store(out->first_column + i, columns.first);
         i32x8_store(out->last_column + i, columns.last | ~seen);

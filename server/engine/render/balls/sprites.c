@@ -31,7 +31,8 @@ static GLuint program_for(bool billboards, bool measures_depth, Error *err)
     ProgramSource source = {
         .vertex = {sprite_vert},
         .geometry = {shape, sprite_geom},
-        .fragment = {shape, plane, shader_text("lanes.glsl"), shader_text("studio.glsl"), sprite_frag},
+        .fragment = {shape, plane, shader_text("lanes.glsl"), shader_text("vectors.glsl"), shader_text("studio.glsl"),
+                     sprite_frag},
     };
     GLuint *program = &kept.programs[billboards][measures_depth];
     if (!*program)

@@ -3,7 +3,6 @@
 #include "render/balls/backdrop.h"
 
 #define OPAQUE 0xFF000000U
-enum { SUBPIXELS = 16 };
 
 // The code of each pixel's corner, in blocks of 4×2: the rays that are traced together lie together.
 static RayCode pixel_in_order(unsigned index)
@@ -20,20 +19,6 @@ static unsigned ray_column(RayCode ray)
 static unsigned ray_row(RayCode ray)
 {
     return (ray >> 8U) / SUBPIXELS;
-}
-
-// Every sample has a row and a column of its own, and the golden ratio spreads the rows evenly. One sample is the
-// centre, and four are the rotated grid.
-static void sample_offsets(int count, RayCode *offsets)
-{
-    const uint32_t golden = 0x9E3779B9, half = 0x80000000;
-    for (int column = 0; column < count; column++) {
-        int row = 0;
-        for (int other = 0; other < count; other++)
-            row += half + golden * (uint32_t)other < half + golden * (uint32_t)column;
-        offsets[column] =
-            (RayCode)((2 * row + 1) * SUBPIXELS / (2 * count) << 8 | (2 * column + 1) * SUBPIXELS / (2 * count));
-    }
 }
 
 static const uint64_t *edges_of(const BinSweep *sweep)
@@ -72,7 +57,10 @@ static bool open_tiles(BinSweep *sweep, Error *err)
     int samples = edges ? sweep->cast->view->samples : 1;
     assert(samples >= 1 && samples <= MOST_SAMPLES);
     RayCode offsets[MOST_SAMPLES];
-    sample_offsets(samples, offsets);
+    for (int i = 0, x, y; i < samples; i++) {
+        sample_offset(i, samples, &x, &y);
+        offsets[i] = (RayCode)(y << 8 | x);
+    }
     uint32_t total = 0;
     for (int tile = 0; tile < BIN_TILE_COUNT; tile++) {
         uint64_t pixels = pixels_inside(sweep, tile) & (edges ? edges[tile] : UINT64_MAX);
@@ -136,7 +124,7 @@ static void resolve_edges(const BinSweep *sweep)
             continue;
         int x = sweep_tile_x(sweep, tile), y = sweep_tile_y(sweep, tile);
         Color background[TILE_PIXELS], *corner = sweep->cast->image->pixels + (size_t)y * (size_t)view->width + x;
-        SIMD(backdrop_paint)(view, (Rectangle){x, y, TILE_SIDE, TILE_SIDE}, background, TILE_SIDE);
+        SIMD(backdrop_paint)(&sweep->cast->scene, (Rectangle){x, y, TILE_SIDE, TILE_SIDE}, background, TILE_SIDE);
         EACH_BIT (pixel, pixels) {
             corner[pixel / TILE_SIDE * (size_t)view->width + pixel % TILE_SIDE] =
                 resolve(sweep->sums[(size_t)tile * TILE_PIXELS + pixel], view->samples, background[pixel]);

@@ -5,13 +5,15 @@
 #pragma once
 
 #include "render/balls/bins.h"
+#include "render/balls/ray_scene.h"
 
-enum { TILE_PIXELS = TILE_SIDE * TILE_SIDE, MOST_SAMPLES = 16, MOST_TILE_RAYS = TILE_PIXELS * MOST_SAMPLES };
+enum { TILE_PIXELS = TILE_SIDE * TILE_SIDE, MOST_TILE_RAYS = TILE_PIXELS * MOST_SAMPLES };
 
-// As shaders/rays.glsl describes it.
+// A ball in the camera's space.
 typedef struct ViewBall {
-    float x, y, z, scale;
-    float front, back, strength, color;
+    float x, y, z, scale; // The centre over the reach, and 1 over the reach.
+    float front, back;    // Distances from the eye between which it lies.
+    float strength, color;
 } ViewBall;
 
 // Where a ray passes through its tile, in sixteenths of a pixel: the row above the column, a byte each.
@@ -23,11 +25,10 @@ typedef struct RayCast {
     const View *view;
     Projection projection;
     Bins bins;
-    float side;      // -1 if the eye is inside the solid, else 1.
-    float threshold; // Times `side`.
-    float tint;
+    RayScene scene;
+    Triple to_floor; // Its dot product with a point in the camera's space is over 1 under the floor.
+    float threshold;
     bool cubic, weighted, colored;
-    bool prefers_compute; // To a fragment shader, when rays go through EGL.
     Image *image;
     uint64_t *edges; // NULL while the pixels' centres are traced. Then each bin's tiles' pixels that need more rays.
 } RayCast;
@@ -90,11 +91,6 @@ static inline int sweep_tile_x(const BinSweep *sweep, int tile)
 static inline int sweep_tile_y(const BinSweep *sweep, int tile)
 {
     return sweep->y + tile / BIN_TILES * TILE_SIDE;
-}
-
-static inline float color_as_number(Color color)
-{
-    return (float)(color.red | color.green << 8 | color.blue << 16);
 }
 
 // Parts of sweep_begin() and sweep_next_round(). The second makes the live balls, and sorts them into `lists`.

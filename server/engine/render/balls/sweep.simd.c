@@ -71,7 +71,7 @@ ALWAYS_INLINE ViewBall ball_in_view(const RayCast *cast, size_t index, float fro
         .scale = (float)scale,
         .front = front,
         .back = sqrtf((float)vec3_dot(offset, offset)) + (float)reach,
-        .strength = cast->side * balls_strength(balls, index),
+        .strength = balls_strength(balls, index),
         .color = cast->colored ? color_as_number(balls->particles.colors[index]) : 0,
     };
 }

@@ -1,32 +1,10 @@
-// shaders/rays.glsl as C, eight rays to a packet.
+// A tile's rays from the eye, eight to a packet.
 //
 // A packet's work is one long chain of dependent operations, which would leave the processor mostly waiting. So
 // several packets take each step in turn, and whether one goes on is counted rather than branched on.
 #include "base/compute.h"
+#include "render/balls/packet_search.h"
 #include "render/balls/tracer.h"
-#include "render/lanes.h"
-
-#include "shaders/studio.glsl"
-
-typedef struct Chord Chord;
-typedef struct FieldProbe FieldProbe;
-typedef struct Bracket Bracket;
-typedef struct RaySlab RaySlab;
-typedef struct RootSearch RootSearch;
-typedef struct HitSurface HitSurface;
-typedef struct RayHit RayHit;
-
-typedef struct RayList {
-    int first, end;
-    float threshold, tint;
-    bool cubic, weighted, colored;
-    const struct BallCrossing *crossings;
-} RayList;
-
-ALWAYS_INLINE ViewBall list_ball(RayList list, int i);
-ALWAYS_INLINE Chord list_chord(RayList list, int i, Real3 direction);
-
-#include "shaders/rays.glsl"
 
 // A list this long takes long enough to be worth a look at whether the work was cancelled.
 enum { LONG_LIST = 256 };
@@ -37,23 +15,6 @@ enum { LONGEST_SHARED_LIST = 4096 };
 static uint32_t packets_at_once(const BinSweep *sweep, int tile)
 {
     return sweep->ball_count[tile] > LONGEST_SHARED_LIST ? 1 : MOST_PACKETS;
-}
-
-// A ball that one of the eight rays meets. Unlike a shader, C can afford to keep its chord.
-typedef struct BallCrossing {
-    Chord chord;
-    ViewBall ball;
-} BallCrossing;
-
-ALWAYS_INLINE ViewBall list_ball(RayList list, int i)
-{
-    return list.crossings[i].ball;
-}
-
-ALWAYS_INLINE Chord list_chord(RayList list, int i, Real3 direction)
-{
-    (void)direction;
-    return list.crossings[i].chord;
 }
 
 // Spare lanes repeat the first ray, so that they add no work.
@@ -165,7 +126,7 @@ ALWAYS_INLINE bool search_packets(RayList list, PacketQueue *walking, float limi
             RayPacket *packet = searching.at[i];
             if (packet->slab.end - packet->slab.first > LONG_LIST && !task_continue(err))
                 return false;
-            RootSearch search = search_step(list, packet->direction, packet->slab, search_of(packet));
+            RootSearch search = search_step(list, packet->slab, search_of(packet));
             search_keep(packet, search);
             bool goes_on = mask_any(search.searching);
             queue_if(&searching, packet, goes_on);
@@ -200,12 +161,14 @@ ALWAYS_INLINE bool trace_packets(RayList list, const BinSweep *sweep, int tile, 
     // Two loops, as each is a chain short enough for the processor to overlap with the next packet's.
     for (RayPacket *packet = packets; packet < packets + count; packet++) {
         if (mask_any(packet->search.found))
-            surface_keep(packet, refine_hits(list, packet->direction, search_of(packet)));
+            surface_keep(packet, refine_hits(list, sweep->cast, packet->direction, search_of(packet)));
     }
     for (int i = 0; i < count; i++) {
         RayHit sample = {{0}, {0}};
-        if (mask_any(packets[i].search.found))
-            sample = shade_hits(packets[i].direction, packets[i].surface);
+        if (mask_any(packets[i].search.found) && sweep->cast->image->pixels)
+            sample = shade_hits(sweep->cast, packets[i].direction, packets[i].surface);
+        else if (mask_any(packets[i].search.found))
+            sample.depth = packets[i].surface.depth;
         f32x8_store(out->depths + first + i * LANES, sample.depth);
         f32x8_store(out->colors + first + i * LANES, sample.color);
     }
@@ -222,8 +185,8 @@ bool SIMD(trace_tile)(BinSweep *sweep, int tile, TraceScratch *scratch, Error *e
     const RayCast *cast = sweep->cast;
     TileHits samples;
 #define TRACE(cubic, weighted)                                                                                         \
-    trace_packets((RayList){0, 0, cast->threshold, cast->tint, cubic, weighted, cast->colored, scratch->crossings},    \
-                  sweep, tile, first, scratch, &samples, err)
+    trace_packets((RayList){0, 0, cast->threshold, cubic, weighted, cast->colored, scratch->crossings}, sweep, tile,   \
+                  first, scratch, &samples, err)
     for (uint32_t first = 0; first < sweep->ray_count[tile]; first += packets * LANES) {
         if (sweep->ball_count[tile] > LONG_LIST && !task_continue(err))
             return false;

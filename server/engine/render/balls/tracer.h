@@ -1,4 +1,4 @@
-// The two ways to trace a picture's rays, both with shaders/rays.glsl. All reentrant.
+// Rays from an eye that is outside the solid, on the processor. All reentrant.
 #pragma once
 
 #include "render/balls/sweep.h"
@@ -18,9 +18,5 @@ static inline void scratch_free(TraceScratch *scratch)
     mem_free(scratch->crossings);
 }
 
-// Each traces every bin: the pixels' centres, or their edges if the cast has those. Both use parallel_for().
+// Traces every bin: the pixels' centres, or their edges if the cast has those. Uses parallel_for().
 MUST_USE bool trace_natively(const RayCast *cast, Error *err);
-MUST_USE bool trace_on_egl(const RayCast *cast, Error *err);
-
-// The memory that trace_on_egl() usually takes.
-#define TRACE_ON_EGL_BYTES (32 * MIB)
