@@ -1,4 +1,4 @@
-"""Sky occlusion at the vertices of a stream's chunks."""
+"""Sky occlusion at the vertices of a stream's chunks, and ambient occlusion at those of its whole frames."""
 
 import numpy as np
 import pytest
@@ -103,6 +103,15 @@ def test_a_pit_in_open_ground_resends_only_its_own_chunk(stream):
     stream.subscribe("terrain", block())
     sent = stream.request("edit", edits=[{"op": "dig", "center": [16, 40, 80], "radius": 5}])
     assert [binary.key for binary in sent] == [(0, 0, 32, 64)]
+
+
+def test_whole_frames_are_darker_in_their_creases(stream):
+    balls = [{"position": [x, 0, 0], "radius": 1} for x in (-1.3, 1.3)]
+    (binary,) = stream.subscribe("metaballs", {"balls": balls})
+    along, hidden = np.abs(binary.mesh().positions[:, 0]), binary.channel(OCCLUSION)[:, 0]
+    assert hidden[along < 0.2].mean() > 20 and hidden[along > 1.5].max() < 8
+    (binary,) = stream.subscribe("metaballs", {"balls": balls, "lighting": "shadows"})
+    assert binary.channel(OCCLUSION) is None
 
 
 def test_caps_lie_in_the_open(stream):

@@ -5,6 +5,7 @@
 #include "base/budget.h"
 #include "base/clock.h"
 #include "formats/encoder.h"
+#include "geometry/occlusion.h"
 #include "kinds/surface_cache.h"
 #include "wire/message.h"
 
@@ -65,7 +66,7 @@ static bool write_picture(const Scene *scene, const Frame *frame, SocketMessage 
 }
 
 // Leaves the message empty for a mesh with no triangles. Once that has worked, notes what the client will hold.
-static bool write_mesh(FrameFeed *feed, const Subscription *subscription, const Mesh *mesh, SocketMessage *message,
+static bool write_mesh(FrameFeed *feed, const Subscription *subscription, Mesh *mesh, SocketMessage *message,
                        Error *err)
 {
     ChunkId place = {0};
@@ -73,8 +74,10 @@ static bool write_mesh(FrameFeed *feed, const Subscription *subscription, const 
     for (int axis = 0; has_mesh && axis < 3; axis++)
         place.origin[axis] = (int64_t)CLAMP(mesh->origin.at[axis], -0x1p62, 0x1p62);
     bool replaces = has_mesh && feed->has_mesh && memcmp(place.origin, feed->place.origin, sizeof place.origin) == 0;
-    bool keeps_topology = subscription->prepared->scene->keeps_topology;
-    bool reuses = replaces && keeps_topology && feed->prepared == subscription->prepared;
+    const Scene *scene = subscription->prepared->scene;
+    bool reuses = replaces && scene->keeps_topology && feed->prepared == subscription->prepared;
+    if (!reuses && scene->common.lighting == LIGHTING_FULL && !mesh_occlude(mesh, scene->bounds, err))
+        return false;
     if (has_mesh && !wire_write_mesh(mesh, reuses ? PAYLOAD_VERTICES : PAYLOAD_PLAIN, &message->bytes, err))
         return false;
     feed->commit.drop_count = feed->has_mesh && !replaces;

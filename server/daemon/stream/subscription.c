@@ -1,5 +1,6 @@
 #include "stream/subscription.h"
 
+#include "geometry/occlusion.h"
 #include "kinds/finishing.h"
 #include "kinds/horizon.h"
 #include "stream/mailbox.h"
@@ -28,7 +29,10 @@ MemoryEstimate delivery_estimate_frame(const Scene *scene, const Delivery *deliv
     const Format *format = format_find(delivery->as == MEDIUM_IMAGE ? "jpg" : "glb", &(Error){0});
     FrameRequest request = scene_request(scene, 0);
     request.view = *view;
-    return scene_estimate_memory(scene, request, &format, 1);
+    MemoryEstimate estimate = scene_estimate_memory(scene, request, &format, 1);
+    estimate.frame +=
+        delivery->as == MEDIUM_MESH && scene->common.lighting == LIGHTING_FULL ? OCCLUSION_WORKING_BYTES : 0;
+    return estimate;
 }
 
 // Twice the tree, to allow for what a kind makes of it.

@@ -105,13 +105,15 @@ static void try_eye(const Land *land, Vec3 eye, double pitch, double weight, Ray
         rays[heading] = score_ray(land, eye, heading_way(heading));
     for (int heading = 0; heading < HEADINGS; heading++) {
         Sights view = {0};
+        double clear = 1; // Each ray that meets a wall at once spoils the view.
         for (int side = -SIDE_RAYS; side <= SIDE_RAYS; side++) {
             Sights ray = rays[(heading + side + HEADINGS) % HEADINGS];
             double share = SIDE_RAYS + 1 - abs(side);
+            clear *= ray.high + ray.low > 0 ? 1 : 0.3;
             view = (Sights){view.high + share * ray.high, view.low + share * ray.low};
         }
         Vec3 way = heading_way(heading);
-        double score = weight * view.high * view.low * light_score(land, way);
+        double score = weight * clear * view.high * view.low * light_score(land, way);
         if (score > best->score)
             *best = (Viewpoint){eye, vec3_add_scaled(eye, vec3(way.x, -tan(pitch), way.z), SIGHT / 3.0), score};
     }
