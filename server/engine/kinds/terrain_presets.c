@@ -84,16 +84,16 @@ static const char islands[] = JSON(
                 {"op": "perlin", "frequency": [1.7, 0, 1.7], "octaves": 2, "persistence": 0.35, "amplitude": 90},
                 {"op": "ridged", "frequency": [8, 0, 8], "octaves": 2, "amplitude": 5}]}]}]});
 
-// The warp makes the gullies wander.
-#define MASSIFS {"op": "add", "of": [24, {"op": "warp", \
+// The warp makes the gullies wander. The highest are lowered to fit the window.
+#define MASSIFS {"op": "smooth_min", "width": 36, "of": [106, {"op": "add", "of": [24, {"op": "warp", \
     "x": {"op": "perlin", "frequency": [0.9, 0, 0.9], "octaves": 3, "persistence": 0.45, "seed": 1, "amplitude": 15}, \
     "z": {"op": "perlin", "frequency": [0.9, 0, 0.9], "octaves": 3, "persistence": 0.45, "seed": 2, "amplitude": 15}, \
-    "of": {"op": "eroded", "frequency": 0.32, "octaves": 7, "persistence": 0.48, "seed": 179, "amplitude": 122}}]}
+    "of": {"op": "eroded", "frequency": 0.32, "octaves": 7, "persistence": 0.48, "seed": 179, "amplitude": 122}}]}]}
 
 // It scales the massifs, so its ridges notch their crests and spare their feet. Its slow part makes ranges and hills.
 #define UPLIFT {"op": "add", "of": [ \
-    {"op": "ridged", "frequency": [0.9, 0, 0.9], "octaves": 4, "persistence": 0.48, "seed": 6, "amplitude": 0.26}, \
-    {"op": "smooth_min", "width": 0.3, "of": [0.92, {"op": "add", "of": [1, \
+    {"op": "ridged", "frequency": [0.9, 0, 0.9], "octaves": 4, "persistence": 0.48, "seed": 6, "amplitude": 0.28}, \
+    {"op": "smooth_min", "width": 0.3, "of": [0.91, {"op": "add", "of": [1, \
         {"op": "perlin", "frequency": [0.06, 0, 0.06], "octaves": 2, "seed": 3, "amplitude": 1.1}]}]}]}
 
 // Between level lake beds and the window's top.
@@ -101,7 +101,7 @@ static const char highlands[] = JSON(
     {"op": "add", "of": [
         {"op": "plane"},
         {"op": "perlin", "frequency": [2.6, 0, 2.6], "octaves": 3, "seed": 4, "amplitude": 2.5},
-        {"op": "smooth_min", "width": 20, "of": [62, {"op": "smooth_max", "width": 22, "of": [-52,
+        {"op": "smooth_min", "width": 8, "of": [62, {"op": "smooth_max", "width": 22, "of": [-52,
             {"op": "add", "of": [-42,
                 {"op": "perlin", "frequency": [0.05, 0, 0.05], "octaves": 2, "seed": 5, "amplitude": 22},
                 {"op": "multiply", "of": [UPLIFT, MASSIFS]}]}]}]}]});
@@ -134,25 +134,25 @@ static const char highlands[] = JSON(
     {"op": "add", "of": [38, {"op": "multiply", "of": [-330, {"op": "abs", "of": \
         {"op": "perlin", "frequency": [0.7, 0, 0.7], "octaves": 3, "persistence": 0.35, "seed": 125}}]}]}]}]}
 
-// Cliffs lean back in ledges. They lean by more than their 3D noise changes with height, so it leaves no rock afloat.
+// Cliffs lean back in ledges, whose beds dip. 3D noise would leave crumbs of rock afloat.
 #define CLIFF_FACE {"op": "multiply", "of": [0.13, {"op": "plane"}]}, \
     {"op": "multiply", "of": [0.22, {"op": "terrace", "step": 9, "sharpness": 0.8, "of": {"op": "add", "of": [ \
-        {"op": "plane"}, {"op": "perlin", "frequency": [0.6, 0, 0.6], "octaves": 1, "seed": 11, "amplitude": 8}]}}]}, \
-    {"op": "perlin", "frequency": [9, 1.5, 9], "octaves": 2, "seed": 10, "amplitude": 4}
+        {"op": "plane"}, {"op": "perlin", "frequency": [0.6, 0, 0.6], "octaves": 1, "seed": 11, "amplitude": 8}]}}]}
 
-#define BELOW_SEA {"op": "add", "of": [-36, {"op": "plane"}]}
-
-// Along faults the sea cuts caves, which are arches in thin rock. A cleft above removes roofs too small to have legs.
+// Along faults the sea cuts caves, which are arches in thin rock. The blend rounds their roofs, and a cleft above
+// removes those that are too small to have legs.
 #define FAULTS {"op": "multiply", "of": [ \
-    {"op": "min", "of": [0, {"op": "add", "of": [-1, {"op": "abs", "of": \
-        {"op": "perlin", "frequency": [1.3, 0, 1.3], "octaves": 1, "seed": 25, "amplitude": 11}}]}]}, \
-    {"op": "max", "of": [11, {"op": "add", "of": [46, {"op": "multiply", "of": [-0.1, BELOW_SEA, BELOW_SEA]}]}]}]}
+    {"op": "min", "of": [0, {"op": "add", "of": [-4, {"op": "abs", "of": \
+        {"op": "perlin", "frequency": [1.3, 0, 1.3], "octaves": 1, "seed": 25, "amplitude": 44}}]}]}, \
+    {"op": "max", "of": [2.75, \
+        {"op": "smooth_min", "width": 10, "of": [11.5, {"op": "add", "of": [-14, {"op": "plane"}]}]}]}]}
 
 // The sea bed, and the upland as far as the cliffs. Their outline is a sum of its own, so that it is a height map.
 static const char coast[] = JSON(
     {"op": "smooth_max", "width": 5, "of": [SEA_BED, {"op": "smooth_min", "width": 3, "of": [UPLAND,
         {"op": "add", "of": [
             {"op": "add", "of": [-16.6, SHORE(4, 200, 0.36), HARD_ROCK,
+                {"op": "perlin", "frequency": [8, 0, 8], "octaves": 2, "seed": 13, "amplitude": 3},
                 {"op": "cellular", "frequency": [5, 0, 5], "octaves": 2, "persistence": 0.6, "seed": 7,
                  "amplitude": -6}]},
             CLIFF_FACE, FAULTS]}]}]});
