@@ -143,8 +143,8 @@ static const char highlands[] = JSON(
 // removes those that are too small to have legs.
 #define FAULTS {"op": "multiply", "of": [ \
     {"op": "min", "of": [0, {"op": "add", "of": [-4, {"op": "abs", "of": \
-        {"op": "perlin", "frequency": [1.3, 0, 1.3], "octaves": 1, "seed": 25, "amplitude": 44}}]}]}, \
-    {"op": "max", "of": [2.75, \
+        {"op": "perlin", "frequency": [1.3, 0, 1.3], "octaves": 1, "seed": 25, "amplitude": 52}}]}]}, \
+    {"op": "max", "of": [3.5, \
         {"op": "smooth_min", "width": 10, "of": [11.5, {"op": "add", "of": [-14, {"op": "plane"}]}]}]}]}
 
 // The sea bed, and the upland as far as the cliffs. Their outline is a sum of its own, so that it is a height map.
