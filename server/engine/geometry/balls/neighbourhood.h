@@ -1,6 +1,7 @@
 // What the particles around each of a cluster's own say about it, for *.simd.c files. Lengths are in spacings.
 #pragma once
 
+#include "base/vec3x8.h"
 #include "geometry/balls/neighbours.h"
 
 // Neighbours count up to this distance, by the weight (1 − distance² / SUPPORT²)³.
@@ -9,25 +10,6 @@
 // The sum of the weights, a particle's own included, in a sheet one particle thick and deep in a fluid.
 #define SHEET_WEIGHT 7.07F
 #define BULK_WEIGHT 17.23F
-
-typedef struct Vec3x8 {
-    F32x8 x, y, z;
-} Vec3x8;
-
-ALWAYS_INLINE Vec3x8 vec3x8_add_scaled(Vec3x8 a, Vec3x8 b, F32x8 factor)
-{
-    return (Vec3x8){a.x + b.x * factor, a.y + b.y * factor, a.z + b.z * factor};
-}
-
-ALWAYS_INLINE Vec3x8 vec3x8_scale(Vec3x8 v, F32x8 factor)
-{
-    return (Vec3x8){v.x * factor, v.y * factor, v.z * factor};
-}
-
-ALWAYS_INLINE F32x8 vec3x8_dot(Vec3x8 a, Vec3x8 b)
-{
-    return a.x * b.x + a.y * b.y + a.z * b.z;
-}
 
 ALWAYS_INLINE Vec3x8 cluster_load_xyz(const Cluster *cluster, float *const arrays[3])
 {

@@ -6,6 +6,7 @@
 
 #include "base/compute.h"
 #include "base/memory.h"
+#include "base/vec3x8.h"
 
 enum {
     MOST_VALENCE = 2 * LANES,
@@ -54,30 +55,6 @@ typedef struct Block {
 #define COST_STALE 1e38f
 
 enum { FREE, LOCKED, LOCKED_STALE };
-
-typedef struct Vec3x8 {
-    F32x8 x, y, z;
-} Vec3x8;
-
-ALWAYS_INLINE Vec3x8 lanes_all(F32x4 v)
-{
-    return (Vec3x8){f32x8_all(v[0]), f32x8_all(v[1]), f32x8_all(v[2])};
-}
-
-ALWAYS_INLINE Vec3x8 lanes_sub(Vec3x8 a, Vec3x8 b)
-{
-    return (Vec3x8){a.x - b.x, a.y - b.y, a.z - b.z};
-}
-
-ALWAYS_INLINE F32x8 lanes_dot(Vec3x8 a, Vec3x8 b)
-{
-    return a.x * b.x + a.y * b.y + a.z * b.z;
-}
-
-ALWAYS_INLINE Vec3x8 lanes_cross(Vec3x8 a, Vec3x8 b)
-{
-    return (Vec3x8){a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
-}
 
 ALWAYS_INLINE F32x4 quadric_apply(const Quadric *quadric, F32x4 d)
 {
@@ -163,7 +140,7 @@ ALWAYS_INLINE Vec3x8 fan_offsets(const Block *block, uint32_t vertex, int half, 
         offsets[lane] = fan_corner(&block->fans[vertex], LANES * half + lane, corner) * sizeof(F32x4);
     I32x8 words[4];
     i32x8_gather_words((const char *)block->points, offsets, 4, words);
-    return lanes_sub((Vec3x8){(F32x8)words[0], (F32x8)words[1], (F32x8)words[2]}, lanes_all(block->points[vertex]));
+    return vec3x8_sub((Vec3x8){(F32x8)words[0], (F32x8)words[1], (F32x8)words[2]}, vec3x8_all(block->points[vertex]));
 }
 
 ALWAYS_INLINE bool is_locked(const Block *block, uint32_t vertex)
@@ -187,7 +164,7 @@ ALWAYS_INLINE F32x8 price_half(const Block *block, uint32_t vertex, int half)
                   d.y * (diagonal[1] * d.y + 2 * (off[1] * d.z + linear[1])) +
                   (d.z * (diagonal[2] * d.z + 2 * (off[2] * d.x + linear[2])) + linear[3]);
     float weight = quadric_weight(quadric);
-    F32x8 cost = f32x8_abs(error) * (1 / sqrtf(weight)) + (LENGTH_COST * lanes_dot(d, d) + 1e-20f);
+    F32x8 cost = f32x8_abs(error) * (1 / sqrtf(weight)) + (LENGTH_COST * vec3x8_dot(d, d) + 1e-20f);
     I32x8 usable = WHERE(fan_from(block->fans[vertex].halves[half]), !=, (int32_t)vertex) & WHERE(cost, <, COST_STALE);
     if (block->round->bound) {
         float most_rms = RMS_SHARE * block->round->bound->distance;
@@ -227,18 +204,18 @@ static float least_cost(const Block *block, uint32_t vertex)
 // Whether the triangles around `vertex` stay sound when it moves by `offset`. Those that have `target` disappear.
 ALWAYS_INLINE bool keeps_shape(const Block *block, uint32_t vertex, uint32_t target, F32x4 offset)
 {
-    Vec3x8 move = lanes_all(offset), surface = lanes_all(block->quadrics[vertex].normal);
+    Vec3x8 move = vec3x8_all(offset), surface = vec3x8_all(block->quadrics[vertex].normal);
     float surface_length = sqrtf(xyz_dot(block->quadrics[vertex].normal, block->quadrics[vertex].normal));
     for (int half = 0; half < fan_halves(block, vertex); half++) {
         Vec3x8 a = fan_offsets(block, vertex, half, FROM), b = fan_offsets(block, vertex, half, TO);
-        Vec3x8 new_a = lanes_sub(a, move), new_b = lanes_sub(b, move), base = lanes_sub(a, b);
-        Vec3x8 normal = lanes_cross(a, b), new_normal = lanes_cross(new_a, new_b);
-        F32x8 area = f32x8_sqrt(lanes_dot(normal, normal)), new_area = f32x8_sqrt(lanes_dot(new_normal, new_normal));
-        F32x8 sides = lanes_dot(base, base) + (lanes_dot(a, a) + lanes_dot(b, b));
-        F32x8 new_sides = lanes_dot(base, base) + (lanes_dot(new_a, new_a) + lanes_dot(new_b, new_b));
-        F32x8 lean = lanes_dot(normal, surface), new_lean = lanes_dot(new_normal, surface);
+        Vec3x8 new_a = vec3x8_sub(a, move), new_b = vec3x8_sub(b, move), base = vec3x8_sub(a, b);
+        Vec3x8 normal = vec3x8_cross(a, b), new_normal = vec3x8_cross(new_a, new_b);
+        F32x8 area = f32x8_sqrt(vec3x8_dot(normal, normal)), new_area = f32x8_sqrt(vec3x8_dot(new_normal, new_normal));
+        F32x8 sides = vec3x8_dot(base, base) + (vec3x8_dot(a, a) + vec3x8_dot(b, b));
+        F32x8 new_sides = vec3x8_dot(base, base) + (vec3x8_dot(new_a, new_a) + vec3x8_dot(new_b, new_b));
+        F32x8 lean = vec3x8_dot(normal, surface), new_lean = vec3x8_dot(new_normal, surface);
 
-        I32x8 sound = WHERE(lanes_dot(normal, new_normal), >=, MOST_TURN * area * new_area);
+        I32x8 sound = WHERE(vec3x8_dot(normal, new_normal), >=, MOST_TURN * area * new_area);
         sound &=
             WHERE(new_lean, >=, MOST_LEAN * surface_length * new_area) | WHERE(new_lean * area, >, lean * new_area);
         sound &=
