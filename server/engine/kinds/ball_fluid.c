@@ -2,6 +2,76 @@
 
 #include "kinds/scene.h"
 
+typedef struct FluidRequest {
+    const Particles *particles;
+    double spacing;
+} FluidRequest;
+
+static bool build_packing(void *context, void **value, size_t *bytes, Error *err)
+{
+    Packing packing;
+    *bytes = sizeof packing;
+    bool measured = SIMD(fluid_measure_packing)(((const FluidRequest *)context)->particles, &packing, err);
+    *value = measured ? mem_copy(&packing, 1, sizeof packing, err) : NULL;
+    return *value != NULL;
+}
+
+static void destroy_fluid(void *fluid)
+{
+    fluid_balls_free(fluid);
+    mem_free(fluid);
+}
+
+static bool build_fluid(void *context, void **value, size_t *bytes, Error *err)
+{
+    const FluidRequest *request = context;
+    FluidBalls *fluid = *value = mem_alloc(1, sizeof *fluid, err);
+    if (!fluid)
+        return false;
+    if (!SIMD(fluid_make_balls)(request->particles, request->spacing, fluid, err)) {
+        destroy_fluid(fluid);
+        return false;
+    }
+    *bytes = particles_bytes(&fluid->balls) + mem_size(fluid->sources);
+    return true;
+}
+
+static const CacheType packing_type = {build_packing, mem_free}, fluid_type = {build_fluid, destroy_fluid};
+
+// A file's frame is worked on once, however many pictures and meshes are made of it.
+static CacheEntry *derive_from_frame(const CacheType *type, const Metaballs *params, const HeldBalls *held, Error *err)
+{
+    FluidRequest request = {&held->balls.particles, params->spacing};
+    Buffer key = {0};
+    bool has_key = buffer_print(&key, err, "%s %zu %a ", held->frame->id, held->frame->index, params->spacing) &&
+                   (!params->columns || json_print(params->columns, &key, err));
+    CacheEntry *entry = has_key ? context_cache_get(type, buffer_bytes(&key), &request, err) : NULL;
+    buffer_free(&key);
+    return entry;
+}
+
+static bool measure_packing(const Metaballs *params, const HeldBalls *held, Packing *out, Error *err)
+{
+    if (!held->frame)
+        return SIMD(fluid_measure_packing)(&held->balls.particles, out, err);
+    CacheEntry *entry = derive_from_frame(&packing_type, params, held, err);
+    if (entry)
+        *out = *(const Packing *)cache_value(entry);
+    cache_release(entry);
+    return entry != NULL;
+}
+
+static bool make_balls(const Metaballs *params, HeldBalls *held, Error *err)
+{
+    if (!held->frame)
+        return SIMD(fluid_make_balls)(&held->balls.particles, params->spacing, &held->fluid, err);
+    CacheEntry *entry = derive_from_frame(&fluid_type, params, held, err);
+    if (entry)
+        held->fluid = fluid_balls_share(cache_value(entry));
+    cache_release(entry);
+    return entry != NULL;
+}
+
 static bool shapes_balls(const Scene *scene)
 {
     const Metaballs *params = scene->params;
@@ -29,10 +99,12 @@ static bool are_atoms(const ParticleColumns *columns)
     return columns->count && first->column == 1 && (strcmp(first->name, "1") == 0 || strcmp(first->name, "pos") == 0);
 }
 
-bool ball_fluid_prepare(Scene *scene, const Particles *typical, Error *err)
+bool ball_fluid_prepare(Scene *scene, const HeldBalls *typical, Error *err)
 {
     Metaballs *params = scene->params;
-    if (params->surface == SURFACE_UNSET && (typical->radii || typical->strengths || are_atoms(&typical->columns)))
+    const Particles *particles = &typical->balls.particles;
+    if (params->surface == SURFACE_UNSET &&
+        (particles->radii || particles->strengths || are_atoms(&particles->columns)))
         params->surface = SURFACE_BALLS;
     if (params->surface == SURFACE_BALLS)
         return true;
@@ -42,7 +114,7 @@ bool ball_fluid_prepare(Scene *scene, const Particles *typical, Error *err)
     }
     if (isnan(params->spacing)) {
         Packing packing;
-        if (!SIMD(fluid_measure_packing)(typical, &packing, err))
+        if (!measure_packing(params, typical, &packing, err))
             return false;
         if (params->surface == SURFACE_UNSET && !packing.is_fluid) {
             params->surface = SURFACE_BALLS;
@@ -60,49 +132,6 @@ bool ball_fluid_prepare(Scene *scene, const Particles *typical, Error *err)
     return true;
 }
 
-typedef struct FluidRequest {
-    const Particles *particles;
-    double spacing;
-} FluidRequest;
-
-static void destroy_fluid(void *fluid)
-{
-    fluid_balls_free(fluid);
-    mem_free(fluid);
-}
-
-static bool build_fluid(void *context, void **value, size_t *bytes, Error *err)
-{
-    const FluidRequest *request = context;
-    FluidBalls *fluid = *value = mem_alloc(1, sizeof *fluid, err);
-    if (!fluid)
-        return false;
-    if (!SIMD(fluid_make_balls)(request->particles, request->spacing, fluid, err)) {
-        destroy_fluid(fluid);
-        return false;
-    }
-    *bytes = particles_bytes(&fluid->balls) + mem_size(fluid->sources);
-    return true;
-}
-
-static const CacheType fluid_type = {build_fluid, destroy_fluid};
-
-// A file's frame is worked on once, however many pictures and meshes are made of it.
-static bool share_fluid(const Metaballs *params, HeldBalls *held, Error *err)
-{
-    FluidRequest request = {&held->balls.particles, params->spacing};
-    Buffer key = {0};
-    bool has_key = buffer_print(&key, err, "%s %zu %a ", held->frame->id, held->frame->index, params->spacing) &&
-                   (!params->columns || json_print(params->columns, &key, err));
-    CacheEntry *entry = has_key ? context_cache_get(&fluid_type, buffer_bytes(&key), &request, err) : NULL;
-    buffer_free(&key);
-    if (!entry)
-        return false;
-    held->fluid = fluid_balls_share(cache_value(entry));
-    cache_release(entry);
-    return true;
-}
-
 bool ball_fluid_apply(const Scene *scene, HeldBalls *held, Error *err)
 {
     const Metaballs *params = scene->params;
@@ -110,8 +139,7 @@ bool ball_fluid_apply(const Scene *scene, HeldBalls *held, Error *err)
         return true;
     const Color *colors = held->balls.particles.colors;
     FluidBalls *fluid = &held->fluid;
-    if (!(held->frame ? share_fluid(params, held, err)
-                      : SIMD(fluid_make_balls)(&held->balls.particles, params->spacing, fluid, err)))
+    if (!make_balls(params, held, err))
         return false;
     if (colors) {
         fluid->balls.colors = fluid_balls_pick(fluid, colors, sizeof *colors, err);

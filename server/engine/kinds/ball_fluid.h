@@ -8,7 +8,7 @@ void ball_fluid_check(Scene *scene);
 
 // Settles it by the particles otherwise and, for a fluid, `spacing` and `radius`. It may also settle a radius for
 // balls.
-MUST_USE bool ball_fluid_prepare(Scene *scene, const Particles *typical, Error *err);
+MUST_USE bool ball_fluid_prepare(Scene *scene, const HeldBalls *typical, Error *err);
 
 // If the surface is a fluid's, replaces the held particles, and their colours and arrays, with those of its balls.
 MUST_USE bool ball_fluid_apply(const Scene *scene, HeldBalls *held, Error *err);

@@ -147,8 +147,7 @@ static bool metaballs_prepare(Scene *scene, Error *err)
     scene->look.tint = METABALLS_TINT;
     BallSource *source = scene->state;
     HeldBalls typical = {0};
-    bool prepared = ball_source_load(scene, &typical, err) &&
-                    ball_fluid_prepare(scene, &typical.balls.particles, err) &&
+    bool prepared = ball_source_load(scene, &typical, err) && ball_fluid_prepare(scene, &typical, err) &&
                     ball_source_settle(scene, &typical, err) && ball_attributes_prepare(scene, &typical, err) &&
                     ball_colors_prepare(scene, &typical, err);
     held_balls_free(&typical);

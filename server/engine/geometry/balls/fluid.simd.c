@@ -14,10 +14,14 @@
 
 // Neighbours are listed once, with this margin for their moves.
 #define SKIN 0.2F
-// Particles push each other apart along the surface within this distance,
+// A particle moves along the surface, away from the centre of those within this distance, by this many times its
+// distance from that centre.
 #define SPREAD_RADIUS 1.6F
-// and belong to one layer within this distance across it.
-#define LAYER_DEPTH 0.9F
+#define SPREAD_GAIN 1.3F
+// It is flattened toward those within this distance across the surface. What its neighbours were all lifted by is
+// curvature and not noise, so most of that is given back, or drops would shrink.
+#define LAYER_DEPTH 0.8F
+#define GIVE_BACK 0.85F
 // Where the field of a lone particle ends. With company, it grows to SUPPORT.
 #define DROP_SUPPORT 1.4F
 // The field at a thick body's surface, as a share of that at its particles.
@@ -202,13 +206,13 @@ static void spread_and_flatten(const Fluid *fluid, const Neighbourhood *around)
         heights += height * in_layer;
         layer_weight += in_layer;
     }
-    F32x8 away = -cluster_load(around->cluster, arrays->mobility) / crowd_weight, rise = heights / layer_weight;
+    F32x8 away = -SPREAD_GAIN * cluster_load(around->cluster, arrays->mobility) / crowd_weight,
+          rise = heights / layer_weight;
     Vec3x8 spread = vec3x8_add_scaled(around->own, along_surface(crowd, normal), away);
     cluster_store_xyz(around->cluster, arrays->moved, vec3x8_add_scaled(spread, normal, rise));
     cluster_store_xyz(around->cluster, arrays->lift, vec3x8_scale(normal, rise));
 }
 
-// What a particle's neighbours were all lifted by is curvature and not noise, so taking it back keeps drops their size.
 static void give_back(const Fluid *fluid, const Neighbourhood *around)
 {
     const FluidArrays *arrays = &fluid->arrays;
@@ -225,7 +229,7 @@ static void give_back(const Fluid *fluid, const Neighbourhood *around)
         layer_weight += in_layer;
     }
     Vec3x8 moved = cluster_load_xyz(around->cluster, arrays->moved);
-    cluster_store_xyz(around->cluster, arrays->moved, vec3x8_add_scaled(moved, lifts, -1 / layer_weight));
+    cluster_store_xyz(around->cluster, arrays->moved, vec3x8_add_scaled(moved, lifts, -GIVE_BACK / layer_weight));
 }
 
 // Weighting them
