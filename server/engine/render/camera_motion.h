@@ -19,7 +19,7 @@ bool camera_motion_moves(const CameraMotion *motion);
 Camera camera_on_path(const CameraMotion *motion, Camera camera, double time);
 
 // The same, and then turned about the line along `up` through the target.
-Camera camera_at(const CameraMotion *motion, Camera camera, double time);
+Camera camera_at(const CameraMotion *motion, Camera start, double time);
 
 // Moves a camera along its view until the outline fits from every side of an orbit. With `aims`, the target is chosen
 // too.

@@ -117,18 +117,18 @@ static double mean_error(Quantizer *quantizer, size_t count)
     return (double)sum / (double)MAX(count, 1);
 }
 
-typedef struct ColorSums {
+typedef struct SampleSums {
     int64_t count, sums[3];
-} ColorSums;
+} SampleSums;
 
-ALWAYS_INLINE void add_color(ColorSums *total, Color color)
+ALWAYS_INLINE void add_color(SampleSums *total, Color color)
 {
     total->count++;
     for (int channel = 0; channel < 3; channel++)
         total->sums[channel] += channel_of(color, channel);
 }
 
-static void set_entry(Quantizer *quantizer, int entry, ColorSums total)
+static void set_entry(Quantizer *quantizer, int entry, SampleSums total)
 {
     uint8_t mean[3] = {0};
     for (int channel = 0; channel < 3; channel++) {
@@ -141,7 +141,7 @@ static void set_entry(Quantizer *quantizer, int entry, ColorSums total)
 
 typedef struct ColorBox {
     Color *samples;
-    ColorSums total;
+    SampleSums total;
     int widest;    // The channel that varies most,
     double spread; // and its sum of squared errors.
 } ColorBox;
@@ -196,7 +196,7 @@ static void choose_palette(Quantizer *quantizer, size_t count)
     for (int entry = 0; entry < PALETTE_SIZE; entry++)
         set_entry(quantizer, entry, boxes[entry].total);
     for (int round = 0; round < K_MEANS_ROUNDS; round++) {
-        ColorSums totals[PALETTE_SIZE] = {0};
+        SampleSums totals[PALETTE_SIZE] = {0};
         for (size_t i = 0; i < count; i++)
             add_color(&totals[find_nearest(quantizer, quantizer->samples[i])], quantizer->samples[i]);
         for (int entry = 0; entry < PALETTE_SIZE; entry++) {
