@@ -95,6 +95,6 @@ def as_records(points, velocities):
 if __name__ == "__main__":
     scene, size, pattern = sys.argv[1], int(sys.argv[2]), sys.argv[3]
     steps = {"crown": 12 * size, "dam_break": 24 * size}[scene]
-    for step, state in zip(range(steps), globals()[scene](size)):
+    for step, state in zip(range(steps), globals()[scene](size), strict=False):
         if step % 4 == 0:
             np.save(pattern % (step // 4), as_records(*state))

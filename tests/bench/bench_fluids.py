@@ -4,9 +4,9 @@ import io
 import subprocess
 
 import numpy as np
-from harness import PROGRAMS, job_stats, medians
 
 import liquid
+from harness import PROGRAMS, job_stats, medians
 
 
 def nanoseconds(bench, *sides, step=1, jitter=0.2):

@@ -60,7 +60,8 @@ def write_tiff(pixels: NDArray[Any]) -> list[memoryview]:
 
 def write_npy(file: BinaryIO, records: NDArray[Any]) -> None:
     """In the version whose names are UTF-8."""
-    np.lib.format.write_array(file, records, version=(3, 0))
+    write_array: Any = np.lib.format.write_array  # Older releases of numpy give it no types.
+    write_array(file, records, version=(3, 0))
 
 
 def as_file(given: Input) -> tuple[str, list[memoryview]]:
