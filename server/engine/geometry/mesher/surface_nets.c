@@ -122,7 +122,8 @@ static void number_bodies(const Net *net, const Label *labels, NetTally *next, M
         if (!net->bodies[label].quads)
             continue;
         MeshPart *part = &mesh->parts[mesh->part_count++];
-        *part = (MeshPart){"", 2 * next->quads, 2 * (uint32_t)net->bodies[label].quads, {true, labels[label].color}};
+        *part = (MeshPart){"", 2 * next->quads, 2 * (uint32_t)net->bodies[label].quads,
+                           .color = {true, labels[label].color}};
         _Static_assert(sizeof part->name == sizeof labels->name, "copied whole");
         memcpy(part->name, labels[label].name, sizeof part->name);
         for (size_t z = 0; z < net->slab_count; z++) {
