@@ -16,7 +16,7 @@ from stream_client import LATTICE, Stream
 GROUND = {"seed": 3, "noise_scale": 1 / 64, "octaves": 3, "height_penalty": 1 / 60, "ground_height": 32}
 SMALL = {**GROUND, "size": [70, 64, 45]}
 FAR = 2**40 - 5000
-PRESETS = ["hills", "mountains", "canyons", "caves", "islands"]
+PRESETS = ["hills", "mountains", "canyons", "caves", "islands", "highlands", "coast"]
 
 
 def assert_shows_job(daemon, stream, params):
