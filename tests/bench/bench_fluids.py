@@ -35,7 +35,7 @@ def beside_balls(bench, daemon):
     particles = daemon.upload(file.getvalue())["id"]
 
     def stage(name, format, **params):
-        return lambda: job_stats(daemon, "metaballs", [format], particles=particles, **params)[f"{name}_ms"]
+        return lambda: job_stats(daemon, "metaballs", [format], particles=particles, **params)["ms"][name]
 
     fluid, balls, carried = medians(
         stage("mesh", "ply"),
