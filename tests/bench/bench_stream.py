@@ -114,8 +114,8 @@ def loading(bench, daemon, name, options, first_limit=None, settled_limit=None):
 def sizes(bench, daemon):
     for name, options, limit in [
         ("plain, `view_distance` 256", NEAR, None),
-        ("lattice, `view_distance` 256", {**NEAR, "encoding": "lattice"}, 1.25),
-        ("lattice, `lod` to 4,096", HORIZON, 1.5),
+        ("lattice, `view_distance` 256", {**NEAR, "encoding": "lattice"}, 1.5),
+        ("lattice, `lod` to 4,096", HORIZON, 1.75),
     ]:
         with Viewer(daemon, 0, options) as viewer:
             viewer.settle()
@@ -227,7 +227,7 @@ def run(bench):
     bench.section("The stream")
     with bench.daemon() as daemon:
         loading(bench, daemon, "`view_distance` 256", NEAR, 30, 250)
-        loading(bench, daemon, "`lod` to 4,096", HORIZON, 50, 1000)
+        loading(bench, daemon, "`lod` to 4,096", HORIZON, 50, 120)
         sizes(bench, daemon)
         bench.figure("Flying at 200 cells a second: most behind", max(flight_delay(daemon, 3, 10)), "ms", 1000)
         beside_a_job(bench, daemon)

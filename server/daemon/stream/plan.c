@@ -13,6 +13,7 @@ typedef struct ChunkScan {
     const Scene *scene;
     Box edited[MOST_EDITED_BOXES];
     int edited_count;
+    Box margins[CHUNK_MOST_LEVELS]; // By level: how far beyond its low and high corners edits can change a chunk.
     const Coverage *coverage;
     bool is_still;             // The coverage is the same, so the walk is of the edited chunks alone.
     const Coverage *last_ball; // Or it leaves out the others that this ball has too. Optional.
@@ -28,13 +29,16 @@ static void find_edited_boxes(ChunkScan *scan, int64_t from)
         if (!box_is_empty(reach))
             scan->edited[scan->edited_count++] = reach;
     }
+    // A box that straddles zero is rounded outward at least as far as any other.
+    for (int level = 0; scan->edited_count > 0 && level < CHUNK_MOST_LEVELS; level++)
+        scan->margins[level] = terrain_chunk_reach(scan->scene, box_grow((Box){0}, 0.5), level);
 }
 
 static bool is_edited(const ChunkScan *scan, Box box, int level)
 {
     if (scan->edited_count == 0)
         return false;
-    Box sampled = terrain_chunk_reach(scan->scene, box, level);
+    Box sampled = {vec3_add(box.low, scan->margins[level].low), vec3_add(box.high, scan->margins[level].high)};
     for (int i = 0; i < scan->edited_count; i++) {
         if (!box_is_empty(box_overlap(scan->edited[i], sampled)))
             return true;

@@ -4,7 +4,7 @@
 #include "base/compute.h"
 #include "base/limits.h"
 #include "geometry/field/skylight_block.h"
-#include "geometry/mesher/chunk.h"
+#include "geometry/mesher/seams.h"
 
 // In cells. Any tunnel of radius 3 holds a line of probes.
 enum { FINEST_SPACING = 4 };
@@ -127,21 +127,21 @@ static size_t grid_bytes(const Region *probes)
     return sizeof(ProbeGrid) + probe_index(probes, 0, 0, probes->samples[2]) * sizeof(Probe);
 }
 
-static bool occlude_at(const Field *field, const Region *region, int spacing, const Mesh *mesh, uint8_t *occlusion,
-                       Error *err)
+// For the vertices in a part of the region. A part with no thickness takes its probes from the blocks beyond it.
+static bool occlude_part(const Field *field, Box whole, Box part, int spacing, const Mesh *mesh, uint8_t *occlusion,
+                         Error *err)
 {
-    Box bounds = region_bounds(region);
-    Region probes = probes_around(bounds, spacing);
+    Region probes = probes_around(part, spacing);
     Occluding occluding = {field, mem_alloc_zeroed(1, grid_bytes(&probes), err), .mesh = mesh, .occlusion = occlusion};
     if (!occluding.grid)
         return false;
     occluding.grid->region = probes;
-    occluding.corner = vec3_sub(bounds.low, region_bounds(&probes).low);
+    occluding.corner = vec3_sub(whole.low, region_bounds(&probes).low);
     size_t count = 1;
     for (int axis = 0; axis < 3; axis++) {
-        double width = (double)BLOCK_SPACINGS * spacing, first = floor(bounds.low.at[axis] / width);
-        occluding.first_block[axis] = (int64_t)first;
-        occluding.blocks[axis] = (int)(ceil(bounds.high.at[axis] / width) - first);
+        double width = (double)BLOCK_SPACINGS * spacing, first = floor(part.low.at[axis] / width);
+        occluding.first_block[axis] = (int64_t)first - (part.high.at[axis] == whole.low.at[axis]);
+        occluding.blocks[axis] = MAX((int)(ceil(part.high.at[axis] / width) - first), 1);
         count *= (size_t)occluding.blocks[axis];
     }
     bool ok = parallel_for(count, fetch_block, &occluding, err) &&
@@ -150,19 +150,30 @@ static bool occlude_at(const Field *field, const Region *region, int spacing, co
     return ok;
 }
 
+static bool lies_in(Box box, const float *position)
+{
+    Vec3 at = vec3_load(position);
+    return !box_is_empty(box_overlap(box, (Box){at, at}));
+}
+
+// The blocks that this takes are those of the finer chunks, so it builds none that they would not.
 static bool match_finer_chunks(const Field *field, const Region *region, uint32_t seams, const Mesh *mesh,
                                uint8_t *occlusion, Error *err)
 {
+    Strip strips[SEAMS_MOST_STRIPS];
+    int count = seams_list_strips(seams, strips), step = region->step / 2;
+    Box whole = region_bounds(region);
     uint8_t *finer = mem_alloc(mesh->vertex_count, 1, err);
-    bool ok = finer && occlude_at(field, region, spacing_for(region->step / 2), mesh, finer, err);
-    float width = (float)(CHUNK_CELLS * region->step);
-    for (size_t vertex = 0; ok && vertex < mesh->vertex_count; vertex++) {
-        const float *at = mesh->positions + 3 * vertex;
-        int side[3];
-        for (int axis = 0; axis < 3; axis++)
-            side[axis] = (at[axis] == width) - (at[axis] == 0);
-        if (seams & chunk_seams_at(side[0], side[1], side[2]))
-            occlusion[vertex] = finer[vertex];
+    bool ok = finer != NULL;
+    for (const Strip *strip = strips; ok && strip < strips + count; strip++) {
+        Box part;
+        for (int axis = 0; axis < 3; axis++) {
+            part.low.at[axis] = strip->first[axis] * step;
+            part.high.at[axis] = (strip->first[axis] + strip->samples[axis] - 1) * step;
+        }
+        ok = occlude_part(field, whole, box_move(part, whole.low), spacing_for(step), mesh, finer, err);
+        for (size_t vertex = 0; ok && vertex < mesh->vertex_count; vertex++)
+            occlusion[vertex] = lies_in(part, mesh->positions + 3 * vertex) ? finer[vertex] : occlusion[vertex];
     }
     mem_free(finer);
     return ok;
@@ -174,8 +185,9 @@ bool skylight_occlude(const Field *field, const Region *region, uint32_t seams, 
     if (mesh->vertex_count == 0)
         return true;
     int spacing = spacing_for(region->step);
+    Box bounds = region_bounds(region);
     uint8_t *occlusion = mesh_add_attribute(mesh, &attribute_occlusion, err);
-    return occlusion && occlude_at(field, region, spacing, mesh, occlusion, err) &&
+    return occlusion && occlude_part(field, bounds, bounds, spacing, mesh, occlusion, err) &&
            (!seams || spacing == FINEST_SPACING || match_finer_chunks(field, region, seams, mesh, occlusion, err));
 }
 
@@ -184,8 +196,7 @@ void skylight_open_caps(const Region *region, Mesh *mesh)
     uint8_t *occlusion = mesh_attribute(mesh, &attribute_occlusion);
     Box cells = {.high = box_size(region_bounds(region))};
     for (size_t vertex = 0; occlusion && vertex < mesh->vertex_count; vertex++) {
-        Vec3 at = vec3_load(mesh->positions + 3 * vertex);
-        if (box_is_empty(box_overlap(cells, (Box){at, at})))
+        if (!lies_in(cells, mesh->positions + 3 * vertex))
             occlusion[vertex] = 0;
     }
 }
