@@ -31,33 +31,48 @@ static bool follow(Http *http, cJSON **job, Error *err)
     return json_has_text(*job, "status", "succeeded") || problem_read(json_get(*job, "error"), err);
 }
 
-static int count_files(const cJSON *job, const char *format)
+// Other files name it, as an OBJ does its MTL, so it keeps its name.
+static bool is_side_file(const cJSON *file)
+{
+    return !json_has_text(file, "format", output_extension(json_get_text(file, "name")) ?: "");
+}
+
+static OutputPath path_for(const cJSON *file, const OutputTarget *output, bool several)
+{
+    const char *name = json_get_text(file, "name");
+    if (output->folder)
+        return output_path_within(output->name, name);
+    OutputPath path = output_path(output->name, (int)json_get_number(file, "frame", 0), several);
+    return is_side_file(file) ? output_path_beside(path.text, name) : path;
+}
+
+static int count_files(const cJSON *job, const OutputTarget *output)
 {
     int count = 0;
     const cJSON *file;
     cJSON_ArrayForEach (file, json_get(job, "files"))
-        count += json_has_text(file, "format", format);
+        count += json_has_text(file, "format", output->format) && (output->folder || !is_side_file(file));
     return count;
 }
 
 // Notes in each of the job's files the path that it was saved to.
 static bool save_output(Http *http, cJSON *job, const OutputTarget *output, Error *err)
 {
-    int count = count_files(job, output->format), saved = 0;
+    int count = count_files(job, output), saved = 0;
     cJSON *file;
     cJSON_ArrayForEach (file, json_get(job, "files")) {
-        if (!json_has_text(file, "format", output->format))
+        if (!json_has_text(file, "format", output->format) || (is_side_file(file) && output_is_stream(output->name)))
             continue;
         char route[512];
         snprintf(route, sizeof route, "/v1/jobs/%s/files/%s", json_get_text(job, "id"), json_get_text(file, "name"));
-        OutputPath path = output->folder ? output_path_within(output->name, json_get_text(file, "name"))
-                                         : output_path(output->name, (int)json_get_number(file, "frame", 0), count > 1);
+        OutputPath path = path_for(file, output, count > 1);
         if (!output_save(http, (HttpCall){.method = "GET", .path = route}, path.text, err))
             return false;
         cJSON_DeleteItemFromObjectCaseSensitive(file, "path");
         if (!json_checked(cJSON_AddStringToObject(file, "path", path.text), err))
             return false;
-        progress_show("saving", ++saved / (double)count);
+        saved = MIN(saved + 1, count);
+        progress_show("saving", saved / (double)count);
     }
     progress_clear();
     if (count > 1 && !output->numbered && !output->folder && strcmp(output->name, "-") != 0)
@@ -169,7 +184,9 @@ static bool make_by_run(DaemonClient *daemon, MakeRequest *request, Error *err)
 // A job goes through the daemon's disk, which one frame need not wait for. But it can queue.
 static bool make(DaemonClient *daemon, MakeRequest *request, bool prints, Error *err)
 {
-    bool is_one_file = request->output_count == 1 && !request->outputs->folder &&
+    bool may_have_side_files = json_has_text(request->job, "kind", "morph") &&
+                               !strcmp(request->outputs->format, "obj") && !output_is_stream(request->outputs->name);
+    bool is_one_file = request->output_count == 1 && !request->outputs->folder && !may_have_side_files &&
                        json_get_number(json_get(request->job, "params"), "frames", 0) == 1;
     if (is_one_file && !prints) {
         bool made = make_by_run(daemon, request, err);

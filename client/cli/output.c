@@ -56,6 +56,13 @@ OutputPath output_path_within(const char *folder, const char *name)
     return path;
 }
 
+OutputPath output_path_beside(const char *path, const char *name)
+{
+    OutputPath copy;
+    snprintf(copy.text, PATH_MAX, "%s", path);
+    return output_path_within(dirname(copy.text), name);
+}
+
 // Whatever the cause, so that it has an exit code of its own.
 static bool cannot_write(const char *path, Error *err)
 {
@@ -67,6 +74,12 @@ static bool is_special(const char *path)
 {
     struct stat status;
     return stat(path, &status) == 0 && !S_ISREG(status.st_mode);
+}
+
+bool output_is_stream(const char *path)
+{
+    struct stat status;
+    return !strcmp(path, "-") || (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
 }
 
 bool output_prepare(const char *path, Error *err)

@@ -28,6 +28,12 @@ OutputPath output_path(const char *name, int frame, bool several);
 // The path of a file in a folder. Whatever `name` holds, it leads nowhere else.
 OutputPath output_path_within(const char *folder, const char *name);
 
+// The same in the folder that holds `path`.
+OutputPath output_path_beside(const char *path, const char *name);
+
+// Standard output, a pipe or a device, beside which no other file can go.
+bool output_is_stream(const char *path);
+
 // Makes the missing folders, and fails if the file could not be written, before any work is spent on it.
 MUST_USE bool output_prepare(const char *path, Error *err);
 

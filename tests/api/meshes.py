@@ -81,7 +81,9 @@ class Glb:
     def accessor(self, index):
         accessor = self.json["accessors"][index]
         view = self.json["bufferViews"][accessor["bufferView"]]
-        item = np.dtype({5120: "i1", 5121: "u1", 5123: "<u2", 5125: "<u4", 5126: "<f4"}[accessor["componentType"]])
+        item = np.dtype(
+            {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}[accessor["componentType"]]
+        )
         width = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}[accessor["type"]]
         offset = view.get("byteOffset", 0) + accessor.get("byteOffset", 0)
         strides = (view.get("byteStride", width * item.itemsize), item.itemsize)
@@ -89,15 +91,23 @@ class Glb:
 
 
 def read_glb(data):
-    """Its one mesh, with the node's translation added."""
+    """All its primitives as one mesh, with the root's translation added. Those that share vertices still do."""
     glb = Glb(data)
     if not glb.json.get("meshes"):
         return Mesh(np.zeros((0, 3)), np.zeros((0, 3), np.int64), np.zeros((0, 3)))
-    primitive = glb.json["meshes"][0]["primitives"][0]
-    arrays = {name: glb.accessor(index) for name, index in primitive["attributes"].items()}
-    positions = arrays["POSITION"] + np.array(glb.json["nodes"][0].get("translation", [0.0] * 3), np.float64)
-    triangles = glb.accessor(primitive["indices"]).reshape(-1, 3)
-    return Mesh(positions, triangles, arrays["NORMAL"], arrays.get("COLOR_0"))
+    starts, arrays, triangles = {}, {"POSITION": [], "NORMAL": [], "COLOR_0": []}, []
+    for primitive in (primitive for mesh in glb.json["meshes"] for primitive in mesh["primitives"]):
+        attributes = primitive["attributes"]
+        if attributes["POSITION"] not in starts:
+            starts[attributes["POSITION"]] = sum(map(len, arrays["POSITION"]))
+            for name in arrays.keys() & attributes:
+                arrays[name].append(glb.accessor(attributes[name]))
+        triangles.append(
+            glb.accessor(primitive["indices"]).reshape(-1, 3).astype("u4") + starts[attributes["POSITION"]]
+        )
+    positions, normals, colors = (np.concatenate(each) if each else None for each in arrays.values())
+    positions = positions + np.array(glb.json["nodes"][0].get("translation", [0.0] * 3), np.float64)
+    return Mesh(positions, np.concatenate(triangles), normals, colors)
 
 
 def read_nrrd(data):

@@ -316,9 +316,11 @@ def test_version_1_is_refused_by_name(daemon, name):
 def corner_values(daemon, file):
     """A row of position, normal and UV for each corner."""
     glb = Glb(glb_of(daemon, daemon.upload(file)))
-    primitive = glb.json["meshes"][0]["primitives"][0]
-    arrays = [glb.accessor(primitive["attributes"][name]) for name in ("POSITION", "NORMAL", "TEXCOORD_0")]
-    return np.hstack(arrays)[glb.accessor(primitive["indices"]).ravel()]
+    rows = []
+    for primitive in glb.json["meshes"][0]["primitives"]:
+        arrays = [glb.accessor(primitive["attributes"][name]) for name in ("POSITION", "NORMAL", "TEXCOORD_0")]
+        rows.append(np.hstack(arrays)[glb.accessor(primitive["indices"]).ravel()])
+    return np.vstack(rows)
 
 
 def test_uvs_are_those_at_which_the_base_colour_is_looked_up(daemon):

@@ -59,7 +59,7 @@ def assert_blends_exactly(daemon, first, second):
     job = daemon.job("morph", ["obj"], meshes=ids(daemon, first, second), fps=3)
     assert job["stats"]["method"] == "vertex"
     start, end = (read_obj(path.read_bytes()).positions for path in (first, second))
-    files = daemon.files(job)
+    files = daemon.files(job | {"files": [file for file in job["files"] if file["name"].endswith(".obj")]})
     assert len(files) == 7
     for t, file in zip(np.linspace(0, 1, 7), files, strict=True):
         error = np.abs(read_obj(file).positions - ((1 - t) * start + t * end))
@@ -140,7 +140,7 @@ def test_hard_edges_stay_hard(daemon):
 def roof(height, *lines):
     """Two slopes that meet along the z axis, at a gentle angle or a sharp one."""
     corners = f"v -1 0 0\nv -1 0 1\nv 0 {height} 1\nv 0 {height} 0\nv 1 0 1\nv 1 0 0"
-    return "\n".join([corners, "vt 0 0\nvt 1 1\nvn 0 1 0\nvn 0.1 0.9 0", *lines]).encode()
+    return "\n".join([corners, "vt 0 0\nvt 1 1\nvn 0 1 0\nvn -0.2 1 0\nvn 0.2 1 0", *lines]).encode()
 
 
 @pytest.mark.parametrize(
@@ -149,7 +149,7 @@ def roof(height, *lines):
         (0.2, ["f 1 2 3 4", "f 4 3 5 6"], False),
         (2, ["f 1 2 3 4", "f 4 3 5 6"], True),
         (2, ["f 1//1 2//1 3//1 4//1", "f 4//1 3//1 5//1 6//1"], False),
-        (0.2, ["f 1//1 2//1 3//1 4//1", "f 4//2 3//2 5//2 6//2"], True),
+        (0.2, ["f 1//2 2//2 3//2 4//2", "f 4//3 3//3 5//3 6//3"], True),
         (0.2, ["f 1/1 2/1 3/1 4/1", "f 4/2 3/2 5/2 6/2"], False),
         (0.2, ["f 1/1/1 2/1/1 3/1/1 4/1/1", "f 4/2/1 3/2/1 5/2/1 6/2/1"], False),
     ],

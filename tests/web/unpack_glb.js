@@ -7,10 +7,16 @@ const EXTENSION = "EXT_meshopt_compression";
 const glb = await buffer(process.stdin);
 const textEnd = 20 + glb.readUInt32LE(12);
 const json = JSON.parse(glb.subarray(20, textEnd));
-const unpacked = Buffer.alloc(json.buffers[1].byteLength);
+let unpacked = Buffer.alloc(json.buffers[1].byteLength);
 
 await MeshoptDecoder.ready;
 for (const view of json.bufferViews) {
+  if (!view.extensions) {
+    const image = glb.subarray(textEnd + 8 + view.byteOffset).subarray(0, view.byteLength);
+    view.byteOffset = unpacked.length;
+    unpacked = Buffer.concat([unpacked, image, Buffer.alloc(-image.length & 3)]);
+    continue;
+  }
   const { byteOffset, byteLength, count, byteStride, mode, filter } = view.extensions[EXTENSION];
   const stream = glb.subarray(textEnd + 8 + byteOffset).subarray(0, byteLength);
   if (stream[0] !== (mode === "TRIANGLES" ? 0xe1 : 0xa0)) throw new Error("a stream's version is not the extension's");

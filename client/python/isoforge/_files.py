@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 NUMBER_PLACE = re.compile(r"%(\d{0,2})d")
+SIDE_FILE = re.compile(r"surface-[\w-]+\.\w+")  # An OBJ's MTL and textures, which it knows by their names.
 
 
 class FileWriter:
@@ -20,6 +21,8 @@ class FileWriter:
         """`name` is the engine's, which has a number where each frame is a file."""
         if self.folder:
             return Path(self.pattern, Path(name).name)
+        if SIDE_FILE.fullmatch(name):
+            return self.path_for("").with_name(name)
         number = re.search(r"_(\d+)\.", name)
         frame = number[1] if number else "0"
         if NUMBER_PLACE.search(self.pattern):

@@ -119,12 +119,15 @@ class Scene:
 
         A name such as "frames/%04d.png" gets a file for each frame of the animation. With `frames` above 1, so does a
         plain name whose format holds one frame, as "name_0000.png" and so on. A tileset is a folder of this name.
+        An OBJ's MTL and textures go beside it.
         """
         pattern, request = os.fspath(path), self._request(params)
         format = checked_format(format or Path(pattern).suffix[1:])
         with FileWriter(pattern, folder=format.lower() == "tiles") as writer:
             if writer.folder or NUMBER_PLACE.search(pattern) or request.params.get("frames", 1) != 1:
                 self.engine._files(request, format, writer)
+            elif self.kind == "morph" and format.lower() == "obj":
+                self.engine._files(self._request({**params, "frames": 1}), format, writer)
             else:
                 writer.write("", False, self.engine._file(request, format))
         return writer.written

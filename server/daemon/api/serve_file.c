@@ -67,7 +67,7 @@ static bool reply_in_slices(Exchange *exchange, unsigned status, JobFile *file, 
         return false;
     *download = (Download){{.make = download_make, .destroy = download_destroy}, file->content};
     file->content = (StoredFile){0};
-    return reply_slices(exchange, status, file->format->media_type, download->content.left, &download->slicer, err);
+    return reply_slices(exchange, status, file->media_type, download->content.left, &download->slicer, err);
 }
 
 // The kernel sends bytes that lie in one piece, without a copy.
@@ -78,7 +78,7 @@ static bool reply_in_one_piece(Exchange *exchange, unsigned status, JobFile *fil
         MHD_create_response_from_fd_at_offset64(content->left, content->descriptor, content->offset);
     if (response)
         content->ready = 0; // The response closes the descriptor.
-    bool made = reply_with(exchange, status, file->format->media_type, response, err);
+    bool made = reply_with(exchange, status, file->media_type, response, err);
     exchange->reply_bytes = content->left;
     return made;
 }

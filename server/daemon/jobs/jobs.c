@@ -88,8 +88,9 @@ bool jobs_find_file(Store *store, const char *id, const char *name, JobFile *out
         sql_fail(&sql, ERROR_NOT_FOUND, "job %s has no file \"%.80s\"; its \"files\" lists them once it has succeeded",
                  id, name);
     }
-    // By its extension, as a tileset's files are of two formats.
-    sql.ok = sql.ok && (out->format = format_find(strrchr(name, '.') + 1, err));
+    // By its extension, as a tileset's files are of two formats, and an OBJ's side files of none.
+    const Format *format = row ? format_find(strrchr(name, '.') + 1, &(Error){0}) : NULL;
+    out->media_type = format ? format->media_type : strstr(name, ".mtl") ? "model/mtl" : "application/octet-stream";
     for (; row && sql.ok; row = row->next)
         sql.ok = stored_add_extent(&out->content, extent_from_row(row, 0), row->cell[3], err);
     return sql_end(&sql);

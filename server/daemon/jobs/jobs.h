@@ -42,7 +42,7 @@ MUST_USE bool jobs_expire(Store *store, double seconds, size_t *count, Error *er
 
 typedef struct JobFile {
     StoredFile content;
-    const Format *format;
+    const char *media_type;
     char etag[64]; // Strong, with its quotes.
 } JobFile;
 

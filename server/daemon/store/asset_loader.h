@@ -9,7 +9,7 @@
 enum { ASSET_NAME_MOST = 255 };
 
 // Raise it in each release that reads any file differently. Stored assets are then read again.
-#define READER_VERSION "1"
+#define READER_VERSION "2"
 
 // For queries on the table `assets`: whether a row has yet to be read by this version, and its best description.
 #define ASSET_IS_STALE "(reader <> " READER_VERSION " AND reread_by <> " READER_VERSION ")"

@@ -4,6 +4,7 @@
 #include <iconv.h>
 #include <stdio.h>
 
+#include "base/text.h"
 #include "formats/read/foreign.h"
 #include "formats/read/readers.h"
 
@@ -119,8 +120,16 @@ static bool read_decoded(const ReaderInput *input, Asset *out, Error *err)
     return ok;
 }
 
+static void name_after_file(Asset *asset, const char *path)
+{
+    const char *name = path_last_part(path), *dot = strrchr(name, '.');
+    snprintf(asset->name, sizeof asset->name, "%.*s", (int)(dot ? (size_t)(dot - name) : strlen(name)), name);
+    text_make_printable(asset->name);
+}
+
 bool readers_read(ReaderInput input, Asset *out, Error *err)
 {
+    name_after_file(out, input.name);
     Buffer decoded = {0};
     bool ok = is_headerless(input.name) || decode_text(&input.file, &decoded, err);
     input.may_borrow &= !decoded.data;
@@ -156,7 +165,7 @@ void asset_free(Asset *asset)
     mem_free(asset->later_frames);
     cJSON_Delete(asset->details);
     mesh_free(&asset->mesh);
-    mesh_extras_free(&asset->extras);
+    shape_keys_free(&asset->shape_keys);
     particles_free(&asset->particles);
     grid_free(&asset->volume);
     for (size_t i = 0; i < asset->later_layer_count; i++)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "formats/mesh_extras.h"
+#include "formats/shape_keys.h"
 #include "geometry/grid.h"
 #include "geometry/mesh.h"
 #include "geometry/particles.h"
@@ -23,6 +23,7 @@ static inline const char *asset_article(const char *type)
 typedef struct AssetSummary {
     AssetType type;
     uint64_t vertices, triangles; // A mesh's; `vertices` counts points, not their split copies.
+    size_t shape_keys;
     uint64_t particles;
     int dimensions[3];      // A volume's, in samples; or an image's width and height, then 0.
     double lowest, highest; // A volume's values, or those of an image's channels other than alpha.
@@ -49,8 +50,9 @@ typedef struct DeclaredLabel {
 // Only the member for its type is filled in.
 typedef struct Asset {
     AssetSummary summary;
+    char name[SHAPE_NAME_BYTES]; // Its file's, without the folder or the extension. Printable UTF-8, and may be empty.
     Mesh mesh;
-    MeshExtras extras;
+    ShapeKeys shape_keys;
     Particles particles;
     Grid volume;
     Raster image;

@@ -52,6 +52,7 @@ AssetSummary asset_summary_from_json(const cJSON *json)
                                               : ASSET_MESH,
         .vertices = (uint64_t)json_get_number(json, "vertices", 0),
         .triangles = (uint64_t)json_get_number(json, "triangles", 0),
+        .shape_keys = (size_t)cJSON_GetArraySize(json_get(json, "shape_keys")),
         .particles = (uint64_t)json_get_number(json, "particles", 0),
         .dimensions = {(int)dimensions.x, (int)dimensions.y, (int)dimensions.z},
         .later_frames = (size_t)json_get_number(json, "frames", 1) - 1,

@@ -2,14 +2,17 @@
 
 const AttributeLayout attribute_color = {"color", COMPONENT_UNORM8, 4};
 const AttributeLayout attribute_uv = {"uv", COMPONENT_FLOAT32, 2};
+const AttributeLayout attribute_second_uv = {"second_uv", COMPONENT_FLOAT32, 2};
 const AttributeLayout attribute_occlusion = {"occlusion", COMPONENT_UNORM8, 1};
 
-enum { FIXED_ARRAYS = 5, MOST_ARRAYS = FIXED_ARRAYS + MESH_MOST_ATTRIBUTES };
+enum { FIXED_ARRAYS = 6, MOST_ARRAYS = FIXED_ARRAYS + MESH_MOST_ATTRIBUTES };
 
 // Returns how many there are. Some may be NULL.
 static size_t list_arrays(const Mesh *mesh, void *arrays[MOST_ARRAYS])
 {
-    memcpy(arrays, (void *[FIXED_ARRAYS]){mesh->positions, mesh->normals, mesh->indices, mesh->split_from, mesh->parts},
+    memcpy(arrays,
+           (void *[FIXED_ARRAYS]){mesh->positions, mesh->normals, mesh->indices, mesh->split_from, mesh->parts,
+                                  mesh->appearance},
            sizeof(void *[FIXED_ARRAYS]));
     for (size_t i = 0; i < mesh->attribute_count; i++)
         arrays[FIXED_ARRAYS + i] = mesh->attributes[i].values;
@@ -53,6 +56,14 @@ Mesh mesh_share_topology(const Mesh *mesh)
     Mesh topology = *mesh;
     topology.positions = topology.normals = NULL;
     return mesh_share(&topology);
+}
+
+void mesh_share_parts(Mesh *mesh, const Mesh *from)
+{
+    assert(!mesh->parts && !mesh->appearance && mesh->triangle_count == from->triangle_count);
+    mesh->part_count = from->part_count;
+    mesh->parts = mem_retain(from->parts);
+    mesh->appearance = mem_retain(from->appearance);
 }
 
 size_t mesh_bytes(const Mesh *mesh)
@@ -167,6 +178,11 @@ void mesh_animation_free(MeshAnimation *animation)
     mem_free(poses);
     mem_free(animation->times);
     mem_free(animation->weights);
+    mem_free(animation->names);
+    mem_free(animation->shown);
+    if (animation->next)
+        mesh_animation_free(animation->next);
+    mem_free(animation->next);
     *animation = (MeshAnimation){0};
 }
 

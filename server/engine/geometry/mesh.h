@@ -5,6 +5,7 @@
 
 #include "base/image.h"
 #include "base/vec.h"
+#include "geometry/appearance.h"
 
 typedef enum ComponentType { COMPONENT_UNORM8, COMPONENT_FLOAT32 } ComponentType;
 
@@ -18,8 +19,17 @@ typedef struct AttributeLayout {
 extern const AttributeLayout attribute_color; // A Color.
 extern const AttributeLayout attribute_uv;    // Two floats, with v running upward as in OBJ.
 
+extern const AttributeLayout attribute_second_uv; // Likewise, for textures that are not laid out as the base colour.
+
 // One byte: how much of the ambient light other surface hides from the vertex. It is for drawing, and not exported.
 extern const AttributeLayout attribute_occlusion;
+
+// One of the user's own arrays, of 1 to 4 floats. As in glTF, its name starts with an underscore. The rest is letters,
+// digits and underscores.
+static inline bool attribute_is_custom(const AttributeLayout *layout)
+{
+    return layout->name[0] == '_';
+}
 
 typedef struct Attribute {
     AttributeLayout layout;
@@ -28,11 +38,13 @@ typedef struct Attribute {
 
 enum { MESH_MOST_ATTRIBUTES = 8 };
 
-// A run of triangles that files show as an object of its own.
+// A run of triangles that has one material, and that files show as an object of its own.
 typedef struct MeshPart {
     char name[256]; // Printable UTF-8, and not empty.
     uint32_t first_triangle, triangle_count;
     ColorChoice color; // If given, it stands for the colours of the part's vertices in formats that have materials.
+    uint32_t material; // Among those of the mesh's `appearance`, counted from 1; or 0 for none.
+    bool continues;    // It is more of the same object as the part before it.
 } MeshPart;
 
 // Starts as {0}, which is the empty mesh. It holds one reference to each of its arrays, which are mem_alloc() blocks:
@@ -58,6 +70,7 @@ typedef struct Mesh {
     // None; or they follow each other, hold all the triangles between them, and each has some.
     size_t part_count;
     MeshPart *parts;
+    Appearance *appearance; // Or NULL.
 } Mesh;
 
 // Allocates positions, normals and indices, uninitialised. On failure *out is empty.
@@ -122,6 +135,16 @@ static inline float *mesh_uvs(const Mesh *mesh)
     return mesh_attribute(mesh, &attribute_uv);
 }
 
+// NULL if it has none.
+static inline const SurfaceMaterial *mesh_part_material(const Mesh *mesh, const MeshPart *part)
+{
+    assert(!part->material || part->material <= mesh->appearance->material_count);
+    return part->material ? &mesh->appearance->materials[part->material - 1] : NULL;
+}
+
+// Gives a mesh the parts and the appearance of another, whose triangles are in the same order.
+void mesh_share_parts(Mesh *mesh, const Mesh *from);
+
 // The memory that the mesh's arrays take, whether or not it shares them.
 size_t mesh_bytes(const Mesh *mesh);
 
@@ -147,14 +170,23 @@ static inline uint32_t mesh_point_of(const Mesh *mesh, uint32_t vertex)
 // For each point, the mean of the normals that it has.
 MUST_USE float *mesh_point_normals(const Mesh *mesh, Error *err);
 
-// Meshes that differ only in their positions and normals, and how much of each shows over time.
+typedef struct PoseName {
+    char text[160];
+} PoseName;
+
+// Meshes that differ only in their positions, normals and colours, and how much of each shows over time.
 typedef struct MeshAnimation {
     size_t pose_count; // At least 2.
-    const Mesh *poses; // poses[0] is the base; all have its origin and topology.
+    const Mesh *poses; // poses[0] is the base; all have its origin and topology. Equal colours are the same array.
     size_t key_count;  // Weights are linear between keys.
     float *times;      // Seconds from 0, rising.
     float *weights;    // For each key, one weight per pose after the base.
+    PoseName *names;   // For each pose, or NULL.
+
+    // Where several meshes take turns: for each key, whether this one shows until the next key; and the next mesh.
+    bool *shown;
+    struct MeshAnimation *next;
 } MeshAnimation;
 
-// For an animation whose three arrays are mem_alloc() blocks. Frees the poses too.
+// For an animation whose arrays, and whose `next`, are mem_alloc() blocks. Frees the poses too.
 void mesh_animation_free(MeshAnimation *animation);

@@ -1,13 +1,18 @@
 // The morph kind: one mesh turning into the next, point by point or through a field.
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "geometry/mesher/march.h"
 #include "geometry/morph/field_morph.h"
+#include "geometry/morph/rigid_blend.h"
 #include "kinds/finishing.h"
-#include "kinds/morph_setup.h"
+#include "kinds/morph_frames.h"
+#include "kinds/morph_outline.h"
+#include "kinds/morph_shape_keys.h"
 
 typedef struct Morph {
     AssetList meshes;
+    const cJSON *shape_keys;
     double duration;
     Easing easing;
     Looping loop;
@@ -19,7 +24,7 @@ typedef struct Morph {
 
 static const char *const easing_names[] = {"linear", "smooth", "ease_in", "ease_out", NULL};
 static const char *const loop_names[] = {"once", "repeat", "pingpong", NULL};
-static const char *const method_names[] = {"auto", "vertex", "field", NULL};
+static const char *const method_names[] = {"auto", "vertex", "field", "rigid", NULL};
 static const char *const align_names[] = {"fit", "none", "turn", NULL};
 static cJSON default_meshes[] = {
     {.type = cJSON_String, .valuestring = "builtin:torus", .next = &default_meshes[1]},
@@ -27,12 +32,13 @@ static cJSON default_meshes[] = {
 };
 
 static const Param morph_params[] = {
-    PARAM_ASSETS(
-        Morph, meshes, .min = 1, .max = MOST_MESHES, .asset_type = "mesh", .choices = morph_shape_names,
-        .automatic = true,
-        .help =
-            "The meshes to pass through, in order: asset ids or built-in shapes. An asset with frames gives them all. "
-            "Left out, a torus turns into a knot."),
+    PARAM_ASSETS(Morph, meshes, .min = 1, .max = MOST_MESHES, .asset_type = "mesh", .choices = morph_shape_names,
+                 .automatic = true,
+                 .help =
+                     "The meshes to pass through, in order: asset ids or built-in shapes. An asset with frames gives "
+                     "them all, and a lone file plays its own shape keys. Left out, a torus turns into a knot."),
+    PARAM_JSON(Morph, shape_keys, .schema = "{\"type\": [\"array\", \"string\"], \"items\": {\"type\": \"string\"}}",
+               .help = "For a lone file: the names of the shape keys to play, in order. Left out, they all play."),
     PARAM_FLOAT(Morph, duration, .min = 0.001, .max = 86400, .initial = 2, .slider_min = 0.1, .slider_max = 10,
                 .logarithmic = true, .help = "Seconds from one mesh to the next."),
     PARAM_CHOICE(
@@ -42,9 +48,10 @@ static const Param morph_params[] = {
     PARAM_CHOICE(Morph, loop, .choices = loop_names,
                  .help = "After the last mesh, once stays there, repeat starts again, and pingpong plays backward."),
     PARAM_CHOICE(Morph, method, .choices = method_names,
-                 .help =
-                     "vertex blends poses of one model, pairing vertices by their order or their faces' order. field "
-                     "morphs any meshes. auto takes vertex if the meshes pair up and there are no rotations."),
+                 .help = "vertex blends poses of one model in straight lines, pairing vertices by their order or their "
+                         "faces' order. rigid does so along arcs, so that parts which turn keep their size. field "
+                         "morphs any meshes. auto takes vertex if the meshes pair up and there are no rotations, or "
+                         "rigid if straight lines would visibly shrink them."),
     PARAM_INT(Morph, resolution, .min = 16, .max = 1024, .initial = 128, .slider_min = 32, .slider_max = 256,
               .help = "For field: cells along the longest side of the grid."),
     PARAM_CHOICE(
@@ -57,6 +64,11 @@ static const Param morph_params[] = {
                .help = "For field: one [x, y, z] for each mesh, the degrees to turn it about x, then y, then z before "
                        "it is aligned: [[0, 0, 0], [0, 90, 0]] turns the second a quarter about y."),
 };
+
+static bool needs_poses(const MorphSpec *spec)
+{
+    return spec->method == METHOD_VERTEX || spec->method == METHOD_RIGID;
+}
 
 static bool read_rotation(const cJSON *json, Vec3 *out)
 {
@@ -82,9 +94,9 @@ static bool read_rotations(const cJSON *rotations, MorphSpec *spec, Error *err)
                            "rotations must list one [x, y, z] in degrees for each of the %zu meshes, "
                            "as [[0, 0, 0], [0, 180, 0]] does for two",
                            spec->count);
-    if (spec->method == METHOD_VERTEX)
-        return error_param(err, "rotations",
-                           "method vertex blends the meshes as they are; rotations needs method field");
+    if (needs_poses(spec))
+        return error_param(err, "rotations", "method %s blends the meshes as they are; rotations needs method field",
+                           method_names[spec->method]);
     spec->method = METHOD_FIELD;
     return true;
 }
@@ -120,8 +132,7 @@ static bool list_sources(Scene *scene, const AssetList *meshes, AssetSummary sum
         state->most_vertices = MAX(state->most_vertices, summary.vertices);
         state->most_triangles = MAX(state->most_triangles, summary.triangles);
     }
-    return spec->count >= 2 ||
-           error_param(err, "meshes", "meshes must list at least 2 meshes, or one asset that has several frames");
+    return true;
 }
 
 // Poses have as many vertices or, if their seams differ, as many triangles. The rest is known once they are loaded.
@@ -130,20 +141,22 @@ static bool check_counts(MorphSpec *spec, const AssetSummary *summaries, Error *
     for (size_t i = 1; i < spec->count; i++) {
         if (summaries[i].vertices == summaries[0].vertices || summaries[i].triangles == summaries[0].triangles)
             continue;
-        if (spec->method == METHOD_VERTEX)
+        if (needs_poses(spec))
             return error_param(err, "method",
-                               "method vertex needs equal vertex counts or the same faces, but mesh 1 has %" PRIu64
+                               "method %s needs equal vertex counts or the same faces, but mesh 1 has %" PRIu64
                                " vertices and mesh %zu has %" PRIu64 "; method field morphs between any meshes",
-                               summaries[0].vertices, i + 1, summaries[i].vertices);
+                               method_names[spec->method], summaries[0].vertices, i + 1, summaries[i].vertices);
         spec->method = METHOD_FIELD;
     }
     return true;
 }
 
-static bool check_unfinished(const Scene *scene, Error *err)
+static bool check_unfinished(const Scene *scene, MorphMethod method, Error *err)
 {
-    return finishing_refuse(scene, "cannot apply to a vertex morph, which keeps its vertices; set method to field",
-                            err);
+    char reason[96];
+    snprintf(reason, sizeof reason, "cannot apply to a %s morph, which keeps its vertices; set method to field",
+             method_names[method]);
+    return finishing_refuse(scene, reason, err);
 }
 
 static bool morph_check(Scene *scene, Error *err)
@@ -159,24 +172,30 @@ static bool morph_check(Scene *scene, Error *err)
     AssetSummary summaries[MOST_MESHES];
     if (!list_sources(scene, &morph->meshes, summaries, err))
         return false;
+    if ((spec->count == 1 || morph->shape_keys) && !morph_list_shape_keys(spec, morph->shape_keys, summaries, err))
+        return false;
     state->timeline = (Timeline){spec->count - 1, morph->duration, morph->easing, morph->loop};
     scene->duration = timeline_length(&state->timeline);
     scene->moves = true;
     scene->rests = morph->loop == LOOP_ONCE;
     return (!morph->rotations || read_rotations(morph->rotations, spec, err)) && check_counts(spec, summaries, err) &&
-           (spec->method != METHOD_VERTEX || check_unfinished(scene, err));
+           (!needs_poses(spec) || check_unfinished(scene, spec->method, err));
 }
 
 // Each estimate's `frame` covers building what the frame finds missing, which is over before the frame's own work.
 
-static MemoryEstimate estimate_vertex_morph(const MorphState *state, bool with_animation)
+static MemoryEstimate estimate_pose_morph(const MorphState *state, bool is_rigid, bool with_animation)
 {
-    size_t triangles = state->most_triangles;
+    size_t triangles = state->most_triangles, steps = state->timeline.steps;
+    const Mesh *topology = state->plan ? &state->plan->topology.mesh : NULL;
     // Seams and hard edges usually add up to about a vertex for each triangle.
-    size_t vertices = state->plan ? state->plan->topology.mesh.vertex_count : state->most_vertices + triangles;
-    size_t poses = with_animation ? 24 * vertices * state->spec.count : 0;
-    MemoryEstimate estimate = {.setup = 80 * vertices + 12 * triangles, .mesh = 36 * vertices + 12 * triangles + poses};
-    estimate.frame = MAX(state->most_source_bytes, 72 * vertices) + estimate.mesh;
+    size_t vertices = topology ? topology->vertex_count : state->most_vertices + triangles;
+    size_t poses = with_animation ? 1 + steps * (is_rigid ? morph_most_targets(steps) : 1) : 0;
+    size_t files = topology ? mem_size(topology->appearance) + mem_size(topology->parts) : 0;
+    RigidBytes rigid = is_rigid ? rigid_estimate_bytes(vertices, triangles) : (RigidBytes){0};
+    MemoryEstimate estimate = {.setup = 112 * vertices + 12 * triangles + files + rigid.pair,
+                               .mesh = (44 + 28 * poses) * vertices + 12 * triangles + files};
+    estimate.frame = MAX(MAX(state->most_source_bytes, 120 * vertices), MAX(rigid.making, rigid.frame)) + estimate.mesh;
     if (state->plan && state->plan->topology.first.indices) // A pose is paired up again when it is loaded.
         estimate.frame += 160 * triangles;
     if (!state->plan) // Pairing the meshes up, and finding the creases.
@@ -204,117 +223,55 @@ static MemoryEstimate estimate_field_morph(const MorphState *state)
 static MemoryEstimate morph_estimate_memory(const Scene *scene, const FrameRequest *request)
 {
     const MorphState *state = scene->state;
-    MemoryEstimate vertex = {0}, field = {0};
-    if (state->plan ? state->plan->by_vertex : state->spec.method != METHOD_FIELD)
-        vertex = estimate_vertex_morph(state, request->with_animation);
-    if (state->plan ? !state->plan->by_vertex : state->spec.method != METHOD_VERTEX)
+    MorphMethod method = state->plan ? state->plan->method : state->spec.method;
+    MemoryEstimate poses = {0}, field = {0};
+    if (method != METHOD_FIELD)
+        poses = estimate_pose_morph(state, method == METHOD_RIGID, request->with_animation);
+    if (method == METHOD_FIELD || method == METHOD_AUTO)
         field = estimate_field_morph(state);
-    return (MemoryEstimate){.setup = MAX(vertex.setup, field.setup),
-                            .frame = MAX(vertex.frame, field.frame),
-                            .mesh = MAX(vertex.mesh, field.mesh),
+    return (MemoryEstimate){.setup = MAX(poses.setup, field.setup),
+                            .frame = MAX(poses.frame, field.frame),
+                            .mesh = MAX(poses.mesh, field.mesh),
                             .grid = field.grid};
 }
 
 static bool morph_prepare(Scene *scene, Error *err)
 {
-    if (!morph_hold_plan(scene, err))
+    const Morph *morph = scene->params;
+    MorphState *state = scene->state;
+    if ((state->spec.plays_shape_keys && !morph_find_shape_keys(scene, morph->shape_keys, err)) ||
+        !morph_hold_plan(scene, err))
         return false;
-    bool by_vertex = morph_plan(scene)->by_vertex;
-    scene->method = method_names[by_vertex ? METHOD_VERTEX : METHOD_FIELD];
-    scene->space = morph_plan(scene)->space;
-    scene->keeps_topology = by_vertex;
+    const MorphPlan *plan = state->plan;
+    scene->method = method_names[plan->method];
+    scene->space = plan->space;
     scene->look.style = STYLE_STUDIO;
     scene->look.tint = (Color){52, 186, 158, 255};
-    if (by_vertex)
-        scene_note_unused(scene, "resolution align", "on a vertex morph, but only with method field");
-    return !by_vertex || check_unfinished(scene, err);
-}
-
-static bool vertex_frame(const Scene *scene, MorphPhase phase, Mesh *out, Error *err)
-{
-    MorphSegment segment = {0};
-    bool ok = morph_segment_get(scene, phase.from, &segment, err);
-    if (ok) {
-        PosePair pair = {cache_value(segment.keyframes[0]), cache_value(segment.keyframes[1]),
-                         cache_value(segment.pair)};
-        ok = pose_blend(&morph_plan(scene)->topology, pair, phase.t, out, err);
-    }
-    morph_segment_release(&segment);
-    return ok;
-}
-
-static bool get_field_moment(const Scene *scene, MorphPhase phase, MorphSegment *segment, FieldMoment *out, Error *err)
-{
-    *out = (FieldMoment){&morph_plan(scene)->alignment.layout, .t = phase.t};
-    if (phase.t > 0 && phase.t < 1) {
-        if (!morph_segment_get(scene, phase.from, segment, err))
-            return false;
-        out->solids[1] = cache_value(segment->keyframes[1]);
-        out->pair = cache_value(segment->pair);
-    } else { // At one of the meshes, its own solid is all that is needed.
-        segment->keyframes[0] = morph_keyframe(scene, phase.from + (phase.t >= 1), err);
-        if (!segment->keyframes[0])
-            return false;
-    }
-    out->solids[0] = cache_value(segment->keyframes[0]);
-    return true;
-}
-
-static bool field_frame(const Scene *scene, MorphPhase phase, FramePart part, Frame *out, Error *err)
-{
-    MorphSegment segment = {0};
-    FieldMoment moment;
-    bool ok = get_field_moment(scene, phase, &segment, &moment, err);
-    if (ok)
-        ok = part == FRAME_MESH ? field_morph_mesh(&moment, &out->mesh, err)
-                                : field_morph_grid(&moment, &out->grid, err);
-    morph_segment_release(&segment);
-    return ok;
+    if (!morph_blends_poses(plan))
+        return true;
+    scene->has_animation = true;
+    scene->keeps_topology = !plan->topology.colors_vary;
+    scene_note_unused(scene, "resolution align",
+                      plan->method == METHOD_RIGID ? "on a rigid morph, but only with method field"
+                                                   : "on a vertex morph, but only with method field");
+    return check_unfinished(scene, plan->method, err);
 }
 
 static bool morph_mesh(const Scene *scene, const FrameRequest *request, Frame *out, Error *err)
 {
     const MorphState *state = scene->state;
     MorphPhase phase = timeline_phase(&state->timeline, request->time);
-    return state->plan->by_vertex ? vertex_frame(scene, phase, &out->mesh, err)
-                                  : field_frame(scene, phase, FRAME_MESH, out, err);
+    return morph_blends_poses(state->plan) ? morph_pose_frame(scene, phase, &out->mesh, err)
+                                           : morph_field_frame(scene, phase, FRAME_MESH, out, err);
 }
 
 static bool morph_grid(const Scene *scene, const FrameRequest *request, Frame *out, Error *err)
 {
     const MorphState *state = scene->state;
-    if (state->plan->by_vertex)
-        return error_param(err, "method", "a vertex morph has no sampled field to write; set method to field");
-    return field_frame(scene, timeline_phase(&state->timeline, request->time), FRAME_GRID, out, err);
-}
-
-// The frame at a mesh, but with the pose's very own positions: blending loses the sign of a zero.
-static bool animation_pose(const Scene *scene, size_t index, Mesh *out, Error *err)
-{
-    size_t from = MIN(index, ((const MorphState *)scene->state)->spec.count - 2);
-    if (!vertex_frame(scene, (MorphPhase){from, (double)(index - from)}, out, err))
-        return false;
-    CacheEntry *pose = morph_keyframe(scene, index, err);
-    if (!pose)
-        return false;
-    mem_free(out->positions);
-    out->positions = mem_retain((void *)cache_value(pose));
-    cache_release(pose);
-    return true;
-}
-
-static bool morph_animate(const Scene *scene, MeshAnimation *out, Error *err)
-{
-    const MorphState *state = scene->state;
-    Mesh *poses = mem_alloc_zeroed(state->spec.count, sizeof *poses, err);
-    if (!poses)
-        return false;
-    *out = (MeshAnimation){.pose_count = state->spec.count, .poses = poses};
-    for (size_t i = 0; i < out->pose_count; i++) {
-        if (!animation_pose(scene, i, &poses[i], err))
-            return false;
-    }
-    return timeline_keys(&state->timeline, out, err);
+    if (morph_blends_poses(state->plan))
+        return error_param(err, "method", "a %s morph has no sampled field to write; set method to field",
+                           scene->method);
+    return morph_field_frame(scene, timeline_phase(&state->timeline, request->time), FRAME_GRID, out, err);
 }
 
 const Kind morph_kind = {

@@ -1,8 +1,10 @@
 #include "kinds/morph_setup.h"
 
+#include <stdio.h>
+
 #include "base/compute.h"
 #include "geometry/morph/field_morph.h"
-#include "geometry/outliers.h"
+#include "geometry/morph/rigid_blend.h"
 
 const char *const morph_shape_names[] = {[SHAPE_SPHERE] = "builtin:sphere",
                                          [SHAPE_CUBE] = "builtin:cube",
@@ -37,29 +39,57 @@ static void destroy_shape(void *value)
 
 static const CacheType shape_type = {build_shape, destroy_shape};
 
-// `space` may be NULL.
-static bool load_mesh(const Scene *scene, size_t index, Mesh *out, AssetSpace *space, Error *err)
+static CacheEntry *load_source(const Scene *scene, size_t index, Error *err)
+{
+    const char *name = ((const MorphState *)scene->state)->spec.names[index];
+    Shape shape = morph_shape_named(name);
+    return shape == SHAPE_COUNT ? scene_load_asset(scene, name, err)
+                                : context_cache_get(&shape_type, BYTES_OF(shape), &shape, err);
+}
+
+// The keys that are not played stay as the file has them.
+static bool set_shape_key(const MorphSpec *spec, size_t index, const ShapeKeys *keys, Mesh *mesh, Error *err)
+{
+    float weights[MOST_SHAPE_KEYS];
+    for (size_t key = 0; key < keys->count; key++)
+        weights[key] = keys->items[key].weight;
+    for (size_t played = 1; played < spec->count; played++)
+        weights[spec->shape_keys[played]] = 0;
+    if (index > 0)
+        weights[spec->shape_keys[index]] = 1;
+    return shape_keys_apply(keys, weights, mesh, err);
+}
+
+bool morph_load_mesh(const Scene *scene, size_t index, Mesh *out, AssetSpace *space, Error *err)
 {
     const MorphSpec *spec = &((const MorphState *)scene->state)->spec;
-    const char *name = spec->names[index];
-    Shape shape = morph_shape_named(name);
-    CacheEntry *entry = shape == SHAPE_COUNT
-                            ? scene_load_asset(scene, name, err)
-                            : context_cache_get(&shape_type, (Bytes){(uint8_t *)&shape, sizeof shape}, &shape, err);
+    CacheEntry *entry = load_source(scene, index, err);
     const Asset *asset = entry ? asset_frame(cache_value(entry), spec->frames[index]) : &(Asset){0};
     *out = mesh_share(&asset->mesh);
     if (space)
         *space = asset->space;
+    bool ok = entry && (!spec->plays_shape_keys || set_shape_key(spec, index, &asset->shape_keys, out, err));
     cache_release(entry);
-    return entry != NULL;
+    if (!ok)
+        mesh_free(out);
+    return ok;
 }
 
-// One of a morph's cached values, as the function that builds it is told of it.
-typedef struct MorphPart {
-    const Scene *scene;
-    size_t index;             // Of the mesh, or of a pair's first mesh. Else 0.
-    const void *keyframes[2]; // A pair's.
-} MorphPart;
+bool morph_pose_name(const Scene *scene, size_t index, PoseName *out, Error *err)
+{
+    const MorphSpec *spec = &((const MorphState *)scene->state)->spec;
+    CacheEntry *entry = load_source(scene, index, err);
+    if (!entry)
+        return false;
+    const Asset *asset = asset_frame(cache_value(entry), spec->frames[index]);
+    const char *name = spec->plays_shape_keys ? asset->shape_keys.items[spec->shape_keys[index]].name : asset->name;
+    if (*name)
+        snprintf(out->text, sizeof out->text, "%s", name);
+    else
+        snprintf(out->text, sizeof out->text, "pose_%zu", index);
+    cache_release(entry);
+    return true;
+}
 
 static CacheEntry *get_part(const CacheType *type, MorphPart part, Error *err)
 {
@@ -69,6 +99,11 @@ static CacheEntry *get_part(const CacheType *type, MorphPart part, Error *err)
         uint8_t index;
     } key = {((const MorphState *)part.scene->state)->digest, (uint8_t)part.index};
     return context_cache_get(type, (Bytes){(const uint8_t *)&key, sizeof key}, &part, err);
+}
+
+CacheEntry *morph_get_shared(const Scene *scene, const CacheType *type, Error *err)
+{
+    return get_part(type, (MorphPart){.scene = scene}, err);
 }
 
 static void pin_replace(MorphPin *pin, CacheEntry *entry)
@@ -104,7 +139,7 @@ typedef struct PlanSource {
 static bool load_for_plan(const void *context, size_t index, Mesh *out, Error *err)
 {
     const PlanSource *source = context;
-    return load_mesh(source->scene, index, out, index == 0 ? &source->plan->space : NULL, err);
+    return morph_load_mesh(source->scene, index, out, index == 0 ? &source->plan->space : NULL, err);
 }
 
 static bool build_plan(void *context, void **value, size_t *bytes, Error *err)
@@ -118,8 +153,11 @@ static bool build_plan(void *context, void **value, size_t *bytes, Error *err)
     bool ok = true;
     if (spec->method != METHOD_FIELD)
         ok = pose_topology_create(meshes, spec->method == METHOD_AUTO, &plan->topology, err);
-    plan->by_vertex = plan->topology.groups != NULL;
-    if (ok && !plan->by_vertex)
+    plan->method = spec->method != METHOD_AUTO ? spec->method
+                   : !plan->topology.groups    ? METHOD_FIELD
+                   : plan->topology.shrinks    ? METHOD_RIGID
+                                               : METHOD_VERTEX;
+    if (ok && plan->method == METHOD_FIELD)
         ok = alignment_create(meshes, &(AlignOptions){spec->rotations, spec->align, spec->resolution}, &plan->alignment,
                               err);
     if (!ok) {
@@ -128,7 +166,7 @@ static bool build_plan(void *context, void **value, size_t *bytes, Error *err)
     }
     *value = plan;
     *bytes = sizeof *plan + mesh_bytes(&plan->topology.mesh) + mesh_bytes(&plan->topology.first) +
-             mem_size(plan->topology.groups) + mem_size(plan->alignment.transforms);
+             mem_size(plan->topology.groups) + mem_size(plan->topology.carried) + mem_size(plan->alignment.transforms);
     return true;
 }
 
@@ -139,83 +177,10 @@ bool morph_hold_plan(Scene *scene, Error *err)
     MorphState *state = scene->state;
     if (!digest_bytes((Bytes){(const uint8_t *)&state->spec, sizeof state->spec}, &state->digest, err))
         return false;
-    state->plan_entry = get_part(&plan_type, (MorphPart){.scene = scene}, err);
+    state->plan_entry = morph_get_shared(scene, &plan_type, err);
     if (!state->plan_entry)
         return false;
     state->plan = cache_value(state->plan_entry);
-    return true;
-}
-
-// Outlines what the meshes have within `bounds`, as the morph places them. For a vertex morph, *inliers gets the box
-// around what is worth framing. The caller frees out->centres however this ends.
-static bool outline_meshes(const Scene *scene, Box bounds, Outline *out, Box *inliers, Error *err)
-{
-    const MorphState *state = scene->state;
-    bool ok = outline_begin(bounds, out, err);
-    for (size_t i = 0; ok && i < state->spec.count; i++) {
-        Mesh mesh;
-        ok = load_mesh(scene, i, &mesh, NULL, err) && task_continue(err);
-        if (ok && !state->plan->by_vertex)
-            ok = alignment_move_mesh(&state->plan->alignment, i, &mesh, err);
-        if (ok && inliers)
-            *inliers = box_join(*inliers, mesh_inlier_bounds(&mesh));
-        if (ok)
-            outline_add(out, &mesh);
-        mesh_free(&mesh);
-    }
-    return ok;
-}
-
-// Few models have unused vertices or far specks, so the first pass over the poses is nearly always the only one.
-static bool outline_poses(const Scene *scene, Outline *out, Error *err)
-{
-    Box all = morph_plan(scene)->topology.bounds, inliers = BOX_EMPTY;
-    if (!outline_meshes(scene, all, out, &inliers, err))
-        return false;
-    if (vec3_length(vec3_sub(box_size(all), box_size(inliers))) == 0)
-        return true;
-    mem_free(out->centres);
-    return outline_meshes(scene, inliers, out, NULL, err);
-}
-
-// The meshes stand in for their solids, which would take far longer to make.
-static bool outline_solids(const Scene *scene, Outline *out, Error *err)
-{
-    const Alignment *alignment = &morph_plan(scene)->alignment;
-    bool ok = outline_meshes(scene, alignment->bounds, out, NULL, err);
-    out->scale = MAX(out->scale, SHEET_RADIUS * alignment->layout.axes[0].x); // Thin parts are thickened.
-    return ok;
-}
-
-static bool build_outline(void *context, void **value, size_t *bytes, Error *err)
-{
-    const Scene *scene = ((const MorphPart *)context)->scene;
-    Outline outline = {0};
-    bool ok = (morph_plan(scene)->by_vertex ? outline_poses : outline_solids)(scene, &outline, err);
-    *value = ok ? mem_copy(&outline, 1, sizeof outline, err) : NULL;
-    *bytes = mem_size(outline.centres);
-    if (!*value)
-        mem_free(outline.centres);
-    return *value != NULL;
-}
-
-static void destroy_outline(void *value)
-{
-    mem_free(((Outline *)value)->centres);
-    mem_free(value);
-}
-
-static const CacheType outline_type = {build_outline, destroy_outline};
-
-bool morph_aim(Scene *scene, Error *err)
-{
-    MorphState *state = scene->state;
-    state->outline_entry = get_part(&outline_type, (MorphPart){.scene = scene}, err);
-    if (!state->outline_entry)
-        return false;
-    const Outline *outline = cache_value(state->outline_entry);
-    scene->bounds = outline->bounds;
-    scene_aim(scene, *outline);
     return true;
 }
 
@@ -236,7 +201,7 @@ static bool build_solid(void *context, void **value, size_t *bytes, Error *err)
     const Alignment *alignment = &morph_plan(part->scene)->alignment;
     Mesh mesh;
     Solid solid = {0};
-    bool ok = load_mesh(part->scene, part->index, &mesh, NULL, err) &&
+    bool ok = morph_load_mesh(part->scene, part->index, &mesh, NULL, err) &&
               solid_from_mesh(&mesh, &alignment->transforms[part->index], alignment->layout.samples, &solid, err);
     mesh_free(&mesh);
     *value = ok ? mem_copy(&solid, 1, sizeof solid, err) : NULL;
@@ -277,32 +242,67 @@ static bool build_pose(void *context, void **value, size_t *bytes, Error *err)
 {
     const MorphPart *part = context;
     Mesh mesh;
-    if (!load_mesh(part->scene, part->index, &mesh, NULL, err))
+    if (!morph_load_mesh(part->scene, part->index, &mesh, NULL, err))
         return false;
-    *value = pose_positions(&morph_plan(part->scene)->topology, &mesh, err);
-    *bytes = mem_size(*value);
+    Pose pose;
+    *value = pose_create(&morph_plan(part->scene)->topology, &mesh, &pose, err) ? mem_copy(&pose, 1, sizeof pose, err)
+                                                                                : NULL;
+    *bytes = mem_size(pose.positions) + mem_size(pose.colors);
+    if (!*value)
+        pose_free(&pose);
     mesh_free(&mesh);
     return *value != NULL;
+}
+
+static void destroy_pose(void *value)
+{
+    pose_free(value);
+    mem_free(value);
+}
+
+static const float *positions_of(const MorphPart *pair, int side)
+{
+    return ((const Pose *)pair->keyframes[side])->positions;
+}
+
+static bool build_rigid_pair(void *context, void **value, size_t *bytes, Error *err)
+{
+    const MorphPart *part = context;
+    RigidPair pair;
+    bool ok = rigid_pair_create(&morph_plan(part->scene)->topology.mesh, positions_of(part, 0), positions_of(part, 1),
+                                &pair, err);
+    *value = ok ? mem_copy(&pair, 1, sizeof pair, err) : NULL;
+    *bytes = rigid_pair_bytes(&pair);
+    if (!*value)
+        rigid_pair_free(&pair);
+    return *value != NULL;
+}
+
+static void destroy_rigid_pair(void *value)
+{
+    rigid_pair_free(value);
+    mem_free(value);
 }
 
 static bool build_normal_terms(void *context, void **value, size_t *bytes, Error *err)
 {
     const MorphPart *part = context;
-    *value = pose_normal_terms(&morph_plan(part->scene)->topology, part->keyframes[0], part->keyframes[1], err);
+    *value = pose_normal_terms(&morph_plan(part->scene)->topology, positions_of(part, 0), positions_of(part, 1), err);
     *bytes = mem_size(*value);
     return *value != NULL;
 }
 
 static const CacheType solid_type = {build_solid, destroy_solid};
 static const CacheType field_pair_type = {build_field_pair, destroy_field_pair};
-static const CacheType pose_type = {build_pose, mem_free};
+static const CacheType pose_type = {build_pose, destroy_pose};
+static const CacheType rigid_pair_type = {build_rigid_pair, destroy_rigid_pair};
 static const CacheType normal_terms_type = {build_normal_terms, mem_free};
 
 CacheEntry *morph_keyframe(const Scene *scene, size_t index, Error *err)
 {
     MorphState *state = scene->state;
     assert(index < state->spec.count);
-    const CacheType *type = state->plan->by_vertex ? &pose_type : &solid_type;
+    const CacheType *type = morph_blends_poses(state->plan) ? &pose_type : &solid_type;
     return get_pinned_part(type, (MorphPart){scene, .index = index}, &state->keyframe_pins[index % 2], err);
 }
 
@@ -316,8 +316,9 @@ bool morph_segment_get(const Scene *scene, size_t from, MorphSegment *out, Error
             return false;
         pair.keyframes[side] = cache_value(out->keyframes[side]);
     }
-    const CacheType *type = state->plan->by_vertex ? &normal_terms_type : &field_pair_type;
-    out->pair = get_pinned_part(type, pair, &state->pair_pin, err);
+    static const CacheType *const types[] = {
+        [METHOD_VERTEX] = &normal_terms_type, [METHOD_RIGID] = &rigid_pair_type, [METHOD_FIELD] = &field_pair_type};
+    out->pair = get_pinned_part(types[state->plan->method], pair, &state->pair_pin, err);
     return out->pair != NULL;
 }
 

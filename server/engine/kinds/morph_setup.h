@@ -15,7 +15,7 @@
 
 enum { MOST_MESHES = 256 };
 
-typedef enum MorphMethod { METHOD_AUTO, METHOD_VERTEX, METHOD_FIELD } MorphMethod;
+typedef enum MorphMethod { METHOD_AUTO, METHOD_VERTEX, METHOD_FIELD, METHOD_RIGID } MorphMethod;
 
 // All that the cached values depend on.
 typedef struct MorphSpec {
@@ -26,12 +26,14 @@ typedef struct MorphSpec {
     char names[MOST_MESHES][72]; // An asset's id stands for its content.
     size_t frames[MOST_MESHES];  // Which of that asset's meshes.
     Vec3 rotations[MOST_MESHES];
+    bool plays_shape_keys;            // The meshes are one asset with none of them, and then with each in turn:
+    uint32_t shape_keys[MOST_MESHES]; // these, from the second mesh on.
 } MorphSpec;
 
-// What needs a look at every mesh: `topology` for a vertex morph, or else `alignment`.
+// What needs a look at every mesh: `topology` for a vertex or a rigid morph, or else `alignment`.
 typedef struct MorphPlan {
-    bool by_vertex;
-    AssetSpace space; // The first mesh's, in whose coordinates the frames are.
+    MorphMethod method; // Not auto.
+    AssetSpace space;   // The first mesh's, in whose coordinates the frames are.
     PoseTopology topology;
     Alignment alignment;
 } MorphPlan;
@@ -69,11 +71,31 @@ static inline const MorphPlan *morph_plan(const Scene *scene)
     return ((const MorphState *)scene->state)->plan;
 }
 
-// The kind's functions of these names.
-MUST_USE bool morph_aim(Scene *scene, Error *err);
+static inline bool morph_blends_poses(const MorphPlan *plan)
+{
+    return plan->method != METHOD_FIELD;
+}
+
+// One of the list. `space` may be NULL. On failure *out is empty.
+MUST_USE bool morph_load_mesh(const Scene *scene, size_t index, Mesh *out, AssetSpace *space, Error *err);
+
+// One of a morph's cached values, as the function that builds it is told of it.
+typedef struct MorphPart {
+    const Scene *scene;
+    size_t index;             // Of the mesh, or of a pair's first mesh. Else 0.
+    const void *keyframes[2]; // A pair's.
+} MorphPart;
+
+// A value for the whole list, which is built from a MorphPart.
+MUST_USE CacheEntry *morph_get_shared(const Scene *scene, const CacheType *type, Error *err);
+
+// The kind's function of this name.
 void morph_close(Scene *scene);
 
-// A mesh's pose_positions(), or its Solid, for the caller to release. NULL on failure.
+// That of the mesh's file, or of its shape key.
+MUST_USE bool morph_pose_name(const Scene *scene, size_t index, PoseName *out, Error *err);
+
+// A mesh's Pose, or its Solid, for the caller to release. NULL on failure.
 MUST_USE CacheEntry *morph_keyframe(const Scene *scene, size_t index, Error *err);
 
 // What a frame holds while it is made. It starts as {0}, and needs morph_segment_release() however far it got.
@@ -81,6 +103,6 @@ typedef struct MorphSegment {
     CacheEntry *keyframes[2], *pair;
 } MorphSegment;
 
-// The keyframes `from` and the next, and their NormalTerms or FieldPair.
+// The keyframes `from` and the next, and their NormalTerms, RigidPair or FieldPair.
 MUST_USE bool morph_segment_get(const Scene *scene, size_t from, MorphSegment *out, Error *err);
 void morph_segment_release(MorphSegment *segment);

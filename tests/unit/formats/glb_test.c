@@ -111,7 +111,7 @@ TEST(a_compressed_file_does_not_depend_on_the_thread_count)
 static bool compress_parts_and_poses(void *context, Error *err)
 {
     const Mesh *mesh = context;
-    MeshAnimation animation = {2, (Mesh[]){*mesh, *mesh}, 2, (float[]){0, 1}, (float[]){0, 1}};
+    MeshAnimation animation = {2, (Mesh[]){*mesh, *mesh}, 2, (float[]){0, 1}, .weights = (float[]){0, 1}};
     Encoding encoding = {.sequence.animation = &animation, .options = &(GlbOptions){COMPRESS_MESHOPT}};
     Buffer file = {0};
     bool ok = glb_encode(mesh, (GlbSettings){.compress = COMPRESS_MESHOPT}, &file, err) &&

@@ -254,7 +254,7 @@ static bool write_every_format(void *frame, Error *err)
 {
     Buffer file = {0};
     const Mesh *mesh = &((Frame *)frame)->mesh;
-    MeshAnimation animation = {2, (Mesh[]){*mesh, *mesh}, 2, (float[]){0, 1}, (float[]){0, 1}};
+    MeshAnimation animation = {2, (Mesh[]){*mesh, *mesh}, 2, (float[]){0, 1}, .weights = (float[]){0, 1}};
     Encoding encoding = {.sequence.animation = &animation, .options = &(GlbOptions){0}};
     bool ok = true;
     for (const Format *const *format = formats; ok && *format; format++) {

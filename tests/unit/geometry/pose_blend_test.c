@@ -49,13 +49,13 @@ static bool blend(const Mesh poses[2], double t, Mesh *out, Error *err)
     PoseTopology topology;
     if (!pose_topology_create(mesh_list_of(poses, 2), false, &topology, err))
         return false;
-    float *from = pose_positions(&topology, &poses[0], err);
-    float *to = from ? pose_positions(&topology, &poses[1], err) : NULL;
-    NormalTerms *terms = to ? pose_normal_terms(&topology, from, to, err) : NULL;
-    bool ok = terms && pose_blend(&topology, (PosePair){from, to, terms}, t, out, err);
+    Pose from = {0}, to = {0};
+    bool ok = pose_create(&topology, &poses[0], &from, err) && pose_create(&topology, &poses[1], &to, err);
+    NormalTerms *terms = ok ? pose_normal_terms(&topology, from.positions, to.positions, err) : NULL;
+    ok = terms && pose_blend(&topology, (PosePair){&from, &to, terms}, t, out, err);
     mem_free(terms);
-    mem_free(to);
-    mem_free(from);
+    pose_free(&to);
+    pose_free(&from);
     pose_topology_free(&topology);
     return ok;
 }

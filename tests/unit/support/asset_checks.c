@@ -35,25 +35,32 @@ static const char *mesh_fault(const Mesh *mesh)
     return mesh->triangle_count ? NULL : "a mesh has no triangle";
 }
 
-static const char *extras_fault(const MeshExtras *extras, const Mesh *mesh)
+static const char *appearance_fault(const Appearance *appearance)
 {
-    size_t triangles = 0;
-    for (size_t i = 0; extras->part_materials && i < mesh->part_count; triangles += mesh->parts[i++].triangle_count)
-        if (mesh->parts[i].first_triangle != triangles ||
-            (extras->part_materials[i] != EXTRAS_NONE && extras->part_materials[i] >= extras->material_count))
-            return "a part is out of place, or its material out of range";
-    if (extras->part_materials && triangles != mesh->triangle_count)
-        return "the parts do not cover the mesh";
-    for (size_t i = 0; i < extras->material_count; i++) {
-        uint32_t image = extras->materials[i].base_color_image;
-        if (image != EXTRAS_NONE && image >= extras->image_count)
-            return "a material's image is out of range";
+    for (size_t i = 0; i < appearance->material_count; i++) {
+        uint32_t texture = appearance->materials[i].base_texture;
+        if (texture != NO_TEXTURE && texture >= appearance->texture_count)
+            return "a material's texture is out of range";
     }
-    for (size_t key = 0; key < extras->shape_key_count; key++)
-        for (size_t i = 0; i < extras->shape_keys[key].offset_count; i++)
-            if (extras->shape_keys[key].offsets[i].point >= mesh_point_count(mesh))
-                return "a shape key's point is out of range";
+    for (size_t i = 0; i < appearance->texture_count; i++)
+        if (appearance->textures[i].image >= appearance->image_count)
+            return "a texture's image is out of range";
     return NULL;
+}
+
+static const char *extras_fault(const ShapeKeys *keys, const Mesh *mesh)
+{
+    size_t triangles = 0, materials = mesh->appearance ? mesh->appearance->material_count : 0;
+    for (size_t i = 0; i < mesh->part_count; triangles += mesh->parts[i++].triangle_count)
+        if (mesh->parts[i].first_triangle != triangles || mesh->parts[i].material > materials)
+            return "a part is out of place, or its material out of range";
+    if (mesh->part_count && triangles != mesh->triangle_count)
+        return "the parts do not cover the mesh";
+    for (size_t key = 0; key < keys->count; key++)
+        for (size_t i = 0; i < keys->items[key].offset_count; i++)
+            if (keys->items[key].offsets[i].point >= mesh_point_count(mesh))
+                return "a shape key's point is out of range";
+    return mesh->appearance ? appearance_fault(mesh->appearance) : NULL;
 }
 
 static const char *volume_fault(const Asset *asset)
@@ -77,7 +84,7 @@ const char *asset_fault(const Asset *asset)
     if (box_is_empty(summary->bounds) && particles_are_placed(particles))
         return "the bounds are empty";
     if (summary->type == ASSET_MESH)
-        return mesh_fault(&asset->mesh) ?: extras_fault(&asset->extras, &asset->mesh);
+        return mesh_fault(&asset->mesh) ?: extras_fault(&asset->shape_keys, &asset->mesh);
     if (summary->type == ASSET_VOLUME)
         return volume_fault(asset);
     return all_between(particles->positions, 3 * particles->count, -INFINITY, INFINITY) &&

@@ -55,7 +55,8 @@ static bool is_target(const FbxShape *shape, const char *name)
 
 // Meshes may have shapes of one name, and in-between shapes may all have their channel's. So the mesh's own come first,
 // and each is taken once.
-static double take_weight(const FbxShape *shapes, size_t count, bool *is_taken, const char *mesh, const char *target)
+static const FbxShape *take_shape(const FbxShape *shapes, size_t count, bool *is_taken, const char *mesh,
+                                  const char *target)
 {
     size_t best = count;
     for (size_t i = 0; i < count; i++) {
@@ -67,20 +68,35 @@ static double take_weight(const FbxShape *shapes, size_t count, bool *is_taken, 
             break;
     }
     if (best == count)
-        return 0;
+        return NULL;
     is_taken[best] = true;
-    return shapes[best].weight;
+    return &shapes[best];
 }
 
-// Assimp's targets hold the base plus the change.
+// Shapes that repeat a name within their mesh, as in-between shapes may, are told apart by their numbers.
+static void name_target(const struct aiMesh *mesh, size_t number, Slice name)
+{
+    struct aiString *own = &mesh->mAnimMeshes[number]->mName;
+    int length = snprintf(own->data, sizeof own->data, "%.*s", (int)MIN(slice_size(name), 100), name.at);
+    for (size_t earlier = 0; earlier < number; earlier++) {
+        if (strcmp(mesh->mAnimMeshes[earlier]->mName.data, own->data) == 0)
+            snprintf(own->data + length, sizeof own->data - (size_t)length, ".%zu", number);
+    }
+}
+
+// Assimp's targets hold the base plus the change. They are left with the change alone.
 static void apply_weights(const struct aiMesh *mesh)
 {
     for (size_t i = 0; i < mesh->mNumVertices; i++) {
         Vec3 base = vec3_load(&mesh->mVertices[i].x), sum = base;
         for (size_t number = 0; number < mesh->mNumAnimMeshes; number++) {
             const struct aiAnimMesh *target = mesh->mAnimMeshes[number];
-            if (target->mWeight != 0 && target->mVertices && i < target->mNumVertices)
-                sum = vec3_add_scaled(sum, vec3_sub(vec3_load(&target->mVertices[i].x), base), target->mWeight);
+            if (!target->mVertices || i >= target->mNumVertices)
+                continue;
+            Vec3 change = vec3_sub(vec3_load(&target->mVertices[i].x), base);
+            vec3_store(&target->mVertices[i].x, change);
+            if (target->mWeight != 0)
+                sum = vec3_add_scaled(sum, change, target->mWeight);
         }
         vec3_store(&mesh->mVertices[i].x, sum);
     }
@@ -102,7 +118,10 @@ bool fbx_apply_shapes(Bytes file, const struct aiScene *scene)
         memset(is_taken, 0, count);
         for (size_t number = 0; number < mesh->mNumAnimMeshes; number++) {
             struct aiAnimMesh *target = mesh->mAnimMeshes[number];
-            target->mWeight = (float)take_weight(shapes, count, is_taken, mesh->mName.data, target->mName.data);
+            const FbxShape *shape = take_shape(shapes, count, is_taken, mesh->mName.data, target->mName.data);
+            target->mWeight = shape ? (float)shape->weight : 0;
+            if (shape)
+                name_target(mesh, number, shape->name);
         }
         apply_weights(mesh);
     }

@@ -10,5 +10,6 @@
 // which is the identity in Assimp 5.2, and in later versions the same turn but to centimetres.
 Affine fbx_root_transform(const struct aiScene *scene);
 
-// Moves each mesh's vertices by its blend shapes, at their resting weights. Fails for lack of memory.
+// Moves each mesh's vertices by its blend shapes, at their resting weights, and leaves each target with its
+// name, that weight, and offsets in place of positions. Fails for lack of memory.
 MUST_USE bool fbx_apply_shapes(Bytes file, const struct aiScene *scene);

@@ -35,39 +35,17 @@ static bool check_extensions(const Gltf *gltf)
     return true;
 }
 
-static bool describe(Asset *asset, const Notes *notes, Error *err)
-{
-    const MeshExtras *extras = &asset->extras;
-    cJSON *details = asset->details ? asset->details : cJSON_CreateObject();
-    if (asset->mesh.part_count)
-        details = json_with_number(details, "parts", (double)asset->mesh.part_count);
-    if (extras->material_count)
-        details = json_with_number(details, "materials", (double)extras->material_count);
-    if (extras->image_count)
-        details = json_with_number(details, "images", (double)extras->image_count);
-    if (extras->shape_key_count) {
-        cJSON *names = cJSON_CreateArray();
-        for (size_t i = 0; i < extras->shape_key_count; i++)
-            names = json_append(names, cJSON_CreateString(extras->shape_keys[i].name));
-        details = json_with(details, "shape_keys", names);
-    }
-    if (notes->count)
-        details = json_with(details, "notes", json_notes(notes));
-    asset->summary.loaded_bytes += mesh_extras_bytes(extras);
-    asset->details = json_checked(details, err);
-    return asset->details != NULL;
-}
-
 static bool read_scene(Gltf *gltf, Asset *out)
 {
     GltfScene scene = {0};
-    Notes notes = {0};
+    Extras extras = {.err = gltf->err};
     bool ok = check_version(gltf) && check_extensions(gltf) && gltf_scene(gltf, &scene) && gltf_meshopt_decode(gltf) &&
-              gltf_draco_decode(gltf) && gltf_materials(gltf, &out->extras, &notes) &&
-              gltf_meshes(gltf, &scene, out, &notes);
+              gltf_draco_decode(gltf) && gltf_materials(gltf, &extras) && gltf_meshes(gltf, &scene, out, &extras) &&
+              extras_finish(&extras, out);
+    extras_free(&extras);
     mem_free(scene.placed);
     mem_free(scene.nodes);
-    return ok && describe(out, &notes, gltf->err);
+    return ok;
 }
 
 static bool gltf_read(const ReaderInput *input, Asset *out, Error *err)

@@ -9,8 +9,9 @@
 
 enum { GLB_HEADER_BYTES = 12, CHUNK_HEADER_BYTES = 8 };
 
-static const char *const list_names[GLTF_LIST_COUNT] = {"accessors", "buffers", "images", "materials", "meshes",
-                                                        "nodes",     "scenes",  "skins",  "textures",  "bufferViews"};
+static const char *const list_names[GLTF_LIST_COUNT] = {"accessors", "buffers",  "images",     "materials",
+                                                        "meshes",    "nodes",    "samplers",   "scenes",
+                                                        "skins",     "textures", "bufferViews"};
 
 static uint32_t word_at(const char *at)
 {

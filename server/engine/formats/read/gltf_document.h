@@ -11,6 +11,7 @@ typedef enum GltfList {
     GLTF_MATERIALS,
     GLTF_MESHES,
     GLTF_NODES,
+    GLTF_SAMPLERS,
     GLTF_SCENES,
     GLTF_SKINS,
     GLTF_TEXTURES,

@@ -1,97 +1,79 @@
+// A material's JSON is kept, so that it loses nothing that this file has never heard of. Only what points outside it is
+// rewritten: the numbers of its textures, and the UVs at which they are looked up.
 #include "formats/read/gltf_materials.h"
 
-#include "base/budget.h"
+#include <stdio.h>
 
-static bool read_image(Gltf *gltf, const cJSON *image, Buffer *out)
+#define TRANSFORM "KHR_texture_transform"
+
+typedef struct MaterialReader {
+    Gltf *gltf;
+    Extras *extras;
+    uint32_t *images; // The number that each of the file's has among the extras, or NO_IMAGE.
+    bool has_noted;   // Only the first fault is noted.
+    UvMapping mapping;
+} MaterialReader;
+
+static bool note_fault(MaterialReader *reader, const char *name)
 {
-    const char *uri = json_get_text(image, "uri");
-    Slice bytes;
-    if (!(*uri ? gltf_uri(gltf, uri, out, &bytes) : gltf_view(gltf, json_get(image, "bufferView"), &bytes))) {
-        buffer_free(out);
+    Error *err = reader->gltf->err;
+    if (err->kind != ERROR_UNREADABLE)
         return false;
-    }
-    return out->data ||
-           (gltf_spend(gltf, (double)slice_size(bytes)) && buffer_append(out, bytes.at, slice_size(bytes), gltf->err));
+    if (!reader->has_noted)
+        notes_add(&reader->extras->notes, "%s is left out: %s", name, err->detail);
+    reader->has_noted = true;
+    *err = (Error){0};
+    return true;
+}
+
+static bool read_image(MaterialReader *reader, size_t index)
+{
+    Gltf *gltf = reader->gltf;
+    const cJSON *image = gltf->items[GLTF_IMAGES][index];
+    const char *uri = json_get_text(image, "uri");
+    char name[32];
+    snprintf(name, sizeof name, "images[%zu]", index);
+    Buffer decoded = {0};
+    Slice file;
+    reader->images[index] = NO_IMAGE;
+    bool ok = (*uri ? gltf_uri(gltf, uri, &decoded, &file) : gltf_view(gltf, json_get(image, "bufferView"), &file)) &&
+              gltf_spend(gltf, (double)slice_size(file)) &&
+              extras_add_image(reader->extras, file, name, &reader->images[index]);
+    buffer_free(&decoded);
+    return ok || note_fault(reader, name);
+}
+
+// NULL if `key` does not name one.
+static const cJSON *listed(const Gltf *gltf, GltfList list, const cJSON *object, const char *key)
+{
+    double number = json_get_number(object, key, -1);
+    return number >= 0 && number < (double)gltf->counts[list] ? gltf->items[list][(size_t)number] : NULL;
 }
 
 // A texture in a format that needs an extension, such as WebP, names its image there.
-static const cJSON *image_number(const cJSON *texture)
+static uint32_t image_of(const MaterialReader *reader, const cJSON *texture)
 {
-    const cJSON *number = json_get(texture, "source"), *extension;
+    const cJSON *owner = texture, *extension;
     cJSON_ArrayForEach (extension, json_get(texture, "extensions"))
-        number = number ? number : json_get(extension, "source");
-    return number;
+        owner = json_get(owner, "source") ? owner : extension;
+    return listed(reader->gltf, GLTF_IMAGES, owner, "source")
+               ? reader->images[(size_t)json_get_number(owner, "source", 0)]
+               : NO_IMAGE;
 }
 
-typedef struct BaseColor {
-    const cJSON *model, *texture;
-    const char *factor; // The name of a member of `model`.
-} BaseColor;
-
-// Older files have a diffuse colour in an extension, and often nothing else.
-static BaseColor base_color_of(const cJSON *material)
+static uint32_t filter_of(const cJSON *sampler, const char *key, bool has_mipmaps)
 {
-    const cJSON *older = gltf_extension(material, "KHR_materials_pbrSpecularGlossiness");
-    const cJSON *usual = json_get(material, "pbrMetallicRoughness");
-    return older ? (BaseColor){older, json_get(older, "diffuseTexture"), "diffuseFactor"}
-                 : (BaseColor){usual, json_get(usual, "baseColorTexture"), "baseColorFactor"};
+    enum { LINEAR = FILTER_NEAREST + 1, FIRST_MIPMAP = 9984, LAST_MIPMAP = 9987 };
+    double filter = json_get_number(sampler, key, 0);
+    bool is_known = filter == FILTER_NEAREST || filter == LINEAR ||
+                    (has_mipmaps && filter >= FIRST_MIPMAP && filter <= LAST_MIPMAP);
+    return is_known ? (uint32_t)filter : 0;
 }
 
-static bool read_material(const Gltf *gltf, const cJSON *json, SurfaceMaterial *out)
+static uint32_t wrap_of(const cJSON *sampler, const char *key)
 {
-    *out = (SurfaceMaterial){{1, 1, 1, 1}, EXTRAS_NONE};
-    BaseColor base = base_color_of(json);
-    double color[4] = {1, 1, 1, 1};
-    if (!gltf_numbers(gltf, base.model, base.factor, 4, color))
-        return false;
-    for (int i = 0; i < 4; i++)
-        out->base_color[i] = (float)CLAMP(color[i], 0, 1);
-    if (!base.texture)
-        return true;
-    const cJSON *texture = gltf_item(gltf, GLTF_TEXTURES, json_get(base.texture, "index"), NULL);
-    size_t image;
-    if (!texture || !gltf_item(gltf, GLTF_IMAGES, image_number(texture), &image))
-        return false;
-    out->base_color_image = (uint32_t)image;
-    return true;
-}
-
-// Of each sort of fault, only the first is noted.
-static bool note_fault(const Gltf *gltf, const char *list, size_t index, bool *is_noted, Notes *notes)
-{
-    if (gltf->err->kind != ERROR_UNREADABLE)
-        return false;
-    if (!*is_noted)
-        notes_add(notes, "%s[%zu] is left out: %s", list, index, gltf->err->detail);
-    *is_noted = true;
-    *gltf->err = (Error){0};
-    return true;
-}
-
-bool gltf_materials(Gltf *gltf, MeshExtras *out, Notes *notes)
-{
-    out->images = mem_alloc_zeroed(gltf->counts[GLTF_IMAGES], sizeof *out->images, gltf->err);
-    out->materials = out->images ? mem_alloc(gltf->counts[GLTF_MATERIALS], sizeof *out->materials, gltf->err) : NULL;
-    if (!out->materials)
-        return false;
-    out->image_count = gltf->counts[GLTF_IMAGES];
-    out->material_count = gltf->counts[GLTF_MATERIALS];
-    bool ok = true, image_is_noted = false, material_is_noted = false;
-    for (size_t i = 0, bytes = 0; ok && i < out->image_count; bytes += out->images[i++].size) {
-        ok = budget_check(bytes, gltf->err) && (read_image(gltf, gltf->items[GLTF_IMAGES][i], &out->images[i]) ||
-                                                note_fault(gltf, "images", i, &image_is_noted, notes));
-    }
-    for (size_t i = 0; ok && i < out->material_count; i++) {
-        ok = read_material(gltf, gltf->items[GLTF_MATERIALS][i], &out->materials[i]) ||
-             note_fault(gltf, "materials", i, &material_is_noted, notes);
-    }
-    return ok;
-}
-
-uint32_t gltf_material_of(const Gltf *gltf, const cJSON *primitive)
-{
-    double number = json_get_number(primitive, "material", -1);
-    return number >= 0 && number < (double)gltf->counts[GLTF_MATERIALS] ? (uint32_t)number : EXTRAS_NONE;
+    double wrap = json_get_number(sampler, key, WRAP_REPEAT);
+    return wrap == WRAP_CLAMP || wrap == WRAP_MIRROR ? (uint32_t)wrap : WRAP_REPEAT;
 }
 
 static double number_at(const cJSON *object, const char *key, int index, double otherwise)
@@ -100,15 +82,154 @@ static double number_at(const cJSON *object, const char *key, int index, double 
     return number && cJSON_IsNumber(number) ? number->valuedouble : otherwise;
 }
 
-UvMapping gltf_uv_mapping(const Gltf *gltf, const cJSON *primitive)
+// `info` is glTF's textureInfo: a material's use of a texture.
+static UvMapping mapping_of(const cJSON *info)
 {
-    uint32_t material = gltf_material_of(gltf, primitive);
-    const cJSON *texture =
-        material == EXTRAS_NONE ? NULL : base_color_of(gltf->items[GLTF_MATERIALS][material]).texture;
-    const cJSON *transform = gltf_extension(texture, "KHR_texture_transform");
+    const cJSON *transform = gltf_extension(info, TRANSFORM);
     double angle = json_get_number(transform, "rotation", 0);
     double width = number_at(transform, "scale", 0, 1), height = number_at(transform, "scale", 1, 1);
-    return (UvMapping){json_get_number(transform, "texCoord", json_get_number(texture, "texCoord", 0)),
+    return (UvMapping){json_get_number(transform, "texCoord", json_get_number(info, "texCoord", 0)),
                        {{width * cos(angle), height * sin(angle), number_at(transform, "offset", 0, 0)},
-                        {-width * sin(angle), height * cos(angle), number_at(transform, "offset", 1, 0)}}};
+                        {-width * sin(angle), height * cos(angle), number_at(transform, "offset", 1, 0)}},
+                       -1};
+}
+
+static bool is_first_mapping(const UvMapping *a, const UvMapping *b)
+{
+    bool same = a->set == b->set;
+    for (int i = 0; i < 6; i++)
+        same &= a->rows[i / 3][i % 3] == b->rows[i / 3][i % 3];
+    return same;
+}
+
+bool uv_mappings_equal(const UvMapping *a, const UvMapping *b)
+{
+    return is_first_mapping(a, b) && a->second_set == b->second_set;
+}
+
+static bool is_texture_info(const cJSON *member)
+{
+    size_t length = member->string ? strlen(member->string) : 0;
+    return length >= strlen("Texture") && strcmp(member->string + length - strlen("Texture"), "Texture") == 0;
+}
+
+static bool is_users_own(const cJSON *member)
+{
+    return member->string && strcmp(member->string, "extras") == 0;
+}
+
+static void find_second_set(const cJSON *object, UvMapping *mapping)
+{
+    for (const cJSON *member = object->child; member && mapping->second_set < 0; member = member->next) {
+        if (is_texture_info(member)) {
+            UvMapping own = mapping_of(member);
+            mapping->second_set = is_first_mapping(&own, mapping) ? -1 : own.set;
+        } else if (cJSON_IsObject(member) && !is_users_own(member)) {
+            find_second_set(member, mapping);
+        }
+    }
+}
+
+// Older files have a diffuse texture in an extension, and often nothing else.
+static UvMapping material_mapping(const cJSON *material)
+{
+    const cJSON *older = gltf_extension(material, "KHR_materials_pbrSpecularGlossiness");
+    UvMapping mapping = mapping_of(older ? json_get(older, "diffuseTexture")
+                                         : json_get(json_get(material, "pbrMetallicRoughness"), "baseColorTexture"));
+    if (material)
+        find_second_set(material, &mapping);
+    return mapping;
+}
+
+static bool set_number(MaterialReader *reader, cJSON *object, const char *key, double number)
+{
+    cJSON_DeleteItemFromObjectCaseSensitive(object, key);
+    return json_checked(cJSON_AddNumberToObject(object, key, number), reader->gltf->err) != NULL;
+}
+
+static bool rewrite_texture(MaterialReader *reader, cJSON *info, bool *is_kept)
+{
+    const cJSON *texture = listed(reader->gltf, GLTF_TEXTURES, info, "index");
+    const cJSON *sampler = listed(reader->gltf, GLTF_SAMPLERS, texture, "sampler");
+    Texture kept = {image_of(reader, texture),
+                    filter_of(sampler, "magFilter", false),
+                    filter_of(sampler, "minFilter", true),
+                    {wrap_of(sampler, "wrapS"), wrap_of(sampler, "wrapT")}};
+    UvMapping own = mapping_of(info);
+    bool is_first = is_first_mapping(&own, &reader->mapping),
+         has_uvs = is_first || own.set == reader->mapping.second_set;
+    if (!has_uvs)
+        notes_add(&reader->extras->notes, "a material's %.60s is left out, as it needs a third set of UVs",
+                  info->string);
+    *is_kept = has_uvs && kept.image != NO_IMAGE;
+    if (!*is_kept)
+        return true;
+    cJSON_DeleteItemFromObjectCaseSensitive(info, "texCoord");
+    if (is_first)
+        cJSON_DeleteItemFromObjectCaseSensitive(json_get(info, "extensions"), TRANSFORM);
+    else
+        cJSON_DeleteItemFromObjectCaseSensitive(json_get(json_get(info, "extensions"), TRANSFORM), "texCoord");
+    uint32_t number;
+    return extras_add_texture(reader->extras, kept, &number) && set_number(reader, info, "index", number) &&
+           (is_first || set_number(reader, info, "texCoord", 1));
+}
+
+// Any other may point to a part of the file that is not kept.
+static bool is_kept_extension(const char *name)
+{
+    static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
+    return name && strlen(name) < 64 && !name[strspn(name, letters)] &&
+           (slice_starts(slice_of_text(name), "KHR_materials_") || strcmp(name, TRANSFORM) == 0);
+}
+
+static bool rewrite_members(MaterialReader *reader, cJSON *object)
+{
+    bool lists_extensions = object->string && strcmp(object->string, "extensions") == 0;
+    for (cJSON *member = object->child, *next; member; member = next) {
+        next = member->next;
+        bool is_kept = !lists_extensions || is_kept_extension(member->string);
+        if (lists_extensions && is_kept && !extras_use_extension(reader->extras, member->string))
+            return false;
+        if (is_kept && is_texture_info(member) && !rewrite_texture(reader, member, &is_kept))
+            return false;
+        if (is_kept && cJSON_IsObject(member) && !is_users_own(member) && !rewrite_members(reader, member))
+            return false;
+        if (!is_kept)
+            cJSON_Delete(cJSON_DetachItemViaPointer(object, member));
+    }
+    return true;
+}
+
+static bool read_material(MaterialReader *reader, const cJSON *given)
+{
+    cJSON *material = cJSON_IsObject(given) ? cJSON_Duplicate(given, true) : cJSON_CreateObject();
+    reader->mapping = material_mapping(material);
+    if (material && !rewrite_members(reader, material)) {
+        cJSON_Delete(material);
+        return false;
+    }
+    return extras_add_material(reader->extras, material);
+}
+
+bool gltf_materials(Gltf *gltf, Extras *extras)
+{
+    MaterialReader reader = {gltf, extras, .images = mem_alloc(gltf->counts[GLTF_IMAGES], sizeof(uint32_t), gltf->err)};
+    bool ok = reader.images != NULL;
+    for (size_t i = 0; ok && i < gltf->counts[GLTF_IMAGES]; i++)
+        ok = read_image(&reader, i);
+    for (size_t i = 0; ok && i < gltf->counts[GLTF_MATERIALS]; i++)
+        ok = read_material(&reader, gltf->items[GLTF_MATERIALS][i]);
+    mem_free(reader.images);
+    return ok;
+}
+
+uint32_t gltf_material_of(const Gltf *gltf, const cJSON *primitive)
+{
+    bool has = listed(gltf, GLTF_MATERIALS, primitive, "material") != NULL;
+    return has ? (uint32_t)json_get_number(primitive, "material", 0) + 1 : 0;
+}
+
+UvMapping gltf_uv_mapping(const Gltf *gltf, const cJSON *primitive)
+{
+    return material_mapping(listed(gltf, GLTF_MATERIALS, primitive, "material"));
 }

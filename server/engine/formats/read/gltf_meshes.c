@@ -4,15 +4,13 @@
 
 #include <stdio.h>
 
-#include "base/index_map.h"
-#include "base/text.h"
+#include "base/srgb.h"
 #include "formats/read/gltf_draco.h"
 #include "formats/read/gltf_materials.h"
 #include "formats/read/model_asset.h"
 #include "formats/spans.h"
-#include "formats/srgb.h"
 
-enum { MOST_SHAPE_KEYS = 4096, MOST_JOINT_SETS = 4 };
+enum { MOST_JOINT_SETS = 4 };
 enum { PRIMITIVE_COST = 256, VERTEX_COST = 64, TRIANGLE_COST = 16 }; // For gltf_spend().
 enum { MODE_TRIANGLES = 4, MODE_STRIP, MODE_FAN };
 
@@ -20,6 +18,7 @@ typedef enum Semantic {
     SEMANTIC_POSITION,
     SEMANTIC_NORMAL,
     SEMANTIC_UV,
+    SEMANTIC_SECOND_UV,
     SEMANTIC_COLOR,
     SEMANTIC_JOINTS,
     SEMANTIC_WEIGHTS = SEMANTIC_JOINTS + MOST_JOINT_SETS,
@@ -34,9 +33,9 @@ static const struct {
     AttributeName name;
     int fewest, most; // Components.
 } semantics[SEMANTIC_COUNT] = {
-    {{"POSITION"}, 3, 3},  {{"NORMAL"}, 3, 3},    {{"TEXCOORD_0"}, 2, 4}, {{"COLOR_0"}, 3, 4},
-    {{"JOINTS_0"}, 4, 4},  {{"JOINTS_1"}, 4, 4},  {{"JOINTS_2"}, 4, 4},   {{"JOINTS_3"}, 4, 4},
-    {{"WEIGHTS_0"}, 4, 4}, {{"WEIGHTS_1"}, 4, 4}, {{"WEIGHTS_2"}, 4, 4},  {{"WEIGHTS_3"}, 4, 4},
+    {{"POSITION"}, 3, 3},  {{"NORMAL"}, 3, 3},    {{"TEXCOORD_0"}, 2, 4}, {{""}, 2, 4},         {{"COLOR_0"}, 3, 4},
+    {{"JOINTS_0"}, 4, 4},  {{"JOINTS_1"}, 4, 4},  {{"JOINTS_2"}, 4, 4},   {{"JOINTS_3"}, 4, 4}, {{"WEIGHTS_0"}, 4, 4},
+    {{"WEIGHTS_1"}, 4, 4}, {{"WEIGHTS_2"}, 4, 4}, {{"WEIGHTS_3"}, 4, 4},
 };
 
 static AttributeName attribute_name(Semantic semantic, const UvMapping *mapping)
@@ -44,18 +43,17 @@ static AttributeName attribute_name(Semantic semantic, const UvMapping *mapping)
     AttributeName name = semantics[semantic].name;
     if (semantic == SEMANTIC_UV && mapping->set != 0)
         snprintf(name.text, sizeof name.text, "TEXCOORD_%g", mapping->set);
+    if (semantic == SEMANTIC_SECOND_UV && mapping->second_set >= 0)
+        snprintf(name.text, sizeof name.text, "TEXCOORD_%g", mapping->second_set);
     return name;
 }
 
 typedef struct GltfBuilder {
     Gltf *gltf;
     Model *model;
-    Asset *asset;
-    Notes *notes;
+    Extras *extras;
     bool has[SEMANTIC_JOINTS]; // Whether any primitive in the scene has the attribute.
-    IndexMap shape_names;
-    size_t part_count;
-    MeshPart *parts;
+    float *second_uvs;         // 2 for each point.
 
     // The node being added.
     const cJSON *node, *mesh;
@@ -135,6 +133,15 @@ static void paint_run(const GltfBuilder *builder, size_t first, size_t end, size
         model->uvs[2 * (point + i)] = (float)u;
         model->uvs[2 * (point + i) + 1] = (float)(1 - v); // In glTF, v runs downward.
     }
+    for (size_t i = 0; builder->second_uvs && i < end - first; i++) {
+        double uv[2] = {0, 1};
+        if (builder->arrays[SEMANTIC_SECOND_UV].data)
+            accessor_get(&builder->arrays[SEMANTIC_SECOND_UV], first + i, 2, uv);
+        for (int axis = 0; axis < 2; axis++) {
+            float value = (float)(axis ? 1 - uv[axis] : uv[axis]);
+            builder->second_uvs[2 * (point + i) + axis] = isfinite(value) ? value : 0;
+        }
+    }
     for (size_t i = 0; model->colors && i < end - first; i++) {
         double color[4] = {NAN, NAN, NAN, 1};
         if (colors.data)
@@ -184,7 +191,8 @@ static bool open_attributes(GltfBuilder *builder, const cJSON *primitive)
             !gltf_draco_replace(builder->gltf, primitive, name, array))
             return false;
         if (array->data && array->count < builder->arrays[SEMANTIC_POSITION].count) {
-            notes_add(builder->notes, "a primitive's %s is left out, as it is shorter than its POSITION", name);
+            notes_add(&builder->extras->notes, "a primitive's %s is left out, as it is shorter than its POSITION",
+                      name);
             array->data = NULL;
         }
     }
@@ -201,43 +209,12 @@ static bool add_vertices(GltfBuilder *builder)
         !model_admit(count, MAX(model->face_count, 1), err) || !mem_reserve(&model->points, count, err) ||
         (builder->has[SEMANTIC_NORMAL] && !mem_reserve(&model->normals, 3 * (model->normal_count = count), err)) ||
         (builder->has[SEMANTIC_UV] && !mem_reserve(&model->uvs, 2 * (model->uv_count = count), err)) ||
+        (builder->has[SEMANTIC_SECOND_UV] && !mem_reserve(&builder->second_uvs, 2 * count, err)) ||
         (builder->has[SEMANTIC_COLOR] && !mem_reserve(&model->colors, 4 * count, err)))
         return false;
     builder->first_point = model->point_count;
     model->point_count = count;
     return spans_for(added, SPAN_ITEMS, store_vertices, builder, err);
-}
-
-// What has no name goes by its number. `to` starts as zeros.
-static void copy_name(char *to, size_t size, const char *name, size_t number)
-{
-    if (name && *name)
-        memcpy(to, name, strnlen(name, size - 1));
-    else
-        snprintf(to, size, "%zu", number);
-    text_make_printable(to);
-}
-
-// The key of this name, which is new if no mesh has had it yet.
-static ShapeKey *shape_key(GltfBuilder *builder, const char *name, size_t number, double weight)
-{
-    MeshExtras *extras = &builder->asset->extras;
-    Error *err = builder->gltf->err;
-    ShapeKey key = {.weight = (float)weight};
-    copy_name(key.name, sizeof key.name, name, number);
-    uint32_t index;
-    if (!index_map_add(&builder->shape_names, key.name, sizeof key.name, &index, err))
-        return NULL;
-    if (index == MOST_SHAPE_KEYS) {
-        error_record(err, ERROR_TOO_LARGE, "", "the scene passes the limit of %d shape keys", MOST_SHAPE_KEYS);
-        return NULL;
-    }
-    if (index == extras->shape_key_count) {
-        if (!mem_reserve(&extras->shape_keys, index + 1, err))
-            return NULL;
-        extras->shape_keys[extras->shape_key_count++] = key;
-    }
-    return &extras->shape_keys[index];
 }
 
 // An offset that would spoil its point is left out.
@@ -255,7 +232,7 @@ static bool add_offset(GltfBuilder *builder, ShapeKey *key, size_t point, Vec3 o
     return true;
 }
 
-// Only positions move. The base's normals serve as they are, since they only mark hard edges.
+// Only positions move. A morph turns the base's normals with the surface.
 static bool add_target(GltfBuilder *builder, const cJSON *target, ShapeKey *key, double weight)
 {
     const MeshPlacement *placement = &builder->placement;
@@ -283,7 +260,8 @@ static bool add_targets(GltfBuilder *builder, const cJSON *primitive)
     size_t number = 0;
     for (const cJSON *target = gltf_first(primitive, "targets"); target; target = target->next, number++) {
         double amount = weight ? weight->valuedouble : 0;
-        ShapeKey *key = shape_key(builder, cJSON_GetStringValue(name), number, amount);
+        ShapeKey *key =
+            extras_shape_key(builder->extras, slice_of_text(cJSON_GetStringValue(name) ?: ""), number, amount);
         if (!key || !gltf_spend(builder->gltf, PRIMITIVE_COST) || !add_target(builder, target, key, amount))
             return false;
         weight = weight ? weight->next : NULL;
@@ -296,10 +274,8 @@ static bool add_targets(GltfBuilder *builder, const cJSON *primitive)
 static bool have_same_vertices(const Gltf *gltf, const cJSON *a, const cJSON *b)
 {
     UvMapping mappings[2] = {gltf_uv_mapping(gltf, a), gltf_uv_mapping(gltf, b)};
-    bool same =
-        a && !gltf_extension(a, GLTF_DRACO) && !gltf_extension(b, GLTF_DRACO) && mappings[0].set == mappings[1].set;
-    for (int i = 0; i < 6; i++)
-        same &= mappings[0].rows[i / 3][i % 3] == mappings[1].rows[i / 3][i % 3];
+    bool same = a && !gltf_extension(a, GLTF_DRACO) && !gltf_extension(b, GLTF_DRACO) &&
+                uv_mappings_equal(&mappings[0], &mappings[1]);
     for (Semantic semantic = 0; same && semantic < SEMANTIC_COUNT; semantic++) {
         AttributeName name = attribute_name(semantic, &mappings[0]);
         same = json_get_number(json_get(a, "attributes"), name.text, -1) ==
@@ -383,7 +359,8 @@ static bool fill_faces(GltfBuilder *builder, GltfFaces *faces)
     if (!spans_for(added, SPAN_ITEMS, store_triangles, faces, err))
         return false;
     if (faces->has_strays) {
-        notes_add(builder->notes, "triangles whose indices are past their primitive's last vertex are left out");
+        notes_add(&builder->extras->notes,
+                  "triangles whose indices are past their primitive's last vertex are left out");
         added = drop_strays(faces->corners, added);
     }
     model->face_count += added;
@@ -404,36 +381,21 @@ static bool add_faces(GltfBuilder *builder, const cJSON *primitive)
     return ok;
 }
 
-// A primitive's triangles in all the node's instances, under the node's name or else the mesh's.
-static bool add_part(GltfBuilder *builder, const cJSON *primitive, size_t first_triangle)
-{
-    MeshExtras *extras = &builder->asset->extras;
-    size_t number = builder->part_count;
-    if (builder->model->face_count == first_triangle)
-        return true;
-    if (!mem_reserve(&builder->parts, number + 1, builder->gltf->err) ||
-        !mem_reserve(&extras->part_materials, number + 1, builder->gltf->err))
-        return false;
-    MeshPart *part = &builder->parts[builder->part_count++];
-    *part = (MeshPart){.first_triangle = (uint32_t)first_triangle,
-                       .triangle_count = (uint32_t)(builder->model->face_count - first_triangle)};
-    const char *name = json_get_text(*json_get_text(builder->node, "name") ? builder->node : builder->mesh, "name");
-    copy_name(part->name, sizeof part->name, name, number);
-    extras->part_materials[number] = gltf_material_of(builder->gltf, primitive);
-    return true;
-}
-
+// Each primitive, in all the node's instances, is a part under the node's name or else the mesh's.
 static bool add_node(GltfBuilder *builder)
 {
+    const char *name = json_get_text(*json_get_text(builder->node, "name") ? builder->node : builder->mesh, "name");
+    size_t earlier_parts = builder->extras->part_count;
     const cJSON *previous = NULL;
     for (const cJSON *primitive = gltf_first(builder->mesh, "primitives"); primitive; primitive = primitive->next) {
-        size_t first_triangle = builder->model->face_count;
         if (!json_get(json_get(primitive, "attributes"), "POSITION"))
             continue;
         if (!have_same_vertices(builder->gltf, previous, primitive) &&
             !(open_attributes(builder, primitive) && add_vertices(builder) && add_targets(builder, primitive)))
             return false;
-        if (!add_faces(builder, primitive) || !add_part(builder, primitive, first_triangle))
+        if (!add_faces(builder, primitive) ||
+            !extras_add_part(builder->extras, slice_of_text(name), builder->model->face_count,
+                             gltf_material_of(builder->gltf, primitive), builder->extras->part_count > earlier_parts))
             return false;
         previous = primitive;
     }
@@ -444,19 +406,29 @@ static bool find_attributes(GltfBuilder *builder, const cJSON *node)
 {
     const cJSON *mesh = gltf_item(builder->gltf, GLTF_MESHES, json_get(node, "mesh"), NULL);
     for (const cJSON *primitive = gltf_first(mesh, "primitives"); primitive; primitive = primitive->next) {
+        UvMapping mapping = gltf_uv_mapping(builder->gltf, primitive);
         for (Semantic semantic = 0; semantic < SEMANTIC_JOINTS; semantic++)
             builder->has[semantic] |=
-                json_get(json_get(primitive, "attributes"), semantics[semantic].name.text) != NULL;
+                json_get(json_get(primitive, "attributes"), attribute_name(semantic, &mapping).text) != NULL;
+        builder->has[SEMANTIC_UV] |= builder->has[SEMANTIC_SECOND_UV];
         if (!gltf_spend(builder->gltf, PRIMITIVE_COST))
             return false;
     }
     return mesh != NULL;
 }
 
-bool gltf_meshes(Gltf *gltf, const GltfScene *scene, Asset *asset, Notes *notes)
+static bool add_second_uvs(const float *of_points, Mesh *mesh, Error *err)
+{
+    float *uvs = mesh_add_attribute(mesh, &attribute_second_uv, err);
+    for (uint32_t vertex = 0; uvs && vertex < mesh->vertex_count; vertex++)
+        memcpy(&uvs[2 * (size_t)vertex], &of_points[2 * (size_t)mesh_point_of(mesh, vertex)], sizeof(float[2]));
+    return uvs != NULL;
+}
+
+bool gltf_meshes(Gltf *gltf, const GltfScene *scene, Asset *asset, Extras *extras)
 {
     Model model = {.color_scale = 1};
-    GltfBuilder builder = {gltf, &model, asset, .notes = notes};
+    GltfBuilder builder = {gltf, &model, .extras = extras};
     bool ok = true;
     for (size_t i = 0; ok && i < scene->placed_count; i++)
         ok = find_attributes(&builder, scene->placed[i].json);
@@ -469,12 +441,11 @@ bool gltf_meshes(Gltf *gltf, const GltfScene *scene, Asset *asset, Notes *notes)
         mem_free(builder.placement.joints);
     }
     close_attributes(&builder);
-    index_map_free(&builder.shape_names);
     ok = ok && (model.point_count || gltf_fail(gltf, "the scene holds no mesh")) &&
          model_to_asset(&model, asset, gltf->err);
+    if (ok && builder.second_uvs && asset->summary.type == ASSET_MESH)
+        ok = add_second_uvs(builder.second_uvs, &asset->mesh, gltf->err);
     model_free(&model);
-    asset->mesh.part_count = builder.part_count;
-    asset->mesh.parts = builder.parts;
-    asset->summary.loaded_bytes += mem_size(builder.parts);
+    mem_free(builder.second_uvs);
     return ok;
 }

@@ -1,8 +1,9 @@
 // Wavefront OBJ. Pieces of the file are counted, then parsed straight into place, both in parallel.
-#include "formats/read/reader.h"
+#include "formats/read/model_asset.h"
+#include "formats/read/mtl.h"
 #include "formats/spans.h"
 
-typedef enum Keyword { KEYWORD_POINT, KEYWORD_UV, KEYWORD_NORMAL, KEYWORD_FACE, KEYWORD_OTHER } Keyword;
+typedef enum Keyword { KEYWORD_POINT, KEYWORD_UV, KEYWORD_NORMAL, KEYWORD_FACE, KEYWORD_MARK, KEYWORD_OTHER } Keyword;
 
 typedef struct Counts {
     size_t of[KEYWORD_OTHER];
@@ -16,6 +17,7 @@ typedef struct Obj {
     Counts *counts; // What each piece holds; later, what comes before it.
     Counts total;
     Model *model;
+    ObjMark *marks;
 } Obj;
 
 typedef struct Statements {
@@ -41,9 +43,11 @@ ALWAYS_INLINE Slice next_word(Slice *statement)
 ALWAYS_INLINE Keyword keyword_of(Slice word)
 {
     int first = slice_is_empty(word) ? 0 : word.at[0] | 0x20, second = slice_size(word) == 2 ? word.at[1] | 0x20 : 0;
-    if (slice_size(word) == 1)
-        return first == 'v' ? KEYWORD_POINT : first == 'f' ? KEYWORD_FACE : KEYWORD_OTHER;
-    return first != 'v' ? KEYWORD_OTHER : second == 't' ? KEYWORD_UV : second == 'n' ? KEYWORD_NORMAL : KEYWORD_OTHER;
+    if (slice_size(word) == 1 && (first == 'v' || first == 'f'))
+        return first == 'v' ? KEYWORD_POINT : KEYWORD_FACE;
+    if (first == 'v')
+        return second == 't' ? KEYWORD_UV : second == 'n' ? KEYWORD_NORMAL : KEYWORD_OTHER;
+    return first > '#' && slice_is_any(word, "o|g|usemtl|mtllib") ? KEYWORD_MARK : KEYWORD_OTHER;
 }
 
 // Where the statement ends that starts with `line`. A comment ends it, even one that ends in a backslash.
@@ -56,9 +60,11 @@ static const char *statement_end(Slice line, Slice *rest)
 
 ALWAYS_INLINE Keyword next_statement(Statements *statements, Slice *arguments)
 {
-    *arguments = slice_line(&statements->rest);
+    Slice line = *arguments = slice_line(&statements->rest);
     Keyword keyword = keyword_of(slice_word(arguments));
-    if (!statements->plain && keyword != KEYWORD_OTHER)
+    if (keyword == KEYWORD_MARK) // It keeps its keyword, and its name may have a #.
+        *arguments = line;
+    else if (!statements->plain && keyword != KEYWORD_OTHER)
         arguments->end = statement_end(*arguments, &statements->rest);
     return keyword;
 }
@@ -187,7 +193,8 @@ static bool parse_face(const Obj *obj, Slice arguments, Counts *so_far, Error *e
     for (; ok && !slice_is_empty(word); word = next_word(&arguments))
         ok = parse_corner(obj, word, so_far, so_far->corners++, err);
     if (obj->model->face_ends)
-        obj->model->face_ends[so_far->of[KEYWORD_FACE]++] = (uint32_t)so_far->corners;
+        obj->model->face_ends[so_far->of[KEYWORD_FACE]] = (uint32_t)so_far->corners;
+    so_far->of[KEYWORD_FACE]++;
     return ok;
 }
 
@@ -207,6 +214,8 @@ static bool parse_piece(void *context, Span span)
             parse_floats(arguments, 2, &obj->model->uvs[2 * so_far.of[keyword]++]);
         else if (keyword == KEYWORD_NORMAL)
             parse_floats(arguments, 3, &obj->model->normals[3 * so_far.of[keyword]++]);
+        else if (keyword == KEYWORD_MARK)
+            obj->marks[so_far.of[keyword]++] = (ObjMark){arguments, so_far.corners - 2 * so_far.of[KEYWORD_FACE]};
     }
     return ok;
 }
@@ -216,14 +225,20 @@ static bool is_not_continued(Slice line)
     return !slice_is_empty(line) && line.end[-1] != '\\';
 }
 
-static bool obj_read(Slice file, Model *out, Error *err)
+static bool obj_read(const ReaderInput *input, Asset *out, Error *err)
 {
-    Obj obj = {.file = file, .model = out};
-    bool ok = (obj.pieces = slice_split(file, is_not_continued, &obj.piece_count, err)) &&
+    Model model = {0};
+    Obj obj = {.file = input->file, .model = &model};
+    bool ok = (obj.pieces = slice_split(obj.file, is_not_continued, &obj.piece_count, err)) &&
               mem_reserve(&obj.counts, obj.piece_count, err) && spans_for(obj.piece_count, 1, count_piece, &obj, err);
     if (ok)
         sum_counts(&obj);
-    ok = ok && alloc_model(obj.total, out, err) && spans_for(obj.piece_count, 1, parse_piece, &obj, err);
+    size_t mark_count = obj.total.of[KEYWORD_MARK];
+    ok = ok && alloc_model(obj.total, &model, err) && mem_reserve(&obj.marks, mark_count, err) &&
+         spans_for(obj.piece_count, 1, parse_piece, &obj, err) && model_to_asset(&model, out, err) &&
+         (!mark_count || !out->mesh.triangle_count || mtl_add_parts(input, obj.marks, mark_count, out, err));
+    model_free(&model);
+    mem_free(obj.marks);
     mem_free(obj.pieces);
     mem_free(obj.counts);
     return ok;
@@ -242,4 +257,4 @@ static bool obj_recognises(Slice file)
     return false;
 }
 
-const Reader obj_reader = {.extensions = "obj", .recognises = obj_recognises, .read_model = obj_read};
+const Reader obj_reader = {.extensions = "obj", .recognises = obj_recognises, .read_asset = obj_read};

@@ -1,44 +1,136 @@
-// Binary glTF 2.0: one mesh, with morph targets and their animation if there are several poses; or a node for each
-// part.
+// Binary glTF 2.0: a node and a mesh for each object, with morph targets and their animation if there are several
+// poses.
 #include "formats/write/glb.h"
 
+#include <ctype.h>
+
 #include "base/version.h"
-#include "formats/srgb.h"
-#include "formats/write/glb_accessor.h"
+#include "formats/write/glb_document.h"
 #include "formats/write/meshopt.h"
 #include "geometry/mesher/lattice.h"
 
 #define MESHOPT "\"EXT_meshopt_compression\""
-#define SPECULAR "\"KHR_materials_specular\""
 
 // Compression rounds positions to at least this many steps along the mesh's longest side, and how a morph target's
 // normals differ to about what octahedral normals resolve.
 #define POSITION_STEPS 0x1p16
 #define NORMAL_STEP 0x1p-8
 
+// Meshes that take turns only approximate a moving surface, so fewer steps lose nothing.
+#define KEY_MESH_STEPS 0x1p12
+
 // The mesher puts vertices this many cells apart along their edges, so a window's are kept exactly.
 #define LATTICE_STEP (1.0 / CROSSING_STEPS)
 
-typedef struct Glb {
-    const MeshAnimation *animation; // A still mesh is one pose with no keys.
-    GlbSettings settings;           // Its step is 0 unless it compresses.
-    size_t part_count;              // Those that get nodes of their own.
-    Accessor *accessors;
-    size_t accessor_count;
-    Buffer json, compressed;
-    Error *err;
-    bool ok; // Once it is false, printing does nothing.
-} Glb;
-
-#define PRINT(glb, ...) ((glb)->ok = (glb)->ok && buffer_print(&(glb)->json, (glb)->err, __VA_ARGS__))
-
-// Prints the accessor's number after `key`.
-static void add_accessor(Glb *glb, const char *key, Accessor accessor)
+// Returns its number.
+static size_t add_accessor(Glb *glb, Accessor accessor)
 {
-    PRINT(glb, "%s%zu", key, glb->accessor_count);
     glb->ok = glb->ok && mem_reserve(&glb->accessors, glb->accessor_count + 1, glb->err);
     if (glb->ok)
         glb->accessors[glb->accessor_count++] = accessor;
+    return glb->accessor_count - 1;
+}
+
+static void print_accessor(Glb *glb, const char *key, Accessor accessor)
+{
+    size_t number = add_accessor(glb, accessor);
+    PRINT(glb, "%s%zu", key, number);
+}
+
+// A run of parts that is one node and one mesh. A mesh with no parts is one object.
+typedef struct GlbObject {
+    const MeshAnimation *animation; // NULL past the last.
+    size_t number, first_part, end_part;
+} GlbObject;
+
+static GlbObject object_at(const MeshAnimation *animation, size_t number, size_t first_part)
+{
+    GlbObject object = {animation, number, first_part, first_part + 1};
+    while (animation && object.end_part < animation->poses->part_count &&
+           animation->poses->parts[object.end_part].continues)
+        object.end_part++;
+    return object;
+}
+
+static GlbObject object_after(GlbObject object)
+{
+    return object.end_part < object.animation->poses->part_count
+               ? object_at(object.animation, object.number + 1, object.end_part)
+               : object_at(object.animation->next, object.number + 1, 0);
+}
+
+#define EACH_OBJECT(object, first)                                                                                     \
+    for (GlbObject object = object_at(first, 0, 0); (object).animation; (object) = object_after(object))
+
+// NULL for a mesh that has none.
+static const MeshPart *part_at(const Mesh *mesh, size_t index)
+{
+    return mesh->part_count ? &mesh->parts[index] : NULL;
+}
+
+// A lone object needs no node but the root. Bodies have theirs however few there are.
+static bool root_has_mesh(const MeshAnimation *animation)
+{
+    const MeshPart *part = part_at(animation->poses, 0);
+    return !object_after(object_at(animation, 0, 0)).animation && !(part && part->color.given);
+}
+
+typedef struct VertexRun {
+    uint32_t first, end;
+} VertexRun;
+
+// The vertices that these parts use, and all between them.
+static VertexRun run_of_parts(const Mesh *mesh, size_t first_part, size_t end_part)
+{
+    if (end_part - first_part >= mesh->part_count)
+        return (VertexRun){0, mesh->vertex_count};
+    const MeshPart *last = &mesh->parts[end_part - 1];
+    const uint32_t *end = mesh->indices + 3 * ((size_t)last->first_triangle + last->triangle_count);
+    uint32_t low = UINT32_MAX, high = 0;
+    for (const uint32_t *index = mesh->indices + 3 * (size_t)mesh->parts[first_part].first_triangle; index < end;
+         index++) {
+        low = MIN(low, *index);
+        high = MAX(high, *index);
+    }
+    return (VertexRun){low, high + 1};
+}
+
+static bool parts_overlap(GlbObject object)
+{
+    for (size_t part = object.first_part, end = 0; object.end_part > object.first_part + 1 && part < object.end_part;
+         part++) {
+        VertexRun run = run_of_parts(object.animation->poses, part, part + 1);
+        if (run.first < end)
+            return true;
+        end = run.end;
+    }
+    return false;
+}
+
+// Whether a model's objects would each be written with the vertices of others.
+static bool objects_overlap(const MeshAnimation *animation)
+{
+    const Mesh *mesh = animation->poses;
+    if (mesh->part_count < 2 || mesh->parts->color.given)
+        return false;
+    size_t total = 0;
+    EACH_OBJECT (object, animation) {
+        VertexRun run = run_of_parts(object.animation->poses, object.first_part, object.end_part);
+        total += run.end - run.first;
+    }
+    return total > mesh->vertex_count;
+}
+
+// Its vertices alone, which it borrows.
+static Mesh view_vertices(const Mesh *mesh, VertexRun run)
+{
+    Mesh view = *mesh;
+    view.vertex_count = run.end - run.first;
+    view.positions += 3 * (size_t)run.first;
+    view.normals = mesh->normals ? mesh->normals + 3 * (size_t)run.first : NULL;
+    for (Attribute *attribute = view.attributes; attribute < view.attributes + view.attribute_count; attribute++)
+        attribute->values = (uint8_t *)attribute->values + run.first * attribute_stride(&attribute->layout);
+    return view;
 }
 
 static Accessor normals_of(const Glb *glb, const Mesh *pose, const Mesh *base)
@@ -55,34 +147,9 @@ static void print_pose(Glb *glb, const Mesh *pose, const Mesh *base)
     Accessor positions = accessor_of_vectors(pose->positions, base ? base->positions : NULL, pose->vertex_count,
                                              glb->settings.position_step);
     glb->ok = glb->ok && accessor_find_bounds(&positions, glb->err);
-    add_accessor(glb, "\"POSITION\":", positions);
+    print_accessor(glb, "\"POSITION\":", positions);
     if (pose->normals)
-        add_accessor(glb, ",\"NORMAL\":", normals_of(glb, pose, base));
-}
-
-static bool has_weights(const Mesh *mesh)
-{
-    return mesh_attribute(mesh, &attribute_weights[0]) != NULL;
-}
-
-// Opens an object, with the part's name as its first member.
-static void print_named(Glb *glb, const MeshPart *part)
-{
-    cJSON name = {.type = cJSON_String, .valuestring = (char *)part->name};
-    PRINT(glb, "{\"name\":");
-    glb->ok = glb->ok && json_print(&name, &glb->json, glb->err);
-}
-
-static void print_material(Glb *glb, ColorChoice choice)
-{
-    PRINT(glb, "\"pbrMetallicRoughness\":{");
-    if (choice.given)
-        PRINT(glb, "\"baseColorFactor\":[%.6g,%.6g,%.6g,1],", srgb_to_linear(choice.color.red / 255.0),
-              srgb_to_linear(choice.color.green / 255.0), srgb_to_linear(choice.color.blue / 255.0));
-    // Ground is matt. Even at full roughness, the default sheen would turn its dark greens grey.
-    bool matt = has_weights(glb->animation->poses);
-    PRINT(glb, "\"metallicFactor\":0,\"roughnessFactor\":%s",
-          matt ? "1},\"extensions\":{" SPECULAR ":{\"specularFactor\":0}}" : "0.7}");
+        print_accessor(glb, ",\"NORMAL\":", normals_of(glb, pose, base));
 }
 
 // Weights go in pairs as sets of UVs, which engines import, where they drop attributes that glTF does not define.
@@ -92,7 +159,7 @@ static void print_weights(Glb *glb, const Mesh *mesh)
     assert(!mesh_uvs(mesh));
     for (int first = 0; first < MATERIAL_COUNT; first += 2) {
         PRINT(glb, ",\"TEXCOORD_%d", first / 2);
-        add_accessor(glb, "\":", accessor_of_weights(mesh, first));
+        print_accessor(glb, "\":", accessor_of_weights(mesh, first));
     }
 }
 
@@ -105,92 +172,161 @@ static void print_weight_names(Glb *glb)
     PRINT(glb, "}}");
 }
 
-// The mesh's indices count from `first_vertex`.
-static void print_primitive(Glb *glb, const Mesh *mesh, size_t material, uint32_t first_vertex)
+static void print_custom(Glb *glb, const Attribute *attribute, size_t count)
 {
-    PRINT(glb, "\"primitives\":[{\"material\":%zu,\"attributes\":{", material);
+    PRINT(glb, ",\"");
+    for (const char *letter = attribute->layout.name; *letter; letter++)
+        PRINT(glb, "%c", toupper(*letter));
+    print_accessor(glb, "\":", accessor_of_custom(attribute, count));
+}
+
+static void print_attributes(Glb *glb, const Mesh *mesh, bool with_colors)
+{
+    PRINT(glb, "\"attributes\":{");
     print_pose(glb, mesh, NULL);
+    const float *second_uvs = mesh_attribute(mesh, &attribute_second_uv);
     if (mesh_uvs(mesh))
-        add_accessor(glb, ",\"TEXCOORD_0\":", accessor_of_uvs(mesh_uvs(mesh), mesh->vertex_count));
+        print_accessor(glb, ",\"TEXCOORD_0\":", accessor_of_uvs(mesh_uvs(mesh), mesh->vertex_count));
+    if (second_uvs)
+        print_accessor(glb, ",\"TEXCOORD_1\":", accessor_of_uvs(second_uvs, mesh->vertex_count));
     const Color *colors = mesh_colors(mesh) ? mesh_colors(mesh) : mesh_attribute(mesh, &attribute_material_color);
-    if (colors)
-        add_accessor(glb, ",\"COLOR_0\":", accessor_of_colors(colors, mesh->vertex_count));
-    if (has_weights(mesh))
+    if (colors && with_colors)
+        print_accessor(glb, ",\"COLOR_0\":", accessor_of_colors(colors, NULL, mesh->vertex_count));
+    if (mesh_has_weights(mesh))
         print_weights(glb, mesh);
+    for (size_t i = 0; i < mesh->attribute_count; i++) {
+        if (attribute_is_custom(&mesh->attributes[i].layout))
+            print_custom(glb, &mesh->attributes[i], mesh->vertex_count);
+    }
+    PRINT(glb, "}");
+}
+
+// Where any target changes the colours all have them, as three.js takes a missing one for a copy of the base's.
+static void print_targets(Glb *glb, const MeshAnimation *animation, const Mesh *base, VertexRun run)
+{
+    bool has_colors = false;
+    for (size_t i = 1; i < animation->pose_count; i++)
+        has_colors |= mesh_colors(&animation->poses[i]) != mesh_colors(animation->poses);
+    for (size_t i = 1; i < animation->pose_count; i++) {
+        Mesh pose = view_vertices(&animation->poses[i], run);
+        PRINT(glb, "%s{", i == 1 ? ",\"targets\":[" : ",");
+        print_pose(glb, &pose, base);
+        if (has_colors)
+            print_accessor(
+                glb, ",\"COLOR_0\":", accessor_of_colors(mesh_colors(&pose), mesh_colors(base), pose.vertex_count));
+        PRINT(glb, "}%s", i + 1 == animation->pose_count ? "]" : "");
+    }
+}
+
+static void print_vertices(Glb *glb, GlbObject object, VertexRun run)
+{
+    const MeshPart *part = part_at(object.animation->poses, object.first_part);
+    Mesh base = view_vertices(object.animation->poses, run);
+    print_attributes(glb, &base, !(part && part->color.given));
+    print_targets(glb, object.animation, &base, run);
+}
+
+static void print_faces(Glb *glb, const Mesh *mesh, const MeshPart *part, VertexRun run)
+{
+    Mesh faces = {.vertex_count = run.end - run.first,
+                  .triangle_count = part ? part->triangle_count : mesh->triangle_count,
+                  .indices = mesh->indices + (part ? 3 * (size_t)part->first_triangle : 0)};
     bool shorten = glb->settings.short_indices || glb->settings.compress;
-    add_accessor(glb, "},\"indices\":", accessor_of_indices(mesh, first_vertex, shorten));
-    if (has_weights(mesh))
+    print_accessor(glb, ",\"indices\":", accessor_of_indices(&faces, run.first, shorten));
+    PRINT(glb, ",\"material\":%zu", glb_material_of(mesh, part));
+    if (mesh_has_weights(mesh))
         print_weight_names(glb);
-    for (size_t pose = 1; pose < glb->animation->pose_count; pose++) {
-        PRINT(glb, "%s{", pose == 1 ? ",\"targets\":[" : ",");
-        print_pose(glb, &glb->animation->poses[pose], mesh);
-        PRINT(glb, "}%s", pose + 1 == glb->animation->pose_count ? "]" : "");
-    }
-    PRINT(glb, "}]");
 }
 
-static void print_mesh(Glb *glb)
+// Prints again what was printed from `start` to `end`.
+static void repeat_json(Glb *glb, size_t start, size_t end)
 {
-    PRINT(glb, ",\"materials\":[{");
-    print_material(glb, (ColorChoice){0});
-    PRINT(glb, "}],\"meshes\":[{");
-    print_primitive(glb, glb->animation->poses, 0, 0);
-    PRINT(glb, "}]");
+    uint8_t *copy = glb->ok ? buffer_extend(&glb->json, end - start, glb->err) : NULL;
+    glb->ok = copy != NULL;
+    if (copy)
+        memcpy(copy, glb->json.data + start, end - start);
 }
 
-// A view of the part's triangles and of the run of vertices that they use, whose first is returned.
-static uint32_t view_part(const Mesh *mesh, const MeshPart *part, Mesh *view)
+// Each part is a primitive. Those whose vertices are mixed up share one set of accessors, which keeps their order.
+static void print_primitives(Glb *glb, GlbObject object)
 {
-    *view = (Mesh){.triangle_count = part->triangle_count, .indices = mesh->indices + 3 * (size_t)part->first_triangle};
-    uint32_t first = UINT32_MAX, last = 0;
-    for (size_t i = 0; i < 3 * (size_t)part->triangle_count; i++) {
-        first = MIN(first, view->indices[i]);
-        last = MAX(last, view->indices[i]);
-    }
-    view->vertex_count = last - first + 1;
-    view->positions = mesh->positions + 3 * (size_t)first;
-    view->normals = mesh->normals ? mesh->normals + 3 * (size_t)first : NULL;
-    if (mesh_uvs(mesh))
-        mesh_set_attribute(view, &attribute_uv, mesh_uvs(mesh) + 2 * (size_t)first);
-    if (mesh_colors(mesh) && !part->color.given)
-        mesh_set_attribute(view, &attribute_color, mesh_colors(mesh) + first);
-    return first;
-}
-
-static void print_parts(Glb *glb)
-{
-    const Mesh *mesh = glb->animation->poses;
-    for (size_t i = 0; i < glb->part_count; i++) {
-        PRINT(glb, "%s", i ? "," : ",\"materials\":[");
-        print_named(glb, &mesh->parts[i]);
-        PRINT(glb, ",");
-        print_material(glb, mesh->parts[i].color);
-        PRINT(glb, "}");
-    }
-    for (size_t i = 0; i < glb->part_count; i++) {
-        Mesh view;
-        uint32_t first_vertex = view_part(mesh, &mesh->parts[i], &view);
-        PRINT(glb, "%s", i ? "," : "],\"meshes\":[");
-        print_named(glb, &mesh->parts[i]);
-        PRINT(glb, ",");
-        print_primitive(glb, &view, i, first_vertex);
+    const Mesh *mesh = object.animation->poses;
+    bool shares = parts_overlap(object);
+    VertexRun run = {0};
+    for (size_t part = object.first_part, start = 0, end = 0; part < object.end_part; part++) {
+        PRINT(glb, "%s{", part == object.first_part ? "\"primitives\":[" : ",");
+        if (shares && part > object.first_part) {
+            repeat_json(glb, start, end);
+        } else {
+            run = run_of_parts(mesh, part, shares ? object.end_part : part + 1);
+            start = glb->json.size;
+            print_vertices(glb, object, run);
+            end = glb->json.size;
+        }
+        print_faces(glb, mesh, part_at(mesh, part), run);
         PRINT(glb, "}");
     }
     PRINT(glb, "]");
 }
 
+// Opens a node or a mesh.
+static void print_object_name(Glb *glb, GlbObject object)
+{
+    const MeshPart *part = part_at(object.animation->poses, object.first_part);
+    if (object.animation->shown)
+        PRINT(glb, "{\"name\":\"key_%zu\"", object.number);
+    else
+        print_text(glb, "{\"name\":", part ? part->name : "isoforge");
+}
+
+static void print_meshes(Glb *glb)
+{
+    EACH_OBJECT (object, glb->animation) {
+        const MeshAnimation *animation = object.animation;
+        PRINT(glb, "%s", object.number ? "," : ",\"meshes\":[");
+        print_object_name(glb, object);
+        PRINT(glb, ",");
+        print_primitives(glb, object);
+        for (size_t i = 1; animation->names && i < animation->pose_count; i++)
+            print_text(glb, i == 1 ? ",\"extras\":{\"targetNames\":[" : ",", animation->names[i].text);
+        PRINT(glb, "%s}", animation->names ? "]}" : "");
+    }
+    PRINT(glb, "]");
+}
+
+// One for the weights, and one for the scale if the mesh takes turns.
+static void print_samplers(Glb *glb, const MeshAnimation *animation)
+{
+    size_t count = animation->key_count;
+    Accessor times = accessor_of_floats(animation->times, count);
+    times.bounded_axes = 1;
+    times.bounds = (Box){vec3_all(animation->times[0]), vec3_all(animation->times[count - 1])};
+    size_t input = add_accessor(glb, times);
+    PRINT(glb, "{\"interpolation\":\"LINEAR\",\"input\":%zu", input);
+    print_accessor(glb, ",\"output\":", accessor_of_floats(animation->weights, count * (animation->pose_count - 1)));
+    if (animation->shown) {
+        PRINT(glb, "},{\"interpolation\":\"STEP\",\"input\":%zu", input);
+        print_accessor(glb, ",\"output\":", accessor_of_scales(animation->shown, count));
+    }
+    PRINT(glb, "}");
+}
+
 static void print_animation(Glb *glb)
 {
-    const MeshAnimation *animation = glb->animation;
-    PRINT(glb, ",\"animations\":[{\"name\":\"morph\",\"channels\":[{\"sampler\":0,"
-               "\"target\":{\"node\":0,\"path\":\"weights\"}}],\"samplers\":[{\"interpolation\":\"LINEAR\"");
-    Accessor times = accessor_of_floats(animation->times, animation->key_count);
-    times.bounded_axes = 1;
-    times.bounds = (Box){vec3_all(animation->times[0]), vec3_all(animation->times[animation->key_count - 1])};
-    add_accessor(glb, ",\"input\":", times);
-    add_accessor(glb, ",\"output\":",
-                 accessor_of_floats(animation->weights, animation->key_count * (animation->pose_count - 1)));
-    PRINT(glb, "}]}]");
+    for (const MeshAnimation *animation = glb->animation; animation; animation = animation->next) {
+        PRINT(glb, "%s", animation == glb->animation ? ",\"animations\":[{\"name\":\"morph\",\"samplers\":[" : ",");
+        print_samplers(glb, animation);
+    }
+    size_t sampler = 0, first_node = !root_has_mesh(glb->animation);
+    EACH_OBJECT (object, glb->animation) {
+        size_t channels = object.animation->shown ? 2 : 1;
+        for (size_t i = 0; i < channels; i++)
+            PRINT(glb, "%s{\"sampler\":%zu,\"target\":{\"node\":%zu,\"path\":\"%s\"}}",
+                  object.number || i ? "," : "],\"channels\":[", sampler + i, first_node + object.number,
+                  i ? "scale" : "weights");
+        sampler += object_after(object).animation != object.animation ? channels : 0;
+    }
+    PRINT(glb, "]}]");
 }
 
 static void print_vector(Glb *glb, const char *name, Vec3 vector, int axes)
@@ -265,25 +401,16 @@ static size_t print_buffer_views(Glb *glb)
         offset += roundup(length, 4);
     }
     size_t binary_size = compress ? glb->compressed.size : offset;
+    for (size_t i = 0; i < glb_image_count(glb); i++) {
+        size_t length = appearance_image(glb->animation->poses->appearance, i).size;
+        PRINT(glb, ",{\"buffer\":0,\"byteOffset\":%zu,\"byteLength\":%zu}", binary_size, length);
+        binary_size += roundup(length, 4);
+    }
     PRINT(glb, "],\"buffers\":[{\"byteLength\":%zu}", binary_size);
     if (compress)
         PRINT(glb, ",{\"byteLength\":%zu,\"extensions\":{" MESHOPT ":{\"fallback\":true}}}", offset);
     PRINT(glb, "]");
     return binary_size;
-}
-
-// Compressed normals are bytes, which need an extension of their own.
-static void print_extensions(Glb *glb)
-{
-    const Mesh *mesh = glb->animation->poses;
-    const char *required = !glb->settings.compress ? ""
-                           : mesh->normals         ? MESHOPT ",\"KHR_mesh_quantization\""
-                                                   : MESHOPT;
-    const char *optional = has_weights(mesh) ? SPECULAR : "";
-    if (*required || *optional)
-        PRINT(glb, ",\"extensionsUsed\":[%s%s%s]", required, *required && *optional ? "," : "", optional);
-    if (*required)
-        PRINT(glb, ",\"extensionsRequired\":[%s]", required);
 }
 
 static double scale_of(AssetSpace space)
@@ -316,16 +443,22 @@ static void print_transform(Glb *glb, Vec3 origin)
 
 static void print_nodes(Glb *glb)
 {
-    const Mesh *mesh = glb->animation->poses;
-    PRINT(glb, ",\"nodes\":[{\"name\":\"isoforge\"%s", mesh->triangle_count && !glb->part_count ? ",\"mesh\":0" : "");
-    print_transform(glb, mesh->origin);
-    for (size_t i = 0; i < glb->part_count; i++)
-        PRINT(glb, "%s%zu%s", i ? "," : ",\"children\":[", i + 1, i + 1 == glb->part_count ? "]" : "");
-    PRINT(glb, "}");
-    for (size_t i = 0; i < glb->part_count; i++) {
+    const MeshAnimation *animation = glb->animation;
+    bool is_empty = !animation->poses->triangle_count, is_lone = !is_empty && root_has_mesh(animation);
+    PRINT(glb, ",\"nodes\":[");
+    if (is_lone)
+        print_object_name(glb, object_at(animation, 0, 0));
+    PRINT(glb, "%s", is_lone ? ",\"mesh\":0" : "{\"name\":\"isoforge\"");
+    print_transform(glb, animation->poses->origin);
+    const MeshAnimation *children = is_empty || is_lone ? NULL : animation;
+    EACH_OBJECT (object, children)
+        PRINT(glb, "%s%zu", object.number ? "," : ",\"children\":[", object.number + 1);
+    PRINT(glb, "%s}", children ? "]" : "");
+    EACH_OBJECT (object, children) {
+        const bool *shown = object.animation->shown;
         PRINT(glb, ",");
-        print_named(glb, &mesh->parts[i]);
-        PRINT(glb, ",\"mesh\":%zu}", i);
+        print_object_name(glb, object);
+        PRINT(glb, ",\"mesh\":%zu%s}", object.number, shown && !shown[0] ? ",\"scale\":[0,0,0]" : "");
     }
     PRINT(glb, "]");
 }
@@ -339,12 +472,13 @@ static size_t print_document(Glb *glb)
     print_nodes(glb);
     size_t binary_size = 0;
     if (mesh->triangle_count) {
-        (glb->part_count ? print_parts : print_mesh)(glb);
+        print_meshes(glb);
         if (glb->animation->key_count)
             print_animation(glb);
         print_accessors(glb);
+        glb_print_materials(glb);
         binary_size = print_buffer_views(glb);
-        print_extensions(glb);
+        glb_print_extensions(glb);
     }
     int padding = (int)(3 - glb->json.size % 4);
     PRINT(glb, "}%*s", padding, "");
@@ -363,18 +497,21 @@ static bool write_chunks(const Glb *glb, size_t binary_size, Buffer *out, Error 
               buffer_append(out, glb->json.data, glb->json.size, err) &&
               buffer_append(out, binary_head, binary_size ? sizeof binary_head : 0, err);
     if (glb->compressed.size)
-        return ok && buffer_append(out, glb->compressed.data, glb->compressed.size, err);
-    for (size_t i = 0; ok && i < glb->accessor_count; i++) {
+        ok = ok && buffer_append(out, glb->compressed.data, glb->compressed.size, err);
+    for (size_t i = 0; ok && !glb->compressed.size && i < glb->accessor_count; i++) {
         Records records = accessor_records(&glb->accessors[i]);
         ok = records_append(records, out, err) && pad(out, records.count * records.size, err);
+    }
+    for (size_t i = 0; ok && i < glb_image_count(glb); i++) {
+        Bytes file = appearance_image(glb->animation->poses->appearance, i);
+        ok = buffer_append(out, file.data, file.size, err) && pad(out, file.size, err);
     }
     return ok;
 }
 
 static bool write_in_order(const MeshAnimation *animation, GlbSettings settings, Buffer *out, Error *err)
 {
-    size_t part_count = animation->pose_count == 1 ? animation->poses->part_count : 0;
-    Glb glb = {animation, settings, part_count, .err = err, .ok = true};
+    Glb glb = {animation, settings, .err = err, .ok = true};
     size_t binary_size = print_document(&glb);
     bool ok = glb.ok && write_chunks(&glb, binary_size, out, err);
     buffer_free(&glb.json);
@@ -388,34 +525,57 @@ static bool write_in_order(const MeshAnimation *animation, GlbSettings settings,
 static double choose_step(const MeshAnimation *animation, double wanted)
 {
     double shortest = INFINITY, farthest = 0;
-    for (size_t i = 0; i < animation->pose_count; i++) {
-        Box box = positions_bounds(animation->poses[i].positions, animation->poses[i].vertex_count);
-        shortest = MIN(shortest, vec3_largest(box_size(box)));
-        farthest = MAX(farthest, MAX(vec3_largest(box.high), vec3_largest(vec3_scale(box.low, -1))));
+    for (const MeshAnimation *each = animation; each; each = each->next) {
+        for (size_t i = 0; i < each->pose_count; i++) {
+            Box box = positions_bounds(each->poses[i].positions, each->poses[i].vertex_count);
+            shortest = MIN(shortest, vec3_largest(box_size(box)));
+            farthest = MAX(farthest, MAX(vec3_largest(box.high), vec3_largest(vec3_scale(box.low, -1))));
+        }
     }
-    double step = MAX(wanted ? wanted : shortest / POSITION_STEPS, farthest * 0x1p-20);
+    double steps = animation->shown ? KEY_MESH_STEPS : POSITION_STEPS;
+    double step = MAX(wanted ? wanted : shortest / steps, farthest * 0x1p-20);
     return step >= 0x1p-100 && step <= 0x1p100 ? ldexp(1, ilogb(step)) : 0;
+}
+
+// The copies borrow all but their poses. *out starts as NULL, and needs free_reordered() however this ends.
+static bool reorder_animation(const MeshAnimation *animation, bool for_cache, MeshAnimation **out, Error *err)
+{
+    for (; animation; animation = animation->next, out = &(*out)->next) {
+        Mesh *poses = mem_alloc_zeroed(animation->pose_count, sizeof *poses, err);
+        *out = poses ? mem_copy(animation, 1, sizeof *animation, err) : NULL;
+        if (!*out) {
+            mem_free(poses);
+            return false;
+        }
+        (*out)->poses = poses;
+        (*out)->next = NULL;
+        if (!reordered_poses(animation->poses, animation->pose_count, for_cache, poses, err))
+            return false;
+    }
+    return true;
+}
+
+static void free_reordered(MeshAnimation *animation)
+{
+    for (MeshAnimation *next; animation; animation = next) {
+        next = animation->next;
+        mesh_animation_free(&(MeshAnimation){animation->pose_count, .poses = animation->poses});
+        mem_free(animation);
+    }
 }
 
 static bool write_file(const MeshAnimation *animation, GlbSettings settings, Buffer *out, Error *err)
 {
-    if (!settings.compress || !animation->poses->triangle_count) {
-        settings.position_step = 0;
+    double wanted_step = settings.position_step;
+    settings.position_step = 0;
+    if (!animation->poses->triangle_count || !(settings.compress || objects_overlap(animation)))
         return write_in_order(animation, settings, out, err);
-    }
-    Mesh *poses = mem_alloc_zeroed(animation->pose_count, sizeof *poses, err);
-    if (!poses)
-        return false;
-    MeshAnimation ordered = *animation;
-    ordered.poses = poses;
-    bool ok = compressible_poses(animation->poses, animation->pose_count, poses, err);
-    if (ok) {
-        settings.position_step = choose_step(&ordered, settings.position_step);
-        ok = write_in_order(&ordered, settings, out, err);
-    }
-    for (size_t i = 0; i < animation->pose_count; i++)
-        mesh_free(&poses[i]);
-    mem_free(poses);
+    MeshAnimation *ordered = NULL;
+    bool ok = reorder_animation(animation, settings.compress, &ordered, err);
+    if (ok && settings.compress)
+        settings.position_step = choose_step(ordered, wanted_step);
+    ok = ok && write_in_order(ordered, settings, out, err);
+    free_reordered(ordered);
     return ok;
 }
 
@@ -427,7 +587,8 @@ bool glb_encode(const Mesh *mesh, GlbSettings settings, Buffer *out, Error *err)
 static bool glb_write_animation(const Encoding *encoding, Buffer *out, Error *err)
 {
     const GlbOptions *options = encoding->options;
-    GlbSettings settings = {options->compress, .space = encoding->sequence.space};
+    GlbSettings settings = {options->compress, encoding->sequence.space,
+                            .short_indices = encoding->sequence.animation->shown != NULL};
     return write_file(encoding->sequence.animation, settings, out, err);
 }
 

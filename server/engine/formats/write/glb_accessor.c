@@ -2,9 +2,9 @@
 
 #include <meshoptimizer.h>
 
-#include "formats/srgb.h"
+#include "base/srgb.h"
 
-enum { BYTE = 5120, UNSIGNED_BYTE = 5121, UNSIGNED_SHORT = 5123, UNSIGNED_INT = 5125, FLOAT = 5126 };
+enum { BYTE = 5120, UNSIGNED_BYTE = 5121, SHORT = 5122, UNSIGNED_SHORT = 5123, UNSIGNED_INT = 5125, FLOAT = 5126 };
 
 static Accessor attribute_of(const char *type, int component_type, size_t item_size, RecordWriter *write,
                              const void *items, size_t count)
@@ -155,11 +155,37 @@ static uint8_t *write_colors(const void *source, Span span, uint8_t *to)
     return to;
 }
 
-Accessor accessor_of_colors(const Color *colors, size_t count)
+static uint8_t *write_color_differences(const void *source, Span span, uint8_t *to)
+{
+    const Color *colors = ((const Accessor *)source)->items, *base = ((const Accessor *)source)->base;
+    for (size_t vertex = span.first; vertex < span.end; vertex++) {
+        Color a = base[vertex], b = colors[vertex];
+        int16_t change[4] = {(int16_t)((linear_levels[b.red] - linear_levels[a.red]) / 2),
+                             (int16_t)((linear_levels[b.green] - linear_levels[a.green]) / 2),
+                             (int16_t)((linear_levels[b.blue] - linear_levels[a.blue]) / 2),
+                             (int16_t)((b.alpha - a.alpha) * 257 / 2)};
+        to = put_bytes(to, change, sizeof change);
+    }
+    return to;
+}
+
+Accessor accessor_of_colors(const Color *colors, const Color *base, size_t count)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, fill_linear_levels);
-    return attribute_of("VEC4", UNSIGNED_SHORT, 8, write_colors, colors, count);
+    Accessor accessor = base ? attribute_of("VEC4", SHORT, 8, write_color_differences, colors, count)
+                             : attribute_of("VEC4", UNSIGNED_SHORT, 8, write_colors, colors, count);
+    accessor.base = base;
+    return accessor;
+}
+
+Accessor accessor_of_custom(const Attribute *attribute, size_t count)
+{
+    static const char *const types[] = {"SCALAR", "VEC2", "VEC3", "VEC4"};
+    const AttributeLayout *layout = &attribute->layout;
+    assert(layout->type == COMPONENT_FLOAT32 && layout->components >= 1 && layout->components <= 4);
+    return attribute_of(types[layout->components - 1], FLOAT, attribute_stride(layout), write_copies, attribute->values,
+                        count);
 }
 
 // glTF has each of a vertex's attributes start on a multiple of four bytes.
@@ -224,4 +250,17 @@ Accessor accessor_of_indices(const Mesh *mesh, uint32_t first_vertex, bool short
 Accessor accessor_of_floats(const float *values, size_t count)
 {
     return (Accessor){"SCALAR", FLOAT, .count = count, .item_size = 4, .write = write_copies, .items = values};
+}
+
+static uint8_t *write_scales(const void *source, Span span, uint8_t *to)
+{
+    const bool *shown = ((const Accessor *)source)->items;
+    for (size_t key = span.first; key < span.end; key++)
+        to = put_bytes(to, (float[]){shown[key], shown[key], shown[key]}, 12);
+    return to;
+}
+
+Accessor accessor_of_scales(const bool *shown, size_t count)
+{
+    return (Accessor){"VEC3", FLOAT, .count = count, .item_size = 12, .write = write_scales, .items = shown};
 }

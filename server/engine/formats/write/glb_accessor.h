@@ -17,7 +17,7 @@ typedef struct Accessor {
 
     RecordWriter *write; // Its source is the accessor.
     const void *items;
-    const float *base;     // What a morph target's items are relative to.
+    const void *base;      // What a morph target's items are relative to.
     double step;           // What vectors are rounded to multiples of, or 0.
     uint32_t first_vertex; // What indices are relative to.
 } Accessor;
@@ -35,7 +35,11 @@ MUST_USE bool accessor_find_bounds(Accessor *accessor, Error *err);
 Accessor accessor_of_directions(const float *directions, size_t count);
 
 Accessor accessor_of_uvs(const float *uvs, size_t count);
-Accessor accessor_of_colors(const Color *colors, size_t count);
+
+// Less those of `base`, unless that is NULL.
+Accessor accessor_of_colors(const Color *colors, const Color *base, size_t count);
+
+Accessor accessor_of_custom(const Attribute *attribute, size_t count);
 
 // The weights of `first` and of the material after it.
 Accessor accessor_of_weights(const Mesh *mesh, Material first);
@@ -45,6 +49,9 @@ Accessor accessor_of_indices(const Mesh *mesh, uint32_t first_vertex, bool short
 
 // For an animation. Those of its times must be bounded.
 Accessor accessor_of_floats(const float *values, size_t count);
+
+// For an animation: a scale of 1 or 0 for each.
+Accessor accessor_of_scales(const bool *shown, size_t count);
 
 static inline Records accessor_records(const Accessor *accessor)
 {

@@ -46,26 +46,29 @@ static bool order_triangles(const Mesh *mesh, uint32_t *indices, Error *err)
     return true;
 }
 
-// Numbers the mesh's vertices in the order of their first use, and returns each one's old number.
-static uint32_t *renumber_vertices(Mesh *mesh, Error *err)
+// Numbers the mesh's vertices in the order of their first use in each object. *old gets each one's old number.
+static bool renumber_vertices(Mesh *mesh, uint32_t **old, Error *err)
 {
-    uint32_t *old = mem_alloc(mesh->vertex_count, sizeof *old, err);
-    uint32_t *counted = old ? mem_alloc_zeroed(mesh->vertex_count, sizeof *counted, err) : NULL; // From 1.
-    if (!counted) {
-        mem_free(old);
-        return NULL;
-    }
-    uint32_t count = 0, *end = mesh->indices + 3 * (size_t)mesh->triangle_count;
-    for (uint32_t *index = mesh->indices; index < end; index++) {
-        if (!counted[*index]) {
-            old[count] = *index;
-            counted[*index] = ++count;
+    uint32_t *counted = mem_alloc_zeroed(mesh->vertex_count, sizeof *counted, err); // From 1.
+    const MeshPart whole = {.triangle_count = mesh->triangle_count}, *parts = mesh->part_count ? mesh->parts : &whole;
+    uint32_t count = 0, earlier = 0; // Of the objects before this one.
+    bool ok = counted != NULL;
+    for (const MeshPart *part = parts; ok && part < parts + MAX(mesh->part_count, 1); part++) {
+        size_t corner_count = 3 * (size_t)part->triangle_count;
+        uint32_t *indices = mesh->indices + 3 * (size_t)part->first_triangle;
+        earlier = part->continues ? earlier : count;
+        ok = mem_reserve(old, count + MIN(corner_count, mesh->vertex_count), err);
+        for (uint32_t *index = indices; ok && index < indices + corner_count; index++) {
+            if (counted[*index] <= earlier) {
+                (*old)[count] = *index;
+                counted[*index] = ++count;
+            }
+            *index = counted[*index] - 1;
         }
-        *index = counted[*index] - 1;
     }
     mesh->vertex_count = count;
     mem_free(counted);
-    return old;
+    return ok;
 }
 
 typedef struct VertexOrder {
@@ -96,23 +99,27 @@ static bool copy_pose(Mesh pose, const uint32_t *old, Mesh *out, Error *err)
            spans_for(out->vertex_count, SPAN_ITEMS, copy_vertices, &(VertexOrder){&pose, out, old}, err);
 }
 
-bool compressible_poses(const Mesh *poses, size_t count, Mesh *out, Error *err)
+bool reordered_poses(const Mesh *poses, size_t count, bool for_cache, Mesh *out, Error *err)
 {
     *out = (Mesh){.vertex_count = poses->vertex_count,
                   .triangle_count = poses->triangle_count,
-                  .indices = mem_alloc(poses->triangle_count, sizeof(uint32_t[3]), err),
-                  .origin = poses->origin,
-                  .part_count = poses->part_count,
-                  .parts = mem_retain(poses->parts)};
-    uint32_t *old = out->indices && order_triangles(poses, out->indices, err) ? renumber_vertices(out, err) : NULL;
-    bool ok = old && copy_pose(*poses, old, out, err);
+                  .indices = for_cache ? mem_alloc(poses->triangle_count, sizeof(uint32_t[3]), err)
+                                       : mem_copy(poses->indices, poses->triangle_count, sizeof(uint32_t[3]), err),
+                  .origin = poses->origin};
+    mesh_share_parts(out, poses);
+    uint32_t *old = NULL;
+    bool ok = out->indices && (!for_cache || order_triangles(poses, out->indices, err)) &&
+              renumber_vertices(out, &old, err) && copy_pose(*poses, old, out, err);
     for (size_t i = 1; ok && i < count; i++) {
         Mesh moved = {.positions = poses[i].positions, .normals = poses[i].normals};
+        if (mesh_colors(&poses[i]) != mesh_colors(poses))
+            mesh_set_attribute(&moved, &attribute_color, mesh_colors(&poses[i]));
         out[i] = mesh_share_topology(out);
-        Mesh vectors = {.vertex_count = out->vertex_count};
-        ok = copy_pose(moved, old, &vectors, err);
-        out[i].positions = vectors.positions;
-        out[i].normals = vectors.normals;
+        Mesh changes = {.vertex_count = out->vertex_count};
+        ok = copy_pose(moved, old, &changes, err);
+        out[i].positions = changes.positions;
+        out[i].normals = changes.normals;
+        mesh_set_attribute(&out[i], &attribute_color, mesh_colors(&changes));
     }
     mem_free(old);
     return ok;
@@ -131,7 +138,7 @@ static pthread_once_t versions_chosen = PTHREAD_ONCE_INIT;
 // A stream of attributes is a header byte, blocks of records, and a tail that ends with the first record. A block holds
 // differences, so it depends on nothing but its records and the one before them. Segments of a stream can then be
 // encoded apart, each after a block of copies of that record, which takes two bits for each 16 bytes and is cut off.
-enum { STREAM_HEADER = 0xA0, STREAM_BLOCK = 256, STREAM_TAIL = 32, MOST_RECORD = 12, SEGMENT = 16 * STREAM_BLOCK };
+enum { STREAM_HEADER = 0xA0, STREAM_BLOCK = 256, STREAM_TAIL = 32, MOST_RECORD = 16, SEGMENT = 16 * STREAM_BLOCK };
 
 static uint8_t *compress_segments(const void *source, Span segments, uint8_t *to)
 {

@@ -4,12 +4,13 @@
 #include "formats/write/records.h"
 #include "geometry/mesh.h"
 
-// Copies poses that share their topology into `out`, in the order that compresses best and draws fastest: triangles
-// for the vertex cache, each within its part, and vertices by their first use. Unused vertices are left out.
+// Copies poses that share their topology into `out`, with each object's vertices in a run of their own, in the order of
+// their first use. Unused vertices are left out. `for_cache` first orders each part's triangles for the vertex cache,
+// which compresses best and draws fastest.
 // `out` starts zeroed, and the caller frees each of its meshes, after a failure too.
-MUST_USE bool compressible_poses(const Mesh *poses, size_t count, Mesh *out, Error *err);
+MUST_USE bool reordered_poses(const Mesh *poses, size_t count, bool for_cache, Mesh *out, Error *err);
 
-// Mode ATTRIBUTES, for one or more records of 4, 8 or 12 bytes.
+// Mode ATTRIBUTES, for one or more records of 4, 8, 12 or 16 bytes.
 MUST_USE bool compress_attributes(Records records, Buffer *out, Error *err);
 
 // Mode TRIANGLES, for `count` indices less `first_vertex`.

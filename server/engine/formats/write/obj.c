@@ -1,6 +1,8 @@
-// Wavefront OBJ: one `v` line per point, and one `vt` and `vn` line per vertex. Each part is an object.
+// Wavefront OBJ: one `v` line per point, and one `vt` and `vn` line per vertex. Parts are its objects and
+// their materials.
 #include "formats/format.h"
 #include "formats/write/decimal.h"
+#include "formats/write/mtl.h"
 
 static uint8_t *write_points(const void *source, Span span, uint8_t *to)
 {
@@ -76,17 +78,13 @@ static bool append_faces(Mesh mesh, size_t first, size_t count, Buffer *out, Err
     return records_append_varying((Records){count, 3 * DECIMAL_ROOM, write_faces, &mesh}, out, err);
 }
 
-// A space would end the name, # start a comment, and a backslash join the next line on.
-static bool append_object_name(const char *name, Buffer *out, Error *err)
+static bool append_names(const Mesh *mesh, const MeshPart *part, Buffer *out, Error *err)
 {
-    size_t start = out->size + strlen("o ");
-    if (!buffer_print(out, err, "o %s\n", name))
-        return false;
-    for (uint8_t *letter = out->data + start; letter < out->data + out->size - 1; letter++) {
-        if (*letter <= ' ' || *letter == '#' || *letter == '\\')
-            *letter = '_';
-    }
-    return true;
+    MeshPart cleaned = *part;
+    obj_clean_name(cleaned.name);
+    return (part->continues || buffer_print(out, err, "o %s\n", cleaned.name)) &&
+           (!mesh->appearance ||
+            buffer_print(out, err, "usemtl %s\n", mtl_material_name(mesh->appearance, part->material).text));
 }
 
 // Enough for all but odd meshes, so that the file is never moved as it grows.
@@ -107,13 +105,15 @@ static bool obj_write(const Encoding *encoding, const Frame *frame, Buffer *out,
         {mesh_uvs(mesh) ? mesh->vertex_count : 0, 2 * DECIMAL_ROOM, write_uvs, mesh_uvs(mesh)},
         {mesh->normals ? mesh->vertex_count : 0, DECIMAL_ROOM, write_normals, mesh->normals},
     };
-    bool ok = buffer_print(out, err, "# isoforge\n") && buffer_room(out, likely_size(mesh), err);
+    bool ok = buffer_print(out, err, "# isoforge\n") &&
+              (!mesh->appearance || buffer_print(out, err, "mtllib %s\n", mtl_file_name(mesh->appearance).text)) &&
+              buffer_room(out, likely_size(mesh), err);
     for (size_t i = 0; ok && i < COUNT_OF(sections); i++)
         ok = records_append_varying(sections[i], out, err);
     if (!mesh->part_count)
         return ok && append_faces(*mesh, 0, mesh->triangle_count, out, err);
     for (const MeshPart *part = mesh->parts; ok && part < mesh->parts + mesh->part_count; part++)
-        ok = append_object_name(part->name, out, err) &&
+        ok = append_names(mesh, part, out, err) &&
              append_faces(*mesh, part->first_triangle, part->triangle_count, out, err);
     return ok;
 }
@@ -124,5 +124,6 @@ const Format obj_format = {
     .help = "Wavefront OBJ mesh, as text.",
     .part = FRAME_MESH,
     .write = obj_write,
+    .write_side_files = mtl_write_files,
     .expansion = 4.5,
 };

@@ -381,6 +381,7 @@ bool correspondence_part_points(const Mesh *mesh, const uint64_t *corner_keys, u
     size_t corner_count = 3 * (size_t)mesh->triangle_count;
     Variants points = {0}, vertices = {0};
     *out = (Mesh){.triangle_count = mesh->triangle_count, .origin = mesh->origin};
+    mesh_share_parts(out, mesh);
     bool ok = mem_reserve(&out->indices, corner_count, err) && variants_begin(&points, mesh_point_count(mesh), err);
     for (size_t corner = 0; ok && corner < corner_count; corner++) {
         uint32_t point = mesh_point_of(mesh, mesh->indices[corner]);

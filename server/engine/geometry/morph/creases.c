@@ -203,7 +203,11 @@ static bool copy_attributes(const Creases *creases, Error *err)
         if (!poll_task(vertex, err))
             return false;
     }
-    return true;
+    mesh_share_parts(out, mesh);
+    out->normals = mesh->normals ? mem_alloc(out->vertex_count, sizeof(float[3]), err) : NULL;
+    for (size_t vertex = 0; out->normals && vertex < out->vertex_count; vertex++)
+        memcpy(&out->normals[3 * vertex], &mesh->normals[3 * (size_t)creases->sources[vertex]], sizeof(float[3]));
+    return out->normals || !mesh->normals;
 }
 
 bool creases_find(const Mesh *first_pose, const uint64_t *point_keys, Mesh *topology, uint32_t **groups, Error *err)

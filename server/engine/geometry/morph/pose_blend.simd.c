@@ -18,8 +18,7 @@ ALWAYS_INLINE void blend_normals(const NormalTerms *block, const float weights[3
 // Starting from the nearer end makes both ends exact, and leaves a point that does not move exactly where it is.
 static void blend_positions(PoseRun run, double t)
 {
-    const float *restrict near = t <= 0.5 ? run.pair.from : run.pair.to, *restrict far =
-                                                                             t <= 0.5 ? run.pair.to : run.pair.from;
+    const float *restrict near = t <= 0.5 ? run.from : run.to, *restrict far = t <= 0.5 ? run.to : run.from;
     float *restrict positions = run.positions, share = (float)MIN(t, 1 - t);
     for (size_t i = 0; i < 3 * run.count; i++)
         positions[i] = near[i] + share * (far[i] - near[i]);
@@ -28,13 +27,15 @@ static void blend_positions(PoseRun run, double t)
 void SIMD(pose_run_blend)(PoseRun run, double t)
 {
     blend_positions(run, t);
+    if (!run.terms)
+        return;
     float weights[3] = {(float)((1 - t) * (1 - t)), (float)(t * (1 - t)), (float)(t * t)};
     size_t whole_blocks = run.count / LANES, rest = run.count % LANES;
     for (size_t block = 0; block < whole_blocks; block++)
-        blend_normals(&run.pair.terms[block], weights, run.normals + 3 * LANES * block);
+        blend_normals(&run.terms[block], weights, run.normals + 3 * LANES * block);
     if (rest) {
         float last[3 * LANES];
-        blend_normals(&run.pair.terms[whole_blocks], weights, last);
+        blend_normals(&run.terms[whole_blocks], weights, last);
         memcpy(run.normals + 3 * LANES * whole_blocks, last, 3 * rest * sizeof *last);
     }
 }

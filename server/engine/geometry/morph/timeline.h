@@ -24,5 +24,7 @@ double timeline_length(const Timeline *timeline);
 
 MorphPhase timeline_phase(const Timeline *timeline, double time);
 
-// Fills in the animation's keys, for one cycle.
-MUST_USE bool timeline_keys(const Timeline *timeline, MeshAnimation *animation, Error *err);
+// Fills in the animation's keys, for one cycle. Each of its poses is whole at one of the distinct `places`, which count
+// steps from the first mesh, as `from + t` does. If it `takes_turns`, it shows only from the least to the greatest.
+MUST_USE bool timeline_keys(const Timeline *timeline, const double *places, bool takes_turns, MeshAnimation *animation,
+                            Error *err);

@@ -1,0 +1,31 @@
+// A model's own morph targets, which FBX calls blend shapes. Reentrant.
+#pragma once
+
+#include "geometry/mesh.h"
+
+enum { MOST_SHAPE_KEYS = 4096, SHAPE_NAME_BYTES = 128 };
+
+typedef struct ShapeOffset {
+    uint32_t point;
+    float offset[3]; // At weight 1, in the scene's space.
+} ShapeOffset;
+
+// The morph targets of one name, in all the scene's meshes.
+typedef struct ShapeKey {
+    char name[SHAPE_NAME_BYTES];
+    float weight; // The mesh's positions include this much of it. Where nodes differ, it is the first one's.
+    size_t offset_count;
+    ShapeOffset *offsets; // Of the points that move.
+} ShapeKey;
+
+// Starts as {0}.
+typedef struct ShapeKeys {
+    size_t count;
+    ShapeKey *items;
+} ShapeKeys;
+
+size_t shape_keys_bytes(const ShapeKeys *keys);
+void shape_keys_free(ShapeKeys *keys);
+
+// Gives the mesh positions of its own, for these weights, one for each key, in place of those that it came with.
+MUST_USE bool shape_keys_apply(const ShapeKeys *keys, const float *weights, Mesh *mesh, Error *err);
