@@ -60,7 +60,7 @@ def test_a_sheet_of_one_particle_is_thin_and_whole(daemon, turn):
     mesh.positions, mesh.normals = mesh.positions @ rotation.T, mesh.normals @ rotation.T
     top, bottom = (mesh.positions[side] for side in middle_of_slab(mesh))
     thickness = top[:, 1] - bottom[cKDTree(bottom[:, [0, 2]]).query(top[:, [0, 2]])[1], 1]
-    assert 1.7 < thickness.min() / (SPACING / 2) and thickness.max() / (SPACING / 2) < 2.5
+    assert thickness.min() / (SPACING / 2) > 1.7 and thickness.max() / (SPACING / 2) < 2.5
 
 
 def test_the_reported_sheet_holds_its_volume(daemon):
@@ -79,6 +79,24 @@ def test_drops_hold_their_volume(daemon, count):
     mesh = surface(daemon, sphere(count), spacing=SPACING)
     assert euler_characteristic(mesh) == 2
     assert mesh.volume() == pytest.approx(count * SPACING**3, rel=0.15)
+
+
+def test_a_simulation_keeps_its_volume_and_moves_as_its_velocities_say(daemon):
+    states = list(islice(liquid.dam_break(9), 160))
+    frames = np.stack([liquid.as_records(*states[first + step]) for first in range(0, 160, 20) for step in (0, 1)])
+    job = daemon.job("metaballs", ["glb"], particles=upload(daemon, frames), attributes="velocity", frames=len(frames))
+    assert job["params"]["spacing"] == pytest.approx(1, abs=0.02)
+    files = daemon.files(job)
+    meshes = [read_glb(file) for file in files]
+    volumes = np.array([mesh.volume() for mesh in meshes]) / frames.shape[1]
+    assert np.abs(volumes - 1).max() < 0.1 and volumes.max() < 1.1 * volumes.min()
+    assert np.abs(volumes[1::2] - volumes[::2]).max() < 0.01
+    # A vertex that is moved back by its velocity lands on the frame before, or else the surface has flickered.
+    for before, after, glb in zip(meshes[::2], meshes[1::2], map(Glb, files[1::2]), strict=True):
+        moved = after.positions - glb.accessor(glb.json["meshes"][0]["primitives"][0]["attributes"]["_VELOCITY"])
+        nearest = cKDTree(before.positions).query(moved)[1]
+        gaps = np.abs(np.sum((moved - before.positions[nearest]) * before.normals[nearest], axis=1))
+        assert np.median(gaps) < 0.02 and np.percentile(gaps, 99) < 0.15
 
 
 def test_pictures_grids_streams_and_meshes_show_one_surface(daemon, stream):

@@ -7,7 +7,6 @@ import pytest
 
 import liquid
 from meshes import Glb, read_glb
-from pictures import pixels
 from test_particle_files import npy, table
 
 POINTS = liquid.block(12, 8, 8)
@@ -52,6 +51,20 @@ def test_ply_has_them_after_finishing_too(daemon, spinning, finish):
     assert np.abs(vertices["_x"] - vertices["x"]).max() < 1.5
     assert np.allclose(vertices["pressure"], 10 * vertices["_x"], atol=1e-3)
     assert np.allclose(vertices["velocity_z"], -0.5 * vertices["_x"], atol=1e-4) and not vertices["velocity_y"].any()
+
+
+@pytest.mark.parametrize("compress", ["none", "meshopt"])
+def test_glb_has_them_as_custom_attributes(daemon, spinning, validate_glb, compress):
+    params = {"particles": spinning, "attributes": ["velocity", "Pressure (Pa)"]}
+    data = daemon.run("metaballs.glb", **params, compress=compress)
+    validate_glb(data)
+    glb = Glb(data)
+    attributes = glb.json["meshes"][0]["primitives"][0]["attributes"]
+    assert attributes.keys() == {"POSITION", "NORMAL", "_VELOCITY", "_PRESSURE__PA_"}
+    if compress == "none":
+        vertices = ply_vertices(daemon.run("metaballs.ply", **params))
+        expected = columns(vertices, "velocity_x", "velocity_y", "velocity_z")
+        assert np.array_equal(glb.accessor(attributes["_VELOCITY"]), expected)
 
 
 @pytest.mark.parametrize("names", ["Velocity:0,Velocity:1,Velocity:2", "velocity_x,velocity_y,velocity_z", "VX,VY,VZ"])

@@ -112,7 +112,7 @@ static bool write_mesh(const Mesh *mesh, Buffer *out, Error *err)
                    .corner_uvs = mesh_uvs(mesh) && mesh->split_count};
     size_t vertex_size = 12 + 12 * ply.doubles + 12 * !!mesh->normals + 8 * ply.vertex_uvs + 4 * !!ply.colors;
     for (const Attribute *array = mesh->attributes; array < mesh->attributes + mesh->attribute_count; array++) {
-        if (array->layout.name[0] == '_') {
+        if (attribute_is_custom(&array->layout)) {
             ply.custom[ply.custom_count++] = *array;
             vertex_size += attribute_stride(&array->layout);
         }
