@@ -86,9 +86,10 @@ $(BUILD)/obj/%.o: %.cpp Makefile
 # Pictures need only agree within a tolerance, so there the compiler may fuse what it can, as a shader's does.
 $(call objects,$(addprefix server/engine/render/balls/,trace_native.simd.c backdrop.simd.c ball_grid.simd.c \
 	grid_trace.simd.c grid_picture.simd.c)): LANGUAGE += -ffp-contract=fast
+$(call objects,server/engine/render/shade.simd.c): LANGUAGE += -ffp-contract=fast
 
 # The compiler's dependency files do not list what EMBED() pulls in.
-$(call objects,$(shell grep -rl --include='*.c' '^EMBED' server client)): \
+$(call objects,$(shell grep -rl --include='*.c' 'EMBED.[a-z]' server client)): \
 	$(wildcard shaders/* client/js/*.js server/daemon/web/* server/daemon/api/*.json)
 
 $(ENGINE): $(call objects,$(ENGINE_SOURCES))
@@ -103,8 +104,8 @@ $(BUILD)/bin/isoforged: $(call objects,$(wildcard server/daemon/*.c) $(SERVER_SO
 $(BUILD)/bin/isoforged: LIBRARIES = $(OPENMP) $(call libraries,$(SERVER_PACKAGES))
 $(BUILD)/bin/isoforge: $(call objects,$(wildcard client/cli/*.c) $(CLIENT_SOURCES)) $(SERVER)
 $(BUILD)/bin/isoforge: LIBRARIES = $(call libraries,$(CLI_PACKAGES))
-$(BUILD)/bin/isoforge-view: $(call objects,$(wildcard client/view/*.c) $(CLIENT_SOURCES)) $(SERVER)
-$(BUILD)/bin/isoforge-view: LIBRARIES = $(call libraries,$(VIEWER_PACKAGES))
+$(BUILD)/bin/isoforge-view: $(call objects,$(wildcard client/view/*.c) server/daemon/process.c $(CLIENT_SOURCES)) $(SERVER)
+$(BUILD)/bin/isoforge-view: LIBRARIES = $(OPENMP) $(call libraries,$(VIEWER_PACKAGES))
 $(BUILD)/bin/isoforge-import: $(call objects,$(IMPORT_SOURCES)) $(ENGINE)
 $(BUILD)/bin/isoforge-import: LIBRARIES = $(call libraries,$(IMPORT_PACKAGES)) -lbz2 -lnifti2 -ldraco -lstdc++
 $(PROGRAMS):

@@ -1,10 +1,10 @@
-// The studio's backdrop. Follows lanes.glsl and studio.glsl.
+// The studio's backdrop and floor. Follows studio_mesh.glsl.
 
 in vec2 v_screen;
 layout(location = 0) out vec4 pixel;
 
 void main()
 {
-    Real3 color = studio_backdrop(v_screen.x, v_screen.y);
-    pixel = vec4(color.x, color.y, color.z, 1.0);
+    Pixel shaded = beyond_mesh(sight_through(v_screen.x, v_screen.y, 0.0));
+    pixel = vec4(shaded.color.x, shaded.color.y, shaded.color.z, shaded.alpha);
 }

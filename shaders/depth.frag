@@ -1,8 +1,4 @@
-// Depth along the view axis.
-
-precision highp float;
-
-uniform vec3 u_forward;
+// Depth along the view axis. Follows camera.glsl.
 
 centroid in vec3 v_position;
 layout(location = 0) out float depth;

@@ -1,66 +1,85 @@
-// Land under sun and sky. Follows atmosphere.glsl and materials.glsl.
+// Land and water under sun and sky, in the lane dialect. Follows ground.glsl and water.glsl.
 
-// The eye in the world, with x and z modulo 4096 and y measured from the height of the look's `anchor`.
-uniform vec3 u_place;
-uniform float u_anchor_height; // That height, modulo 40960.
-uniform vec2 u_heights;        // The height above the anchor where the colours start, and 1 over their range.
-uniform float u_haze;          // 1 over the distance at which the land has faded away.
-uniform vec4 u_clip;           // The low x and z, then the high x and z, of the window; relative to the eye.
-
-Real3 to_lanes(vec3 v)
-{
-    return real3(v.x, v.y, v.z);
-}
-
-vec3 light_on(vec3 normal, vec3 direction, vec2 hidden)
-{
-    float sun = max(dot(normal, u_sun), 0.0) * (1.0 - hidden.x);
-    float open = 1.0 - hidden.y * 0.7;
-    float bounce = 0.075 - 0.045 * normal.y - 0.04 * dot(normal.xz, u_sun.xz);
-    float lamp = max(-dot(normal, direction), 0.0) * (u_effects.y + 0.3 * hidden.y * hidden.y); // So that caves show.
-    return u_sunlight * (sun + (bounce + lamp) * open) + u_skylight * ((0.62 + 0.38 * normal.y) * open);
-}
-
-// A cap faces exactly along x or z, out of the window. It lies on the whole cell at or below a side that has scrolled.
-bool is_cap(vec3 position, vec3 normal)
-{
-    vec4 inside = vec4(position.xz - u_clip.xy, u_clip.zw - position.xz), outward = vec4(-normal.xz, normal.xz);
-    return dot(step(abs(inside), vec4(1.3)), step(0.999999, outward)) > 0.0;
-}
-
-struct Ground {
-    vec3 albedo;
-    vec3 bumps; // To add to the normal.
+// Where a ray meets the land.
+struct LandPoint {
+    Real distance;
+    Real3 normal;
+    Real occlusion;
+    MaterialWeights paint;
+    Mask front;
 };
 
-// All but the light, which the JavaScript client leaves to three.js. `place` is in the space of u_place.
-Ground ground_at(vec3 place, float distance, float upward, MaterialWeights paint, bool cut)
+// A cap faces exactly along x or z, out of the window. It lies on the whole cell at or below a side that has scrolled.
+LANE_FUNCTION Mask is_cap_along(Real position, Real normal, float low, float high)
 {
-    GroundColors colors =
-        GroundColors(to_lanes(u_dark_rock), to_lanes(u_light_rock), to_lanes(u_soil), to_lanes(u_low_grass),
-                     to_lanes(u_high_grass), to_lanes(u_forest), to_lanes(u_sand), to_lanes(u_snow), u_effects.x);
-    Climate climate = Climate(u_climate.x, u_climate.y, u_climate.z, u_climate.w);
-
-    Real3 p = real3(place.x, place.y + u_anchor_height, place.z);
-    float broad = broad_octave(p), height = (place.y - u_heights.x) * u_heights.y;
-    GroundPattern pattern = pattern_at(p, broad, middle_octave(p, broad, distance), height, distance);
-    MaterialWeights weights = materials_at(climate, pattern, cut ? 0.0 : upward);
-    if (!cut)
-        weights = with_paint(weights, paint, pattern);
-    Real3 ground = ground_color(colors, pattern, weights), dark = cut_color(colors, ground);
-    vec3 albedo = cut ? vec3(dark.x, dark.y, dark.z) : vec3(ground.x, ground.y, ground.z);
-    vec3 bumps = vec3(pattern.slope_x, 0.3 * pattern.slope_z, pattern.slope_z) * (cut ? 0.02 : bumpiness(weights));
-    return Ground(albedo, bumps);
+    return mask_or(mask_and(is_less(real_abs(position - low), 1.3f), is_less(normal, -0.999999f)),
+                   mask_and(is_less(real_abs(position - high), 1.3f), is_less(0.999999f, normal)));
 }
 
-// `position` is from the eye. `hidden` is how much of the sun and of the sky other land hides.
-vec4 landscape_at(vec3 position, vec3 normal, vec2 hidden, MaterialWeights paint, bool front)
+LANE_FUNCTION Real3 lit_ground(Ground ground, Real3 back, Real distance, Real sunlit, Real open)
 {
-    float distance = length(position);
-    vec3 direction = position / distance;
-    Ground ground = ground_at(position + u_place, distance, normal.y, paint, !front || is_cap(position, normal));
-    vec3 color = ground.albedo * light_on((front ? normal : normal * -0.5) + ground.bumps, direction, hidden);
+    Real3 sun = real3_all(land.sun), normal = ground.normal;
+    Real facing = real_max(real3_dot(normal, sun), real(0.0f));
+    sunlit *= ground.sunlit;
 
-    float far = min(distance * u_haze, 1.0);
-    return tone_map(mix(color, sky_color(direction), far * (0.22 + far * (1.78 - far))));
+    // What the sun lights, lights the slopes that face it in turn; and so that caves show, there is a lamp at the eye.
+    Real bounce = (0.07f - 0.045f * normal.y - 0.035f * (normal.x * sun.x + normal.z * sun.z)) * (0.25f + sun.y * 1.6f);
+    Real lamp = real_max(real3_dot(normal, back), real(0.0f)) * (1.0f - open) * land.lamp / (1.0f + distance * 0.02f);
+    Real ambient = (0.03f + 0.97f * open) * ground.open;
+    Real3 light = real3_scale(real3_all(land.sunlight), facing * sunlit + bounce * ambient);
+    light = real3_add_scaled(light, real3_all(land.skylight), (0.6f + 0.4f * normal.y) * ambient);
+    light = real3_add_scaled(light, real3(real(1.0f), real(0.8f), real(0.6f)), lamp * ground.open);
+
+    Real highlight = real_max(real3_dot(real3_normalize(real3_add(sun, back)), normal), real(0.0f));
+    for (int squaring = 0; squaring < 5; squaring++)
+        highlight *= highlight;
+    return real3_add_scaled(real3_mul(ground.albedo, light), real3_all(land.sunlight), highlight * ground.gloss * facing * sunlit);
+}
+
+// In sRGB.
+LANE_FUNCTION Real3 landscape_at(Sight sight, LandPoint point)
+{
+    Real3 position = real3_add_scaled(sight.start, sight.direction, point.distance);
+    Real3 place = real3_add(position, real3_all(u_place)), back = real3_scale(sight.direction, real(-1.0f));
+    Real3 normal = real3_scale(point.normal, real_select(point.front, real(1.0f), real(-1.0f)));
+    Mask cut = mask_or(mask_not(point.front), mask_or(is_cap_along(position.x, normal.x, u_clip.x, u_clip.z),
+                                                     is_cap_along(position.z, normal.z, u_clip.y, u_clip.w)));
+    Real open = 1.0f - real_where(mask_not(cut), point.occlusion), footprint = sight.width + sight.spread * point.distance;
+    Ground ground = ground_at(place, normal, back, footprint, point.paint, cut, open);
+
+    // Relief catches no light on a slope that has turned away from the sun.
+    Real sunlit = real_where(point.front, ramp(-0.02f, 0.14f, real3_dot(normal, real3_all(land.sun))));
+    if (mask_any(is_less(0.0f, sunlit)))
+        sunlit *= sun_visible(position, normal);
+    Real sounding = land.water_level - place.y, wet = real_where(mask_not(cut), ramp(-0.35f, 0.2f, sounding));
+    ground.albedo = real3_scale(ground.albedo, 1.0f - 0.35f * wet);
+    Real3 color = lit_ground(ground, back, point.distance, sunlit, open);
+
+    Real distance = point.distance;
+    if (land.shows_water > 0.0f) {
+        Immersion immersion = immersion_of(sight, distance);
+        Mask immersed = mask_and(is_less(immersion.enter, immersion.leave), mask_not(cut));
+        if (mask_any(immersed)) {
+            color = real3_select(immersed, through_water(sight, immersion, color, real_max(sounding, real(0.0f))), color);
+            distance = real_select(immersed, immersion.enter, distance);
+        }
+    }
+    return tone_map(through_haze(color, sight.direction, distance, open));
+}
+
+// In sRGB: the sky, or water too deep to show its bed.
+LANE_FUNCTION Real3 beyond_land(Sight sight)
+{
+    if (land.shows_water == 0.0f)
+        return tone_map(sky_at(sight.skyward, sight.sky_spread));
+    Immersion immersion = immersion_of(sight, real(1e9f));
+    Mask immersed = mask_and(is_less(immersion.enter, immersion.leave), mask_or(immersion.from_above, is_less(immersion.enter, 1e-9f)));
+    Real3 color = real3_all(land.horizon);
+    if (mask_any(mask_not(mask_and(immersed, immersion.from_above))))
+        color = sky_at(sight.skyward, sight.sky_spread);
+    if (mask_any(immersed)) {
+        Real3 water = through_water(sight, immersion, color, real_where(is_less(sight.direction.y, 0.0f), real(1e3f)));
+        color = real3_select(immersed, through_haze(water, sight.direction, immersion.enter, real(1.0f)), color);
+    }
+    return tone_map(color);
 }

@@ -1,4 +1,4 @@
-// Value noise on a plane, in the lane dialect. Follows lanes.glsl.
+// Value noise, in the lane dialect. Follows vectors.glsl.
 
 // The hash of a lattice point, as a number from -1 to 1.
 LANE_FUNCTION Real noise_corner(Bits hash)
@@ -6,18 +6,65 @@ LANE_FUNCTION Real noise_corner(Bits hash)
     return real_from_bits((hash ^ hash >> 15) * 0x2c1b3c6du) * (1.0f / 2147483648.0f);
 }
 
-// The noise, from -1 to 1, then its slope along each axis. It repeats after `last` + 1, a power of two.
-LANE_FUNCTION Real3 noise_at(Real x, Real y, uint last)
+// A lattice point's part of the hash along each axis. It repeats after `last` + 1, a power of two.
+#define hash_x(whole, last) (((whole) & (last)) * 0x9e3779b1u)
+#define hash_y(whole, last) (((whole) & (last)) * 0x85ebca6bu)
+#define hash_z(whole, last) (((whole) & (last)) * 0xc2b2ae35u)
+
+LANE_FUNCTION Real eased(Real t)
+{
+    return t * t * (3.0f - 2.0f * t);
+}
+
+LANE_FUNCTION Real eased_slope(Real t)
+{
+    return 6.0f * t * (1.0f - t);
+}
+
+// One layer of the lattice, which `layer` picks: the noise, from -1 to 1, then its slope along each axis.
+LANE_FUNCTION Real3 noise_layer(Real x, Real y, uint last, Bits layer)
 {
     Real column = real_floor(x), row = real_floor(y), s = x - column, t = y - row;
-    Bits left = (real_to_bits(column) & last) * 0x9e3779b1u, right = ((real_to_bits(column) + 1u) & last) * 0x9e3779b1u;
-    Bits below = (real_to_bits(row) & last) * 0x85ebca6bu, above = ((real_to_bits(row) + 1u) & last) * 0x85ebca6bu;
+    Bits left = hash_x(real_to_bits(column), last), right = hash_x(real_to_bits(column) + 1u, last);
+    Bits below = hash_y(real_to_bits(row), last) ^ layer, above = hash_y(real_to_bits(row) + 1u, last) ^ layer;
     Real low = noise_corner(left ^ below), low_step = noise_corner(right ^ below) - low;
     Real high = noise_corner(left ^ above), high_step = noise_corner(right ^ above) - high;
 
-    Real across = s * s * (3.0f - 2.0f * s), up = t * t * (3.0f - 2.0f * t);
+    Real across = eased(s), up = eased(t);
     low += low_step * across;
     high += high_step * across;
-    return real3(real_mix(low, high, up), real_mix(low_step, high_step, up) * (6.0f * s * (1.0f - s)),
-                 (high - low) * (6.0f * t * (1.0f - t)));
+    return real3(real_mix(low, high, up), real_mix(low_step, high_step, up) * eased_slope(s),
+                 (high - low) * eased_slope(t));
+}
+
+// The noise on a plane, then its slopes.
+LANE_FUNCTION Real3 noise_at(Real x, Real y, uint last)
+{
+    return noise_layer(x, y, last, real_to_bits(real(0.0f)));
+}
+
+struct SolidNoise {
+    Real value;
+    Real3 slope;
+};
+
+// It repeats after 256.
+LANE_FUNCTION SolidNoise solid_noise_at(Real3 p)
+{
+    Real whole = real_floor(p.z), t = p.z - whole;
+    Real3 near = noise_layer(p.x, p.y, 255u, hash_z(real_to_bits(whole), 255u));
+    Real3 far = noise_layer(p.x, p.y, 255u, hash_z(real_to_bits(whole) + 1u, 255u));
+    Real3 between = real3_mix(near, far, eased(t));
+
+    SolidNoise noise;
+    noise.value = between.x;
+    noise.slope = real3(between.y, between.z, (far.x - near.x) * eased_slope(t));
+    return noise;
+}
+
+// How much to keep of a pattern whose features are `size` apart, where a pixel is `footprint` wide. What is too fine
+// for the pixels would shimmer.
+LANE_FUNCTION Real resolved(float size, Real footprint)
+{
+    return ramp(size * 0.7f, size * -0.45f, footprint);
 }

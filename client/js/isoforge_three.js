@@ -5,19 +5,27 @@ import * as THREE from "three";
 /** @typedef {import("./isoforge.js").Stream} Stream */
 
 // The daemon's own shaders choose terrain's materials and their colours. Only the light is left to three.js.
-const GROUND_FILES = ["lanes.glsl", "noise.glsl", "atmosphere.glsl", "materials.glsl", "landscape.glsl"];
-const VARYINGS = "varying vec3 v_place, v_up; centroid varying vec4 v_paint_0, v_paint_1;";
-const VERTEX_START = `${VARYINGS} attribute vec3 a_corner; attribute vec4 a_paint_0, a_paint_1;
+const GROUND_FILES = ["camera", "lanes", "vectors", "palette", "noise", "materials", "scatter", "ground"];
+const VARYINGS = "centroid varying vec3 v_place, v_up; centroid varying vec4 v_paint_0, v_paint_1;";
+const VERTEX_START = `${VARYINGS} attribute vec3 a_corner; attribute vec4 a_paint_0, a_paint_1; attribute float a_occlusion;
 void main() {
   v_place = position + a_corner;
   v_up = normal;
   v_paint_0 = a_paint_0;
-  v_paint_1 = a_paint_1;`;
+  v_paint_1 = vec4(a_paint_1.xy, 0.0, a_occlusion);`;
 const FRAGMENT_START = `${VARYINGS} uniform mat3 normalMatrix;
 void main() {
   MaterialWeights paint = MaterialWeights(v_paint_0.x, v_paint_0.y, v_paint_0.z, v_paint_0.w, v_paint_1.x, v_paint_1.y);
-  float cells_away = length(vViewPosition) * length(normalMatrix[0]);
-  Ground ground = ground_at(v_place, cells_away, normalize(v_up).y, paint, !gl_FrontFacing);`;
+  vec3 upward = normalize(v_up), back = normalize((isOrthographic ? vec3(0, 0, 1) : vViewPosition) * normalMatrix);
+  float footprint = min(length(dFdx(vViewPosition)), length(dFdy(vViewPosition))) * length(normalMatrix[0]);
+  float open = 1.0 - v_paint_1.w;
+  Ground ground = ground_at(real3_all(v_place), real3_all(upward), real3_all(back), footprint, paint, !gl_FrontFacing, open);`;
+const GROUND_CHUNKS = {
+  color_fragment: "diffuseColor.rgb *= vec3(ground.albedo.x, ground.albedo.y, ground.albedo.z);",
+  normal_fragment_maps: "normal = normalize(normalMatrix * vec3(ground.normal.x, ground.normal.y, ground.normal.z));",
+  aomap_fragment: `reflectedLight.indirectDiffuse *= (0.1 + 0.9 * open) * ground.open;
+    reflectedLight.directDiffuse *= ground.sunlit;`,
+};
 const PATTERN_PERIOD = 4096;
 const FOLLOW_CELLS = 2; // The daemon is told when the camera has moved this far.
 
@@ -40,7 +48,7 @@ export class StreamGroup extends THREE.Group {
   coloredMaterial = new THREE.MeshStandardMaterial({ roughness: 0.5, side: THREE.DoubleSide, vertexColors: true });
 
   /** @type {Map<Mesh, THREE.Mesh>} */ #objects = new Map();
-  /** @type {Record<string, THREE.IUniform>} */ #uniforms = {};
+  /** @type {Record<string, number | number[]>} */ #land = {};
   /** @type {import("./isoforge.js").Look | undefined} */ #look;
   #sentEye = new THREE.Vector3(Infinity, 0, 0);
   #stream;
@@ -51,7 +59,7 @@ export class StreamGroup extends THREE.Group {
    * @param {Stream} stream
    */
   static async create(stream) {
-    const texts = await Promise.all(GROUND_FILES.map((name) => stream.shader(name)));
+    const texts = await Promise.all(GROUND_FILES.map((name) => stream.shader(`${name}.glsl`)));
     return new StreamGroup(stream, texts.join("\n"));
   }
 
@@ -64,15 +72,14 @@ export class StreamGroup extends THREE.Group {
     super();
     this.#stream = stream;
     this.groundMaterial.onBeforeCompile = (shader) => {
-      Object.assign(shader.uniforms, this.#uniforms);
+      shader.uniforms.land = { value: this.#land };
       shader.vertexShader = shader.vertexShader.replace("void main() {", VERTEX_START);
-      shader.fragmentShader = shader.fragmentShader
-        .replace("void main() {", () => `${groundShader}\n${FRAGMENT_START}`)
-        .replace("#include <color_fragment>", "$&\ndiffuseColor.rgb *= ground.albedo;")
-        .replace(
-          "#include <normal_fragment_maps>",
-          "$&\nnormal = normalize(normal + normalMatrix * ground.bumps / length(normalMatrix[0]));",
-        );
+      shader.fragmentShader = shader.fragmentShader.replace(
+        "void main() {",
+        () => `${groundShader}\n${FRAGMENT_START}`,
+      );
+      for (const [chunk, code] of Object.entries(GROUND_CHUNKS))
+        shader.fragmentShader = shader.fragmentShader.replace(`#include <${chunk}>`, `$&\n${code}`);
     };
     this.#unsubscribe = stream.on("commit", ({ removed, added }) => this.#show(removed, added));
     this.#show([], [...stream.meshes.values()]);
@@ -115,7 +122,7 @@ export class StreamGroup extends THREE.Group {
     this.#sentEye.x = Infinity; // A new subscription has no camera.
     this.#look = look;
     for (const [name, values] of Object.entries(look.uniforms))
-      (this.#uniforms[name] ??= { value: 0 }).value = values.length > 1 ? values : values[0];
+      this.#land[name.replace("land.", "")] = values.length > 1 ? values : values[0];
     const [red, green, blue] = look.uniforms.u_tint ?? [1, 1, 1];
     this.plainMaterial.color.setRGB(red, green, blue, THREE.SRGBColorSpace);
   }
@@ -126,13 +133,10 @@ export class StreamGroup extends THREE.Group {
     geometry.setAttribute("position", new THREE.BufferAttribute(mesh.positions, 3));
     geometry.setAttribute("normal", new THREE.BufferAttribute(mesh.normals, 3));
     geometry.setAttribute("a_corner", constant([0, 0, 0]));
-    for (const channel of [0, 1]) {
-      const paint = mesh.channels[channel];
-      geometry.setAttribute(
-        `a_paint_${channel}`,
-        paint ? new THREE.BufferAttribute(paint, 4, true) : constant([0, 0, 0, 0]),
-      );
-    }
+    ["a_paint_0", "a_paint_1", "a_occlusion"].forEach((name, channel) => {
+      const bytes = mesh.channels[channel];
+      geometry.setAttribute(name, bytes ? new THREE.BufferAttribute(bytes, 4, true) : constant([0, 0, 0, 0]));
+    });
     if (mesh.colors) {
       const linear = Float32Array.from(mesh.colors, (byte, i) => (i % 4 === 3 ? 1 : LINEAR[byte]));
       geometry.setAttribute("color", new THREE.BufferAttribute(linear, 4));

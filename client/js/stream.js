@@ -25,10 +25,18 @@ import { Problem } from "./problem.js";
 /**
  * @typedef {object} Look The colours and light of the daemon's own pictures.
  * @property {string} style
- * @property {Record<"surface" | "backdrop", {vertex: string[], fragment: string[]}>} programs
+ * @property {Record<"surface" | "backdrop" | "depth", {vertex: string[], fragment: string[]}>} programs
  * @property {Record<string, number[]>} uniforms
  * @property {number[]} anchor The place in the world from which its heights count.
  * @property {[number, number, number, number] | null} clear
+ * @property {string} lighting
+ * @property {number} haze_distance
+ * @property {number | null} water_level Above the anchor.
+ * @property {number[]} sun The unit vector toward it, if the user has placed it; else zero.
+ * @property {number[]} floor_normal Zero if there is no floor.
+ * @property {number} floor_level
+ * @property {number[]} stage_low With `stage_high`, the box around a studio's subject.
+ * @property {number[]} stage_high
  */
 
 /**

@@ -19,29 +19,17 @@
 #include "client/view/screenshot.h"
 #include "client/view/world.h"
 #include "params/json.h"
+#include "process.h"
 
 #define DENSITY_STEP 0.01
 enum { STEPS_IN_A_VOLUME = 50 };
-
-// The PNG writer asks for a team of threads. These two stand in for base/compute.c, so that no OpenMP is linked.
-int compute_threads(void)
-{
-    return 1;
-}
-
-bool parallel_for(size_t count, StepFunction *function, void *context, Error *err)
-{
-    for (size_t index = 0; index < count; index++)
-        if (!function(context, (Step){.index = index, .err = err}))
-            return false;
-    return true;
-}
 
 static const ClientOption options[] = {
     {"screenshot", 0, "FILE", "Wait until all is loaded, save the scene as a PNG or JPEG, and quit."},
     {"view_distance", 0, "CELLS",
      "How far terrain reaches: by default 8 times --size. 0 shows only the window that a job would."},
     {"lod", 0, "true|false", "Whether terrain is coarser further away. Default: true."},
+    {"renderer", 0, "NAME", "What draws meshes: opengl, cpu, or auto (the default), which is opengl on a GPU."},
     {"encoding", 0, "NAME", "How terrain travels: lattice (the default) or plain."},
     {"as", 0, "mesh|image", "Whether meshes or finished pictures are sent. Default: image for metaballs, else mesh."},
     CLIENT_COMMON_OPTIONS,
@@ -190,7 +178,8 @@ static bool watch(ViewerSource *source, Viewer *viewer, const Arguments *argumen
     session->kind = source->kind;
     session->given = first_params(source, err);
     if (!session->given || !read_options(viewer, arguments, err) ||
-        !screen_open(viewer, window_side(session, "width"), window_side(session, "height"), screenshot, err))
+        !screen_open(viewer, window_side(session, "width"), window_side(session, "height"), screenshot,
+                     arguments_option(arguments, "renderer"), err))
         return false;
     viewer->input.level_step = level_step(source->daemon.http, session->given);
     session->clock.rate = screenshot ? 0 : 1; // A screenshot shows --time, however long it takes to load.
@@ -222,6 +211,7 @@ int main(int argc, char **argv)
     static Viewer viewer;
     ViewerSource source = {0};
     Error err;
+    process_configure(compute_threads());
     program_catch_signals();
     bool done = arguments_read(argc, argv, options, &arguments, &err) && run(&source, &viewer, &arguments, &err);
     if (!done)

@@ -2,6 +2,10 @@
 
 #include <stdlib.h>
 
+#include "base/clock.h"
+
+#define FADE_SECONDS 0.4
+
 static int compare_places(const void *first, const void *second)
 {
     const WireHeader *a = &((const ResidentMesh *)first)->header, *b = &((const ResidentMesh *)second)->header;
@@ -95,15 +99,23 @@ static void move_vertices(ResidentMesh *resident, ResidentMesh *update)
     resident->moved = true;
 }
 
-static void keep_latest(MeshSet *set)
+// `now` is 0 for no fade.
+static void keep_latest(MeshSet *set, double now)
 {
     ResidentMeshes *shown = &set->shown;
     size_t kept = 0;
     set->bounds = BOX_EMPTY;
     set->triangle_count = 0;
     for (ResidentMesh *resident = shown->items, *end = resident + shown->count; resident < end; resident++) {
-        if (resident->dropped || (resident + 1 < end && compare_places(resident, resident + 1) == 0)) {
-            resident_free(resident);
+        bool is_replaced = resident + 1 < end && compare_places(resident, resident + 1) == 0;
+        if (is_replaced && now == 0)
+            resident[1].fades_in = resident->fades_in; // What it was fading in over is still there.
+        if (resident->dropped || is_replaced) {
+            resident->fades_out = now;
+            if (now > 0)
+                set->fading.items[set->fading.count++] = *resident;
+            else
+                resident_free(resident);
             continue;
         }
         assert(!kept || compare_places(&shown->items[kept - 1], resident) < 0); // find() relies on it.
@@ -117,22 +129,53 @@ static void keep_latest(MeshSet *set)
 bool mesh_set_commit(MeshSet *set, const cJSON *drop, Error *err)
 {
     ResidentMeshes *shown = &set->shown, *pending = &set->pending;
-    if (!mem_reserve(&shown->items, shown->count + pending->count + 1, err))
+    double now = cJSON_GetArraySize(drop) ? clock_now() : 0;
+    mesh_set_advance_fades(set, clock_now());
+    if (!mem_reserve(&shown->items, shown->count + pending->count + 1, err) ||
+        (now > 0 && !mem_reserve(&set->fading.items, set->fading.count + shown->count + pending->count + 1, err)))
         return false;
     mark_dropped(shown, drop);
     for (size_t i = 0; i < pending->count; i++) {
         ResidentMesh *resident = &pending->items[i];
         if (resident->header.payload == PAYLOAD_VERTICES)
             move_vertices(find(shown, resident), resident);
+        resident->fades_in = now;
         shown->items[shown->count + i] = *resident;
     }
     shown->count += pending->count;
     pending->count = 0;
     qsort(shown->items, shown->count, sizeof *shown->items, compare_versions);
-    keep_latest(set);
+    keep_latest(set, now);
     if (set->pending_picture.pixels)
         take_picture(&set->picture, &set->pending_picture);
     return true;
+}
+
+// A pixel shows the meshes as they were a moment ago, which is longer the higher its place in the dither. So it sees
+// one whole commit, however many overlap.
+static bool set_fade(ResidentMesh *resident, double now)
+{
+    resident->fade[0] = resident->fades_out > 0 ? (float)MAX((now - resident->fades_out) / FADE_SECONDS, 1e-3) : 0;
+    resident->fade[1] = resident->fades_in > 0 ? (float)MAX(1 - (now - resident->fades_in) / FADE_SECONDS, 0) : 0;
+    return resident->fade[1] > 0;
+}
+
+bool mesh_set_advance_fades(MeshSet *set, double now)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < set->fading.count; i++) {
+        ResidentMesh *resident = &set->fading.items[i];
+        set_fade(resident, now);
+        if (resident->fade[0] < 1)
+            set->fading.items[kept++] = *resident;
+        else
+            resident_free(resident);
+    }
+    set->fading.count = kept;
+    bool fades = kept > 0;
+    for (size_t i = 0; i < set->shown.count; i++)
+        fades |= set_fade(&set->shown.items[i], now);
+    return fades;
 }
 
 RayHit mesh_set_hit(const MeshSet *set, PickRay ray, double reach)
@@ -148,6 +191,8 @@ void mesh_set_free(MeshSet *set)
 {
     resident_clear(&set->shown);
     resident_clear(&set->pending);
+    resident_clear(&set->fading);
+    mem_free(set->fading.items);
     mem_free(set->shown.items);
     mem_free(set->pending.items);
     image_free(&set->picture);

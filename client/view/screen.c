@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
+
 #define NEAREST_CELLS 0.25
 enum { SAMPLES = 4, CROSSHAIR_ARM = 6, MOST_FPS = 240 };
 
@@ -58,15 +60,18 @@ static void set_pacing(FramePacing *pacing)
     pacing->shortest_frame = 1.0 / (is_timed && mode && mode->refreshRate > 0 ? 2 * mode->refreshRate : MOST_FPS);
 }
 
-bool screen_open(Viewer *viewer, int width, int height, bool hidden, Error *err)
+bool screen_open(Viewer *viewer, int width, int height, bool hidden, const char *renderer, Error *err)
 {
+    bool is_automatic = !renderer || !strcasecmp(renderer, "auto");
+    if (!is_automatic && strcasecmp(renderer, "cpu") != 0 && strcasecmp(renderer, "opengl") != 0)
+        return error_param(err, "renderer", "it takes auto, opengl or cpu, not \"%s\"", renderer);
 #ifdef GLFW_PLATFORM_X11 // GLFW 3.4 would try Wayland first, whose library prints an error if it has nowhere to look.
     if (!getenv("WAYLAND_DISPLAY") && getenv("DISPLAY"))
         glfwInitHint(GLFW_PLATFORM, GLFW_PLATFORM_X11);
 #endif
     viewer->window = glfwInit() ? create_window(width, height, 0) : NULL;
-    // Multisampling would more than halve a software renderer's frame rate, and pictures come anti-aliased.
-    viewer->software = viewer->window && gl_is_software();
+    viewer->software = viewer->window && (is_automatic ? gl_is_software() : !strcasecmp(renderer, "cpu"));
+    // Pictures come anti-aliased, as do the native rasteriser's.
     if (viewer->window && !hidden && !viewer->software && !viewer->session.pictures) {
         glfwDestroyWindow(viewer->window);
         viewer->window = create_window(width, height, SAMPLES);
@@ -92,8 +97,7 @@ bool screen_open(Viewer *viewer, int width, int height, bool hidden, Error *err)
 void screen_close(Viewer *viewer)
 {
     if (viewer->window) {
-        painter_free(&viewer->painter);
-        target_free(&viewer->draft);
+        mesh_view_free(&viewer->view);
         // Not glfwTerminate(): it unloads the driver, whose own leaks a leak checker could then not tell from ours.
         glfwDestroyWindow(viewer->window);
     }
@@ -120,75 +124,10 @@ static Pass plan_pass(const Viewer *viewer)
         pass.near = NEAREST_CELLS;
     } else if (kind_is_endless(session->kind)) {
         pass.clips = vec3_length(session->clock.velocity) > 0; // Chunks stay whole along the way that they scroll.
-        pass.clip.high = pass.look.window_size =
-            json_get_vec3(json_get(session->answer, "params"), "size", vec3_all(0));
+        pass.look.window_size = json_get_vec3(json_get(session->answer, "params"), "size", vec3_all(0));
+        pass.look.haze_distance = look_window_haze(&pass.look, pass.camera.eye);
     }
     return pass;
-}
-
-typedef struct DrawItem {
-    ResidentMesh *resident;
-    double distance;
-} DrawItem;
-
-static int compare_distances(const void *first, const void *second)
-{
-    const DrawItem *a = first, *b = second;
-    return COMPARE(a->distance, b->distance);
-}
-
-// Nearest first, so that what is hidden is not shaded.
-static size_t list_visible(const Viewer *viewer, double far, DrawItem *out)
-{
-    const ResidentMeshes *shown = &viewer->session.meshes.shown;
-    Vec3 to_eye = vec3_scale(vec3_add(viewer->controller.eye, viewer->offset), -1);
-    size_t count = 0;
-    for (size_t i = 0; i < shown->count; i++) {
-        Box box = box_move(shown->items[i].bounds, to_eye);
-        if (frustum_may_contain(&viewer->painter.lens, box, far))
-            out[count++] = (DrawItem){&shown->items[i], vec3_length(box_centre(box))};
-    }
-    qsort(out, count, sizeof *out, compare_distances);
-    return count;
-}
-
-// Drawing from a buffer that OpenGL had no memory for may end the program.
-static bool draw_resident(const Painter *painter, ResidentMesh *resident, Error *err)
-{
-    bool uploads = !resident->gpu.array || resident->moved;
-    if (!resident->gpu.array)
-        gpu_mesh_upload(&resident->gpu, &resident->mesh);
-    else if (resident->moved)
-        gpu_mesh_move_vertices(&resident->gpu, &resident->mesh);
-    resident->moved = false;
-    if (uploads && !gl_check(err))
-        return false;
-    painter_draw(painter, &resident->gpu);
-    return true;
-}
-
-// An endless ground has no edge to look under, so its back shows only to an eye that is buried.
-static bool sees_only_fronts(const Viewer *viewer)
-{
-    PickRay upward = {vec3_add(viewer->controller.eye, viewer->offset), vec3(0, 1, 0)};
-    return viewer->session.view_distance > 0 && !mesh_set_hit(&viewer->session.meshes, upward, INFINITY).from_inside;
-}
-
-static bool draw_meshes(Viewer *viewer, Error *err)
-{
-    Pass pass = plan_pass(viewer);
-    DrawItem *items = mem_alloc(viewer->session.meshes.shown.count, sizeof *items, err);
-    bool drawn = items && painter_begin(&viewer->painter, &pass, err);
-    if (drawn) {
-        if (sees_only_fronts(viewer))
-            glEnable(GL_CULL_FACE);
-        for (size_t i = 0, count = list_visible(viewer, pass.far, items); drawn && i < count; i++)
-            drawn = draw_resident(&viewer->painter, items[i].resident, err);
-        glDisable(GL_CULL_FACE);
-        painter_end(&viewer->painter);
-    }
-    mem_free(items);
-    return drawn;
 }
 
 // Over all of the framebuffer that is being drawn into.
@@ -196,16 +135,6 @@ static void stretch(const Viewer *viewer, GLuint framebuffer, int width, int hei
 {
     glBindFramebuffer(GL_READ_FRAMEBUFFER, framebuffer);
     glBlitFramebuffer(0, 0, width, height, 0, 0, viewer->width, viewer->height, GL_COLOR_BUFFER_BIT, GL_LINEAR);
-}
-
-static bool draw_draft(Viewer *viewer, Error *err)
-{
-    TargetShape half = {(viewer->width + 1) / 2, (viewer->height + 1) / 2, .planes = {GL_RGBA8}, .depth_test = true};
-    if (!target_bind(&viewer->draft, half, err) || !draw_meshes(viewer, err))
-        return false;
-    glBindFramebuffer(GL_DRAW_FRAMEBUFFER, 0);
-    stretch(viewer, viewer->draft.framebuffer, half.width, half.height);
-    return true;
 }
 
 static void draw_picture(Viewer *viewer, const Image *picture)
@@ -220,6 +149,22 @@ static void draw_picture(Viewer *viewer, const Image *picture)
     glBindFramebuffer(GL_READ_FRAMEBUFFER, viewer->picture_framebuffer);
     glFramebufferTexture2D(GL_READ_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_TEXTURE_2D, viewer->picture_texture, 0);
     stretch(viewer, viewer->picture_framebuffer, picture->width, picture->height);
+}
+
+// Levels of detail fade into each other, but a screenshot shows how that ends.
+static bool draw_meshes(Viewer *viewer, bool draft, bool is_live, Error *err)
+{
+    Pass pass = plan_pass(viewer);
+    MeshSet *set = &viewer->session.meshes;
+    viewer->stale |= mesh_set_advance_fades(set, is_live && viewer->session.view_distance > 0 ? clock_now() : INFINITY);
+    if (!viewer->software)
+        return mesh_view_draw_gl(&viewer->view, set, &pass, viewer->width, viewer->height, err);
+    Image picture = {.width = howmany(viewer->width, 1 + draft), .height = howmany(viewer->height, 1 + draft)};
+    bool drawn = mesh_view_draw_native(set, &pass, &picture, err);
+    if (drawn)
+        draw_picture(viewer, &picture);
+    image_free(&picture);
+    return drawn;
 }
 
 static void fill(int x, int y, int half_width, int half_height, float grey)
@@ -240,7 +185,7 @@ static void draw_crosshair(const Viewer *viewer)
     }
 }
 
-bool screen_draw(Viewer *viewer, bool draft, Error *err)
+static bool draw(Viewer *viewer, bool draft, bool is_live, Error *err)
 {
     const ViewerSession *session = &viewer->session;
     glViewport(0, 0, viewer->width, viewer->height);
@@ -248,21 +193,27 @@ bool screen_draw(Viewer *viewer, bool draft, Error *err)
         draw_picture(viewer, &session->meshes.picture);
     else if (!viewer->placed || session->pictures)
         fill(0, 0, viewer->width, viewer->height, 0.1f);
-    else if (!(draft ? draw_draft : draw_meshes)(viewer, err))
+    else if (!draw_meshes(viewer, draft, is_live, err))
         return false;
     if (kind_has_param(session->kind, "edits") && viewer->input.captured && !session->pictures)
         draw_crosshair(viewer);
     return gl_check(err);
 }
 
+bool screen_draw(Viewer *viewer, bool draft, Error *err)
+{
+    return draw(viewer, draft, true, err);
+}
+
 // Not from the window: OpenGL need not keep those of its pixels that are covered or off the screen.
 bool screen_capture(Viewer *viewer, Color *pixels, Error *err)
 {
     int width = viewer->width, height = viewer->height;
-    TargetShape shape = {width, height, viewer->session.pictures ? 0 : SAMPLES, {GL_RGBA8}, .depth_test = true};
+    TargetShape shape = {
+        width, height, viewer->session.pictures || viewer->software ? 0 : SAMPLES, {GL_RGBA8}, .depth_test = true};
     Target drawn = {0}, resolved = {0};
     bool done =
-        target_bind(&drawn, shape, err) && screen_draw(viewer, false, err) && target_resolve(&drawn, &resolved, err);
+        target_bind(&drawn, shape, err) && draw(viewer, false, false, err) && target_resolve(&drawn, &resolved, err);
     glBindFramebuffer(GL_READ_FRAMEBUFFER, resolved.framebuffer);
     for (int row = 0; done && row < height; row++)
         glReadPixels(0, height - 1 - row, width, 1, GL_RGBA, GL_UNSIGNED_BYTE, pixels + (size_t)row * width);

@@ -3,8 +3,8 @@
 
 #include "client/view/viewer.h"
 
-// A `hidden` window only lends its context to screen_capture().
-MUST_USE bool screen_open(Viewer *viewer, int width, int height, bool hidden, Error *err);
+// A `hidden` window only lends its context to screen_capture(). `renderer` is the flag, or NULL.
+MUST_USE bool screen_open(Viewer *viewer, int width, int height, bool hidden, const char *renderer, Error *err);
 void screen_close(Viewer *viewer);
 
 // Draws into the back buffer. A `draft` of meshes has half the resolution.

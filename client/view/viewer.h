@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/view/camera_controller.h"
+#include "client/view/mesh_view.h"
 #include "client/view/session.h"
 #include "kinds/camera_path.h"
 
@@ -55,10 +56,9 @@ typedef struct Viewer {
     GLFWwindow *window;
     int width, height; // In pixels.
     bool stale;        // The window must be drawn again.
-    bool software;     // OpenGL runs on the processor.
-    Painter painter;
+    bool software;     // Meshes are drawn by the native rasteriser.
+    MeshView view;
     GLuint picture_texture, picture_framebuffer;
-    Target draft;
     FramePacing pacing;
     char title[512];
 } Viewer;

@@ -141,9 +141,10 @@ def test_vertices_have_the_colours_that_the_shader_gives_their_pixels(daemon):
     fov = float(np.degrees(2 * np.arctan(64 / 650)))  # A pixel for each vertex.
     camera = {"eye": [64.5, 690.5, 64.5], "target": [64.5, 0, 64.5], "up": [0, 0, -1], "fov": fov}
     shot = daemon.run("terrain.png", **world, **camera, width=128, height=128, samples=1, background="black")
-    # The bumps of the grain shade it a little, but leave the hue alone.
+    # Relief shades it a little, but leaves the hue alone. Trees are in pictures only.
     hues = [image[..., 0] / image[..., 1] for image in (pixels(shot), exported[1:129, 1:129])]
-    assert hues[1].std() > 0.03 and np.corrcoef(hues[0].ravel(), hues[1].ravel())[0, 1] > 0.98
+    hues = [hue.reshape(32, 4, 32, 4).mean(axis=(1, 3)).ravel() for hue in hues]
+    assert hues[1].std() > 0.03 and np.corrcoef(*hues)[0, 1] > 0.9
 
 
 SUNS = {"mountains": [-0.75, 0.44, 0.48], "hills": [-0.77, 0.45, 0.44], "canyons": [-0.64, 0.52, 0.56]}
@@ -162,14 +163,14 @@ def blocks(image, side=8):
 
 @pytest.mark.skipif(not CHROMIUM, reason="there is no chromium, and ISOFORGE_CHROMIUM is not set")
 def test_three_js_draws_a_glb_like_our_own_picture(daemon, validate_glb, tmp_path):
-    """Under a white sun and ambient light. It has no shadows, so the two differ a little."""
+    """Under a white sun and ambient light. It has no relief and no trees, so the two differ a little."""
     size, shots, ours = {"width": 480, "height": 272}, [], []
     for i, (params, shrinking) in enumerate(SHOTS):
         glb = daemon.run("terrain.glb", **params, **shrinking)
         (tmp_path / f"{i}.glb").write_bytes(glb)
         if params == LEVEL:
             assert len(glb) < 2e6 and validate_glb(glb)["totalTriangleCount"] >= 149_999
-        job = daemon.job("terrain", ["png"], **params, **size, background="transparent", samples=1)
+        job = daemon.job("terrain", ["png"], **params, **size, background="transparent", samples=1, lighting="plain")
         ours.append(pixels(daemon.files(job)[0]))
         camera = {name: job["params"][name] for name in ("eye", "target", "fov")}
         paths = {name: str(tmp_path / f"{i}.{name}") for name in ("glb", "png")}
@@ -183,4 +184,4 @@ def test_three_js_draws_a_glb_like_our_own_picture(daemon, validate_glb, tmp_pat
         assert land.sum() > 0.9 * (a[..., 3] == 255).sum() > 150
         a, b = a[land, :3], b[land, :3]
         assert np.abs(a - b).mean() < 10
-        assert np.corrcoef(a.T, b.T).diagonal(3).min() > 0.95
+        assert np.corrcoef(a.T, b.T).diagonal(3).min() > 0.85

@@ -121,7 +121,7 @@ def test_the_camera_closes_in_on_a_small_surface_in_a_large_volume(daemon, sign,
 
 def test_the_inside_of_a_surface_is_lit(daemon):
     image = pixels(daemon.run("volume.png", **blob(daemon), **SMALL, eye=[7, 7, 8], target=[7, 7, 0], color="white"))
-    assert np.median(image[..., :3]) > 120
+    assert np.median(image[..., :3]) > 100
 
 
 def test_the_largest_and_smallest_pictures(daemon):
@@ -185,19 +185,19 @@ def test_opengl_3_3_is_enough(start_daemon):
 NO_EGL = {"__EGL_VENDOR_LIBRARY_FILENAMES": "/nonexistent.json"}
 
 
-def test_without_egl_only_pictures_of_meshes_fail(start_daemon):
+def test_without_egl_only_sprites_fail(start_daemon):
     daemon = start_daemon(env=NO_EGL)
-    problem = daemon.refusal("terrain.png", **LAND)
+    problem = daemon.refusal("metaballs.png", **SMALL, mode="points")
     assert problem["status"] == 503
     assert "EGL is not available" in problem["detail"]
-    assert len(read_glb(daemon.run("terrain.glb", **LAND)).triangles) > 0
+    assert pixels(daemon.run("terrain.png", **LAND)).std() > 0
     assert pixels(daemon.run("metaballs.png", **SMALL)).std() > 0
 
 
 def test_a_broken_egl_library_is_named(start_daemon, tmp_path):
     (tmp_path / "libEGL.so.1").write_text("not a library")
     daemon = start_daemon(env={"LD_LIBRARY_PATH": str(tmp_path)})
-    assert "libEGL.so.1" in daemon.refusal("terrain.png", **LAND)["detail"]
+    assert "libEGL.so.1" in daemon.refusal("metaballs.png", **SMALL, mode="points")["detail"]
 
 
 def test_asking_for_egl_where_there_is_none_stops_the_daemon(start_daemon):

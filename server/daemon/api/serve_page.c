@@ -13,7 +13,7 @@ EMBED(web_icon, "server/daemon/web/icon.svg");
 #define FOR_EACH_MODULE(X) \
     X(address) X(assets) X(camera) X(camera_keys) X(camera_motion) X(daemon) X(dom) X(editors) X(export_panel) \
     X(export_plan) X(file_editor) X(file_params) X(form) X(jobs) X(main) X(model) X(name_order) X(notices) \
-    X(number_editors) X(renderer) X(scene) X(sculptor) X(side_files) X(subscriber) X(timeline) X(uploads) \
+    X(number_editors) X(passes) X(renderer) X(scene) X(sculptor) X(side_files) X(subscriber) X(timeline) X(uploads) \
     X(vector) X(viewer) X(world_editor) X(zip)
 #define FOR_EACH_CLIENT_MODULE(X) \
     X(connection) X(isoforge) X(isoforge_three) X(lattice) X(lattice_join) X(lattice_normals) X(lattice_signs) \

@@ -1,5 +1,6 @@
 // Draws the streamed meshes in WebGL 2, with the daemon's own shaders; docs/pictures.md describes their inputs.
 import { request } from "./daemon.js";
+import { MOST_CASCADES, lensUniforms, lookUniforms, maySee, mirrorLens, planShadows } from "./passes.js";
 import { add, length, subtract } from "./vector.js";
 
 /**
@@ -7,7 +8,10 @@ import { add, length, subtract } from "./vector.js";
  * @typedef {import("./isoforge.js").Look} Look
  * @typedef {import("./isoforge.js").Mesh} Mesh
  * @typedef {Look["programs"]["surface"]} ProgramFiles
- * @typedef {{mesh: Mesh, array: WebGLVertexArrayObject, buffers: WebGLBuffer[]}} Resident
+ * @typedef {import("./passes.js").Lens} Lens
+ * @typedef {import("./passes.js").Uniforms} Uniforms
+ * @typedef {{fadesIn: number, fadesOut: number}} Fade When each starts, by performance.now().
+ * @typedef {{mesh: Mesh, array: WebGLVertexArrayObject, buffers: Map<number, WebGLBuffer>} & Fade} Resident
  * @typedef {object} DrawState
  * @property {import("./camera.js").Camera} camera
  * @property {Look} look
@@ -16,19 +20,37 @@ import { add, length, subtract } from "./vector.js";
  * @property {Vector[] | null} clip A box whose sides cut the meshes off.
  */
 
-const [POSITION, NORMAL, COLOR, PAINT] = [0, 1, 2, 4];
-const PATTERN_PERIOD = 4096;
+const [POSITION, NORMAL, COLOR, OCCLUSION, PAINT, INDICES] = [0, 1, 2, 3, 4, -1];
+const [SHADOW_UNIT, MIRROR_UNIT] = [1, 2];
+const FADE_MILLISECONDS = 400;
 const CLIP_MARGIN = [0.25, 0, 0.25]; // Spares the caps of a closed terrain, which lie on the box.
-const UNCLIPPED = [
-  [-1e30, 0, -1e30],
-  [1e30, 0, 1e30],
+
+/** @type {(mesh: Mesh) => [number, Float32Array | Uint8Array | undefined][]} What a vertex animation changes. */
+const movingArrays = ({ positions, normals, channels }) => [
+  [POSITION, positions],
+  [NORMAL, normals],
+  [OCCLUSION, channels[2]],
+];
+
+/**
+ * The shares of the dither that a mesh leaves out. A pixel shows the meshes as they were a moment ago, which is longer
+ * the higher its place in the dither, so it sees one whole commit however many overlap.
+ * @type {(fade: Fade, now: number) => number[]}
+ */
+const fadeAt = ({ fadesIn, fadesOut }, now) => [
+  Math.max((now - fadesOut) / FADE_MILLISECONDS, 0),
+  Math.max(1 - (now - fadesIn) / FADE_MILLISECONDS, 0),
 ];
 
 export class MeshRenderer {
   /** @type {Map<string, Resident>} */ #meshes = new Map();
   /** @type {Map<string, WebGLProgram | null>} Null while its files are on their way. */ #programs = new Map();
+  /** @type {Resident[]} No longer shown, but still drawn. */ #fading = [];
+  #isEndless = false;
+  #nextFrame = 0;
   #gl;
   #ready;
+  #maps;
 
   /**
    * @param {WebGL2RenderingContext} gl
@@ -37,63 +59,76 @@ export class MeshRenderer {
   constructor(gl, ready) {
     this.#gl = gl;
     this.#ready = ready;
+    const [shadows, mirror, mirrorDepth] = [0, 1, 2].map(() => gl.createTexture());
+    this.#maps = { framebuffer: gl.createFramebuffer(), shadows, mirror, mirrorDepth, sizes: "" };
   }
 
   get triangles() {
     return [...this.#meshes.values()].reduce((sum, { mesh }) => sum + mesh.indices.length / 3, 0);
   }
 
-  /** @param {Map<string, Mesh>} meshes All that is to be shown. */
+  /**
+   * A commit that drops chunks, as a change in the levels of detail does, starts a cross-fade.
+   * @param {Map<string, Mesh>} meshes All that is to be shown.
+   */
   show(meshes) {
-    for (const [key, resident] of this.#meshes) {
+    const now = performance.now();
+    const fades = this.#isEndless && [...this.#meshes.keys()].some((key) => !meshes.has(key));
+    const before = new Map(this.#meshes);
+    for (const [key, resident] of before) {
       if (meshes.get(key)?.indices === resident.mesh.indices) continue;
-      this.#gl.deleteVertexArray(resident.array);
-      for (const buffer of resident.buffers) this.#gl.deleteBuffer(buffer);
+      this.#fading.push({ ...resident, fadesOut: fades ? now : -Infinity });
       this.#meshes.delete(key);
     }
+    this.#freeFaded(now);
     for (const [key, mesh] of meshes) {
       const resident = this.#meshes.get(key);
-      if (!resident) this.#meshes.set(key, this.#upload(mesh));
-      else if (resident.mesh !== mesh) this.#move(resident, mesh);
+      if (resident?.mesh === mesh) continue;
+      if (resident) this.#fill(Object.assign(resident, { mesh }), movingArrays(mesh));
+      else this.#meshes.set(key, this.#upload(mesh, fades ? now : (before.get(key)?.fadesIn ?? -Infinity)));
     }
   }
 
-  /** @type {(mesh: Mesh) => Resident} Its positions and normals have the first two buffers. */
-  #upload(mesh) {
-    const gl = this.#gl;
-    /** @type {Resident} */
-    const resident = { mesh, array: gl.createVertexArray(), buffers: [] };
-    /** @type {(target: number, values: ArrayBufferView) => void} */
-    const fill = (target, values) => {
-      resident.buffers.push(gl.createBuffer());
-      gl.bindBuffer(target, resident.buffers[resident.buffers.length - 1]);
-      gl.bufferData(target, values, gl.STATIC_DRAW);
-    };
-    /** @type {(attribute: number, values?: Float32Array | Uint8Array) => void} */
-    const bind = (attribute, values) => {
-      if (!values) return;
-      fill(gl.ARRAY_BUFFER, values);
-      const isBytes = values instanceof Uint8Array;
-      gl.vertexAttribPointer(attribute, isBytes ? 4 : 3, isBytes ? gl.UNSIGNED_BYTE : gl.FLOAT, isBytes, 0, 0);
-      gl.enableVertexAttribArray(attribute);
-    };
-    gl.bindVertexArray(resident.array);
-    bind(POSITION, mesh.positions);
-    bind(NORMAL, mesh.normals);
-    bind(COLOR, mesh.colors);
-    for (const channel of [0, 1]) bind(PAINT + channel, mesh.channels[channel]);
-    fill(gl.ELEMENT_ARRAY_BUFFER, mesh.indices);
+  /** @param {number} now */
+  #freeFaded(now) {
+    const isOver = (/** @type {Resident} */ resident) => fadeAt(resident, now)[0] >= 1;
+    for (const { array, buffers } of this.#fading.filter(isOver)) {
+      this.#gl.deleteVertexArray(array);
+      for (const buffer of buffers.values()) this.#gl.deleteBuffer(buffer);
+    }
+    this.#fading = this.#fading.filter((resident) => !isOver(resident));
+  }
+
+  /** @type {(mesh: Mesh, fadesIn: number) => Resident} */
+  #upload(mesh, fadesIn) {
+    const resident = { mesh, array: this.#gl.createVertexArray(), buffers: new Map(), fadesIn, fadesOut: Infinity };
+    const [first, second] = mesh.channels;
+    this.#fill(resident, [
+      ...movingArrays(mesh),
+      [COLOR, mesh.colors],
+      [PAINT, first],
+      [PAINT + 1, second],
+      [INDICES, mesh.indices],
+    ]);
     return resident;
   }
 
-  /** @type {(resident: Resident, mesh: Mesh) => void} To a mesh that has the same triangles. */
-  #move(resident, mesh) {
+  /** @type {(resident: Resident, arrays: [number, ArrayBufferView | undefined][]) => void} */
+  #fill({ array, buffers }, arrays) {
     const gl = this.#gl;
-    resident.mesh = mesh;
-    [mesh.positions, mesh.normals].forEach((values, index) => {
-      gl.bindBuffer(gl.ARRAY_BUFFER, resident.buffers[index]);
-      gl.bufferSubData(gl.ARRAY_BUFFER, 0, values);
-    });
+    gl.bindVertexArray(array);
+    for (const [attribute, values] of arrays) {
+      if (!values) continue;
+      const target = attribute === INDICES ? gl.ELEMENT_ARRAY_BUFFER : gl.ARRAY_BUFFER;
+      const buffer = buffers.get(attribute) ?? gl.createBuffer();
+      buffers.set(attribute, buffer);
+      gl.bindBuffer(target, buffer);
+      gl.bufferData(target, values, gl.STATIC_DRAW);
+      if (attribute === INDICES) continue;
+      const isBytes = values instanceof Uint8Array;
+      gl.vertexAttribPointer(attribute, isBytes ? 4 : 3, isBytes ? gl.UNSIGNED_BYTE : gl.FLOAT, isBytes, 0, 0);
+      gl.enableVertexAttribArray(attribute);
+    }
   }
 
   /** @param {ProgramFiles} files */
@@ -105,7 +140,7 @@ export class MeshRenderer {
         names.map(async (/** @type {string} */ name) => (await request(`/static/${name}`)).text()),
       );
       const shader = /** @type {WebGLShader} */ (gl.createShader(type));
-      gl.shaderSource(shader, ["#version 300 es", ...texts].join("\n"));
+      gl.shaderSource(shader, ["#version 300 es", "#define HAS_MAPS", ...texts].join("\n"));
       gl.compileShader(shader);
       if (!gl.getShaderParameter(shader, gl.COMPILE_STATUS))
         throw new Error(`${names}: ${gl.getShaderInfoLog(shader)}`);
@@ -129,82 +164,161 @@ export class MeshRenderer {
     return this.#programs.get(key);
   }
 
-  /** @type {(program: WebGLProgram, uniforms: Record<string, number[]>) => void} */
+  /** @type {(program: WebGLProgram, uniforms: Uniforms) => void} */
   #use(program, uniforms) {
     const gl = this.#gl;
     gl.useProgram(program);
+    gl.uniform1i(gl.getUniformLocation(program, "u_shadow_maps"), SHADOW_UNIT);
+    gl.uniform1i(gl.getUniformLocation(program, "u_mirror"), MIRROR_UNIT);
     for (const [name, values] of Object.entries(uniforms)) {
       const setter = [gl.uniform1fv, gl.uniform2fv, gl.uniform3fv, gl.uniform4fv][values.length - 1];
       setter.call(gl, gl.getUniformLocation(program, name), values);
     }
   }
 
-  /** @type {(state: DrawState, eye: Vector, cell: Vector) => Record<string, number[]>} `eye` is in world space. */
-  #uniforms({ camera, look, far, clip }, eye, cell) {
-    const { right, up, forward } = camera.basis;
-    const half = Math.tan((camera.fov * Math.PI) / 360);
-    const near = Math.min(camera.distance / 200, far / 2000);
-    const [low, high] =
-      clip?.map((corner, side) => add(subtract(corner, camera.eye), CLIP_MARGIN, side ? 1 : -1)) ?? UNCLIPPED;
-    return {
-      ...look.uniforms,
-      u_right: right,
-      u_up: up,
-      u_forward: forward,
-      u_lens: [(half * this.#gl.drawingBufferWidth) / this.#gl.drawingBufferHeight, half],
-      u_crop: [0, 0, 1, 1],
-      u_depth: [(far + near) / (far - near), (-2 * far * near) / (far - near), 1],
-      u_eye: subtract(eye, cell),
-      u_place: [eye[0] % PATTERN_PERIOD, eye[1] - look.anchor[1], eye[2] % PATTERN_PERIOD],
-      u_clip: [low[0], low[2], high[0], high[2]],
-    };
-  }
-
   /**
-   * Returns false if the shaders have yet to arrive.
-   * @param {DrawState} state
+   * Nearest first. Back faces are pushed away, or they would win samples along a ridge and dot it with their dark.
+   * @param {WebGLProgram} program
+   * @param {Lens} lens
+   * @param {Uniforms} uniforms
+   * @param {{now?: number, skipsFronts?: boolean}} options With `now`, fades are shown.
    */
-  draw(state) {
+  #drawMeshes(program, lens, uniforms, { now, skipsFronts }) {
     const gl = this.#gl;
-    const [surface, backdrop] = [
-      this.#program(state.look.programs.surface),
-      this.#program(state.look.programs.backdrop),
-    ];
-    if (!surface || !backdrop) return false;
-    // The shaders see only places relative to the eye's own cell, which fit in single precision.
-    const eye = add(state.camera.eye, state.offset);
-    const cell = eye.map(Math.trunc);
-    const uniforms = this.#uniforms(state, eye, cell);
-    gl.viewport(0, 0, gl.drawingBufferWidth, gl.drawingBufferHeight);
-    gl.clearColor(...(state.look.clear ?? [0, 0, 0, 1]));
-    gl.clear(gl.COLOR_BUFFER_BIT | gl.DEPTH_BUFFER_BIT);
-    gl.enable(gl.DEPTH_TEST);
-    gl.depthFunc(gl.LEQUAL);
-    for (const attribute of [COLOR, PAINT]) gl.vertexAttrib4f(attribute, 0, 0, 0, 0);
-
-    this.#use(surface, uniforms);
-    const offsetAt = gl.getUniformLocation(surface, "u_offset");
-    const placed = [...this.#meshes.values()].map((each) => ({ ...each, offset: subtract(each.mesh.origin, cell) }));
+    this.#use(program, { ...uniforms, ...lensUniforms(lens) });
+    const [offsetAt, fadeUniform] = ["u_offset", "u_fade"].map((name) => gl.getUniformLocation(program, name));
+    const cell = lens.eye.map(Math.trunc);
+    const residents = [...this.#meshes.values(), ...(now ? this.#fading : [])];
+    const placed = residents
+      .filter(({ mesh }) => !this.#isEndless || maySee(lens, mesh))
+      .map((each) => ({ ...each, offset: subtract(each.mesh.origin, cell) }));
     placed.sort((a, b) => length(a.offset) - length(b.offset));
-    // Back faces are pushed away, or they would win samples along a ridge and dot it with their dark.
     gl.enable(gl.CULL_FACE);
     gl.enable(gl.POLYGON_OFFSET_FILL);
-    for (const [culled, push] of new Map().set(gl.BACK, 0).set(gl.FRONT, 1)) {
+    for (const culled of skipsFronts ? [gl.FRONT] : [gl.BACK, gl.FRONT]) {
+      const push = Number(culled === gl.FRONT && !skipsFronts);
       gl.cullFace(culled);
       gl.polygonOffset(push, push);
-      for (const { mesh, array, offset } of placed) {
-        gl.uniform3fv(offsetAt, offset);
-        gl.bindVertexArray(array);
-        gl.drawElements(gl.TRIANGLES, mesh.indices.length, gl.UNSIGNED_INT, 0);
+      for (const resident of placed) {
+        gl.uniform3fv(offsetAt, resident.offset);
+        gl.uniform2fv(fadeUniform, now ? fadeAt(resident, now) : [0, 0]);
+        gl.bindVertexArray(resident.array);
+        gl.drawElements(gl.TRIANGLES, resident.mesh.indices.length, gl.UNSIGNED_INT, 0);
       }
     }
     gl.disable(gl.CULL_FACE);
     gl.disable(gl.POLYGON_OFFSET_FILL);
     gl.bindVertexArray(null);
-    if (!state.look.clear) {
-      this.#use(backdrop, uniforms);
+  }
+
+  /** @type {(unit: number, target: number, texture: WebGLTexture | null) => void} */
+  #bindTexture(unit, target, texture) {
+    const gl = this.#gl;
+    gl.activeTexture(gl.TEXTURE0 + unit);
+    gl.bindTexture(target, texture);
+    if (!texture) return;
+    gl.texParameteri(target, gl.TEXTURE_MIN_FILTER, gl.LINEAR);
+    for (const wrap of [gl.TEXTURE_WRAP_S, gl.TEXTURE_WRAP_T]) gl.texParameteri(target, wrap, gl.CLAMP_TO_EDGE);
+  }
+
+  /** @type {(side: number, width: number, height: number) => void} Of the shadow maps, and of the mirror image. */
+  #sizeMaps(side, width, height) {
+    const [gl, maps] = [this.#gl, this.#maps];
+    const sizes = [side, width, height].join();
+    if (sizes === maps.sizes) return;
+    maps.sizes = sizes;
+    const [array, flat, depth] = [gl.TEXTURE_2D_ARRAY, gl.TEXTURE_2D, gl.DEPTH_COMPONENT24];
+    this.#bindTexture(SHADOW_UNIT, array, maps.shadows);
+    gl.texParameteri(array, gl.TEXTURE_COMPARE_MODE, gl.COMPARE_REF_TO_TEXTURE);
+    gl.texImage3D(array, 0, depth, side, side, MOST_CASCADES, 0, gl.DEPTH_COMPONENT, gl.UNSIGNED_INT, null);
+    this.#bindTexture(MIRROR_UNIT, flat, maps.mirrorDepth);
+    gl.texImage2D(flat, 0, depth, width, height, 0, gl.DEPTH_COMPONENT, gl.UNSIGNED_INT, null);
+    this.#bindTexture(MIRROR_UNIT, flat, maps.mirror);
+    gl.texImage2D(flat, 0, gl.RGBA8, width, height, 0, gl.RGBA, gl.UNSIGNED_BYTE, null);
+  }
+
+  /**
+   * Draws the shadow maps and the mirror image, and returns the uniforms for the view itself.
+   * @type {(look: Look, view: Lens, window: Vector[] | null, depth: WebGLProgram, surface: WebGLProgram) => Uniforms}
+   */
+  #fillMaps(look, view, window, depth, surface) {
+    const [gl, maps] = [this.#gl, this.#maps];
+    const side = look.style === "studio" ? 512 : gl.drawingBufferHeight > 600 ? 2048 : 1024;
+    const [shadows, mirror] = [planShadows(look, view, side), mirrorLens(look, view)];
+    const [width, height] = [gl.drawingBufferWidth, gl.drawingBufferHeight].map((pixels) =>
+      mirror ? Math.ceil(pixels / 2) : 1,
+    );
+    this.#sizeMaps(side, width, height);
+    gl.bindFramebuffer(gl.FRAMEBUFFER, maps.framebuffer);
+    gl.framebufferTexture2D(gl.FRAMEBUFFER, gl.COLOR_ATTACHMENT0, gl.TEXTURE_2D, null, 0);
+    gl.viewport(0, 0, side, side);
+    shadows.lenses.forEach((lens, layer) => {
+      gl.framebufferTextureLayer(gl.FRAMEBUFFER, gl.DEPTH_ATTACHMENT, maps.shadows, 0, layer);
+      gl.clear(gl.DEPTH_BUFFER_BIT);
+      this.#drawMeshes(depth, lens, {}, { skipsFronts: look.style !== "studio" });
+    });
+
+    const uniformsFor = (/** @type {Lens} */ lens) => ({
+      ...lookUniforms(look, lens, window),
+      ...shadows.uniforms(lens.eye),
+    });
+    this.#bindTexture(MIRROR_UNIT, gl.TEXTURE_2D, null); // A pass may not be able to read what it draws into.
+    gl.framebufferTexture2D(gl.FRAMEBUFFER, gl.COLOR_ATTACHMENT0, gl.TEXTURE_2D, maps.mirror, 0);
+    gl.framebufferTexture2D(gl.FRAMEBUFFER, gl.DEPTH_ATTACHMENT, gl.TEXTURE_2D, maps.mirrorDepth, 0);
+    gl.viewport(0, 0, width, height);
+    gl.clearColor(0, 0, 0, 0);
+    gl.clear(gl.COLOR_BUFFER_BIT | gl.DEPTH_BUFFER_BIT);
+    if (mirror) {
+      const above = { "land.shows_water": [0], u_lowest: [1, (view.eye[1] - mirror.eye[1]) / 2] };
+      this.#drawMeshes(surface, mirror, { ...uniformsFor(mirror), ...above }, {});
+    }
+    gl.bindFramebuffer(gl.FRAMEBUFFER, null);
+    this.#bindTexture(MIRROR_UNIT, gl.TEXTURE_2D, maps.mirror);
+    return { ...uniformsFor(view), u_lowest: [0, 0] };
+  }
+
+  /**
+   * Returns false if the shaders have yet to arrive. While a fade goes on, it draws again by itself.
+   * @param {DrawState} state
+   */
+  draw(state) {
+    const { camera, look, offset, far, clip } = state;
+    cancelAnimationFrame(this.#nextFrame);
+    const gl = this.#gl;
+    const { programs } = look;
+    const [surface, backdrop, depth] = [programs.surface, programs.backdrop, programs.depth].map((files) =>
+      this.#program(files),
+    );
+    if (!surface || !backdrop || !depth) return false;
+    const now = performance.now();
+    this.#isEndless = look.style !== "studio" && !clip;
+    this.#freeFaded(now);
+
+    const parallel = camera.projection === "orthographic";
+    const half = Math.tan((camera.fov * Math.PI) / 360) * (parallel ? camera.distance : 1);
+    const view = {
+      eye: add(camera.eye, offset),
+      basis: camera.basis,
+      half: [(half * gl.drawingBufferWidth) / gl.drawingBufferHeight, half],
+      parallel,
+      near: Math.min(camera.distance / 200, far / 16000),
+      far: this.#isEndless ? look.haze_distance : far,
+    };
+    const window = clip?.map((corner, side) => add(add(corner, offset), CLIP_MARGIN, side ? 1 : -1)) ?? null;
+    gl.enable(gl.DEPTH_TEST);
+    gl.depthFunc(gl.LEQUAL);
+    for (const attribute of [COLOR, OCCLUSION, PAINT, PAINT + 1]) gl.vertexAttrib4f(attribute, 0, 0, 0, 0);
+    const uniforms = this.#fillMaps(look, view, window, depth, surface);
+
+    gl.viewport(0, 0, gl.drawingBufferWidth, gl.drawingBufferHeight);
+    gl.clearColor(...(look.clear ?? [0, 0, 0, 1]));
+    gl.clear(gl.COLOR_BUFFER_BIT | gl.DEPTH_BUFFER_BIT);
+    this.#drawMeshes(surface, view, uniforms, { now });
+    if (!look.clear || length(look.floor_normal) > 0) {
+      this.#use(backdrop, { ...uniforms, ...lensUniforms(view) });
       gl.drawArrays(gl.TRIANGLES, 0, 3);
     }
+    if (this.#fading.length) this.#nextFrame = requestAnimationFrame(() => this.draw(state));
     return true;
   }
 }

@@ -8,6 +8,9 @@ export const add = (a, b, times = 1) => a.map((part, axis) => part + b[axis] * t
 /** @type {(a: Vector, b: Vector) => Vector} */
 export const subtract = (a, b) => add(a, b, -1);
 
+/** @type {(a: Vector, times: number) => Vector} */
+export const scale = (a, times) => a.map((part) => part * times);
+
 /** @type {(a: Vector, b: Vector) => number} */
 export const dot = (a, b) => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 

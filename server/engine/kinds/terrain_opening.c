@@ -281,7 +281,7 @@ bool opening_camera(const Field *field, const Look *look, Camera *camera, Error 
     land->low = (look->low - corner.y) / region.step;
     land->high = (look->high - corner.y) / region.step;
     land->water = look->has_water ? (look->water_level - corner.y) / region.step : -INFINITY;
-    land->sun = look_sun(look->style);
+    land->sun = look_sun(&(Look){.style = look->style});
     land->is_desert = look->style == STYLE_DESERT;
     Viewpoint best = find_viewpoint(land, look->style);
     if (best.score > 0) {

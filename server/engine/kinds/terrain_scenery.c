@@ -3,12 +3,10 @@
 #include <string.h>
 
 #include "geometry/mesher/march.h"
+#include "render/look.h"
 
 enum { COARSE_CELLS = 24 }; // Along the window's longest side.
 
-#define HAZE_AT_GROUND 500.0
-#define HAZE_PER_ALTITUDE 14.0
-#define HAZE_PER_CELL_AWAY 6.0
 #define FLOOR_THICKNESS 4.0
 
 static Vec3 window_size(const Region *window)
@@ -89,8 +87,5 @@ bool scenery_add_cuts(const Field *field, const Region *window, int floor, Vec3 
 
 double scenery_haze_distance(const Look *look, Vec3 eye)
 {
-    Vec3 size = look->window_size;
-    double altitude = fabs(eye.y - (look->low + look->high) / 2);
-    double away = vec3_length(vec3_sub(eye, vec3_min(vec3_max(eye, vec3_all(0)), size)));
-    return MAX(HAZE_AT_GROUND + HAZE_PER_ALTITUDE * altitude, vec3_length(size) + HAZE_PER_CELL_AWAY * away);
+    return look_window_haze(look, eye);
 }

@@ -175,24 +175,6 @@ bool target_bind(Target *target, TargetShape shape, Error *err)
     return true;
 }
 
-void target_attach_gbuffer(Target *target)
-{
-    if (!target->gbuffer) {
-        glGenTextures(1, &target->gbuffer);
-        glBindTexture(GL_TEXTURE_2D, target->gbuffer);
-        glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA32F, target->shape.width, target->shape.height, 0, GL_RGBA, GL_FLOAT,
-                     NULL);
-        glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, GL_NEAREST); // Else it would need mipmaps.
-    }
-    glFramebufferTexture2D(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_TEXTURE_2D, target->gbuffer, 0);
-}
-
-void target_detach_gbuffer(const Target *target)
-{
-    glFramebufferRenderbuffer(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_RENDERBUFFER, target->planes[0]);
-    glBindTexture(GL_TEXTURE_2D, target->gbuffer);
-}
-
 bool target_resolve(const Target *target, Target *resolved, Error *err)
 {
     TargetShape shape = {target->shape.width, target->shape.height, .planes = {target->shape.planes[0]}};
@@ -228,6 +210,5 @@ void target_free(Target *target)
     glDeleteFramebuffers(1, &target->framebuffer);
     glDeleteRenderbuffers(TARGET_MOST_PLANES, target->planes);
     glDeleteRenderbuffers(1, &target->depth);
-    glDeleteTextures(1, &target->gbuffer);
     *target = (Target){0};
 }

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 
-enum { GL_MOST_SOURCES = 12 };
+enum { GL_MOST_SOURCES = 24 };
 
 // Each stage is the concatenation of its texts, as GLSL 4.00 or else 3.30. Unused places stay NULL.
 typedef struct ProgramSource {
@@ -47,17 +47,10 @@ typedef struct TargetShape {
 typedef struct Target {
     TargetShape shape;
     GLuint framebuffer, planes[TARGET_MOST_PLANES], depth;
-    GLuint gbuffer; // A texture.
 } Target;
 
 // Makes the target current, with a viewport over all of it. Its storage is reused if the shape has not changed.
 MUST_USE bool target_bind(Target *target, TargetShape shape, Error *err);
-
-// Makes the current target's first output go to a texture of four floats a pixel, which is not cleared.
-void target_attach_gbuffer(Target *target);
-
-// Undoes target_attach_gbuffer(), and binds that texture to the active unit.
-void target_detach_gbuffer(const Target *target);
 
 // Averages the samples of the target's first plane into `resolved`, which becomes current.
 MUST_USE bool target_resolve(const Target *target, Target *resolved, Error *err);

@@ -18,7 +18,8 @@ bool ground_paint(Mesh *mesh, const Look *look, const AttributeLayout *colors, E
     assert(look->style != STYLE_STUDIO && vec3_length(mesh->origin) == 0);
     Look styled = *look;
     styled.color.given = false; // The user's colour is for pictures.
-    GroundJob job = {mesh, look, look_uniforms(&styled), .colors = mesh_add_attribute(mesh, colors, err)};
+    GroundJob job = {mesh, look, .colors = mesh_add_attribute(mesh, colors, err)};
+    look_uniforms(&styled, &job.uniforms);
     bool ok = job.colors != NULL;
     for (size_t i = 0; ok && i < WEIGHT_ATTRIBUTES; i++) {
         job.paint[i] = mesh_attribute(mesh, &attribute_paint[i]);

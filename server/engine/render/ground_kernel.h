@@ -8,7 +8,7 @@
 typedef struct GroundJob {
     const Mesh *mesh;
     const Look *look;
-    LookUniforms uniforms;
+    Uniforms uniforms;
     const uint32_t *paint[WEIGHT_ATTRIBUTES]; // Or NULL.
     Color *colors;
     uint32_t *weights[WEIGHT_ATTRIBUTES];

@@ -1,46 +1,16 @@
 // shaders/materials.glsl, on eight vertices at a time. Nothing here may fuse, as the results are part of a mesh.
 #include "render/ground_kernel.h"
 
-#include "render/vertex_lanes.h"
+#include "render/material_lanes.h"
 
-typedef struct Climate Climate;
-typedef struct GroundColors GroundColors;
-typedef struct GroundPattern GroundPattern;
-typedef struct MaterialWeights MaterialWeights;
-
-#include "shaders/noise.glsl"
-
-#include "shaders/materials.glsl"
-
-// Vertices show the pattern as it looks from this far, where the noise that is too fine for them has just faded out.
-#define VERTEX_DISTANCE 650.0f
-
-static Real3 color_uniform(const LookUniforms *uniforms, const char *name)
-{
-    const float *rgb = look_uniform(uniforms, name);
-    return real3(real(rgb[0]), real(rgb[1]), real(rgb[2]));
-}
-
-static GroundColors ground_colors(const LookUniforms *uniforms)
-{
-    return (GroundColors){color_uniform(uniforms, "u_dark_rock"),  color_uniform(uniforms, "u_light_rock"),
-                          color_uniform(uniforms, "u_soil"),       color_uniform(uniforms, "u_low_grass"),
-                          color_uniform(uniforms, "u_high_grass"), color_uniform(uniforms, "u_forest"),
-                          color_uniform(uniforms, "u_sand"),       color_uniform(uniforms, "u_snow"),
-                          look_uniform(uniforms, "u_effects")[0]};
-}
+// Vertices show the pattern as pixels of this size would.
+#define VERTEX_FOOTPRINT 1.0f
 
 // Exact for a lattice's vertices, so that every window gives a place the same number. `anchor` is whole.
 ALWAYS_INLINE Real wrapped(Real position, float anchor, float period)
 {
     Real sum = position + anchor;
     return sum - real_floor(sum * (1 / period)) * period;
-}
-
-// For shares from 0 to 1.
-ALWAYS_INLINE I32x8 to_byte(Real share)
-{
-    return f32x8_to_int(share * 255 + 0.5f);
 }
 
 ALWAYS_INLINE I32x8 srgb_byte(Real squared)
@@ -72,28 +42,24 @@ ALWAYS_INLINE void store_lanes(void *to, U32x8 lanes, size_t left)
         memcpy(to, &lanes, left * sizeof(uint32_t));
 }
 
-// What the shader gets as uniforms.
 typedef struct GroundRules {
-    Climate climate;
-    GroundColors colors;
     float anchor[3];              // Modulo the pattern's periods.
     float low_cell, low_fraction; // Taking off the whole cells first is exact, whatever the window.
-    float per_cell;               // Of height.
     float width, depth;
 } GroundRules;
 
 static GroundRules ground_rules(const GroundJob *job)
 {
     const Look *look = job->look;
-    const float *climate = look_uniform(&job->uniforms, "u_climate");
+    // Measured from `low`, the water's level is the same number in every window.
+    land = job->uniforms.land;
+    land.water_level = look->has_water ? (float)(look->water_level - look->low) : land.water_level;
+    land.low = 0;
     return (GroundRules){
-        .climate = {climate[0], climate[1], climate[2], climate[3]},
-        .colors = ground_colors(&job->uniforms),
         .anchor = {fmod(look->anchor.x, LOOK_PERIOD), fmod(look->anchor.y, LOOK_VERTICAL_PERIOD),
                    fmod(look->anchor.z, LOOK_PERIOD)},
         .low_cell = floor(look->low),
         .low_fraction = look->low - floor(look->low),
-        .per_cell = look_uniform(&job->uniforms, "u_heights")[1],
         .width = look->window_size.x,
         .depth = look->window_size.z,
     };
@@ -102,7 +68,7 @@ static GroundRules ground_rules(const GroundJob *job)
 // Eight vertices on their way through the stages.
 typedef struct GroundLanes {
     Real3 place;
-    Real height, upward;
+    Real above_low, upward;
     Mask cut;
     Real broad, middle;
     GroundPattern pattern;
@@ -115,7 +81,7 @@ ALWAYS_INLINE void load_vertices(const GroundRules *rules, const Mesh *mesh, siz
     Real3 p = real3_load(mesh->positions, first, mesh->vertex_count);
     out->cut = is_less(p.x, 0.0f) | is_less(rules->width, p.x) | is_less(p.z, 0.0f) | is_less(rules->depth, p.z);
     out->upward = real_where(mask_not(out->cut), real3_load(mesh->normals, first, mesh->vertex_count).y);
-    out->height = (p.y - rules->low_cell - rules->low_fraction) * rules->per_cell;
+    out->above_low = p.y - rules->low_cell - rules->low_fraction;
     out->place =
         real3(wrapped(p.x, rules->anchor[0], LOOK_PERIOD), wrapped(p.y, rules->anchor[1], LOOK_VERTICAL_PERIOD),
               wrapped(p.z, rules->anchor[2], LOOK_PERIOD));
@@ -136,15 +102,9 @@ ALWAYS_INLINE MaterialWeights load_paint(const GroundJob *job, size_t first, Mas
                              shares[MATERIAL_FOREST], shares[MATERIAL_SAND], shares[MATERIAL_SNOW]};
 }
 
-ALWAYS_INLINE void store_vertices(const GroundRules *rules, const GroundLanes *lanes, const GroundJob *job,
-                                  size_t first)
+ALWAYS_INLINE void store_vertices(const GroundLanes *lanes, const GroundJob *job, size_t first)
 {
-    Real3 color = lanes->color;
-    if (mask_any(lanes->cut)) {
-        Real3 dark = cut_color(rules->colors, color);
-        color = real3(real_select(lanes->cut, dark.x, color.x), real_select(lanes->cut, dark.y, color.y),
-                      real_select(lanes->cut, dark.z, color.z));
-    }
+    Real3 color = real3_select(lanes->cut, cut_color(lanes->color), lanes->color);
     size_t left = job->mesh->vertex_count - first;
     I32x8 rgb = srgb_byte(color.x) | srgb_byte(color.y) << 8 | srgb_byte(color.z) << 16;
     store_lanes(job->colors + first, (U32x8)rgb | 0xFF000000u, left);
@@ -168,16 +128,16 @@ void SIMD(ground_paint_vertices)(const GroundJob *job, size_t first, size_t end)
         for (GroundLanes *v = batch; v < last; v++)
             v->broad = broad_octave(v->place);
         for (GroundLanes *v = batch; v < last; v++)
-            v->middle = middle_octave(v->place, v->broad, VERTEX_DISTANCE);
+            v->middle = middle_octave(v->place, v->broad, real(VERTEX_FOOTPRINT));
         for (GroundLanes *v = batch; v < last; v++)
-            v->pattern = pattern_at(v->place, v->broad, v->middle, v->height, VERTEX_DISTANCE);
+            v->pattern = pattern_at(v->place, v->broad, v->middle, v->above_low, real(VERTEX_FOOTPRINT));
         for (GroundLanes *v = batch; v < last; v++)
-            v->weights = materials_at(rules.climate, v->pattern, v->upward);
+            v->weights = materials_at(v->pattern, v->upward);
         for (GroundLanes *v = batch; job->paint[0] && v < last; v++)
             v->weights = with_paint(v->weights, load_paint(job, first + (v - batch) * LANES, v->cut), v->pattern);
         for (GroundLanes *v = batch; v < last; v++)
-            v->color = ground_color(rules.colors, v->pattern, v->weights);
+            v->color = ground_color(v->pattern, v->weights);
         for (GroundLanes *v = batch; v < last; v++)
-            store_vertices(&rules, v, job, first + (v - batch) * LANES);
+            store_vertices(v, job, first + (v - batch) * LANES);
     }
 }

@@ -1,124 +1,164 @@
 #include "render/look.h"
 
-#include <string.h>
-
 // A height that no land is taken to reach.
 #define NEVER 1e9f
+
+// A window's haze distance: at the ground, and what it gains.
+#define HAZE_AT_GROUND 700.0
+#define HAZE_PER_ALTITUDE 20.0
+#define HAZE_PER_CELL_AWAY 8.0
 
 const char *const lighting_names[] = {"plain", "shadows", "full", NULL};
 
 // Colours are sRGB, as 0xRRGGBB.
+typedef struct SkyColors {
+    uint32_t zenith, horizon, nadir, glow, cloud, cloud_shade, sunlight, skylight;
+} SkyColors;
+
+// As in shaders/palette.glsl.
 typedef struct Palette {
-    uint32_t dark_rock, light_rock, soil, low_grass, high_grass, forest, sand, snow;
-    uint32_t zenith, horizon, nadir, cloud, sunlight, skylight;
-    double sun_elevation, sun_azimuth; // Radians above the horizon, and from +z toward +x.
-    float climate[4], effects[2];      // As in shaders/atmosphere.glsl.
+    uint32_t dark_rock, light_rock, soil, low_grass, high_grass, forest, sand, snow, deep_water;
+    float rock_slope, soil_line, sand_line, snow_line, strata, lamp;
+    SkyColors day;
+    double sun_azimuth, sun_elevation;
 } Palette;
 
 // clang-format off
 static const Palette palettes[STYLE_COUNT] = {
     [STYLE_MEADOW] = {
-        .dark_rock = 0x584c44, .light_rock = 0xa0927c, .soil = 0x989c58, .low_grass = 0x55783c,
-        .high_grass = 0x6c8a40, .forest = 0x34552c, .sand = 0xd0bc8c, .snow = 0xf0f2f4,
-        .zenith = 0x3480d0, .horizon = 0xd8e6f4, .nadir = 0x5c8cc8, .cloud = 0xf8f8fc,
-        .sunlight = 0xffeed2, .skylight = 0x8fa6c8,
-        .sun_elevation = 0.47, .sun_azimuth = -1.05, .climate = {0.66f, 0.4f, NEVER, NEVER}, .effects = {0.6f, 0},
+        .dark_rock = 0x5c524a, .light_rock = 0xa09684, .soil = 0x8e8c50, .low_grass = 0x4e7034,
+        .high_grass = 0x70843c, .forest = 0x2e4824, .sand = 0xccb88c, .snow = 0xf0f2f4, .deep_water = 0x0c3c54,
+        .rock_slope = 0.66f, .soil_line = 0.45f, .sand_line = NEVER, .snow_line = NEVER, .strata = 0.5f, .lamp = 0.05f,
+        .day = {.zenith = 0x2c6cc4, .horizon = 0xc8dcf0, .nadir = 0x4c7cbc, .glow = 0x8c8470, .cloud = 0xfffcf8,
+                .cloud_shade = 0x98a8c4, .sunlight = 0xffeed2, .skylight = 0x88a0c4},
+        .sun_azimuth = 240, .sun_elevation = 27,
     },
     [STYLE_ALPINE] = {
-        .dark_rock = 0x4c484c, .light_rock = 0x988e84, .soil = 0x857f62, .low_grass = 0x5c7c3c,
-        .high_grass = 0x66783f, .forest = 0x2c4a2c, .sand = 0xb4ac94, .snow = 0xd4d8e0,
-        .zenith = 0x2874c4, .horizon = 0xd4e2f2, .nadir = 0x5484c4, .cloud = 0xf8f8fc,
-        .sunlight = 0xffecd4, .skylight = 0x8ba3cf,
-        .sun_elevation = 0.46, .sun_azimuth = -1.0, .climate = {0.62f, 0.4f, NEVER, 0.62f}, .effects = {0.25f, 0},
+        .dark_rock = 0x4a484a, .light_rock = 0x948c84, .soil = 0x7c7458, .low_grass = 0x527436,
+        .high_grass = 0x6c783c, .forest = 0x263e26, .sand = 0x9c9480, .snow = 0xd4d8e0, .deep_water = 0x0c3844,
+        .rock_slope = 0.62f, .soil_line = 0.4f, .sand_line = NEVER, .snow_line = 0.62f, .strata = 0.2f, .lamp = 0.05f,
+        .day = {.zenith = 0x2060b8, .horizon = 0xc4d8f0, .nadir = 0x4878b8, .glow = 0x888474, .cloud = 0xfffcf8,
+                .cloud_shade = 0x94a4c4, .sunlight = 0xffecd4, .skylight = 0x849cc8},
+        .sun_azimuth = 237, .sun_elevation = 26,
     },
     [STYLE_DESERT] = {
-        .dark_rock = 0x84402a, .light_rock = 0xd89864, .soil = 0xbc8858, .low_grass = 0x8c8c54,
-        .high_grass = 0x8c8c54, .forest = 0x8c7444, .sand = 0xcca070, .snow = 0xf0ece8,
-        .zenith = 0x2884cc, .horizon = 0xece4dc, .nadir = 0x6894c4, .cloud = 0xfff4e8,
-        .sunlight = 0xffe8c8, .skylight = 0x9498b8,
-        .sun_elevation = 0.55, .sun_azimuth = -0.85, .climate = {0.74f, 0.025f, 0.4f, NEVER}, .effects = {1, 0},
+        .dark_rock = 0x84442c, .light_rock = 0xd09464, .soil = 0xb48458, .low_grass = 0x848450,
+        .high_grass = 0x948854, .forest = 0x545834, .sand = 0xc89c6c, .snow = 0xf0ece8, .deep_water = 0x14484c,
+        .rock_slope = 0.74f, .soil_line = -0.2f, .sand_line = 0.4f, .snow_line = NEVER, .strata = 1, .lamp = 0.05f,
+        .day = {.zenith = 0x2470c4, .horizon = 0xdcdce0, .nadir = 0x5c88bc, .glow = 0x94846c, .cloud = 0xfff8ec,
+                .cloud_shade = 0xa4a8c0, .sunlight = 0xffe8c8, .skylight = 0x9094b4},
+        .sun_azimuth = 229, .sun_elevation = 31,
     },
     [STYLE_CAVERN] = {
-        .dark_rock = 0x584c50, .light_rock = 0xac9478, .soil = 0x586c48, .low_grass = 0x3c7874,
-        .high_grass = 0x4c6c5c, .forest = 0x3c6450, .sand = 0xb4a080, .snow = 0xf0f2f4,
-        .zenith = 0x182844, .horizon = 0x446c80, .nadir = 0x0c1828, .cloud = 0x3c586c,
-        .sunlight = 0xffd8ac, .skylight = 0x7898b8,
-        .sun_elevation = 0.7, .sun_azimuth = -0.8, .climate = {0.76f, 0.4f, NEVER, NEVER}, .effects = {0.7f, 0.5f},
+        .dark_rock = 0x5c5050, .light_rock = 0xac9478, .soil = 0x606848, .low_grass = 0x40705c,
+        .high_grass = 0x546c48, .forest = 0x305040, .sand = 0xb4a080, .snow = 0xf0f2f4, .deep_water = 0x0c4048,
+        .rock_slope = 0.76f, .soil_line = 0.4f, .sand_line = NEVER, .snow_line = NEVER, .strata = 0.7f, .lamp = 0.5f,
+        .day = {.zenith = 0x2c5488, .horizon = 0x789cb4, .nadir = 0x1c3450, .glow = 0x70644c, .cloud = 0xc8c8c4,
+                .cloud_shade = 0x587090, .sunlight = 0xffe0b4, .skylight = 0x88a8c8},
+        .sun_azimuth = 226, .sun_elevation = 40,
     },
 };
+
+// Every style's sky turns into these as the sun sinks.
+static const SkyColors dusk = {.zenith = 0x28407c, .horizon = 0xb494a0, .nadir = 0x383c68, .glow = 0xff9838,
+                               .cloud = 0xffac78, .cloud_shade = 0x6c5878, .sunlight = 0xff9c50, .skylight = 0x70709c};
+static const SkyColors night = {.zenith = 0x0c1430, .horizon = 0x303c60, .nadir = 0x0c1024, .glow = 0x40282c,
+                                .cloud = 0x404060, .cloud_shade = 0x181c34, .sunlight = 0, .skylight = 0x404c78};
 // clang-format on
 
 // The sun is this much brighter than white.
-#define SUN_STRENGTH 1.75f
+#define SUN_STRENGTH 1.85
 
-static Uniform light_uniform(const char *name, uint32_t rgb, float strength)
+// The sun's elevations, in degrees, at which the day starts to go, and at which dusk and night have come.
+#define DAY_ENDS 24.0
+#define DUSK 2.0
+#define NIGHT (-7.0)
+
+static Vec3 linear(uint32_t rgb)
 {
-    Uniform uniform = {name, 3, .in_palette = true};
-    for (int channel = 0; channel < 3; channel++) {
-        float value = (float)(rgb >> (16 - 8 * channel) & 255) / 255;
-        uniform.values[channel] = value * value * strength;
-    }
-    return uniform;
+    Vec3 color = vec3_scale(vec3(rgb >> 16, rgb >> 8 & 255, rgb & 255), 1.0 / 255);
+    return vec3(color.x * color.x, color.y * color.y, color.z * color.z);
 }
 
-static Uniform ground_uniform(const char *name, uint32_t rgb, const Look *look)
+static Float3 ground_color(uint32_t rgb, const Look *look)
 {
     Color own = look->color.color;
-    return light_uniform(name, look->color.given ? (uint32_t)(own.red << 16 | own.green << 8 | own.blue) : rgb, 1);
+    return FLOAT3(linear(look->color.given ? (uint32_t)(own.red << 16 | own.green << 8 | own.blue) : rgb));
 }
 
-static LookUniforms landscape_uniforms(const Look *look)
+static Float3 blend(uint32_t from, uint32_t to, double share, double strength)
+{
+    return FLOAT3(vec3_add_scaled(vec3_scale(linear(from), strength * (1 - share)), linear(to), strength * share));
+}
+
+static void light_sky(const SkyColors *day, Vec3 sun, Landscape *land)
+{
+    double elevation = asin(CLAMP(sun.y, -1, 1)) * 180 / M_PI;
+    const SkyColors *from = elevation > DUSK ? day : &dusk, *to = elevation > DUSK ? &dusk : &night;
+    // The path through the air lengthens slowly at first, and then fast.
+    double share = elevation > DUSK ? pow(MAX(DAY_ENDS - elevation, 0) / (DAY_ENDS - DUSK), 1.3)
+                                    : MIN((DUSK - elevation) / (DUSK - NIGHT), 1);
+    land->sun = FLOAT3(sun);
+    land->zenith = blend(from->zenith, to->zenith, share, 1);
+    land->horizon = blend(from->horizon, to->horizon, share, 1);
+    land->nadir = blend(from->nadir, to->nadir, share, 1);
+    land->glow = blend(from->glow, to->glow, share, 1);
+    land->cloud = blend(from->cloud, to->cloud, share, 1.15);
+    land->cloud_shade = blend(from->cloud_shade, to->cloud_shade, share, 1);
+    land->skylight = blend(from->skylight, to->skylight, share, 1);
+    // An eye opens wider as the light on level ground fails, and the sun's own is gone once it has set.
+    double exposure = 1 / sqrt(0.5 + MAX(sun.y, 0.0) * 1.1);
+    land->sunlight = blend(from->sunlight, to->sunlight, share, SUN_STRENGTH * exposure * CLAMP(elevation + 1, 0, 1));
+}
+
+static Landscape landscape_uniforms(const Look *look)
 {
     const Palette *palette = &palettes[look->style];
-    const float *climate = palette->climate;
-    Vec3 sun = look_sun(look->style);
     // Haze is the sky showing through, so it goes when the sky does.
     bool hazy = look->haze_distance > 0 && !look->background.given;
-    return (LookUniforms){{
-        {"u_sun", 3, {sun.x, sun.y, sun.z}, true},
-        {"u_heights", 2, {look->low, 1 / MAX(look->high - look->low, 1)}, false},
-        {"u_anchor_height", 1, {fmod(look->anchor.y, LOOK_VERTICAL_PERIOD)}, false},
-        {"u_haze", 1, {hazy ? 1 / look->haze_distance : 0}, false},
-        {"u_climate", 4, {climate[0], climate[1], climate[2], climate[3]}, true},
-        {"u_effects", 2, {palette->effects[0], palette->effects[1]}, true},
-        ground_uniform("u_dark_rock", palette->dark_rock, look),
-        ground_uniform("u_light_rock", palette->light_rock, look),
-        ground_uniform("u_soil", palette->soil, look),
-        ground_uniform("u_low_grass", palette->low_grass, look),
-        ground_uniform("u_high_grass", palette->high_grass, look),
-        ground_uniform("u_forest", palette->forest, look),
-        ground_uniform("u_sand", palette->sand, look),
-        ground_uniform("u_snow", palette->snow, look),
-        light_uniform("u_zenith", palette->zenith, 1),
-        light_uniform("u_horizon", palette->horizon, 1),
-        light_uniform("u_nadir", palette->nadir, 1),
-        light_uniform("u_cloud", palette->cloud, 1.2f),
-        light_uniform("u_sunlight", palette->sunlight, SUN_STRENGTH),
-        light_uniform("u_skylight", palette->skylight, 1),
-    }};
+    Landscape land = {
+        .dark_rock = ground_color(palette->dark_rock, look),
+        .light_rock = ground_color(palette->light_rock, look),
+        .soil = ground_color(palette->soil, look),
+        .low_grass = ground_color(palette->low_grass, look),
+        .high_grass = ground_color(palette->high_grass, look),
+        .forest = ground_color(palette->forest, look),
+        .sand = ground_color(palette->sand, look),
+        .snow = ground_color(palette->snow, look),
+        .deep_water = FLOAT3(linear(palette->deep_water)),
+        .rock_slope = palette->rock_slope,
+        .soil_line = palette->soil_line,
+        .sand_line = palette->sand_line,
+        .snow_line = palette->snow_line,
+        .strata = palette->strata,
+        .lamp = palette->lamp,
+        .low = (float)look->low,
+        .water_level = look->has_water ? (float)look->water_level : (float)look->low - 1e14f,
+        .shows_water = look->has_water,
+        .height_per_cell = (float)(1 / MAX(look->high - look->low, 1)),
+        .anchor_height = (float)fmod(look->anchor.y, LOOK_VERTICAL_PERIOD),
+        .haze = hazy ? (float)(1 / look->haze_distance) : 0,
+    };
+    light_sky(&palette->day, look_sun(look), &land);
+    return land;
 }
 
-LookUniforms look_uniforms(const Look *look)
+const UniformRow *look_uniforms(const Look *look, Uniforms *out)
 {
-    if (look->style != STYLE_STUDIO)
-        return landscape_uniforms(look);
+    if (look->style != STYLE_STUDIO) {
+        out->land = landscape_uniforms(look);
+        return landscape_uniform_rows;
+    }
     Color tint = look->color.given ? look->color.color : look->tint;
-    return (LookUniforms){
-        {{"u_tint", 4, {tint.red / 255.0f, tint.green / 255.0f, tint.blue / 255.0f, look->color.given}, false}}};
+    out->u_tint = (Float4){tint.red / 255.0f, tint.green / 255.0f, tint.blue / 255.0f, look->color.given};
+    return studio_uniform_rows;
 }
 
-const float *look_uniform(const LookUniforms *uniforms, const char *name)
+Vec3 look_sun(const Look *look)
 {
-    const Uniform *uniform = uniforms->at;
-    while (strcmp(uniform->name, name) != 0)
-        uniform++;
-    return uniform->values;
-}
-
-Vec3 look_sun(Style style)
-{
-    double elevation = palettes[style].sun_elevation, azimuth = palettes[style].sun_azimuth;
-    return vec3(cos(elevation) * sin(azimuth), sin(elevation), cos(elevation) * cos(azimuth));
+    const Palette *palette = &palettes[look->style];
+    return vec3_length(look->sun) > 0 ? look->sun
+                                      : look_direction(palette->sun_azimuth, palette->sun_elevation, vec3(0, 1, 0));
 }
 
 Vec3 look_direction(double azimuth, double elevation, Vec3 up)
@@ -130,11 +170,17 @@ Vec3 look_direction(double azimuth, double elevation, Vec3 up)
     return vec3_add_scaled(vec3_scale(level, cos(rise)), up, sin(rise));
 }
 
-void look_background(const Look *look, float *rgba)
+double look_window_haze(const Look *look, Vec3 eye)
+{
+    Vec3 size = look->window_size;
+    double altitude = fabs(eye.y - (look->low + look->high) / 2);
+    double away = vec3_length(vec3_sub(eye, vec3_min(vec3_max(eye, vec3_all(0)), size)));
+    return MAX(HAZE_AT_GROUND + HAZE_PER_ALTITUDE * altitude, vec3_length(size) + HAZE_PER_CELL_AWAY * away);
+}
+
+Float4 look_background(const Look *look)
 {
     Color color = look->background.color;
-    rgba[3] = color.alpha / 255.0f;
-    rgba[0] = color.red / 255.0f * rgba[3];
-    rgba[1] = color.green / 255.0f * rgba[3];
-    rgba[2] = color.blue / 255.0f * rgba[3];
+    float alpha = color.alpha / 255.0f;
+    return (Float4){color.red / 255.0f * alpha, color.green / 255.0f * alpha, color.blue / 255.0f * alpha, alpha};
 }

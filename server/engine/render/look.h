@@ -1,6 +1,7 @@
 // A Look as the numbers that the shaders take. Reentrant.
 #pragma once
 
+#include "render/uniforms.h"
 #include "render/view.h"
 
 // Landscape patterns repeat after these many cells across and up, so shaders need a position only modulo them.
@@ -9,29 +10,18 @@
 
 extern const char *const lighting_names[];
 
-enum { MOST_UNIFORMS = 24 };
-
-typedef struct Uniform {
-    const char *name; // NULL after the last.
-    int count;
-    float values[4];
-    bool in_palette; // It depends only on the style and the user's colour.
-} Uniform;
-
-typedef struct LookUniforms {
-    Uniform at[MOST_UNIFORMS];
-} LookUniforms;
-
-LookUniforms look_uniforms(const Look *look);
-
-// The values of one that is among them.
-const float *look_uniform(const LookUniforms *uniforms, const char *name);
+// Fills in those that the look alone decides, and returns their rows.
+const UniformRow *look_uniforms(const Look *look, Uniforms *out);
 
 // The unit vector toward a landscape's sun.
-Vec3 look_sun(Style style);
+Vec3 look_sun(const Look *look);
 
 // The unit vector with this compass bearing and elevation, in degrees. With y up, north is -z; with z up, it is +y.
 Vec3 look_direction(double azimuth, double elevation, Vec3 up);
 
-// The user's background as red, green and blue times alpha, then alpha; each from 0 to 1.
-void look_background(const Look *look, float *rgba);
+// The `haze_distance` for a landscape's window. The air clears with the eye's height above the land, whatever part of
+// that the window shows. It clears further only where it would hide a large or distant window.
+double look_window_haze(const Look *look, Vec3 eye);
+
+// The user's background, premultiplied; each part is from 0 to 1.
+Float4 look_background(const Look *look);

@@ -1,38 +1,73 @@
 #include "render/mesh_picture.h"
 
+#include "base/compute.h"
 #include "render/gl_thread.h"
-#include "render/picture.h"
-#include "render/shadow_map.h"
-#include "render/submesh.h"
+#include "render/native_painter.h"
 
-// The most that one batch draws. A software OpenGL takes a few milliseconds over either limit.
-enum { BATCH_TRIANGLES = 16384, BATCH_PIXELS = 1 << 20, GPU_BATCH_FACTOR = 16 };
+// The most that one batch gives OpenGL, so that a GPU takes no more than a few milliseconds over it.
+enum { BATCH_TRIANGLES = 1 << 18, BATCH_PIXELS = 1 << 22 };
 
 // A batch's pixels are estimated from one triangle in this many, or from more where they are large.
 enum { LONGEST_STRIDE = 64 };
 
+// With more triangles to a pixel than this, most fall between the pixels. The native rasteriser drops those in less
+// time than it would take to send them to a GPU, whose own rasterisers may be few.
+enum { DENSEST_FOR_GPU = 4 };
+
 typedef struct MeshSubject {
-    const Mesh *mesh;
-    const Scenery *scenery; // Or NULL.
-    bool culls;
-    ShadowMaps *shadows; // Or NULL.
-    Mesh drawn;          // What the current tile needs of the mesh, with its shadows.
+    const View *view;
+    const Drawable *items;
+    size_t count;
+
+    bool has_native_maps;
+    NativeMaps native_maps;
+
+    Drawable *uploaded; // The items again, with their copies in OpenGL.
+    GpuMesh *copies;
+    PainterMaps maps;
 } MeshSubject;
 
-static bool prepare_tile(void *context, const Tile *tile, Error *err)
+static bool paint_tile(void *context, const Pass *pass, const Tile *tile, void *out, Error *err)
 {
     MeshSubject *subject = context;
-    if (subject->culls) {
-        mesh_free(&subject->drawn);
-        if (!cull_mesh(subject->mesh, tile, &subject->drawn, err))
+    if (pass->output == PASS_COLOR && !subject->has_native_maps) {
+        Pass whole = *pass;
+        whole.crop = (Crop){0};
+        subject->has_native_maps = true;
+        if (!native_maps_create(&whole, subject->items, subject->count, subject->view->width, subject->view->height,
+                                &subject->native_maps, err))
             return false;
     }
-    Mesh *drawn = &subject->drawn;
-    if (!subject->shadows || mesh_attribute(drawn, &attribute_shadow))
+    return native_draw(pass, &subject->native_maps, subject->items, subject->count, tile->width, tile->height, out,
+                       err);
+}
+
+// Once for all the tiles.
+static bool upload(void *context, Painter *painter, const Pass *whole, PainterOptions *options, Error *err)
+{
+    MeshSubject *subject = context;
+    subject->maps = (PainterMaps){0};
+    memset(subject->copies, 0, subject->count * sizeof *subject->copies);
+    for (size_t i = 0; i < subject->count; i++) {
+        subject->uploaded[i] = subject->items[i];
+        subject->uploaded[i].gpu = &subject->copies[i];
+        gpu_mesh_upload(&subject->copies[i], subject->items[i].mesh);
+        if (!gl_check(err) || !task_continue(err))
+            return false;
+    }
+    if (whole->output == PASS_DEPTH)
         return true;
-    Color *shadows = shadow_maps_look_up(subject->shadows, drawn, err);
-    mesh_set_attribute(drawn, &attribute_shadow, shadows);
-    return shadows != NULL;
+    options->maps = &subject->maps;
+    return painter_fill_maps(painter, whole, subject->uploaded, subject->count, subject->view->width,
+                             subject->view->height, &subject->maps, err);
+}
+
+static void release(void *context)
+{
+    MeshSubject *subject = context;
+    for (size_t i = 0; i < subject->count; i++)
+        gpu_mesh_free(&subject->copies[i]);
+    painter_maps_free(&subject->maps);
 }
 
 // What the triangle would cover if it faced the eye from its nearest corner.
@@ -46,14 +81,15 @@ static double triangle_pixels(const Mesh *mesh, size_t triangle, const Tile *til
     }
     double area = vec3_length(vec3_cross(vec3_sub(corners[1], corners[0]), vec3_sub(corners[2], corners[0]))) / 2;
     double focal_length = tile->height / (2 * tile->lens.basis.half_height * tile->lens.crop.half_v);
-    return fmin(area * focal_length * focal_length / nearest_squared, (double)tile->width * tile->height);
+    return fmin(area * focal_length * focal_length / (tile->lens.basis.parallel ? 1 : nearest_squared),
+                (double)tile->width * tile->height);
 }
 
 // How many triangles from `first` on make one batch.
-static size_t batch_length(const Mesh *mesh, size_t first, const Tile *tile, size_t factor)
+static size_t batch_length(const Mesh *mesh, size_t first, const Tile *tile)
 {
-    size_t most = MIN(mesh->triangle_count - first, BATCH_TRIANGLES * factor), count = 0;
-    double budget = (double)(BATCH_PIXELS * factor);
+    size_t most = MIN(mesh->triangle_count - first, BATCH_TRIANGLES), count = 0;
+    double budget = BATCH_PIXELS;
     for (double pixels = 0; count < most && pixels < budget;) {
         double each = triangle_pixels(mesh, first + count, tile);
         size_t stride = (size_t)CLAMP(budget / 8 / each, 1, LONGEST_STRIDE);
@@ -63,71 +99,66 @@ static size_t batch_length(const Mesh *mesh, size_t first, const Tile *tile, siz
     return MIN(count, most);
 }
 
-// Each batch is uploaded by itself, so no call waits for a whole mesh and OpenGL never holds one.
-static bool draw_run(const Painter *painter, const Mesh *mesh, size_t first, size_t count, Error *err)
-{
-    Mesh batch;
-    if (!submesh_copy_run(mesh, first, count, &batch, err))
-        return false;
-    GpuMesh gpu = {0};
-    gpu_mesh_upload(&gpu, &batch);
-    bool uploaded = gl_check(err);
-    if (uploaded)
-        painter_draw(painter, &gpu);
-    gpu_mesh_free(&gpu);
-    mesh_free(&batch);
-    return uploaded;
-}
-
-// The progress counts the scenery's triangles and then the mesh's, since scenery hides parts of the mesh.
+// Small meshes share a batch.
 static bool draw_batch(void *context, const Painter *painter, const Tile *tile, DrawProgress *progress, Error *err)
 {
+    (void)err;
     const MeshSubject *subject = context;
-    const Mesh *mesh = &subject->drawn;
-    size_t first = progress->next;
-    for (size_t i = 0; subject->scenery && !painter->pass.measures_depth && i < SCENERY_MESHES; i++) {
-        if (first < subject->scenery->meshes[i].triangle_count) {
-            mesh = &subject->scenery->meshes[i];
+    for (size_t drawn = 0; progress->item < subject->count && drawn < BATCH_TRIANGLES;
+         progress->item++, progress->next = 0) {
+        const Drawable *item = &subject->uploaded[progress->item];
+        if (!pass_draws(&painter->pass, &painter->lens, item))
+            continue;
+        size_t count = batch_length(item->mesh, progress->next, tile);
+        painter_draw(painter, item, progress->next, count);
+        drawn += count;
+        progress->next += count;
+        if (progress->next < item->mesh->triangle_count)
             break;
-        }
-        first -= subject->scenery->meshes[i].triangle_count;
     }
-    size_t count = batch_length(mesh, first, tile, subject->culls ? 1 : GPU_BATCH_FACTOR);
-    progress->next += count;
-    progress->finished = mesh == &subject->drawn && first + count == mesh->triangle_count;
-    return count == 0 || draw_run(painter, mesh, first, count, err);
+    progress->finished = progress->item == subject->count;
+    return true;
 }
 
-bool picture_draw_mesh(const Mesh *mesh, const View *view, Technique technique, Image *out, Error *err)
+MeshRenderer mesh_renderer_for(const Drawable *items, size_t count, const View *view)
+{
+    size_t triangles = 0;
+    for (size_t i = 0; i < count; i++)
+        triangles += items[i].mesh->triangle_count;
+    bool is_dense = triangles > DENSEST_FOR_GPU * MAX((size_t)view->width * view->height, MIB);
+    return renderer_casts_on_egl() && !(is_dense && renderer_has_gpu()) ? MESHES_EGL : MESHES_NATIVE;
+}
+
+bool picture_draw_meshes(const Drawable *items, size_t count, const View *view, MeshRenderer renderer,
+                         Technique technique, Image *out, Error *err)
 {
     *out = (Image){0};
-    Box bounds = positions_bounds(mesh->positions, mesh->vertex_count);
-    ShadowMaps shadows = {0};
-    bool has_shadows = view->wants_pixels && view->look.style != STYLE_STUDIO && mesh->vertex_count > 0;
-    if (has_shadows && !shadow_maps_create(mesh, bounds, view, &shadows, err))
-        return false;
-
-    technique.defers &= !mesh_attribute(mesh, &attribute_paint[0]);
-    MeshSubject own = {mesh, view->scenery, technique.culls, has_shadows ? &shadows : NULL,
-                       technique.culls ? (Mesh){0} : mesh_share(mesh)};
-    Subject subject = {box_move(bounds, mesh->origin), &own, prepare_tile, draw_batch};
-    for (size_t i = 0; view->scenery && i < SCENERY_MESHES; i++)
-        subject.bounds = box_join(subject.bounds, mesh_bounds(&view->scenery->meshes[i]));
-    bool done = picture_draw(&subject, view, technique, out, err);
-    mesh_free(&own.drawn);
-    shadow_maps_free(&shadows);
+    MeshSubject own = {view, items, .count = count};
+    Subject subject = {pass_bounds(&(Pass){.shift = vec3_all(0)}, items, count), &own, .paint = paint_tile};
+    bool ready = true;
+    if (renderer == MESHES_EGL) {
+        subject = (Subject){subject.bounds, &own, .upload = upload, .release = release, .draw = draw_batch};
+        own.uploaded = mem_alloc(count, sizeof *own.uploaded, err);
+        own.copies = mem_alloc(count, sizeof *own.copies, err);
+        ready = own.uploaded && own.copies;
+    }
+    assert(renderer == MESHES_EGL || !technique.multisamples);
+    bool done = ready && picture_draw(&subject, view, technique, out, err);
+    native_maps_free(&own.native_maps);
+    mem_free(own.uploaded);
+    mem_free(own.copies);
     return done;
 }
 
 bool renderer_draw_mesh(const Mesh *mesh, const View *view, Image *out, Error *err)
 {
-    return picture_draw_mesh(mesh, view, picture_technique(view->samples, renderer_has_gpu()), out, err);
+    Drawable item = {mesh, .bounds = mesh_bounds(mesh)};
+    MeshRenderer renderer = mesh_renderer_for(&item, 1, view);
+    return picture_draw_meshes(&item, 1, view, renderer, picture_technique(view->samples, renderer == MESHES_EGL), out,
+                               err);
 }
 
-// Every vertex is projected and has its share of the shadow maps. What shows is copied once, by culling.
-size_t renderer_estimate_bytes(const View *view, size_t mesh_bytes)
+size_t mesh_picture_estimate_bytes(const View *view, size_t mesh_bytes)
 {
-    // No more than a few triangles show at each pixel, each with three vertices of its own.
-    size_t shown = MIN(mesh_bytes, (size_t)view->width * view->height * (view->samples > 4 ? 4 : 1) * 256);
-    return picture_estimate_bytes(view) + mesh_bytes * 3 / 4 + shown;
+    return picture_estimate_bytes(view) + native_estimate_bytes(&view->look, view->width, view->height, mesh_bytes);
 }

@@ -1,10 +1,19 @@
-// Pictures of meshes, which are drawn through EGL. Thread-safe.
+// Pictures of meshes, by the native rasteriser or through EGL. Thread-safe.
 #pragma once
 
-#include "render/view.h"
+#include "render/picture.h"
+
+typedef enum MeshRenderer { MESHES_NATIVE, MESHES_EGL } MeshRenderer;
+
+// The one for these meshes in the current context.
+MeshRenderer mesh_renderer_for(const Drawable *items, size_t count, const View *view);
 
 // The caller frees *out with image_free(); on failure it is empty.
+MUST_USE bool picture_draw_meshes(const Drawable *items, size_t count, const View *view, MeshRenderer renderer,
+                                  Technique technique, Image *out, Error *err);
+
+// The same for one mesh, with the renderer and the technique that suit it.
 MUST_USE bool renderer_draw_mesh(const Mesh *mesh, const View *view, Image *out, Error *err);
 
-// The memory that renderer_draw_mesh() takes, the image included, besides the mesh itself.
-size_t renderer_estimate_bytes(const View *view, size_t mesh_bytes);
+// The memory that takes, the image included, besides the meshes themselves.
+size_t mesh_picture_estimate_bytes(const View *view, size_t mesh_bytes);

@@ -27,6 +27,7 @@ typedef struct Picture {
     // The plane that is being made.
     Technique technique;
     Pass pass;
+    PainterOptions options;
     int scale;
     TargetShape shape;
 
@@ -52,12 +53,22 @@ static _Thread_local struct {
     GLsync last_step;
 } kept_by_context;
 
-// Multisampling more than doubles what a software OpenGL takes, whereas FXAA costs next to nothing.
+// Multisampling more than doubles what drawing in software takes, whereas FXAA costs next to nothing.
 Technique picture_technique(int samples, bool has_gpu)
 {
     if (has_gpu)
         return (Technique){.multisamples = samples > 1 ? 4 : 0, .doubles = samples > 4, .tile = TILE};
-    return (Technique){.doubles = samples > 4, .smooths = samples > 1, .culls = true, .defers = true, .tile = TILE};
+    return (Technique){.doubles = samples > 4, .smooths = samples > 1, .tile = TILE};
+}
+
+static void set_depth_range(Picture *picture, double closest)
+{
+    Pass *pass = &picture->pass;
+    camera_depth_range(&pass->camera, picture->subject->bounds, closest, &pass->near, &pass->far);
+    if (picture->view->far > 0) {
+        pass->far = picture->view->far;
+        pass->near = MIN(pass->near, pass->far / 2);
+    }
 }
 
 // From here to draw_steps(), all runs on the EGL thread.
@@ -72,17 +83,26 @@ static Picture **link_to(const Picture *picture)
 }
 
 // A picture that is not in the list is new, or lost its target together with an earlier context.
-static void hold_target(Picture *picture)
+static bool hold_target(Picture *picture, Error *err)
 {
     Picture **link = link_to(picture);
     if (*link)
-        return;
+        return true;
     *link = picture;
     picture->next = NULL;
     picture->target = kept_by_context.spare;
     kept_by_context.spare = (Target){0};
     picture->holds_target = true;
     picture->stage = TILE_CLEAR;
+    picture->options = (PainterOptions){.reverses_z = epoxy_has_gl_extension("GL_ARB_clip_control"),
+                                        .biases_back_faces = !picture->technique.multisamples};
+    // With nearer mapped to greater, a float depth buffer resolves equally well however close the near plane is.
+    set_depth_range(picture, picture->options.reverses_z ? CLOSEST_REVERSED : CLOSEST);
+    const Subject *subject = picture->subject;
+    Pass whole = picture->pass;
+    whole.crop = (Crop){0};
+    return !subject->upload ||
+           subject->upload(subject->context, &kept_by_context.painter, &whole, &picture->options, err);
 }
 
 static bool release_target(void *context, Error *err)
@@ -91,6 +111,8 @@ static bool release_target(void *context, Error *err)
     Picture *picture = context, **link = link_to(picture);
     if (*link) {
         *link = picture->next;
+        if (picture->subject->release)
+            picture->subject->release(picture->subject->context);
         target_free(&kept_by_context.spare);
         kept_by_context.spare = picture->target;
     }
@@ -100,13 +122,7 @@ static bool release_target(void *context, Error *err)
 
 static bool clear_tile(Picture *picture, Error *err)
 {
-    Pass *pass = &picture->pass;
-    // With nearer mapped to greater, a float depth buffer resolves equally well however close the near plane is.
-    pass->reverses_z = epoxy_has_gl_extension("GL_ARB_clip_control");
-    pass->deferred = picture->technique.defers && pass->look.style != STYLE_STUDIO ? &picture->target : NULL;
-    camera_depth_range(&pass->camera, picture->subject->bounds, pass->reverses_z ? CLOSEST_REVERSED : CLOSEST,
-                       &pass->near, &pass->far);
-    if (!painter_begin(&kept_by_context.painter, pass, err))
+    if (!painter_begin(&kept_by_context.painter, &picture->pass, picture->options, err))
         return false;
     painter_suspend(&kept_by_context.painter);
     picture->progress = (DrawProgress){0};
@@ -119,7 +135,7 @@ static bool draw_batch(Picture *picture, Error *err)
 {
     Painter *painter = &kept_by_context.painter;
     const Subject *subject = picture->subject;
-    if (!painter_resume(painter, &picture->pass, err))
+    if (!painter_resume(painter, &picture->pass, picture->options, err))
         return false;
     bool drawn = subject->draw(subject->context, painter, &picture->tile, &picture->progress, err);
     painter_suspend(painter);
@@ -129,7 +145,7 @@ static bool draw_batch(Picture *picture, Error *err)
 
 static bool shade_strip(Picture *picture, Error *err)
 {
-    if (!painter_resume(&kept_by_context.painter, &picture->pass, err))
+    if (!painter_resume(&kept_by_context.painter, &picture->pass, picture->options, err))
         return false;
     int width = picture->whole.width, rows = STRIP_PIXELS / width;
     glEnable(GL_SCISSOR_TEST);
@@ -147,7 +163,7 @@ static bool read_back(Picture *picture, Error *err)
     if (picture->shape.samples && !target_resolve(&picture->target, target, err))
         return false;
     int width = picture->whole.width, height = picture->whole.height;
-    bool depth = picture->pass.measures_depth;
+    bool depth = picture->pass.output == PASS_DEPTH;
     target_read(target, 0, width, height, depth ? GL_RED : GL_RGBA, depth ? GL_FLOAT : GL_UNSIGNED_BYTE,
                 picture->drawn);
     picture->stage = TILE_DONE;
@@ -172,8 +188,7 @@ static bool draw_steps(void *context, Error *err)
         [TILE_CLEAR] = clear_tile, [TILE_DRAW] = draw_batch, [TILE_SHADE] = shade_strip, [TILE_READ] = read_back};
     Picture *picture = context;
     double until = INFINITY;
-    hold_target(picture);
-    if (!target_bind(&picture->target, picture->shape, err))
+    if (!hold_target(picture, err) || !target_bind(&picture->target, picture->shape, err))
         return false;
     do {
         glViewport(0, 0, picture->whole.width, picture->whole.height);
@@ -188,6 +203,9 @@ static bool draw_steps(void *context, Error *err)
 
 static bool draw_tile(Picture *picture, Error *err)
 {
+    const Subject *subject = picture->subject;
+    if (subject->paint)
+        return subject->paint(subject->context, &picture->pass, &picture->tile, picture->drawn, err);
     picture->stage = TILE_CLEAR;
     while (picture->stage != TILE_DONE) {
         if (!renderer_run(draw_steps, picture, err))
@@ -238,7 +256,7 @@ static bool store_band(void *context, Step step)
     for (int y = first; y < MIN(first + BAND, kept.y + kept.height); y++) {
         const Color *from = tile + (size_t)(y * scale - whole.y) * whole.width + (kept.x * scale - whole.x);
         size_t place = (size_t)(image->height - 1 - y) * image->width + kept.x;
-        if (picture->pass.measures_depth) {
+        if (picture->pass.output == PASS_DEPTH) {
             memcpy(image->depth + place, from, kept.width * sizeof(float));
             continue;
         }
@@ -275,8 +293,7 @@ static bool make_tile(Picture *picture, Rectangle kept, Error *err)
     picture->tile.lens = camera_lens(&view->camera, picture->pass.aspect, picture->pass.crop);
     picture->tile.width = whole->width;
     picture->tile.height = whole->height;
-    const Subject *subject = picture->subject;
-    return (!subject->prepare || subject->prepare(subject->context, &picture->tile, err)) && draw_tile(picture, err) &&
+    return draw_tile(picture, err) &&
            (!picture->technique.smooths ||
             fxaa_apply(picture->drawn, whole->width, whole->height, picture->smoothed, err)) &&
            parallel_for(howmany(kept.height, BAND), store_band, picture, err);
@@ -296,8 +313,9 @@ static bool make_plane(Picture *picture, Technique technique, bool depth, Error 
     TargetShape *shape = &picture->shape;
     picture->technique = technique;
     picture->scale = technique.doubles ? 2 : 1;
-    picture->pass = (Pass){view->camera, view->look, (double)view->width / view->height, .measures_depth = depth,
-                           .biases_back_faces = !technique.multisamples};
+    picture->pass =
+        (Pass){view->camera, view->look, (double)view->width / view->height, .output = depth ? PASS_DEPTH : PASS_COLOR};
+    set_depth_range(picture, CLOSEST);
     *shape =
         (TargetShape){.samples = technique.multisamples, .planes = {depth ? GL_R32F : GL_RGBA8}, .depth_test = true};
     int across = tile_side(technique, view->width, &shape->width),
@@ -319,12 +337,11 @@ static bool make_plane(Picture *picture, Technique technique, bool depth, Error 
 
 bool picture_draw(const Subject *subject, const View *view, Technique technique, Image *out, Error *err)
 {
-    technique.tile = MIN(technique.tile, renderer_limits().side / 2); // The rest is room for margins.
+    if (!subject->paint)
+        technique.tile = MIN(technique.tile, renderer_limits().side / 2); // The rest is room for margins.
     ColorChoice background = view->look.background;
     *out = (Image){view->width, view->height, .transparent = background.given && background.color.alpha < 255};
     Picture picture = {subject, view, .image = out, .tile.eye = view->camera.eye};
-    double far;
-    camera_depth_range(&view->camera, subject->bounds, CLOSEST, &picture.tile.near, &far);
     size_t pixels = (size_t)view->width * view->height;
     bool done = true;
     if (view->wants_pixels) {
@@ -347,7 +364,6 @@ size_t picture_estimate_bytes(const View *view)
     tile_side(technique, view->width, &width);
     tile_side(technique, view->height, &height);
     size_t image = (size_t)view->width * view->height * 4 * (view->wants_pixels + view->wants_depth);
-    // A tile has colour, depth and a G-buffer in OpenGL; here, two copies, their luma and culling's depths. The driver
-    // has its bins.
-    return image + (size_t)width * height * 37 + 16 * MIB;
+    // A tile has colour and depth in OpenGL; here, two copies and their luma. The driver has its bins.
+    return image + (size_t)width * height * 17 + 16 * MIB;
 }

@@ -1,23 +1,28 @@
-// Pictures drawn through EGL, a tile at a time: the target, the backdrop, anti-aliasing and read-back. Thread-safe.
+// Pictures, a tile at a time, with their anti-aliasing; and through EGL, the target, the backdrop and read-back.
+// Thread-safe.
 #pragma once
 
-#include "render/cull.h"
 #include "render/painter.h"
 
 typedef struct Technique {
     int multisamples; // OpenGL's own, or 0.
     bool doubles;     // Draw 2 × 2 pixels for each one.
     bool smooths;     // Smooth the edges afterwards, with FXAA.
-    bool culls;       // Give OpenGL only the triangles that show at a pixel's centre. Not with multisamples.
-    bool defers;      // Shade a landscape once a pixel, not for a block of pixels a triangle. Not with multisamples.
     int tile;         // The most pixels a side that are drawn at once.
 } Technique;
 
 Technique picture_technique(int samples, bool has_gpu);
 
+// A grid of pixels, and the view through it.
+typedef struct Tile {
+    Vec3 eye;
+    Lens lens;
+    int width, height;
+} Tile;
+
 // How much of a subject has been drawn into a tile. It starts as {0}.
 typedef struct DrawProgress {
-    size_t next; // The subject's own.
+    size_t item, next; // The subject's own.
     bool finished;
 } DrawProgress;
 
@@ -26,11 +31,17 @@ typedef struct Subject {
     Box bounds; // In the camera's space.
     void *context;
 
-    // Optional. On the calling thread, before each tile of the pixels and each tile of the depth.
-    bool (*prepare)(void *context, const Tile *tile, Error *err);
+    // A subject that needs no OpenGL has this alone. On the calling thread, it fills a tile with premultiplied Colors
+    // or with depths, bottom row first.
+    bool (*paint)(void *context, const Pass *pass, const Tile *tile, void *out, Error *err);
+
+    // Optional, on the EGL thread: before the pixels' tiles and before the depth's, and after each. If the context is
+    // lost in between, `upload` comes again, and what it had made is gone.
+    bool (*upload)(void *context, Painter *painter, const Pass *whole, PainterOptions *options, Error *err);
+    void (*release)(void *context);
 
     // On the EGL thread, within a pass: draws the next batch, a few milliseconds' work, and updates `progress`. Other
-    // pictures may use OpenGL between batches. For the depth, `painter->pass.measures_depth` is set.
+    // pictures may use OpenGL between batches.
     bool (*draw)(void *context, const Painter *painter, const Tile *tile, DrawProgress *progress, Error *err);
 } Subject;
 
@@ -39,6 +50,3 @@ MUST_USE bool picture_draw(const Subject *subject, const View *view, Technique t
 
 // The memory that picture_draw() takes, the image included.
 size_t picture_estimate_bytes(const View *view);
-
-// renderer_draw_mesh(), with the technique spelled out.
-MUST_USE bool picture_draw_mesh(const Mesh *mesh, const View *view, Technique technique, Image *out, Error *err);

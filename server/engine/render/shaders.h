@@ -8,17 +8,9 @@ const char *shader_text(const char *name);
 
 // The files of one program, in the order in which they are joined. Each list ends with NULL.
 typedef struct ShaderFiles {
-    const char *vertex[2], *fragment[8];
+    const char *vertex[3], *fragment[20];
 } ShaderFiles;
 
-// LAYER_GBUFFER and then LAYER_DEFERRED give a landscape's LAYER_SURFACE in two steps.
-typedef enum ShaderLayer {
-    LAYER_SURFACE,
-    LAYER_BACKDROP,
-    LAYER_DEPTH,
-    LAYER_GBUFFER,
-    LAYER_DEFERRED,
-    LAYER_COUNT
-} ShaderLayer;
+typedef enum ShaderLayer { LAYER_SURFACE, LAYER_BACKDROP, LAYER_DEPTH, LAYER_COUNT } ShaderLayer;
 
 const ShaderFiles *shader_files(Style style, ShaderLayer layer);

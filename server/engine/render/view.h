@@ -74,6 +74,5 @@ typedef struct View {
     int width, height;
     int samples; // Per pixel; 1 is the pixel's centre.
     bool wants_pixels, wants_depth;
-    bool is_simplified;     // A landscape has triangles that are larger than its cells.
-    const Scenery *scenery; // Or NULL.
+    double far; // Nothing beyond this depth is drawn; 0 for no limit.
 } View;

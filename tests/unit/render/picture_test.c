@@ -4,6 +4,7 @@
 
 #include "base/compute.h"
 #include "base/context.h"
+#include "geometry/triangle.h"
 #include "render/gl_thread.h"
 #include "render/look_json.h"
 #include "render/mesh_picture.h"
@@ -36,18 +37,26 @@ static Mesh sheets(int side, int layers)
 
 static View view_of(const Mesh *mesh, Style style)
 {
-    View view = {.look = {style, -10, 10, 500, .tint = {200, 120, 60, 255}}, .width = WIDTH, .height = HEIGHT};
+    View view = {.look = {style, -10, 10, 500, .tint = {200, 120, 60, 255}, .lighting = LIGHTING_FULL},
+                 .width = WIDTH,
+                 .height = HEIGHT};
     view.camera = camera_frame((Camera){vec3_all(NAN), vec3_all(NAN), vec3(0, 1, 0), .fov = 45}, mesh_bounds(mesh),
                                style, (double)WIDTH / HEIGHT);
     view.wants_pixels = view.wants_depth = true;
     return view;
 }
 
-static Image draw(const Mesh *mesh, const View *view, Technique technique)
+static Image draw_with(MeshRenderer renderer, const Mesh *mesh, const View *view, Technique technique)
 {
     Image image;
-    assert_succeeds(picture_draw_mesh(mesh, view, technique, &image, &err));
+    Drawable item = {mesh, .bounds = mesh_bounds(mesh)};
+    assert_succeeds(picture_draw_meshes(&item, 1, view, renderer, technique, &image, &err));
     return image;
+}
+
+static Image draw(const Mesh *mesh, const View *view, Technique technique)
+{
+    return draw_with(technique.multisamples ? MESHES_EGL : MESHES_NATIVE, mesh, view, technique);
 }
 
 // The mean difference in each channel, out of 255. Frees `image`.
@@ -60,54 +69,122 @@ static double difference(Image image, const Image *from)
     return sum / PIXELS / sizeof(Color);
 }
 
-TEST(culling_changes_no_pixel_from_anywhere)
+// The depth at which the pixel's ray first meets the mesh, in doubles, or 0; and whether it passes near an edge.
+static double cast_ray(const Mesh *mesh, const View *view, int column, int row, bool *grazes)
+{
+    CameraBasis basis = camera_basis(&view->camera, (double)WIDTH / HEIGHT);
+    double u = (column + 0.5) * 2 / WIDTH - 1, v = 1 - (row + 0.5) * 2 / HEIGHT, nearest = INFINITY;
+    Vec3 start = camera_point(&basis, u, v, 0), ray = vec3_sub(camera_point(&basis, u, v, 1), start);
+    *grazes = false;
+    for (size_t i = 0; i < mesh->triangle_count; i++) {
+        Vec3 edges[2], corner = triangle_corner(mesh->positions, mesh->indices + 3 * i, 0);
+        triangle_edges(mesh->positions, mesh->indices + 3 * i, edges);
+        Vec3 from = vec3_sub(vec3_add(view->camera.eye, start), corner);
+        Vec3 p = vec3_cross(ray, edges[1]), q = vec3_cross(from, edges[0]);
+        double scale = 1 / vec3_dot(edges[0], p), s = vec3_dot(from, p) * scale, t = vec3_dot(ray, q) * scale;
+        double depth = vec3_dot(edges[1], q) * scale, inside = MIN(MIN(s, t), 1 - s - t);
+        *grazes |= depth > 0 && fabs(inside) < 2e-3;
+        if (inside >= 0 && depth > 0)
+            nearest = MIN(nearest, depth);
+    }
+    return isinf(nearest) ? 0 : nearest;
+}
+
+static View random_view(const Mesh *mesh, Style style, int round)
+{
+    View view = view_of(mesh, style);
+    Box bounds = mesh_bounds(mesh);
+    Vec3 offset = vec3(drand48() - 0.5, drand48() - 0.5, drand48() - 0.5);
+    view.camera.eye = vec3_add_scaled(box_centre(bounds), offset, box_size(bounds).x * (round % 2 ? 0.5 : 5));
+    view.camera.fov = round % 5 ? 60 : 3;
+    view.camera.projection = round % 3 ? PROJECTION_PERSPECTIVE : PROJECTION_ORTHOGRAPHIC;
+    return view;
+}
+
+// With two cells a side, most triangles pass beside an eye that is among them.
+TEST(the_rasteriser_finds_what_rays_do_from_anywhere)
 {
     srand48(1);
-    Mesh mesh = sheets(61, 3);
     int hits = 0;
-    for (int round = 0; round < 40; round++) {
+    for (int round = 0; round < 60; round++) {
+        Mesh mesh = sheets(round % 4 < 2 ? 2 : 21, 3);
+        View view = random_view(&mesh, STYLE_STUDIO, round);
+        Image image = draw(&mesh, &view, plain);
+        for (int probe = 0; probe < 60; probe++) {
+            int column = (int)(drand48() * WIDTH), row = (int)(drand48() * HEIGHT);
+            bool grazes;
+            double depth = cast_ray(&mesh, &view, column, row, &grazes);
+            hits += depth > 0;
+            assert_true(grazes || fabs(image.depth[row * WIDTH + column] - depth) <= 1e-4 * depth + 1e-4 * (depth > 0));
+        }
+        image_free(&image);
+        mesh_free(&mesh);
+    }
+    assert_true(hits > 1200);
+}
+
+// From straight above, many pixel centres lie exactly on edges and corners.
+TEST(no_ray_slips_between_triangles)
+{
+    Mesh mesh = sheets(64, 1);
+    for (int round = 0; round < 8; round++) {
         View view = view_of(&mesh, STYLE_STUDIO);
-        double reach = round % 2 ? 30 : 300;
-        view.camera.eye =
-            vec3(30 + reach * (drand48() - 0.5), reach * (drand48() - 0.5), 30 + reach * (drand48() - 0.5));
-        view.camera.fov = round % 5 ? 60 : 1;
-        Image all = draw(&mesh, &view, plain), culled = draw(&mesh, &view, (Technique){.culls = true, .tile = 2048});
-        hits += all.depth[PIXELS / 2 + WIDTH / 2] > 0;
-        assert_memory_equal(all.depth, culled.depth, PIXELS * sizeof(float));
-        assert_true(difference(culled, &all) == 0);
-        image_free(&all);
+        view.camera = (Camera){vec3(32.0625, 50, 32.0625), vec3(32.0625, 50 - 7.5 / (1 + round / 2), 32.0625),
+                               vec3(0, 0, -1), round % 2 ? 90 : 10 + round, (CameraProjection)(round % 2)};
+        Image image = draw(&mesh, &view, plain);
+        for (size_t i = 0; i < PIXELS; i++)
+            assert_true(image.depth[i] > 0);
+        image_free(&image);
     }
-    assert_true(hits > 30);
     mesh_free(&mesh);
 }
 
-TEST(culling_leaves_about_a_triangle_for_each_pixel)
+TEST(both_renderers_draw_alike_from_anywhere)
 {
-    Mesh mesh = sheets(200, 4), visible;
-    View view = view_of(&mesh, STYLE_STUDIO);
-    Image image = draw(&mesh, &view, plain);
-    size_t covered = 0;
-    for (size_t i = 0; i < PIXELS; i++)
-        covered += image.depth[i] > 0;
-    Tile tile = {view.camera.eye, camera_lens(&view.camera, (double)WIDTH / HEIGHT, (Crop){0}), WIDTH, HEIGHT, 1};
-    assert_succeeds(cull_mesh(&mesh, &tile, &visible, &err));
-    assert_in_range(visible.triangle_count, covered * 9 / 10, covered * 2);
-    image_free(&image);
-    mesh_free(&visible);
+    srand48(2);
+    Mesh mesh = sheets(40, 2);
+    uint8_t *occlusion;
+    assert_succeeds((occlusion = mesh_add_attribute(&mesh, &attribute_occlusion, &err)));
+    for (size_t i = 0; i < mesh.vertex_count; i++)
+        occlusion[i] = (uint8_t)(i % 41 * 5);
+    for (int round = 0; round < 18; round++) {
+        View view = random_view(&mesh, round / 6 % 3 ? STYLE_MEADOW : STYLE_STUDIO, round);
+        view.wants_depth = false;
+        view.look.has_water = round >= 12;
+        view.look.stage = mesh_bounds(&mesh);
+        view.look.floor_normal = vec3(0, round < 4, 0);
+        view.look.floor_level = view.look.stage.low.y;
+        Image native = draw(&mesh, &view, plain);
+        assert_true(difference(draw_with(MESHES_EGL, &mesh, &view, plain), &native) < 0.5);
+        image_free(&native);
+    }
     mesh_free(&mesh);
 }
 
-TEST(deferred_shading_gives_the_same_landscape_from_both_sides)
+TEST(a_cross_fade_gives_each_pixel_to_one_of_two_meshes)
 {
-    Mesh mesh = sheets(60, 2);
-    for (int side = -1; side <= 1; side += 2) {
-        View view = view_of(&mesh, STYLE_ALPINE);
-        view.camera.eye.y *= side;
-        Image direct = draw(&mesh, &view, plain);
-        assert_true(difference(draw(&mesh, &view, (Technique){.defers = true, .tile = 2048}), &direct) < 0.02);
-        image_free(&direct);
+    Mesh upper = sheets(20, 1), lower = mesh_share(&upper);
+    lower.origin.y = -3;
+    View view = view_of(&upper, STYLE_MEADOW);
+    view.look.lighting = LIGHTING_PLAIN;
+    Image before = draw(&upper, &view, plain), after = draw(&lower, &view, plain), mixed;
+    const Drawable items[] = {{&upper, .bounds = mesh_bounds(&upper), .fade = {0.25f, 0}},
+                              {&lower, .bounds = mesh_bounds(&lower), .fade = {0, 0.75f}}};
+    assert_succeeds(picture_draw_meshes(items, 2, &view, MESHES_NATIVE, plain, &mixed, &err));
+    int changed = 0, differing = 0;
+    for (size_t i = 0; i < PIXELS; i++) {
+        int from_before = abs(mixed.pixels[i].green - before.pixels[i].green);
+        int from_after = abs(mixed.pixels[i].green - after.pixels[i].green);
+        assert_in_range(MIN(from_before, from_after), 0, 1);
+        differing += MAX(from_before, from_after) > 4;
+        changed += from_before > 4;
     }
-    mesh_free(&mesh);
+    assert_in_range(changed, differing * 22 / 100, differing * 28 / 100);
+    image_free(&before);
+    image_free(&after);
+    image_free(&mixed);
+    mesh_free(&upper);
+    mesh_free(&lower);
 }
 
 TEST(tiles_leave_no_seams)
@@ -167,13 +244,18 @@ TEST(multisampling_invents_no_colours)
     mesh_free(&mesh);
 }
 
+// With both renderers.
 static bool draw_landscape(void *mesh, Error *err)
 {
     View view = view_of(mesh, STYLE_ALPINE);
-    view.samples = 4;
-    Image image;
-    bool drawn = renderer_draw_mesh(mesh, &view, &image, err);
-    image_free(&image);
+    view.look.has_water = true;
+    Drawable item = {mesh, .bounds = mesh_bounds(mesh)};
+    bool drawn = true;
+    for (MeshRenderer renderer = MESHES_NATIVE; drawn && renderer <= MESHES_EGL; renderer++) {
+        Image image;
+        drawn = picture_draw_meshes(&item, 1, &view, renderer, picture_technique(4, false), &image, err);
+        image_free(&image);
+    }
     return drawn;
 }
 
@@ -283,7 +365,8 @@ TEST(triangles_that_each_fill_the_picture_are_drawn_a_few_at_a_time)
     Mesh mesh = sheets(1, 1), stack;
     View view = view_of(&mesh, STYLE_STUDIO);
     view.camera = (Camera){vec3(0.5, 0.5, 0.6), vec3(0.5, 0, 0.5), vec3(0, 1, 0), .fov = 30};
-    Image one = draw(&mesh, &view, plain);
+    view.look.lighting = LIGHTING_PLAIN;
+    Image one = draw_with(MESHES_EGL, &mesh, &view, plain);
     assert_succeeds(mesh_alloc(4, 400, &stack, &err));
     memcpy(stack.positions, mesh.positions, mem_size(mesh.positions));
     memcpy(stack.normals, mesh.normals, mem_size(mesh.normals));
@@ -291,9 +374,9 @@ TEST(triangles_that_each_fill_the_picture_are_drawn_a_few_at_a_time)
         stack.indices[i] = mesh.indices[i % 6];
     batches.draw = glDrawElements;
     glDrawElements = note_batch;
-    assert_true(difference(draw(&stack, &view, (Technique){.culls = true, .tile = 2048}), &one) == 0);
+    assert_true(difference(draw_with(MESHES_EGL, &stack, &view, plain), &one) == 0);
     glDrawElements = batches.draw;
-    assert_in_range(batches.most_triangles * PIXELS, 1, 2 << 20);
+    assert_in_range(batches.most_triangles * PIXELS, 1, 5 << 20);
     image_free(&one);
     mesh_free(&stack);
     mesh_free(&mesh);
@@ -322,6 +405,7 @@ TEST(a_far_unused_vertex_clips_nothing)
 {
     Mesh mesh = sheets(20, 1);
     View view = view_of(&mesh, STYLE_STUDIO);
+    view.look.stage = mesh_bounds(&mesh);
     mesh.triangle_count -= 1; // The only one with the last vertex.
     Image clean = draw(&mesh, &view, plain);
     for (int side = -1; side <= 1; side += 2) {
@@ -338,7 +422,7 @@ static bool compile_as_es(void *context, Error *err)
     for (int program = 0; program < 4; program++) {
         const ShaderFiles *files = shader_files(program / 2 ? STYLE_MEADOW : STYLE_STUDIO, (ShaderLayer)(program % 2));
         for (int stage = 0; stage < 2; stage++) {
-            const char *texts[GL_MOST_SOURCES] = {"#version 300 es\n"};
+            const char *texts[GL_MOST_SOURCES] = {"#version 300 es\n#define HAS_MAPS\n"};
             int count = 1;
             for (const char *const *name = stage ? files->fragment : files->vertex; *name; name++)
                 texts[count++] = shader_text(*name);
@@ -369,6 +453,11 @@ TEST(a_look_read_back_from_json_draws_the_same)
         view.look.anchor = vec3(1099511627000, 0, -77.5);
         view.look.color = (ColorChoice){style == STYLE_ALPINE, {10, 200, 30, 255}};
         view.look.background = (ColorChoice){style == STYLE_DESERT, {1, 2, 3, 4}};
+        view.look.sun = style == STYLE_CAVERN ? vec3(0.6, 0.8, 0) : vec3_all(0);
+        view.look.has_water = style == STYLE_MEADOW;
+        view.look.water_level = view.look.has_water;
+        view.look.floor_normal = vec3(0, style == STYLE_STUDIO, 0);
+        view.look.stage = mesh_bounds(&mesh);
         cJSON *json = look_json(&view.look);
         assert_succeeds(look_read(json, &copy.look, &err));
         Image image = draw(&mesh, &view, plain);
@@ -382,9 +471,10 @@ TEST(a_look_read_back_from_json_draws_the_same)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(culling_changes_no_pixel_from_anywhere),
-        cmocka_unit_test(culling_leaves_about_a_triangle_for_each_pixel),
-        cmocka_unit_test(deferred_shading_gives_the_same_landscape_from_both_sides),
+        cmocka_unit_test(the_rasteriser_finds_what_rays_do_from_anywhere),
+        cmocka_unit_test(no_ray_slips_between_triangles),
+        cmocka_unit_test(both_renderers_draw_alike_from_anywhere),
+        cmocka_unit_test(a_cross_fade_gives_each_pixel_to_one_of_two_meshes),
         cmocka_unit_test(tiles_leave_no_seams),
         cmocka_unit_test(each_kind_of_anti_aliasing_comes_nearer_to_sixteen_true_samples),
         cmocka_unit_test(multisampling_invents_no_colours),

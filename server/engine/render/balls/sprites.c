@@ -137,7 +137,7 @@ static bool draw_batch(void *context, const Painter *painter, const Tile *tile, 
     size_t first = progress->next;
     progress->next = batch_end(sprites, tile, first);
     progress->finished = progress->next == sprites->balls->particles.count;
-    GLuint program = program_for(sprites->billboards, painter->pass.measures_depth, err);
+    GLuint program = program_for(sprites->billboards, painter->pass.output == PASS_DEPTH, err);
     if (!program)
         return false;
     painter_use(painter, program);

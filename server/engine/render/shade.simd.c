@@ -1,0 +1,243 @@
+// Deferred shading of a visibility buffer: the part of OpenGL's work that follows the depth test, and the counterpart
+// of shaders/*.frag and shaders/maps.glsl. The shaders themselves are compiled as C, for eight pixels at a time.
+#include "render/native_painter.h"
+
+#include "geometry/materials.h"
+#include "render/material_lanes.h"
+
+typedef struct Sight Sight;
+typedef struct Pixel Pixel;
+typedef struct Scatter Scatter;
+typedef struct Scattered Scattered;
+typedef struct Relief Relief;
+typedef struct Ground Ground;
+typedef struct Immersion Immersion;
+typedef struct LandPoint LandPoint;
+
+// The shaders' uniforms and textures, for the band that this thread is shading.
+static _Thread_local Stage stage;
+static _Thread_local Cascades cascades;
+static _Thread_local Float3 u_right, u_up, u_forward, u_place;
+static _Thread_local Float2 u_lens;
+static _Thread_local Float4 u_clip;
+static _Thread_local float u_parallel;
+static _Thread_local const NativeMaps *maps;
+
+#include "shaders/sight.glsl"
+
+// A texture's first column or row of `taps` about `place`, which is in texels, and how far the place is past that.
+ALWAYS_INLINE I32x8 first_tap(Real place, int size, int taps, Real *past)
+{
+    place = real_clamp(place - (float)(taps - 1) / 2, 0, (float)(size - taps));
+    Real whole = real_floor(place);
+    *past = place - whole;
+    return f32x8_to_int(whole);
+}
+
+static Real shadow_map_lit(int map, Real x, Real y, Real depth)
+{
+    const NativeTexture *texture = &maps->shadows[map];
+    Real right, up;
+    I32x8 first = first_tap(y, texture->height, 4, &up) * texture->width + first_tap(x, texture->width, 4, &right);
+    const Real across[] = {1 - right, 2 - right, 1 + right, right}, upward[] = {1 - up, 2 - up, 1 + up, up};
+    int32_t offsets[LANES];
+    i32x8_store(offsets, first * (int32_t)sizeof(float));
+    depth = real_min(depth, real(1));
+    Real lit = real(0);
+    for (int row = 0; row < 4; row++) {
+        I32x8 texels[4];
+        i32x8_gather_words((const char *)((const float *)texture->texels + row * texture->width), offsets, 4, texels);
+        Real sum = real(0);
+        for (int column = 0; column < 4; column++)
+            sum += real_where(WHERE(depth, <=, (Real)texels[column]), across[column]);
+        lit += sum * upward[row];
+    }
+    return lit * (1.0f / 16);
+}
+
+static Pixel mirrored_land(Real u, Real v)
+{
+    const NativeTexture *texture = &maps->mirror;
+    Real channels[4] = {0};
+    if (texture->texels && texture->width > 1 && texture->height > 1) {
+        Real right, up;
+        I32x8 first = first_tap((0.5f + 0.5f * v) * (float)texture->height, texture->height, 2, &up) * texture->width +
+                      first_tap((0.5f - 0.5f * u) * (float)texture->width, texture->width, 2, &right);
+        for (int row = 0; row < 2; row++) {
+            int32_t offsets[LANES];
+            I32x8 texels[4];
+            i32x8_store(offsets, (first + row * texture->width) * (int32_t)sizeof(Color));
+            i32x8_gather_words(texture->texels, offsets, 2, texels);
+            for (int i = 0; i < 4; i++)
+                channels[i] += real_mix(f32x8_from_int(texels[0] >> 8 * i & 255),
+                                        f32x8_from_int(texels[1] >> 8 * i & 255), right) *
+                               (row ? up : 1 - up) * (1.0f / 255);
+        }
+    }
+    return (Pixel){real3(channels[0], channels[1], channels[2]), channels[3]};
+}
+
+// From here on the compiler decides what to inline, as the functions are long and some have several callers.
+#undef LANE_FUNCTION
+#define LANE_FUNCTION static inline
+
+#include "shaders/shadows.glsl"
+
+#include "shaders/studio.glsl"
+
+#include "shaders/studio_mesh.glsl"
+
+#include "shaders/scatter.glsl"
+
+#include "shaders/ground.glsl"
+
+#include "shaders/sky.glsl"
+
+#include "shaders/water.glsl"
+
+#include "shaders/landscape.glsl"
+
+// A mesh's attributes, each NULL where it has none.
+typedef struct VertexArrays {
+    const RasterMesh *mesh;
+    const float *normals;
+    const uint8_t *occlusion;
+    const Color *bytes[WEIGHT_ATTRIBUTES]; // A studio mesh's colours, or a landscape's paint.
+} VertexArrays;
+
+ALWAYS_INLINE VertexArrays arrays_of(const RasterMesh *mesh, bool is_studio)
+{
+    const Mesh *source = mesh->item->mesh;
+    return (VertexArrays){mesh,
+                          source->normals,
+                          mesh_attribute(source, &attribute_occlusion),
+                          {mesh_attribute(source, is_studio ? &attribute_color : &attribute_paint[0]),
+                           is_studio ? NULL : mesh_attribute(source, &attribute_paint[1])}};
+}
+
+// The vertices' values at a block's pixels.
+typedef struct Fragments {
+    Real normal[4]; // Then the occlusion.
+    Real bytes[WEIGHT_ATTRIBUTES][4];
+} Fragments;
+
+// `arrays` are those of the last mesh that was met, which is mostly the next one too.
+ALWAYS_INLINE Fragments interpolate(const Rasteriser *rasteriser, const VisibilityBlock *block, bool is_studio,
+                                    VertexArrays *arrays)
+{
+    F32x4 normals[LANES], bytes[WEIGHT_ATTRIBUTES][LANES] = {0};
+    bool has_bytes = false;
+    EACH_LANE (lane) {
+        size_t triangle = (size_t)block->hit[lane] / 2;
+        const RasterMesh *mesh = &rasteriser->meshes[rasteriser->groups[triangle / GROUP_TRIANGLES].mesh];
+        if (mesh != arrays->mesh)
+            *arrays = arrays_of(mesh, is_studio);
+        const uint32_t *corners = mesh->item->mesh->indices + 3 * (triangle - mesh->first_triangle);
+        const float weights[] = {1 - block->second[lane] - block->third[lane], block->second[lane], block->third[lane]};
+        normals[lane] = (F32x4){0};
+        for (int i = 0; i < 3; i++) {
+            const float *normal = arrays->normals + 3 * (size_t)corners[i];
+            float occlusion = arrays->occlusion ? arrays->occlusion[corners[i]] : 0;
+            normals[lane] += (F32x4){normal[0], normal[1], normal[2], occlusion} * weights[i];
+        }
+        for (int k = 0; k < WEIGHT_ATTRIBUTES && arrays->bytes[k]; k++) {
+            has_bytes = true;
+            for (int i = 0; i < 3; i++) {
+                Color color = arrays->bytes[k][corners[i]];
+                I32x4 whole = {color.red, color.green, color.blue, color.alpha};
+                bytes[k][lane] += __builtin_convertvector(whole, F32x4) * (weights[i] * (1.0f / 255));
+            }
+        }
+    }
+    Fragments fragments = {0};
+    transpose_lanes(normals, fragments.normal);
+    fragments.normal[3] *= 1.0f / 255;
+    for (int k = 0; has_bytes && k < WEIGHT_ATTRIBUTES; k++)
+        transpose_lanes(bytes[k], fragments.bytes[k]);
+    return fragments;
+}
+
+ALWAYS_INLINE I32x8 packed(Pixel pixel)
+{
+    return to_byte(real_clamp(pixel.color.x, 0, 1)) | to_byte(real_clamp(pixel.color.y, 0, 1)) << 8 |
+           to_byte(real_clamp(pixel.color.z, 0, 1)) << 16 | (I32x8)((U32x8)to_byte(pixel.alpha) << 24);
+}
+
+// Lanes that hit nothing take the place of one that did, so that they ask for nothing that the others do not.
+ALWAYS_INLINE VisibilityBlock fill_misses(const VisibilityBlock *block, Mask hit)
+{
+    I32x8 source = i32x8_select(hit, LANE_INDICES, i32x8_all(__builtin_ctz(i32x8_bits(hit))));
+    return (VisibilityBlock){.depth = (Real)i32x8_permute((I32x8)block->depth, source),
+                             .hit = i32x8_permute(block->hit, source),
+                             .second = (Real)i32x8_permute((I32x8)block->second, source),
+                             .third = (Real)i32x8_permute((I32x8)block->third, source)};
+}
+
+static I32x8 shade_surface(const Shading *shading, const Rasteriser *rasteriser, const Sight *sight,
+                           const VisibilityBlock *block, VertexArrays *arrays)
+{
+    bool is_studio = rasteriser->pass->look.style == STYLE_STUDIO;
+    Fragments fragments = interpolate(rasteriser, block, is_studio, arrays);
+    Real3 normal = real3_normalize(real3(fragments.normal[0], fragments.normal[1], fragments.normal[2]));
+    Real distance = block->depth * (float)rasteriser->unit * sight->stretch, occlusion = fragments.normal[3];
+    Mask front = WHERE(block->hit & 1, ==, 0);
+    const Real *first = fragments.bytes[0], *second = fragments.bytes[1];
+    if (!is_studio) {
+        MaterialWeights paint = {first[0], first[1], first[2], first[3], second[0], second[1]};
+        return packed((Pixel){landscape_at(*sight, (LandPoint){distance, normal, occlusion, paint, front}), real(1)});
+    }
+    Float4 tint = shading->uniforms.u_tint;
+    Mask is_tinted = WHERE(first[0] + first[1] + first[2] + first[3], ==, 0) | i32x8_all(tint.w > 0 ? -1 : 0);
+    Real3 color = real3_select(is_tinted, real3_all(tint), real3(first[0], first[1], first[2]));
+    return packed(studio_mesh_at(*sight, distance, normal, color, occlusion, front));
+}
+
+static I32x8 shade_beyond(const Pass *pass, const Sight *sight)
+{
+    if (pass->look.style == STYLE_STUDIO)
+        return packed(beyond_mesh(*sight));
+    if (pass->output == PASS_MIRROR)
+        return i32x8_all(0);
+    if (!pass->look.background.given)
+        return packed((Pixel){beyond_land(*sight), real(1)});
+    Float4 background = look_background(&pass->look);
+    return packed((Pixel){real3_all(background), real(background.w)});
+}
+
+static void use_uniforms(const Uniforms *uniforms)
+{
+    land = uniforms->land;
+    stage = uniforms->stage;
+    cascades = uniforms->cascades;
+    u_right = uniforms->u_right;
+    u_up = uniforms->u_up;
+    u_forward = uniforms->u_forward;
+    u_place = uniforms->u_place;
+    u_lens = uniforms->u_lens;
+    u_clip = uniforms->u_clip;
+    u_parallel = uniforms->u_parallel;
+}
+
+void SIMD(shade_band)(const void *context, const Rasteriser *rasteriser, const RasterBand *band)
+{
+    const Shading *shading = context;
+    use_uniforms(&shading->uniforms);
+    maps = shading->maps;
+    Real pixel = real((float)(2 * rasteriser->lens.crop.half_v / rasteriser->height));
+    VertexArrays arrays = {0};
+    const VisibilityBlock *block = band->blocks;
+    for (int row = band->first_row; row < band->first_row + band->rows; row += BLOCK_ROWS) {
+        for (int column = 0; column < rasteriser->width; column += BLOCK_COLUMNS, block++) {
+            Real u, v;
+            block_place(rasteriser, column, row, &u, &v);
+            Sight sight = sight_through(u, v, pixel);
+            Mask hit = WHERE(block->hit, >=, 0);
+            I32x8 colors = mask_any(~hit) ? shade_beyond(rasteriser->pass, &sight) : i32x8_all(0);
+            if (mask_any(hit)) {
+                VisibilityBlock filled = fill_misses(block, hit);
+                colors = i32x8_select(hit, shade_surface(shading, rasteriser, &sight, &filled, &arrays), colors);
+            }
+            block_store(rasteriser, column, row, colors, shading->out);
+        }
+    }
+}
