@@ -48,6 +48,25 @@ TEST(the_chunks_surround_the_eye_and_fit_their_estimate)
     context_cache_close();
 }
 
+TEST(the_estimate_allows_for_caves_and_for_a_world_with_no_top)
+{
+    const char *const worlds[] = {"{\"view_distance\": 400, \"preset\": \"caves\"}",
+                                  "{\"view_distance\": 400, \"preset\": \"islands\"}",
+                                  "{\"view_distance\": 150, \"height_penalty\": 0}"};
+    for (size_t world = 0; world < COUNT_OF(worlds); world++) {
+        Scene *scene = prepared(worlds[world]);
+        FrameRequest request = scene_request(scene, FRAME_PIXELS);
+        Horizon horizon = horizon_from(scene, 0, request.view.camera.eye);
+        size_t bytes = 0;
+        for (size_t i = 0; i < horizon.count; i++)
+            bytes += mesh_bytes(&horizon.meshes[i]);
+        assert_in_range(horizon_estimate_bytes(scene, &request), bytes, 5 * bytes);
+        horizon_free(&horizon);
+        scene_close(scene);
+        context_cache_close();
+    }
+}
+
 TEST(frames_share_the_chunks_that_they_have_in_common)
 {
     Scene *scene = prepared("{\"preset\": \"hills\", \"view_distance\": 200, \"scroll\": true, \"scroll_speed\": 64}");
@@ -90,6 +109,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_chunks_surround_the_eye_and_fit_their_estimate),
+        cmocka_unit_test(the_estimate_allows_for_caves_and_for_a_world_with_no_top),
         cmocka_unit_test(frames_share_the_chunks_that_they_have_in_common),
         cmocka_unit_test(opening_survives_each_failed_allocation),
     };
