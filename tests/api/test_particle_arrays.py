@@ -7,6 +7,7 @@ import pytest
 
 import liquid
 from meshes import Glb, read_glb
+from pictures import pixels
 from test_particle_files import npy, table
 
 POINTS = liquid.block(12, 8, 8)
@@ -126,3 +127,18 @@ def test_streamed_meshes_have_the_colours(daemon, stream, spinning):
     (mesh,) = stream.shown.values()
     assert np.array_equal(mesh.colors[:, 0], ply_vertices(daemon.run("metaballs.ply", **params))["red"])
     assert np.array_equal(stream.mesh().corners, read_glb(daemon.run("metaballs.glb", **params)).corners)
+
+
+@pytest.mark.parametrize("more", [{}, {"max_triangles": 500}, {"mode": "points", "background": "transparent"}])
+def test_pictures_have_a_legend_in_the_corner(daemon, spinning, more):
+    params = {"particles": spinning, "color_by": "pressure", "width": 320, "height": 200, "lighting": "plain", **more}
+    keyed, bare = (pixels(daemon.run("metaballs.png", **params, legend=legend)) for legend in (True, False))
+    rows, columns = np.nonzero((keyed != bare).any(axis=2))
+    assert rows.min() > 120 and columns.min() > 100
+    for end in [68, 1, 84, 255], [253, 231, 37, 255]:  # Those of viridis.
+        assert (keyed[120:] == end).all(axis=2).sum() >= 7
+
+
+def test_a_small_picture_has_no_legend(daemon, spinning):
+    params = {"particles": spinning, "color_by": "pressure", "mode": "points", "width": 64, "height": 48}
+    assert daemon.run("metaballs.png", **params) == daemon.run("metaballs.png", **params, legend=False)
