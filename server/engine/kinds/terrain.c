@@ -17,6 +17,7 @@
 #include "kinds/terrain_scenery.h"
 #include "kinds/terrain_world.h"
 #include "render/ground.h"
+#include "render/look.h"
 
 typedef struct Terrain {
     int64_t seed;
@@ -344,7 +345,7 @@ static bool terrain_add_scenery(const Scene *scene, const FrameRequest *request,
 {
     const Terrain *terrain = scene->params;
     Region window = window_at(scene, request);
-    look->haze_distance = scenery_haze_distance(look, request->view.camera.eye);
+    look->haze_distance = look_window_haze(look, request->view.camera.eye);
     return terrain->closed ||
            scenery_add_cuts(scene->state, &window, (int)scene->bounds.low.y, request->view.camera.eye, out, err);
 }

@@ -200,8 +200,8 @@ static double clear_share(const Land *land, Vec3 eye, Vec3 target, double radius
     Vec3 line = vec3_sub(target, eye), side = vec3_cross(line, vec3(0, 1, 0));
     double length = vec3_length(line), clear = 0;
     for (int ray = 0; ray < 15; ray++) {
-        Vec3 way =
-            vec3_add_scaled(vec3_add_scaled(line, side, 0.2 * (ray % 5 - 2)), vec3(0, length, 0), 0.25 * (ray / 5 - 1));
+        int column = ray % 5 - 2, row = ray / 5 - 1;
+        Vec3 way = vec3_add_scaled(vec3_add_scaled(line, side, 0.2 * column), vec3(0, length, 0), 0.25 * row);
         int away = 0;
         while (away < length - radius && !is_solid_near(land, vec3_add_scaled(eye, way, away / length)))
             away++;

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "geometry/mesher/march.h"
-#include "render/look.h"
 
 enum { COARSE_CELLS = 24 }; // Along the window's longest side.
 
@@ -83,9 +82,4 @@ bool scenery_add_cuts(const Field *field, const Region *window, int floor, Vec3 
             return false;
     }
     return true;
-}
-
-double scenery_haze_distance(const Look *look, Vec3 eye)
-{
-    return look_window_haze(look, eye);
 }

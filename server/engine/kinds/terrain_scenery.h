@@ -13,7 +13,3 @@ MUST_USE bool scenery_bounds(const Field *field, const Region *window, const Loo
 // The caller frees them with scenery_free(), on failure too.
 MUST_USE bool scenery_add_cuts(const Field *field, const Region *window, int floor, Vec3 eye, Scenery *scenery,
                                Error *err);
-
-// The air clears with the eye's height above the land, whatever part of that the window shows. It clears further only
-// where it would hide a large or distant window.
-double scenery_haze_distance(const Look *look, Vec3 eye);
