@@ -57,7 +57,11 @@ def test_a_quarter_orbit_goes_anticlockwise_about_up(daemon):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("shape", [{}, {"width": 40, "height": 64, "fov": 80}], ids=["wide", "tall"])
+@pytest.mark.parametrize(
+    "shape",
+    [{}, {"width": 40, "height": 64, "fov": 80}, {"projection": "orthographic"}],
+    ids=["wide", "tall", "orthographic"],
+)
 def test_an_orbit_keeps_its_subject_in_view_and_large(daemon, kind, shape):
     params = {**scene_of(daemon, kind), **shape, "orbit": 180, "fps": 6}
     seen = np.array(frames_of(daemon.run(f"{kind}.apng", **params, frames=12)))[..., 3] > 0
