@@ -49,12 +49,12 @@ def view(daemon, display, tmp_path):
 
 
 def picture_of(daemon, job, **changes):
-    params = {**job["params"], "samples": 1, **changes}
+    params = {**job["params"], **changes}
     return Image.open(io.BytesIO(daemon.run(f"{job['kind']}.png", **params)))
 
 
 def outline(picture, tolerance=2):
-    """Where the background is not. Shading is left out, as only the daemon's pictures have cast shadows."""
+    """Where the background is not."""
     return 255 * (np.abs(np.asarray(picture, int)[..., :3] - [255, 0, 255]).max(axis=2, keepdims=True) > tolerance)
 
 

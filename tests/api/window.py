@@ -16,8 +16,8 @@ WIDTH, HEIGHT = 320, 200
 
 
 @contextmanager
-def virtual_display():
-    command = ["Xvfb", "-displayfd", "1", "-screen", "0", f"{WIDTH}x{HEIGHT}x24", "-nolisten", "tcp", "-noreset"]
+def virtual_display(size=(WIDTH, HEIGHT)):
+    command = ["Xvfb", "-displayfd", "1", "-screen", "0", f"{size[0]}x{size[1]}x24", "-nolisten", "tcp", "-noreset"]
     command.append("-r")  # No key repeats, or one whose release is late would count twice.
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
         try:
@@ -34,11 +34,11 @@ def difference(one, other):
 class Window:
     """A viewer whose window fills the display."""
 
-    def __init__(self, display, log, *arguments, **settings):
+    def __init__(self, display, log, *arguments, size=(WIDTH, HEIGHT), **settings):
         self.display, self.log = display, log
         self.env = client_env(DISPLAY=display, **settings)
-        command = [BIN / "isoforge-view", *map(str, [*arguments, "--width", WIDTH, "--height", HEIGHT])]
-        self.xdotool("mousemove", WIDTH // 2, HEIGHT // 2)
+        command = [BIN / "isoforge-view", *map(str, [*arguments, "--width", size[0], "--height", size[1]])]
+        self.xdotool("mousemove", size[0] // 2, size[1] // 2)
         with log.open("w") as errors:
             self.process = subprocess.Popen(command, env=self.env, stdout=subprocess.PIPE, stderr=errors, text=True)
 
