@@ -1,71 +1,5 @@
-// The ground as a pixel sees it, all but the light: the materials, with relief down to the size of that pixel, and
-// what grows and lies on them. In the lane dialect. Follows materials.glsl and scatter.glsl.
-
-// Octaves of solid noise, summed in the several ways that the materials need.
-struct Relief {
-    Real coarse, fine; // From about -1 to 1. The fine octaves are smaller than a cell.
-    Real3 swell, grit; // Their slopes.
-    Real3 facets;      // Slopes that jump from one plane to the next, as on broken rock.
-    Real joints;       // From 0 to 1 in the cracks between those.
-};
-
-// A turn that triples the length. Its numbers are whole, so each octave repeats where the first does.
-LANE_FUNCTION Real3 next_octave(Real3 p)
-{
-    return real3(p.x + 2.0f * (p.y + p.z), p.y + 2.0f * (p.x - p.z), 2.0f * (p.y - p.x) - p.z);
-}
-
-LANE_FUNCTION Real wrap_lattice(Real x)
-{
-    return x - real_floor(x * (1.0f / 256.0f)) * 256.0f;
-}
-
-LANE_FUNCTION Relief relief_at(Real3 p, Real footprint)
-{
-    Real zero = real(0.0f), one = real(1.0f);
-    Relief relief;
-    relief.coarse = relief.fine = relief.joints = zero;
-    relief.swell = relief.grit = relief.facets = real3(zero, zero, zero);
-
-    // The world's axes in the lattice's space, at unit length.
-    Real3 east = real3(one, zero, zero), up = real3(zero, one, zero), south = real3(zero, zero, one);
-    p = real3_scale(p, real(1.0f / 16.0f));
-    float size = 16.0f;
-    for (int octave = 1; octave < 7; octave++) {
-        size *= 1.0f / 3.0f;
-        Real share = resolved(size, footprint);
-        if (!mask_any(is_less(0.0f, share)))
-            break;
-        p = next_octave(p);
-        p = real3(wrap_lattice(p.x), wrap_lattice(p.y), wrap_lattice(p.z));
-        east = real3_scale(next_octave(east), real(1.0f / 3.0f));
-        up = real3_scale(next_octave(up), real(1.0f / 3.0f));
-        south = real3_scale(next_octave(south), real(1.0f / 3.0f));
-
-        // The octave before bends this one's lattice, whose rows would otherwise show.
-        Real bend = (relief.coarse + relief.fine) * 0.5f;
-        SolidNoise noise = solid_noise_at(real3(p.x + bend, p.y - bend, p.z + bend));
-        Real3 slope = real3(real3_dot(noise.slope, east), real3_dot(noise.slope, up), real3_dot(noise.slope, south));
-        if (size > 1.0f) {
-            relief.coarse += noise.value * share * 0.7f;
-            relief.swell = real3_add_scaled(relief.swell, slope, share);
-        } else {
-            relief.fine += noise.value * share * 0.55f;
-            relief.grit = real3_add_scaled(relief.grit, slope, share * 0.7f);
-        }
-
-        // An edge is a pixel or so wide.
-        Real sharpness = real_min(size * 0.25f / footprint, real(40.0f));
-        Real side = real_clamp(noise.value * sharpness * 2.0f, -1.0f, 1.0f);
-        Real3 plane = real3(real_clamp(slope.x * sharpness, -1.0f, 1.0f), real_clamp(slope.y * sharpness, -1.0f, 1.0f),
-                            real_clamp(slope.z * sharpness, -1.0f, 1.0f));
-        Real weight = share * (size > 0.3f ? 1.0f : 0.45f);
-        relief.facets = real3_add_scaled(relief.facets, real3_add_scaled(real3_scale(plane, real(0.3f)), slope, side * 0.55f), weight);
-        relief.joints += (1.0f - real_abs(side)) * weight * ramp(0.1f, 0.9f, slope.y + slope.x * 0.5f);
-    }
-    relief.joints = real_min(relief.joints, one);
-    return relief;
-}
+// The ground as a pixel sees it, all but the light: the materials, their relief, and what grows and lies on them. In
+// the lane dialect. Follows relief.glsl and scatter.glsl.
 
 struct Ground {
     Real3 albedo;
@@ -74,39 +8,35 @@ struct Ground {
     Real gloss;
 };
 
-// Beds of rock stand out as ledges. Returns how far they tilt the normal upward.
-LANE_FUNCTION Real ledges(GroundPattern pattern, Relief relief)
-{
-    Real y = bed_height(pattern) + relief.fine * 0.05f;
-    Real3 beds = noise_at(y * 0.8f, pattern.patches * 2.0f, 255u);
-    Real3 seams = noise_at(y * 4.0f, relief.coarse, 255u);
-    return beds.y * 0.3f * resolved(1.2f, pattern.footprint) + seams.y * 0.2f * resolved(0.25f, pattern.footprint);
-}
-
-LANE_FUNCTION Ground bare_ground(GroundPattern pattern, Relief relief, MaterialWeights weights, Real3 normal)
+LANE_FUNCTION Ground bare_ground(Real3 p, GroundPattern pattern, Relief relief, MaterialWeights weights, Real3 normal)
 {
     Real earth = weights.soil + weights.grass + weights.forest;
-    Real tone = relief.fine * (weights.rock * 0.2f + earth * 0.26f + weights.sand * 0.09f) +
-                relief.coarse * weights.forest * 0.3f;
-    Real3 tilt = real3_scale(relief.facets, weights.rock * 0.36f + weights.snow * 0.07f);
-    tilt = real3_add_scaled(tilt, relief.swell, 0.035f + weights.forest * 0.12f + weights.snow * 0.02f);
-    tilt = real3_add_scaled(tilt, relief.grit, 0.05f + earth * 0.09f - weights.snow * 0.02f);
-    if (mask_any(is_less(0.0f, weights.rock))) {
-        Real ledge = ledges(pattern, relief) * weights.rock * (0.25f + land.strata);
-        tilt.y -= ledge;
-        tone += ledge * 0.12f;
-    }
+    Real tone = relief.fine * (earth * 0.3f + weights.sand * 0.1f) + relief.coarse * (weights.forest * 0.3f + earth * 0.08f + weights.sand * 0.07f);
+    Real3 tilt = real3_scale(relief.creases, weights.snow * 0.1f + weights.sand * 0.025f + weights.soil * 0.03f);
+    tilt = real3_add_scaled(tilt, relief.swell, 0.04f + weights.forest * 0.12f + weights.soil * 0.03f);
+    tilt = real3_add_scaled(tilt, relief.grit, 0.035f + earth * 0.11f);
+    Real ripples = wind_ripples(p, relief, pattern.footprint) * (weights.sand * 0.16f + weights.snow * 0.06f);
+    tilt = real3(tilt.x + ripples, tilt.y, tilt.z + ripples * 0.67f);
 
     Ground ground;
-    ground.open = 1.0f - relief.joints * weights.rock * 0.55f;
+    ground.open = real(1.0f);
+    if (mask_any(is_less(0.0f, weights.rock))) {
+        Bumps rock = rock_bumps(p, pattern, relief);
+        tilt = real3_add_scaled(tilt, rock.tilt, weights.rock);
+        tone += rock.tone * weights.rock;
+        ground.open -= rock.cracks * weights.rock * 0.7f;
+    }
     ground.sunlit = ground.open;
-    ground.albedo = real3_scale(ground_color(pattern, weights), 1.0f + tone);
+    ground.open *= real_clamp(1.0f - tilt.y * (1.0f - real_abs(normal.y)) * 0.55f, 0.3f, 1.5f); // Ledges shade each other.
+    // Grass yellows in patches.
+    Real straw = weights.grass * (relief.coarse * 0.1f + relief.fine * 0.16f);
+    ground.albedo = real3_mul(ground_color(pattern, weights), real3(1.0f + tone + straw, 1.0f + tone, 1.0f + tone));
     ground.normal = real3_normalize(real3_sub(real3_scale(normal, 1.0f + real3_dot(tilt, normal)), tilt));
-    ground.gloss = weights.snow * 0.3f + weights.rock * 0.05f;
+    ground.gloss = weights.snow * 0.25f + weights.rock * 0.04f;
     return ground;
 }
 
-LANE_FUNCTION Scatter scatter_grid(float cosine, float sine, float aspect, float sunk, Real roughness, int cells)
+LANE_FUNCTION Scatter scatter_grid(float cosine, float sine, Real aspect, float sunk, Real roughness, int cells)
 {
     Scatter grid;
     grid.cosine = cosine;
@@ -136,7 +66,7 @@ LANE_FUNCTION Ground with_grass(Ground ground, Real3 p, Real3 normal, Real3 back
     Real share = resolved(0.05f, footprint);
     if (!mask_any(is_less(0.0f, share * cover)))
         return ground;
-    Scattered blade = scatter(scatter_grid(21.0f, 8.0f, 7.0f, 0.0f, real(0.0f), 7), p, normal, back, cover, nothing_scattered());
+    Scattered blade = scatter(scatter_grid(21.0f, 8.0f, real(7.0f), 0.0f, real(0.0f), 7), p, normal, back, cover, nothing_scattered());
     Real3 green = real3_mul(ground.albedo, real3(1.3f + blade.tone * 0.4f, 1.3f + blade.tone * 0.25f, 1.1f + blade.tone * 0.2f));
     blade.normal = real3_add_scaled(blade.normal, normal, real(1.3f));
     ground.open *= 1.0f - 0.4f * share * cover;
@@ -150,47 +80,80 @@ LANE_FUNCTION Ground with_stones(Ground ground, Real3 p, Real3 normal, Real3 bac
     Real share = resolved(0.2f, footprint);
     if (!mask_any(is_less(0.0f, share * cover)))
         return ground;
-    Scattered stone = scatter(scatter_grid(2.5f, -1.5f, 0.8f, 0.1f, real(0.25f), 3), p, normal, back, cover, nothing_scattered());
+    Scattered stone = scatter(scatter_grid(2.5f, -1.5f, real(0.8f), 0.1f, real(0.25f), 3), p, normal, back, cover, nothing_scattered());
     Real3 grey = real3_mix(real3_all(land.dark_rock), real3_all(land.light_rock), 0.65f + stone.tone * 0.35f + relief.fine * 0.3f);
-    stone.normal = real3_add_scaled(stone.normal, relief.facets, real(0.3f));
+    stone.normal = real3_add_scaled(stone.normal, relief.creases, real(0.2f));
     return covered(ground, stone, grey, share, 0.7f);
 }
 
 // Two grids, so that neither's rows show.
-LANE_FUNCTION Scattered trees_along(Real3 p, Real3 normal, Real3 back, Real cover, Real roughness, int cells)
+LANE_FUNCTION Scattered trees_along(Real3 p, Real3 normal, Real3 back, Real cover, Real stature, Real roughness, int cells)
 {
-    Scattered tree = scatter(scatter_grid(0.4375f, 0.125f, 1.25f, -0.3f, roughness, cells), p, normal, back, cover, nothing_scattered());
-    return scatter(scatter_grid(0.3125f, -0.5625f, 1.5f, -0.3f, roughness, cells), p, normal, back, cover, tree);
+    Scattered tree = nothing_scattered();
+    for (int grid = 0; grid < 2; grid++)
+        tree = scatter(scatter_grid(grid == 0 ? 0.4375f : 0.3125f, grid == 0 ? 0.125f : -0.5625f, stature * (1.2f + 0.3f * to_float(grid)),
+                                    -0.3f, roughness, cells), p, normal, back, cover, tree);
+    return tree;
 }
 
-LANE_FUNCTION Ground with_trees(Ground ground, Real3 p, Real3 normal, Real3 back, Real cover, Real footprint)
+// A crown is made of boughs, and those of leaves.
+LANE_FUNCTION Bumps foliage_at(Real3 p, Real footprint)
 {
-    Real share = resolved(2.4f, footprint);
+    Bumps foliage;
+    foliage.tone = foliage.cracks = real(0.0f);
+    foliage.tilt = real3(real(0.0f), real(0.0f), real(0.0f));
+    float size = 1.0f / 3.0f;
+    p = wrapped_to_lattice(next_octave(p));
+    for (int octave = 0; octave < 3 && mask_any(is_less(0.0f, resolved(size, footprint))); octave++) {
+        Voronoi clump = voronoi_at(p);
+        Real share = resolved(size, footprint);
+        foliage.tilt = real3_add_scaled(foliage.tilt, clump.random, share * (0.15f + 0.2f * to_float(octave)));
+        foliage.tone += clump.random.x * share * 0.2f;
+        foliage.cracks += (real3_dot(clump.offset, clump.offset) - 0.25f) * share * 1.3f;
+        p = wrapped_to_lattice(next_octave(p));
+        size *= 1.0f / 3.0f;
+    }
+    foliage.cracks = real_clamp(foliage.cracks, -0.4f, 0.9f);
+    return foliage;
+}
+
+// Near the eye they sink to shrubs, since the tangent plane is no guide to what stands as high as the eye itself.
+LANE_FUNCTION Ground with_trees(Ground ground, Real3 p, Real3 normal, Real3 back, Real cover, Real distance, Real footprint)
+{
+    Real share = resolved(2.2f, footprint);
     if (!mask_any(is_less(0.0f, share * cover)))
         return ground;
-    Real leafy = resolved(0.3f, footprint);
-    Scattered tree = trees_along(p, normal, back, cover, leafy * 0.3f, 5);
-    Mask between = mask_and(is_less(tree.rise, 1e-9f), is_less(0.0f, share * cover));
-    if (mask_any(between)) {
-        Real shadow = real_where(is_less(0.0f, trees_along(p, normal, real3_all(land.sun), cover, real(0.0f), 3).rise), share);
-        ground.sunlit *= 1.0f - shadow * 0.85f;
-        ground.open *= 1.0f - share * cover * 0.5f;
+    Real leafy = resolved(1.0f / 3.0f, footprint), stature = 0.35f + 0.65f * smooth_ramp(0.0f, 70.0f, distance);
+    Scattered tree = trees_along(p, normal, back, cover, stature, leafy * 0.3f, 5);
+    if (mask_any(mask_and(is_less(tree.rise, 1e-9f), is_less(0.0f, share * cover)))) {
+        Scattered caster = trees_along(p, normal, real3_all(land.sun), cover, stature, leafy * 0.3f, 3);
+        ground.sunlit *= 1.0f - real_where(is_less(0.0f, caster.rise), share) * 0.75f;
+        ground.open *= 1.0f - share * cover * 0.4f;
     }
 
-    Real tone = real(0.0f);
+    Real brightness = real(1.0f);
     if (mask_any(is_less(0.0f, tree.rise * leafy))) {
-        Relief leaves = relief_at(real3_scale(real3_add_scaled(p, back, tree.rise), real(16.0f)), footprint * 16.0f);
-        tone = leaves.coarse * 0.55f + leaves.fine * 0.5f;
-        tree.normal = real3_add_scaled(real3_add_scaled(tree.normal, leaves.swell, real(-0.3f)), leaves.grit, real(-0.4f));
+        Bumps foliage = foliage_at(real3_add_scaled(p, back, tree.rise), footprint);
+        brightness = (1.0f + foliage.tone) * (1.0f - foliage.cracks);
+        tree.normal = real3_add(real3_normalize(tree.normal), foliage.tilt);
     }
-    Real3 tint = real3(1.75f + tree.tone * 0.75f, 1.65f + tree.tone * 0.45f, 1.3f + tree.tone * 0.15f);
-    Real3 green = real3_scale(real3_mul(real3_all(land.forest), tint), real_max(1.0f + tone, real(0.1f)));
-    return covered(ground, tree, green, share, 0.75f);
+    Real3 tint = real3(1.6f + tree.tone * 0.6f, 1.5f + tree.tone * 0.35f, 1.35f + tree.tone * 0.1f);
+    return covered(ground, tree, real3_scale(real3_mul(real3_all(land.forest), tint), brightness), share, 0.65f);
 }
 
-// `place` has x and z modulo 4096, and y from the look's anchor. `back` is the unit vector toward the eye.
-LANE_FUNCTION Ground ground_at(Real3 place, Real3 normal, Real3 back, Real footprint, MaterialWeights paint, Mask cut,
-                               Real open)
+// Nothing grows where the sky is hidden.
+LANE_FUNCTION MaterialWeights in_the_dark(MaterialWeights weights, Real daylight)
+{
+    weights.soil += (weights.grass + weights.forest) * (1.0f - daylight);
+    weights.grass *= daylight;
+    weights.forest *= daylight;
+    return weights;
+}
+
+// `place` has x and z modulo 4096, and y from the look's anchor. `back` is the unit vector toward the eye, `footprint`
+// a pixel's width, and `open` how much of the sky is in sight.
+LANE_FUNCTION Ground ground_at(Real3 place, Real3 normal, Real3 back, Real distance, Real footprint,
+                               MaterialWeights paint, Mask cut, Real open)
 {
     // A pixel covers a strip of ground that is seen at a slant; what stands on that ground is not foreshortened.
     Real slanted = footprint / real_sqrt(real_sqrt(real_max(real_abs(real3_dot(normal, back)), real(0.02f))));
@@ -199,22 +162,26 @@ LANE_FUNCTION Ground ground_at(Real3 place, Real3 normal, Real3 back, Real footp
     GroundPattern smooth_pattern = pattern_at(p, broad, middle_octave(p, broad, slanted), place.y - land.low, slanted);
     Relief relief = relief_at(p, slanted);
     GroundPattern pattern = smooth_pattern;
-    pattern.grain += relief.coarse * 0.45f + relief.fine * 0.4f;
+    pattern.grain += relief.coarse * 0.55f + relief.fine * 0.45f;
 
-    MaterialWeights weights = materials_at(pattern, upward);
-    Real painted = real_where(mask_not(cut), total_weight(paint));
+    Real fraying = (relief.swell.y * 0.03f + relief.grit.y * 0.06f) * ramp(0.95f, -0.2f, upward); // Ledges hold snow and grass.
+    Real daylight = ramp(0.2f, 0.15f, open + pattern.grain * 0.1f), painted = real_where(mask_not(cut), total_weight(paint));
+    MaterialWeights weights = in_the_dark(materials_at(pattern, upward + real_where(mask_not(cut), fraying)), daylight);
     if (mask_any(is_less(0.0f, painted)))
         weights = with_paint(weights, paint, pattern);
-    Ground ground = bare_ground(pattern, relief, weights, normal);
+    Ground ground = bare_ground(p, pattern, relief, weights, normal);
     if (mask_any(cut)) {
         ground.albedo = real3_select(cut, cut_color(ground.albedo), ground.albedo);
         ground.normal = real3_select(cut, real3_mix(normal, ground.normal, real(0.4f)), ground.normal);
     }
 
-    Real gentle = ramp(land.rock_slope, 0.16f, upward), dry = ramp(0.0f, 1.0f, pattern.above_water);
-    Real woods = ramp(-0.1f, 0.3f, shelter_at(smooth_pattern, upward)) * gentle * (1.0f - weights.snow);
-    Real stony = (weights.soil * 0.1f + weights.sand * 0.04f + 0.02f) * ramp(0.5f, 0.3f, upward) * (1.0f - weights.snow);
-    ground = with_grass(ground, p, normal, back, (weights.grass + weights.forest * 0.6f + weights.soil * 0.5f) * dry, footprint);
-    ground = with_stones(ground, p, normal, back, stony * (1.0f + 2.0f * pattern.patches), relief, footprint);
-    return with_trees(ground, p, normal, back, real_mix(woods, paint.forest, real_min(painted, real(1.0f))) * dry * ramp(0.2f, 0.3f, open), footprint);
+    Real gentle = ramp(land.rock_slope, 0.16f, upward) * (1.0f - weights.snow), dry = ramp(0.0f, 1.0f, pattern.above_water);
+    Real scrub = ramp(-0.2f, 0.8f, -smooth_pattern.patches) * (weights.sand + weights.soil) * ramp(3.0f, 3.0f, pattern.above_water) * 0.13f;
+    Real woods = real_max(ramp(-0.1f, 0.3f, shelter_at(smooth_pattern, upward)) * 0.85f, scrub) * gentle * ramp(0.35f, 0.3f, open);
+    Real stony = (weights.soil * 0.12f + weights.sand * 0.03f + 0.015f) * gentle * (1.0f + 2.0f * pattern.patches);
+    Real grassy = (weights.grass + weights.forest * 0.6f + weights.soil * 0.4f * daylight) * dry;
+    ground = with_grass(ground, p, normal, back, grassy, footprint);
+    ground = with_stones(ground, p, normal, back, stony * ramp(-0.5f, 0.5f, pattern.above_water), relief, footprint);
+    Real bend = smooth_pattern.patches * 4.0f + smooth_pattern.grain * 0.5f; // Of the rows in which trees would stand.
+    return with_trees(ground, real3(p.x + bend, p.y, p.z - bend), normal, back, real_mix(woods, paint.forest, real_min(painted, real(1.0f))) * dry, distance, footprint);
 }

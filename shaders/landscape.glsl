@@ -23,11 +23,11 @@ LANE_FUNCTION Real3 lit_ground(Ground ground, Real3 back, Real distance, Real su
     sunlit *= ground.sunlit;
 
     // What the sun lights, lights the slopes that face it in turn; and so that caves show, there is a lamp at the eye.
-    Real bounce = (0.07f - 0.045f * normal.y - 0.035f * (normal.x * sun.x + normal.z * sun.z)) * (0.25f + sun.y * 1.6f);
+    Real bounce = (0.09f - 0.06f * normal.y - 0.035f * (normal.x * sun.x + normal.z * sun.z)) * (0.25f + sun.y * 1.6f);
     Real lamp = real_max(real3_dot(normal, back), real(0.0f)) * (1.0f - open) * land.lamp / (1.0f + distance * 0.02f);
     Real ambient = (0.03f + 0.97f * open) * ground.open;
     Real3 light = real3_scale(real3_all(land.sunlight), facing * sunlit + bounce * ambient);
-    light = real3_add_scaled(light, real3_all(land.skylight), (0.6f + 0.4f * normal.y) * ambient);
+    light = real3_add_scaled(light, real3_all(land.skylight), (0.72f + 0.33f * normal.y) * ambient);
     light = real3_add_scaled(light, real3(real(1.0f), real(0.8f), real(0.6f)), lamp * ground.open);
 
     Real highlight = real_max(real3_dot(real3_normalize(real3_add(sun, back)), normal), real(0.0f));
@@ -45,7 +45,7 @@ LANE_FUNCTION Real3 landscape_at(Sight sight, LandPoint point)
     Mask cut = mask_or(mask_not(point.front), mask_or(is_cap_along(position.x, normal.x, u_clip.x, u_clip.z),
                                                      is_cap_along(position.z, normal.z, u_clip.y, u_clip.w)));
     Real open = 1.0f - real_where(mask_not(cut), point.occlusion), footprint = sight.width + sight.spread * point.distance;
-    Ground ground = ground_at(place, normal, back, footprint, point.paint, cut, open);
+    Ground ground = ground_at(place, normal, back, point.distance, footprint, point.paint, cut, open);
 
     // Relief catches no light on a slope that has turned away from the sun.
     Real sunlit = real_where(point.front, ramp(-0.02f, 0.14f, real3_dot(normal, real3_all(land.sun))));

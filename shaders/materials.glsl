@@ -55,10 +55,11 @@ LANE_FUNCTION GroundPattern pattern_at(Real3 p, Real broad, Real middle, Real ab
     return pattern;
 }
 
-// Woods grow where this is above 0: at middling heights and on slopes, but not at the water's edge.
+// Woods grow where this is above 0: at middling heights and on slopes, but not by cliffs, snow or water.
 LANE_FUNCTION Real shelter_at(GroundPattern pattern, Real upward)
 {
     return 0.12f - real_abs(pattern.height - 0.3f) * 0.7f + (0.85f - upward) * 0.3f + pattern.patches * 0.45f -
+           ramp(land.rock_slope + 0.14f, -0.14f, upward) * 0.35f - ramp(land.snow_line - 0.15f, 0.2f, pattern.height) * 0.5f -
            ramp(5.0f, -4.0f, pattern.above_water) * 0.6f;
 }
 
@@ -71,7 +72,7 @@ LANE_FUNCTION MaterialWeights materials_at(GroundPattern pattern, Real upward)
     MaterialWeights weights;
     weights.snow = ramp(land.snow_line, 0.02f, height + (level - 0.8f) * 0.4f) * ramp(0.58f, 0.025f, level);
     Real rest = 1.0f - weights.snow;
-    weights.rock = rest * (1.0f - ramp(land.rock_slope + 0.02f, 0.03f, level));
+    weights.rock = rest * (1.0f - ramp(land.rock_slope + 0.02f, 0.03f, level - shore * 0.15f));
     rest -= weights.rock;
     weights.forest = rest * ramp(0.0f, 0.12f, shelter_at(pattern, upward) + pattern.grain * 0.14f);
     rest -= weights.forest;

@@ -68,3 +68,48 @@ LANE_FUNCTION Real resolved(float size, Real footprint)
 {
     return ramp(size * 0.7f, size * -0.45f, footprint);
 }
+
+// A byte of a hash, from 0 to 1.
+LANE_FUNCTION Real hash_byte(Bits hash, int shift)
+{
+    return real_from_bits(hash >> shift & 255u) * (1.0f / 255.0f);
+}
+
+LANE_FUNCTION Bits mixed(Bits hash)
+{
+    hash = (hash ^ hash >> 15) * 0x2c1b3c6du;
+    return hash ^ hash >> 13;
+}
+
+struct Voronoi {
+    Real3 offset; // From the nearest site.
+    Real3 random; // That site's own, each from -1 to 1.
+    Real edge;    // About how far the next cell is.
+};
+
+// Worley's cells, about one wide, among the eight sites around the place. They repeat after 256.
+LANE_FUNCTION Voronoi voronoi_at(Real3 p)
+{
+    Real3 whole = real3(real_floor(p.x), real_floor(p.y), real_floor(p.z)), inside = real3_sub(p, whole);
+    Real nearest = real(9.0f), second = real(9.0f);
+    Voronoi cell;
+    cell.offset = cell.random = inside;
+    for (uint corner = 0u; corner < 8u; corner++) {
+        uint x = corner & 1u, y = corner >> 1 & 1u, z = corner >> 2;
+        Bits hash = mixed(hash_x(real_to_bits(whole.x) + x, 255u) ^ hash_y(real_to_bits(whole.y) + y, 255u) ^
+                          hash_z(real_to_bits(whole.z) + z, 255u));
+        Real3 jitter = real3(hash_byte(hash, 0) - 0.5f, hash_byte(hash, 8) - 0.5f, hash_byte(hash, 16) - 0.5f);
+        Real3 offset = real3_add_scaled(real3(inside.x - to_float(x), inside.y - to_float(y), inside.z - to_float(z)),
+                                        jitter, real(0.7f));
+        Real squared = real3_dot(offset, offset);
+        Mask nearer = is_less(squared, nearest);
+        second = real_min(second, real_max(squared, nearest));
+        nearest = real_min(nearest, squared);
+        cell.offset = real3_select(nearer, offset, cell.offset);
+        cell.random = real3_select(nearer, jitter, cell.random);
+    }
+    // Shuffled, or a cell's tilt would follow from its shape.
+    cell.random = real3(cell.random.y * 2.0f, cell.random.z * 2.0f, cell.random.x * 2.0f);
+    cell.edge = (second - nearest) * 0.5f;
+    return cell;
+}

@@ -22,6 +22,7 @@ struct Landscape {
     float height_per_cell;
     float anchor_height; // In the world, modulo 40960.
     float haze;          // 1 over the distance at which the land has faded away.
+    float least_haze;    // 1 over the distance at which half of it has, however far that is.
 };
 
 #ifndef __STDC__

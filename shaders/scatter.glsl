@@ -6,7 +6,7 @@
 // One grid of them.
 struct Scatter {
     float cosine, sine; // Of its turn, over its spacing. Both are multiples of 1/16, so that it repeats with the land.
-    float aspect;       // An ellipsoid's height over its width.
+    Real aspect;        // An ellipsoid's height over its width.
     float sunk;         // How far its centre is below the ground, in its own radii.
     Real roughness;     // How ragged its outline is.
     int cells;          // How many a ray is followed through.
@@ -26,11 +26,6 @@ LANE_FUNCTION Scattered nothing_scattered(void)
     none.rise = none.tone = none.crown = real(0.0f);
     none.normal = real3(real(0.0f), real(1.0f), real(0.0f));
     return none;
-}
-
-LANE_FUNCTION Real hash_byte(Bits hash, int shift)
-{
-    return real_from_bits(hash >> shift & 255u) * (1.0f / 255.0f);
 }
 
 // `back` is the unit vector along the ray away from the ground, and `cover` the share of the cells that are taken.
@@ -55,9 +50,7 @@ LANE_FUNCTION Scattered scatter(Scatter grid, Real3 place, Real3 normal, Real3 b
     Real exit_z = real_select(backward, z - row, row + 1.0f - z) * per_z;
 
     for (int cell = 0; cell < grid.cells; cell++) {
-        Bits hash = hash_x(real_to_bits(column), 255u) ^ hash_y(real_to_bits(row), 255u);
-        hash = (hash ^ hash >> 15) * 0x2c1b3c6du;
-        hash ^= hash >> 13;
+        Bits hash = mixed(hash_x(real_to_bits(column), 255u) ^ hash_y(real_to_bits(row), 255u));
         Real chance = hash_byte(hash, 24);
         Real radius = (0.48f - 0.17f * chance) * real_clamp((cover - chance) * 6.0f, 0.0f, 1.0f);
         Real room = 1.0f - 2.0f * radius;
@@ -67,11 +60,12 @@ LANE_FUNCTION Scattered scatter(Scatter grid, Real3 place, Real3 normal, Real3 b
         Real along = real3_dot(centre, ray) * per_length_squared;
         Real3 miss = real3_add_scaled(centre, ray, -along);
         Real inside = radius * radius - real3_dot(miss, miss);
-        if (mask_any(is_less(0.0f, inside * grid.roughness))) {
-            Real lumps = noise_at(miss.x * 9.0f + miss.y * 11.0f + column, miss.z * 9.0f - miss.y * 7.0f + row, 255u).x;
-            inside -= (lumps + 1.0f) * radius * radius * grid.roughness;
-        }
         Real rise = along + real_sqrt(real_max(inside, real(0.0f)) * per_length_squared);
+        if (mask_any(is_less(0.0f, inside * grid.roughness))) {
+            Real across = miss.x * 9.0f + miss.y * 11.0f + column, down = miss.z * 9.0f - miss.y * 7.0f + row;
+            Real lumps = noise_at(across, down, 255u).x + noise_at((across + down) * 3.0f, (across - down) * 3.0f, 255u).x * 0.7f;
+            inside -= real_max(lumps + 0.8f, real(0.0f)) * radius * radius * grid.roughness;
+        }
         Mask nearer = mask_and(is_less(0.0f, inside), is_less(nearest.rise, rise));
         if (mask_any(nearer)) {
             Real3 outward = real3_scale(real3_sub(real3_scale(ray, rise), centre), 1.0f / (radius * per_cell + 1e-6f));

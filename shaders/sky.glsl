@@ -44,7 +44,8 @@ LANE_FUNCTION Real3 with_clouds(Real3 sky, Real3 direction, Real spread)
     Real thickness = real_where(is_less(0.0f, direction.y), density);
     Real lit = real_clamp(0.85f - thickness * 0.5f - sunward_slope * 0.16f, 0.0f, 1.0f);
     Real3 cloud = real3_mix(real3_all(land.cloud_shade), real3_all(land.cloud), lit);
-    return real3_mix(sky, cloud, smooth_ramp(0.0f, 0.55f, density) * nearness * 0.92f);
+    Real cover = real_select(is_less(0.0f, direction.y), smooth_ramp(0.0f, 0.6f, density) * 0.92f, smooth_ramp(0.0f, 1.3f, density) * 0.6f);
+    return real3_mix(sky, cloud, cover * nearness);
 }
 
 LANE_FUNCTION Real3 sky_at(Real3 direction, Real spread)
@@ -59,8 +60,9 @@ LANE_FUNCTION Real3 sky_at(Real3 direction, Real spread)
 LANE_FUNCTION Real3 through_haze(Real3 color, Real3 direction, Real distance, Real open)
 {
     Real far = real_min(distance * land.haze, real(1.0f)), share = far * (0.4f + far * (1.2f - 0.6f * far));
+    share = 1.0f - (1.0f - share) / (1.0f + distance * land.least_haze);
     Real3 sky = clear_sky(direction);
-    Real3 tint = real3_mix(real3(real(0.5f), real(0.68f), real(1.0f)), real3(real(1.0f), real(1.0f), real(1.0f)), far);
+    Real3 tint = real3_mix(real3(real(0.5f), real(0.68f), real(1.0f)), real3(real(1.0f), real(1.0f), real(1.0f)), share);
     return real3_mix(color, real3_scale(real3_mul(sky, tint), real_mix(open, real(1.0f), share)), share);
 }
 

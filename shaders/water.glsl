@@ -39,7 +39,7 @@ LANE_FUNCTION Real3 ripples_at(Real x, Real z, Real footprint)
         float veer = octave % 2 == 0 ? 1.0f : -1.0f;
         Real3 noise = noise_at((x * 2.0f + z * veer) * (1.0f / size) + sum.x, (z - x * 0.5f * veer) * (1.0f / size), 255u);
         sum = real3_add_scaled(sum, real3(noise.x * 0.5f, noise.y + noise.z * (-0.25f * veer), noise.y * (0.5f * veer) + noise.z * 0.5f),
-                               resolved(size * 0.5f, footprint));
+                               resolved(size * 0.5f, footprint) * (octave == 0 ? 0.4f : 1.0f));
         size *= 0.25f;
     }
     return sum;
@@ -56,7 +56,9 @@ LANE_FUNCTION Real3 through_water(Sight sight, Immersion immersion, Real3 beneat
     // Refraction bends a ray down, so that it is never much longer than the water is deep. Red is absorbed first.
     Real path = immersion.leave - immersion.enter;
     path = sounding + real_select(immersion.from_above, real_min(path, sounding * 1.5f), path * 0.5f);
-    Real3 kept = real3(1.0f / (1.0f + path * 0.11f), 1.0f / (1.0f + path * 0.03f), 1.0f / (1.0f + path * 0.027f));
+    // From below, the surface is a mirror of the deep beyond the critical angle.
+    path += real_where(is_less(sounding, 1e-9f), ramp(0.72f, -0.12f, sight.direction.y) * real_where(mask_not(immersion.from_above), real(60.0f)));
+    Real3 kept = real3(1.0f / (1.0f + path * 0.11f), 1.0f / (1.0f + path * 0.04f), 1.0f / (1.0f + path * 0.03f));
     kept = real3_mul(kept, kept);
     kept = real3_mul(kept, kept);
     Real3 deep = real3_mul(real3_all(land.deep_water), light);
@@ -89,7 +91,9 @@ LANE_FUNCTION Real3 through_water(Sight sight, Immersion immersion, Real3 beneat
     // Foam lies along the shore, and in lines where waves come in.
     Real surf = ramp(0.9f, -0.9f, sounding);
     if (mask_any(is_less(0.0f, surf))) {
-        Real lace = noise_at((x + z) * 4.0f + ripples.y, (x - z) * 4.0f + ripples.z, 255u).x * resolved(0.25f, footprint);
+        Real lace = noise_at((x + z) * 2.0f + ripples.y * 0.3f, (x - z) * 2.0f + ripples.z * 0.3f, 255u).x * resolved(0.5f, footprint) +
+                    noise_at(x * 11.0f + z * 4.0f, z * 11.0f - x * 4.0f, 255u).x * resolved(0.09f, footprint) * 0.8f +
+                    noise_at(x * 24.0f - z * 30.0f, z * 24.0f + x * 30.0f, 255u).x * resolved(0.03f, footprint) * 0.7f;
         Real lines = wave(sounding * 2.5f + ripples.x * 0.6f) * resolved(1.5f, footprint);
         Real foam = ramp(0.75f, 0.45f, surf * surf + (lines * 0.3f + lace * 0.25f) * surf) * ramp(0.0f, 0.02f, sounding);
         surface = real3_mix(surface, real3_scale(light, real(0.75f)), foam * (0.35f + 0.5f * wind));

@@ -5,7 +5,7 @@ import * as THREE from "three";
 /** @typedef {import("./isoforge.js").Stream} Stream */
 
 // The daemon's own shaders choose terrain's materials and their colours. Only the light is left to three.js.
-const GROUND_FILES = ["camera", "lanes", "vectors", "palette", "noise", "materials", "scatter", "ground"];
+const GROUND_FILES = ["camera", "lanes", "vectors", "palette", "noise", "materials", "relief", "scatter", "ground"];
 const VARYINGS = "centroid varying vec3 v_place, v_up; centroid varying vec4 v_paint_0, v_paint_1;";
 const VERTEX_START = `${VARYINGS} attribute vec3 a_corner; attribute vec4 a_paint_0, a_paint_1; attribute float a_occlusion;
 void main() {
@@ -18,8 +18,8 @@ void main() {
   MaterialWeights paint = MaterialWeights(v_paint_0.x, v_paint_0.y, v_paint_0.z, v_paint_0.w, v_paint_1.x, v_paint_1.y);
   vec3 upward = normalize(v_up), back = normalize((isOrthographic ? vec3(0, 0, 1) : vViewPosition) * normalMatrix);
   float footprint = min(length(dFdx(vViewPosition)), length(dFdy(vViewPosition))) * length(normalMatrix[0]);
-  float open = 1.0 - v_paint_1.w;
-  Ground ground = ground_at(real3_all(v_place), real3_all(upward), real3_all(back), footprint, paint, !gl_FrontFacing, open);`;
+  float cells_away = length(vViewPosition) * length(normalMatrix[0]), open = 1.0 - v_paint_1.w;
+  Ground ground = ground_at(real3_all(v_place), real3_all(upward), real3_all(back), cells_away, footprint, paint, !gl_FrontFacing, open);`;
 const GROUND_CHUNKS = {
   color_fragment: "diffuseColor.rgb *= vec3(ground.albedo.x, ground.albedo.y, ground.albedo.z);",
   normal_fragment_maps: "normal = normalize(normalMatrix * vec3(ground.normal.x, ground.normal.y, ground.normal.z));",

@@ -60,7 +60,7 @@ def test_each_style_has_its_materials_where_they_belong(daemon, preset, absent):
     heights = [np.average(mesh.positions[:, 1], weights=shares[name]) for name in ("grass", "soil")]
     assert heights[0] < heights[1]
     if preset == "mountains":
-        assert (srgb(mesh.colors[shares["snow"] == 255]).round() == [0xD4, 0xD8, 0xE0]).all()
+        assert (srgb(mesh.colors[shares["snow"] == 255]).round() == [0xC4, 0xC8, 0xD0]).all()
         red, green, blue = srgb(mesh.colors[shares["forest"] == 255]).T
         assert (green > 1.5 * np.maximum(red, blue)).all()
 

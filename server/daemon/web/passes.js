@@ -18,7 +18,7 @@ import { add, cross, dot, length, scale, subtract, unit } from "./vector.js";
 
 export const MOST_CASCADES = 4;
 const [CHUNK_CELLS, PATTERN_PERIOD] = [32, 4096];
-const [DEPTH_RATIO, FINEST_LAND_TEXEL, LAND_LIFT] = [4, 0.125, 0.6];
+const [DEPTH_RATIO, FINEST_LAND_TEXEL, LAND_LIFT] = [4, 0.125, 1.6];
 const [STUDIO_TEXELS, STUDIO_LIFT, LEAST_KEY_RISE] = [400, 2.4, (25 * Math.PI) / 180];
 const BOUNDLESS = 1e30;
 

@@ -19,7 +19,8 @@ CameraBasis camera_basis(const Camera *camera, double aspect)
     return (CameraBasis){right, vec3_cross(right, forward), forward, half_height * aspect, half_height, parallel};
 }
 
-// From the target toward the eye: a three-quarter view, from higher up for a landscape, and of a long object's side.
+// From the target toward the eye: a three-quarter view, from higher up for a landscape or a slab, and of a long
+// object's side.
 static Vec3 viewing_direction(Vec3 up, Vec3 front, Style style, Vec3 size)
 {
     up = vec3_length(up) > 0 ? vec3_normalize(up) : vec3(0, 1, 0);
@@ -29,7 +30,8 @@ static Vec3 viewing_direction(Vec3 up, Vec3 front, Style style, Vec3 size)
     front = vec3_cross(side, up);
     bool is_long = fabs(vec3_dot(size, front)) > 1.4 * fabs(vec3_dot(size, side));
     double azimuth = style != STYLE_STUDIO ? 0.72 : is_long ? 1.1 : 0.52;
-    double elevation = style != STYLE_STUDIO ? 0.53 : 0.32;
+    bool is_flat = fabs(vec3_dot(size, up)) < 0.4 * MIN(fabs(vec3_dot(size, front)), fabs(vec3_dot(size, side)));
+    double elevation = style != STYLE_STUDIO || is_flat ? 0.53 : 0.32;
     Vec3 level = vec3_add_scaled(vec3_scale(front, cos(azimuth)), side, sin(azimuth));
     return vec3_add_scaled(vec3_scale(level, cos(elevation)), up, sin(elevation));
 }

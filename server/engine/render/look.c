@@ -8,6 +8,9 @@
 #define HAZE_PER_ALTITUDE 20.0
 #define HAZE_PER_CELL_AWAY 8.0
 
+// Without a window, half the light is haze from this far on, whatever the `view_distance`.
+#define CLEAREST_AIR 9000.0f
+
 const char *const lighting_names[] = {"plain", "shadows", "full", NULL};
 
 // Colours are sRGB, as 0xRRGGBB.
@@ -26,16 +29,16 @@ typedef struct Palette {
 // clang-format off
 static const Palette palettes[STYLE_COUNT] = {
     [STYLE_MEADOW] = {
-        .dark_rock = 0x5c524a, .light_rock = 0xa09684, .soil = 0x8e8c50, .low_grass = 0x4e7034,
-        .high_grass = 0x70843c, .forest = 0x2e4824, .sand = 0xccb88c, .snow = 0xf0f2f4, .deep_water = 0x0c3c54,
+        .dark_rock = 0x5c524a, .light_rock = 0xa09684, .soil = 0x8c8654, .low_grass = 0x506c38,
+        .high_grass = 0x728044, .forest = 0x324828, .sand = 0xccb88c, .snow = 0xf0f2f4, .deep_water = 0x0c3c54,
         .rock_slope = 0.66f, .soil_line = 0.45f, .sand_line = NEVER, .snow_line = NEVER, .strata = 0.5f, .lamp = 0.05f,
         .day = {.zenith = 0x2c6cc4, .horizon = 0xc8dcf0, .nadir = 0x4c7cbc, .glow = 0x8c8470, .cloud = 0xfffcf8,
                 .cloud_shade = 0x98a8c4, .sunlight = 0xffeed2, .skylight = 0x88a0c4},
         .sun_azimuth = 240, .sun_elevation = 27,
     },
     [STYLE_ALPINE] = {
-        .dark_rock = 0x4a484a, .light_rock = 0x948c84, .soil = 0x7c7458, .low_grass = 0x527436,
-        .high_grass = 0x6c783c, .forest = 0x263e26, .sand = 0x9c9480, .snow = 0xd4d8e0, .deep_water = 0x0c3844,
+        .dark_rock = 0x4a484a, .light_rock = 0x948c84, .soil = 0x7c7458, .low_grass = 0x526c3a,
+        .high_grass = 0x6c7442, .forest = 0x2a402a, .sand = 0x9c9480, .snow = 0xc4c8d0, .deep_water = 0x0c3844,
         .rock_slope = 0.62f, .soil_line = 0.4f, .sand_line = NEVER, .snow_line = 0.62f, .strata = 0.2f, .lamp = 0.05f,
         .day = {.zenith = 0x2060b8, .horizon = 0xc4d8f0, .nadir = 0x4878b8, .glow = 0x888474, .cloud = 0xfffcf8,
                 .cloud_shade = 0x94a4c4, .sunlight = 0xffecd4, .skylight = 0x849cc8},
@@ -50,9 +53,9 @@ static const Palette palettes[STYLE_COUNT] = {
         .sun_azimuth = 229, .sun_elevation = 31,
     },
     [STYLE_CAVERN] = {
-        .dark_rock = 0x5c5050, .light_rock = 0xac9478, .soil = 0x606848, .low_grass = 0x40705c,
-        .high_grass = 0x546c48, .forest = 0x305040, .sand = 0xb4a080, .snow = 0xf0f2f4, .deep_water = 0x0c4048,
-        .rock_slope = 0.76f, .soil_line = 0.4f, .sand_line = NEVER, .snow_line = NEVER, .strata = 0.7f, .lamp = 0.5f,
+        .dark_rock = 0x5c5050, .light_rock = 0xac9478, .soil = 0x7c6c58, .low_grass = 0x4c6c44,
+        .high_grass = 0x5c7044, .forest = 0x304c34, .sand = 0xb4a080, .snow = 0xf0f2f4, .deep_water = 0x0c4048,
+        .rock_slope = 0.76f, .soil_line = 0.4f, .sand_line = NEVER, .snow_line = NEVER, .strata = 0.7f, .lamp = 0.7f,
         .day = {.zenith = 0x2c5488, .horizon = 0x789cb4, .nadir = 0x1c3450, .glow = 0x70644c, .cloud = 0xc8c8c4,
                 .cloud_shade = 0x587090, .sunlight = 0xffe0b4, .skylight = 0x88a8c8},
         .sun_azimuth = 226, .sun_elevation = 40,
@@ -138,6 +141,7 @@ static Landscape landscape_uniforms(const Look *look)
         .height_per_cell = (float)(1 / MAX(look->high - look->low, 1)),
         .anchor_height = (float)fmod(look->anchor.y, LOOK_VERTICAL_PERIOD),
         .haze = hazy ? (float)(1 / look->haze_distance) : 0,
+        .least_haze = hazy && vec3_largest(look->window_size) == 0 ? 1 / CLEAREST_AIR : 0,
     };
     light_sky(&palette->day, look_sun(look), &land);
     return land;

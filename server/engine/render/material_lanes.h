@@ -5,6 +5,7 @@
 #include "render/vertex_lanes.h"
 
 typedef struct SolidNoise SolidNoise;
+typedef struct Voronoi Voronoi;
 typedef struct GroundPattern GroundPattern;
 typedef struct MaterialWeights MaterialWeights;
 

@@ -10,6 +10,7 @@ typedef struct Pixel Pixel;
 typedef struct Scatter Scatter;
 typedef struct Scattered Scattered;
 typedef struct Relief Relief;
+typedef struct Bumps Bumps;
 typedef struct Ground Ground;
 typedef struct Immersion Immersion;
 typedef struct LandPoint LandPoint;
@@ -86,6 +87,8 @@ static Pixel mirrored_land(Real u, Real v)
 #include "shaders/studio.glsl"
 
 #include "shaders/studio_mesh.glsl"
+
+#include "shaders/relief.glsl"
 
 #include "shaders/scatter.glsl"
 

@@ -7,7 +7,7 @@
     X(lanes, glsl) X(vectors, glsl) X(camera, glsl) X(screen, vert) X(surface, vert) \
     X(sight, glsl) X(cascades, glsl) X(maps, glsl) X(shadows, glsl) X(facing, glsl) \
     X(depth, frag) X(stage, glsl) X(studio, glsl) X(studio_mesh, glsl) X(studio, frag) \
-    X(backdrop, frag) X(palette, glsl) X(noise, glsl) X(materials, glsl) X(scatter, glsl) \
+    X(backdrop, frag) X(palette, glsl) X(noise, glsl) X(materials, glsl) X(relief, glsl) X(scatter, glsl) \
     X(ground, glsl) X(sky, glsl) X(water, glsl) X(landscape, glsl) X(landscape, frag) \
     X(sky, frag)
 // clang-format on
@@ -32,8 +32,8 @@ const char *shader_text(const char *name)
     "camera.glsl", "lanes.glsl", "vectors.glsl", "sight.glsl", "cascades.glsl", "maps.glsl", "shadows.glsl"
 #define STUDIO_FILES SHARED_FILES, "stage.glsl", "studio.glsl", "studio_mesh.glsl"
 #define LAND_FILES                                                                                                     \
-    SHARED_FILES, "palette.glsl", "noise.glsl", "materials.glsl", "scatter.glsl", "ground.glsl", "sky.glsl",           \
-        "water.glsl", "landscape.glsl"
+    SHARED_FILES, "palette.glsl", "noise.glsl", "materials.glsl", "relief.glsl", "scatter.glsl", "ground.glsl",        \
+        "sky.glsl", "water.glsl", "landscape.glsl"
 
 const ShaderFiles *shader_files(Style style, ShaderLayer layer)
 {

@@ -13,7 +13,7 @@
 // In texels. A studio's shadows are soft, and its lit faces cast them too, so they must be cleared by the whole filter.
 #define STUDIO_TEXELS 400.0
 #define STUDIO_LIFT 2.4
-#define LAND_LIFT 0.6
+#define LAND_LIFT 1.6
 enum { MARGIN = 6 };
 
 // A box relative to the eye, with x and y across the light and z along it.

@@ -4,37 +4,15 @@
 #define ROW(member) {#member, offsetof(Uniforms, member), sizeof((Uniforms *)0)->member / sizeof(float)}
 // clang-format on
 
-const UniformRow landscape_uniform_rows[] = {ROW(land.sun),
-                                             ROW(land.sunlight),
-                                             ROW(land.skylight),
-                                             ROW(land.zenith),
-                                             ROW(land.horizon),
-                                             ROW(land.nadir),
-                                             ROW(land.glow),
-                                             ROW(land.cloud),
-                                             ROW(land.cloud_shade),
-                                             ROW(land.dark_rock),
-                                             ROW(land.light_rock),
-                                             ROW(land.soil),
-                                             ROW(land.low_grass),
-                                             ROW(land.high_grass),
-                                             ROW(land.forest),
-                                             ROW(land.sand),
-                                             ROW(land.snow),
-                                             ROW(land.deep_water),
-                                             ROW(land.rock_slope),
-                                             ROW(land.soil_line),
-                                             ROW(land.sand_line),
-                                             ROW(land.snow_line),
-                                             ROW(land.strata),
-                                             ROW(land.lamp),
-                                             ROW(land.low),
-                                             ROW(land.water_level),
-                                             ROW(land.shows_water),
-                                             ROW(land.height_per_cell),
-                                             ROW(land.anchor_height),
-                                             ROW(land.haze),
-                                             {NULL}};
+const UniformRow landscape_uniform_rows[] = {
+    ROW(land.sun),           ROW(land.sunlight),    ROW(land.skylight),    ROW(land.zenith),
+    ROW(land.horizon),       ROW(land.nadir),       ROW(land.glow),        ROW(land.cloud),
+    ROW(land.cloud_shade),   ROW(land.dark_rock),   ROW(land.light_rock),  ROW(land.soil),
+    ROW(land.low_grass),     ROW(land.high_grass),  ROW(land.forest),      ROW(land.sand),
+    ROW(land.snow),          ROW(land.deep_water),  ROW(land.rock_slope),  ROW(land.soil_line),
+    ROW(land.sand_line),     ROW(land.snow_line),   ROW(land.strata),      ROW(land.lamp),
+    ROW(land.low),           ROW(land.water_level), ROW(land.shows_water), ROW(land.height_per_cell),
+    ROW(land.anchor_height), ROW(land.haze),        ROW(land.least_haze),  {NULL}};
 
 const UniformRow studio_uniform_rows[] = {ROW(u_tint), {NULL}};
 
