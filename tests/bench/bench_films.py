@@ -22,7 +22,7 @@ def still_ms(daemon):
     for_each_second = [
         [job_stats(daemon, "terrain", ["png"], **FLIGHT, time=time, frames=1) for _ in range(3)] for time in range(11)
     ]
-    return statistics.mean(min(stats["render_ms"] for stats in tries[1:]) for tries in for_each_second)
+    return statistics.mean(stats["ms"]["render"] for tries in for_each_second for stats in tries[1:])
 
 
 def run(bench):
