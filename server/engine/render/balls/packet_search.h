@@ -2,7 +2,7 @@
 // For trace_native.simd.c, which drives the packets:
 //   slab_before(), then while there is a slab_next(): search_enter(), and search_step() until no ray is searching;
 //   lastly refine_hits() and shade_hits().
-// The eye is at zero, outside the solid, and looks down -z.
+// The eye is at zero and looks down -z.
 #pragma once
 
 #include "render/balls/ray_lanes.h"
@@ -187,12 +187,12 @@ ALWAYS_INLINE RootSearch search_step(RayList list, RaySlab slab, RootSearch sear
     Real centre = real_fused(stride, real(2.0f), search.passed + slab.start);
     FieldProbe probe = probe_field(list, slab, centre, stride);
     Real curvature = probe.curvature * curvature_factor(list.cubic, list.weighted);
-    Real sag = step_sag(curvature, stride, real(4e-7f * slab.stop), list.threshold);
+    Real sag = step_sag(curvature, stride, real(4e-7f * slab.stop), fabsf(list.threshold));
     Bracket bracket = first_bracket(probe, sag);
     search.passed = real_fused(bracket.index, stride, search.passed);
 
     Real rise = bracket.after - bracket.before;
-    Mask crosses = bracket_is_tight(bracket, sag, list.threshold);
+    Mask crosses = bracket_is_tight(bracket, sag, fabsf(list.threshold));
     Mask begun = is_less(real(0.0f), bracket.before); // Rounding hid the crossing from the step before.
     Mask lands = mask_and(search.searching, mask_or(begun, crosses));
     Real secant = real_where(mask_not(begun), stride * bracket.before / rise);

@@ -124,9 +124,10 @@ static bool sweep_bins(RayCast *cast, Error *err)
     double rate = cast->scene.has_floor ? 1 / (look->floor_level - vec3_dot(cast->view->camera.eye, up)) : 0;
     cast->to_floor = (Triple){(float)(vec3_dot(up, axes[0]) * rate), (float)(vec3_dot(up, axes[1]) * rate),
                               (float)(vec3_dot(up, axes[2]) * rate), 0};
-    cast->threshold = cast->scene.threshold;
+    cast->side = cast->bins.field_at_eye > cast->scene.threshold ? -1 : 1;
+    cast->threshold = cast->side * cast->scene.threshold;
     cast->cubic = cast->scene.cubic;
-    cast->weighted = cast->scene.weighted;
+    cast->weighted = cast->scene.weighted || cast->side < 0;
     cast->colored = cast->scene.colored && cast->image->pixels;
     if (!parallel_for((size_t)howmany(cast->view->height, BAND_ROWS), clear_band, cast, err) ||
         !trace_natively(cast, err))
@@ -208,7 +209,6 @@ static bool draw_natively(const Balls *balls, const View *view, RayEngine engine
     RayCast cast = {balls, view, projection_of(view, balls->particles.origin), .image = image};
     bool has_bins = engine == RAYS_NATIVE && view->camera.projection == PROJECTION_PERSPECTIVE;
     bool done = !has_bins || bins_fill(balls, &cast.projection, &cast.bins, err);
-    has_bins &= cast.bins.field_at_eye <= balls->threshold;
     bool has_grid = !has_bins || needs_grid(view);
     // Without a grid, the shape only gives the scene its unit.
     GridShape shape = {cast.projection.eye, MAX(vec3_length(vec3_sub(view->camera.target, view->camera.eye)), 1e-30),

@@ -27,7 +27,8 @@ typedef struct RayCast {
     Bins bins;
     RayScene scene;
     Triple to_floor; // Its dot product with a point in the camera's space is over 1 under the floor.
-    float threshold;
+    float side;      // -1 if the eye is inside the solid, else 1. It multiplies strengths, so rays always seek a rise.
+    float threshold; // Times `side`.
     bool cubic, weighted, colored;
     Image *image;
     uint64_t *edges; // NULL while the pixels' centres are traced. Then each bin's tiles' pixels that need more rays.
@@ -91,6 +92,12 @@ static inline int sweep_tile_x(const BinSweep *sweep, int tile)
 static inline int sweep_tile_y(const BinSweep *sweep, int tile)
 {
     return sweep->y + tile / BIN_TILES * TILE_SIDE;
+}
+
+// The most by which a tile's rays differ from its central one: half its diagonal on the plane z = -1.
+static inline float sweep_tile_spread(const BinSweep *sweep)
+{
+    return 0.71F * TILE_SIDE * sweep->cast->projection.pixel + 1e-6F;
 }
 
 // Parts of sweep_begin() and sweep_next_round(). The second makes the live balls, and sorts them into `lists`.

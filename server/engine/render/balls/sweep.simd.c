@@ -26,12 +26,11 @@ void SIMD(sweep_aim_tiles)(BinSweep *sweep)
 
 // Returns those of `tiles` that the ball reaches, and adds the most that it can give each to the tile's bound.
 //
-// No ray of a tile differs from the central one by more than half the tile's diagonal on the plane z = -1. That times
-// the ball's distance is the slack s: if the central ray misses the centre by m, the others miss it by m − s or more.
-// For m up to 1 + s, their 1 − (m − s)² is then at most (1 + s)² − m².
+// The tile's spread times the ball's distance is the slack s: if the central ray misses the centre by m, the others
+// miss it by m − s or more. For m up to 1 + s, their 1 − (m − s)² is then at most (1 + s)² − m².
 ALWAYS_INLINE uint64_t reach_tiles(BinSweep *sweep, const ViewBall *ball, uint64_t tiles)
 {
-    float wider = 1 + (0.71F * TILE_SIDE * sweep->cast->projection.pixel + 1e-6F) * ball->back * ball->scale;
+    float wider = 1 + sweep_tile_spread(sweep) * ball->back * ball->scale;
     float threshold = sweep->cast->threshold;
     uint64_t reached = 0;
     for (int tile = __builtin_ctzll(tiles) & -BIN_TILES; tile <= 63 - __builtin_clzll(tiles); tile += BIN_TILES) {
@@ -71,7 +70,7 @@ ALWAYS_INLINE ViewBall ball_in_view(const RayCast *cast, size_t index, float fro
         .scale = (float)scale,
         .front = front,
         .back = sqrtf((float)vec3_dot(offset, offset)) + (float)reach,
-        .strength = balls_strength(balls, index),
+        .strength = cast->side * balls_strength(balls, index),
         .color = cast->colored ? color_as_number(balls->particles.colors[index]) : 0,
     };
 }

@@ -9,6 +9,9 @@
 // A list this long takes long enough to be worth a look at whether the work was cancelled.
 enum { LONG_LIST = 256 };
 enum { MOST_PACKETS = 8 };
+// The distance between the points that are tried on a tile's beam, in reaches, unless that takes too many runs of eight.
+#define BEAM_STEP 0.3F
+enum { MOST_BEAM_RUNS = 16 };
 // Each packet keeps its own copy of the list. Past this length they go one by one, which bounds memory and time.
 enum { LONGEST_SHARED_LIST = 4096 };
 
@@ -136,9 +139,74 @@ ALWAYS_INLINE bool search_packets(RayList list, PacketQueue *walking, float limi
     return true;
 }
 
+// The part of a round that a tile's rays must search, and how many balls reach it.
+typedef struct TileRound {
+    size_t count;
+    float start, limit;
+} TileRound;
+
+// Which of eight points on a ray have solid all around them, out to `margin`. Every strength is negated, and none of the
+// balls carves. A ball adds φ(g), where φ is convex and a move by e changes g by just -2v·e - e². So the field there is
+// at least f + ∇f·e - e² Σφ'(g), in which the slopes of balls on opposite sides cancel.
+ALWAYS_INLINE Mask are_deep(const RayCast *cast, const ViewBall *balls, size_t count, Real3 points, Real margin,
+                            float start, float stop)
+{
+    Real field = real(0), bend = real(0);
+    Real3 inward = gray(real(0));
+    for (const ViewBall *ball = balls; ball < balls + count && ball->front < stop; ball++) {
+        if (ball->back < start)
+            continue;
+        Real3 to_ball = real3_add_scaled(centre_of(*ball), points, real(-ball->scale));
+        Real base = real_max(falloff_base(to_ball), real(0)), slope = (cast->cubic ? base * base : base) * -ball->strength;
+        field += slope * base;
+        inward = real3_add_scaled(inward, to_ball, slope * ball->scale);
+        bend += slope * (ball->scale * ball->scale);
+    }
+    inward = real3_scale(inward, margin + margin);
+    Real loss = (real_sqrt(real3_dot(inward, inward)) + bend * margin * margin) * (cast->cubic ? 3.0F : 2.0F);
+    return is_less(real(-1.0001F * cast->threshold), field - loss);
+}
+
+// From inside the solid, leaves out the ends of the round in which the tile's whole beam is inside too. Returns whether
+// anything is left.
+static bool skip_interior(const BinSweep *sweep, int tile, ViewBall *balls, TileRound *round)
+{
+    float back = 0, scales = 0;
+    for (const ViewBall *ball = balls; ball < balls + round->count; ball++) {
+        if (ball->strength > 0)
+            return true;
+        back = MAX(back, ball->back);
+        scales += ball->scale;
+    }
+    float length = MIN(round->limit, back) - round->start, spread = sweep_tile_spread(sweep);
+    int runs = (int)CLAMP(length * scales / ((float)round->count * BEAM_STEP * LANES) + 1, 1, MOST_BEAM_RUNS);
+    float step = length / (float)(runs * LANES), first = INFINITY, last = 0;
+    Real3 direction = {real(sweep->tile_rays[0][tile]), real(sweep->tile_rays[1][tile]), real(sweep->tile_rays[2][tile])};
+    for (int run = 0; run < runs; run++) {
+        float start = round->start + (float)(run * LANES) * step;
+        Real along = start + (f32x8_from_int(LANE_INDICES) + 0.5F) * step, aside = (along + 0.5F * step) * spread;
+        Real margin = real_sqrt(aside * aside + 0.25F * step * step);
+        unsigned shallow = ~i32x8_bits(are_deep(sweep->cast, balls, round->count, real3_scale(direction, along), margin,
+                                                start, start + LANES * step)) & 0xFF;
+        if (shallow) {
+            first = MIN(first, start + (float)__builtin_ctz(shallow) * step);
+            last = start + (float)(32 - __builtin_clz(shallow)) * step;
+        }
+    }
+    if (first == INFINITY)
+        return back < round->limit;
+    size_t count = round->count;
+    *round = (TileRound){0, first, back < round->limit ? round->limit : MIN(last, round->limit)};
+    for (size_t i = 0; i < count; i++) {
+        balls[round->count] = balls[i];
+        round->count += balls[i].back > round->start && balls[i].front < round->limit;
+    }
+    return round->count > 0;
+}
+
 // Traces the next few packets of the tile's rays, from `first` on.
 ALWAYS_INLINE bool trace_packets(RayList list, const BinSweep *sweep, int tile, uint32_t first,
-                                 const TraceScratch *scratch, TileHits *out, Error *err)
+                                 const TraceScratch *scratch, TileRound round, TileHits *out, Error *err)
 {
     RayPacket packets[MOST_PACKETS];
     int count = (int)MIN(howmany(sweep->ray_count[tile] - first, LANES), packets_at_once(sweep, tile));
@@ -148,14 +216,14 @@ ALWAYS_INLINE bool trace_packets(RayList list, const BinSweep *sweep, int tile, 
     PacketQueue walking = {.count = 0};
     for (RayPacket *packet = packets; packet < packets + count; packet++) {
         packet->first = packet > packets ? packet[-1].end : 0;
-        int strong = packet->first + cross_balls(list, scratch, sweep->ball_count[tile], packet);
+        int strong = packet->first + cross_balls(list, scratch, round.count, packet);
         // If there is no such ball, this place still holds one that was tried.
         float front = scratch->crossings[MIN(strong, MAX(packet->end - 1, packet->first))].ball.front;
         search_keep(packet, search_start());
-        packet->slab = slab_before(list_of(list, packet), MAX(sweep->start, front));
+        packet->slab = slab_before(list_of(list, packet), MAX(round.start, front));
         queue_if(&walking, packet, strong < packet->end);
     }
-    if (!search_packets(list, &walking, sweep->limit, err))
+    if (!search_packets(list, &walking, round.limit, err))
         return false;
 
     // Two loops, as each is a chain short enough for the processor to overlap with the next packet's.
@@ -183,10 +251,13 @@ bool SIMD(trace_tile)(BinSweep *sweep, int tile, TraceScratch *scratch, Error *e
         return false;
     sweep_list(sweep, tile, scratch->balls);
     const RayCast *cast = sweep->cast;
+    TileRound round = {sweep->ball_count[tile], sweep->start, sweep->limit};
+    if (cast->side < 0 && !skip_interior(sweep, tile, scratch->balls, &round))
+        return true;
     TileHits samples;
 #define TRACE(cubic, weighted)                                                                                         \
     trace_packets((RayList){0, 0, cast->threshold, cubic, weighted, cast->colored, scratch->crossings}, sweep, tile,   \
-                  first, scratch, &samples, err)
+                  first, scratch, round, &samples, err)
     for (uint32_t first = 0; first < sweep->ray_count[tile]; first += packets * LANES) {
         if (sweep->ball_count[tile] > LONG_LIST && !task_continue(err))
             return false;

@@ -1,4 +1,4 @@
-// Rays from an eye that is outside the solid, on the processor. All reentrant.
+// Rays from one eye, on the processor. All reentrant.
 #pragma once
 
 #include "render/balls/sweep.h"
