@@ -4,6 +4,7 @@
 #include "kinds/ball_colors.h"
 #include "kinds/ball_columns.h"
 #include "kinds/ball_fluid.h"
+#include "kinds/ball_look.h"
 #include "kinds/scene.h"
 #include "render/balls/ray_caster.h"
 #include "render/balls/sprites.h"
@@ -46,6 +47,9 @@ static const Param rows[] = {
     PARAM_CHOICE(Metaballs, mode, .pictures_only = true,
                  .choices = (const char *const[]){"metaballs", "billboards", "points", NULL},
                  .help = "What pictures show: the melded surface, each ball as a lit disc, or each centre as a dot."),
+    PARAM_CHOICE(Metaballs, material, .pictures_only = true, .choices = substance_names,
+                 .help = "What the surface is made of in pictures. Glass and water refract, and take on more of their "
+                         "colour the thicker they are."),
     PARAM_FLOAT(Metaballs, cell_size, LENGTH, .slider_min = 0.01, .slider_max = 1,
                 .help = "Side of the cells that meshes and nrrd sample. Left out, a typical ball's radius is 12 cells, "
                         "falling to 2.5 as the balls grow many."),
@@ -144,7 +148,7 @@ static double automatic_cell_size(const Scene *scene, double radius)
 static bool metaballs_prepare(Scene *scene, Error *err)
 {
     Metaballs *params = scene->params;
-    scene->look.tint = METABALLS_TINT;
+    ball_look_prepare(scene);
     BallSource *source = scene->state;
     HeldBalls typical = {0};
     bool prepared = ball_source_load(scene, &typical, err) && ball_fluid_prepare(scene, &typical, err) &&
@@ -254,10 +258,11 @@ static bool metaballs_grid(const Scene *scene, const FrameRequest *request, Fram
 
 static bool draw_balls(const Balls *balls, BallMode mode, const View *view, Frame *out, Error *err)
 {
-    RayEngine engine = ray_engine_choose();
-    out->renderer = mode == MODE_METABALLS && engine == RAYS_NATIVE ? "cpu" : "egl";
-    return mode == MODE_METABALLS ? ray_cast_balls(balls, view, engine, &out->image, err)
-                                  : sprites_draw(balls, mode == MODE_BILLBOARDS, view, &out->image, err);
+    RayEngine engine = mode == MODE_METABALLS ? ray_engine_choose() : RAYS_COMPUTE;
+    bool drawn = mode == MODE_METABALLS ? ray_cast(balls, view, &engine, &out->image, err)
+                                        : sprites_draw(balls, mode == MODE_BILLBOARDS, view, &out->image, err);
+    out->renderer = engine == RAYS_COMPUTE ? "egl" : "cpu";
+    return drawn;
 }
 
 static bool metaballs_picture(const Scene *scene, const FrameRequest *request, Frame *out, Error *err)

@@ -3,6 +3,7 @@
 
 #include "params/params.h"
 #include "render/colormap.h"
+#include "render/view.h"
 
 #define METABALLS_TINT ((Color){64, 160, 240, 255})
 
@@ -19,6 +20,7 @@ typedef struct Metaballs {
     double radius, reach, threshold;
     int64_t falloff;
     BallMode mode;
+    Substance material;
     double cell_size;
     Refine refine;
 

@@ -240,5 +240,5 @@ void ball_grid_free(BallGrid *grid)
 size_t ball_grid_estimate_bytes(size_t ball_count)
 {
     // A ball reaches about nine cells, and lies in under three layers.
-    return ball_count * (10 * sizeof(BallBlock) / LANES + 3 * sizeof(uint32_t)) + 6 * grid_most_cells(ball_count);
+    return ball_count * (10 * sizeof(CellBalls) / LANES + 3 * sizeof(uint32_t)) + 6 * grid_most_cells(ball_count);
 }

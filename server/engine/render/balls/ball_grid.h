@@ -4,14 +4,14 @@
 #include "render/balls/ray_scene.h"
 
 // Eight of a cell's balls. Spare places hold a ball that is out of every ray's reach.
-typedef struct BallBlock {
+typedef struct CellBalls {
     F32x8 x, y, z, scale;
     F32x8 strength, color; // Set only if the scene is weighted, or colored.
-} BallBlock;
+} CellBalls;
 
 // A layer of cells across z.
 typedef struct GridLayer {
-    BallBlock *blocks;
+    CellBalls *blocks;
     uint32_t *starts; // Of each cell's blocks, and then the end of the last's.
 } GridLayer;
 

@@ -29,7 +29,7 @@ ALWAYS_INLINE uint8_t classify_cell(FieldKind kind, const RayScene *scene, const
 }
 
 ALWAYS_INLINE void fill_blocks(const RayScene *scene, const PlacedBall *balls, const uint32_t *entries, uint32_t count,
-                               BallBlock *block)
+                               CellBalls *block)
 {
     for (uint32_t first = 0; first < count; first += LANES, block++) {
         int32_t offsets[LANES];
@@ -72,7 +72,7 @@ bool SIMD(ball_grid_fill_layer)(const BallGrid *grid, int z, const LayerLists *l
         starts[cell] = codes[cell] ? 0 : count;
         blocks += howmany(starts[cell], LANES);
     }
-    layer->blocks = mem_alloc(blocks, sizeof(BallBlock), err);
+    layer->blocks = mem_alloc(blocks, sizeof(CellBalls), err);
     if (!layer->blocks)
         return false;
     blocks = 0;

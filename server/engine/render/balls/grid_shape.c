@@ -5,8 +5,8 @@
 #include "base/simd.h"
 #include "geometry/sort.h"
 
-// A cell's side. Smaller ones have shorter lists, but cost more to fill and to cross.
-#define REACHES_PER_CELL 1.5
+// A cell's least side. Smaller ones have shorter lists but cost more to fill, so many balls get twice this.
+#define REACHES_PER_CELL 0.7
 enum { SAMPLES = 256, SURVEY_RUN = 1 << 16, MOST_CELLS_PER_SIDE = 2048 };
 
 size_t sampled_ball(size_t count, size_t sample_count, size_t sample)
@@ -22,7 +22,7 @@ size_t grid_most_cells(size_t ball_count)
 
 size_t grid_most_entries(size_t ball_count)
 {
-    return 16 * ball_count + (1 << 20);
+    return 13 * ball_count + (1 << 19);
 }
 
 // The box of a sample of the centres without the outermost hundredth each way, and half as much again on each side.
@@ -130,7 +130,7 @@ bool grid_shape_choose(const Balls *balls, GridShape *out, Error *err)
     out->reached = box_grow(totals.centres, largest);
     Box box = box_grow(box_overlap(bulk, totals.centres), CLAMP(largest, out->reach, 2 * out->reach));
     out->cell = MAX(REACHES_PER_CELL * out->reach, vec3_largest(box_size(box)) / MOST_CELLS_PER_SIDE);
-    for (;; out->cell *= 1.1) {
+    for (;; out->cell *= 1.05) {
         lay_cells(out, box);
         // A ball that is d cells across meets (1 + d)³ of them on average.
         double rate = unit / out->cell, *powers = totals.powers;

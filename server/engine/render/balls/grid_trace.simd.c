@@ -4,7 +4,7 @@
 #include "render/balls/ball_grid.h"
 #include "render/balls/ray_lanes.h"
 
-enum { ROOM = RAY_BATCH + LANES, BLOCKS_PER_CHECK = 1 << 15 };
+enum { ROOM = RAY_BATCH + LANES, BYTES_PER_CHECK = 1 << 23 };
 
 typedef struct Wavefront {
     _Alignas(64) float origin[3][ROOM], direction[3][ROOM], side[ROOM], at[ROOM], end[ROOM], span[ROOM];
@@ -12,11 +12,16 @@ typedef struct Wavefront {
     size_t count;
     float stop[ROOM];
     int32_t cell[ROOM]; // -1 if it has no list.
+    float centre[3][ROOM], stride[ROOM];
+    Real probes[ROOM]; // The members of each one's GridProbe.
 
-    float found[RAY_BATCH], found_span[RAY_BATCH]; // By place in the batch.
+    // The rays that have hit.
+    uint32_t hit_ray[ROOM];
+    float hit_found[ROOM], hit_span[ROOM];
+    size_t hit_count;
 } Wavefront;
 
-ALWAYS_INLINE const BallBlock *blocks_of(const BallGrid *grid, uint32_t cell, const BallBlock **end)
+ALWAYS_INLINE const CellBalls *blocks_of(const BallGrid *grid, uint32_t cell, const CellBalls **end)
 {
     const GridLayer *layer = &grid->layers[cell / grid->layer_cells];
     const uint32_t *starts = layer->starts + cell % grid->layer_cells;
@@ -24,7 +29,7 @@ ALWAYS_INLINE const BallBlock *blocks_of(const BallGrid *grid, uint32_t cell, co
     return layer->blocks + starts[0];
 }
 
-ALWAYS_INLINE GridBall balls_in(FieldKind kind, const BallBlock *block)
+ALWAYS_INLINE GridBall balls_in(FieldKind kind, const CellBalls *block)
 {
     return (GridBall){{block->x, block->y, block->z}, block->scale, kind.weighted ? block->strength : real(1)};
 }
@@ -81,7 +86,7 @@ ALWAYS_INLINE Real sum_one(FieldKind kind, const BallGrid *grid, uint32_t cell, 
 {
     FieldSum sum = sum_start();
     bool colored = grid->scene->colored;
-    for (const BallBlock *end, *block = blocks_of(grid, cell, &end); block < end; block++)
+    for (const CellBalls *end, *block = blocks_of(grid, cell, &end); block < end; block++)
         sum = sum_ball(kind, colored, sum, balls_in(kind, block), colored ? block->color : real(0), point);
     return add_across(sum.value, sum.inward.x, sum.inward.y, sum.inward.z, sum.weight, sum.color.x, sum.color.y,
                       sum.color.z);
@@ -151,8 +156,6 @@ static void start_front(const RayScene *scene, RayBatch *rays, RayPurpose purpos
     size_t count = 0;
     for (size_t i = 0; i < rays->packets; i++) {
         rays->along[i] = real(0);
-        f32x8_store(front->found + i * LANES, real(-1));
-        f32x8_store(front->found_span + i * LANES, real(0));
         if (!mask_any(WHERE(rays->limit[i], >, 0)))
             continue;
         Ray ray = {real3_of(rays->origin[i]), real3_of(rays->direction[i]), rays->side[i]};
@@ -169,6 +172,8 @@ static void start_front(const RayScene *scene, RayBatch *rays, RayPurpose purpos
         count = keep_lanes(front, count, passes, ray, walk, LANE_INDICES + (int32_t)(i * LANES));
     }
     close_front(front, count);
+    front->hit_count = 0;
+    memset(front->probes, 0, sizeof(Real) * roundup(count, LANES));
 }
 
 // Finds each ray's cell and where it leaves that. One in empty space jumps.
@@ -190,60 +195,93 @@ static void step_front(const BallGrid *grid, Wavefront *front, bool is_first)
     }
 }
 
-ALWAYS_INLINE bool probe_front(FieldKind kind, const BallGrid *grid, Wavefront *front, bool any_hit, size_t *work,
-                               Error *err)
+// The list that a ray probes.
+typedef struct ProbeTask {
+    const CellBalls *block, *end;
+} ProbeTask;
+
+// Looks up all the lists before it probes any, so that the probes wait for nothing.
+ALWAYS_INLINE bool probe_front(FieldKind kind, const BallGrid *grid, Wavefront *front, size_t *work, Error *err)
 {
-    size_t kept = 0;
-    Real rows[LANES];
-    EACH_LANE (lane)
-        rows[lane] = real(0);
+    uint32_t rays[ROOM];
+    size_t count = 0;
     for (size_t at = 0; at < front->count; at += LANES) {
-        Mask probes = WHERE(i32x8_load(front->cell + at), >=, 0);
-        Real stop = f32x8_load(front->stop + at), stride = walk_stride(walk_in(front, at), stop);
+        Real stride = walk_stride(walk_in(front, at), f32x8_load(front->stop + at));
         Real3 centre = ray_at(ray_in(front, at), f32x8_load(front->at + at) + stride * (GRID_STEPS / 2.0F));
-        EACH_BIT (lane, i32x8_bits(probes)) {
-            Real3 middle = real3(real(centre.x[lane]), real(centre.y[lane]), real(centre.z[lane]));
-            Real3 direction = real3(real(front->direction[0][at + lane]), real(front->direction[1][at + lane]),
-                                    real(front->direction[2][at + lane]));
-            GridProbe probe = probe_start();
-            const BallBlock *end, *block = blocks_of(grid, (uint32_t)front->cell[at + lane], &end);
-            *work += (size_t)(end - block);
-            do
-                probe = probe_ball(kind, probe, balls_in(kind, block), middle, direction, real(stride[lane]));
-            while (++block < end);
-            const Real *field = probe.field;
-            rows[lane] =
-                add_across(field[0], field[1], field[2], field[3], field[4], field[5], field[6], probe.curvature);
-        }
-        Ray ray = ray_in(front, at);
-        Walk walk = walk_in(front, at);
-        if (mask_any(probes)) {
-            Real sums[LANES];
-            transpose(rows, sums);
-            GridProbe probe = {{sums[0], sums[1], sums[2], sums[3], sums[4], sums[5], sums[6]}, sums[7]};
-            Walk next = walk_probe(grid->scene, ray, walk, stop, probe, any_hit);
-            walk.at = real_select(probes, next.at, walk.at);
-            walk.span = real_select(probes, next.span, walk.span);
-            EACH_BIT (lane, i32x8_bits(probes & WHERE(next.found, >=, 0))) {
-                front->found[front->ray[at + lane]] = next.found[lane];
-                front->found_span[front->ray[at + lane]] = next.span[lane];
-            }
-        }
-        kept = keep_lanes(front, kept, is_less(walk.at, walk.end), ray, walk, i32x8_load(front->ray + at));
-        if (*work > BLOCKS_PER_CHECK) {
-            *work = 0;
+        f32x8_store(front->centre[0] + at, centre.x);
+        f32x8_store(front->centre[1] + at, centre.y);
+        f32x8_store(front->centre[2] + at, centre.z);
+        f32x8_store(front->stride + at, stride);
+        count += i32x8_store_where(rays + count, LANE_INDICES + (int32_t)at, WHERE(i32x8_load(front->cell + at), >=, 0));
+    }
+    ProbeTask tasks[RAY_BATCH];
+    for (size_t i = 0; i < count; i++) {
+        tasks[i].block = blocks_of(grid, (uint32_t)front->cell[rays[i]], &tasks[i].end);
+        __builtin_prefetch(tasks[i].block);
+        __builtin_prefetch(&tasks[i].block->z);
+    }
+    size_t done = *work;
+    for (size_t i = 0; i < count; i++) {
+        size_t ray = rays[i];
+        Real3 centre = real3(real(front->centre[0][ray]), real(front->centre[1][ray]), real(front->centre[2][ray]));
+        Real3 direction = real3(real(front->direction[0][ray]), real(front->direction[1][ray]), real(front->direction[2][ray]));
+        const CellBalls *block = tasks[i].block;
+        GridProbe probe = probe_start();
+        do
+            probe = probe_ball(kind, probe, balls_in(kind, block), centre, direction, real(front->stride[ray]));
+        while (++block < tasks[i].end);
+        const Real *field = probe.field;
+        front->probes[ray] = add_across(field[0], field[1], field[2], field[3], field[4], field[5], field[6], probe.curvature);
+        done += (size_t)((const char *)tasks[i].end - (const char *)tasks[i].block);
+        if (done > BYTES_PER_CHECK) {
+            done = 0;
             if (!task_continue(err))
                 return false;
         }
     }
-    close_front(front, kept);
+    *work = done;
     return true;
+}
+
+// Moves each ray on by what its probe showed, and keeps those that have not ended.
+ALWAYS_INLINE void advance_front(const RayScene *scene, Wavefront *front, bool any_hit)
+{
+    size_t kept = 0, hits = front->hit_count;
+    for (size_t at = 0; at < front->count; at += LANES) {
+        Ray ray = ray_in(front, at);
+        Walk walk = walk_in(front, at);
+        I32x8 places = i32x8_load(front->ray + at), probed = WHERE(i32x8_load(front->cell + at), >=, 0);
+        if (mask_any(probed)) {
+            Real sums[LANES];
+            transpose(front->probes + at, sums);
+            GridProbe probe = {{sums[0], sums[1], sums[2], sums[3], sums[4], sums[5], sums[6]}, sums[7]};
+            Walk next = walk_probe(scene, ray, walk, f32x8_load(front->stop + at), probe, any_hit);
+            walk.at = real_select(probed, next.at, walk.at);
+            walk.span = real_select(probed, next.span, walk.span);
+            Mask lands = probed & WHERE(next.found, >=, 0);
+            i32x8_store_where((uint32_t *)front->hit_found + hits, (I32x8)next.found, lands);
+            i32x8_store_where((uint32_t *)front->hit_span + hits, (I32x8)next.span, lands);
+            hits += i32x8_store_where(front->hit_ray + hits, places, lands);
+        }
+        kept = keep_lanes(front, kept, is_less(walk.at, walk.end), ray, walk, places);
+    }
+    front->hit_count = hits;
+    close_front(front, kept);
 }
 
 static void finish_rays(const BallGrid *grid, RayBatch *rays, RayPurpose purpose, const Wavefront *front)
 {
+    float found[RAY_BATCH], spans[RAY_BATCH];
+    for (size_t i = 0; i < rays->packets * LANES; i++) {
+        found[i] = -1;
+        spans[i] = 0;
+    }
+    for (size_t i = 0; i < front->hit_count; i++) {
+        found[front->hit_ray[i]] = front->hit_found[i];
+        spans[front->hit_ray[i]] = front->hit_span[i];
+    }
     for (size_t i = 0; i < rays->packets; i++) {
-        Walk walk = {.span = f32x8_load(front->found_span + i * LANES), .found = f32x8_load(front->found + i * LANES)};
+        Walk walk = {.span = f32x8_load(spans + i * LANES), .found = f32x8_load(found + i * LANES)};
         Mask hits = WHERE(walk.found, >=, 0);
         walk.found += rays->along[i];
         Real along = real_max(walk.found, real(1e-12F));
@@ -266,8 +304,12 @@ bool SIMD(ball_grid_trace)(const BallGrid *grid, RayBatch *rays, RayPurpose purp
         // A second step finds a list for many of the rays that jumped.
         step_front(grid, &front, true);
         step_front(grid, &front, false);
-        if (!FOR_FIELD_KIND(grid->scene, probe_front, grid, &front, purpose == RAYS_BLOCKED, &work, err))
+        if (!FOR_FIELD_KIND(grid->scene, probe_front, grid, &front, &work, err))
             return false;
+        if (purpose == RAYS_BLOCKED)
+            advance_front(grid->scene, &front, true);
+        else
+            advance_front(grid->scene, &front, false);
     }
     finish_rays(grid, rays, purpose, &front);
     return true;

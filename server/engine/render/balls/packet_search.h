@@ -55,14 +55,14 @@ typedef struct RootSearch {
 } RootSearch;
 
 typedef struct HitSurface {
-    Real depth; // As in a RayHit.
+    Real depth; // As in a EyeHit.
     Real3 normal, color;
 } HitSurface;
 
-typedef struct RayHit {
+typedef struct EyeHit {
     Real depth; // Along the view axis; 0 where nothing is hit.
     Real color;
-} RayHit;
+} EyeHit;
 
 ALWAYS_INLINE Real3 centre_of(ViewBall ball)
 {
@@ -239,9 +239,9 @@ ALWAYS_INLINE HitSurface refine_hits(RayList list, const RayCast *cast, Real3 di
     return surface;
 }
 
-ALWAYS_INLINE RayHit shade_hits(const RayCast *cast, Real3 direction, HitSurface surface)
+ALWAYS_INLINE EyeHit shade_hits(const RayCast *cast, Real3 direction, HitSurface surface)
 {
     Real3 toward_eye = real3_scale(direction, real(-1.0f)), key = real3_all(cast->scene.key_in_view);
-    return (RayHit){surface.depth,
+    return (EyeHit){surface.depth,
                     color_pack(studio_light(surface.color, surface.normal, toward_eye, key, real(1.0f), real(1.0f)))};
 }

@@ -4,7 +4,7 @@
 #include "render/studio.h"
 
 // In reaches. A longer probe from the surface would have to be split.
-#define FIRST_SPAN 0.8
+#define FIRST_SPAN 1.3
 
 static const struct {
     float matte, ior, haze;

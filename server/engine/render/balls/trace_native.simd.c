@@ -232,7 +232,7 @@ ALWAYS_INLINE bool trace_packets(RayList list, const BinSweep *sweep, int tile, 
             surface_keep(packet, refine_hits(list, sweep->cast, packet->direction, search_of(packet)));
     }
     for (int i = 0; i < count; i++) {
-        RayHit sample = {{0}, {0}};
+        EyeHit sample = {{0}, {0}};
         if (mask_any(packets[i].search.found) && sweep->cast->image->pixels)
             sample = shade_hits(sweep->cast, packets[i].direction, packets[i].surface);
         else if (mask_any(packets[i].search.found))

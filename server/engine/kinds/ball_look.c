@@ -1,0 +1,28 @@
+#include "kinds/ball_look.h"
+
+#include "kinds/ball_source.h"
+
+const char *const substance_names[] = {"plastic", "metal", "glass", "water", NULL};
+
+void ball_look_prepare(Scene *scene)
+{
+    const Metaballs *params = scene->params;
+    const Color tints[] = {
+        [SURFACE_PLASTIC] = METABALLS_TINT,
+        [SURFACE_METAL] = {232, 234, 238, 255},
+        [SURFACE_GLASS] = {226, 244, 238, 255},
+        [SURFACE_WATER] = {96, 190, 232, 255},
+    };
+    Look *look = &scene->look;
+    if (params->mode != MODE_METABALLS)
+        scene_note_unused(scene, "material", "on billboards or points");
+    else if (scene->draws_mesh)
+        scene_note_unused(scene, "material", "on pictures of a finished mesh");
+    else
+        look->material = params->material;
+    look->tint = tints[look->material];
+    if (ball_source_is_emitter(params)) {
+        look->floor_normal = vec3(0, 1, 0);
+        look->floor_level = params->floor;
+    }
+}
