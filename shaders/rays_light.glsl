@@ -7,7 +7,6 @@
 #define MOST_LAYERS 16     // Of a translucent surface, behind each other.
 #define LEAST_WEIGHT 0.05f // A fainter path is not traced, and sees the surroundings.
 #define CLEAR_SHADOW 0.5f  // The share of the key lamp that glass and water let through.
-#define ABSORBING 2.2f     // For each radius of the subject, in a black medium.
 
 LANE_STRUCT(Path) {
     Ray ray;
@@ -76,10 +75,10 @@ LANE_FUNCTION Real3 scenery_light(SceneRef scene, Real3 direction, Shade ground)
                             shows * (2.0f - shows) * shows);
 }
 
-// The share of light that passes `length` cells of a medium, by Beer and Lambert's law and the start of exp's series.
+// The share of light that passes `along` cells of a medium, by Beer and Lambert's law and the start of exp's series.
 LANE_FUNCTION Real transmittance(SceneRef scene, Real color, Real along)
 {
-    Real depth = real_min((1.0f - color * color) * along * (ABSORBING / AT(scene).radius), real(1e3f));
+    Real depth = real_min((1.0f - color * color) * along * AT(scene).absorbing, real(1e3f));
     return 1.0f / (1.0f + depth * (1.0f + depth * (0.5f + depth * (1.0f / 6.0f))));
 }
 

@@ -42,6 +42,7 @@ LANE_STRUCT(RayScene) {
     float matte;  // The share of plastic's light that the surface has.
     int metallic; // Whether it mirrors in its own colour.
     float ior;    // The index of refraction; 0 if it is opaque.
+    float absorbing; // For each cell that light passes in a black medium.
     float haze;   // How much of the light that it absorbs comes back in its own colour.
 };
 

@@ -1,6 +1,7 @@
 #include "kinds/ball_look.h"
 
 #include "kinds/ball_source.h"
+#include "render/outline.h"
 
 const char *const substance_names[] = {"plastic", "metal", "glass", "water", NULL};
 
@@ -21,8 +22,17 @@ void ball_look_prepare(Scene *scene)
     else
         look->material = params->material;
     look->tint = tints[look->material];
+}
+
+void ball_look_place_floor(Scene *scene, double rise)
+{
+    const Metaballs *params = scene->params;
+    Look *look = &scene->look;
     if (ball_source_is_emitter(params)) {
         look->floor_normal = vec3(0, 1, 0);
         look->floor_level = params->floor;
+    } else if (scene->common.ground == true && !box_is_empty(scene->bounds)) {
+        look->floor_normal = vec3_normalize(scene->common.up);
+        look->floor_level = rise - box_support(scene->bounds, vec3_scale(look->floor_normal, -1));
     }
 }

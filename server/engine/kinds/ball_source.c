@@ -26,7 +26,7 @@ static bool check_emitter(Scene *scene, Error *err)
         return error_param(err, "floor", "floor must be no higher than the emitter, at y = %g", params->position.y);
     // The same volume of liquid, however finely it is divided.
     if (isnan(params->radius))
-        params->radius = MIN(2.7 / cbrt((double)params->count), 0.8);
+        params->radius = MIN((params->jets ? 1.3 : 2.7) / cbrt((double)params->count), 0.8);
     ((BallSource *)scene->state)->most_balls = (size_t)params->count;
     scene->moves = true;
     return true;
@@ -94,7 +94,7 @@ static bool check_list(Scene *scene, Error *err)
     if (!ball_list_read(((const Metaballs *)scene->params)->balls, METABALLS_TINT, &source->listed, err))
         return false;
     if (source->listed.has_alpha)
-        notes_add(&scene->notes, "alpha in a ball's color has no effect, as metaballs are opaque");
+        notes_add(&scene->notes, "alpha in a ball's color has no effect; give the whole surface one in color");
     source->most_balls = particles->count;
     source->centres = box_move(positions_bounds(particles->positions, particles->count), particles->origin);
     return true;
@@ -112,7 +112,7 @@ bool ball_source_check(Scene *scene, Error *err)
         scene_note_unused(scene, "columns", "without particle files");
     if (ball_source_is_emitter(params))
         return check_emitter(scene, err);
-    scene_note_unused(scene, "count seed lifetime gravity position velocity spread floor bounce",
+    scene_note_unused(scene, "count seed lifetime gravity position velocity spread jets floor bounce",
                       params->balls ? "with balls, which replace the emitter"
                                     : "with particles, which replace the emitter");
     return params->balls ? check_list(scene, err) : check_files(scene, err);
@@ -181,7 +181,7 @@ static bool hold_balls(const Scene *scene, size_t frame, int64_t count, double t
     }
     Emitter emitter = {count,           params->seed,     params->radius,   params->lifetime,
                        params->gravity, params->position, params->velocity, params->spread,
-                       params->floor,   params->bounce};
+                       params->floor,   params->bounce,   params->jets};
     bool emitted = emitter_at(&emitter, time, &out->own.particles, err);
     out->balls = balls_of(scene, out->own.particles);
     return emitted;
@@ -330,7 +330,7 @@ bool ball_source_settle(Scene *scene, const HeldBalls *typical, Error *err)
     if (typical->file)
         note_doubts(scene, asset_in(typical->file));
     if (has_alpha(particles))
-        notes_add(&scene->notes, "alpha in the particles' colors has no effect, as metaballs are opaque");
+        notes_add(&scene->notes, "alpha in the particles' colors has no effect; give the whole surface one in color");
     Balls balls = balls_of(scene, *particles);
     ((BallSource *)scene->state)->typical_radius = typical_radius_of(&balls);
     return true;

@@ -1,5 +1,6 @@
 // The metaballs kind: balls from the request, from particle files or from an emitter, melded into one surface.
 #include "base/limits.h"
+#include "geometry/balls/emitter.h"
 #include "kinds/ball_attributes.h"
 #include "kinds/ball_colors.h"
 #include "kinds/ball_columns.h"
@@ -10,6 +11,7 @@
 #include "render/balls/sprites.h"
 
 #define SCRATCH_BYTES MIB // However few the balls.
+#define SWELLING 0.2      // The camera's allowance for balls that meld, as a share of their size.
 #define LOWEST_THRESHOLD 1e-6
 enum { EMITTED_BALL_BYTES = 16, LATTICE_BALL_BYTES = 52, REASSIGNED_BALL_BYTES = 64 };
 
@@ -72,7 +74,7 @@ static const Param rows[] = {
                      "the values, over the whole animation."),
     PARAM_BOOL(Metaballs, legend, .initial = true, .pictures_only = true,
                .help = "Whether pictures have a legend for color_by."),
-    PARAM_INT(Metaballs, count, .min = 1, .max = LIMIT_PARTICLES, .initial = 900, .slider_min = 10,
+    PARAM_INT(Metaballs, count, .min = 1, .max = LIMIT_PARTICLES, .initial = 3000, .slider_min = 10,
               .slider_max = 100000, .logarithmic = true, .help = "Emitter: number of particles alive at once."),
     PARAM_INT(Metaballs, seed, .min = 0, .max = UINT32_MAX, .slider_min = 0, .slider_max = 100,
               .help = "Emitter: picks the random numbers."),
@@ -84,8 +86,11 @@ static const Param rows[] = {
                  .help = "Emitter: where particles are born."),
     PARAM_VECTOR(Metaballs, velocity, .min = -1e6, .max = 1e6, .initial_vector = {{0, 11, 0}}, .slider_min = -20,
                  .slider_max = 20, .help = "Emitter: the particles' mean velocity at birth, in units a second."),
-    PARAM_FLOAT(Metaballs, spread, .min = 0, .max = 1e6, .initial = 2, .slider_min = 0, .slider_max = 8,
-                .help = "Emitter: the most speed that chance adds across the jet; along it, a fifth of this."),
+    PARAM_FLOAT(Metaballs, spread, .min = 0, .max = 1e6, .initial = 3, .slider_min = 0, .slider_max = 8,
+                .help = "Emitter: the ring of jets' speed across `velocity`. Without jets, the most that chance adds "
+                        "across it; along it, a fifth of this."),
+    PARAM_INT(Metaballs, jets, .min = 0, .max = EMITTER_MOST_JETS, .initial = 12,
+              .help = "Emitter: number of jets that arch out around a central one; 0 makes one spray of it all."),
     PARAM_FLOAT(Metaballs, floor, .min = -BALL_FARTHEST, .max = BALL_FARTHEST, .automatic = true, .slider_min = -10,
                 .slider_max = 0,
                 .help = "Emitter: height at which particles bounce. Left out, it is 0, or the emitter's if lower."),
@@ -166,8 +171,14 @@ static bool metaballs_prepare(Scene *scene, Error *err)
 
 static bool metaballs_aim(Scene *scene, Error *err)
 {
-    // The allowance is for the swelling where balls meld.
-    return ball_source_aim(scene, 1.2 * apparent_size(scene->params), err);
+    const Metaballs *params = scene->params;
+    double size = apparent_size(params);
+    if (!ball_source_aim(scene, (1 + SWELLING) * size, err))
+        return false;
+    // Balls rest on a floor. A fluid wets it, as it would its tank's, so that passes through the lowest centres.
+    double sunk = params->surface == SURFACE_FLUID ? 1 + SWELLING : SWELLING;
+    ball_look_place_floor(scene, sunk * size * ((const BallSource *)scene->state)->typical_radius);
+    return true;
 }
 
 static size_t as_bytes(double bytes)

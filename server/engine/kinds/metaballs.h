@@ -30,7 +30,7 @@ typedef struct Metaballs {
     Vec3 color_range;
     bool legend;
 
-    int64_t count, seed;
+    int64_t count, seed, jets;
     double lifetime, gravity;
     Vec3 position, velocity;
     double spread, floor, bounce;

@@ -5,6 +5,8 @@
 #include "base/simd.h"
 #include "geometry/particles.h"
 
+enum { EMITTER_MOST_JETS = 32 };
+
 typedef struct Emitter {
     int64_t count; // Alive at any time: as one particle dies, another is born in its place in the arrays.
     int64_t seed;
@@ -15,6 +17,7 @@ typedef struct Emitter {
     double spread; // The most speed that is added across `velocity`.
     double floor;  // The height at which centres bounce; no higher than `position`.
     double bounce; // The share of its vertical speed that a particle keeps; below 1.
+    int64_t jets;  // In a ring around a central one, which `spread` tilts outward. With 0, all is one spray.
 } Emitter;
 
 // Positions and radii at `time`. The caller frees *out with particles_free(); on failure it is empty.

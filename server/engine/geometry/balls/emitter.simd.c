@@ -6,7 +6,20 @@
 #define SHRINKING 0.25F
 // The share of `spread` by which the speed along the jet varies.
 #define SURGE 0.2F
+// With jets: the ring's share of `velocity`, and the shares of `spread` by which chance scatters it and the central
+// jet.
+#define RING_SPEED 0.74F
+#define RING_SCATTER 0.012F
+#define CENTRE_SCATTER 0.17F
+// Where a jet lands, it keeps this share of its level speed, and chance adds this share of `spread`.
+#define SPLASH_KEPT 0.15F
+#define SPLASH_SCATTER 0.4F
 enum { MOST_BOUNCES = 64 };
+
+// Where each jet of the ring lies on the unit circle.
+typedef struct JetRing {
+    float first[EMITTER_MOST_JETS], second[EMITTER_MOST_JETS];
+} JetRing;
 
 typedef struct VelocityLanes {
     F32x8 at[3];
@@ -37,21 +50,46 @@ static void spread_axes(const Emitter *emitter, Vec3 axes[3])
     axes[2] = vec3_scale(vec3_cross(along, across), emitter->spread);
 }
 
-ALWAYS_INLINE VelocityLanes launch_velocity(const Emitter *emitter, const Vec3 axes[3], U32x8 state)
+// By the series of exp(i·angle), since the bits of a sine would differ between C libraries.
+static JetRing jet_ring(int64_t jets)
 {
-    F32x8 surge = draw(&state), u = draw(&state), v = draw(&state);
-    // This bends the square of (u, v) onto a disc, with no sine, whose bits would differ between C libraries.
+    JetRing ring = {{0}, {0}};
+    for (int jet = 0; jet < jets; jet++) {
+        double angle = 2 * M_PI * jet / (double)jets, term = 1, sums[2] = {0, 0};
+        for (int power = 0; power < 32; term *= angle / ++power)
+            sums[power % 2] += power & 2 ? -term : term;
+        ring.first[jet] = (float)sums[0];
+        ring.second[jet] = (float)sums[1];
+    }
+    return ring;
+}
+
+ALWAYS_INLINE VelocityLanes launch_velocity(const Emitter *emitter, const Vec3 axes[3], const JetRing *ring, I32x8 slot,
+                                            U32x8 *state)
+{
+    F32x8 surge = draw(state), u = draw(state), v = draw(state), share = f32x8_all(1);
+    // This bends the square of (u, v) onto a disc, again with no sine.
     F32x8 first = u * f32x8_sqrt(1 - 0.5F * v * v), second = v * f32x8_sqrt(1 - 0.5F * u * u);
+    if (emitter->jets) {
+        // Every third particle goes up the middle, and the others take the jets in turn.
+        I32x8 central = WHERE(slot % 3, ==, 0), jet = (slot - slot / 3) % (int32_t)emitter->jets;
+        first = f32x8_select(central, first * CENTRE_SCATTER, first * RING_SCATTER + f32x8_gather(ring->first, jet));
+        second =
+            f32x8_select(central, second * CENTRE_SCATTER, second * RING_SCATTER + f32x8_gather(ring->second, jet));
+        surge = f32x8_select(central, surge * 2, surge * RING_SCATTER * 8);
+        share = f32x8_select(central, share, f32x8_all(RING_SPEED));
+    }
     VelocityLanes velocity;
     for (int axis = 0; axis < 3; axis++) {
-        velocity.at[axis] = (float)emitter->velocity.at[axis] + surge * (float)axes[0].at[axis] +
+        velocity.at[axis] = (float)emitter->velocity.at[axis] * share + surge * (float)axes[0].at[axis] +
                             first * (float)axes[1].at[axis] + second * (float)axes[2].at[axis];
     }
     return velocity;
 }
 
-// How far above its start a particle is at `age`, having left at the upward speed `rise`.
-ALWAYS_INLINE F32x8 height_at(const Emitter *emitter, F32x8 rise, F32x8 age)
+// How far above its start a particle is at `age`, having left at the upward speed `rise`. *since_landing is 0
+// until it first lands.
+ALWAYS_INLINE F32x8 height_at(const Emitter *emitter, F32x8 rise, F32x8 age, F32x8 *since_landing)
 {
     float gravity = (float)emitter->gravity, drop = (float)(emitter->position.y - emitter->floor);
     F32x8 speed = f32x8_sqrt(rise * rise + 2 * gravity * drop);
@@ -61,6 +99,7 @@ ALWAYS_INLINE F32x8 height_at(const Emitter *emitter, F32x8 rise, F32x8 age)
     F32x8 thrown = age * (rise - 0.5F * gravity * age);
 
     F32x8 since = age - landing;
+    *since_landing = f32x8_select(WHERE(since, >, 0), since, f32x8_all(0));
     speed *= (float)emitter->bounce;
     for (int hop = 0; hop < MOST_BOUNCES && gravity > 0; hop++) {
         F32x8 flight = speed * (2 / gravity);
@@ -83,6 +122,7 @@ void SIMD(emitter_fill)(const Emitter *emitter, double time, size_t first, size_
     int32_t next_life = (int32_t)hash_mix((uint64_t)emitter->seed, (uint64_t)(int64_t)lives + 1);
     Vec3 start = vec3_sub(emitter->position, out->origin), axes[3];
     spread_axes(emitter, axes);
+    JetRing ring = jet_ring(emitter->jets);
 
     for (size_t i = first; i < end; i += LANES) {
         I32x8 slot = LANE_INDICES + (int32_t)i;
@@ -91,11 +131,16 @@ void SIMD(emitter_fill)(const Emitter *emitter, double time, size_t first, size_
         phase = f32x8_select(reborn, phase - 1, phase);
         U32x8 state = scramble((U32x8)slot) ^ (U32x8)i32x8_select(reborn, i32x8_all(next_life), i32x8_all(this_life));
 
-        VelocityLanes velocity = launch_velocity(emitter, axes, state);
+        VelocityLanes velocity = launch_velocity(emitter, axes, &ring, slot, &state);
         F32x8 age = phase * (float)emitter->lifetime;
-        f32x8_store_xyz(out->positions + 3 * i, (float)start.x + velocity.at[0] * age,
-                        (float)start.y + height_at(emitter, velocity.at[1], age),
-                        (float)start.z + velocity.at[2] * age);
+        F32x8 since, y = (float)start.y + height_at(emitter, velocity.at[1], age, &since);
+        F32x8 x = (float)start.x + velocity.at[0] * age, z = (float)start.z + velocity.at[2] * age;
+        if (emitter->jets) {
+            float scatter = SPLASH_SCATTER * (float)emitter->spread;
+            x += (draw(&state) * scatter - (1 - SPLASH_KEPT) * velocity.at[0]) * since;
+            z += (draw(&state) * scatter - (1 - SPLASH_KEPT) * velocity.at[2]) * since;
+        }
+        f32x8_store_xyz(out->positions + 3 * i, x, y, z);
         F32x8 size = f32x8_smoothstep(phase * (1 / GROWING)) * f32x8_smoothstep((1 - phase) * (1 / SHRINKING));
         f32x8_store(out->radii + i, size * (float)emitter->radius);
     }

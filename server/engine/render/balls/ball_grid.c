@@ -239,6 +239,7 @@ void ball_grid_free(BallGrid *grid)
 
 size_t ball_grid_estimate_bytes(size_t ball_count)
 {
-    // A ball reaches about nine cells, and lies in under three layers.
-    return ball_count * (10 * sizeof(CellBalls) / LANES + 3 * sizeof(uint32_t)) + 6 * grid_most_cells(ball_count);
+    // Of the cells that its box meets, a ball reaches about two in three. It lies in about three layers.
+    size_t entries = MIN(grid_most_entries(ball_count, true), 64 * ball_count) * 2 / 3;
+    return entries * sizeof(CellBalls) / LANES + ball_count * 3 * sizeof(uint32_t) + 6 * grid_most_cells(ball_count);
 }

@@ -20,16 +20,17 @@ size_t grid_most_cells(size_t ball_count)
     return MIN(8 * ball_count + 32768, MOST_GRID_CELLS);
 }
 
-size_t grid_most_entries(size_t ball_count)
+size_t grid_most_entries(size_t ball_count, bool overlap)
 {
-    return 13 * ball_count + (1 << 19);
+    return 13 * ball_count + (overlap ? MIN(64 * ball_count, 1 << 23) : 0) + (1 << 19);
 }
 
 // The box of a sample of the centres without the outermost hundredth each way, and half as much again on each side.
-// Also finds their median reach.
-static Box sample_bulk(const Balls *balls, double *reach)
+// Also finds their median reach, and whether most are too weak to show alone, so that many must overlap.
+static Box sample_bulk(const Balls *balls, double *reach, bool *overlap)
 {
-    size_t count = MIN(balls->particles.count, SAMPLES), trimmed = count < 8 ? 0 : howmany(count, 100), sized = 0;
+    size_t count = MIN(balls->particles.count, SAMPLES), trimmed = count < 8 ? 0 : howmany(count, 100), sized = 0,
+           weak = 0;
     double values[3][SAMPLES], radii[SAMPLES];
     for (size_t i = 0; i < count; i++) {
         size_t ball = sampled_ball(balls->particles.count, count, i);
@@ -37,8 +38,10 @@ static Box sample_bulk(const Balls *balls, double *reach)
             values[axis][i] = balls->particles.positions[3 * ball + axis];
         radii[sized] = balls_radius(balls, ball);
         sized += radii[sized] > 0;
+        weak += fabsf(balls_strength(balls, ball)) < balls->threshold;
     }
     *reach = sized ? balls->reach * sort_median(radii, sized) : 0;
+    *overlap = 2 * weak > count;
     Box bulk;
     for (int axis = 0; axis < 3; axis++) {
         sort_median(values[axis], count);
@@ -120,7 +123,8 @@ bool grid_shape_choose(const Balls *balls, GridShape *out, Error *err)
     if (!count)
         return true;
     double reach;
-    Box bulk = sample_bulk(balls, &reach);
+    bool overlap;
+    Box bulk = sample_bulk(balls, &reach, &overlap);
     double unit = MAX(vec3_largest(box_size(bulk)) + 4 * reach, 1e-30);
     BallTotals totals;
     if (!survey_balls(balls, unit, &totals, err))
@@ -136,7 +140,7 @@ bool grid_shape_choose(const Balls *balls, GridShape *out, Error *err)
         double rate = unit / out->cell, *powers = totals.powers;
         double entries = (double)count + rate * (3 * powers[0] + rate * (3 * powers[1] + rate * powers[2]));
         out->entries = (size_t)MIN(entries, (double)count * (double)grid_cell_count(out));
-        if (grid_cell_count(out) <= grid_most_cells(count) && out->entries <= grid_most_entries(count))
+        if (grid_cell_count(out) <= grid_most_cells(count) && out->entries <= grid_most_entries(count, overlap))
             return true;
     }
 }

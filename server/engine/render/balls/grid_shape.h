@@ -23,9 +23,9 @@ static inline size_t grid_cell_count(const GridShape *shape)
     return (size_t)shape->cells[0] * (size_t)shape->cells[1] * (size_t)shape->cells[2];
 }
 
-// The most that a shape for so many balls has.
+// The most that a shape for so many balls has. Where they overlap deeply, as in a fluid, it has smaller cells.
 size_t grid_most_cells(size_t ball_count);
-size_t grid_most_entries(size_t ball_count);
+size_t grid_most_entries(size_t ball_count, bool overlap);
 
 // The index of one of `sample_count` balls that stand for all `count`, in rising order.
 size_t sampled_ball(size_t count, size_t sample_count, size_t sample);

@@ -212,7 +212,8 @@ ALWAYS_INLINE bool probe_front(FieldKind kind, const BallGrid *grid, Wavefront *
         f32x8_store(front->centre[1] + at, centre.y);
         f32x8_store(front->centre[2] + at, centre.z);
         f32x8_store(front->stride + at, stride);
-        count += i32x8_store_where(rays + count, LANE_INDICES + (int32_t)at, WHERE(i32x8_load(front->cell + at), >=, 0));
+        count +=
+            i32x8_store_where(rays + count, LANE_INDICES + (int32_t)at, WHERE(i32x8_load(front->cell + at), >=, 0));
     }
     ProbeTask tasks[RAY_BATCH];
     for (size_t i = 0; i < count; i++) {
@@ -224,14 +225,16 @@ ALWAYS_INLINE bool probe_front(FieldKind kind, const BallGrid *grid, Wavefront *
     for (size_t i = 0; i < count; i++) {
         size_t ray = rays[i];
         Real3 centre = real3(real(front->centre[0][ray]), real(front->centre[1][ray]), real(front->centre[2][ray]));
-        Real3 direction = real3(real(front->direction[0][ray]), real(front->direction[1][ray]), real(front->direction[2][ray]));
+        Real3 direction =
+            real3(real(front->direction[0][ray]), real(front->direction[1][ray]), real(front->direction[2][ray]));
         const CellBalls *block = tasks[i].block;
         GridProbe probe = probe_start();
         do
             probe = probe_ball(kind, probe, balls_in(kind, block), centre, direction, real(front->stride[ray]));
         while (++block < tasks[i].end);
         const Real *field = probe.field;
-        front->probes[ray] = add_across(field[0], field[1], field[2], field[3], field[4], field[5], field[6], probe.curvature);
+        front->probes[ray] =
+            add_across(field[0], field[1], field[2], field[3], field[4], field[5], field[6], probe.curvature);
         done += (size_t)((const char *)tasks[i].end - (const char *)tasks[i].block);
         if (done > BYTES_PER_CHECK) {
             done = 0;

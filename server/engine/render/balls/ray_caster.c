@@ -244,11 +244,6 @@ bool ray_cast(const Balls *balls, const View *view, RayEngine *engine, Image *ou
     return done;
 }
 
-bool ray_cast_balls(const Balls *balls, const View *view, RayEngine engine, Image *out, Error *err)
-{
-    return ray_cast(balls, view, &engine, out, err);
-}
-
 size_t ray_cast_estimate_bytes(size_t ball_count, const View *view)
 {
     size_t pixels = (size_t)view->width * (size_t)view->height;

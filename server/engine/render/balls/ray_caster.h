@@ -15,7 +15,6 @@ RayEngine ray_engine_choose(void);
 // natively, and *engine then says so.
 // The caller frees *out with image_free(); on failure it is empty. Uses parallel_for().
 MUST_USE bool ray_cast(const Balls *balls, const View *view, RayEngine *engine, Image *out, Error *err);
-MUST_USE bool ray_cast_balls(const Balls *balls, const View *view, RayEngine engine, Image *out, Error *err);
 
 // The memory that this usually takes, the image included.
 size_t ray_cast_estimate_bytes(size_t ball_count, const View *view);

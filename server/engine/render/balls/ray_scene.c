@@ -8,11 +8,12 @@
 
 static const struct {
     float matte, ior, haze;
+    float absorbing; // For each radius of the subject.
 } optics[] = {
     [SURFACE_PLASTIC] = {.matte = 1},
     [SURFACE_METAL] = {.matte = 0.15F},
-    [SURFACE_GLASS] = {.ior = 1.5F},
-    [SURFACE_WATER] = {.ior = 1.33F, .haze = 0.3F},
+    [SURFACE_GLASS] = {.ior = 1.5F, .absorbing = 4},
+    [SURFACE_WATER] = {.ior = 1.33F, .haze = 0.35F, .absorbing = 9},
 };
 
 static Triple triple(Vec3 v)
@@ -126,5 +127,6 @@ RayScene ray_scene_of(const Balls *balls, const View *view, const GridShape *sha
     CameraBasis basis = camera_basis(&view->camera, (double)view->width / view->height);
     place_camera(&scene, view, &basis, shape, balls->particles.origin);
     place_floor(&scene, view, &basis, shape, balls->particles.origin);
+    scene.absorbing = optics[look->material].absorbing / scene.radius;
     return scene;
 }

@@ -9,7 +9,8 @@
 // A list this long takes long enough to be worth a look at whether the work was cancelled.
 enum { LONG_LIST = 256 };
 enum { MOST_PACKETS = 8 };
-// The distance between the points that are tried on a tile's beam, in reaches, unless that takes too many runs of eight.
+// The distance between the points that are tried on a tile's beam, in reaches, unless that takes too many runs of
+// eight.
 #define BEAM_STEP 0.3F
 enum { MOST_BEAM_RUNS = 16 };
 // Each packet keeps its own copy of the list. Past this length they go one by one, which bounds memory and time.
@@ -145,9 +146,9 @@ typedef struct TileRound {
     float start, limit;
 } TileRound;
 
-// Which of eight points on a ray have solid all around them, out to `margin`. Every strength is negated, and none of the
-// balls carves. A ball adds φ(g), where φ is convex and a move by e changes g by just -2v·e - e². So the field there is
-// at least f + ∇f·e - e² Σφ'(g), in which the slopes of balls on opposite sides cancel.
+// Which of eight points on a ray have solid all around them, out to `margin`. Every strength is negated, and none of
+// the balls carves. A ball adds φ(g), where φ is convex and a move by e changes g by just -2v·e - e². So the field
+// there is at least f + ∇f·e - e² Σφ'(g), in which the slopes of balls on opposite sides cancel.
 ALWAYS_INLINE Mask are_deep(const RayCast *cast, const ViewBall *balls, size_t count, Real3 points, Real margin,
                             float start, float stop)
 {
@@ -157,7 +158,8 @@ ALWAYS_INLINE Mask are_deep(const RayCast *cast, const ViewBall *balls, size_t c
         if (ball->back < start)
             continue;
         Real3 to_ball = real3_add_scaled(centre_of(*ball), points, real(-ball->scale));
-        Real base = real_max(falloff_base(to_ball), real(0)), slope = (cast->cubic ? base * base : base) * -ball->strength;
+        Real base = real_max(falloff_base(to_ball), real(0)),
+             slope = (cast->cubic ? base * base : base) * -ball->strength;
         field += slope * base;
         inward = real3_add_scaled(inward, to_ball, slope * ball->scale);
         bend += slope * (ball->scale * ball->scale);
@@ -181,13 +183,15 @@ static bool skip_interior(const BinSweep *sweep, int tile, ViewBall *balls, Tile
     float length = MIN(round->limit, back) - round->start, spread = sweep_tile_spread(sweep);
     int runs = (int)CLAMP(length * scales / ((float)round->count * BEAM_STEP * LANES) + 1, 1, MOST_BEAM_RUNS);
     float step = length / (float)(runs * LANES), first = INFINITY, last = 0;
-    Real3 direction = {real(sweep->tile_rays[0][tile]), real(sweep->tile_rays[1][tile]), real(sweep->tile_rays[2][tile])};
+    Real3 direction = {real(sweep->tile_rays[0][tile]), real(sweep->tile_rays[1][tile]),
+                       real(sweep->tile_rays[2][tile])};
     for (int run = 0; run < runs; run++) {
         float start = round->start + (float)(run * LANES) * step;
         Real along = start + (f32x8_from_int(LANE_INDICES) + 0.5F) * step, aside = (along + 0.5F * step) * spread;
         Real margin = real_sqrt(aside * aside + 0.25F * step * step);
         unsigned shallow = ~i32x8_bits(are_deep(sweep->cast, balls, round->count, real3_scale(direction, along), margin,
-                                                start, start + LANES * step)) & 0xFF;
+                                                start, start + LANES * step)) &
+                           0xFF;
         if (shallow) {
             first = MIN(first, start + (float)__builtin_ctz(shallow) * step);
             last = start + (float)(32 - __builtin_clz(shallow)) * step;
