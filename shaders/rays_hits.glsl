@@ -1,6 +1,8 @@
 // Rays from the camera, what they hit, and the pixels that come of it, in the lane dialect. Follows studio.glsl and
 // rays_grid.glsl.
 
+#define TILE_CONTRAST 0.1f
+
 LANE_STRUCT(Hit) {
     Mask on_balls, on_floor;
     Real along;
@@ -120,13 +122,30 @@ LANE_FUNCTION Ray ray_from(Ray ray, Hit hit, Real3 direction, float stays)
     return ray;
 }
 
+// From -1 to 1 and back once in each unit, with soft edges.
+LANE_FUNCTION Real square_wave(Real place)
+{
+    return real_clamp((real_abs(place - real_floor(place) - 0.5f) - 0.25f) * 40.0f, -1.0f, 1.0f);
+}
+
+// Under glass and water the floor has faint tiles, as refraction shows only in what it bends.
+LANE_FUNCTION Real floor_pattern(SceneRef scene, Real3 position)
+{
+    if (AT(scene).ior == 0.0f)
+        return real(1.0f);
+    Real3 offset = real3_sub(position, real3_all(AT(scene).middle));
+    return 1.0f + TILE_CONTRAST * square_wave(real3_dot(offset, real3_all(AT(scene).tile_u))) *
+                      square_wave(real3_dot(offset, real3_all(AT(scene).tile_v)));
+}
+
 // The floor, as a ray from the camera sees it.
 LANE_FUNCTION Shade floor_shade(SceneRef scene, Hit hit, Real lit, Real open)
 {
     Shade shade;
     bool only_shadow = AT(scene).has_background != 0;
     shade.alpha = only_shadow ? studio_floor_shadow(hit.away, lit, open) : studio_floor_cover(hit.away);
-    shade.color = real3_scale(studio_floor_radiance(lit, open), only_shadow ? real(0.0f) : shade.alpha);
+    Real brightness = only_shadow ? real(0.0f) : shade.alpha * floor_pattern(scene, hit.position);
+    shade.color = real3_scale(studio_floor_radiance(lit, open), brightness);
     return shade;
 }
 

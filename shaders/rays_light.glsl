@@ -30,11 +30,13 @@ LANE_FUNCTION Real shadow_limit(SceneRef scene, Ray ray, Hit hit)
     return real_where(mask_and(matters, is_less(real(0.0f), real_min(facing, ray.side))), real(FAR));
 }
 
-// How much of the key lamp a hit sees. The inner side of the surface is lit as if it were the outer.
+// How much of the key lamp a hit sees. The inner side of the surface is lit as if it were the outer, and so is
+// a floor under glass or water.
 LANE_FUNCTION Real key_visibility(SceneRef scene, Ray ray, Hit hit, Mask blocked)
 {
     Real facing = real3_dot(hit.normal, real3_all(AT(scene).key));
-    blocked = mask_or(blocked, mask_and(hit.on_floor, is_less(real_min(facing, ray.side), real(0.0f))));
+    Real side = AT(scene).ior > 0.0f ? real(1.0f) : ray.side;
+    blocked = mask_or(blocked, mask_and(hit.on_floor, is_less(real_min(facing, side), real(0.0f))));
     float stopped = AT(scene).tint.w * (AT(scene).ior > 0.0f ? 1.0f - CLEAR_SHADOW : 1.0f);
     return 1.0f - real_where(blocked, real(stopped));
 }
@@ -46,7 +48,7 @@ LANE_FUNCTION Real lamp_profile(Real offset, float half_side, float edge)
 }
 
 // The light from far away, as mirrors and lenses show it: walls that brighten upward, the key lamp, a window with
-// panes behind the subject, and a strip to its right.
+// panes and a glow behind the subject, and a strip to its right.
 LANE_FUNCTION Real3 surroundings(SceneRef scene, Real3 direction)
 {
     Real3 sky = real3_all(AT(scene).sky), across = real3_all(AT(scene).across);
@@ -60,10 +62,11 @@ LANE_FUNCTION Real3 surroundings(SceneRef scene, Real3 direction)
         walls = real3_mix(real3_mul(own, own), walls, smooth_ramp(0.0f, 0.8f, y + z * 0.5f));
     }
     Real key = smooth_ramp(0.955f, 0.03f, real3_dot(direction, real3_all(AT(scene).key)));
-    Real window = lamp_profile(real_abs(x - 0.12f) - 0.25f, 0.17f, 0.07f) * lamp_profile(y - 0.62f, 0.13f, 0.1f) *
+    Real window = lamp_profile(real_abs(x - 0.12f) - 0.25f, 0.17f, 0.07f) * lamp_profile(y - 0.66f, 0.13f, 0.1f) *
                   ramp(0.0f, -0.2f, z);
     Real strip = lamp_profile(z + 0.1f, 0.08f, 0.08f) * lamp_profile(y - 0.35f, 0.25f, 0.1f) * ramp(0.0f, 0.2f, x);
-    Real lamps = key * 16.0f + window * 5.0f + strip * 5.0f;
+    Real glow = smooth_ramp(0.2f, 0.22f, y) * ramp(0.9f, -0.5f, y) * ramp(0.0f, -0.7f, z);
+    Real lamps = key * 22.0f + window * 7.0f + strip * 6.0f + glow * 0.8f;
     return real3_add_scaled(walls, real3(real(1.0f), real(0.98f), real(0.95f)), lamps);
 }
 
@@ -118,6 +121,9 @@ LANE_FUNCTION Real3 reflect_and_refract(SceneRef scene, Paths paths, Path path, 
     reflected.weight = real3_mul(path.weight, reflectance);
 
     Mask reflects = is_worth_tracing(reflected), refracts = is_worth_tracing(refracted);
+    // Lamps are bright enough to show in the faintest mirror, so what hides them from the first must be found.
+    if (AT(scene).shadows != 0 && AT(scene).tint.w == 1.0f)
+        reflects = mask_or(reflects, mask_and(hit.on_balls, is_less(path.bounces, real(1.5f))));
     path_push(paths, reflects, reflected);
     path_push(paths, refracts, refracted);
     // What is left goes the way of its greater part.

@@ -19,6 +19,7 @@ LANE_STRUCT(RayScene) {
     Triple eye, right, up, back;
     Triple key, key_in_view; // Toward the key lamp.
     Triple sky, across;      // The floor's normal, or else the camera's up; and the level way to the right.
+    Triple tile_u, tile_v;   // Along the floor, over the length after which its tiles repeat.
     Triple middle;           // Of the floor.
 
     Triple tint;       // sRGB, with the surface's opacity in w.

@@ -1,4 +1,4 @@
-// Turns a particle into a point or, with BILLBOARDS, into a square that faces the camera.
+// Turns a particle into a point or, with BILLBOARDS, into a square that faces the camera. Follows camera.glsl.
 
 layout(points) in;
 #ifdef BILLBOARDS
@@ -6,10 +6,6 @@ layout(triangle_strip, max_vertices = 4) out;
 #else
 layout(points, max_vertices = 1) out;
 #endif
-
-uniform vec2 u_lens; // These three as in surface.vert.
-uniform vec4 u_crop;
-uniform vec3 u_depth;
 
 in Sprite {
     vec3 centre, color;
@@ -26,7 +22,8 @@ void emit(vec2 corner)
     v_color = sprite[0].color;
     v_depth = sprite[0].centre.z;
     vec2 across = (sprite[0].centre.xy + corner * sprite[0].radius) / u_lens;
-    gl_Position = vec4((across - u_crop.xy * v_depth) / u_crop.zw, u_depth.x * v_depth + u_depth.y, v_depth);
+    float w = u_parallel > 0.0 ? 1.0 : v_depth;
+    gl_Position = vec4((across - u_crop.xy * w) / u_crop.zw, u_depth.x * v_depth + u_depth.y, w);
     EmitVertex();
 }
 

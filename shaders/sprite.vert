@@ -1,11 +1,10 @@
-// Places a particle in the camera's space, with depth as z.
+// Places a particle in the camera's space, with depth as z. Follows camera.glsl.
 
 layout(location = 0) in vec3 a_position;
 layout(location = 1) in float a_radius;
 layout(location = 2) in vec4 a_color; // All zero where the particles have none.
 
 uniform vec3 u_from, u_from_rest; // The eye, as a float and what that left out.
-uniform vec3 u_right, u_up, u_forward;
 uniform vec4 u_tint; // As in surface.vert.
 
 out Sprite {

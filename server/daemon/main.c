@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/version.h"
+#include "devices.h"
 #include "jobs/upkeep.h"
 #include "jobs/workers.h"
 #include "process.h"
@@ -30,6 +31,7 @@ typedef struct Daemon {
     Store *store;
     Worlds *worlds;
     Upkeep *upkeep;
+    DeviceWatch devices;
     Workers *workers;
     Streams *streams;
     Api *api;
@@ -66,7 +68,8 @@ static bool start_work(Daemon *daemon, const Settings *settings, Error *err)
 {
     WorkerLimits worker_limits = {settings->max_job_seconds, settings->lease_seconds};
     StreamLimits stream_limits = {(int)settings->max_streams, MIN(memory_share(settings, CHUNK_CACHE_SHARE), GIB)};
-    return renderer_start(settings->renderer, err) &&
+    return renderer_start_on(settings->renderer, (int)settings->gpu, err) &&
+           device_watch_start(&daemon->devices, err) &&
            (settings->role == ROLE_API || (daemon->workers = workers_start(daemon->store, worker_limits, err))) &&
            (settings->role == ROLE_WORKER ||
             (daemon->streams = streams_start(assets_source(daemon->store), daemon->worlds, stream_limits, err)));
@@ -119,6 +122,7 @@ static void stop(Daemon *daemon, double seconds)
     streams_stop(daemon->streams);
     api_stop(daemon->api);
     workers_stop(daemon->workers, MAX(deadline - clock_now(), 0));
+    device_watch_stop(&daemon->devices);
     renderer_stop();
     worlds_stop(daemon->worlds);
     context_cache_close();
@@ -151,6 +155,10 @@ static bool obey(const Settings *settings, Error *err)
         return serve(settings, err);
     case COMMAND_MIGRATE:
         return store_migrate(&options, err);
+    case COMMAND_CHECK:
+        compute_set_threads((int)settings->threads);
+        process_configure(compute_threads());
+        return devices_check((int)settings->gpu, stdout, err);
     case COMMAND_HELP:
         settings_print_help(stdout);
         break;

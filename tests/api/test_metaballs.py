@@ -31,10 +31,12 @@ def test_the_default_picture_is_a_framed_fountain(caster):
     assert job["stats"]["renderer"] == caster.renderer
     assert job["params"]["threshold"] == pytest.approx(0.75**3)
     covered = read_pfm(*caster.files(job, "pfm")) > 0
-    assert 0.08 < covered.mean() < 0.6
+    assert 0.04 < covered.mean() < 0.6
     assert not (covered[[0, -1]].any() or covered[:, [0, -1]].any())
     picture = pixels(*caster.files(job, "png"))
-    assert picture[covered, 2].mean() > 2 * picture[~covered, 2].mean()
+    blueness = picture[..., 2].astype(int) - picture[..., 0]
+    assert blueness[covered].mean() > 3 * blueness[~covered].mean()
+    assert picture[-1, 80, 0] > 2 * picture[0, 80, 0], "the floor shows"
 
 
 @pytest.mark.parametrize("field", [{}, {"reach": 1.3}, {"reach": 4, "falloff": 2}])

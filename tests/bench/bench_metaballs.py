@@ -14,8 +14,30 @@ from daemon import query
 from harness import curl, job_stats, medians
 
 EYE, TARGET = [0, 4.5, 13], [0, 3, 0]
-# Times as fast as POV-Ray, natively and through Mesa's software driver.
-TARGETS = {100: (90, 22), 1000: (110, 30), 10_000: (220, 50), 100_000: (600, 130)}
+# The parameters of each look, and how many times as fast as POV-Ray it should be at each count.
+LOOKS = {
+    "plain": ({"lighting": "plain"}, {100: 90, 1000: 110, 10_000: 220, 100_000: 600}),
+    "shadows and a ground": (
+        {"lighting": "shadows", "ground": True, "sun": [225, 45]},
+        {1000: 35, 10_000: 80, 100_000: 150},
+    ),
+    "glass": ({"lighting": "plain", "material": "glass", "color": "#fff"}, {1000: 25, 10_000: 70, 100_000: 250}),
+}
+PLASTIC = "pigment { rgb <0.05, 0.35, 0.9> } finish { specular 0.6 }"
+# The same looks for POV-Ray: the light, the blob's texture, and anything else. {floor} is the floor's height.
+POV_LOOKS = {
+    "plain": ("<-20, 30, -30> rgb 1 shadowless", PLASTIC, ""),
+    "shadows and a ground": (
+        "<-500, 707, -500> rgb 1 parallel",
+        PLASTIC,
+        "plane {{ y, {floor} pigment {{ rgb 0.4 }} }}",
+    ),
+    "glass": (
+        "<-20, 30, -30> rgb 1 shadowless",
+        "pigment { rgbt 1 } finish { diffuse 0 reflection { 0, 1 fresnel } conserve_energy } interior { ior 1.5 }",
+        "",
+    ),
+}
 FLUID = {"radius": 0.04, "cell_size": 0.0125}
 
 
@@ -30,28 +52,42 @@ def radius_for(count):
     return 1.25 * (100 / count) ** (1 / 3)
 
 
-def upload_fountain(daemon, count):
-    """Returns the parameters that picture it."""
+def upload_balls(daemon, centres, **params):
+    """Returns the parameters that picture them."""
     properties = "".join(f"property float {axis}\n" for axis in "xyz")
-    header = f"ply\nformat binary_little_endian 1.0\nelement vertex {count}\n{properties}end_header\n"
-    asset = daemon.upload(header.encode() + fountain(count).tobytes(), "fountain.ply")
-    field = {"radius": radius_for(count), "reach": 1, "threshold": 0.5, "falloff": 2}
-    return {"particles": asset["id"], **field, "eye": EYE, "target": TARGET, "samples": 1}
+    header = f"ply\nformat binary_little_endian 1.0\nelement vertex {len(centres)}\n{properties}end_header\n"
+    asset = daemon.upload(header.encode() + centres.astype("<f4").tobytes(), "fountain.ply")
+    field = {"radius": radius_for(len(centres)), "reach": 1, "threshold": 0.5, "falloff": 2}
+    return {
+        "particles": asset["id"],
+        **field,
+        "eye": EYE,
+        "target": TARGET,
+        "samples": 1,
+        "lighting": "plain",
+        **params,
+    }
+
+
+def upload_fountain(daemon, count, **params):
+    return upload_balls(daemon, fountain(count), **params)
 
 
 def stage(daemon, name, format, params):
     return job_stats(daemon, "metaballs", [format], **params)["ms"][name]
 
 
-def povray(folder, count, threads):
+def povray(folder, count, threads, look):
     """Returns a function that renders the fountain and gives the trace time. POV-Ray is left-handed: z is negated."""
     spheres = "\n".join(f"sphere {{ <{x}, {y}, {-z}>, {radius_for(count)}, 1 }}" for x, y, z in fountain(count))
+    light, texture, rest = POV_LOOKS[look]
     (folder / "fountain.pov").write_text(f"""#version 3.7;
-global_settings {{ assumed_gamma 1 }}
+global_settings {{ assumed_gamma 1 max_trace_level 5 }}
 camera {{ location <0, {EYE[1]}, {-EYE[2]}> up y right x * 16 / 9 direction z * {0.5 / np.tan(np.pi / 8)}
           look_at <0, {TARGET[1]}, 0> }}
-light_source {{ <-20, 30, -30> rgb 1 shadowless }}
-blob {{ threshold 0.5 {spheres} pigment {{ rgb <0.05, 0.35, 0.9> }} finish {{ specular 0.6 }} }}
+light_source {{ {light} }}
+blob {{ threshold 0.5 {spheres} {texture} }}
+{rest.format(floor=fountain(count)[:, 1].min() - 0.54 * radius_for(count))}
 """)
 
     def trace():
@@ -65,15 +101,31 @@ blob {{ threshold 0.5 {spheres} pigment {{ rgb <0.05, 0.35, 0.9> }} finish {{ sp
 def against_povray(bench, native):
     if not shutil.which("povray"):
         return bench.skip("Ray casting", "POV-Ray is not installed")
-    with bench.daemon("--renderer", "egl") as egl, bench.folder() as folder:
-        for count, targets in TARGETS.items():
-            renders = [partial(stage, each, "render", "jpg", upload_fountain(each, count)) for each in (native, egl)]
-            trace = povray(folder, count, bench.threads)
-            # POV-Ray takes seconds, so each of its few runs stands between several of ours.
-            rounds = [[trace(), *medians(*renders, rounds=5)] for _ in range(3 if count < 100_000 else 1)]
-            theirs, *ours = map(statistics.median, zip(*rounds, strict=True))
-            for name, time, target in zip(("cpu", "egl"), ours, targets, strict=True):
-                bench.faster(f"{count:,} balls, `{name}`", time, "POV-Ray's trace", theirs, target)
+    with bench.folder() as folder:
+        for look, (params, targets) in LOOKS.items():
+            for count, target in targets.items():
+                render = partial(stage, native, "render", "jpg", upload_fountain(native, count, **params))
+                trace = povray(folder, count, bench.threads, look)
+                # POV-Ray takes seconds, so each of its few runs stands between several of ours.
+                runs = 3 if look == "plain" and count < 100_000 else 1
+                rounds = [[trace(), *medians(render, rounds=5)] for _ in range(runs)]
+                theirs, ours = map(statistics.median, zip(*rounds, strict=True))
+                bench.faster(f"{count:,} balls, {look}", ours, "POV-Ray's trace", theirs, target)
+
+
+def light_and_cliffs(bench, daemon):
+    def times(*scenes):
+        return medians(*(partial(stage, daemon, "render", "jpg", params) for params in scenes), rounds=5)
+
+    full, plain = times({}, {"lighting": "plain"})
+    bench.within("The default picture", full, "with `lighting=plain`", plain, 6)
+    for lighting in ("full", "plain"):
+        heap = upload_balls(daemon, np.tile(TARGET, (5000, 1)), radius=3, lighting=lighting)
+        cliff, usual = times(heap, upload_fountain(daemon, 5000, lighting=lighting))
+        bench.within(f"5,000 coincident balls, `{lighting}`", cliff, "a fountain of as many", usual, 5)
+        million = upload_fountain(daemon, 1_000_000, lighting=lighting)
+        cliff, usual = times({**million, "eye": [0, 5.5, 0.3]}, million)
+        bench.within(f"A camera inside a million, `{lighting}`", cliff, "outside them", usual, 5)
 
 
 def against_ourselves(bench, daemon):
@@ -125,4 +177,5 @@ def run(bench):
     with bench.daemon("--renderer", "cpu") as daemon:
         against_povray(bench, daemon)
         against_ourselves(bench, daemon)
+        light_and_cliffs(bench, daemon)
         against_openvdb(bench, daemon)

@@ -63,6 +63,7 @@ bool serve_info(Exchange *exchange, Error *err)
     json = json_with_text(json, "version", ISOFORGE_VERSION);
     json = json_with_text(json, "role", role_names[settings->role]);
     json = json_with_text(json, "renderer", renderer_casts_on_egl() ? "egl" : "cpu");
+    json = json_with_text(json, "renderer_reason", renderer_reason());
     json = json_with_text(json, "device", renderer_device());
     json = json_with_number(json, "threads", compute_threads());
     json = json_with(json, "limits", describe_limits(exchange->api));

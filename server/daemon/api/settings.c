@@ -21,7 +21,10 @@ static const Param flags[] = {
     PARAM_INT(Settings, threads, .min = 1, .max = 1024, .automatic = true,
               .help = "Threads that compute. Default: the cores that this process may use."),
     PARAM_CHOICE(Settings, renderer, .choices = renderer_names,
-                 .help = "Where rays are cast; auto takes EGL on a hardware GPU and the processor otherwise."),
+                 .help =
+                     "Where pictures are drawn; auto takes EGL on a GPU that agrees with the processor and is faster."),
+    PARAM_INT(Settings, gpu, .min = 0, .max = 31, .automatic = true,
+              .help = "EGL device, as `isoforged check` numbers them. Default: the first GPU that works."),
     PARAM_TEXT(Settings, public_url, .help = "URL at which a proxy offers the daemon. Makes a token necessary."),
     PARAM_TEXT(Settings, token_file, .help = "File that holds the bearer token, in place of ISOFORGE_TOKEN."),
     PARAM_TEXT(Settings, allow_origin, .help = "Origins whose pages may call the daemon, separated by commas."),
@@ -109,6 +112,8 @@ static bool read_words(Settings *settings, char **word, Error *err)
             settings->command = COMMAND_VERSION;
         else if (strcmp(*word, "migrate") == 0)
             settings->command = COMMAND_MIGRATE;
+        else if (strcmp(*word, "check") == 0)
+            settings->command = COMMAND_CHECK;
         else if (!read_flag(settings, &word, err))
             return false;
     }
@@ -170,6 +175,8 @@ static bool complete(Settings *settings, Error *err)
         settings->listen = DEFAULT_LISTEN;
     if (settings->threads == PARAM_UNSET)
         settings->threads = machine.cores;
+    if (settings->gpu == PARAM_UNSET)
+        settings->gpu = ANY_DEVICE;
     settings->memory_bytes = machine.memory;
     bool valid = read_size("max_memory", settings->max_memory, &settings->memory_bytes, err) &&
                  read_size("max_storage", settings->max_storage, &settings->storage_bytes, err) &&
@@ -227,8 +234,10 @@ static void print_flag(FILE *out, const Param *row)
 void settings_print_help(FILE *out)
 {
     fputs("Usage: isoforged [FLAG]...\n"
+          "       isoforged check [--gpu N]\n"
           "       isoforged migrate --data DIR --database URL --files URL\n\n"
           "Turns fields into surfaces, and serves them over HTTP and websockets.\n"
+          "`check` lists the EGL devices, and holds each one's pictures to the processor's.\n"
           "`migrate` copies a SQLite store and its files into an empty cluster.\n\nFlags:\n",
           out);
     for (size_t i = 0; i < COUNT_OF(flags); i++)

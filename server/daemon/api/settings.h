@@ -7,7 +7,7 @@
 #include "render/gl_thread.h"
 
 typedef enum Role { ROLE_ALL, ROLE_API, ROLE_WORKER } Role;
-typedef enum Command { COMMAND_SERVE, COMMAND_MIGRATE, COMMAND_HELP, COMMAND_VERSION } Command;
+typedef enum Command { COMMAND_SERVE, COMMAND_MIGRATE, COMMAND_CHECK, COMMAND_HELP, COMMAND_VERSION } Command;
 
 // The names of the roles, then NULL.
 extern const char *const role_names[];
@@ -15,7 +15,7 @@ extern const char *const role_names[];
 typedef struct Settings {
     // The flags. What is automatic is filled in; text that was left out is NULL.
     const char *listen, *data, *public_url, *token_file, *allow_origin, *database, *files, *max_memory, *max_storage;
-    int64_t threads, max_queue, max_runs, max_streams, max_connections;
+    int64_t threads, gpu, max_queue, max_runs, max_streams, max_connections;
     double max_job_seconds, idle_seconds, lease_seconds, drain_seconds, keep_days;
     RendererChoice renderer;
     Role role;

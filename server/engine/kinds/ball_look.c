@@ -12,15 +12,18 @@ void ball_look_prepare(Scene *scene)
         [SURFACE_PLASTIC] = METABALLS_TINT,
         [SURFACE_METAL] = {232, 234, 238, 255},
         [SURFACE_GLASS] = {226, 244, 238, 255},
-        [SURFACE_WATER] = {96, 190, 232, 255},
+        [SURFACE_WATER] = {70, 204, 238, 255},
     };
     Look *look = &scene->look;
-    if (params->mode != MODE_METABALLS)
-        scene_note_unused(scene, "material", "on billboards or points");
-    else if (scene->draws_mesh)
+    if (params->mode != MODE_METABALLS) {
+        scene_note_unused(scene, "material lighting", "on billboards or points");
+        if (look->color.given && look->color.color.alpha < UINT8_MAX)
+            notes_add(&scene->notes, "the alpha in color has no effect on billboards or points");
+    } else if (scene->draws_mesh) {
         scene_note_unused(scene, "material", "on pictures of a finished mesh");
-    else
+    } else {
         look->material = params->material;
+    }
     look->tint = tints[look->material];
 }
 

@@ -12,12 +12,15 @@
 #define RADIUS_PER_SPACING 0.9
 // The emitter's bounds are those of this many of its particles.
 enum { SAMPLED_PARTICLES = 4096 };
+enum { FOUNTAIN_JETS = 12 };
 // The most frames of an animation that are loaded to place the camera.
 enum { MOST_FRAMES_AIMED_AT = 32 };
 
 static bool check_emitter(Scene *scene, Error *err)
 {
     Metaballs *params = scene->params;
+    if (params->jets == PARAM_UNSET)
+        params->jets = scene_overrides(scene, "spread") ? 0 : FOUNTAIN_JETS;
     if (params->spread == 0)
         scene_note_unused(scene, "seed", "with a spread of 0");
     if (isnan(params->floor))

@@ -89,8 +89,9 @@ static const Param rows[] = {
     PARAM_FLOAT(Metaballs, spread, .min = 0, .max = 1e6, .initial = 3, .slider_min = 0, .slider_max = 8,
                 .help = "Emitter: the ring of jets' speed across `velocity`. Without jets, the most that chance adds "
                         "across it; along it, a fifth of this."),
-    PARAM_INT(Metaballs, jets, .min = 0, .max = EMITTER_MOST_JETS, .initial = 12,
-              .help = "Emitter: number of jets that arch out around a central one; 0 makes one spray of it all."),
+    PARAM_INT(Metaballs, jets, .min = 0, .max = EMITTER_MOST_JETS, .automatic = true,
+              .help = "Emitter: number of jets that arch out around a central one; 0 makes one spray of it all. "
+                      "Left out, it is 12, or 0 if spread is changed."),
     PARAM_FLOAT(Metaballs, floor, .min = -BALL_FARTHEST, .max = BALL_FARTHEST, .automatic = true, .slider_min = -10,
                 .slider_max = 0,
                 .help = "Emitter: height at which particles bounce. Left out, it is 0, or the emitter's if lower."),

@@ -5,6 +5,7 @@
 #include "library/results.h"
 #include "pipeline/produce.h"
 #include "pipeline/run.h"
+#include "render/device_check.h"
 #include "render/gl_thread.h"
 
 _Static_assert((int)ISOFORGE_MESH == FRAME_MESH && (int)ISOFORGE_PIXELS == FRAME_PIXELS &&
@@ -132,6 +133,8 @@ static bool make_result(ParsedRequest *request, isoforge_result *out, Error *err
 {
     bool lacks_renderer = request->parts & PICTURE_PARTS && !context_current()->gl_thread;
     if (lacks_renderer && !renderer_start(RENDERER_AUTO, err))
+        return false;
+    if (request->parts & PICTURE_PARTS && !device_settle(err))
         return false;
     if (!request->format)
         return (request->parts ? make_arrays : make_hits)(request, out, err);

@@ -4,6 +4,7 @@
 #include <epoxy/egl.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "render/gl.h"
@@ -62,7 +63,7 @@ static bool open_display(EGLenum platform, void *native, Egl *out, Error *err)
         eglTerminate(display);
         return refuse(err, "its driver gives no OpenGL 3.3 context (error 0x%x)", code);
     }
-    *out = (Egl){.display = display, .context = context, .has_gpu = !gl_is_software()};
+    *out = (Egl){.display = display, .context = context, .has_gpu = !gl_is_software(), .device = ANY_DEVICE};
     out->tells_resets = epoxy_has_gl_extension("GL_ARB_robustness");
     glGetIntegerv(GL_MAX_RENDERBUFFER_SIZE, &out->limits.side);
     GLint64 storage = 0;
@@ -73,21 +74,50 @@ static bool open_display(EGLenum platform, void *native, Egl *out, Error *err)
     return true;
 }
 
-static bool open_device(bool software, Egl *out)
+static int list_devices(EGLDeviceEXT devices[MOST_DEVICES])
+{
+    EGLint count = 0;
+    bool has_devices =
+        epoxy_extension_in_string(eglQueryString(EGL_NO_DISPLAY, EGL_EXTENSIONS), "EGL_EXT_platform_device");
+    return has_devices && eglQueryDevicesEXT(MOST_DEVICES, devices, &count) ? count : 0;
+}
+
+bool egl_count_devices(int *count, Error *err)
+{
+    if (!load_libraries(err))
+        return false;
+    *count = list_devices((EGLDeviceEXT[MOST_DEVICES]){0});
+    return true;
+}
+
+static bool open_device(int number, Egl *out, Error *err)
 {
     EGLDeviceEXT devices[MOST_DEVICES];
-    EGLint count = 0;
-    if (!eglQueryDevicesEXT(MOST_DEVICES, devices, &count))
-        return false;
-    for (int i = 0; i < count; i++) {
-        const char *extensions = eglQueryDeviceStringEXT(devices[i], EGL_EXTENSIONS);
-        Error ignored;
-        if (epoxy_extension_in_string(extensions, "EGL_MESA_device_software") != software ||
-            !open_display(EGL_PLATFORM_DEVICE_EXT, devices[i], out, &ignored))
+    int count = list_devices(devices);
+    if (number >= count)
+        return refuse(err, "there is no device %d among its %d; `isoforged check` lists them", number, count);
+    bool opened = open_display(EGL_PLATFORM_DEVICE_EXT, devices[number], out, err);
+    out->device = number;
+    return opened;
+}
+
+// The first GPU, or the first software device, that works. Adds why each other did not to `passed_over`.
+static bool open_first(bool software, Egl *out, char *passed_over, size_t room)
+{
+    EGLDeviceEXT devices[MOST_DEVICES];
+    for (int i = 0, count = list_devices(devices); i < count; i++) {
+        if (epoxy_extension_in_string(eglQueryDeviceStringEXT(devices[i], EGL_EXTENSIONS),
+                                      "EGL_MESA_device_software") != software)
             continue;
-        if (out->has_gpu != software)
-            return true;
-        egl_close(out);
+        Error failure;
+        if (open_device(i, out, &failure)) {
+            if (out->has_gpu != software)
+                return true;
+            egl_close(out);
+            error_record(&failure, ERROR_UNAVAILABLE, "", "it has only a software driver");
+        }
+        size_t used = strlen(passed_over);
+        snprintf(passed_over + used, room - used, "%sdevice %d: %.200s", used ? "; " : "", i, failure.detail);
     }
     return false;
 }
@@ -101,10 +131,10 @@ static bool comes_first(_Atomic pid_t *first)
 
 // A display's driver has threads, which a forked child lacks and would wait for without end. So such a child takes a
 // display that its parent has not used: Mesa's software device.
-static bool open_after_fork(bool has_devices, Egl *out, Error *err)
+static bool open_after_fork(Egl *out, Error *err)
 {
     static _Atomic pid_t first;
-    return (has_devices && comes_first(&first) && open_device(true, out)) ||
+    return (comes_first(&first) && open_first(true, out, (char[1]){""}, 1)) ||
            refuse(err, "its driver was in use when this process was forked; start the process with exec instead");
 }
 
@@ -118,21 +148,27 @@ static void let_glx_notice_fork(void)
         get_current_context();
 }
 
-bool egl_open(Egl *out, Error *err)
+static bool open_surfaceless(Egl *out, Error *err)
+{
+    if (!epoxy_extension_in_string(eglQueryString(EGL_NO_DISPLAY, EGL_EXTENSIONS), "EGL_MESA_platform_surfaceless"))
+        return refuse(err, "there is no usable GPU and no software driver; install libegl-mesa0 and libgl1-mesa-dri");
+    return open_display(EGL_PLATFORM_SURFACELESS_MESA, EGL_DEFAULT_DISPLAY, out, err);
+}
+
+bool egl_open(int device, Egl *out, Error *err)
 {
     static _Atomic pid_t first;
     if (!load_libraries(err))
         return false;
     let_glx_notice_fork();
-    const char *extensions = eglQueryString(EGL_NO_DISPLAY, EGL_EXTENSIONS);
-    bool has_devices = epoxy_extension_in_string(extensions, "EGL_EXT_platform_device");
     if (!comes_first(&first))
-        return open_after_fork(has_devices, out, err);
-    if (has_devices && open_device(false, out))
-        return true;
-    if (!epoxy_extension_in_string(extensions, "EGL_MESA_platform_surfaceless"))
-        return refuse(err, "there is no usable GPU and no software driver; install libegl-mesa0 and libgl1-mesa-dri");
-    return open_display(EGL_PLATFORM_SURFACELESS_MESA, EGL_DEFAULT_DISPLAY, out, err);
+        return open_after_fork(out, err);
+    if (device != ANY_DEVICE)
+        return open_device(device, out, err);
+    char passed_over[sizeof out->passed_over] = "";
+    bool opened = open_first(false, out, passed_over, sizeof passed_over) || open_surfaceless(out, err);
+    memcpy(out->passed_over, passed_over, sizeof passed_over);
+    return opened;
 }
 
 // The display stays initialised: terminating it unloads the driver, and a next context would load it again.

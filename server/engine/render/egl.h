@@ -14,8 +14,15 @@ typedef struct Egl {
     bool has_gpu, tells_resets;
     GlLimits limits;
     char name[256];
+    int device;            // Its number, or ANY_DEVICE for Mesa's display that has none.
+    char passed_over[512]; // Why each GPU before it could not be opened.
 } Egl;
 
+enum { ANY_DEVICE = -1 }; // The first GPU that works, or else the software driver.
+
+// Devices are numbered from 0, in EGL's order. Mesa's software driver is one of them.
+MUST_USE bool egl_count_devices(int *count, Error *err);
+
 // Makes a context current on the calling thread. Fails with ERROR_UNAVAILABLE.
-MUST_USE bool egl_open(Egl *out, Error *err);
+MUST_USE bool egl_open(int device, Egl *out, Error *err);
 void egl_close(Egl *egl);

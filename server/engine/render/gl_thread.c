@@ -1,6 +1,7 @@
 #include "render/gl_thread.h"
 
 #include <signal.h>
+#include <stdio.h>
 
 #include "base/clock.h"
 #include "base/compute.h"
@@ -23,6 +24,11 @@ typedef struct Call {
 
 typedef enum State { STATE_STOPPED, STATE_OPENING, STATE_READY, STATE_MISSING, STATE_LOST } State;
 
+typedef struct Verdict {
+    bool trusted;
+    char reason[512]; // Empty until there is one.
+} Verdict;
+
 typedef struct GlThread {
     Context *owner;
     pthread_mutex_t lock;
@@ -30,6 +36,8 @@ typedef struct GlThread {
     pthread_t thread;
     State state;
     RendererChoice choice;
+    int device;
+    Verdict verdict;
     Egl egl;
     Error failure; // Why the state is STATE_MISSING or STATE_LOST.
     Call *calls;   // Oldest first.
@@ -68,7 +76,7 @@ static void *serve(void *context)
     context_switch(gl->owner);
     Egl egl = {0};
     Error failure = {0};
-    bool opened = egl_open(&egl, &failure);
+    bool opened = egl_open(gl->device, &egl, &failure);
 
     pthread_mutex_lock(&gl->lock);
     gl->state = opened ? STATE_READY : STATE_MISSING;
@@ -103,6 +111,7 @@ typedef struct GlStatus {
     State state;
     Egl egl;
     Error failure;
+    Verdict verdict;
 } GlStatus;
 
 // Waits for a context that is being opened.
@@ -114,24 +123,27 @@ static GlStatus settled_status(void)
     pthread_mutex_lock(&gl->lock);
     while (gl->state == STATE_OPENING)
         pthread_cond_wait(&gl->changed, &gl->lock);
-    GlStatus status = {gl->state, gl->egl, gl->failure};
+    GlStatus status = {gl->state, gl->egl, gl->failure, gl->verdict};
     pthread_mutex_unlock(&gl->lock);
     return status;
 }
 
-bool renderer_start(RendererChoice choice, Error *err)
+bool renderer_start_on(RendererChoice choice, int device, Error *err)
 {
     Context *owner = context_current();
     assert(!owner->gl_thread);
     GlThread *gl = owner->gl_thread = mem_alloc(1, sizeof *gl, err);
     if (!gl)
         return false;
-    *gl = (GlThread){
-        .owner = owner, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER, .choice = choice};
+    *gl = (GlThread){.owner = owner,
+                     .lock = PTHREAD_MUTEX_INITIALIZER,
+                     .changed = PTHREAD_COND_INITIALIZER,
+                     .choice = choice,
+                     .device = device};
     pthread_mutex_lock(&gl->lock);
     bool started = start_thread(gl, err);
     pthread_mutex_unlock(&gl->lock);
-    if (started && choice == RENDERER_EGL) {
+    if (started && (choice == RENDERER_EGL || device != ANY_DEVICE)) {
         GlStatus status = settled_status();
         started = status.state == STATE_READY;
         *err = status.failure;
@@ -168,10 +180,45 @@ GlLimits renderer_limits(void)
     return limits.side ? limits : (GlLimits){.side = 1024};
 }
 
+// A GPU, or whichever device the user named.
+static bool has_candidate(const GlThread *gl)
+{
+    return gl && gl->choice == RENDERER_AUTO && (gl->device != ANY_DEVICE || renderer_has_gpu());
+}
+
 bool renderer_casts_on_egl(void)
 {
     const GlThread *gl = context_current()->gl_thread;
-    return gl && (gl->choice == RENDERER_EGL || (gl->choice == RENDERER_AUTO && renderer_has_gpu()));
+    return (gl && gl->choice == RENDERER_EGL) || (has_candidate(gl) && settled_status().verdict.trusted);
+}
+
+bool renderer_awaits_verdict(void)
+{
+    return has_candidate(context_current()->gl_thread) && !settled_status().verdict.reason[0];
+}
+
+void renderer_give_verdict(bool trusted, const char *reason)
+{
+    GlThread *gl = context_current()->gl_thread;
+    pthread_mutex_lock(&gl->lock);
+    gl->verdict.trusted = trusted;
+    snprintf(gl->verdict.reason, sizeof gl->verdict.reason, "%s", reason);
+    pthread_mutex_unlock(&gl->lock);
+}
+
+const char *renderer_reason(void)
+{
+    static _Thread_local char text[1100];
+    const GlThread *gl = context_current()->gl_thread;
+    GlStatus status = settled_status();
+    const char *reason = status.verdict.reason[0] ? status.verdict.reason : "the device is still being checked";
+    if (gl && gl->choice != RENDERER_AUTO)
+        reason = "it was asked for";
+    else if (!has_candidate(gl))
+        reason = "there is no usable GPU";
+    snprintf(text, sizeof text, "%s%s%s", reason, status.egl.passed_over[0] ? "; passed over " : "",
+             status.egl.passed_over);
+    return text;
 }
 
 const char *renderer_device(void)

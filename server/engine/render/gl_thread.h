@@ -6,15 +6,27 @@
 
 typedef enum RendererChoice { RENDERER_AUTO, RENDERER_EGL, RENDERER_CPU } RendererChoice;
 
-// Starts the thread that owns the EGL context. Only RENDERER_EGL waits for the context and makes a missing EGL an
-// error here; otherwise the pictures that need it fail, and say why.
-MUST_USE bool renderer_start(RendererChoice choice, Error *err);
+// Starts the thread that owns the EGL context. Only RENDERER_EGL, or naming a device, waits for the context and makes
+// a missing EGL an error here; otherwise the pictures that need it fail, and say why.
+MUST_USE bool renderer_start_on(RendererChoice choice, int device, Error *err);
+
+MUST_USE static inline bool renderer_start(RendererChoice choice, Error *err)
+{
+    return renderer_start_on(choice, ANY_DEVICE, err);
+}
 
 // Does nothing if it is not running.
 void renderer_stop(void);
 
-// Whether rays are cast through EGL rather than by the native kernel.
+// Whether rays and meshes are drawn through EGL rather than natively. With RENDERER_AUTO, that takes a verdict.
 bool renderer_casts_on_egl(void);
+
+// Why that is so, and why any GPU was passed over. It lasts until this thread's next call.
+const char *renderer_reason(void);
+
+// Whether RENDERER_AUTO has a device that may be worth using, and no verdict on it yet. See device_check.h.
+bool renderer_awaits_verdict(void);
+void renderer_give_verdict(bool trusted, const char *reason);
 
 // Whether OpenGL runs on a GPU rather than in software.
 bool renderer_has_gpu(void);

@@ -17,3 +17,10 @@ Vec3 studio_key(const Camera *camera, const Look *look)
     Vec3 level = vec3_normalize(vec3_add_scaled(key, up, -rise));
     return vec3_normalize(vec3_add_scaled(vec3_scale(level, cos(LEAST_ELEVATION)), up, sin(LEAST_ELEVATION)));
 }
+
+Vec3 studio_key_in_view(const Camera *camera, const Look *look)
+{
+    CameraBasis basis = camera_basis(camera, 1);
+    Vec3 key = studio_key(camera, look);
+    return vec3(vec3_dot(key, basis.right), vec3_dot(key, basis.up), -vec3_dot(key, basis.forward));
+}

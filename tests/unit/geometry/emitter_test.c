@@ -41,6 +41,7 @@ TEST(only_the_seed_and_the_time_decide)
 {
     Emitter emitter = fountain;
     emitter.count = 20001;
+    emitter.jets = 5;
     Particles expected = particles_at(&emitter, 12.3);
     assert_false(same_particles(particles_at(&emitter, 1), particles_at(&emitter, 1 + emitter.lifetime)));
     bool had_avx2 = simd_use_avx2;
@@ -61,6 +62,7 @@ TEST(balls_never_pop_jump_or_sink)
     for (int trial = 0; trial < 200; trial++) {
         Emitter emitter = fountain;
         emitter.gravity *= trial % 5 ? random_between(&random, 0, 3) : 0;
+        emitter.jets = trial % 4 ? 0 : trial % (EMITTER_MOST_JETS + 1);
         emitter.bounce = trial % 7 ? random_between(&random, 0, 0.9) : 0;
         emitter.floor = emitter.position.y - (trial % 3 ? random_between(&random, 0, 5) : 0);
         emitter.velocity = vec3_scale(emitter.velocity, trial % 11 ? random_between(&random, -1, 1) : 0);
@@ -123,6 +125,28 @@ static bool emit(void *emitter, Error *err)
     return done;
 }
 
+TEST(jets_stand_evenly_around_a_central_one)
+{
+    enum { JETS = 7 };
+    Emitter emitter = {2100, .radius = 1, .lifetime = 1, .velocity = {{0, 10, 0}}, .spread = 3, .jets = JETS};
+    Particles particles = particles_at(&emitter, 0);
+    int central = 0, in_jet[JETS] = {0};
+    for (size_t i = 0; i < particles.count; i++) {
+        Vec3 place = position_of(&particles, i);
+        double turn = (atan2(place.z, place.x) / (2 * M_PI) + 1) * JETS;
+        if (hypot(place.x, place.z) < 0.2 * place.y) {
+            central++;
+        } else {
+            assert_float_equal(turn, round(turn), 0.02);
+            in_jet[lround(turn) % JETS]++;
+        }
+    }
+    assert_int_equal(central, 700);
+    for (int jet = 0; jet < JETS; jet++)
+        assert_int_equal(in_jet[jet], 200);
+    particles_free(&particles);
+}
+
 TEST(each_failed_allocation_is_reported)
 {
     Emitter emitter = fountain;
@@ -136,6 +160,7 @@ int main(void)
         cmocka_unit_test(balls_never_pop_jump_or_sink),
         cmocka_unit_test(a_path_is_what_small_steps_give),
         cmocka_unit_test(it_is_in_full_flow_at_time_zero_and_spreads_as_asked),
+        cmocka_unit_test(jets_stand_evenly_around_a_central_one),
         cmocka_unit_test(each_failed_allocation_is_reported),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -4,6 +4,7 @@
 #include "base/compute.h"
 #include "render/balls/ray_caster.h"
 #include "render/balls/sprites.h"
+#include "render/device_check.h"
 #include "render/gl.h"
 #include "render/gl_thread.h"
 #include "tests/unit/support/ball_oracle.h"
@@ -206,6 +207,26 @@ TEST(a_cancel_stops_rays_between_dispatches_and_spoils_no_later_picture)
     scatter_free(&balls);
 }
 
+static void read_spoiled(GLenum binding, GLintptr offset, GLsizeiptr size, void *data)
+{
+    modest.read(binding, offset, size, data);
+    memset(data, 0x55, (size_t)size / 40);
+}
+
+TEST(a_device_that_draws_wrongly_is_not_trusted)
+{
+    renderer_stop();
+    assert_succeeds(renderer_start_on(RENDERER_AUTO, 0, &err));
+    assert_true(renderer_awaits_verdict());
+    assert_false(renderer_casts_on_egl());
+    glGetBufferSubData = read_spoiled;
+    assert_succeeds(device_settle(&err));
+    assert_false(renderer_awaits_verdict() || renderer_casts_on_egl());
+    assert_non_null(strstr(renderer_reason(), "differs from the processor in 2.5% of the pixels"));
+    renderer_give_verdict(true, "it is good");
+    assert_true(renderer_casts_on_egl());
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -215,6 +236,7 @@ int main(void)
         cmocka_unit_test_setup(pictures_keep_within_the_least_limits, become_modest),
         cmocka_unit_test(rays_are_uploaded_first_and_read_back_once),
         cmocka_unit_test(a_cancel_stops_rays_between_dispatches_and_spoils_no_later_picture),
+        cmocka_unit_test(a_device_that_draws_wrongly_is_not_trusted),
     };
     return cmocka_run_group_tests(tests, start_renderer, stop_renderer);
 }

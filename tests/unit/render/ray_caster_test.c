@@ -43,18 +43,23 @@ static Image cast_with(Tracer tracer, const Balls *balls, const View *view)
     return cast_or_decline(tracer, balls, view, false);
 }
 
+typedef struct Leeway {
+    bool may_decline;
+    int grid_pixels; // That may be wrong besides, where rays go through the grid.
+} Leeway;
+
 // At most 1 in 10,000 covered pixels may have the wrong mask, or a depth off by over 1% of `radius`.
 // Frees the depths and the balls.
-static void assert_depths_are(double *expected, Balls balls, View view, double radius, bool may_decline)
+static void assert_depths_are(double *expected, Balls balls, View view, double radius, Leeway leeway)
 {
     for (Tracer tracer = 0; tracer < TRACER_COUNT; tracer++) {
-        Image image = cast_or_decline(tracer, &balls, &view, may_decline);
+        Image image = cast_or_decline(tracer, &balls, &view, leeway.may_decline);
         int covered = 0, wrong = 0, pixels = view.width * view.height;
         for (int i = 0; i < pixels; i++) {
             covered += expected[i] > 0;
             wrong += (expected[i] > 0) != (image.depth[i] > 0) || !(fabs(image.depth[i] - expected[i]) <= radius / 100);
         }
-        if (covered < pixels / 10 || wrong > covered / 10000)
+        if (covered < pixels / 10 || wrong > covered / 10000 + (tracer >= NATIVE_GRID ? leeway.grid_pixels : 0))
             fail_msg("tracer %d: %d of %d covered pixels are wrong, among %d", tracer, wrong, covered, pixels);
         image_free(&image);
     }
@@ -64,7 +69,7 @@ static void assert_depths_are(double *expected, Balls balls, View view, double r
 
 static void assert_agrees_with_oracle(Balls balls, View view, double radius)
 {
-    assert_depths_are(oracle_depths(&balls, &view), balls, view, radius, false);
+    assert_depths_are(oracle_depths(&balls, &view), balls, view, radius, (Leeway){0});
 }
 
 TEST(fountains_of_every_size_agree)
@@ -131,7 +136,7 @@ TEST(clumps_of_20000_agree)
 {
     Balls wide = scatter_cube(20000, 1, 0.5, 4);
     View view = view_from(vec3(2, 1, 6), vec3_all(0), 32, 24);
-    assert_depths_are(oracle_depths(&wide, &view), wide, view, 0.5, true);
+    assert_depths_are(oracle_depths(&wide, &view), wide, view, 0.5, (Leeway){.may_decline = true});
     // These are joined into a few, which is what lets a shader get through them.
     assert_agrees_with_oracle(scatter_cube(20000, 0.01, 1, 5), view_from(vec3(2, 1, 5), vec3_all(0), 20, 16), 1);
 }
@@ -154,7 +159,7 @@ TEST(rays_that_outlast_a_shaders_patience_still_arrive)
     assert_succeeds(ray_cast(&balls, &view, &engine, &image, &err));
     assert_int_equal(engine, RAYS_NATIVE);
     image_free(&image);
-    assert_depths_are(oracle_depths(&lone, &view), balls, view, 1, true);
+    assert_depths_are(oracle_depths(&lone, &view), balls, view, 1, (Leeway){.may_decline = true});
     scatter_free(&lone);
 }
 
@@ -174,7 +179,9 @@ TEST(a_far_droplet_and_the_rest_both_agree)
         vec3_store(balls.particles.positions, droplet);
         View view =
             near_droplet ? view_from(vec3_add(droplet, vec3(0.9, 0.1, -0.3)), droplet, 60, 45) : fountain_view(120, 68);
-        assert_agrees_with_oracle(balls, view, balls.radius);
+        // The grid holds the droplet's place as a float, to a thousandth of its radius, which can move its outline.
+        assert_depths_are(oracle_depths(&balls, &view), balls, view, balls.radius,
+                          (Leeway){.grid_pixels = 4 * near_droplet});
     }
 }
 
@@ -191,7 +198,7 @@ TEST(orthographic_views_agree)
         oracle_camera_ray(&view, i % 90, i / 90, &origin, &direction);
         depths[i] = oracle_trace(&balls, origin, direction);
     }
-    assert_depths_are(depths, balls, view, 0.4, false);
+    assert_depths_are(depths, balls, view, 0.4, (Leeway){0});
 }
 
 // Whether the pixel and its eight neighbours show one gently sloping piece of surface.

@@ -79,7 +79,9 @@ static bool is_inside(const Solver *solver, Vec3 point)
 
 static bool is_shadowed(const Solver *solver, Vec3 point)
 {
-    return is_inside(solver, point) || oracle_trace(&solver->balls, point, solver->view.look.sun) > 0;
+    if (is_inside(solver, point))
+        return solver->scene.ior == 0;
+    return oracle_trace(&solver->balls, point, solver->view.look.sun) > 0;
 }
 
 // `lit` is for a floor in shadow.
@@ -154,7 +156,7 @@ static Shade solve_glass(const Solver *solver, Vec3 origin, Vec3 direction, Vec3
     Vec3 light = vec3_all(0);
     for (int i = 0; i < 2; i++) {
         Vec3 part = vec3_scale(weight, shares[i]), from = vec3_add_scaled(point, normal, i ? -CLEARANCE : CLEARANCE);
-        if (part.x + part.y + part.z > 3 * LEAST_WEIGHT && bounces + 1 < MOST_BOUNCES) {
+        if ((part.x + part.y + part.z > 3 * LEAST_WEIGHT || (!bounces && !i)) && bounces + 1 < MOST_BOUNCES) {
             light = vec3_add(light, first_lane(solve_glass(solver, from, directions[i], part, bounces + 1).color));
             shares[i] = 0;
         }

@@ -11,8 +11,8 @@ typedef const uint32_t *Plane;
 #include "shaders/rays_light.glsl"
 #include "shaders/rays_occlusion.glsl"
 
-// The weights of a sample's paths add up to 1 at most, and none is under LEAST_WEIGHT.
-enum { PACKETS = RAY_BATCH / LANES, MOST_PATHS = 20 * RAY_BATCH, PATH_WORDS = sizeof(Path) / sizeof(Real) };
+// The weights of a sample's paths add up to 1 at most, and only one is under LEAST_WEIGHT.
+enum { PACKETS = RAY_BATCH / LANES, MOST_PATHS = 21 * RAY_BATCH, PATH_WORDS = sizeof(Path) / sizeof(Real) };
 
 typedef union PathWords {
     Path path;

@@ -5,6 +5,7 @@
 
 // In reaches. A longer probe from the surface would have to be split.
 #define FIRST_SPAN 1.3
+#define TILES_PER_RADIUS 8.0
 
 static const struct {
     float matte, ior, haze;
@@ -12,8 +13,8 @@ static const struct {
 } optics[] = {
     [SURFACE_PLASTIC] = {.matte = 1},
     [SURFACE_METAL] = {.matte = 0.15F},
-    [SURFACE_GLASS] = {.ior = 1.5F, .absorbing = 4},
-    [SURFACE_WATER] = {.ior = 1.33F, .haze = 0.35F, .absorbing = 9},
+    [SURFACE_GLASS] = {.ior = 1.5F, .absorbing = 3},
+    [SURFACE_WATER] = {.ior = 1.33F, .haze = 0.25F, .absorbing = 4},
 };
 
 static Triple triple(Vec3 v)
@@ -61,13 +62,12 @@ static Triple in_cells(const GridShape *shape, Vec3 point)
 static void place_camera(RayScene *scene, const View *view, const CameraBasis *basis, const GridShape *shape,
                          Vec3 origin)
 {
-    Vec3 key = studio_key(&view->camera, &view->look), back = vec3_scale(basis->forward, -1);
     scene->eye = in_cells(shape, vec3_sub(view->camera.eye, origin));
     scene->right = triple(basis->right);
     scene->up = triple(basis->up);
-    scene->back = triple(back);
-    scene->key = triple(key);
-    scene->key_in_view = triple(vec3(vec3_dot(key, basis->right), vec3_dot(key, basis->up), vec3_dot(key, back)));
+    scene->back = triple(vec3_scale(basis->forward, -1));
+    scene->key = triple(studio_key(&view->camera, &view->look));
+    scene->key_in_view = triple(studio_key_in_view(&view->camera, &view->look));
     scene->parallel = basis->parallel;
     double unit = basis->parallel ? shape->cell : 1;
     scene->left = (float)(-basis->half_width / unit);
@@ -92,6 +92,9 @@ static void place_floor(RayScene *scene, const View *view, const CameraBasis *ba
     scene->sky = triple(sky);
     scene->across = triple(across);
     scene->middle = in_cells(shape, vec3_sub(middle, origin));
+    Vec3 tile = vec3_normalize(vec3_cross(sky, fabs(sky.x) > 0.9 ? vec3(0, 1, 0) : vec3(1, 0, 0)));
+    scene->tile_u = triple(vec3_scale(tile, TILES_PER_RADIUS / 2 / scene->radius));
+    scene->tile_v = triple(vec3_scale(vec3_cross(sky, tile), TILES_PER_RADIUS / 2 / scene->radius));
     spread_samples(scene, sky, across);
 }
 

@@ -1,6 +1,7 @@
 #include "render/balls/sprites.h"
 
 #include "render/picture.h"
+#include "render/studio.h"
 
 EMBED(sprite_vert, "shaders/sprite.vert");
 EMBED(sprite_geom, "shaders/sprite.geom");
@@ -29,8 +30,8 @@ static GLuint program_for(bool billboards, bool measures_depth, Error *err)
     const char *shape = billboards ? "#define BILLBOARDS\n" : "";
     const char *plane = measures_depth ? "#define MEASURES_DEPTH\n" : "";
     ProgramSource source = {
-        .vertex = {sprite_vert},
-        .geometry = {shape, sprite_geom},
+        .vertex = {shader_text("camera.glsl"), sprite_vert},
+        .geometry = {shape, shader_text("camera.glsl"), sprite_geom},
         .fragment = {shape, plane, shader_text("lanes.glsl"), shader_text("vectors.glsl"), shader_text("studio.glsl"),
                      sprite_frag},
     };
@@ -92,9 +93,9 @@ static double dot_side(const Tile *tile, int picture_height)
 }
 
 // The share of the tile, along one of its lens's axes, that a square spans.
-static double share_spanned(Vec3 axis, Vec3 side, Vec3 offset, double radius, double depth)
+static double share_spanned(Vec3 axis, Vec3 side, Vec3 offset, double shift, double radius, double depth)
 {
-    double middle = vec3_dot(offset, axis), half = radius * vec3_dot(side, axis);
+    double middle = vec3_dot(offset, axis) + shift, half = radius * vec3_dot(side, axis);
     return MAX(MIN(middle + half, depth) - MAX(middle - half, -depth), 0) / (2 * depth);
 }
 
@@ -106,8 +107,9 @@ static double billboard_pixels(const Balls *balls, size_t index, const Tile *til
     double depth = vec3_dot(offset, lens->basis.forward), radius = balls_radius(balls, index);
     if (depth <= 0)
         return 0;
-    return share_spanned(lens->x, lens->basis.right, offset, radius, depth) * tile->width *
-           share_spanned(lens->y, lens->basis.up, offset, radius, depth) * tile->height;
+    depth = lens->basis.parallel ? 1 : depth;
+    return share_spanned(lens->x, lens->basis.right, offset, lens->shift_x, radius, depth) * tile->width *
+           share_spanned(lens->y, lens->basis.up, offset, lens->shift_y, radius, depth) * tile->height;
 }
 
 static size_t batch_end(const Sprites *sprites, const Tile *tile, size_t first)
@@ -142,6 +144,9 @@ static bool draw_batch(void *context, const Painter *painter, const Tile *tile, 
         return false;
     painter_use(painter, program);
     place_eye(program, vec3_sub(painter->pass.camera.eye, sprites->balls->particles.origin));
+    float key[3];
+    vec3_store(key, studio_key_in_view(&painter->pass.camera, &painter->pass.look));
+    gl_uniform(program, "u_sprite_key", 3, key);
     if (!sprites->billboards)
         size_dots(program, tile, sprites->height);
     bool drawn = draw_range(sprites->balls, first, progress->next - first, err);
