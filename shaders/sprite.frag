@@ -16,7 +16,8 @@ void main()
     pixel = vec4(v_depth);
 #elif defined(BILLBOARDS)
     Real3 normal = real3(v_corner.x, v_corner.y, sqrt(bulge));
-    Real3 lit = studio_light(real3(v_color.r, v_color.g, v_color.b), normal, real3(0.0, 0.0, 1.0), real3_all(u_sprite_key), 1.0, 1.0);
+    Real3 color = real3(v_color.r, v_color.g, v_color.b);
+    Real3 lit = studio_light(color, normal, real3(0.0, 0.0, 1.0), real3_all(u_sprite_key), 1.0, 1.0);
     pixel = vec4(lit.x, lit.y, lit.z, 1.0);
 #else
     pixel = vec4(v_color, 1.0);

@@ -30,7 +30,7 @@ def test_on_a_transparent_background_the_floor_is_only_an_ellipse_of_shadow(cast
     ellipse, ball = np.hypot((X - 1) / np.sqrt(2), Z), np.hypot(X, Z)
     assert (seen[(ellipse > 1.1) & (ball > 1.1)] == 0).all()
     shadow = seen[(ellipse < 0.9) & (ball > 1.1)]
-    assert (shadow[:, :3] == 0).all() and (50 < shadow[:, 3]).all() and (shadow[:, 3] < 150).all()
+    assert (shadow[:, :3] == 0).all() and (shadow[:, 3] > 50).all() and (shadow[:, 3] < 150).all()
     assert (seen[ball < 0.9, 3] == 255).all()
 
 
