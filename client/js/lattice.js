@@ -1,4 +1,4 @@
-// Decodes the lattice payload, to the same bytes as server/engine/wire/lattice_codec.c. docs/stream.md has the layout.
+// Decodes the lattice payload, to the same bytes as server/engine/wire/lattice_codec.c. docs/lattice.md has the layout.
 import { joinTriangles, listEdges, placeVertices } from "./lattice_join.js";
 import { readNormals } from "./lattice_normals.js";
 import { readSigns, SIZES } from "./lattice_signs.js";

@@ -1,4 +1,4 @@
-// Reads the lists of numbers in a lattice payload, as server/engine/wire/rice.c writes them.
+// Reads the lists of numbers in a lattice payload, as server/engine/wire/rice.simd.c writes them.
 import { Problem } from "./problem.js";
 
 const BLOCK = 16;

@@ -6,9 +6,9 @@
 int32_t *coder_begin(Coder *coder, size_t count)
 {
     coder->count = count;
-    if (!mem_reserve(&coder->residuals, MAX(count, 1), coder->err))
+    if (!mem_reserve(&coder->residuals, count + 2 * LANES, coder->err))
         return NULL;
-    if (coder->out || rice_read(&coder->rest, coder->residuals, count))
+    if (coder->out || SIMD(rice_read)(&coder->rest, coder->residuals, count))
         return coder->residuals;
     coder_corrupt(coder, "a list of numbers is cut short or malformed");
     return NULL;
@@ -16,7 +16,7 @@ int32_t *coder_begin(Coder *coder, size_t count)
 
 bool coder_end(Coder *coder)
 {
-    return !coder->out || rice_write(coder->residuals, coder->count, coder->out, coder->err);
+    return !coder->out || SIMD(rice_write)(coder->residuals, coder->count, coder->out, coder->err);
 }
 
 bool coder_corrupt(const Coder *coder, const char *why)

@@ -12,7 +12,7 @@ typedef struct Coder {
     Error *err;
 } Coder;
 
-// Returns room for a list, with its residuals if they are being read; NULL on failure.
+// Returns room for a list and two vectors more, with its residuals if they are being read; NULL on failure.
 MUST_USE int32_t *coder_begin(Coder *coder, size_t count);
 
 // Writes the list, if it is being written.

@@ -1,4 +1,4 @@
-// docs/stream.md has the layout.
+// docs/lattice.md has the layout.
 #include "wire/lattice_codec.h"
 
 #include "geometry/mesher/lattice.h"
@@ -95,15 +95,16 @@ static bool code_channel(Coder *coder, const AttributeLayout *layout, const Mesh
     int32_t *residual = coder_begin(coder, CHANNEL_BYTES * count);
     if (!residual)
         return false;
+    bool writing = coder->out;
     for (size_t part = 0; part < stride; part++) {
         uint8_t last = 0;
         for (size_t at = part; at < stride * count; at += stride) {
-            last = (uint8_t)coder_number(coder->out, residual++, last, coder->out ? values[at] : 0);
-            if (!coder->out)
+            last = (uint8_t)coder_number(writing, residual++, last, writing ? values[at] : 0);
+            if (!writing)
                 values[at] = last;
         }
     }
-    if (coder->out)
+    if (writing)
         memset(residual, 0, (CHANNEL_BYTES - stride) * count * sizeof *residual);
     return coder_end(coder);
 }
@@ -120,7 +121,7 @@ bool lattice_encode(const Chunk *chunk, Buffer *out, Error *err)
                          lattice->patch.triangle_count};
     Coder coder = {.out = out, .err = err};
     bool written = buffer_append(out, &preamble, sizeof preamble, err) && code_signs(&coder, lattice) &&
-                   code_crossings(&coder, lattice) && code_normals(&coder, mesh);
+                   code_crossings(&coder, lattice) && SIMD(code_normals)(&coder, mesh);
     EACH_BIT (channel, channels_of(mesh))
         written = written && code_channel(&coder, channel_layout((int)channel), mesh);
     mem_free(coder.residuals);
@@ -197,7 +198,7 @@ static bool read_vertices(Coder *coder, const WireHeader *header, Mesh *mesh)
 {
     if (mesh->vertex_count != header->vertex_count || mesh->triangle_count != header->triangle_count)
         return coder_corrupt(coder, "it does not give the header's counts");
-    if (!code_normals(coder, mesh))
+    if (!SIMD(code_normals)(coder, mesh))
         return false;
     EACH_BIT (channel, header->channels) {
         const AttributeLayout *layout = channel_layout((int)channel);

@@ -12,13 +12,13 @@ TEST(lists_of_any_size_of_number_read_back_and_no_shorter_part_of_them_does)
         for (size_t i = 0; i < count; i++)
             numbers[i] = (int32_t)random_between(&random, -largest, largest) >> random_bits(&random) % 3 * 6;
         Buffer out = {0};
-        assert_succeeds(rice_write(numbers, count, &out, &err));
+        assert_succeeds(SIMD(rice_write)(numbers, count, &out, &err));
         Bytes rest = buffer_bytes(&out);
-        assert_true(rice_read(&rest, read, count));
+        assert_true(SIMD(rice_read)(&rest, read, count));
         assert_int_equal(rest.size, 0);
         assert_memory_equal(read, numbers, count * sizeof *read);
         for (size_t size = 0; size < out.size; size++)
-            assert_false(rice_read(&(Bytes){out.data, size}, read, count));
+            assert_false(SIMD(rice_read)(&(Bytes){out.data, size}, read, count));
         buffer_free(&out);
     }
 }
@@ -28,7 +28,7 @@ TEST(the_bits_are_as_documented)
     // Mode 0 is 1. Mode 1 is 001, and then 0, -1 and 1 are 1, 01 and 001.
     const int32_t numbers[19] = {[17] = -1, [18] = 1};
     Buffer out = {0};
-    assert_succeeds(rice_write(numbers, COUNT_OF(numbers), &out, &err));
+    assert_succeeds(SIMD(rice_write)(numbers, COUNT_OF(numbers), &out, &err));
     assert_int_equal(out.size, 2);
     assert_memory_equal(out.data, "\x59\x02", 2);
     buffer_free(&out);

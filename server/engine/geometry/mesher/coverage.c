@@ -9,7 +9,7 @@
 enum { UNIFORM_ROOT_LEVEL = 4 };
 
 // How many levels each stage of refinement adds. More stages show detail sooner, but resend more chunks.
-enum { REFINEMENT_LEVELS = 2 };
+enum { REFINEMENT_LEVELS = 3 };
 
 // All within this many cells of the eye is at level 0.
 #define FULL_DETAIL_CELLS 112.0
