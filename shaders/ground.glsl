@@ -36,11 +36,12 @@ LANE_FUNCTION Ground bare_ground(Real3 p, GroundPattern pattern, Relief relief, 
     return ground;
 }
 
-LANE_FUNCTION Scatter scatter_grid(float cosine, float sine, Real aspect, float sunk, Real roughness, int cells)
+LANE_FUNCTION Scatter scatter_grid(float cosine, float sine, float radius, Real aspect, float sunk, Real roughness, int cells)
 {
     Scatter grid;
     grid.cosine = cosine;
     grid.sine = sine;
+    grid.radius = radius;
     grid.aspect = aspect;
     grid.sunk = sunk;
     grid.roughness = roughness;
@@ -63,14 +64,14 @@ LANE_FUNCTION Ground covered(Ground ground, Scattered thing, Real3 albedo, Real 
 
 LANE_FUNCTION Ground with_grass(Ground ground, Real3 p, Real3 normal, Real3 back, Real cover, Real footprint)
 {
-    Real share = resolved(0.05f, footprint);
+    Real share = resolved(0.03f, footprint);
     if (!mask_any(is_less(0.0f, share * cover)))
         return ground;
-    Scattered blade = scatter(scatter_grid(21.0f, 8.0f, real(7.0f), 0.0f, real(0.0f), 7), p, normal, back, cover, nothing_scattered());
-    Real3 green = real3_mul(ground.albedo, real3(1.3f + blade.tone * 0.4f, 1.3f + blade.tone * 0.25f, 1.1f + blade.tone * 0.2f));
+    Scattered blade = scatter(scatter_grid(29.0f, 12.0f, 0.2f, real(22.0f), 0.0f, real(0.0f), 12), p, normal, back, cover, nothing_scattered());
+    Real3 green = real3_mul(ground.albedo, real3(1.15f + blade.tone * 0.35f, 1.25f + blade.tone * 0.25f, 1.05f + blade.tone * 0.2f));
     blade.normal = real3_add_scaled(blade.normal, normal, real(1.3f));
-    ground.open *= 1.0f - 0.4f * share * cover;
-    ground.sunlit *= 1.0f - 0.4f * share * cover;
+    ground.open *= 1.0f - 0.45f * share * cover;
+    ground.sunlit *= 1.0f - 0.45f * share * cover;
     return covered(ground, blade, green, share, 0.55f);
 }
 
@@ -80,7 +81,7 @@ LANE_FUNCTION Ground with_stones(Ground ground, Real3 p, Real3 normal, Real3 bac
     Real share = resolved(0.2f, footprint);
     if (!mask_any(is_less(0.0f, share * cover)))
         return ground;
-    Scattered stone = scatter(scatter_grid(2.5f, -1.5f, real(0.8f), 0.1f, real(0.25f), 3), p, normal, back, cover, nothing_scattered());
+    Scattered stone = scatter(scatter_grid(2.5f, -1.5f, 0.45f, real(0.8f), 0.1f, real(0.25f), 3), p, normal, back, cover, nothing_scattered());
     Real3 grey = real3_mix(real3_all(land.dark_rock), real3_all(land.light_rock), 0.65f + stone.tone * 0.35f + relief.fine * 0.3f);
     stone.normal = real3_add_scaled(stone.normal, relief.creases, real(0.2f));
     return covered(ground, stone, grey, share, 0.7f);
@@ -91,7 +92,7 @@ LANE_FUNCTION Scattered trees_along(Real3 p, Real3 normal, Real3 back, Real cove
 {
     Scattered tree = nothing_scattered();
     for (int grid = 0; grid < 2; grid++)
-        tree = scatter(scatter_grid(grid == 0 ? 0.4375f : 0.3125f, grid == 0 ? 0.125f : -0.5625f, stature * (1.2f + 0.3f * to_float(grid)),
+        tree = scatter(scatter_grid(grid == 0 ? 0.4375f : 0.3125f, grid == 0 ? 0.125f : -0.5625f, 0.48f, stature * (1.2f + 0.3f * to_float(grid)),
                                     -0.3f, roughness, cells), p, normal, back, cover, tree);
     return tree;
 }
@@ -179,8 +180,9 @@ LANE_FUNCTION Ground ground_at(Real3 place, Real3 normal, Real3 back, Real dista
     Real scrub = ramp(-0.2f, 0.8f, -smooth_pattern.patches) * (weights.sand + weights.soil) * ramp(3.0f, 3.0f, pattern.above_water) * 0.13f;
     Real woods = real_max(ramp(-0.1f, 0.3f, shelter_at(smooth_pattern, upward)) * 0.85f, scrub) * gentle * ramp(0.35f, 0.3f, open);
     Real stony = (weights.soil * 0.12f + weights.sand * 0.03f + 0.015f) * gentle * (1.0f + 2.0f * pattern.patches);
-    Real grassy = (weights.grass + weights.forest * 0.6f + weights.soil * 0.4f * daylight) * dry;
-    ground = with_grass(ground, p, normal, back, grassy, footprint);
+    Real3 wind = real3(relief.swell.x * 0.25f, real(0.0f), relief.swell.z * 0.25f); // Which leans the blades.
+    Real grassy = (0.8f + relief.fine * 0.4f) * (weights.grass + weights.forest * 0.6f + weights.soil * 0.4f * daylight) * dry;
+    ground = with_grass(ground, p, normal, real3_add_scaled(back, wind, real3_dot(back, normal)), grassy, footprint);
     ground = with_stones(ground, p, normal, back, stony * ramp(-0.5f, 0.5f, pattern.above_water), relief, footprint);
     Real bend = smooth_pattern.patches * 4.0f + smooth_pattern.grain * 0.5f; // Of the rows in which trees would stand.
     return with_trees(ground, real3(p.x + bend, p.y, p.z - bend), normal, back, real_mix(woods, paint.forest, real_min(painted, real(1.0f))) * dry, distance, footprint);

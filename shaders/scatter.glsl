@@ -6,6 +6,7 @@
 // One grid of them.
 struct Scatter {
     float cosine, sine; // Of its turn, over its spacing. Both are multiples of 1/16, so that it repeats with the land.
+    float radius;       // The greatest, as a share of the spacing; under a half.
     Real aspect;        // An ellipsoid's height over its width.
     float sunk;         // How far its centre is below the ground, in its own radii.
     Real roughness;     // How ragged its outline is.
@@ -40,7 +41,7 @@ LANE_FUNCTION Scattered scatter(Scatter grid, Real3 place, Real3 normal, Real3 b
     ray.y *= 1.0f / grid.aspect;
     // A ray that grazes the ground would leave the last cell below their tops, so it is made steeper.
     Real run = real_abs(ray.x) + real_abs(ray.z);
-    ray.y = real_max(ray.y, run * ((0.5f - 0.5f * grid.sunk) / to_float(grid.cells - 1)));
+    ray.y = real_max(ray.y, run * ((grid.radius - grid.radius * grid.sunk) / to_float(grid.cells - 1)));
     Real length_squared = real3_dot(ray, ray), per_length_squared = 1.0f / length_squared;
 
     Real column = real_floor(x), row = real_floor(z);
@@ -52,7 +53,7 @@ LANE_FUNCTION Scattered scatter(Scatter grid, Real3 place, Real3 normal, Real3 b
     for (int cell = 0; cell < grid.cells; cell++) {
         Bits hash = mixed(hash_x(real_to_bits(column), 255u) ^ hash_y(real_to_bits(row), 255u));
         Real chance = hash_byte(hash, 24);
-        Real radius = (0.48f - 0.17f * chance) * real_clamp((cover - chance) * 6.0f, 0.0f, 1.0f);
+        Real radius = grid.radius * (1.0f - 0.35f * chance) * real_clamp((cover - chance) * 6.0f, 0.0f, 1.0f);
         Real room = 1.0f - 2.0f * radius;
         Real3 centre = real3(column - x + radius + room * hash_byte(hash, 0), radius * -grid.sunk,
                              row - z + radius + room * hash_byte(hash, 8));
@@ -74,11 +75,11 @@ LANE_FUNCTION Scattered scatter(Scatter grid, Real3 place, Real3 normal, Real3 b
             nearest.rise = real_select(nearer, rise, nearest.rise);
             nearest.normal = real3_select(nearer, turned, nearest.normal);
             nearest.tone = real_select(nearer, hash_byte(hash, 16) * 2.0f - 1.0f, nearest.tone);
-            nearest.crown = real_select(nearer, rise * ray.y * (2.2f / (1.0f - grid.sunk)), nearest.crown);
+            nearest.crown = real_select(nearer, rise * ray.y * (1.05f / (grid.radius - grid.radius * grid.sunk)), nearest.crown);
         }
 
         Mask sideways = is_less(exit_x, exit_z);
-        if (!mask_any(is_less(real_min(exit_x, exit_z) * ray.y, 0.48f - 0.48f * grid.sunk)))
+        if (!mask_any(is_less(real_min(exit_x, exit_z) * ray.y, grid.radius - grid.radius * grid.sunk)))
             break;
         column += real_where(sideways, real_select(leftward, real(-1.0f), real(1.0f)));
         row += real_where(mask_not(sideways), real_select(backward, real(-1.0f), real(1.0f)));

@@ -9,8 +9,9 @@
 #include "client/view/title.h"
 
 #define IDLE_SECONDS 0.1 // Signals do not wake GLFW.
-#define SLOW_FRAME (1 / 14.0)
-#define SMALLEST_DRAFTED_HEIGHT 480
+#define SLOW_FRAME (1 / 33.0)
+#define QUICK_FRAME (1 / 50.0)
+#define SMALLEST_DRAFT_HEIGHT 270
 #define LONGEST_STEP_SECONDS 0.25
 
 // Returns whether the picture changes.
@@ -41,14 +42,15 @@ static bool is_at_rest(const FramePacing *pacing, double now)
     return now - pacing->last_shown >= IDLE_SECONDS;
 }
 
-// A software renderer that lags draws drafts while things move, and the sharp picture once they rest.
+// The native rasteriser draws as coarse a draft as it must to keep up while things move, and the sharp picture once
+// they rest.
 static bool show_frame(Viewer *viewer, double begun, Error *err)
 {
     FramePacing *pacing = &viewer->pacing;
     bool rested = is_at_rest(pacing, begun);
-    pacing->shows_draft = pacing->lags && !rested && viewer->height >= SMALLEST_DRAFTED_HEIGHT;
+    pacing->shows_draft = pacing->coarseness > 0 && !rested;
     viewer->stale = viewer->session.changed = false;
-    if (!screen_draw(viewer, pacing->shows_draft, err))
+    if (!screen_draw(viewer, pacing->shows_draft ? 1 - pacing->coarseness / 8.0 : 1, err))
         return false;
     glfwSwapBuffers(viewer->window);
 
@@ -57,7 +59,11 @@ static bool show_frame(Viewer *viewer, double begun, Error *err)
     pacing->frame_seconds += weight * (seconds - pacing->frame_seconds);
     pacing->last_shown = now;
     pacing->next_frame = begun + pacing->shortest_frame;
-    pacing->lags = viewer->software && now - begun > (pacing->shows_draft ? SLOW_FRAME / 4 : SLOW_FRAME);
+    if (viewer->software && (!rested || pacing->coarseness == 0)) {
+        int coarsest = MAX(8 - howmany(8 * SMALLEST_DRAFT_HEIGHT, viewer->height), 0);
+        pacing->coarseness =
+            CLAMP(pacing->coarseness + (now - begun > SLOW_FRAME) - (now - begun < QUICK_FRAME), 0, coarsest);
+    }
     return true;
 }
 

@@ -152,14 +152,14 @@ static void draw_picture(Viewer *viewer, const Image *picture)
 }
 
 // Levels of detail fade into each other, but a screenshot shows how that ends.
-static bool draw_meshes(Viewer *viewer, bool draft, bool is_live, Error *err)
+static bool draw_meshes(Viewer *viewer, double resolution, bool is_live, Error *err)
 {
     Pass pass = plan_pass(viewer);
     MeshSet *set = &viewer->session.meshes;
     viewer->stale |= mesh_set_advance_fades(set, is_live && viewer->session.view_distance > 0 ? clock_now() : INFINITY);
     if (!viewer->software)
         return mesh_view_draw_gl(&viewer->view, set, &pass, viewer->width, viewer->height, err);
-    Image picture = {.width = howmany(viewer->width, 1 + draft), .height = howmany(viewer->height, 1 + draft)};
+    Image picture = {.width = (int)ceil(viewer->width * resolution), .height = (int)ceil(viewer->height * resolution)};
     bool drawn = mesh_view_draw_native(set, &pass, &picture, err);
     if (drawn)
         draw_picture(viewer, &picture);
@@ -185,7 +185,7 @@ static void draw_crosshair(const Viewer *viewer)
     }
 }
 
-static bool draw(Viewer *viewer, bool draft, bool is_live, Error *err)
+static bool draw(Viewer *viewer, double resolution, bool is_live, Error *err)
 {
     const ViewerSession *session = &viewer->session;
     glViewport(0, 0, viewer->width, viewer->height);
@@ -193,16 +193,16 @@ static bool draw(Viewer *viewer, bool draft, bool is_live, Error *err)
         draw_picture(viewer, &session->meshes.picture);
     else if (!viewer->placed || session->pictures)
         fill(0, 0, viewer->width, viewer->height, 0.1f);
-    else if (!draw_meshes(viewer, draft, is_live, err))
+    else if (!draw_meshes(viewer, resolution, is_live, err))
         return false;
     if (kind_has_param(session->kind, "edits") && viewer->input.captured && !session->pictures)
         draw_crosshair(viewer);
     return gl_check(err);
 }
 
-bool screen_draw(Viewer *viewer, bool draft, Error *err)
+bool screen_draw(Viewer *viewer, double resolution, Error *err)
 {
-    return draw(viewer, draft, true, err);
+    return draw(viewer, resolution, true, err);
 }
 
 // Not from the window: OpenGL need not keep those of its pixels that are covered or off the screen.
@@ -213,7 +213,7 @@ bool screen_capture(Viewer *viewer, Color *pixels, Error *err)
         width, height, viewer->session.pictures || viewer->software ? 0 : SAMPLES, {GL_RGBA8}, .depth_test = true};
     Target drawn = {0}, resolved = {0};
     bool done =
-        target_bind(&drawn, shape, err) && draw(viewer, false, false, err) && target_resolve(&drawn, &resolved, err);
+        target_bind(&drawn, shape, err) && draw(viewer, 1, false, err) && target_resolve(&drawn, &resolved, err);
     glBindFramebuffer(GL_READ_FRAMEBUFFER, resolved.framebuffer);
     for (int row = 0; done && row < height; row++)
         glReadPixels(0, height - 1 - row, width, 1, GL_RGBA, GL_UNSIGNED_BYTE, pixels + (size_t)row * width);

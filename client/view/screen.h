@@ -7,8 +7,8 @@
 MUST_USE bool screen_open(Viewer *viewer, int width, int height, bool hidden, const char *renderer, Error *err);
 void screen_close(Viewer *viewer);
 
-// Draws into the back buffer. A `draft` of meshes has half the resolution.
-MUST_USE bool screen_draw(Viewer *viewer, bool draft, Error *err);
+// Draws into the back buffer. The native rasteriser draws this share of the window's `resolution`.
+MUST_USE bool screen_draw(Viewer *viewer, double resolution, Error *err);
 
 // Draws off screen at the window's size, with smooth edges. Rows run from the top.
 MUST_USE bool screen_capture(Viewer *viewer, Color *pixels, Error *err);

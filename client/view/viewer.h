@@ -26,7 +26,7 @@ typedef struct FramePacing {
     double next_frame;     // The earliest time for it, by clock_now().
     double last_shown;     // By clock_now().
     double frame_seconds;  // Smoothed.
-    bool lags;             // Drawing is too slow for motion at full resolution.
+    int coarseness;        // How many eighths of the resolution are given up for motion.
     bool shows_draft;
 } FramePacing;
 

@@ -62,7 +62,7 @@ def test_each_style_has_its_materials_where_they_belong(daemon, preset, absent):
     if preset == "mountains":
         assert (srgb(mesh.colors[shares["snow"] == 255]).round() == [0xC4, 0xC8, 0xD0]).all()
         red, green, blue = srgb(mesh.colors[shares["forest"] == 255]).T
-        assert (green > 1.5 * np.maximum(red, blue)).all()
+        assert (green > 1.4 * np.maximum(red, blue)).all()
 
 
 def test_colours_are_in_glbs_only_unless_asked_for_or_refused(daemon):

@@ -24,7 +24,7 @@ TUNNEL = {
     "eye": [0, 45, 24],
     "target": [0, 45, 0],
     "sun": [160, 45],
-    "view_distance": 1024,
+    "view_distance": 128,
 }
 
 

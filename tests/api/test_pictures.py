@@ -203,3 +203,24 @@ def test_a_broken_egl_library_is_named(start_daemon, tmp_path):
 def test_asking_for_egl_where_there_is_none_stops_the_daemon(start_daemon):
     with pytest.raises(AssertionError, match="EGL is not available"):
         start_daemon("--renderer", "egl", env=NO_EGL)
+
+
+def test_a_studios_shadows_occlusion_and_floor_only_take_light_away(daemon):
+    knot = {"time": 2, "resolution": 48, **SMALL, "samples": 1, "background": "transparent"}
+    plain, shadows, full = (
+        pixels(daemon.run("morph.png", **knot, lighting=name)) for name in ("plain", "shadows", "full")
+    )
+    for before, after in (plain, shadows), (shadows, full):
+        assert (after - before).max() <= 2 and (before - after > 10).any(axis=2).mean() > 0.005
+    floor = pixels(daemon.run("morph.png", **knot, ground=True, sun=[200, 50]))
+    around = floor[plain[..., 3] == 0]
+    assert not around[:, :3].any() and 0.02 < (around[:, 3] > 40).mean() < 0.5
+
+
+def test_an_orthographic_view_keeps_sizes_at_any_depth(daemon):
+    ball = {"op": "sphere", "center": [32, 32, 32], "radius": 16}
+    for back in (20, 400):
+        camera = {"eye": [32, 32, 32 + back], "target": [32, 32, back], "fov": 90, "projection": "orthographic"}
+        depth = read_pfm(daemon.run("terrain.pfm", field=ball, size=64, width=128, height=128, **camera))
+        assert abs((depth > 0).sum() / (np.pi * 32**2) - 1) < 0.01
+        assert abs(depth[depth > 0].min() - (back - 16)) < 0.05

@@ -67,15 +67,73 @@ def test_a_flat_wall_is_lit_like_one_that_leans_a_little(daemon):
 
 
 def test_the_shadow_of_a_straight_edge_is_straight(daemon):
-    """A slanted ledge shades the wall. The bare wall, lit and unlit, takes out the rock's pattern."""
-    slant = {"op": "plane", "normal": [0.3, -1, 0], "point": [20, 62, 0]}
-    ledge = {"op": "min", "of": [slant, {"op": "box", "center": [40, 70, 55], "size": [200, 40, 20]}]}
+    """A slanted bar shades the wall. The bare wall, lit and unlit, takes out the rock's pattern."""
+    bar = {"op": "path", "points": [[-20, 32, 60], [110, 62, 60]], "radius": 3}
     shaded, bare, dark = (
         wall(daemon, field, lighting="shadows", sun=[azimuth, 27])[:, 10:200] ** 2
-        for field, azimuth in (({"op": "max", "of": [BLOCK, ledge]}, 220), (BLOCK, 220), (BLOCK, 40))
+        for field, azimuth in (({"op": "max", "of": [BLOCK, bar]}, 220), (BLOCK, 220), (BLOCK, 40))
     )
-    lit = 2 * shaded >= bare + dark
-    edge = lit.sum(axis=0) / 8
+    edge = 40 - (2 * shaded < bare + np.minimum(dark, bare))[::-1].argmax(axis=0) / 8  # From the top, in cells.
     assert 5 < edge.min() < edge.max() < 38
     columns = np.arange(len(edge))
-    assert np.abs(edge - np.polyval(np.polyfit(columns, edge, 1), columns)).max() < 1.25  # As is the mesh's edge.
+    assert np.abs(edge - np.polyval(np.polyfit(columns, edge, 1), columns)).max() < 0.75
+
+
+FLAT = {"op": "plane", "point": [0, 20.5, 0]}
+PILLAR = {"op": "max", "of": [FLAT, {"op": "box", "center": [64, 20, 64], "size": [6, 41, 6]}]}
+MAP = {"size": 128, "eye": [64, 84.5, 64], "target": [64, 20.5, 64], "fov": 90, "width": 256, "height": 256}
+
+
+def mapped(daemon, field, **params):
+    """From straight above, at 2 pixels a cell."""
+    return pixels(daemon.run("terrain.png", field=field, projection="orthographic", **MAP, **params), "RGB")
+
+
+@pytest.mark.parametrize("sun", [[0, 45], [90, 30], [215, 25]])
+def test_a_shadow_falls_where_the_sun_puts_it(daemon, sun):
+    """The pillar stands 20 cells high. Its shadow's tip is measured along the ground, away from the sun."""
+    plain, cast = (mapped(daemon, PILLAR, sun=sun, lighting=name, color="white") for name in ("plain", "shadows"))
+    z, x = (np.argwhere(cast[..., 0] < 0.87 * plain[..., 0]) / 2 - 64).T
+    azimuth, elevation = np.radians(sun)
+    along, aside = z * np.cos(azimuth) - x * np.sin(azimuth), x * np.cos(azimuth) + z * np.sin(azimuth)
+    half_width = 3 * (abs(np.cos(azimuth)) + abs(np.sin(azimuth)))
+    assert abs(along.max() - half_width - 20 / np.tan(elevation)) < 2.2 / np.sin(elevation)
+    assert along.min() > -half_width - 1 and np.abs(aside).max() < half_width + 1
+
+
+def test_the_light_reddens_and_fails_as_the_sun_sinks(daemon):
+    view = {"preset": "hills", "view_distance": 256, "width": 96, "height": 54}
+    noon, dusk, night = (
+        pixels(daemon.run("terrain.png", **view, sun=[240, elevation]), "RGB").mean(axis=(0, 1))
+        for elevation in (80, 3, -10)
+    )
+    assert noon.sum() > dusk.sum() > 1.5 * night.sum() > 100
+    assert dusk[0] / dusk[2] > 1.2 * noon[0] / noon[2]
+
+
+def test_water_deepens_in_colour_and_ends_at_its_level(daemon):
+    slope = {"op": "plane", "point": [64, 20.5, 0], "normal": [0.25, 1, 0]}
+    dry, wet = (mapped(daemon, slope, **level, color="white").mean(axis=0) for level in ({}, {"water_level": 20.5}))
+    assert np.abs(dry - wet)[:70].max() < 1
+    red, _, blue = wet[[140, 170, 250]].T
+    assert red[0] > red[1] > red[2] and blue[2] > 2 * red[2]
+
+
+def test_water_mirrors_the_land(daemon):
+    """A red pillar, seen from just over the water, shows as far below the waterline as above it."""
+    camera = {"eye": [64, 31, 127], "target": [64, 30, 67], "fov": 30, "width": 128, "height": 128}
+    picture = pixels(daemon.run("terrain.png", field=PILLAR, size=128, water_level=30, color="red", **camera), "RGB")
+    is_red = (picture[..., 0] > picture[..., 2])[:, 60:68].mean(axis=1) > 0.5
+    assert is_red[:64].sum() > 35 and abs(is_red[64:].sum() - is_red[:64].sum()) < 8
+
+
+@pytest.mark.parametrize("corner", [0, 4090, 2**40 - 200])
+def test_the_ground_has_detail_at_eye_height_however_far_out(daemon, corner):
+    """Neighbouring pixels differ, by about as much everywhere, and a tiny step changes next to nothing."""
+    world = {"field": FLAT, "origin": [corner, 0, -corner], "size": 64, "width": 320, "height": 180, "samples": 1}
+    here, nudged = (
+        pixels(daemon.run("terrain.png", **world, eye=[5 + step, 22.5, 5], target=[7 + step, 20.5, 6]), "RGB")
+        for step in (0, 0.001)
+    )
+    contrast = np.abs(np.diff(here, axis=1)).mean()
+    assert 2 < contrast < 20 and np.abs(here - nudged).mean() < contrast / 2

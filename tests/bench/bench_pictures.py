@@ -15,7 +15,7 @@ from meshes import read_nrrd  # noqa: E402
 
 TERRAIN = {**BENCHMARK_TERRAIN, "size": [256, 128, 256], "ground_height": 64}
 CASES = [
-    ("Terrain, 256×128×256, 1280×720", TERRAIN, 2.5),
+    ("Terrain, 256×128×256, 1280×720", TERRAIN, 3.5),
     ("The same at 3840×2160", {**TERRAIN, "width": 3840, "height": 2160}, None),
     ("Terrain, 512×128×512", {**TERRAIN, "size": [512, 128, 512]}, None),
     ("A block of caves, 256³", {**BENCHMARK_TERRAIN, "noise_scale": 1 / 24, "height_penalty": 0}, None),

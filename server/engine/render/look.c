@@ -64,7 +64,7 @@ static const Palette palettes[STYLE_COUNT] = {
 
 // Every style's sky turns into these as the sun sinks.
 static const SkyColors dusk = {.zenith = 0x28407c, .horizon = 0xb494a0, .nadir = 0x383c68, .glow = 0xff9838,
-                               .cloud = 0xffac78, .cloud_shade = 0x6c5878, .sunlight = 0xff9c50, .skylight = 0x70709c};
+                               .cloud = 0xffac78, .cloud_shade = 0x6c5878, .sunlight = 0xff9c50, .skylight = 0x8080a8};
 static const SkyColors night = {.zenith = 0x0c1430, .horizon = 0x303c60, .nadir = 0x0c1024, .glow = 0x40282c,
                                 .cloud = 0x404060, .cloud_shade = 0x181c34, .sunlight = 0, .skylight = 0x404c78};
 // clang-format on
