@@ -41,10 +41,13 @@ LINK = $(CC) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--as-needed,--gc-sections
 OPENMP := $(if $(findstring clang,$(shell $(CC) --version)),-fopenmp,-l:libgomp.a)
 
 # Each *.simd.c file is compiled once per instruction set; base/simd.h picks one at run time.
+# Only the *.wide.simd.c files, which base/wide.h describes, gain from AVX-512.
 X86 := $(findstring x86_64,$(shell $(CC) -dumpmachine))
 AVX2 := -mavx2 -mfma -mbmi -mbmi2 -mpopcnt
+AVX512 := $(AVX2) -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vbmi -mavx512vbmi2
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(1))) \
-	$(if $(X86),$(patsubst %.simd.c,$(BUILD)/obj/%.avx2.o,$(filter %.simd.c,$(1))))
+	$(if $(X86),$(patsubst %.simd.c,$(BUILD)/obj/%.avx2.o,$(filter %.simd.c,$(1))) \
+		$(patsubst %.simd.c,$(BUILD)/obj/%.avx512.o,$(filter %.wide.simd.c,$(1))))
 
 IMPORT_SOURCES := $(wildcard server/engine/formats/import/*.c server/engine/formats/import/*.cpp)
 ENGINE_SOURCES := $(filter-out $(IMPORT_SOURCES),$(wildcard server/engine/*.c server/engine/*/*.c server/engine/*/*/*.c))
@@ -76,6 +79,11 @@ $(BUILD)/obj/%.avx2.o: %.simd.c Makefile
 	@mkdir -p $(@D)
 	@echo "cc $< (AVX2)"
 	@$(COMPILE) -DSIMD_LEVEL=avx2 $(AVX2) -c $< -o $@
+
+$(BUILD)/obj/%.avx512.o: %.simd.c Makefile
+	@mkdir -p $(@D)
+	@echo "cc $< (AVX-512)"
+	@$(COMPILE) -DSIMD_LEVEL=avx2 -DSIMD_AVX512 $(AVX512) -c $< -o $@
 
 # C++ is only for calling libraries that have no C interface. Checking vptr needs a runtime that a C link lacks.
 $(BUILD)/obj/%.o: %.cpp Makefile

@@ -68,7 +68,10 @@ def test_neighbouring_jobs_share_their_border_exactly(daemon, start, axis):
 
 def test_mesh_bytes_depend_on_neither_threads_nor_instruction_set(daemon, start_daemon):
     requests = [{"size": [70, 64, 45], "closed": True}, {"size": 48, **CAVES}, {"size": 64, "preset": "canyons"}]
-    others = [start_daemon("--threads", 1, env={"ISOFORGE_SIMD": "baseline"}), start_daemon("--threads", 7)]
+    others = [
+        start_daemon("--threads", threads, env={"ISOFORGE_SIMD": level})
+        for threads, level in ((1, "baseline"), (7, "avx2"))
+    ]
     for params in requests:
         assert len({each.run("terrain.glb", **params) for each in [daemon, *others]}) == 1
 

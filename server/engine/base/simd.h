@@ -1,4 +1,4 @@
-// Eight-lane vectors, and the choice of instruction set at run time. The only home of intrinsics.
+// Eight-lane vectors, and the choice of instruction set at run time. Only this and wide.h hold intrinsics.
 //
 // A kernel is written once, in a *.simd.c file that the build compiles for each instruction set:
 //

@@ -123,7 +123,8 @@ NoiseSampler *noise_sampler_create(const Noise *noise, const Region *region, siz
         if (!tabulate_axis(&own->x, octave, region, 0, 1, arena, err) ||
             !tabulate_axis(&own->y, octave, region, 1, noise->type == NOISE_RIDGED ? 1 : octave->amplitude, arena,
                            err) ||
-            !tabulate_axis(&own->z, octave, region, 2, 1, arena, err) || !make_caches(own, region, arena, err))
+            !tabulate_axis(&own->z, octave, region, 2, 1, arena, err) ||
+            (own->line_mask && !make_caches(own, region, arena, err)))
             return NULL;
     }
     return sampler;
@@ -132,6 +133,6 @@ NoiseSampler *noise_sampler_create(const Noise *noise, const Region *region, siz
 size_t noise_sampler_bytes(const Noise *noise, const Region *region)
 {
     size_t places = (size_t)region->samples[0] + (size_t)region->samples[1] + (size_t)region->samples[2] + 3 * LANES;
-    size_t floats = AXIS_ROWS * places + 2 * (LINE_ROWS + SHEET_ROWS) * (size_t)region_width(region);
+    size_t floats = AXIS_ROWS * places + 2 * SHEET_ROWS * (size_t)region_width(region);
     return (size_t)noise->octave_count * floats * sizeof(float);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "geometry/field/noise.h"
+#include "geometry/field/wide_rows.h"
 
 // Inside a box with sides h, a function deviates from the blend of its corners by at most curvature·Σh²/8. This is one
 // term of that sum, with a little for rounding.
@@ -34,7 +35,7 @@ typedef struct OctaveSampler {
     AxisTables x, y, z;
     Columns all_columns;
     CachedRows *lines;    // Blended along x, for a lattice y and z. Direct-mapped by y & line_mask and z & 1.
-    uint32_t line_mask;   // 0 if lines serve one tile only.
+    uint32_t line_mask;   // 0 if no lines or sheets are stored.
     CachedRows sheets[2]; // Blended along z too, for a lattice y and the current plane. By y & 1.
     bool keeps_sheets;    // From one tile to the next, as many rows lie between the same two.
 } OctaveSampler;
@@ -49,11 +50,13 @@ SIMD_DECLARE(void, noise_tabulate,
              (const AxisTables *places, const Octave *octave, const Region *region, int axis, float factor));
 
 // As noise_add(), for one octave.
-SIMD_DECLARE(void, noise_add_cellular,
+WIDE_DECLARE(void, noise_add_perlin,
+             (OctaveSampler * sampler, bool ridged, RowTile tile, const TileRows *shift, float *sums));
+WIDE_DECLARE(void, noise_add_cellular,
              (const OctaveSampler *sampler, RowTile tile, const TileRows *shift, float *sums));
 
 // As noise_add().
-SIMD_DECLARE(void, noise_add_eroded, (const NoiseSampler *sampler, RowTile tile, const TileRows *shift, float *sums));
+WIDE_DECLARE(void, noise_add_eroded, (const NoiseSampler *sampler, RowTile tile, const TileRows *shift, float *sums));
 
 // For each later octave of eroded noise, from bounds on its first.
-SIMD_DECLARE(Interval, noise_gully_bounds, (Interval hills));
+WIDE_DECLARE(Interval, noise_gully_bounds, (Interval hills));

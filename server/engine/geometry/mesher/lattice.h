@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/simd.h"
+#include "base/wide.h"
 #include "geometry/mesh.h"
 
 enum { CROSSING_STEPS = 256 };
@@ -111,7 +111,7 @@ void scan_lists_free(ScanLists *lists);
 
 // Fills in layer `z` from its plane of signs and the next one (itself again for the last), all but the crossings'
 // steps and normals.
-SIMD_DECLARE(bool, lattice_scan,
+WIDE_DECLARE(bool, lattice_scan,
              (Lattice * lattice, int z, const uint8_t *signs, const uint8_t *next_signs, ScanLists *lists, Arena *arena,
               Error *err));
 

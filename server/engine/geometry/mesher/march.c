@@ -115,7 +115,7 @@ static bool read_layer(void *context, Step step)
         if (near >= 0 && near < lattice->shape.samples[2])
             signs[i] = hold_signs(march, worker, near, planes[i]);
     }
-    if (!SIMD(lattice_scan)(lattice, z, signs[1], signs[2] ? signs[2] : signs[1], &worker->lists, arena, step.err))
+    if (!WIDEST(lattice_scan)(lattice, z, signs[1], signs[2] ? signs[2] : signs[1], &worker->lists, arena, step.err))
         return false;
     if (layer_vertex_count(&lattice->layers[z]) &&
         !SIMD(march_interpolate)(march->source, lattice, z, planes, step.err))

@@ -7,7 +7,7 @@
 #include "geometry/mesher/lattice.h"
 
 // A word of signs also holds the sample after its last cell.
-enum { WORD_CELLS = 56, WORD_BYTES = 7, CELLS_AT_ONCE = REGISTER_BYTES / 8 };
+enum { WORD_CELLS = 56, WORD_BYTES = 7 };
 
 typedef uint8_t SignBytes __attribute__((vector_size(REGISTER_BYTES), aligned(1), may_alias));
 
@@ -57,16 +57,8 @@ ALWAYS_INLINE uint64_t list_word(const CellRow *row, int x, int y, int width, Ce
         words[i] = load_word(row->signs[i] + (unsigned)x / 8);
     uint64_t any = words[0] | words[1] | words[2] | words[3], all = words[0] & words[1] & words[2] & words[3];
     uint64_t active = (any | any >> 1) & ~(all & all >> 1) & (((uint64_t)1 << MIN(width - x, WORD_CELLS)) - 1);
-    uint32_t first_place = (uint32_t)(x | y << CROSSING_Y_SHIFT);
-    // A few cells at a time, whether or not they are there: a loop of fewer rounds is easier to predict.
-    size_t next = list->count;
-    for (uint64_t rest = active; rest;) {
-        for (int i = 0; i < CELLS_AT_ONCE; i++, next++, rest &= rest - 1) {
-            unsigned bit = (unsigned)__builtin_ctzll(rest | (uint64_t)1 << 63);
-            list->cases[next] = (uint16_t)u64x4_bit_pairs(words, bit);
-            list->places[next] = first_place + bit;
-        }
-    }
+    u64x4_list_bit_pairs(words, active, (uint32_t)(x | y << CROSSING_Y_SHIFT), list->places + list->count,
+                         list->cases + list->count);
     list->count += (size_t)__builtin_popcountll(active);
     return active;
 }
@@ -119,7 +111,7 @@ ALWAYS_INLINE int repeats_of_row(const LatticeShape *shape, int y, const uint8_t
 static bool grow_lists(ScanLists *lists, size_t count, Error *err)
 {
     count = MAX(2 * count, 1024);
-    if (!mem_reserve(&lists->cases, count + LANES, err) || !mem_reserve(&lists->places, count + LANES, err))
+    if (!mem_reserve(&lists->cases, count + WIDE_LANES, err) || !mem_reserve(&lists->places, count + WIDE_LANES, err))
         return false;
     lists->capacity = count;
     return true;
@@ -142,13 +134,11 @@ static void count_crossings(const CellList *list, size_t count, uint32_t counts[
 // Each axis writes a vector past its end, which the next one then overwrites.
 static void list_crossings(CellList list, uint32_t *to)
 {
-    memset(list.cases + list.count, 0, LANES * sizeof *list.cases);
+    memset(list.cases + list.count, 0, WIDE_LANES * sizeof *list.cases);
 #pragma GCC unroll 3
     for (int axis = 0; axis < 3; axis++) {
-        for (size_t i = 0; i < list.count; i += LANES) {
-            I32x8 crossed = -CROSSES(i32x8_load_shorts(list.cases + i), axis);
-            to += i32x8_store_where(to, i32x8_load(list.places + i), crossed);
-        }
+        for (size_t i = 0; i < list.count; i += WIDE_LANES)
+            to += u32xn_copy_where(to, list.places + i, CROSSES(i32xn_load_shorts(list.cases + i), axis));
     }
 }
 
@@ -157,7 +147,7 @@ static bool fill_layer(Layer *layer, CellList list, Arena *arena, Error *err)
     if (list.count == 0)
         return true;
     count_crossings(&list, list.count, layer->counts);
-    size_t room = layer_vertex_count(layer) + LANES;
+    size_t room = layer_vertex_count(layer) + WIDE_LANES;
     layer->crossings = arena_alloc(arena, room, sizeof(uint32_t), err);
     layer->normals = layer->crossings ? arena_alloc(arena, room, sizeof(uint32_t), err) : NULL;
     layer->cells = layer->normals ? arena_alloc(arena, layer->cell_count, sizeof(uint16_t), err) : NULL;
@@ -174,7 +164,7 @@ static bool fill_layer(Layer *layer, CellList list, Arena *arena, Error *err)
     return true;
 }
 
-bool SIMD(lattice_scan)(Lattice *lattice, int z, const uint8_t *signs, const uint8_t *next_signs, ScanLists *lists,
+bool WIDE(lattice_scan)(Lattice *lattice, int z, const uint8_t *signs, const uint8_t *next_signs, ScanLists *lists,
                         Arena *arena, Error *err)
 {
     const LatticeShape shape = lattice->shape;
