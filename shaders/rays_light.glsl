@@ -7,6 +7,7 @@
 #define MOST_LAYERS 16     // Of a translucent surface, behind each other.
 #define LEAST_WEIGHT 0.05f // A fainter path is not traced, and sees the surroundings.
 #define CLEAR_SHADOW 0.5f  // The share of the key lamp that glass and water let through.
+#define WET_FLOOR_PATH 2.5f
 
 LANE_STRUCT(Path) {
     Ray ray;
@@ -66,7 +67,7 @@ LANE_FUNCTION Real3 surroundings(SceneRef scene, Real3 direction)
                   ramp(0.0f, -0.2f, z);
     Real strip = lamp_profile(z + 0.1f, 0.08f, 0.08f) * lamp_profile(y - 0.35f, 0.25f, 0.1f) * ramp(0.0f, 0.2f, x);
     Real glow = smooth_ramp(0.2f, 0.22f, y) * ramp(0.9f, -0.5f, y) * ramp(0.0f, -0.7f, z);
-    Real lamps = key * 22.0f + window * 7.0f + strip * 6.0f + glow * 0.8f;
+    Real lamps = key * 22.0f + window * 7.0f + strip * 6.0f + glow * 0.3f;
     return real3_add_scaled(walls, real3(real(1.0f), real(0.98f), real(0.95f)), lamps);
 }
 
@@ -147,7 +148,8 @@ LANE_FUNCTION Shade path_end(SceneRef scene, Paths paths, Path path, Hit hit, Re
                             mask_or(mask_not(direct), is_less(real(0.999f), real(AT(scene).tint.w))));
     if (AT(scene).ior > 0.0f && mask_any(absorbs)) {
         Real3 medium = color_unpack(path.medium);
-        Real along = real_where(absorbs, hit.along);
+        // The light that a wet floor sends back came down through the medium too, about as far and at a slant.
+        Real along = real_where(absorbs, real_select(hit.on_floor, hit.along * WET_FLOOR_PATH, hit.along));
         Real3 passes = real3(transmittance(scene, medium.x, along), transmittance(scene, medium.y, along),
                              transmittance(scene, medium.z, along));
         light = real3_mul(real3_mul(path.weight, real3_mul(medium, medium)),

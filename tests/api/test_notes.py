@@ -17,7 +17,8 @@ SMALL = {"width": 32, "height": 32}
 @pytest.mark.parametrize(
     "name, params, words",
     [
-        ("metaballs.png", {"color": "#ff000080", **SMALL}, "alpha in color"),
+        ("metaballs.png", {"color": "#ff000080", "mode": "points", **SMALL}, "alpha in color"),
+        ("metaballs.png", {"material": "glass", "count": 5, "smooth": 1, **SMALL}, "material has no effect"),
         ("metaballs.glb", {"count": 5, "color": "red"}, "color has no effect on glb"),
         ("metaballs.glb", {"count": 5, "mode": "points"}, "mode has no effect on glb"),
         ("metaballs.png", {"quality": 10, **SMALL}, "only on jpg"),
@@ -50,7 +51,7 @@ def test_a_jobs_own_params_resubmit_cleanly(daemon, kind, params, format):
 
 
 def test_a_stream_carries_notes(stream):
-    stream.subscribe("metaballs", {"color": "#ff000080", **SMALL})
+    stream.subscribe("metaballs", {"color": "#ff000080", "mode": "points", **SMALL})
     assert "alpha in color" in stream.scene["notes"][0]
 
 

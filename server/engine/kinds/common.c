@@ -39,7 +39,8 @@ static const Param rows[] = {
     PARAM_COLOR(Common, background, .pictures_only = true,
                 .help = "Colour behind the surface, or transparent. Left out, it is a sky or a studio backdrop."),
     PARAM_COLOR(Common, color, .pictures_only = true,
-                .help = "Colour of the surface in pictures. Left out, the kind chooses."),
+                .help = "Colour of the surface in pictures. Left out, the kind chooses. Alpha makes ray-cast "
+                        "metaballs translucent."),
     PARAM_CHOICE(Common, lighting, .pictures_only = true, .choices = lighting_names, .initial = LIGHTING_FULL,
                  .help = "Whether pictures have plain light, cast shadows too, or shadows and ambient occlusion."),
     PARAM_VECTOR(Common, sun, .pictures_only = true, .pair = "azimuth,elevation", .min = -360, .max = 360,

@@ -11,8 +11,8 @@
 bool scene_check_look(Scene *scene, Error *err)
 {
     const Common *common = &scene->common;
-    if (common->color.given && common->color.color.alpha != UINT8_MAX)
-        notes_add(&scene->notes, "the alpha in color has no effect, as surfaces are opaque");
+    if (common->color.given && common->color.color.alpha != UINT8_MAX && scene->draws_mesh)
+        notes_add(&scene->notes, "the alpha in color has no effect on pictures of meshes, which are opaque");
     if (scene_is_endless(scene))
         scene_note_unused(scene, "ground", "on terrain");
     return !(fabs(common->sun.y) > 90) ||
