@@ -108,7 +108,7 @@ def scan(daemon):
 def test_tiles_of_a_finished_mesh_fit_exactly_at_any_mix_of_levels(daemon, scan, kind):
     params = {
         "volume": {**scan, "smooth": 2},
-        "metaballs": {"count": 40, "time": 1, "max_triangles": 5000},
+        "metaballs": {"count": 40, "spread": 2, "time": 1, "max_triangles": 5000},
         "morph": {"meshes": ["builtin:torus", "builtin:sphere"], "resolution": 32, "time": 0.5},
     }[kind]
     root, whole = tileset(daemon, kind, tile_size=16, **params), read_scene(daemon.run(f"{kind}.glb", **params))
