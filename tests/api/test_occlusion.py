@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from raw_http import metric
 from stream_client import Stream
 
 OCCLUSION = 2
@@ -97,6 +98,20 @@ def test_edits_leave_what_a_fresh_stream_has(daemon, stream):
         fresh = Chunks(other, {**params, "edits": edits})
         assert other.shown.keys() == stream.shown.keys()
         assert all(fresh.latest[key].body == chunks.latest[key].body for key in other.shown)
+
+
+@pytest.mark.parametrize("encoding", ["plain", "lattice"])
+def test_chunks_are_not_meshed_again_for_their_light(daemon, stream, encoding):
+    params, latest = block(), {}
+    roofs = [{"op": "add", "center": [x, 80, 48], "radius": 7} for x in (16, 15, 15.5)]
+    latest.update({binary.key: binary.body for binary in stream.subscribe("terrain", params, encoding=encoding)})
+    for roof in roofs:
+        before, sent = metric(daemon, "chunks_built_total"), stream.request("edit", edits=[roof])
+        latest.update({binary.key: binary.body for binary in sent})
+    assert metric(daemon, "chunks_built_total") - before <= 2 < len(sent)
+    with Stream(daemon) as other:
+        fresh = other.subscribe("terrain", {**params, "edits": roofs, "seed": 1}, encoding=encoding)
+        assert all(binary.body == latest[binary.key] for binary in fresh if binary.key in other.shown)
 
 
 def test_a_pit_in_open_ground_resends_only_its_own_chunk(stream):

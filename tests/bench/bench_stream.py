@@ -12,6 +12,7 @@ from stream_client import BINARY, HEADER, PING, PONG, TEXT, Websocket
 EYE = [0, 140, 0]
 NEAR = {"view_distance": 256}
 HORIZON = {"view_distance": 4096, "lod": True, "encoding": "lattice"}
+PRESETS = ["hills", "mountains", "canyons", "caves", "islands", "highlands", "coast"]
 ROUNDS = 7
 
 
@@ -100,24 +101,40 @@ def watch(viewers, seconds, each_round=None):
                 each_round()
 
 
-def loading(bench, daemon, name, options, first_limit=None, settled_limit=None):
-    """Each round has a seed of its own, so nothing comes from the cache."""
+def load_times(daemon, options, **params):
+    """Milliseconds to the first commit, and until settled. Each round has a seed of its own, so nothing is cached."""
     firsts, settles = [], []
     for seed in range(ROUNDS):
-        with Viewer(daemon, 100 + seed, options) as viewer:
+        with Viewer(daemon, 100 + seed, options, **params) as viewer:
             settles.append(1000 * (viewer.settle() - viewer.start))
             firsts.append(1000 * (viewer.first_commit - viewer.start))
-    bench.figure(f"{name}: first commit", statistics.median(firsts), "ms", first_limit)
-    bench.figure(f"{name}: settled", statistics.median(settles), "ms", settled_limit)
+    return statistics.median(firsts), statistics.median(settles)
+
+
+def loading(bench, daemon, name, options, first_limit, settled_limit):
+    first, settled = load_times(daemon, options)
+    bench.figure(f"{name}: first commit", first, "ms", first_limit)
+    bench.figure(f"{name}: settled", settled, "ms", settled_limit)
+
+
+def presets(bench, daemon):
+    """With the presets' own parameters, from the eye that each opens with."""
+    defaults = dict.fromkeys([*BENCHMARK_TERRAIN, "eye"])
+    for preset in PRESETS:
+        _, settled = load_times(daemon, HORIZON, **defaults, preset=preset)
+        bench.figure(f"`lod` to 4,096, `{preset}`: settled", settled, "ms", 120)
 
 
 def sizes(bench, daemon):
-    for name, options, limit in [
-        ("plain, `view_distance` 256", NEAR, None),
-        ("lattice, `view_distance` 256", {**NEAR, "encoding": "lattice"}, 1.5),
-        ("lattice, `lod` to 4,096", HORIZON, 1.75),
+    near = {**NEAR, "encoding": "lattice"}
+    for name, options, lighting, limit in [
+        ("plain, `view_distance` 256", NEAR, "full", None),
+        ("lattice, `view_distance` 256, without light", near, "plain", 1.25),
+        ("lattice, `view_distance` 256, with light", near, "full", 1.75),
+        ("lattice, `lod` to 4,096, without light", HORIZON, "plain", 1.25),
+        ("lattice, `lod` to 4,096, with light", HORIZON, "full", 1.75),
     ]:
-        with Viewer(daemon, 0, options) as viewer:
+        with Viewer(daemon, 0, options, lighting=lighting) as viewer:
             viewer.settle()
         bench.figure(f"Size of a triangle, {name}", viewer.bytes / viewer.triangles, "bytes", limit)
     bench.figure("Shown with `lod` to 4,096", sum(viewer.shown.values()), "triangles", 2_000_000)
@@ -175,14 +192,14 @@ def beside_a_job(bench, daemon):
     bench.within("A new seed, `view_distance` 128, beside a batch job", busy[1], "alone", alone[1], 2)
 
 
-def crowd(bench, daemon, encoding):
+def crowd(bench, daemon, encoding, limit):
     options = {**NEAR, "encoding": encoding}
     with ExitStack() as stack:
         seeds = [0] * 200 + list(range(1, 21))
         viewers = [stack.enter_context(Viewer(daemon, seed, options, scroll=True, scroll_speed=20)) for seed in seeds]
         # An overloaded machine never catches up with the scrolling; the lag below then says so.
         while any(viewer.shown_time is None for viewer in viewers) and viewers[0].start + 20 > time.perf_counter():
-            watch(viewers, 0.1)
+            watch(viewers, 0.01)
         loaded = time.perf_counter() - viewers[0].start
         watch(viewers, 2)
         for viewer in viewers:
@@ -192,7 +209,7 @@ def crowd(bench, daemon, encoding):
         cores = (daemon.processor_seconds() - cpu) / 8
         rate = (sum(viewer.bytes for viewer in viewers) - received) / 8 / len(viewers)
         worst = max(max([*viewer.lags, viewer.lag()]) for viewer in viewers)
-    bench.figure(f"220 viewers of 21 worlds, {encoding}: all loaded", 1000 * loaded, "ms")
+    bench.figure(f"220 viewers of 21 worlds, {encoding}: all loaded", 1000 * loaded, "ms", limit)
     bench.figure(f"220 viewers of 21 worlds, {encoding}: most behind the clock", 1000 * worst, "ms", 1000)
     bench.figure(f"220 viewers of 21 worlds, {encoding}: the daemon's load", cores, "cores")
     bench.figure(f"220 viewers of 21 worlds, {encoding}: sent to each", rate / 1000, "kB/s")
@@ -228,12 +245,13 @@ def run(bench):
     with bench.daemon() as daemon:
         loading(bench, daemon, "`view_distance` 256", NEAR, 30, 250)
         loading(bench, daemon, "`lod` to 4,096", HORIZON, 50, 120)
+        presets(bench, daemon)
         sizes(bench, daemon)
         bench.figure("Flying at 200 cells a second: most behind", max(flight_delay(daemon, 3, 10)), "ms", 1000)
         beside_a_job(bench, daemon)
-    for encoding in ("lattice", "plain"):
+    for encoding, limit in ("lattice", 1000), ("plain", None):
         with bench.daemon() as daemon:
-            crowd(bench, daemon, encoding)
+            crowd(bench, daemon, encoding, limit)
     for measure in (stalled, many_sockets):
         with bench.daemon() as daemon:
             measure(bench, daemon)

@@ -1,5 +1,8 @@
 #include "stream/link.h"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+
 #include "base/budget.h"
 #include "base/memory.h"
 
@@ -10,7 +13,7 @@
 #define RESERVED_STEP_BYTES (64 * KIB)
 
 // Before the other connections get their turn.
-enum { MOST_WRITES = 16 };
+enum { MOST_WRITES = 32 };
 
 _Static_assert(LWS_PRE <= MESSAGE_HEADROOM, "a frame header fits in front of a message");
 
@@ -75,15 +78,31 @@ static bool write_fragment(Link *link, struct lws *connection, MessageQueue *out
     return true;
 }
 
-bool link_write(Link *link, struct lws *connection, MessageQueue *outgoing, LinkProgress *progress)
+// While it is corked, a socket fills whole packets. This fails, harmlessly, on one that is not TCP.
+static void cork(struct lws *connection, int is_corked)
+{
+    setsockopt(lws_get_socket_fd(connection), IPPROTO_TCP, TCP_CORK, &is_corked, sizeof is_corked);
+}
+
+static bool write_some(Link *link, struct lws *connection, MessageQueue *outgoing, LinkProgress *progress)
 {
     for (int writes = 0; !message_queue_is_empty(outgoing); writes++) {
-        if (writes == MOST_WRITES || (writes > 0 && lws_send_pipe_choked(connection)))
+        if (writes == MOST_WRITES || lws_partial_buffered(connection))
             return lws_callback_on_writable(connection) >= 0;
         if (!write_fragment(link, connection, outgoing, progress))
             return false;
     }
     return true;
+}
+
+bool link_write(Link *link, struct lws *connection, MessageQueue *outgoing, LinkProgress *progress)
+{
+    if (message_queue_is_empty(outgoing))
+        return true;
+    cork(connection, true);
+    bool alive = write_some(link, connection, outgoing, progress);
+    cork(connection, false);
+    return alive;
 }
 
 void link_free(Link *link)

@@ -20,6 +20,14 @@ typedef struct Fetch {
     size_t *missing;
 } Fetch;
 
+// A chunk's message before its occlusion, and the vertices that this is found at. An edit changes the light in several
+// times as many chunks as it reshapes, so near edits the latest of these is kept for each chunk.
+typedef struct ChunkShape {
+    uint64_t fingerprint;
+    Mesh vertices;
+    Bytes message; // Empty for a chunk with no triangles.
+} ChunkShape;
+
 typedef struct ChunkSource {
     const Fetch *fetch;
     const ChunkKey *key;
@@ -43,12 +51,18 @@ static bool build_chunk(const ChunkSource *source, Chunk *out, Error *err)
     return scene->kind->world->chunk(scene, source->key, out, err);
 }
 
+static bool occlude(const ChunkSource *source, Mesh *mesh, Error *err)
+{
+    const Scene *scene = source->fetch->scene;
+    return scene->kind->world->occlude(scene, source->key, mesh, err);
+}
+
 static bool build_mesh(void *context, void **value, size_t *bytes, Error *err)
 {
     Chunk chunk;
     if (!build_chunk(context, &chunk, err))
         return false;
-    ChunkMesh *kept = *value = mem_alloc(1, sizeof *kept, err);
+    ChunkMesh *kept = *value = occlude(context, &chunk.mesh, err) ? mem_alloc(1, sizeof *kept, err) : NULL;
     if (kept)
         *kept = (ChunkMesh){mesh_share(&chunk.mesh), mesh_bounds(&chunk.mesh)};
     *bytes = sizeof *kept + mesh_bytes(&chunk.mesh);
@@ -75,16 +89,83 @@ static uint64_t hash_message(Bytes bytes)
     return hash_bytes(hash_bytes(0, chains, sizeof chains), bytes.data + at, bytes.size - at) | 1;
 }
 
-static bool build_message(void *context, void **value, size_t *bytes, Error *err)
+static void destroy_shape(void *value)
 {
-    const ChunkSource *source = context;
+    ChunkShape *shape = value;
+    mesh_free(&shape->vertices);
+    mem_free(shape);
+}
+
+static bool copy_shape(void *context, void **value, size_t *bytes, Error *err)
+{
+    const ChunkShape *shape = context;
+    ChunkShape *kept = *value = mem_alloc(1, sizeof *kept + shape->message.size, err);
+    if (!kept)
+        return false;
+    *kept =
+        (ChunkShape){shape->fingerprint, mesh_share(&shape->vertices), {(uint8_t *)(kept + 1), shape->message.size}};
+    if (shape->message.size)
+        memcpy(kept + 1, shape->message.data, shape->message.size);
+    *bytes = mem_size(kept) + mesh_bytes(&kept->vertices);
+    return true;
+}
+
+static const CacheType shape_type = {copy_shape, destroy_shape};
+
+static bool keep_shape(Cache *cache, Bytes key, ChunkShape shape, Error *err)
+{
+    cache_forget(cache, &shape_type, key);
+    CacheEntry *entry = cache_get(cache, &shape_type, key, &shape, err);
+    cache_release(entry);
+    return entry != NULL;
+}
+
+// Gives the start of a message, and its vertices.
+static bool write_shape(const ChunkSource *source, Buffer *message, Mesh *vertices, Error *err)
+{
     Chunk chunk;
     if (!build_chunk(source, &chunk, err))
         return false;
+    const Mesh *mesh = &chunk.mesh;
+    *vertices = (Mesh){.vertex_count = mesh->vertex_count,
+                       .positions = mem_retain(mesh->positions),
+                       .normals = mem_retain(mesh->normals)};
     Payload payload = source->fetch->form == CHUNK_AS_LATTICE ? PAYLOAD_LATTICE : PAYLOAD_PLAIN;
-    Buffer buffer = {0};
-    bool written = !chunk.mesh.triangle_count || wire_write_chunk(source->key, &chunk, payload, &buffer, err);
+    bool written = !mesh->triangle_count || wire_write_chunk(source->key, &chunk, payload, message, err);
     chunk_free(&chunk);
+    return written;
+}
+
+// The same through the cache.
+static bool fetch_shape(const ChunkSource *source, Buffer *message, Mesh *vertices, Error *err)
+{
+    const Scene *scene = source->fetch->scene;
+    uint64_t fingerprint = scene->kind->world->shape_fingerprint(scene, source->key);
+    if (!fingerprint)
+        return write_shape(source, message, vertices, err);
+    Cache *cache = source->fetch->cache->entries;
+    EntryKey key = {{.key = *source->key}, source->fetch->form};
+    CacheEntry *entry = cache_find(cache, &shape_type, BYTES_OF(key));
+    const ChunkShape *kept = entry ? cache_value(entry) : NULL;
+    bool ok;
+    if (kept && kept->fingerprint == fingerprint) {
+        *vertices = mesh_share(&kept->vertices);
+        ok = buffer_append(message, kept->message.data, kept->message.size, err);
+    } else {
+        ok = write_shape(source, message, vertices, err) &&
+             keep_shape(cache, BYTES_OF(key), (ChunkShape){fingerprint, *vertices, buffer_bytes(message)}, err);
+    }
+    cache_release(entry);
+    return ok;
+}
+
+static bool build_message(void *context, void **value, size_t *bytes, Error *err)
+{
+    Buffer buffer = {0};
+    Mesh vertices = {0};
+    bool written = fetch_shape(context, &buffer, &vertices, err) &&
+                   (!buffer.size || (occlude(context, &vertices, err) && wire_add_channels(&vertices, &buffer, err)));
+    mesh_free(&vertices);
     *bytes = sizeof(ChunkMessage) + buffer.size;
     ChunkMessage *message = *value = written ? mem_alloc(1, *bytes, err) : NULL;
     if (message)

@@ -117,8 +117,13 @@ typedef struct World {
     // Equal keys with equal fingerprints give equal chunks, even in different scenes. Quick.
     uint64_t (*fingerprint)(const Scene *scene, const ChunkKey *key);
 
-    // Works on the calling thread alone. On failure *out is empty.
+    // The same for a chunk before its occlusion. It is 0 unless edits are near enough to change that alone. Quick.
+    uint64_t (*shape_fingerprint)(const Scene *scene, const ChunkKey *key);
+
+    // Both work on the calling thread alone. The first leaves *out empty on failure. The second adds any occlusion, for
+    // which it reads only the mesh's positions and normals.
     bool (*chunk)(const Scene *scene, const ChunkKey *key, Chunk *out, Error *err);
+    bool (*occlude)(const Scene *scene, const ChunkKey *key, Mesh *mesh, Error *err);
 
     // Where in `state` the snapshot of its log is. The rest of `state` must still work if it is copied elsewhere.
     Edits *(*edits)(const Scene *scene);

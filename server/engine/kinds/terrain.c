@@ -444,22 +444,46 @@ static Box terrain_narrow_to_surface(const Scene *scene, Box box)
     return field_narrow(scene->state, box);
 }
 
+static bool has_occlusion(const Scene *scene)
+{
+    return ((const Terrain *)scene->params)->has_occlusion;
+}
+
+// Normals come from samples one cell outside.
+static Box shape_reach(Box box, int level)
+{
+    return box_grow(box, 1 << level);
+}
+
 Box terrain_chunk_reach(const Scene *scene, Box box, int level)
 {
-    // Normals come from samples one cell outside.
-    return scene->common.lighting == LIGHTING_FULL ? skylight_reach(box, 1 << level) : box_grow(box, 1 << level);
+    return has_occlusion(scene) ? skylight_reach(box, 1 << level) : shape_reach(box, level);
+}
+
+static uint64_t fingerprint_shape(const Field *field, const ChunkKey *key)
+{
+    return field_fingerprint(field, EDITS_ALL, shape_reach(chunk_key_box(key), key->level));
 }
 
 static uint64_t terrain_fingerprint(const Scene *scene, const ChunkKey *key)
 {
+    uint64_t shape = fingerprint_shape(scene->state, key);
+    if (!has_occlusion(scene))
+        return shape;
     Box reach = terrain_chunk_reach(scene, chunk_key_box(key), key->level);
-    return hash_mix(field_fingerprint(scene->state, reach), ((const Terrain *)scene->params)->has_occlusion);
+    return hash_mix(hash_mix(1, shape), field_fingerprint(scene->state, EDITS_SHAPING, reach));
+}
+
+static uint64_t terrain_shape_fingerprint(const Scene *scene, const ChunkKey *key)
+{
+    const Field *field = scene->state;
+    Box reach = terrain_chunk_reach(scene, chunk_key_box(key), key->level);
+    return has_occlusion(scene) && edits_touch(&field->edits, EDITS_SHAPING, reach) ? fingerprint_shape(field, key) : 0;
 }
 
 static bool add_occlusion(const Scene *scene, const Region *region, uint32_t seams, Mesh *mesh, Error *err)
 {
-    const Terrain *terrain = scene->params;
-    return !terrain->has_occlusion || skylight_occlude(scene->state, region, seams, mesh, err);
+    return !has_occlusion(scene) || skylight_occlude(scene->state, region, seams, mesh, err);
 }
 
 bool terrain_add_occlusion(const Scene *scene, const FrameRequest *request, Mesh *mesh, Error *err)
@@ -474,13 +498,16 @@ bool terrain_add_occlusion(const Scene *scene, const FrameRequest *request, Mesh
 
 static bool terrain_chunk(const Scene *scene, const ChunkKey *key, Chunk *out, Error *err)
 {
+    return (has_occlusion(scene) ? skylight_chunk : field_chunk)(scene->state, key, out, err);
+}
+
+static bool terrain_occlude(const Scene *scene, const ChunkKey *key, Mesh *mesh, Error *err)
+{
     Region region = chunk_region(key);
-    if (!field_chunk(scene->state, key, out, err) || !add_occlusion(scene, &region, key->seams, &out->mesh, err)) {
-        chunk_free(out);
+    if (!add_occlusion(scene, &region, key->seams, mesh, err))
         return false;
-    }
     if (key->caps)
-        skylight_open_caps(&region, &out->mesh);
+        skylight_open_caps(&region, mesh);
     return true;
 }
 
@@ -532,5 +559,6 @@ const Kind terrain_kind = {
     .presets = terrain_describe_presets,
     .materials = material_names,
     .world = &(const World){terrain_window, terrain_is_closed, terrain_may_hold_surface, terrain_narrow_to_surface,
-                            terrain_fingerprint, terrain_chunk, terrain_snapshot},
+                            terrain_fingerprint, terrain_shape_fingerprint, terrain_chunk, terrain_occlude,
+                            terrain_snapshot},
 };

@@ -109,6 +109,14 @@ static bool code_channel(Coder *coder, const AttributeLayout *layout, const Mesh
     return coder_end(coder);
 }
 
+bool lattice_encode_channel(const Mesh *mesh, const AttributeLayout *layout, Buffer *out, Error *err)
+{
+    Coder coder = {.out = out, .err = err};
+    bool written = code_channel(&coder, layout, mesh);
+    mem_free(coder.residuals);
+    return written;
+}
+
 bool lattice_encode(const Chunk *chunk, Buffer *out, Error *err)
 {
     Lattice *lattice = chunk->lattice;
@@ -122,9 +130,9 @@ bool lattice_encode(const Chunk *chunk, Buffer *out, Error *err)
     Coder coder = {.out = out, .err = err};
     bool written = buffer_append(out, &preamble, sizeof preamble, err) && code_signs(&coder, lattice) &&
                    code_crossings(&coder, lattice) && SIMD(code_normals)(&coder, mesh);
-    EACH_BIT (channel, channels_of(mesh))
-        written = written && code_channel(&coder, channel_layout((int)channel), mesh);
     mem_free(coder.residuals);
+    EACH_BIT (channel, channels_of(mesh))
+        written = written && lattice_encode_channel(mesh, channel_layout((int)channel), out, err);
     return written;
 }
 

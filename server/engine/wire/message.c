@@ -113,6 +113,21 @@ bool wire_write_chunk(const ChunkKey *key, const Chunk *chunk, Payload payload, 
     return write_arrays(&header, &chunk->mesh, out, err);
 }
 
+bool wire_add_channels(const Mesh *mesh, Buffer *message, Error *err)
+{
+    Layout layout;
+    memcpy(&layout, message->data, sizeof layout);
+    bool written = true;
+    EACH_BIT (channel, channels_of(mesh)) {
+        assert(layout.vertex_count == mesh->vertex_count && layout.channels >> channel == 0);
+        layout.channels |= 1u << channel;
+        written = written && (layout.payload == PAYLOAD_LATTICE ? lattice_encode_channel : write_channel)(
+                                 mesh, channel_layout((int)channel), message, err);
+    }
+    memcpy(message->data, &layout, sizeof layout);
+    return written;
+}
+
 bool wire_begin_jpeg(Buffer *out, Error *err)
 {
     return write_header(&(WireHeader){.payload = PAYLOAD_JPEG}, out, err);

@@ -39,6 +39,9 @@ MUST_USE bool wire_write_mesh(const Mesh *mesh, Payload payload, Buffer *out, Er
 // `payload` is PAYLOAD_PLAIN or PAYLOAD_LATTICE. The chunk has triangles.
 MUST_USE bool wire_write_chunk(const ChunkKey *key, const Chunk *chunk, Payload payload, Buffer *out, Error *err);
 
+// Adds the channels of `mesh` to the one message in the buffer, which has the same vertices and only lower channels.
+MUST_USE bool wire_add_channels(const Mesh *mesh, Buffer *message, Error *err);
+
 // Only the header: the caller appends the JPEG.
 MUST_USE bool wire_begin_jpeg(Buffer *out, Error *err);
 

@@ -288,7 +288,7 @@ TEST(a_fingerprint_changes_only_where_a_change_reaches)
         for (int corner = 0; corner < 8; corner++) {
             Vec3 far = vec3(corner & 1 ? 50 : -50, corner & 2 ? 50 : -50, corner & 4 ? 50 : -50);
             Box box = box_include((Box){0}, far);
-            assert_int_equal(edits_fingerprint(&before, box) == edits_fingerprint(&after, box),
+            assert_int_equal(edits_fingerprint(&before, EDITS_ALL, box) == edits_fingerprint(&after, EDITS_ALL, box),
                              box_is_empty(box_overlap(box, reach)));
         }
         edits_free(&before);

@@ -47,15 +47,15 @@ static bool hash_entry(void *context, const EditRun *run, uint32_t index)
 
 // The last entry that reaches the box stands for all before it. Those of revision 0 are hashed by value instead, as a
 // list that comes as a parameter gets a new log each time that it changes.
-uint64_t edits_fingerprint(const Edits *edits, Box box)
+uint64_t edits_fingerprint(const Edits *edits, EditOps ops, Box box)
 {
-    EditQuery later = {box, .ops = EDITS_ALL, .first = edits->initial_count, .end = edits->count};
+    EditQuery later = {box, .ops = ops, .first = edits->initial_count, .end = edits->count};
     for (size_t i = edits->run_count; i-- > 0;)
         edit_run_search(edits->runs[i], &later, look_only_later, &later);
     if (later.first > edits->initial_count)
         return hash_mix(edits->log_id, later.first);
     uint64_t hash = 0;
-    EditQuery initial = {box, .ops = EDITS_ALL, .end = edits->initial_count, .in_order = true};
+    EditQuery initial = {box, .ops = ops, .end = edits->initial_count, .in_order = true};
     if (edits->initial_count > 0)
         edit_run_search(edits->runs[0], &initial, hash_entry, &hash);
     return hash;

@@ -23,8 +23,8 @@ void edits_free(Edits *edits);
 // Whether an edit of these ops reaches into the box.
 bool edits_touch(const Edits *edits, EditOps ops, Box box);
 
-// Two snapshots with the same one have the same edits in the box. Changes elsewhere leave it alone.
-uint64_t edits_fingerprint(const Edits *edits, Box box);
+// Two snapshots with the same one have the same edits of these ops in the box. Changes elsewhere leave it alone.
+uint64_t edits_fingerprint(const Edits *edits, EditOps ops, Box box);
 
 typedef struct FoundEdit {
     const Edit *edit;

@@ -110,7 +110,7 @@ Box field_narrow(const Field *field, Box box)
     return box;
 }
 
-uint64_t field_fingerprint(const Field *field, Box box)
+uint64_t field_fingerprint(const Field *field, EditOps ops, Box box)
 {
-    return hash_mix(field->fingerprint, edits_fingerprint(&field->edits, box));
+    return hash_mix(field->fingerprint, edits_fingerprint(&field->edits, ops, box));
 }

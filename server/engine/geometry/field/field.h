@@ -102,5 +102,5 @@ HeightBand field_band(const Field *field, Box box, int step);
 // Raises the box's bottom and lowers its top, by whole cells, as far as surface can be ruled out.
 Box field_narrow(const Field *field, Box box);
 
-// Equal for two fields that are the same throughout the box.
-uint64_t field_fingerprint(const Field *field, Box box);
+// Equal for two fields that are the same throughout the box, as far as edits of these ops go.
+uint64_t field_fingerprint(const Field *field, EditOps ops, Box box);

@@ -20,7 +20,7 @@ typedef struct Sampling {
     Region region;
     int worker_count;
     SamplingWorker *workers;
-    const float *baked; // All of the samples, or NULL.
+    const Densities *densities; // Optional.
     Grid *grid;
     uint16_t *heights;
 } Sampling;
@@ -76,28 +76,38 @@ static bool sample_plane(void *context, int worker_index, int z, Plane *out, Err
     return true;
 }
 
-static bool baked_plane(void *context, int worker_index, int z, Plane *out, Error *err)
+static bool known_plane(void *context, int worker_index, int z, Plane *out, Error *err)
 {
     (void)worker_index, (void)err;
     const Sampling *sampling = context;
-    int width = region_width(&sampling->region);
-    const float *plane = sampling->baked + (size_t)(z + 1) * region_plane_size(&sampling->region);
-    *out = (Plane){plane + width + 1, width, .first_row = -1, .end_row = sampling->region.samples[1] - 1};
+    const Densities *densities = sampling->densities;
+    const Region *held = &densities->region;
+    int first[3], width = region_width(held), end_row = sampling->region.samples[1] - 1;
+    for (int axis = 0; axis < 3; axis++)
+        first[axis] = (int)((sampling->region.origin[axis] - held->origin[axis]) / held->step) + 1;
+    *out = (Plane){
+        .values = densities->values + ((ptrdiff_t)(first[2] + z) * held->samples[1] + first[1]) * width + first[0],
+        .row_stride = width,
+        .first_row = CLAMP(-first[1], -1, end_row),
+        .end_row = CLAMP(held->samples[1] - first[1], -1, end_row),
+        .solid_before = densities->below == OCCUPANCY_SOLID,
+        .solid_after = densities->above == OCCUPANCY_SOLID,
+    };
     return true;
 }
 
 // `source` brings the options.
-static Lattice *field_lattice(const Field *field, const Region *region, const float *baked, MarchSource source,
+static Lattice *field_lattice(const Field *field, const Region *region, const Densities *densities, MarchSource source,
                               Error *err)
 {
     Sampling sampling;
     if (!sampling_start(&sampling, field, region_with_apron(*region), err))
         return NULL;
-    sampling.baked = baked;
+    sampling.densities = densities;
     memcpy(source.samples, region->samples, sizeof source.samples);
     source.apron = true;
     source.level = field->level;
-    source.plane = baked ? baked_plane : sample_plane;
+    source.plane = densities ? known_plane : sample_plane;
     source.context = &sampling;
     Lattice *lattice = march_lattice(&source, err);
     sampling_end(&sampling);
@@ -107,12 +117,11 @@ static Lattice *field_lattice(const Field *field, const Region *region, const fl
 // For a chunk, or a strip along one of its seams.
 static Lattice *chunk_lattice(const Field *field, const Region *region, MarchSource source, Error *err)
 {
-    Region sampled = region_with_apron(*region);
-    float *baked;
-    if (!baked_densities(field, &sampled, &baked, err))
+    Densities baked = {.region = region_with_apron(*region)};
+    if (!baked_densities(field, &baked.region, &baked.values, err))
         return NULL;
-    Lattice *lattice = field_lattice(field, region, baked, source, err);
-    mem_free(baked);
+    Lattice *lattice = field_lattice(field, region, baked.values ? &baked : NULL, source, err);
+    mem_free(baked.values);
     return lattice;
 }
 
@@ -242,20 +251,26 @@ static bool stitch_seams(const Field *field, const ChunkKey *key, Lattice *latti
     return stitched;
 }
 
-bool field_chunk(const Field *field, const ChunkKey *key, Chunk *out, Error *err)
+bool field_chunk_from(const Field *field, const ChunkKey *key, const Densities *densities, Chunk *out, Error *err)
 {
     *out = (Chunk){0};
     Region region = chunk_region(key);
     if (!key->caps && field_occupancy(field, region_bounds(&region)) != OCCUPANCY_UNKNOWN)
         return true;
     MarchSource options = {.caps = (unsigned)key->caps, .seams = key->seams, .keep_signs = true};
-    out->lattice = chunk_lattice(field, &region, options, err);
+    out->lattice = densities ? field_lattice(field, &region, densities, options, err)
+                             : chunk_lattice(field, &region, options, err);
     bool made = out->lattice && (!key->seams || stitch_seams(field, key, out->lattice, err)) &&
                 chunk_join(out->lattice, key->level, &out->mesh, err) &&
                 field_paint(field, &region, true, &out->mesh, err);
     if (!made || out->mesh.triangle_count == 0)
         chunk_free(out);
     return made;
+}
+
+bool field_chunk(const Field *field, const ChunkKey *key, Chunk *out, Error *err)
+{
+    return field_chunk_from(field, key, NULL, out, err);
 }
 
 // An estimate must be quick, so the probes of a graph with much noise are shorter.

@@ -20,6 +20,17 @@ MUST_USE uint16_t *field_heights(const Field *field, const Region *region, Error
 // Its mesh has any paint that reaches it.
 MUST_USE bool field_chunk(const Field *field, const ChunkKey *key, Chunk *out, Error *err);
 
+// Samples that are at hand, in planes of region_plane_size().
+typedef struct Densities {
+    Region region;
+    float *values;
+    Occupancy below, above; // What fills the rows beyond the region, which are more than two from any surface.
+} Densities;
+
+// The same from samples at the chunk's step that span it and its apron, at least along x and z.
+MUST_USE bool field_chunk_from(const Field *field, const ChunkKey *key, const Densities *densities, Chunk *out,
+                               Error *err);
+
 // The samples that a chunk's cells lie between.
 Region chunk_region(const ChunkKey *key);
 

@@ -20,6 +20,7 @@ typedef struct ProbeBlockKey {
 typedef struct ProbeBlockSource {
     const Field *field;
     const Region *probes;
+    const Densities *densities; // Optional: the block's, from skylight_sample().
 } ProbeBlockSource;
 
 // The probes around a mesh, as they are copied from their blocks and looked up.
@@ -66,12 +67,54 @@ Box skylight_reach(Box bounds, int step)
 static bool build_block(void *context, void **value, size_t *bytes, Error *err)
 {
     const ProbeBlockSource *source = context;
-    *value = skylight_block(source->field, source->probes, err);
+    Densities own = {0};
+    const Densities *densities = source->densities ? source->densities : &own;
+    bool sampled = source->densities || skylight_sample(source->field, source->probes, &own, err);
+    *value = sampled ? skylight_block(densities, source->field->level, source->probes, err) : NULL;
+    mem_free(own.values);
     *bytes = mem_size(*value);
     return *value != NULL;
 }
 
 static const CacheType block_type = {build_block, mem_free};
+
+// For the block whose cube has this low corner.
+static ProbeBlockKey block_key(const Field *field, const int64_t corner[3], int spacing)
+{
+    ProbeBlockKey key = {.probes = {.samples = {BLOCK_PROBES, BLOCK_PROBES, BLOCK_PROBES}, spacing}};
+    for (int axis = 0; axis < 3; axis++)
+        key.probes.origin[axis] = corner[axis] - spacing;
+    Region sampled = probes_sampled(key.probes);
+    key.fingerprint = field_fingerprint(field, EDITS_SHAPING, region_bounds(&sampled));
+    return key;
+}
+
+bool skylight_chunk(const Field *field, const ChunkKey *key, Chunk *out, Error *err)
+{
+    _Static_assert((int)BLOCK_SPACINGS == CHUNK_CELLS, "a coarse chunk is the cube of one block");
+    int step = 1 << key->level;
+    if (step < FINEST_SPACING)
+        return field_chunk(field, key, out, err);
+    *out = (Chunk){0};
+    Cache *cache = context_cache(err);
+    if (!cache)
+        return false;
+    ProbeBlockKey block = block_key(field, key->origin, step);
+    CacheEntry *entry = cache_find(cache, &block_type, BYTES_OF(block));
+    Densities densities = {0};
+    bool ok = entry ? field_chunk(field, key, out, err)
+                    : skylight_sample(field, &block.probes, &densities, err) &&
+                          field_chunk_from(field, key, &densities, out, err);
+    if (ok && !entry && out->mesh.triangle_count > 0) {
+        ProbeBlockSource source = {field, &block.probes, &densities};
+        ok = (entry = cache_get(cache, &block_type, BYTES_OF(block), &source, err)) != NULL;
+    }
+    cache_release(entry);
+    mem_free(densities.values);
+    if (!ok)
+        chunk_free(out);
+    return ok;
+}
 
 // Blocks overlap, so each gives the probes of its own cube, and its others only at the grid's sides.
 static void copy_block(const Occluding *occluding, const int index[3], const ProbeGrid *block)
@@ -100,13 +143,12 @@ static bool fetch_block(void *context, Step step)
     const Occluding *occluding = context;
     const int *blocks = occluding->blocks, number = (int)step.index;
     int index[] = {number % blocks[0], number / blocks[0] % blocks[1], number / blocks[0] / blocks[1]};
-    ProbeBlockKey key = {
-        .probes = {.samples = {BLOCK_PROBES, BLOCK_PROBES, BLOCK_PROBES}, occluding->grid->region.step}};
+    int spacing = occluding->grid->region.step;
+    int64_t corner[3];
     for (int axis = 0; axis < 3; axis++)
-        key.probes.origin[axis] = ((occluding->first_block[axis] + index[axis]) * BLOCK_SPACINGS - 1) * key.probes.step;
-    Region sampled = probes_sampled(key.probes);
-    key.fingerprint = field_fingerprint(occluding->field, region_bounds(&sampled));
-    ProbeBlockSource source = {occluding->field, &key.probes};
+        corner[axis] = (occluding->first_block[axis] + index[axis]) * BLOCK_SPACINGS * spacing;
+    ProbeBlockKey key = block_key(occluding->field, corner, spacing);
+    ProbeBlockSource source = {occluding->field, .probes = &key.probes};
     CacheEntry *entry = context_cache_get(&block_type, BYTES_OF(key), &source, step.err);
     if (entry)
         copy_block(occluding, index, cache_value(entry));

@@ -4,10 +4,13 @@
 #pragma once
 
 #include "geometry/field/field.h"
-#include "geometry/mesh.h"
+#include "geometry/mesher/chunk.h"
 
 // False for a field that has no top.
 bool field_has_sky(const Field *field);
+
+// field_chunk(), for a chunk that is to be occluded. A coarse one has the samples of its probes, so it readies those.
+MUST_USE bool skylight_chunk(const Field *field, const ChunkKey *key, Chunk *out, Error *err);
 
 // Adds attribute_occlusion to a mesh of the region. Along a chunk's `seams` it is that of the finer chunks.
 MUST_USE bool skylight_occlude(const Field *field, const Region *region, uint32_t seams, Mesh *mesh, Error *err);

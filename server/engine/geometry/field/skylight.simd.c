@@ -19,7 +19,7 @@ static Strides strides_of(const Region *region)
 
 // A sample's distance from the surface is taken along the edge that meets it soonest, as the mesher would find it. So
 // it does not matter how steep the field is. Returns the highest row that has a weight under 1.
-static int weigh(LightVolume volume, float level)
+static int weigh(LightVolume volume, const float *densities, float level)
 {
     Strides to = strides_of(&volume.region);
     const int *samples = volume.region.samples;
@@ -29,7 +29,7 @@ static int weigh(LightVolume volume, float level)
             ptrdiff_t start = z * to.plane + y * to.row, down = y > 0 ? -to.row : 0, up = y < to.last_row ? to.row : 0;
             I32x8 partial = {0};
             for (ptrdiff_t at = start; at < start + to.row; at += LANES) {
-                const float *own = volume.spare + at;
+                const float *own = densities + at;
                 F32x8 densest = f32x8_max(f32x8_max(f32x8_load(own - 1), f32x8_load(own + 1)),
                                           f32x8_max(f32x8_load(own + down), f32x8_load(own + up)));
                 densest = f32x8_max(densest, f32x8_max(f32x8_load(own - to.plane), f32x8_load(own + to.plane)));
@@ -126,10 +126,10 @@ static void pack(LightVolume volume, ProbeGrid *out)
     }
 }
 
-void SIMD(skylight_spread)(LightVolume volume, float level, ProbeGrid *out)
+void SIMD(skylight_spread)(LightVolume volume, const float *densities, float level, ProbeGrid *out)
 {
     assert(out->region.samples[0] == BLOCK_PROBES && longest_ray(volume.region.step) <= 4);
-    int top = weigh(volume, level), inset = 1;
+    int top = weigh(volume, densities, level), inset = 1;
     fall(volume);
 #pragma GCC unroll 3
     for (int length = 4; length > 0; length /= 2) {

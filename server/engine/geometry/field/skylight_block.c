@@ -32,54 +32,59 @@ static size_t sample_count(const Region *region)
     return region_plane_size(region) * (size_t)region->samples[2];
 }
 
-static bool sample_densities(const Field *field, const Region *region, float *out, Error *err)
+static float *sample_densities(const Field *field, const Region *region, Error *err)
 {
-    float *baked;
-    if (!baked_densities(field, region, &baked, err))
-        return false;
-    if (baked) {
-        memcpy(out, baked, mem_size(baked));
-        mem_free(baked);
-        return true;
-    }
+    float *values;
+    if (!baked_densities(field, region, &values, err) || values)
+        return values;
     Arena arena = {0};
-    FieldSampler *sampler = field_sampler_create(field, region, &arena, err);
+    values = mem_alloc(sample_count(region), sizeof *values, err);
+    FieldSampler *sampler = values ? field_sampler_create(field, region, &arena, err) : NULL;
     bool ok = sampler != NULL;
     for (int z = 0; ok && z < region->samples[2]; z++)
-        ok = field_sample_plane(sampler, z, NULL, out + (size_t)z * region_plane_size(region), err);
+        ok = field_sample_plane(sampler, z, NULL, values + (size_t)z * region_plane_size(region), err);
     arena_free(&arena);
-    return ok;
+    if (ok)
+        return values;
+    mem_free(values);
+    return NULL;
 }
 
-static bool light_probes(const Field *field, const Region *sampled, ProbeGrid *out, Error *err)
+// No look-up reaches more than two rows from the band, and the rows above that are all alike.
+bool skylight_sample(const Field *field, const Region *probes, Densities *out, Error *err)
 {
-    size_t count = sample_count(sampled) + SPARE_VALUES;
+    Region sampled = probes_sampled(*probes);
+    HeightBand band = field_band(field, region_bounds(&sampled), sampled.step);
+    double low = region_coordinate(&sampled, 1, (int)band.first - STENCIL_REACH);
+    double high = region_coordinate(&sampled, 1, (int)band.last + STENCIL_REACH);
+    *out = (Densities){rows_between(sampled, low, high), .below = band.below, .above = band.above};
+    assert(out->region.samples[1] > 0);
+    out->values = sample_densities(field, &out->region, err);
+    return out->values != NULL;
+}
+
+static bool light_probes(const Densities *densities, float level, ProbeGrid *out, Error *err)
+{
+    size_t count = sample_count(&densities->region) + SPARE_VALUES;
     float *values = mem_alloc_zeroed(3 * count + SPARE_VALUES, sizeof(float), err);
     if (!values)
         return false;
     float *first = values + SPARE_VALUES;
-    LightVolume volume = {*sampled, first, first + count, first + 2 * count};
-    bool ok = sample_densities(field, sampled, volume.spare, err);
-    if (ok)
-        SIMD(skylight_spread)(volume, field->level, out);
+    LightVolume volume = {densities->region, first, first + count, first + 2 * count};
+    SIMD(skylight_spread)(volume, densities->values, level, out);
     mem_free(values);
-    return ok;
+    return true;
 }
 
-// No look-up reaches more than two rows from the band, and the rows above that are all alike.
-ProbeGrid *skylight_block(const Field *field, const Region *probes, Error *err)
+ProbeGrid *skylight_block(const Densities *densities, float level, const Region *probes, Error *err)
 {
-    Region sampled = probes_sampled(*probes);
-    HeightBand band = field_band(field, region_bounds(&sampled), sampled.step);
-    double low = region_coordinate(&sampled, 1, (int)band.first - 2);
-    double high = region_coordinate(&sampled, 1, (int)band.last + 2);
-    Region kept = rows_between(*probes, low, high);
-    sampled = rows_between(sampled, low, high);
+    Box sampled = region_bounds(&densities->region);
+    Region kept = rows_between(*probes, sampled.low.y, sampled.high.y);
     ProbeGrid *grid = mem_alloc(1, sizeof *grid + probe_index(&kept, 0, 0, kept.samples[2]) * sizeof(Probe), err);
     if (!grid)
         return NULL;
     grid->region = kept;
-    if (kept.samples[1] == 0 || light_probes(field, &sampled, grid, err))
+    if (kept.samples[1] == 0 || light_probes(densities, level, grid, err))
         return grid;
     mem_free(grid);
     return NULL;

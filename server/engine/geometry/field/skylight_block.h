@@ -6,8 +6,7 @@
 // loads.
 #pragma once
 
-#include "geometry/field/field.h"
-#include "geometry/mesh.h"
+#include "geometry/field/field_mesh.h"
 
 // A block has one more probe beyond each side of its cube, as look-ups stand off the surface.
 enum { BLOCK_SPACINGS = 32, BLOCK_PROBES = BLOCK_SPACINGS + 3 };
@@ -40,8 +39,11 @@ static inline int longest_ray(int spacing)
 // The samples that the light at these probes depends on.
 Region probes_sampled(Region probes);
 
-// The block's rows that have surface near them. The caller frees the result.
-MUST_USE ProbeGrid *skylight_block(const Field *field, const Region *probes, Error *err);
+// Those of them in the rows that have surface near them. The caller frees the values.
+MUST_USE bool skylight_sample(const Field *field, const Region *probes, Densities *out, Error *err);
+
+// The block's probes in those rows. The caller frees the result.
+MUST_USE ProbeGrid *skylight_block(const Densities *densities, float level, const Region *probes, Error *err);
 
 size_t skylight_block_bytes(const Field *field, const Region *probes);
 
@@ -51,8 +53,8 @@ typedef struct LightVolume {
     float *weights, *light, *spare;
 } LightVolume;
 
-// Lights the volume from the densities in `spare`, and copies those of its probes that `out` has.
-SIMD_DECLARE(void, skylight_spread, (LightVolume volume, float level, ProbeGrid *out));
+// Lights the volume from its densities, and copies those of its probes that `out` has.
+SIMD_DECLARE(void, skylight_spread, (LightVolume volume, const float *densities, float level, ProbeGrid *out));
 
 // For some of a mesh's vertices, whose positions are relative to `corner`, in cells from the grid's first probe.
 SIMD_DECLARE(void, skylight_look_up,
