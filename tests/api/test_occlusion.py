@@ -103,12 +103,13 @@ def test_edits_leave_what_a_fresh_stream_has(daemon, stream):
 @pytest.mark.parametrize("encoding", ["plain", "lattice"])
 def test_chunks_are_not_meshed_again_for_their_light(daemon, stream, encoding):
     params, latest = block(), {}
-    roofs = [{"op": "add", "center": [x, 80, 48], "radius": 7} for x in (16, 15, 15.5)]
+    roof = {"op": "add", "shape": "box", "center": [16, 80, 48], "size": [20, 8, 20]}
+    roofs = [roof, {**roof, "op": "dig", "size": [14, 12, 20]}]
     latest.update({binary.key: binary.body for binary in stream.subscribe("terrain", params, encoding=encoding)})
     for roof in roofs:
         before, sent = metric(daemon, "chunks_built_total"), stream.request("edit", edits=[roof])
         latest.update({binary.key: binary.body for binary in sent})
-    assert metric(daemon, "chunks_built_total") - before <= 2 < len(sent)
+    assert metric(daemon, "chunks_built_total") - before == 1 < len(sent)
     with Stream(daemon) as other:
         fresh = other.subscribe("terrain", {**params, "edits": roofs, "seed": 1}, encoding=encoding)
         assert all(binary.body == latest[binary.key] for binary in fresh if binary.key in other.shown)

@@ -3,6 +3,7 @@
 #include "base/cache.h"
 #include "base/compute.h"
 #include "base/limits.h"
+#include "geometry/field/field_sampler.h"
 #include "geometry/field/skylight_block.h"
 #include "geometry/mesher/seams.h"
 
@@ -20,7 +21,7 @@ typedef struct ProbeBlockKey {
 typedef struct ProbeBlockSource {
     const Field *field;
     const Region *probes;
-    const Densities *densities; // Optional: the block's, from skylight_sample().
+    Densities *band; // Optional.
 } ProbeBlockSource;
 
 // The probes around a mesh, as they are copied from their blocks and looked up.
@@ -67,10 +68,8 @@ Box skylight_reach(Box bounds, int step)
 static bool build_block(void *context, void **value, size_t *bytes, Error *err)
 {
     const ProbeBlockSource *source = context;
-    Densities own = {0};
-    const Densities *densities = source->densities ? source->densities : &own;
-    bool sampled = source->densities || skylight_sample(source->field, source->probes, &own, err);
-    *value = sampled ? skylight_block(densities, source->field->level, source->probes, err) : NULL;
+    Densities own = source->band ? (Densities){0} : skylight_band(source->field, source->probes);
+    *value = skylight_block(source->field, source->probes, source->band ? source->band : &own, err);
     mem_free(own.values);
     *bytes = mem_size(*value);
     return *value != NULL;
@@ -89,30 +88,46 @@ static ProbeBlockKey block_key(const Field *field, const int64_t corner[3], int 
     return key;
 }
 
+// A chunk that only grazes the band is likely to be empty, and then needs no probes.
+static bool is_worth_sharing(const Densities *band, const Region *chunk)
+{
+    Box rows = box_grow(region_bounds(&band->region), -STENCIL_REACH * chunk->step);
+    double shared = box_size(box_overlap(rows, region_bounds(chunk))).y;
+    return shared > 0 && 3 * shared >= box_size(rows).y;
+}
+
+static bool chunk_with_block(const Field *field, const ChunkKey *key, const ProbeBlockKey *block, Densities *band,
+                             Chunk *out, Error *err)
+{
+    if (!skylight_sample(field, band, err) || !field_chunk_from(field, key, band, out, err))
+        return false;
+    if (out->mesh.triangle_count == 0)
+        return true;
+    ProbeBlockSource source = {field, &block->probes, band};
+    CacheEntry *entry = context_cache_get(&block_type, BYTES_OF(*block), &source, err);
+    cache_release(entry);
+    if (!entry)
+        chunk_free(out);
+    return entry != NULL;
+}
+
 bool skylight_chunk(const Field *field, const ChunkKey *key, Chunk *out, Error *err)
 {
     _Static_assert((int)BLOCK_SPACINGS == CHUNK_CELLS, "a coarse chunk is the cube of one block");
-    int step = 1 << key->level;
-    if (step < FINEST_SPACING)
+    Region region = chunk_region(key);
+    if (region.step < FINEST_SPACING)
         return field_chunk(field, key, out, err);
     *out = (Chunk){0};
     Cache *cache = context_cache(err);
     if (!cache)
         return false;
-    ProbeBlockKey block = block_key(field, key->origin, step);
+    ProbeBlockKey block = block_key(field, key->origin, region.step);
     CacheEntry *entry = cache_find(cache, &block_type, BYTES_OF(block));
-    Densities densities = {0};
-    bool ok = entry ? field_chunk(field, key, out, err)
-                    : skylight_sample(field, &block.probes, &densities, err) &&
-                          field_chunk_from(field, key, &densities, out, err);
-    if (ok && !entry && out->mesh.triangle_count > 0) {
-        ProbeBlockSource source = {field, &block.probes, &densities};
-        ok = (entry = cache_get(cache, &block_type, BYTES_OF(block), &source, err)) != NULL;
-    }
     cache_release(entry);
-    mem_free(densities.values);
-    if (!ok)
-        chunk_free(out);
+    Densities band = entry ? (Densities){0} : skylight_band(field, &block.probes);
+    bool ok = !entry && is_worth_sharing(&band, &region) ? chunk_with_block(field, key, &block, &band, out, err)
+                                                         : field_chunk(field, key, out, err);
+    mem_free(band.values);
     return ok;
 }
 
@@ -198,6 +213,36 @@ static bool lies_in(Box box, const float *position)
     return !box_is_empty(box_overlap(box, (Box){at, at}));
 }
 
+// Some of a mesh's vertices, copied out.
+typedef struct Selection {
+    Mesh mesh;
+    uint32_t *vertices;
+    uint8_t *occlusion;
+} Selection;
+
+// Returns their bounds.
+static Box select_vertices(const Mesh *mesh, Box box, Selection *selection)
+{
+    Mesh *chosen = &selection->mesh;
+    float low[3], high[3];
+    vec3_store(low, box.low);
+    vec3_store(high, box.high);
+    chosen->vertex_count = 0;
+    for (size_t vertex = 0; vertex < mesh->vertex_count; vertex++) {
+        const float *at = mesh->positions + 3 * vertex;
+        bool is_inside = true;
+        for (int axis = 0; axis < 3; axis++)
+            is_inside &= (at[axis] >= low[axis]) & (at[axis] <= high[axis]);
+        if (!is_inside)
+            continue;
+        size_t index = chosen->vertex_count++;
+        selection->vertices[index] = (uint32_t)vertex;
+        memcpy(chosen->positions + 3 * index, at, sizeof(float[3]));
+        memcpy(chosen->normals + 3 * index, mesh->normals + 3 * vertex, sizeof(float[3]));
+    }
+    return mesh_bounds(chosen);
+}
+
 // The blocks that this takes are those of the finer chunks, so it builds none that they would not.
 static bool match_finer_chunks(const Field *field, const Region *region, uint32_t seams, const Mesh *mesh,
                                uint8_t *occlusion, Error *err)
@@ -205,19 +250,25 @@ static bool match_finer_chunks(const Field *field, const Region *region, uint32_
     Strip strips[SEAMS_MOST_STRIPS];
     int count = seams_list_strips(seams, strips), step = region->step / 2;
     Box whole = region_bounds(region);
-    uint8_t *finer = mem_alloc(mesh->vertex_count, 1, err);
-    bool ok = finer != NULL;
+    Selection seam = {0};
+    bool ok = mesh_alloc(mesh->vertex_count, 0, &seam.mesh, err) &&
+              (seam.vertices = mem_alloc(mesh->vertex_count, sizeof *seam.vertices, err)) &&
+              (seam.occlusion = mem_alloc(mesh->vertex_count, 1, err));
     for (const Strip *strip = strips; ok && strip < strips + count; strip++) {
-        Box part;
+        Box side;
         for (int axis = 0; axis < 3; axis++) {
-            part.low.at[axis] = strip->first[axis] * step;
-            part.high.at[axis] = (strip->first[axis] + strip->samples[axis] - 1) * step;
+            side.low.at[axis] = strip->first[axis] * step;
+            side.high.at[axis] = (strip->first[axis] + strip->samples[axis] - 1) * step;
         }
-        ok = occlude_part(field, whole, box_move(part, whole.low), spacing_for(step), mesh, finer, err);
-        for (size_t vertex = 0; ok && vertex < mesh->vertex_count; vertex++)
-            occlusion[vertex] = lies_in(part, mesh->positions + 3 * vertex) ? finer[vertex] : occlusion[vertex];
+        Box part = box_move(select_vertices(mesh, side, &seam), whole.low);
+        ok = seam.mesh.vertex_count == 0 ||
+             occlude_part(field, whole, part, spacing_for(step), &seam.mesh, seam.occlusion, err);
+        for (size_t i = 0; ok && i < seam.mesh.vertex_count; i++)
+            occlusion[seam.vertices[i]] = seam.occlusion[i];
     }
-    mem_free(finer);
+    mesh_free(&seam.mesh);
+    mem_free(seam.vertices);
+    mem_free(seam.occlusion);
     return ok;
 }
 

@@ -32,35 +32,32 @@ static size_t sample_count(const Region *region)
     return region_plane_size(region) * (size_t)region->samples[2];
 }
 
-static float *sample_densities(const Field *field, const Region *region, Error *err)
-{
-    float *values;
-    if (!baked_densities(field, region, &values, err) || values)
-        return values;
-    Arena arena = {0};
-    values = mem_alloc(sample_count(region), sizeof *values, err);
-    FieldSampler *sampler = values ? field_sampler_create(field, region, &arena, err) : NULL;
-    bool ok = sampler != NULL;
-    for (int z = 0; ok && z < region->samples[2]; z++)
-        ok = field_sample_plane(sampler, z, NULL, values + (size_t)z * region_plane_size(region), err);
-    arena_free(&arena);
-    if (ok)
-        return values;
-    mem_free(values);
-    return NULL;
-}
-
 // No look-up reaches more than two rows from the band, and the rows above that are all alike.
-bool skylight_sample(const Field *field, const Region *probes, Densities *out, Error *err)
+Densities skylight_band(const Field *field, const Region *probes)
 {
     Region sampled = probes_sampled(*probes);
     HeightBand band = field_band(field, region_bounds(&sampled), sampled.step);
     double low = region_coordinate(&sampled, 1, (int)band.first - STENCIL_REACH);
     double high = region_coordinate(&sampled, 1, (int)band.last + STENCIL_REACH);
-    *out = (Densities){rows_between(sampled, low, high), .below = band.below, .above = band.above};
-    assert(out->region.samples[1] > 0);
-    out->values = sample_densities(field, &out->region, err);
-    return out->values != NULL;
+    return (Densities){rows_between(sampled, low, high), .below = band.below, .above = band.above};
+}
+
+bool skylight_sample(const Field *field, Densities *band, Error *err)
+{
+    const Region *region = &band->region;
+    assert(!band->values && region->samples[1] > 0);
+    if (!baked_densities(field, region, &band->values, err))
+        return false;
+    if (band->values)
+        return true;
+    Arena arena = {0};
+    band->values = mem_alloc(sample_count(region), sizeof(float), err);
+    FieldSampler *sampler = band->values ? field_sampler_create(field, region, &arena, err) : NULL;
+    bool ok = sampler != NULL;
+    for (int z = 0; ok && z < region->samples[2]; z++)
+        ok = field_sample_plane(sampler, z, NULL, band->values + (size_t)z * region_plane_size(region), err);
+    arena_free(&arena);
+    return ok;
 }
 
 static bool light_probes(const Densities *densities, float level, ProbeGrid *out, Error *err)
@@ -76,15 +73,16 @@ static bool light_probes(const Densities *densities, float level, ProbeGrid *out
     return true;
 }
 
-ProbeGrid *skylight_block(const Densities *densities, float level, const Region *probes, Error *err)
+ProbeGrid *skylight_block(const Field *field, const Region *probes, Densities *band, Error *err)
 {
-    Box sampled = region_bounds(&densities->region);
+    Box sampled = region_bounds(&band->region);
     Region kept = rows_between(*probes, sampled.low.y, sampled.high.y);
     ProbeGrid *grid = mem_alloc(1, sizeof *grid + probe_index(&kept, 0, 0, kept.samples[2]) * sizeof(Probe), err);
     if (!grid)
         return NULL;
     grid->region = kept;
-    if (kept.samples[1] == 0 || light_probes(densities, level, grid, err))
+    if (kept.samples[1] == 0 ||
+        ((band->values || skylight_sample(field, band, err)) && light_probes(band, field->level, grid, err)))
         return grid;
     mem_free(grid);
     return NULL;

@@ -39,11 +39,14 @@ static inline int longest_ray(int spacing)
 // The samples that the light at these probes depends on.
 Region probes_sampled(Region probes);
 
-// Those of them in the rows that have surface near them. The caller frees the values.
-MUST_USE bool skylight_sample(const Field *field, const Region *probes, Densities *out, Error *err);
+// Those of them in the rows that have surface near them, with no values yet.
+Densities skylight_band(const Field *field, const Region *probes);
 
-// The block's probes in those rows. The caller frees the result.
-MUST_USE ProbeGrid *skylight_block(const Densities *densities, float level, const Region *probes, Error *err);
+// Gives them their values, which the caller frees, even on failure.
+MUST_USE bool skylight_sample(const Field *field, Densities *band, Error *err);
+
+// The block's probes in those rows. It samples the band if it must. The caller frees the result.
+MUST_USE ProbeGrid *skylight_block(const Field *field, const Region *probes, Densities *band, Error *err);
 
 size_t skylight_block_bytes(const Field *field, const Region *probes);
 

@@ -32,24 +32,20 @@ static int64_t index_at(double cell, int level)
     return (int64_t)floor(cell / (double)node_width(level));
 }
 
-static Box range_box(IndexBox range)
+ALWAYS_INLINE Vec3 cell_vector(const int64_t cell[3])
 {
-    Box box;
-    for (int axis = 0; axis < 3; axis++) {
-        box.low.at[axis] = (double)range.low[axis];
-        box.high.at[axis] = (double)range.high[axis];
-    }
-    return box;
+    return vec3((double)cell[0], (double)cell[1], (double)cell[2]);
+}
+
+ALWAYS_INLINE Box range_box(IndexBox range)
+{
+    return (Box){cell_vector(range.low), cell_vector(range.high)};
 }
 
 Box chunk_key_box(const ChunkKey *key)
 {
-    IndexBox cells;
-    for (int axis = 0; axis < 3; axis++) {
-        cells.low[axis] = key->origin[axis];
-        cells.high[axis] = key->origin[axis] + ((int64_t)key->cells[axis] << key->level);
-    }
-    return range_box(cells);
+    Vec3 low = cell_vector(key->origin), cells = vec3(key->cells[0], key->cells[1], key->cells[2]);
+    return (Box){low, vec3_add_scaled(low, cells, 1 << key->level)};
 }
 
 double box_squared_distance(Box box, Vec3 point)
@@ -142,7 +138,7 @@ double coverage_level_reach(const Coverage *coverage, int level)
 
 static Box node_box(OctreeNode node)
 {
-    Vec3 low = vec3((double)node.index[0], (double)node.index[1], (double)node.index[2]);
+    Vec3 low = cell_vector(node.index);
     double width = (double)node_width(node.level);
     return (Box){vec3_scale(low, width), vec3_scale(vec3_add(low, vec3_all(1)), width)};
 }
