@@ -100,6 +100,26 @@ def test_edits_leave_what_a_fresh_stream_has(daemon, stream):
         assert all(fresh.latest[key].body == chunks.latest[key].body for key in other.shown)
 
 
+def test_a_run_of_strokes_and_undos_leaves_what_a_fresh_stream_has(daemon, stream):
+    """They pile up at a corner of the blocks of probes, seen from near and then from afar."""
+    params = {"seed": 3, "eye": [0, 64, 0], "view_distance": 300}
+    chunks, dice, edits = Chunks(stream, params), np.random.default_rng(3), []
+    for turn, (eye, count) in enumerate([(0, 1)] * 6 + [(0, 400), (0, 1), (0, 1)] + [(300, 1)] * 4):
+        chunks.take(stream.request("view", eye=[eye, 64, 0]))
+        spots, ops = dice.uniform([-40, 50, -40], [40, 80, 40], (count, 3)), dice.choice(["add", "dig"], count)
+        edits += [{"op": op, "center": spot, "radius": 9} for op, spot in zip(ops, spots.tolist(), strict=True)]
+        chunks.take(stream.request("edit", edits=edits[-count:]))
+        if turn % 4 == 3:
+            chunks.take(stream.request("undo"))
+            edits.pop()
+    for eye in (300, 0):
+        chunks.take(stream.request("view", eye=[eye, 64, 0]))
+        with Stream(daemon) as other:
+            fresh = Chunks(other, {**params, "eye": [eye, 64, 0], "edits": edits})
+            assert other.shown.keys() == stream.shown.keys()
+            assert all(fresh.latest[key].body == chunks.latest[key].body for key in other.shown)
+
+
 @pytest.mark.parametrize("encoding", ["plain", "lattice"])
 def test_chunks_are_not_meshed_again_for_their_light(daemon, stream, encoding):
     params, latest = block(), {}

@@ -180,6 +180,14 @@ void cache_forget(Cache *cache, const CacheType *type, Bytes key)
     pthread_mutex_unlock(&cache->lock);
 }
 
+bool cache_replace(Cache *cache, const CacheType *type, Bytes key, void *context, Error *err)
+{
+    cache_forget(cache, type, key);
+    CacheEntry *entry = cache_get(cache, type, key, context, err);
+    cache_release(entry);
+    return entry != NULL;
+}
+
 CacheEntry *cache_retain(CacheEntry *entry)
 {
     pthread_mutex_lock(&entry->cache->lock);

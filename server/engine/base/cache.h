@@ -30,6 +30,9 @@ MUST_USE CacheEntry *cache_find(Cache *cache, const CacheType *type, Bytes key);
 // Drops the entry for `key`, if there is one. Its value lasts until those who hold it let go.
 void cache_forget(Cache *cache, const CacheType *type, Bytes key);
 
+// Builds a value in place of any that `key` has, and does not hold it.
+MUST_USE bool cache_replace(Cache *cache, const CacheType *type, Bytes key, void *context, Error *err);
+
 // Holds a held entry once more.
 CacheEntry *cache_retain(CacheEntry *entry);
 

@@ -112,14 +112,6 @@ static bool copy_shape(void *context, void **value, size_t *bytes, Error *err)
 
 static const CacheType shape_type = {copy_shape, destroy_shape};
 
-static bool keep_shape(Cache *cache, Bytes key, ChunkShape shape, Error *err)
-{
-    cache_forget(cache, &shape_type, key);
-    CacheEntry *entry = cache_get(cache, &shape_type, key, &shape, err);
-    cache_release(entry);
-    return entry != NULL;
-}
-
 // Gives the start of a message, and its vertices.
 static bool write_shape(const ChunkSource *source, Buffer *message, Mesh *vertices, Error *err)
 {
@@ -153,7 +145,8 @@ static bool fetch_shape(const ChunkSource *source, Buffer *message, Mesh *vertic
         ok = buffer_append(message, kept->message.data, kept->message.size, err);
     } else {
         ok = write_shape(source, message, vertices, err) &&
-             keep_shape(cache, BYTES_OF(key), (ChunkShape){fingerprint, *vertices, buffer_bytes(message)}, err);
+             cache_replace(cache, &shape_type, BYTES_OF(key),
+                           &(ChunkShape){fingerprint, *vertices, buffer_bytes(message)}, err);
     }
     cache_release(entry);
     return ok;

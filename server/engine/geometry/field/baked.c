@@ -53,10 +53,7 @@ static const CacheType bake_type = {copy_samples, mem_free};
 
 static bool keep_samples(Baking *baking, Error *err)
 {
-    cache_forget(baking->cache, &bake_type, BYTES_OF(baking->key));
-    CacheEntry *entry = cache_get(baking->cache, &bake_type, BYTES_OF(baking->key), baking, err);
-    cache_release(entry);
-    return entry != NULL;
+    return cache_replace(baking->cache, &bake_type, BYTES_OF(baking->key), baking, err);
 }
 
 static Run reached_run(const Region *region, int axis, const Box *reach)

@@ -1,8 +1,12 @@
 #include "geometry/field/skylight.h"
 
+#include <stdlib.h>
+
 #include "base/cache.h"
 #include "base/compute.h"
+#include "base/hash.h"
 #include "base/limits.h"
+#include "geometry/field/edit_log.h"
 #include "geometry/field/field_sampler.h"
 #include "geometry/field/skylight_block.h"
 #include "geometry/mesher/seams.h"
@@ -11,6 +15,9 @@
 enum { FINEST_SPACING = 4 };
 
 enum { VERTICES_PER_STEP = 8192 };
+
+// Beyond this, it takes longer to find where a block has changed than to build all of it.
+enum { MOST_EDITS_APART = 1024 };
 
 // It has no padding.
 typedef struct ProbeBlockKey {
@@ -23,6 +30,12 @@ typedef struct ProbeBlockSource {
     const Region *probes;
     Densities *band; // Optional.
 } ProbeBlockSource;
+
+// A stroke changes a small part of a block, so where there are edits the next is made from the last.
+typedef struct EditedBlock {
+    ProbeGrid *grid;
+    int64_t revision, edit_count;
+} EditedBlock;
 
 // The probes around a mesh, as they are copied from their blocks and looked up.
 typedef struct Occluding {
@@ -65,11 +78,52 @@ Box skylight_reach(Box bounds, int step)
     return region_bounds(&sampled);
 }
 
+static bool share_block(void *context, void **value, size_t *bytes, Error *err)
+{
+    const EditedBlock *block = context;
+    *value = mem_copy(block, 1, sizeof *block, err);
+    *bytes = sizeof *block + mem_size(block->grid);
+    return *value && mem_retain(block->grid);
+}
+
+static void destroy_edited_block(void *value)
+{
+    mem_free(((EditedBlock *)value)->grid);
+    mem_free(value);
+}
+
+static const CacheType edited_block_type = {share_block, destroy_edited_block};
+
+// From the latest that was built for this log, which it then replaces.
+static ProbeGrid *update_block(const Field *field, const Region *probes, Densities *band, Error *err)
+{
+    const Edits *edits = &field->edits;
+    ProbeBlockKey key = {*probes, hash_mix(field->fingerprint, edits->log_id)};
+    Cache *cache = context_cache(err);
+    CacheEntry *entry = cache ? cache_find(cache, &edited_block_type, BYTES_OF(key)) : NULL;
+    const EditedBlock *last = entry ? cache_value(entry) : NULL;
+    FormerBlock former = {0};
+    if (last && llabs(last->edit_count - edits->count) <= MOST_EDITS_APART)
+        former = (FormerBlock){last->grid, edit_log_reach(edits->log, last->revision, edits->revision)};
+    EditedBlock block = {cache ? skylight_block(field, probes, band, former, err) : NULL, edits->revision,
+                         edits->count};
+    cache_release(entry);
+    if (block.grid && cache_replace(cache, &edited_block_type, BYTES_OF(key), &block, err))
+        return block.grid;
+    mem_free(block.grid);
+    return NULL;
+}
+
 static bool build_block(void *context, void **value, size_t *bytes, Error *err)
 {
     const ProbeBlockSource *source = context;
-    Densities own = source->band ? (Densities){0} : skylight_band(source->field, source->probes);
-    *value = skylight_block(source->field, source->probes, source->band ? source->band : &own, err);
+    const Field *field = source->field;
+    Densities own = source->band ? (Densities){0} : skylight_band(field, source->probes);
+    Densities *band = source->band ? source->band : &own;
+    bool is_edited =
+        field->edits.revision > 0 && edits_touch(&field->edits, EDITS_SHAPING, region_bounds(&band->region));
+    *value = is_edited ? update_block(field, source->probes, band, err)
+                       : skylight_block(field, source->probes, band, (FormerBlock){0}, err);
     mem_free(own.values);
     *bytes = mem_size(*value);
     return *value != NULL;

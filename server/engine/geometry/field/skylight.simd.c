@@ -19,7 +19,7 @@ static Strides strides_of(const Region *region)
 
 // A sample's distance from the surface is taken along the edge that meets it soonest, as the mesher would find it. So
 // it does not matter how steep the field is. Returns the highest row that has a weight under 1.
-static int weigh(LightVolume volume, const float *densities, float level)
+static int weigh(LightVolume volume, float level)
 {
     Strides to = strides_of(&volume.region);
     const int *samples = volume.region.samples;
@@ -29,7 +29,7 @@ static int weigh(LightVolume volume, const float *densities, float level)
             ptrdiff_t start = z * to.plane + y * to.row, down = y > 0 ? -to.row : 0, up = y < to.last_row ? to.row : 0;
             I32x8 partial = {0};
             for (ptrdiff_t at = start; at < start + to.row; at += LANES) {
-                const float *own = densities + at;
+                const float *own = volume.spare + at;
                 F32x8 densest = f32x8_max(f32x8_max(f32x8_load(own - 1), f32x8_load(own + 1)),
                                           f32x8_max(f32x8_load(own + down), f32x8_load(own + up)));
                 densest = f32x8_max(densest, f32x8_max(f32x8_load(own - to.plane), f32x8_load(own + to.plane)));
@@ -106,19 +106,20 @@ ALWAYS_INLINE void spread_by(LightVolume volume, int length, int inset, int top)
     }
 }
 
-static void pack(LightVolume volume, ProbeGrid *out)
+static void pack(LightVolume volume, const Region *part, ProbeGrid *out)
 {
     Strides to = strides_of(&volume.region);
-    const Region *region = &out->region;
-    ptrdiff_t first[3];
-    for (int axis = 0; axis < 3; axis++)
-        first[axis] = (region->origin[axis] - volume.region.origin[axis]) / region->step;
-    for (int z = 0; z < region->samples[2]; z++) {
-        for (int y = 0; y < region->samples[1]; y++) {
+    int first[3], place[3], width = part->samples[0];
+    for (int axis = 0; axis < 3; axis++) {
+        first[axis] = samples_apart(&volume.region, part, axis);
+        place[axis] = samples_apart(&out->region, part, axis);
+    }
+    for (int z = 0; z < part->samples[2]; z++) {
+        for (int y = 0; y < part->samples[1]; y++) {
             ptrdiff_t start = (first[2] + z) * to.plane + (first[1] + y) * to.row + first[0];
             const float *restrict weights = volume.weights + start, *restrict light = volume.light + start;
-            Probe *restrict row = out->probes + probe_index(region, 0, y, z);
-            for (int x = 0; x < BLOCK_PROBES; x++) {
+            Probe *restrict row = out->probes + probe_index(&out->region, place[0], place[1] + y, place[2] + z);
+            for (int x = 0; x < width; x++) {
                 float weight = 255 * weights[x];
                 row[x] = (Probe){(uint8_t)(int)(light[x] * weight + 0.5f), (uint8_t)(int)(weight + 0.5f)};
             }
@@ -126,10 +127,10 @@ static void pack(LightVolume volume, ProbeGrid *out)
     }
 }
 
-void SIMD(skylight_spread)(LightVolume volume, const float *densities, float level, ProbeGrid *out)
+void SIMD(skylight_spread)(LightVolume volume, float level, const Region *part, ProbeGrid *out)
 {
-    assert(out->region.samples[0] == BLOCK_PROBES && longest_ray(volume.region.step) <= 4);
-    int top = weigh(volume, densities, level), inset = 1;
+    assert(longest_ray(volume.region.step) <= 4);
+    int top = weigh(volume, level), inset = 1;
     fall(volume);
 #pragma GCC unroll 3
     for (int length = 4; length > 0; length /= 2) {
@@ -139,7 +140,7 @@ void SIMD(skylight_spread)(LightVolume volume, const float *densities, float lev
         spread_by(volume, length, inset, top);
         volume = (LightVolume){volume.region, volume.weights, volume.spare, volume.light};
     }
-    pack(volume, out);
+    pack(volume, part, out);
 }
 
 // Bounces make up for much of the first light that is lost, so the result is curved.

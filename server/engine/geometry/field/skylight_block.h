@@ -30,6 +30,12 @@ static inline size_t probe_index(const Region *region, int x, int y, int z)
     return ((size_t)z * (size_t)region->samples[1] + (size_t)y) * (size_t)region->samples[0] + (size_t)x;
 }
 
+// The samples from one region's first to another's.
+static inline int samples_apart(const Region *from, const Region *to, int axis)
+{
+    return (int)((to->origin[axis] - from->origin[axis]) / from->step);
+}
+
 // In spacings.
 static inline int longest_ray(int spacing)
 {
@@ -45,19 +51,26 @@ Densities skylight_band(const Field *field, const Region *probes);
 // Gives them their values, which the caller frees, even on failure.
 MUST_USE bool skylight_sample(const Field *field, Densities *band, Error *err);
 
-// The block's probes in those rows. It samples the band if it must. The caller frees the result.
-MUST_USE ProbeGrid *skylight_block(const Field *field, const Region *probes, Densities *band, Error *err);
+// A block as it was, and where the field has changed since.
+typedef struct FormerBlock {
+    const ProbeGrid *grid; // Optional.
+    Box changed;
+} FormerBlock;
+
+// The block's probes in those rows. It samples the band if it must, and spoils its values. The caller frees the result.
+MUST_USE ProbeGrid *skylight_block(const Field *field, const Region *probes, Densities *band, FormerBlock former,
+                                   Error *err);
 
 size_t skylight_block_bytes(const Field *field, const Region *probes);
 
-// Planes of region_plane_size(), with some spare values before the first and after the last.
+// Planes of region_plane_size(). Vectors run past the ends of rows, but not out of the first and last planes.
 typedef struct LightVolume {
     Region region;
     float *weights, *light, *spare;
 } LightVolume;
 
-// Lights the volume from its densities, and copies those of its probes that `out` has.
-SIMD_DECLARE(void, skylight_spread, (LightVolume volume, const float *densities, float level, ProbeGrid *out));
+// Lights the volume from the densities in `spare`, and copies a part of its probes to their places in `out`.
+SIMD_DECLARE(void, skylight_spread, (LightVolume volume, float level, const Region *part, ProbeGrid *out));
 
 // For some of a mesh's vertices, whose positions are relative to `corner`, in cells from the grid's first probe.
 SIMD_DECLARE(void, skylight_look_up,
