@@ -41,6 +41,7 @@ await test("it stores the terrain on the screen as a world, which looks the same
   await page.goto(`${url}/#kind=terrain&format=stl&seed=5&height_penalty=0.1&${CAMERA}&${place}`);
   const before = await user.look();
   assert.ok(await page.locator("#sculpting").isHidden());
+  assert.deepEqual(await control("world").locator("option").allTextContents(), ["none"]);
   await page.getByLabel("Name of a new world").fill("no good");
   await button("Create").click();
   await user.notice("world").waitFor();

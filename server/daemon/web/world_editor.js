@@ -22,7 +22,7 @@ export function worldEditor(_, host) {
   const list = make("select", { onchange: () => host.change(list.value || undefined) });
   const fillList = () => {
     const names = [...new Set(["", ...stored, chosen])];
-    if (String(names) !== String([...list.options].map(({ value }) => value)))
+    if (JSON.stringify(names) !== JSON.stringify([...list.options].map(({ value }) => value)))
       list.replaceChildren(...names.map((name) => new Option(name || "none", name)));
     update(list, { value: chosen });
   };
