@@ -16,10 +16,11 @@ LANE_FUNCTION Mask is_cap_along(Real position, Real normal, float low, float hig
                    mask_and(is_less(real_abs(position - high), 1.3f), is_less(0.999999f, normal)));
 }
 
-LANE_FUNCTION Real3 lit_ground(Ground ground, Real3 back, Real distance, Real sunlit, Real open)
+LANE_FUNCTION Real3 lit_ground(Ground ground, Real3 smooth_normal, Real3 back, Real distance, Real sunlit, Real open)
 {
     Real3 sun = real3_all(land.sun), normal = ground.normal;
-    Real facing = real_max(real3_dot(normal, sun), real(0.0f));
+    // A bump that is turned from the sun is still lit by its neighbours.
+    Real facing = real_mix(real_max(real3_dot(normal, sun), real(0.0f)), real_max(real3_dot(smooth_normal, sun), real(0.0f)), real(0.3f));
     sunlit *= ground.sunlit;
 
     // What the sun lights, lights the slopes that face it in turn; and so that caves show, there is a lamp at the eye.
@@ -53,7 +54,7 @@ LANE_FUNCTION Real3 landscape_at(Sight sight, LandPoint point)
         sunlit *= sun_visible(position, normal);
     Real sounding = land.water_level - place.y, wet = real_where(mask_not(cut), ramp(-0.35f, 0.2f, sounding));
     ground.albedo = real3_scale(ground.albedo, 1.0f - 0.35f * wet);
-    Real3 color = lit_ground(ground, back, point.distance, sunlit, open);
+    Real3 color = lit_ground(ground, normal, back, point.distance, sunlit, open);
 
     Real distance = point.distance;
     if (land.shows_water > 0.0f) {
@@ -67,13 +68,14 @@ LANE_FUNCTION Real3 landscape_at(Sight sight, LandPoint point)
     return tone_map(through_haze(color, sight.direction, distance, open));
 }
 
-// In sRGB: the sky, or water too deep to show its bed.
+// In sRGB: the sky, or water too deep to show its bed. A window seen from outside has water only before its land, as
+// a ray that misses that may pass under it.
 LANE_FUNCTION Real3 beyond_land(Sight sight)
 {
     if (land.shows_water == 0.0f)
         return tone_map(sky_at(sight.skyward, sight.sky_spread));
     Immersion immersion = immersion_of(sight, real(1e9f));
-    Mask immersed = mask_and(is_less(immersion.enter, immersion.leave), mask_or(immersion.from_above, is_less(immersion.enter, 1e-9f)));
+    Mask immersed = mask_and(is_less(immersion.enter, immersion.leave), is_less(immersion.enter, u_clip.z < 1e20f ? 1e-9f : 1e9f));
     Real3 color = real3_all(land.horizon);
     if (mask_any(mask_not(mask_and(immersed, immersion.from_above))))
         color = sky_at(sight.skyward, sight.sky_spread);

@@ -82,7 +82,7 @@ LANE_FUNCTION Bumps rock_bumps(Real3 p, GroundPattern pattern, Relief relief)
         Voronoi block = voronoi_at(q);
         Real share = resolved(size * 0.8f, footprint) * (1.0f - 0.2f * to_float(octave)), width = footprint * (1.0f / size) + 0.012f;
         Real inside = real_min(block.edge / width, real(1.0f));
-        bumps.tilt = real3_add_scaled(bumps.tilt, block.random, share * inside * 0.62f);
+        bumps.tilt = real3_add_scaled(bumps.tilt, block.random, share * inside * 0.55f);
         bumps.tilt = real3_add_scaled(bumps.tilt, block.offset, share * ramp(0.14f, -0.14f, block.edge) * -0.35f);
         bumps.tone += (block.random.x + block.random.y) * share * inside * 0.15f;
         bumps.cracks += (1.0f - inside) * share * ramp(-0.2f, 0.7f, block.random.z + relief.coarse) * (0.03f / (width + 0.018f));

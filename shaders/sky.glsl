@@ -56,14 +56,15 @@ LANE_FUNCTION Real3 sky_at(Real3 direction, Real spread)
     return real3_add_scaled(with_clouds(clear_sky(direction), direction, spread), real3_all(land.sunlight), disc);
 }
 
-// Blue is scattered first. Air that the sky does not reach stays dark, as far as `open` tells.
+// Blue is scattered first. Air that the sky does not reach stays dark, as far as `open` tells: a long ray is
+// taken to cross open air.
 LANE_FUNCTION Real3 through_haze(Real3 color, Real3 direction, Real distance, Real open)
 {
     Real far = real_min(distance * land.haze, real(1.0f)), share = far * (0.28f + far * (1.44f - 0.72f * far));
     share = 1.0f - (1.0f - share) / (1.0f + distance * land.least_haze);
     Real3 sky = clear_sky(direction);
     Real3 tint = real3_mix(real3(real(0.5f), real(0.68f), real(1.0f)), real3(real(1.0f), real(1.0f), real(1.0f)), share);
-    return real3_mix(color, real3_scale(real3_mul(sky, tint), real_mix(open, real(1.0f), smooth_ramp(0.3f, 0.7f, share))), share);
+    return real3_mix(color, real3_scale(real3_mul(sky, tint), real_mix(open, real(1.0f), real_max(smooth_ramp(0.3f, 0.7f, share), ramp(60.0f, 300.0f, distance)))), share);
 }
 
 // Rolls bright light off toward white instead of clipping it, and returns sRGB.
