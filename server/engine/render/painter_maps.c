@@ -1,6 +1,8 @@
 // The passes that come before a view's own: its shadow maps, and the water's mirror image.
 #include "render/painter.h"
 
+#include "base/compute.h"
+
 static void bind_texture(GLenum target, GLuint *texture)
 {
     if (!*texture)
@@ -51,10 +53,11 @@ static bool draw_all(Painter *painter, const Pass *pass, const PainterMaps *maps
 {
     if (!gl_check(err) || !painter_begin(painter, pass, (PainterOptions){.maps = maps}, err))
         return false;
-    for (size_t i = 0; i < count; i++)
-        painter_draw(painter, &items[i], 0, items[i].mesh->triangle_count);
+    size_t drawn = 0;
+    for (; drawn < count && task_continue(err); drawn++)
+        painter_draw(painter, &items[drawn], 0, items[drawn].mesh->triangle_count);
     painter_end(painter);
-    return true;
+    return drawn == count;
 }
 
 bool painter_fill_maps(Painter *painter, const Pass *view, const Drawable *items, size_t count, int width, int height,
