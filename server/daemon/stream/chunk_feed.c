@@ -82,14 +82,17 @@ static bool send_chunk(ChunkFeed *feed, const ChunkMessage *chunk, Sender *sende
     return true;
 }
 
-// What is built but finds no room stays in the cache for the next turn. A chunk that comes out as it was is not sent.
+// What is built but finds no room stays in the cache, so while the window is full the next one is built. A chunk that
+// comes out as it was is not sent.
 static bool send_some(ChunkFeed *feed, const Delivery *delivery, ChunkCache *cache, Sender *sender, Error *err)
 {
     Plan *plan = &feed->plan;
     size_t room = sender_room(sender, delivery);
-    if (room == 0)
+    if (room == 0 && feed->has_built_ahead)
         return true;
-    size_t count = MIN(plan->pending_count - plan->sent, CLAMP(room, FEWEST_FETCHED, MOST_FETCHED));
+    feed->has_built_ahead = room == 0;
+    size_t wanted = room ? room : (size_t)delivery->window;
+    size_t count = MIN(plan->pending_count - plan->sent, CLAMP(wanted, FEWEST_FETCHED, MOST_FETCHED));
     const PendingChunk *pending = plan->pending + plan->sent;
     ChunkVersion chunks[MOST_FETCHED];
     for (size_t i = 0; i < count; i++)
@@ -144,7 +147,7 @@ bool chunk_feed_advance(ChunkFeed *feed, const Subscription *subscription, Chunk
         return false;
     bool complete = !has_pending_chunks(feed) ||
                     (feed->has_meshes && !feed->indivisible && feed->plan.sent >= feed->plan.edited_count);
-    *due = complete || sender_room(sender, &subscription->delivery) > 0 ? now : INFINITY;
+    *due = complete || !feed->has_built_ahead || sender_room(sender, &subscription->delivery) > 0 ? now : INFINITY;
     return !complete || close_commit(feed, sender, err);
 }
 

@@ -17,6 +17,7 @@ typedef struct ChunkFeed {
     bool open;
     bool indivisible; // It replaces what is shown, so it takes every pending chunk.
     bool has_meshes;
+    bool has_built_ahead; // Since the window filled.
 } ChunkFeed;
 
 // Does a few milliseconds of what is pending. *due is the clock_now() at which there will be more to do, or INFINITY if

@@ -191,7 +191,7 @@ static bool scan_layers(Lattice *lattice, Error *err)
     bool scanned = true;
     for (int z = 0, last = lattice->shape.samples[2] - 1; z <= last && scanned; z++) {
         const uint8_t *next = lattice->layers[MIN(z + 1, last)].signs;
-        scanned = SIMD(lattice_scan)(lattice, z, lattice->layers[z].signs, next, &lists, lattice->arenas, err);
+        scanned = WIDEST(lattice_scan)(lattice, z, lattice->layers[z].signs, next, &lists, lattice->arenas, err);
         // Joining takes normals, though the real ones are read only after it.
         if (scanned && lattice->layers[z].normals)
             memset(lattice->layers[z].normals, 0, layer_vertex_count(&lattice->layers[z]) * sizeof(uint32_t));

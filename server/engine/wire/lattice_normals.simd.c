@@ -9,7 +9,7 @@
 // From the middle of the octahedron of octahedral.h to its rim. It leaves normals within 1.6°.
 enum { NORMAL_STEPS = 54 };
 
-// Triangles' normals are whole numbers whose sizes add up to about this, so their sums are exact.
+// Triangles' normals are whole numbers whose sizes add up to about this.
 enum { FACE_SPAN = 1024 };
 
 typedef struct Steps {
@@ -71,13 +71,14 @@ ALWAYS_INLINE void store_normal(int u, int v, float normal[3])
 
 // A vertex's position, and the sum of the normals of its triangles.
 typedef struct Corner {
-    F32x4 position, sum;
+    F32x4 position;
+    I32x4 sum;
 } Corner;
 
-ALWAYS_INLINE Vec3x8 gather_vectors(const F32x4 *first, const int32_t offsets[LANES])
+ALWAYS_INLINE Vec3x8 gather_positions(const Corner *corners, const int32_t offsets[LANES])
 {
     I32x8 words[4];
-    i32x8_gather_words((const char *)first, offsets, 4, words);
+    i32x8_gather_words((const char *)&corners->position, offsets, 4, words);
     return (Vec3x8){(F32x8)words[0], (F32x8)words[1], (F32x8)words[2]};
 }
 
@@ -91,16 +92,22 @@ ALWAYS_INLINE void add_faces(const uint32_t indices[3 * LANES], Corner *corners)
 #pragma GCC unroll 3
     for (int i = 0; i < 3; i++) {
         i32x8_store(offsets[i], (I32x8)numbers[i] * (int)sizeof(Corner));
-        at[i] = gather_vectors(&corners->position, offsets[i]);
+        at[i] = gather_positions(corners, offsets[i]);
     }
     Vec3x8 normal = vec3x8_cross(vec3x8_sub(at[1], at[0]), vec3x8_sub(at[2], at[0]));
     normal = vec3x8_scale(normal, FACE_SPAN / span_of(sizes_of(normal)));
-    float faces[3 * LANES + 1] = {0};
-    f32x8_store_xyz(faces, normal.x, normal.y, normal.z);
+    I32x8 x = f32x8_to_int(normal.x), y = f32x8_to_int(normal.y), z = f32x8_to_int(normal.z);
+    I32x8 low = __builtin_shufflevector(x, y, 0, 8, 1, 9, 4, 12, 5, 13);
+    I32x8 high = __builtin_shufflevector(x, y, 2, 10, 3, 11, 6, 14, 7, 15);
+    // Each has the x, y and z of a lane, and in its other half those of the lane four on.
+    I32x8 faces[] = {__builtin_shufflevector(low, z, 0, 1, 8, 8, 4, 5, 12, 12),
+                     __builtin_shufflevector(low, z, 2, 3, 9, 9, 6, 7, 13, 13),
+                     __builtin_shufflevector(high, z, 0, 1, 10, 10, 4, 5, 14, 14),
+                     __builtin_shufflevector(high, z, 2, 3, 11, 11, 6, 7, 15, 15)};
+#pragma GCC unroll 8
     EACH_LANE (lane) {
-        F32x4 face;
-        memcpy(&face, faces + 3 * lane, sizeof face);
-        face = __builtin_convertvector(__builtin_convertvector(face, I32x4), F32x4);
+        I32x4 face;
+        memcpy(&face, (const I32x4 *)&faces[lane % 4] + lane / 4, sizeof face);
         for (int i = 0; i < 3; i++)
             ((Corner *)((char *)corners + offsets[i][lane]))->sum += face;
     }
@@ -147,7 +154,9 @@ bool SIMD(code_normals)(Coder *coder, const Mesh *mesh)
         size_t count = MIN(mesh->vertex_count - first, LANES);
         int32_t(*pairs)[2] = (int32_t(*)[2])residuals + first;
         float *normals = mesh->normals + 3 * first;
-        Steps predicted = predict(gather_vectors(&corners[first].sum, offsets));
+        I32x8 sum[4];
+        i32x8_gather_words((const char *)&corners[first].sum, offsets, 4, sum);
+        Steps predicted = predict((Vec3x8){f32x8_from_int(sum[0]), f32x8_from_int(sum[1]), f32x8_from_int(sum[2])});
         if (coder->out) {
             Steps steps = steps_of_normals(normals, count);
             I32x8 u = steps.u - predicted.u, v = steps.v - predicted.v;

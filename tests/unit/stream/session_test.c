@@ -89,13 +89,21 @@ static void assert_lattice_matches_plain(const char *request)
     int count = 0;
     WireMessage plain = {0}, lattice = {0};
     for (; next_mesh(&clients[0], &plain); count++) {
-        assert_true(next_mesh(&clients[1], &lattice));
+        // A lattice names its seams, so it is sent again even for a new one that its surface does not reach.
+        do {
+            mesh_free(&lattice.mesh);
+            assert_true(next_mesh(&clients[1], &lattice));
+        } while (chunk_compare_places(plain.header.origin, plain.header.level, lattice.header.origin,
+                                      lattice.header.level) != 0);
         assert_int_equal(lattice.header.payload, PAYLOAD_LATTICE);
         assert_same_surface(&plain.mesh, &lattice.mesh);
         mesh_free(&plain.mesh);
         mesh_free(&lattice.mesh);
     }
-    assert_false(next_mesh(&clients[1], &lattice));
+    while (next_mesh(&clients[1], &lattice)) {
+        assert_true(lattice.header.level > 0);
+        mesh_free(&lattice.mesh);
+    }
     assert_true(count > 10);
     client_close(&clients[0]);
     client_close(&clients[1]);
