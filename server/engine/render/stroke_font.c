@@ -14,6 +14,7 @@ enum { CURVE_SEGMENTS = 6, MOST_SEGMENTS = 64 };
 #define RING "4d~8d8987~83~030709~0d4d"
 
 // clang-format off
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): letters share their bowls.
 static const char *const glyphs[128] = {
     ['a'] = "19~2a3a~6a6763 67~07~03~5365", ['b'] = "0d03 " BOWL, ['c'] = "69~5a3a~0a~0333~5364",
     ['d'] = "6d63 " BOWL, ['e'] = "0767~6a~0a~0333~5364", ['f'] = "5d~2d2b23 0a5a", ['g'] = "6a63~6030~2011 " BOWL,
@@ -41,6 +42,7 @@ static const char *const glyphs[128] = {
     ['['] = "2e0e0121", [']'] = "0e2e2101", ['^'] = "0a3d6a", ['*'] = "3c36 0b67 6b07", ['='] = "0969 0666",
     ['%'] = "139d 2d~4d~49~09~0d2d 87~a7~a3~63~6787", ['\''] = "0d0a",
 };
+// NOLINTEND(bugprone-suspicious-missing-comma)
 // clang-format on
 
 static const struct {

@@ -129,7 +129,7 @@ TEST(no_ray_slips_between_triangles)
     Mesh mesh = sheets(64, 1);
     for (int round = 0; round < 8; round++) {
         View view = view_of(&mesh, STYLE_STUDIO);
-        view.camera = (Camera){vec3(32.0625, 50, 32.0625), vec3(32.0625, 50 - 7.5 / (1 + round / 2), 32.0625),
+        view.camera = (Camera){vec3(32.0625, 50, 32.0625), vec3(32.0625, 50 - 15.0 / (2 + round - round % 2), 32.0625),
                                vec3(0, 0, -1), round % 2 ? 90 : 10 + round, (CameraProjection)(round % 2)};
         Image image = draw(&mesh, &view, plain);
         for (size_t i = 0; i < PIXELS; i++)
