@@ -196,7 +196,7 @@ TEST(a_cancel_stops_rays_between_dispatches_and_spoils_no_later_picture)
     Balls balls = scatter_cube(2000, 4, 0.4, 1);
     int covered = cast(&balls, view_of(60, 40), RAYS_COMPUTE);
     Task task = {0};
-    View view = view_of(1200, 900);
+    View view = view_of(60, 40);
     Image image;
     modest.reads = 0;
     task_switch(modest.cancels = &task);

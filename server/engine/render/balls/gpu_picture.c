@@ -268,6 +268,8 @@ static bool draw_slices(void *context, Error *err)
         return false;
     bind_buffers(picture);
     for (double until = clock_now() + SLICE_SECONDS; clock_now() < until;) {
+        if (!task_continue(err))
+            return false;
         if (picture->pass == PASS_COUNT)
             return read_back(picture, err);
         size_t runs = howmany(groups_in_pass(picture), RUN_GROUPS);
