@@ -18,16 +18,22 @@ static CellEdge edge_between(int from, int to)
     return (CellEdge){(uint8_t)MIN(from, to), (uint8_t)axis, (uint8_t)cell_point_coordinate(gap, axis)};
 }
 
+// Around a polygon, without dividing.
+static int after(int corner, int count)
+{
+    return corner + 1 < count ? corner + 1 : 0;
+}
+
 static void cut_off_solid_runs(Segments *segments, const int *polygon, int count)
 {
     for (int before = 0; before < count; before++) {
-        int last = (before + 1) % count;
+        int last = after(before, count);
         if (has(segments->solid, polygon[before]) || !has(segments->solid, polygon[last]))
             continue;
         CellEdge entry = edge_between(polygon[before], polygon[last]);
-        while (has(segments->solid, polygon[(last + 1) % count]))
-            last = (last + 1) % count;
-        segments->next[entry.start][entry.axis] = edge_between(polygon[last], polygon[(last + 1) % count]);
+        while (has(segments->solid, polygon[after(last, count)]))
+            last = after(last, count);
+        segments->next[entry.start][entry.axis] = edge_between(polygon[last], polygon[after(last, count)]);
     }
 }
 
