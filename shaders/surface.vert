@@ -6,7 +6,8 @@ layout(location = 1) in vec3 a_normal;
 layout(location = 2) in vec4 a_color; // All zero where the mesh has none.
 layout(location = 3) in float a_occlusion; // How much of the ambient light is hidden, or zero.
 layout(location = 4) in vec4 a_paint_0; // How much of each material is painted on a landscape, or zero.
-layout(location = 5) in vec2 a_paint_1;
+layout(location = 5) in vec4 a_paint_1; // Ends in two zeros, so a w of 1, as when neither is set, means no paint.
+layout(location = 6) in vec3 a_texel; // The place in u_textures, with the layer counted from 1; or zero.
 
 // Both from the whole cell that holds the eye. A chunk's position plus its offset is then exact, so neighbouring
 // chunks put a shared vertex in the very same place.
@@ -24,6 +25,8 @@ centroid out float v_occlusion;
 centroid out vec4 v_paint_0;
 centroid out vec2 v_paint_1;
 out vec2 v_upward;
+out vec2 v_texel;
+flat out float v_layer;
 
 void main()
 {
@@ -34,9 +37,11 @@ void main()
     v_position = position;
     v_normal = a_normal;
     v_color = u_tint.a > 0.0 || a_color == vec4(0.0) ? u_tint.rgb : a_color.rgb;
+    v_texel = a_texel.xy;
+    v_layer = u_tint.a > 0.0 ? 0.0 : a_texel.z;
     v_occlusion = a_occlusion;
-    v_paint_0 = a_paint_0;
-    v_paint_1 = a_paint_1;
+    v_paint_0 = a_paint_0 * (1.0 - a_paint_1.w);
+    v_paint_1 = a_paint_1.xy;
 
     float depth = dot(v_position, u_forward), w = u_parallel > 0.0 ? 1.0 : depth;
     vec2 across = vec2(dot(v_position, u_right), dot(v_position, u_up)) / u_lens;

@@ -12,6 +12,15 @@ import { Problem } from "./problem.js";
  * @property {Uint32Array} indices 3 for each triangle.
  * @property {Uint8Array} [colors] sRGB and alpha for each vertex.
  * @property {(Uint8Array | undefined)[]} channels By number; those that it has hold 4 bytes for each vertex.
+ * @property {Textures} [textures] They multiply its colours.
+ */
+
+/**
+ * @typedef {object} Textures Square layers that repeat.
+ * @property {Float32Array} texels For each vertex: across, down, and the layer, which counts from 1 or is 0 for none.
+ * @property {number} side
+ * @property {number} layers
+ * @property {Uint8Array} pixels sRGB and alpha, with each layer's rows from the top.
  */
 
 /**
@@ -23,15 +32,32 @@ import { Problem } from "./problem.js";
  */
 
 const [PLAIN, LATTICE, VERTICES, PICTURE] = [0, 1, 2, 3];
+const [HAS_COLORS, HAS_TEXTURES] = [1, 2];
 const [MAGIC, VERSION, HEADER_BYTES] = [0x464f5349, 1, 56];
 
 /** @param {string} why */
 const unreadable = (why) => new Problem({ detail: `a message of the stream is unreadable: ${why}` });
 
-/** @type {(header: import("./lattice.js").Header, buffer: ArrayBuffer, colored: boolean, held?: Mesh) => Omit<Mesh, "key" | "level" | "origin">} */
-function readArrays({ vertices, triangles, channels }, buffer, colored, held) {
-  const extraBytes = held ? 0 : 12 * triangles + CHANNEL_BYTES * vertices * (Number(colored) + channels.length);
-  if (buffer.byteLength !== HEADER_BYTES + 24 * vertices + extraBytes) throw unreadable("its size is not its header's");
+/** @type {(buffer: ArrayBuffer, start: number, vertices: number) => Textures} */
+function readTextures(buffer, start, vertices) {
+  const counts = start + 12 * vertices;
+  const [side, layers] = buffer.byteLength < counts + 8 ? [] : new Uint32Array(buffer, counts, 2);
+  if (buffer.byteLength !== counts + 8 + 4 * side * side * layers) throw unreadable("its size is not its textures'");
+  return {
+    texels: new Float32Array(buffer, start, 3 * vertices),
+    side,
+    layers,
+    pixels: new Uint8Array(buffer, counts + 8),
+  };
+}
+
+/** @type {(header: import("./lattice.js").Header, buffer: ArrayBuffer, flags: number, held?: Mesh) => Omit<Mesh, "key" | "level" | "origin">} */
+function readArrays({ vertices, triangles, channels }, buffer, flags, held) {
+  const colored = flags & HAS_COLORS;
+  const extraBytes = held ? 0 : 12 * triangles + CHANNEL_BYTES * vertices * (colored + channels.length);
+  const size = HEADER_BYTES + 24 * vertices + extraBytes;
+  const textures = flags & HAS_TEXTURES ? { textures: readTextures(buffer, size, vertices) } : undefined;
+  if (!textures && buffer.byteLength !== size) throw unreadable("its size is not its header's");
   let end = HEADER_BYTES;
   const take = (/** @type {number} */ bytes) => (end += bytes) - bytes;
   const [positions, normals] = [0, 1].map(() => new Float32Array(buffer, take(12 * vertices), 3 * vertices));
@@ -43,7 +69,7 @@ function readArrays({ vertices, triangles, channels }, buffer, colored, held) {
   /** @type {Mesh["channels"]} */
   const values = [];
   for (const channel of channels) values[channel] = takeBytes();
-  return { positions, normals, indices, colors, channels: values };
+  return { positions, normals, indices, colors, channels: values, ...textures };
 }
 
 /**
@@ -73,6 +99,6 @@ export function readMessage(buffer, cases, findHeld) {
   const arrays =
     cases && payload === LATTICE
       ? decodeLattice(header, body, cases)
-      : readArrays(header, buffer, payload === PLAIN && (flags & 1) === 1, held);
+      : readArrays(header, buffer, payload === PLAIN ? flags : 0, held);
   return { sequence, time, mesh: { ...arrays, key, level, origin } };
 }

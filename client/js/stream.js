@@ -17,6 +17,7 @@ import { Problem } from "./problem.js";
  * @property {Params} [params]
  * @property {string} [as] "mesh" or "image".
  * @property {string} [encoding] "lattice" unless it is given.
+ * @property {boolean} [textures] Whether meshes come with theirs.
  * @property {number} [view_distance]
  * @property {boolean} [lod]
  * @property {number} [window]

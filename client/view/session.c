@@ -161,6 +161,7 @@ void session_subscribe(ViewerSession *session)
     cJSON *message = json_with_text(message_of("subscribe"), "kind", json_get_text(session->kind, "name"));
     message = json_with(message, "params", resumed_params(session));
     message = json_with_text(message, "as", session->pictures ? "image" : "mesh");
+    message = json_with_bool(message, "textures", true);
     message = json_with_text(message, "encoding", session->lattice ? "lattice" : "plain");
     message = json_with_number(message, "window", chunks ? CHUNK_WINDOW : FRAME_WINDOW);
     if (session->view_distance > 0)

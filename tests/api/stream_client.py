@@ -52,16 +52,35 @@ class Binary:
     def body(self):
         return self.data[HEADER.size :]
 
+    @property
+    def arrays_end(self):
+        """Of a plain payload: where any textures start."""
+        return (
+            HEADER.size
+            + (24 + 4 * (self.has_colors + self.channel_count)) * self.vertex_count
+            + 12 * self.triangle_count
+        )
+
+    def textures(self):
+        """(texels, layers), or None."""
+        if not HEADER.unpack_from(self.data)[4] & 2:
+            return None
+        texels = np.frombuffer(self.data, "<f4", 3 * self.vertex_count, self.arrays_end).reshape(-1, 3)
+        side, count = np.frombuffer(self.data, "<u4", 2, self.arrays_end + texels.nbytes)
+        return texels, np.frombuffer(self.data, "u1", offset=self.arrays_end + texels.nbytes + 8).reshape(
+            count, side, side, 4
+        )
+
     def channel(self, bit):
         """Of a plain payload: four bytes for each vertex, or None."""
         mask = HEADER.unpack_from(self.data)[6]
-        start = len(self.data) - 4 * self.vertex_count * (mask >> bit).bit_count()
+        start = self.arrays_end - 4 * self.vertex_count * (mask >> bit).bit_count()
         return np.frombuffer(self.data, "u1", 4 * self.vertex_count, start).reshape(-1, 4) if mask >> bit & 1 else None
 
     def mesh(self, held=None):
         """Relative to the origin. A vertices payload needs the mesh that it updates."""
         vertex_bytes, index_bytes = 24 * self.vertex_count, 12 * self.triangle_count
-        body = memoryview(self.data)[HEADER.size :]
+        body = memoryview(self.data)[HEADER.size : self.arrays_end if self.textures() else None]
         positions, normals = np.frombuffer(body[:vertex_bytes], "<f4").reshape(2, -1, 3)
         if self.payload == VERTICES:
             assert len(body) == vertex_bytes and len(held.positions) == self.vertex_count

@@ -232,6 +232,16 @@ def test_morph_keys_and_orbiting(view, daemon):
     matches_its_job(window, daemon)
 
 
+def test_a_morph_shows_its_texture(view, daemon):
+    files = [str(INPUTS / f"reported/textured_{name}.glb") for name in "ab"]
+    window = view("morph", "--meshes", *files, "--time", 100, "--loop", "once", *PLAIN)
+    matches_its_job(window, daemon)
+    expected = picture_of(daemon, window.job())
+    window.until(
+        lambda: np.abs(np.asarray(window.grab(), int)[..., :3] - np.asarray(expected, int)[..., :3]).mean() < 3
+    )
+
+
 def test_built_in_shapes_morph(view):
     window = view("morph", "--resolution", 32, "--loop", "pingpong")
     window.changes_from(window.grab())

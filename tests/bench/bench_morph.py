@@ -1,12 +1,16 @@
-"""A vertex frame beside numpy and VTK, and a whole field morph beside OpenVDB's distance fields."""
+"""A vertex frame beside numpy and VTK, a rigid one beside scipy, and a field morph beside OpenVDB's distance fields."""
 
 import statistics
 import subprocess
 from pathlib import Path
 
 import numpy as np
+from scipy.sparse import coo_matrix
+from scipy.sparse.linalg import splu
+from scipy.spatial.transform import Rotation
 
 import peers
+from bent_bars import bar, bent
 from harness import job_stats, medians, timed
 from meshes import Mesh, read_glb
 
@@ -70,6 +74,70 @@ def vertex_frame(bench, daemon):
     bench.within(work, ours, "a copy of its arrays", copy, None if theirs >= 10 * ours else 3)
 
 
+def numpy_and_scipy(first, second):
+    """Returns a function that makes a rigid frame, with normals. It suits turns of under 180°, and holds vertex 0."""
+    triangles, count = first.triangles, len(first.positions)
+    edges = [np.roll(mesh.corners, -1, 1) - mesh.corners for mesh in (first, second)]
+    normals = [np.cross(each[:, 0], each[:, 1]) for each in edges]
+    areas = [np.linalg.norm(each, axis=1, keepdims=True) for each in normals]
+    axes = [np.stack([e[:, 0], e[:, 1], n / np.sqrt(a)], -1) for e, n, a in zip(edges, normals, areas, strict=True)]
+    left, _, right = np.linalg.svd(axes[1] @ np.linalg.inv(axes[0]))
+    turns, unturned = Rotation.from_matrix(left @ right).as_rotvec(), edges[1] @ (left @ right)
+    cotangents = [-(np.roll(e, 1, 1) * np.roll(e, -1, 1)).sum(axis=2) / a for e, a in zip(edges, areas, strict=True)]
+    weights, rows = np.mean(cotangents, axis=0).clip(0.05, 10).ravel(), np.arange(triangles.size)
+    ends = np.r_[np.roll(triangles, -1, 1).ravel(), triangles.ravel()]
+    differences = coo_matrix((np.repeat([1.0, -1], len(rows)), (np.r_[rows, rows], ends))).tocsc()[:, 1:]
+    pulls = differences.T.multiply(weights).tocsr()
+    factor = splu((pulls @ differences).tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+    around = coo_matrix((np.ones(len(rows)), (triangles.ravel(), rows // 3)), (count, len(triangles))).tocsr()
+
+    def frame(t):
+        wanted = ((1 - t) * edges[0] + t * unturned) @ Rotation.from_rotvec(-t * turns).as_matrix()
+        points = np.r_[np.zeros((1, 3)), factor.solve(pulls @ wanted.reshape(-1, 3))]
+        a, b, c = (points[corner] for corner in triangles.T)
+        sums = around @ np.cross(b - a, c - a)
+        return points, sums / np.linalg.norm(sums, axis=1, keepdims=True)
+
+    return frame
+
+
+def rigid_frame(bench, daemon):
+    poses = [bar(300, 90), bent(bar(300, 90), 170)]
+    params = {"meshes": [upload(daemon, pose) for pose in poses], "method": "rigid", "time": 1}
+    peer, points = numpy_and_scipy(*poses), read_glb(daemon.run("morph.glb", **params, frames=1)).positions
+    assert np.abs(peer(0.5)[0] - (points - points[0])[: len(poses[0].positions)]).max() < 0.01
+
+    def set_up():
+        with bench.daemon() as fresh:
+            cold = {"meshes": [upload(fresh, pose) for pose in poses], "frames": 1}
+            first, second = (
+                job_stats(fresh, "morph", ["json"], **params | cold, eye=[0, 0, 9])["ms"] for _ in range(2)
+            )
+        return first["prepare"] + first["mesh"] - second["mesh"]
+
+    ours, theirs = medians(
+        lambda: job_stats(daemon, "morph", ["ply"], **params, frames=FRAMES)["ms"]["mesh"] / FRAMES,
+        timed(lambda: peer(0.5)),
+        rounds=5,
+    )
+    bench.faster("A rigid frame of 27,000 vertices", ours, "numpy and scipy's factored LU", theirs, 5)
+    bench.figure("Its set-up", statistics.median(set_up() for _ in range(5)), "ms", 60)
+
+
+def animated_glb(bench):
+    def cold_job(**params):
+        with bench.daemon() as daemon:
+            if bench.samples:
+                names = "spot_triangulated", "koala_low_resolution"
+                params["meshes"] = [daemon.upload(bench.samples / f"meshes/{name}.obj")["id"] for name in names]
+            times = job_stats(daemon, "morph", ["glb"], **params)["ms"]
+        return times["prepare"] + times["mesh"] + (0 if "frames" in params else times["encode"])
+
+    ours, frames = medians(cold_job, lambda: cold_job(frames=61), rounds=5)
+    name = "Cow to koala" if bench.samples else "Torus to knot"
+    bench.within(f"{name} as one GLB, with set-up", ours, "its 61 frames, not written", frames, 2)
+
+
 def field_pair(bench, daemon):
     """(name, meshes)"""
     if bench.samples:
@@ -77,7 +145,7 @@ def field_pair(bench, daemon):
         name, meshes = "torus to human", [daemon.upload(path)["id"] for path in paths]
     else:
         name, meshes = "torus to knot", ["builtin:torus", "builtin:knot"]
-    return name, [read_glb(daemon.run("morph.glb", meshes=[mesh, mesh])) for mesh in meshes]
+    return name, [read_glb(daemon.run("morph.glb", meshes=[mesh, mesh], frames=1)) for mesh in meshes]
 
 
 def from_nothing(bench, meshes):
@@ -115,4 +183,6 @@ def run(bench):
     bench.section("Morphs")
     with bench.daemon() as daemon:
         vertex_frame(bench, daemon)
+        rigid_frame(bench, daemon)
         field_morph(bench, daemon)
+    animated_glb(bench)

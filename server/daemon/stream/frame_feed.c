@@ -78,6 +78,10 @@ static bool write_mesh(FrameFeed *feed, const Subscription *subscription, Mesh *
     bool reuses = replaces && scene->keeps_topology && feed->prepared == subscription->prepared;
     if (!reuses && scene->common.lighting == LIGHTING_FULL && !mesh_occlude(mesh, scene->bounds, err))
         return false;
+    if (!subscription->delivery.textures) {
+        mem_free(mesh->textures);
+        mesh->textures = NULL;
+    }
     if (has_mesh && !wire_write_mesh(mesh, reuses ? PAYLOAD_VERTICES : PAYLOAD_PLAIN, &message->bytes, err))
         return false;
     feed->commit.drop_count = feed->has_mesh && !replaces;
@@ -119,7 +123,7 @@ static bool write_frame(FrameFeed *feed, const Subscription *subscription, const
 
     bool picture = subscription->delivery.as == MEDIUM_IMAGE;
     Frame frame = {0};
-    FrameRequest request = {key->time, key->drift, picture ? FRAME_PIXELS : FRAME_MESH, .view = view};
+    FrameRequest request = {key->time, key->drift, picture ? FRAME_PIXELS : FRAME_MESH | FRAME_DRAWN, .view = view};
     bool ok = make_frame(feed, subscription, request, &frame, err) &&
               (picture ? write_picture(scene, &frame, message, err)
                        : write_mesh(feed, subscription, &frame.mesh, message, err));

@@ -25,6 +25,7 @@ static const Param delivery_rows[] = {
     PARAM_CHOICE(Delivery, encoding, .choices = encoding_names),
     PARAM_FLOAT(Delivery, view_distance, .min = 1, .max = COVERAGE_MOST_LOD_DISTANCE, .automatic = true),
     PARAM_BOOL(Delivery, lod, .initial = false),
+    PARAM_BOOL(Delivery, textures, .initial = false),
     PARAM_INT(Delivery, window, .min = 1, .max = 1024, .initial = 64),
 };
 

@@ -20,7 +20,7 @@ typedef struct Delivery {
     Medium as;
     ChunkEncoding encoding;
     double view_distance; // NaN for the parameter's, with levels of detail, or else the window.
-    bool lod;
+    bool lod, textures;
     int64_t window;
 } Delivery;
 

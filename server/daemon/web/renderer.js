@@ -11,7 +11,7 @@ import { add, length, subtract } from "./vector.js";
  * @typedef {import("./passes.js").Lens} Lens
  * @typedef {import("./passes.js").Uniforms} Uniforms
  * @typedef {{fadesIn: number, fadesOut: number}} Fade When each starts, by performance.now().
- * @typedef {{mesh: Mesh, array: WebGLVertexArrayObject, buffers: Map<number, WebGLBuffer>} & Fade} Resident
+ * @typedef {{mesh: Mesh, array: WebGLVertexArrayObject, buffers: Map<number, WebGLBuffer>, textures: WebGLTexture | null} & Fade} Resident
  * @typedef {object} DrawState
  * @property {import("./camera.js").Camera} camera
  * @property {Look} look
@@ -20,8 +20,8 @@ import { add, length, subtract } from "./vector.js";
  * @property {Vector[] | null} clip A box whose sides cut the meshes off.
  */
 
-const [POSITION, NORMAL, COLOR, OCCLUSION, PAINT, INDICES] = [0, 1, 2, 3, 4, -1];
-const [SHADOW_UNIT, MIRROR_UNIT] = [1, 2];
+const [POSITION, NORMAL, COLOR, OCCLUSION, PAINT, TEXEL, INDICES] = [0, 1, 2, 3, 4, 6, -1];
+const [SHADOW_UNIT, MIRROR_UNIT, TEXTURES_UNIT] = [1, 2, 3];
 const FADE_MILLISECONDS = 400;
 const CLIP_MARGIN = [0.25, 0, 0.25]; // Spares the caps of a closed terrain, which lie on the box.
 
@@ -92,22 +92,42 @@ export class MeshRenderer {
   /** @param {number} now */
   #freeFaded(now) {
     const isOver = (/** @type {Resident} */ resident) => fadeAt(resident, now)[0] >= 1;
-    for (const { array, buffers } of this.#fading.filter(isOver)) {
+    for (const { array, buffers, textures } of this.#fading.filter(isOver)) {
+      this.#gl.deleteTexture(textures);
       this.#gl.deleteVertexArray(array);
       for (const buffer of buffers.values()) this.#gl.deleteBuffer(buffer);
     }
     this.#fading = this.#fading.filter((resident) => !isOver(resident));
   }
 
+  /** @param {NonNullable<Mesh["textures"]>} textures */
+  #uploadTextures({ side, layers, pixels }) {
+    const gl = this.#gl;
+    const [target, texture] = [gl.TEXTURE_2D_ARRAY, gl.createTexture()];
+    gl.activeTexture(gl.TEXTURE0 + TEXTURES_UNIT);
+    gl.bindTexture(target, texture);
+    gl.texImage3D(target, 0, gl.RGBA8, side, side, layers, 0, gl.RGBA, gl.UNSIGNED_BYTE, pixels);
+    gl.generateMipmap(target);
+    gl.texParameteri(target, gl.TEXTURE_MIN_FILTER, gl.LINEAR_MIPMAP_LINEAR);
+    const anisotropy = gl.getExtension("EXT_texture_filter_anisotropic");
+    if (anisotropy) gl.texParameteri(target, anisotropy.TEXTURE_MAX_ANISOTROPY_EXT, 4);
+    return texture;
+  }
+
   /** @type {(mesh: Mesh, fadesIn: number) => Resident} */
   #upload(mesh, fadesIn) {
-    const resident = { mesh, array: this.#gl.createVertexArray(), buffers: new Map(), fadesIn, fadesOut: Infinity };
+    const [array, textures] = [
+      this.#gl.createVertexArray(),
+      mesh.textures ? this.#uploadTextures(mesh.textures) : null,
+    ];
+    const resident = { mesh, array, buffers: new Map(), textures, fadesIn, fadesOut: Infinity };
     const [first, second] = mesh.channels;
     this.#fill(resident, [
       ...movingArrays(mesh),
       [COLOR, mesh.colors],
       [PAINT, first],
       [PAINT + 1, second],
+      [TEXEL, mesh.textures?.texels],
       [INDICES, mesh.indices],
     ]);
     return resident;
@@ -170,6 +190,7 @@ export class MeshRenderer {
     gl.useProgram(program);
     gl.uniform1i(gl.getUniformLocation(program, "u_shadow_maps"), SHADOW_UNIT);
     gl.uniform1i(gl.getUniformLocation(program, "u_mirror"), MIRROR_UNIT);
+    gl.uniform1i(gl.getUniformLocation(program, "u_textures"), TEXTURES_UNIT);
     for (const [name, values] of Object.entries(uniforms)) {
       const setter = [gl.uniform1fv, gl.uniform2fv, gl.uniform3fv, gl.uniform4fv][values.length - 1];
       setter.call(gl, gl.getUniformLocation(program, name), values);
@@ -203,6 +224,10 @@ export class MeshRenderer {
         gl.uniform3fv(offsetAt, resident.offset);
         gl.uniform2fv(fadeUniform, now ? fadeAt(resident, now) : [0, 0]);
         gl.bindVertexArray(resident.array);
+        if (resident.textures) {
+          gl.activeTexture(gl.TEXTURE0 + TEXTURES_UNIT);
+          gl.bindTexture(gl.TEXTURE_2D_ARRAY, resident.textures);
+        }
         gl.drawElements(gl.TRIANGLES, resident.mesh.indices.length, gl.UNSIGNED_INT, 0);
       }
     }
@@ -307,7 +332,7 @@ export class MeshRenderer {
     const window = clip?.map((corner, side) => add(add(corner, offset), CLIP_MARGIN, side ? 1 : -1)) ?? null;
     gl.enable(gl.DEPTH_TEST);
     gl.depthFunc(gl.LEQUAL);
-    for (const attribute of [COLOR, OCCLUSION, PAINT, PAINT + 1]) gl.vertexAttrib4f(attribute, 0, 0, 0, 0);
+    gl.vertexAttrib4f(COLOR, 0, 0, 0, 0);
     const uniforms = this.#fillMaps(look, view, window, depth, surface);
 
     gl.viewport(0, 0, gl.drawingBufferWidth, gl.drawingBufferHeight);

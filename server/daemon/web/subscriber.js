@@ -128,7 +128,7 @@ export class Subscriber {
     const subscribes = !this.#active || !equal(options, this.#active.options);
     const cleared = Object.fromEntries(Object.keys(this.#active?.params ?? {}).map((name) => [name, null]));
     const reply = subscribes
-      ? this.stream.subscribe({ ...options, params: { ...params, time } })
+      ? this.stream.subscribe({ ...options, textures: true, params: { ...params, time } })
       : this.stream.set({ ...cleared, ...params, time });
     const [info, problem] = await reply.then(
       (accepted) => [accepted, null],

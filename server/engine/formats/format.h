@@ -18,6 +18,7 @@ typedef enum FramePart {
 } FramePart;
 enum { PICTURE_PARTS = FRAME_PIXELS | FRAME_DEPTH };
 enum { FRAME_MATERIALS = 256 }; // With FRAME_MESH: a kind that has materials puts them on the mesh.
+enum { FRAME_DRAWN = 512 };     // With FRAME_MESH: it is to be drawn, so it gets any textures. Pixels imply that.
 
 // One moment of a scene, which starts as {0}. Only the parts that were asked for are filled in.
 typedef struct Frame {

@@ -3,16 +3,18 @@
 const AttributeLayout attribute_color = {"color", COMPONENT_UNORM8, 4};
 const AttributeLayout attribute_uv = {"uv", COMPONENT_FLOAT32, 2};
 const AttributeLayout attribute_second_uv = {"second_uv", COMPONENT_FLOAT32, 2};
+const AttributeLayout attribute_drawn_color = {"drawn_color", COMPONENT_UNORM8, 4};
+const AttributeLayout attribute_texel = {"texel", COMPONENT_FLOAT32, 3};
 const AttributeLayout attribute_occlusion = {"occlusion", COMPONENT_UNORM8, 1};
 
-enum { FIXED_ARRAYS = 6, MOST_ARRAYS = FIXED_ARRAYS + MESH_MOST_ATTRIBUTES };
+enum { FIXED_ARRAYS = 7, MOST_ARRAYS = FIXED_ARRAYS + MESH_MOST_ATTRIBUTES };
 
 // Returns how many there are. Some may be NULL.
 static size_t list_arrays(const Mesh *mesh, void *arrays[MOST_ARRAYS])
 {
     memcpy(arrays,
            (void *[FIXED_ARRAYS]){mesh->positions, mesh->normals, mesh->indices, mesh->split_from, mesh->parts,
-                                  mesh->appearance},
+                                  mesh->appearance, mesh->textures},
            sizeof(void *[FIXED_ARRAYS]));
     for (size_t i = 0; i < mesh->attribute_count; i++)
         arrays[FIXED_ARRAYS + i] = mesh->attributes[i].values;

@@ -24,6 +24,13 @@ extern const AttributeLayout attribute_second_uv; // Likewise, for textures that
 // One byte: how much of the ambient light other surface hides from the vertex. It is for drawing, and not exported.
 extern const AttributeLayout attribute_occlusion;
 
+// Also only for drawing: a Color that stands in for attribute_color, and three floats that say where the vertex is in
+// the mesh's `textures`: across, down, and the layer, which is the same over a triangle and counts from 1, or is 0 for
+// none.
+extern const AttributeLayout attribute_drawn_color, attribute_texel;
+
+typedef struct TextureArray TextureArray; // See textures.h.
+
 // One of the user's own arrays, of 1 to 4 floats. As in glTF, its name starts with an underscore. The rest is letters,
 // digits and underscores.
 static inline bool attribute_is_custom(const AttributeLayout *layout)
@@ -71,6 +78,7 @@ typedef struct Mesh {
     size_t part_count;
     MeshPart *parts;
     Appearance *appearance; // Or NULL.
+    TextureArray *textures; // Its base colour textures, if they have been decoded.
 } Mesh;
 
 // Allocates positions, normals and indices, uninitialised. On failure *out is empty.
@@ -128,6 +136,11 @@ static inline void mesh_copy_vertex(const Mesh *to, size_t to_vertex, const Mesh
 static inline Color *mesh_colors(const Mesh *mesh)
 {
     return mesh_attribute(mesh, &attribute_color);
+}
+
+static inline Color *mesh_drawn_colors(const Mesh *mesh)
+{
+    return mesh_attribute(mesh, &attribute_drawn_color) ?: mesh_colors(mesh);
 }
 
 static inline float *mesh_uvs(const Mesh *mesh)

@@ -2,13 +2,16 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "formats/texture_array.h"
 #include "geometry/mesher/march.h"
-#include "geometry/morph/field_morph.h"
+#include "geometry/morph/key_meshes.h"
 #include "geometry/morph/rigid_blend.h"
 #include "kinds/finishing.h"
 #include "kinds/morph_frames.h"
 #include "kinds/morph_outline.h"
 #include "kinds/morph_shape_keys.h"
+
+enum { USUAL_STEP_GAPS = 11, MOST_KEY_MESHES = 1024 };
 
 typedef struct Morph {
     AssetList meshes;
@@ -20,6 +23,7 @@ typedef struct Morph {
     int64_t resolution;
     Align align;
     const cJSON *rotations;
+    int64_t key_meshes;
 } Morph;
 
 static const char *const easing_names[] = {"linear", "smooth", "ease_in", "ease_out", NULL};
@@ -63,6 +67,11 @@ static const Param morph_params[] = {
                          "\"minItems\": 3, \"maxItems\": 3}}",
                .help = "For field: one [x, y, z] for each mesh, the degrees to turn it about x, then y, then z before "
                        "it is aligned: [[0, 0, 0], [0, 90, 0]] turns the second a quarter about y."),
+    PARAM_INT(Morph, key_meshes, .min = 2, .max = MOST_KEY_MESHES, .automatic = true, .slider_min = 2,
+              .slider_max = MOST_STEP_GAPS + 1,
+              .help =
+                  "For a field morph's animated GLB: how many meshes take turns in it, from one for each of meshes to "
+                  "32 more for each step. Left out, there are 12 for two meshes, and 11 more for each further one."),
 };
 
 static bool needs_poses(const MorphSpec *spec)
@@ -159,6 +168,27 @@ static bool check_unfinished(const Scene *scene, MorphMethod method, Error *err)
     return finishing_refuse(scene, reason, err);
 }
 
+// Giving time or frames asks for frames. But a job's own `params` has them filled in, beside key_meshes, and must give
+// the same again.
+static bool count_key_meshes(Scene *scene, Error *err)
+{
+    const Morph *morph = scene->params;
+    MorphState *state = scene->state;
+    size_t steps = state->timeline.steps, least = steps + 1, most = MIN(steps * MOST_STEP_GAPS + 1, MOST_KEY_MESHES);
+    if (morph->key_meshes == PARAM_UNSET) {
+        bool is_whole = !json_get(scene->given, "time") && scene->common.frames == PARAM_UNSET;
+        state->key_meshes = is_whole ? MIN(steps * USUAL_STEP_GAPS + 1, most) : 0;
+        return true;
+    }
+    if ((size_t)morph->key_meshes < least || (size_t)morph->key_meshes > most)
+        return error_param(err, "key_meshes", "key_meshes must be from %zu to %zu for %zu meshes", least, most, least);
+    if (scene->common.time == 0 && scene->common.frames != 1)
+        state->key_meshes = (size_t)morph->key_meshes;
+    else
+        scene_note_unused(scene, "key_meshes", "with time or frames, but only on a GLB of the whole animation");
+    return true;
+}
+
 static bool morph_check(Scene *scene, Error *err)
 {
     Morph *morph = scene->params;
@@ -179,7 +209,7 @@ static bool morph_check(Scene *scene, Error *err)
     scene->moves = true;
     scene->rests = morph->loop == LOOP_ONCE;
     return (!morph->rotations || read_rotations(morph->rotations, spec, err)) && check_counts(spec, summaries, err) &&
-           (!needs_poses(spec) || check_unfinished(scene, spec->method, err));
+           count_key_meshes(scene, err) && (!needs_poses(spec) || check_unfinished(scene, spec->method, err));
 }
 
 // Each estimate's `frame` covers building what the frame finds missing, which is over before the frame's own work.
@@ -203,8 +233,24 @@ static MemoryEstimate estimate_pose_morph(const MorphState *state, bool is_rigid
     return estimate;
 }
 
-static MemoryEstimate estimate_field_morph(const MorphState *state)
+// A texture's pixels are seldom more than this many times its file's size.
+enum { IMAGE_EXPANSION = 40 };
+
+static size_t texture_bytes(const MorphPlan *plan)
 {
+    size_t files = plan ? plan->most_image_bytes : 0;
+    return files ? MIN(IMAGE_EXPANSION * files + MIB, TEXTURE_ARRAY_BYTES) * 4 / 3 : 0;
+}
+
+// The image at hand, and the textures before they are stacked.
+static size_t decoding_bytes(const MorphPlan *plan)
+{
+    return plan ? MIN(IMAGE_EXPANSION * plan->most_image_bytes, 256 * MIB) + texture_bytes(plan) : 0;
+}
+
+static MemoryEstimate estimate_field_morph(const Scene *scene, bool with_animation)
+{
+    const MorphState *state = scene->state;
     int resolution = state->spec.resolution, cube[3] = {resolution + 1, resolution + 1, resolution + 1};
     const int *samples = state->plan ? state->plan->alignment.layout.samples : cube;
     // A cube's surface has 6·side² vertices; folds and cavities add to that.
@@ -212,12 +258,28 @@ static MemoryEstimate estimate_field_morph(const MorphState *state)
     MemoryEstimate estimate = {.grid = sizeof(float), .mesh = march_mesh_bytes(vertices)};
     for (int axis = 0; axis < 3; axis++)
         estimate.grid *= (size_t)samples[axis] + 7; // The blend's rows are padded to whole vectors.
-    estimate.setup = 2 * estimate.grid + 4 * MIB;
+    bool has_colors = state->plan && state->plan->has_colors;
+    estimate.mesh += has_colors ? (size_t)vertices * sizeof(Color) : 0;
+    estimate.setup = (has_colors ? 4 : 2) * estimate.grid + 4 * MIB;
 
-    size_t solid = state->most_source_bytes + 40 * state->most_triangles + 2 * estimate.grid;
+    size_t solid = state->most_source_bytes + 40 * state->most_triangles + (has_colors ? 6 : 2) * estimate.grid +
+                   texture_bytes(state->plan) + decoding_bytes(state->plan);
     size_t tween = 2 * (estimate.grid + 4 * MIB) + march_peak_bytes(vertices);
     estimate.frame = MAX(MAX(solid, tween), field_pair_peak_bytes(samples, resolution));
+    if (with_animation && state->key_meshes) {
+        Finish finish = morph_key_finish(scene);
+        double triangles = finish.max_triangles > 0 ? MIN((double)finish.max_triangles, 2 * vertices) : 2 * vertices;
+        size_t keys = state->key_meshes * (size_t)(100 * triangles);
+        estimate.frame += keys + key_meshes_peak_bytes(estimate.grid / sizeof(float)) +
+                          finish_extra_bytes(&finish, estimate.mesh, false);
+        estimate.mesh = MAX(estimate.mesh, keys);
+    }
     return estimate;
+}
+
+static bool is_drawn(const FrameRequest *request)
+{
+    return request->parts & (FRAME_PIXELS | FRAME_DRAWN);
 }
 
 static MemoryEstimate morph_estimate_memory(const Scene *scene, const FrameRequest *request)
@@ -227,8 +289,12 @@ static MemoryEstimate morph_estimate_memory(const Scene *scene, const FrameReque
     MemoryEstimate poses = {0}, field = {0};
     if (method != METHOD_FIELD)
         poses = estimate_pose_morph(state, method == METHOD_RIGID, request->with_animation);
+    if (method != METHOD_FIELD && is_drawn(request)) {
+        poses.setup += texture_bytes(state->plan);
+        poses.frame += decoding_bytes(state->plan);
+    }
     if (method == METHOD_FIELD || method == METHOD_AUTO)
-        field = estimate_field_morph(state);
+        field = estimate_field_morph(scene, request->with_animation);
     return (MemoryEstimate){.setup = MAX(poses.setup, field.setup),
                             .frame = MAX(poses.frame, field.frame),
                             .mesh = MAX(poses.mesh, field.mesh),
@@ -237,7 +303,7 @@ static MemoryEstimate morph_estimate_memory(const Scene *scene, const FrameReque
 
 static bool morph_prepare(Scene *scene, Error *err)
 {
-    const Morph *morph = scene->params;
+    Morph *morph = scene->params;
     MorphState *state = scene->state;
     if ((state->spec.plays_shape_keys && !morph_find_shape_keys(scene, morph->shape_keys, err)) ||
         !morph_hold_plan(scene, err))
@@ -247,11 +313,13 @@ static bool morph_prepare(Scene *scene, Error *err)
     scene->space = plan->space;
     scene->look.style = STYLE_STUDIO;
     scene->look.tint = (Color){52, 186, 158, 255};
-    if (!morph_blends_poses(plan))
+    scene->has_animation = morph_blends_poses(plan) || state->key_meshes;
+    if (!morph_blends_poses(plan)) {
+        morph->key_meshes = state->key_meshes ? (int64_t)state->key_meshes : morph->key_meshes;
         return true;
-    scene->has_animation = true;
+    }
     scene->keeps_topology = !plan->topology.colors_vary;
-    scene_note_unused(scene, "resolution align",
+    scene_note_unused(scene, "resolution align key_meshes",
                       plan->method == METHOD_RIGID ? "on a rigid morph, but only with method field"
                                                    : "on a vertex morph, but only with method field");
     return check_unfinished(scene, plan->method, err);
@@ -261,8 +329,10 @@ static bool morph_mesh(const Scene *scene, const FrameRequest *request, Frame *o
 {
     const MorphState *state = scene->state;
     MorphPhase phase = timeline_phase(&state->timeline, request->time);
-    return morph_blends_poses(state->plan) ? morph_pose_frame(scene, phase, &out->mesh, err)
-                                           : morph_field_frame(scene, phase, FRAME_MESH, out, err);
+    if (!morph_blends_poses(state->plan))
+        return morph_field_frame(scene, phase, FRAME_MESH, out, err);
+    return morph_pose_frame(scene, phase, &out->mesh, err) &&
+           (!is_drawn(request) || morph_prepare_drawing(scene, out, err));
 }
 
 static bool morph_grid(const Scene *scene, const FrameRequest *request, Frame *out, Error *err)

@@ -2,13 +2,16 @@
 
 #include <stdio.h>
 
-#include "geometry/morph/field_morph.h"
+#include "geometry/morph/key_meshes.h"
 #include "geometry/morph/rigid_blend.h"
+#include "geometry/textures.h"
 
 // A rigid morph's animation goes in straight lines between targets. There are enough of them to keep it within this
 // share of the diagonal of the frames, as judged from a few.
 #define TARGET_TOLERANCE 0.005
 enum { TRIAL_TARGETS = 4, MOST_STEP_TARGETS = 32, MOST_TARGETS = 512 };
+
+enum { KEY_TRIANGLES = 4800 };
 
 static bool bend(const PoseTopology *topology, const RigidPair *pair, double t, Mesh *mesh, Error *err)
 {
@@ -60,28 +63,54 @@ bool morph_pose_frame(const Scene *scene, MorphPhase phase, Mesh *out, Error *er
     return false;
 }
 
-static bool get_field_moment(const Scene *scene, MorphPhase phase, MorphSegment *segment, FieldMoment *out, Error *err)
+bool morph_prepare_drawing(const Scene *scene, Frame *frame, Error *err)
 {
-    *out = (FieldMoment){&morph_plan(scene)->alignment.layout, .t = phase.t};
+    Mesh *mesh = &frame->mesh;
+    if (!mesh->appearance)
+        return true;
+    CacheEntry *entry = morph_drawing(scene, err);
+    if (!entry)
+        return false;
+    const MorphDrawing *drawing = cache_value(entry);
+    mesh->textures = mem_retain(drawing->mesh.textures);
+    mesh_set_attribute(mesh, &attribute_texel, mem_retain(mesh_attribute(&drawing->mesh, &attribute_texel)));
+    mesh_set_attribute(mesh, &attribute_drawn_color,
+                       mem_retain(mesh_attribute(&drawing->mesh, &attribute_drawn_color)));
+    notes_merge(&frame->notes, &drawing->notes);
+    if (scene->common.vertex_colors == false)
+        mesh_remove_attribute(mesh, &attribute_color);
+    bool has_other_colors = mesh_colors(mesh) != mesh_colors(&drawing->mesh);
+    cache_release(entry);
+    return !has_other_colors || mesh_prepare_drawing(mesh, err);
+}
+
+// At one of the meshes, its own solid is all that is needed.
+static bool get_field_moment(const Scene *scene, MorphPhase phase, MorphSegment *segment, FieldMoment *out,
+                             Notes *notes, Error *err)
+{
+    const MorphPlan *plan = morph_plan(scene);
+    *out = (FieldMoment){&plan->alignment.layout, .t = phase.t,
+                         .has_colors = plan->has_colors && scene->common.vertex_colors != false};
     if (phase.t > 0 && phase.t < 1) {
         if (!morph_segment_get(scene, phase.from, segment, err))
             return false;
-        out->solids[1] = cache_value(segment->keyframes[1]);
         out->pair = cache_value(segment->pair);
-    } else { // At one of the meshes, its own solid is all that is needed.
+    } else {
         segment->keyframes[0] = morph_keyframe(scene, phase.from + (phase.t >= 1), err);
-        if (!segment->keyframes[0])
-            return false;
     }
-    out->solids[0] = cache_value(segment->keyframes[0]);
-    return true;
+    for (int side = 0; side < 2 && segment->keyframes[side]; side++) {
+        const MorphSolid *end = cache_value(segment->keyframes[side]);
+        out->solids[side] = &end->solid;
+        notes_merge(notes, &end->notes);
+    }
+    return out->solids[0] != NULL;
 }
 
 bool morph_field_frame(const Scene *scene, MorphPhase phase, FramePart part, Frame *out, Error *err)
 {
     MorphSegment segment = {0};
     FieldMoment moment;
-    bool ok = get_field_moment(scene, phase, &segment, &moment, err);
+    bool ok = get_field_moment(scene, phase, &segment, &moment, &out->notes, err);
     if (ok)
         ok = part == FRAME_MESH ? field_morph_mesh(&moment, &out->mesh, err)
                                 : field_morph_grid(&moment, &out->grid, err);
@@ -180,7 +209,74 @@ static bool animate_poses(const Scene *scene, MeshAnimation *out, Error *err)
     return ok;
 }
 
+Finish morph_key_finish(const Scene *scene)
+{
+    Finish finish = scene->finish;
+    if (!finish_simplifies(&finish))
+        finish.max_triangles = KEY_TRIANGLES;
+    return finish;
+}
+
+// Takes the key's poses over. Its `ts` count steps from the first mesh.
+static bool animate_key(const Timeline *timeline, KeyMesh *key, MeshAnimation *out, Error *err)
+{
+    static const char *const names[KEY_POSES] = {"key", "before", "after"};
+    if (!mem_reserve(&out->poses, KEY_POSES, err) || !mem_reserve(&out->names, KEY_POSES, err))
+        return false;
+    double places[KEY_POSES];
+    for (int pose = 0; pose < KEY_POSES; pose++) {
+        if (!key->poses[pose].positions)
+            continue;
+        places[out->pose_count] = key->ts[pose];
+        snprintf(out->names[out->pose_count].text, sizeof(PoseName), "%s", names[pose]);
+        ((Mesh *)out->poses)[out->pose_count++] = key->poses[pose];
+        key->poses[pose] = (Mesh){0};
+    }
+    return timeline_keys(timeline, places, true, out, err);
+}
+
+// keys[0] is the last key of the step before, if there is one. It gains the target that leads into this step.
+static bool add_step_keys(const Scene *scene, size_t step, size_t gaps, KeyMesh *keys, Error *err)
+{
+    KeyMesh shared = keys[0];
+    keys[0] = (KeyMesh){0};
+    MorphSegment segment = {0};
+    FieldMoment moment;
+    Finish finish = morph_key_finish(scene);
+    Notes notes = {0}; // The first frame, which is made too, gives the notes.
+    bool ok = get_field_moment(scene, (MorphPhase){step, 0.5}, &segment, &moment, &notes, err) &&
+              key_meshes_create(moment, &finish, gaps, keys, &notes, err);
+    morph_segment_release(&segment);
+    for (size_t i = 0; i < KEY_POSES * (gaps + 1); i++)
+        keys[i / KEY_POSES].ts[i % KEY_POSES] += (double)step;
+    assert(!ok || !step || shared.poses->vertex_count == keys->poses->vertex_count);
+    keys->poses[KEY_BEFORE] = mesh_share(&shared.poses[KEY_BEFORE]);
+    keys->ts[KEY_BEFORE] = shared.ts[KEY_BEFORE];
+    key_mesh_free(&shared);
+    return ok;
+}
+
+static bool animate_field(const Scene *scene, MeshAnimation *out, Error *err)
+{
+    const MorphState *state = scene->state;
+    size_t count = state->key_meshes, steps = state->timeline.steps;
+    KeyMesh *keys = mem_alloc_zeroed(count, sizeof *keys, err);
+    bool ok = keys != NULL;
+    for (size_t step = 0; ok && step < steps; step++) {
+        size_t first = step * (count - 1) / steps, last = (step + 1) * (count - 1) / steps;
+        ok = add_step_keys(scene, step, last - first, keys + first, err);
+    }
+    for (size_t i = 0; ok && i < count; i++, out = out->next) {
+        out->next = i + 1 < count ? mem_alloc_zeroed(1, sizeof *out, err) : NULL;
+        ok = (out->next || i + 1 == count) && animate_key(&state->timeline, &keys[i], out, err);
+    }
+    for (size_t i = 0; keys && i < count; i++)
+        key_mesh_free(&keys[i]);
+    mem_free(keys);
+    return ok;
+}
+
 bool morph_animate(const Scene *scene, MeshAnimation *out, Error *err)
 {
-    return animate_poses(scene, out, err);
+    return (morph_blends_poses(morph_plan(scene)) ? animate_poses : animate_field)(scene, out, err);
 }

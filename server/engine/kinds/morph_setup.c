@@ -3,8 +3,10 @@
 #include <stdio.h>
 
 #include "base/compute.h"
+#include "formats/texture_array.h"
 #include "geometry/morph/field_morph.h"
 #include "geometry/morph/rigid_blend.h"
+#include "geometry/morph/solid_colors.h"
 
 const char *const morph_shape_names[] = {[SHAPE_SPHERE] = "builtin:sphere",
                                          [SHAPE_CUBE] = "builtin:cube",
@@ -130,7 +132,7 @@ static void destroy_plan(void *value)
     mem_free(plan);
 }
 
-// The plan's own MeshList, which notes the first mesh's space as it goes by.
+// The plan's own MeshList, which notes the first mesh's space, and any colours, as they go by.
 typedef struct PlanSource {
     const Scene *scene;
     MorphPlan *plan;
@@ -139,7 +141,12 @@ typedef struct PlanSource {
 static bool load_for_plan(const void *context, size_t index, Mesh *out, Error *err)
 {
     const PlanSource *source = context;
-    return morph_load_mesh(source->scene, index, out, index == 0 ? &source->plan->space : NULL, err);
+    MorphPlan *plan = source->plan;
+    bool ok = morph_load_mesh(source->scene, index, out, index == 0 ? &plan->space : NULL, err);
+    plan->has_colors |= mesh_is_colored(out);
+    if (out->appearance && out->appearance->image_count)
+        plan->most_image_bytes = MAX(plan->most_image_bytes, mem_size(out->appearance));
+    return ok;
 }
 
 static bool build_plan(void *context, void **value, size_t *bytes, Error *err)
@@ -191,37 +198,45 @@ void morph_close(Scene *scene)
     pin_replace(&state->keyframe_pins[0], NULL);
     pin_replace(&state->keyframe_pins[1], NULL);
     pin_replace(&state->pair_pin, NULL);
+    pin_replace(&state->drawing_pin, NULL);
     cache_release(state->outline_entry);
     cache_release(state->plan_entry);
+}
+
+static void destroy_solid(void *value)
+{
+    Solid *solid = &((MorphSolid *)value)->solid;
+    grid_free(&solid->sdf);
+    mem_free(solid->colors);
+    mem_free(value);
 }
 
 static bool build_solid(void *context, void **value, size_t *bytes, Error *err)
 {
     const MorphPart *part = context;
     const Alignment *alignment = &morph_plan(part->scene)->alignment;
+    const AffineTransform *transform = &alignment->transforms[part->index];
+    MorphSolid *made = *value = mem_alloc_zeroed(1, sizeof *made, err);
+    if (!made)
+        return false;
     Mesh mesh;
-    Solid solid = {0};
     bool ok = morph_load_mesh(part->scene, part->index, &mesh, NULL, err) &&
-              solid_from_mesh(&mesh, &alignment->transforms[part->index], alignment->layout.samples, &solid, err);
+              solid_from_mesh(&mesh, transform, alignment->layout.samples, &made->solid, err);
+    if (ok && mesh_is_colored(&mesh))
+        ok = mesh_decode_textures(&mesh, &made->notes, err) && solid_paint(&mesh, transform, &made->solid, err);
     mesh_free(&mesh);
-    *value = ok ? mem_copy(&solid, 1, sizeof solid, err) : NULL;
-    *bytes = mem_size(solid.sdf.values);
-    if (!*value)
-        grid_free(&solid.sdf);
-    return *value != NULL;
-}
-
-static void destroy_solid(void *value)
-{
-    grid_free(&((Solid *)value)->sdf);
-    mem_free(value);
+    *bytes = sizeof *made + mem_size(made->solid.sdf.values) + mem_size(made->solid.colors);
+    if (!ok)
+        destroy_solid(made);
+    return ok;
 }
 
 static bool build_field_pair(void *context, void **value, size_t *bytes, Error *err)
 {
     const MorphPart *part = context;
     const MorphState *state = part->scene->state;
-    const Solid *solids[2] = {part->keyframes[0], part->keyframes[1]};
+    const Solid *solids[2] = {&((const MorphSolid *)part->keyframes[0])->solid,
+                              &((const MorphSolid *)part->keyframes[1])->solid};
     FieldPair *pair = mem_alloc(1, sizeof *pair, err);
     if (!pair || !field_pair_create(solids, state->spec.resolution, pair, err)) {
         mem_free(pair);
@@ -290,6 +305,32 @@ static bool build_normal_terms(void *context, void **value, size_t *bytes, Error
     *value = pose_normal_terms(&morph_plan(part->scene)->topology, positions_of(part, 0), positions_of(part, 1), err);
     *bytes = mem_size(*value);
     return *value != NULL;
+}
+
+static void destroy_drawing(void *value)
+{
+    mesh_free(&((MorphDrawing *)value)->mesh);
+    mem_free(value);
+}
+
+static bool build_drawing(void *context, void **value, size_t *bytes, Error *err)
+{
+    const Mesh *topology = &morph_plan(((const MorphPart *)context)->scene)->topology.mesh;
+    MorphDrawing *made = *value = mem_alloc_zeroed(1, sizeof *made, err);
+    if (!made)
+        return false;
+    made->mesh = mesh_share(topology);
+    bool ok = mesh_decode_textures(&made->mesh, &made->notes, err) && mesh_prepare_drawing(&made->mesh, err);
+    *bytes = sizeof *made + mesh_bytes(&made->mesh) - mesh_bytes(topology);
+    if (!ok)
+        destroy_drawing(made);
+    return ok;
+}
+
+CacheEntry *morph_drawing(const Scene *scene, Error *err)
+{
+    static const CacheType drawing_type = {build_drawing, destroy_drawing};
+    return get_pinned_part(&drawing_type, (MorphPart){.scene = scene}, &((MorphState *)scene->state)->drawing_pin, err);
 }
 
 static const CacheType solid_type = {build_solid, destroy_solid};

@@ -10,6 +10,7 @@
 #include "geometry/morph/alignment.h"
 #include "geometry/morph/pose_blend.h"
 #include "geometry/morph/shapes.h"
+#include "geometry/morph/solid.h"
 #include "geometry/morph/timeline.h"
 #include "kinds/scene.h"
 
@@ -36,6 +37,8 @@ typedef struct MorphPlan {
     AssetSpace space;   // The first mesh's, in whose coordinates the frames are.
     PoseTopology topology;
     Alignment alignment;
+    bool has_colors;         // Some mesh has, in its vertices or its materials.
+    size_t most_image_bytes; // Of any one mesh's textures, in their files.
 } MorphPlan;
 
 // Holds the value that the latest frame used, so that the next one finds it even if the cache has no room for it.
@@ -48,6 +51,7 @@ typedef struct MorphPin {
 typedef struct MorphState {
     MorphSpec spec;
     Timeline timeline;
+    size_t key_meshes; // Of a field morph's animation, or 0 if it is to have none.
     size_t most_source_bytes, most_vertices, most_triangles; // Of any one mesh.
 
     Digest digest; // Of the spec.
@@ -55,7 +59,7 @@ typedef struct MorphState {
     const MorphPlan *plan; // NULL until the scene is prepared.
 
     MorphPin keyframe_pins[2]; // For even and odd meshes, so that the one that two pairs share stays.
-    MorphPin pair_pin;
+    MorphPin pair_pin, drawing_pin;
 } MorphState;
 
 extern const char *const morph_shape_names[];
@@ -95,8 +99,22 @@ void morph_close(Scene *scene);
 // That of the mesh's file, or of its shape key.
 MUST_USE bool morph_pose_name(const Scene *scene, size_t index, PoseName *out, Error *err);
 
-// A mesh's Pose, or its Solid, for the caller to release. NULL on failure.
+// A mesh's Pose, or its MorphSolid, for the caller to release. NULL on failure.
 MUST_USE CacheEntry *morph_keyframe(const Scene *scene, size_t index, Error *err);
+
+typedef struct MorphSolid {
+    Solid solid;
+    Notes notes; // About its textures.
+} MorphSolid;
+
+// For poses: the topology, with its textures and what mesh_prepare_drawing() adds.
+typedef struct MorphDrawing {
+    Mesh mesh;
+    Notes notes;
+} MorphDrawing;
+
+// For the caller to release. NULL on failure.
+MUST_USE CacheEntry *morph_drawing(const Scene *scene, Error *err);
 
 // What a frame holds while it is made. It starts as {0}, and needs morph_segment_release() however far it got.
 typedef struct MorphSegment {

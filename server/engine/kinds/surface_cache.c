@@ -45,7 +45,7 @@ static bool write_key(const Scene *scene, const FrameRequest *request, Buffer *k
 
 CacheEntry *surface_cache_get(const Scene *scene, const FrameRequest *request, Error *err)
 {
-    SurfaceSource source = {scene, {.time = request->time, .drift = request->drift, .parts = FRAME_MESH}};
+    SurfaceSource source = {scene, {.time = request->time, .drift = request->drift, .parts = FRAME_MESH | FRAME_DRAWN}};
     Buffer key = {0};
     CacheEntry *entry = write_key(scene, request, &key, err)
                             ? context_cache_get(&surface_type, buffer_bytes(&key), &source, err)

@@ -4,9 +4,12 @@
 #include "geometry/materials.h"
 #include "render/gl.h"
 
+enum { UNIT_TEXTURES = 3 }; // Where drawing binds them.
+
 // Starts as {0}.
 typedef struct GpuMesh {
-    GLuint array, positions, normals, colors, occlusion, paint[WEIGHT_ATTRIBUTES], indices;
+    GLuint array, positions, normals, colors, occlusion, paint[WEIGHT_ATTRIBUTES], texels, indices;
+    GLuint textures; // Or 0.
 } GpuMesh;
 
 // Replaces whatever *gpu held. The mesh must have normals. gl_check() reports a failure, after which drawing it may end

@@ -57,6 +57,7 @@ void painter_use(const Painter *painter, GLuint program)
     gl_uniform(program, "u_lowest", 2, (float[]){pass->output == PASS_MIRROR, (float)pass_clip(pass).low.y});
     glUniform1i(glGetUniformLocation(program, "u_shadow_maps"), UNIT_SHADOWS);
     glUniform1i(glGetUniformLocation(program, "u_mirror"), UNIT_MIRROR);
+    glUniform1i(glGetUniformLocation(program, "u_textures"), UNIT_TEXTURES);
 }
 
 // A pass must not be able to read the texture that it draws into.

@@ -3,6 +3,8 @@
 #include "render/native_painter.h"
 
 #include "geometry/materials.h"
+#include "geometry/textures.h"
+#include "geometry/triangle.h"
 #include "render/material_lanes.h"
 
 typedef struct Sight Sight;
@@ -106,6 +108,7 @@ typedef struct VertexArrays {
     const float *normals;
     const uint8_t *occlusion;
     const Color *bytes[WEIGHT_ATTRIBUTES]; // A studio mesh's colours, or a landscape's paint.
+    const float *texels;
 } VertexArrays;
 
 ALWAYS_INLINE VertexArrays arrays_of(const RasterMesh *mesh, bool is_studio)
@@ -114,8 +117,9 @@ ALWAYS_INLINE VertexArrays arrays_of(const RasterMesh *mesh, bool is_studio)
     return (VertexArrays){mesh,
                           source->normals,
                           mesh_attribute(source, &attribute_occlusion),
-                          {mesh_attribute(source, is_studio ? &attribute_color : &attribute_paint[0]),
-                           is_studio ? NULL : mesh_attribute(source, &attribute_paint[1])}};
+                          {is_studio ? mesh_drawn_colors(source) : mesh_attribute(source, &attribute_paint[0]),
+                           is_studio ? NULL : mesh_attribute(source, &attribute_paint[1])},
+                          is_studio && source->textures ? mesh_attribute(source, &attribute_texel) : NULL};
 }
 
 // The vertices' values at a block's pixels.
@@ -124,9 +128,28 @@ typedef struct Fragments {
     Real bytes[WEIGHT_ATTRIBUTES][4];
 } Fragments;
 
+// From 0 to 1, and white where the triangle has no texture. `width` is the pixel's in the mesh's units. The mipmap is
+// chosen by the pixel's area on the triangle, so a texture that is seen at a slant stays sharp.
+static F32x4 texture_at(const VertexArrays *arrays, const uint32_t *corners, const float weights[3], float width,
+                        Vec3 ray)
+{
+    const Mesh *mesh = arrays->mesh->item->mesh;
+    F32x4 at[3];
+    for (int i = 0; i < 3; i++) {
+        const float *texel = arrays->texels + 3 * (size_t)corners[i];
+        at[i] = (F32x4){texel[0], texel[1], texel[2]};
+    }
+    if (at[0][2] == 0)
+        return (F32x4){1, 1, 1, 1};
+    F32x4 a = at[1] - at[0], b = at[2] - at[0], texel = weights[0] * at[0] + weights[1] * at[1] + weights[2] * at[2];
+    double seen = fabs(vec3_dot(triangle_area_vector(mesh->positions, corners), ray));
+    float footprint = (float)(width * sqrt(fabsf(a[0] * b[1] - a[1] * b[0]) / seen));
+    return texture_array_filter(mesh->textures, (int)at[0][2], texel, footprint) * (1.0f / 255);
+}
+
 // `arrays` are those of the last mesh that was met, which is mostly the next one too.
 ALWAYS_INLINE Fragments interpolate(const Rasteriser *rasteriser, const VisibilityBlock *block, bool is_studio,
-                                    VertexArrays *arrays)
+                                    const Sight *sight, Real distance, VertexArrays *arrays)
 {
     F32x4 normals[LANES], bytes[WEIGHT_ATTRIBUTES][LANES] = {0};
     bool has_bytes = false;
@@ -150,6 +173,11 @@ ALWAYS_INLINE Fragments interpolate(const Rasteriser *rasteriser, const Visibili
                 I32x4 whole = {color.red, color.green, color.blue, color.alpha};
                 bytes[k][lane] += __builtin_convertvector(whole, F32x4) * (weights[i] * (1.0f / 255));
             }
+        }
+        if (arrays->texels) {
+            Vec3 ray = vec3(sight->direction.x[lane], sight->direction.y[lane], sight->direction.z[lane]);
+            bytes[0][lane] *=
+                texture_at(arrays, corners, weights, sight->width[lane] + sight->spread[lane] * distance[lane], ray);
         }
     }
     Fragments fragments = {0};
@@ -180,9 +208,10 @@ static I32x8 shade_surface(const Shading *shading, const Rasteriser *rasteriser,
                            const VisibilityBlock *block, VertexArrays *arrays)
 {
     bool is_studio = rasteriser->pass->look.style == STYLE_STUDIO;
-    Fragments fragments = interpolate(rasteriser, block, is_studio, arrays);
+    Real distance = block->depth * (float)rasteriser->unit * sight->stretch;
+    Fragments fragments = interpolate(rasteriser, block, is_studio, sight, distance, arrays);
     Real3 normal = real3_normalize(real3(fragments.normal[0], fragments.normal[1], fragments.normal[2]));
-    Real distance = block->depth * (float)rasteriser->unit * sight->stretch, occlusion = fragments.normal[3];
+    Real occlusion = fragments.normal[3];
     Mask front = WHERE(block->hit & 1, ==, 0);
     const Real *first = fragments.bytes[0], *second = fragments.bytes[1];
     if (!is_studio) {

@@ -2,11 +2,15 @@
 
 #include <string.h>
 
+#include "geometry/textures.h"
 #include "wire/channels.h"
 #include "wire/lattice_codec.h"
 
 #define MAGIC "ISOF"
-enum { VERSION = 1, FLAG_COLORS = 1, TRIPLE_BYTES = 12 };
+enum { VERSION = 1, FLAG_COLORS = 1, FLAG_TEXTURES = 2, TRIPLE_BYTES = 12 };
+
+// Larger textures travel as one of their mipmaps.
+#define MOST_TEXTURE_BYTES (8 * MIB)
 
 // The header as it travels.
 typedef struct Layout {
@@ -48,7 +52,7 @@ static bool write_header(const WireHeader *header, Buffer *out, Error *err)
         .version = VERSION,
         .payload = (uint8_t)header->payload,
         .level = (uint8_t)header->level,
-        .flags = header->has_colors ? FLAG_COLORS : 0,
+        .flags = (header->has_colors ? FLAG_COLORS : 0) | (header->has_textures ? FLAG_TEXTURES : 0),
         .channels = header->channels,
         .origin = {header->origin[0], header->origin[1], header->origin[2]},
         .vertex_count = header->vertex_count,
@@ -61,7 +65,8 @@ static WireHeader header_for(const Mesh *mesh, Payload payload)
 {
     return (WireHeader){
         .payload = payload,
-        .has_colors = payload == PAYLOAD_PLAIN && mesh_colors(mesh),
+        .has_colors = payload == PAYLOAD_PLAIN && mesh_drawn_colors(mesh),
+        .has_textures = payload == PAYLOAD_PLAIN && mesh->textures,
         .channels = payload == PAYLOAD_VERTICES ? 0 : channels_of(mesh),
         .origin = {(int64_t)mesh->origin.x, (int64_t)mesh->origin.y, (int64_t)mesh->origin.z},
         .vertex_count = mesh->vertex_count,
@@ -82,6 +87,16 @@ static bool write_channel(const Mesh *mesh, const AttributeLayout *layout, Buffe
     return padded != NULL;
 }
 
+static bool write_textures(const Mesh *mesh, Buffer *out, Error *err)
+{
+    TextureArray sent = *mesh->textures;
+    while (texture_array_pixel_count(&sent) * sizeof(Color) > MOST_TEXTURE_BYTES)
+        sent = texture_array_level(&sent, 1);
+    return buffer_append(out, mesh_attribute(mesh, &attribute_texel), (size_t)mesh->vertex_count * TRIPLE_BYTES, err) &&
+           buffer_append(out, (uint32_t[]){sent.side, sent.layer_count}, sizeof(uint32_t[2]), err) &&
+           buffer_append(out, sent.pixels, texture_array_pixel_count(&sent) * sizeof(Color), err);
+}
+
 static bool write_arrays(const WireHeader *header, const Mesh *mesh, Buffer *out, Error *err)
 {
     Sections sizes = sections_of(header);
@@ -89,10 +104,10 @@ static bool write_arrays(const WireHeader *header, const Mesh *mesh, Buffer *out
                    buffer_append(out, mesh->positions, sizes.positions, err) &&
                    buffer_append(out, mesh->normals, sizes.normals, err) &&
                    buffer_append(out, mesh->indices, sizes.indices, err) &&
-                   buffer_append(out, mesh_colors(mesh), sizes.colors, err);
+                   buffer_append(out, mesh_drawn_colors(mesh), sizes.colors, err);
     EACH_BIT (channel, header->channels)
         written = written && write_channel(mesh, channel_layout((int)channel), out, err);
-    return written;
+    return written && (!header->has_textures || write_textures(mesh, out, err));
 }
 
 bool wire_write_mesh(const Mesh *mesh, Payload payload, Buffer *out, Error *err)
@@ -159,6 +174,7 @@ static bool read_header(Bytes message, WireHeader *out, Error *err)
         .payload = (Payload)layout.payload,
         .level = layout.level,
         .has_colors = layout.flags & FLAG_COLORS,
+        .has_textures = layout.payload == PAYLOAD_PLAIN && layout.flags & FLAG_TEXTURES,
         .channels = layout.channels,
         .sequence = layout.sequence,
         .time = layout.time,
@@ -200,12 +216,42 @@ static bool check_indices(const Mesh *mesh, Error *err)
            error_set(err, ERROR_UNREADABLE, "a triangle uses vertex %u of %u", highest, mesh->vertex_count);
 }
 
+static bool texels_are_valid(const Mesh *mesh, const float *texels)
+{
+    bool valid = true;
+    for (const float *texel = texels; texel < texels + 3 * (size_t)mesh->vertex_count; texel += 3)
+        valid &=
+            isfinite(texel[0]) && isfinite(texel[1]) && texel[2] >= 0 && texel[2] <= (float)mesh->textures->layer_count;
+    return valid;
+}
+
+static bool read_textures(Bytes rest, Mesh *mesh, Error *err)
+{
+    size_t texel_bytes = (size_t)mesh->vertex_count * TRIPLE_BYTES;
+    uint32_t counts[2] = {0};
+    if (rest.size >= texel_bytes + sizeof counts)
+        memcpy(counts, rest.data + texel_bytes, sizeof counts);
+    size_t side = counts[0], layers = counts[1], start = texel_bytes + sizeof counts;
+    if (__builtin_popcountl(side) != 1 || side > TEXTURE_MOST_SIDE || layers < 1 || layers > TEXTURE_MOST_LAYERS ||
+        rest.size != start + side * side * layers * sizeof(Color))
+        return error_set(err, ERROR_UNREADABLE, "the payload does not hold the textures that its header promises");
+    float *texels = mesh_add_attribute(mesh, &attribute_texel, err);
+    mesh->textures = texels ? texture_array_alloc((int)side, (int)layers, 0, err) : NULL;
+    if (!mesh->textures)
+        return false;
+    memcpy(texels, rest.data, texel_bytes);
+    memcpy(mesh->textures->pixels, rest.data + start, rest.size - start);
+    texture_array_make_mipmaps(mesh->textures);
+    return texels_are_valid(mesh, texels) || error_set(err, ERROR_UNREADABLE, "a vertex lies in none of the textures");
+}
+
 static bool read_arrays(const WireHeader *header, Bytes payload, Mesh *mesh, Error *err)
 {
     Sections sizes = sections_of(header);
-    if (payload.size != sizes.total)
+    if (header->has_textures ? payload.size < sizes.total : payload.size != sizes.total)
         return error_set(err, ERROR_UNREADABLE, "the payload has %zu bytes where its header promises %zu", payload.size,
                          sizes.total);
+    Bytes textures = {payload.data + sizes.total, payload.size - sizes.total};
     mesh->vertex_count = header->vertex_count;
     if (!(mesh->positions = take(&payload, sizes.positions, err)) ||
         !(mesh->normals = take(&payload, sizes.normals, err)))
@@ -221,7 +267,7 @@ static bool read_arrays(const WireHeader *header, Bytes payload, Mesh *mesh, Err
         const AttributeLayout *layout = channel_layout((int)channel);
         read = read && (!layout || take_attribute(&payload, layout, mesh, err));
     }
-    return read;
+    return read && (!header->has_textures || read_textures(textures, mesh, err));
 }
 
 static bool read_payload(Bytes payload, WireMessage *out, Error *err)

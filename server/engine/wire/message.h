@@ -13,7 +13,7 @@ typedef enum Payload { PAYLOAD_PLAIN, PAYLOAD_LATTICE, PAYLOAD_VERTICES, PAYLOAD
 typedef struct WireHeader {
     Payload payload;
     int level;
-    bool has_colors;
+    bool has_colors, has_textures;
     uint32_t channels; // A bit for each one that follows; see channels.h.
     uint32_t sequence;
     double time;

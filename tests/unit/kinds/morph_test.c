@@ -73,6 +73,7 @@ TEST(each_failed_allocation_is_survived)
     assert_survives_each_failed_allocation(make_a_frame, "{" CUBES "}");
     assert_survives_each_failed_allocation(make_an_animation, "{" CUBES ", \"easing\": \"smooth\"}");
     assert_survives_each_failed_allocation(make_a_frame, SMALL_FIELD(", \"duration\": 0.5"));
+    assert_survives_each_failed_allocation(make_an_animation, "{" CUBES ", \"method\": \"rigid\"}");
 }
 
 // Two keyframes, and what joins them.
@@ -184,7 +185,8 @@ TEST(work_fits_its_estimate)
     fresh_cache(false);
     const char *requests[] = {
         "{\"resolution\": 16}", "{\"meshes\": [\"builtin:sphere\", \"builtin:cube\"], \"resolution\": 95}",
-        "{\"meshes\": [\"builtin:knot\", \"builtin:knot\", \"builtin:knot\"], \"method\": \"vertex\"}"};
+        "{\"meshes\": [\"builtin:knot\", \"builtin:knot\", \"builtin:knot\"], \"method\": \"vertex\"}",
+        "{\"meshes\": [\"builtin:knot\", \"builtin:knot\"], \"method\": \"rigid\"}"};
     for (size_t i = 0; i < COUNT_OF(requests); i++) {
         Scene *scene;
         assert_succeeds(scene = prepare(requests[i], &err));
@@ -195,6 +197,35 @@ TEST(work_fits_its_estimate)
         mem_set_limit(SIZE_MAX);
         scene_close(scene);
     }
+}
+
+static bool make_key_meshes(long allocations, Error *err)
+{
+    mem_fail_after(allocations);
+    bool done = make_an_animation(SMALL_FIELD(", \"key_meshes\": 4, \"max_triangles\": 200"), err);
+    mem_fail_after(-1);
+    return done;
+}
+
+// There are too many allocations to fail each in turn.
+TEST(key_meshes_survive_failed_allocations_and_fit_their_estimate)
+{
+    fresh_cache(false);
+    size_t in_use = mem_in_use();
+    Error failure;
+    for (long allocations = 0; !make_key_meshes(allocations, &failure); allocations += 37) {
+        assert_int_equal(failure.kind, ERROR_NO_MEMORY);
+        assert_true(mem_in_use() <= in_use + 4 * KIB); // The cache's own table stays.
+    }
+    Scene *scene;
+    assert_succeeds(scene = prepare("{\"resolution\": 48}", &err));
+    MemoryEstimate estimate = scene->kind->estimate_memory(scene, &(FrameRequest){.with_animation = true});
+    mem_set_limit(mem_in_use() + estimate.setup + estimate.frame);
+    MeshAnimation animation;
+    assert_succeeds(scene_animation(scene, &animation, &(Stats){0}, &err));
+    mem_set_limit(SIZE_MAX);
+    mesh_animation_free(&animation);
+    scene_close(scene);
 }
 
 int main(void)
@@ -208,6 +239,7 @@ int main(void)
         cmocka_unit_test(a_scene_keeps_one_pair_that_the_cache_has_no_room_for),
         cmocka_unit_test(a_cancelled_frame_leaves_the_scene_usable),
         cmocka_unit_test(work_fits_its_estimate),
+        cmocka_unit_test(key_meshes_survive_failed_allocations_and_fit_their_estimate),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

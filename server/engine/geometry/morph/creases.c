@@ -1,5 +1,6 @@
 // Points that coincide in every pose are welded. Around each welded point, the corners are clustered by the way that
-// they face, and each cluster becomes a smoothing group. A vertex that is in several groups is split.
+// they face, and each cluster becomes a smoothing group. A vertex that is in several groups, or has
+// several materials, is split.
 #include "geometry/morph/creases.h"
 
 #include "base/hash.h"
@@ -27,8 +28,9 @@ typedef struct Creases {
     uint32_t *last_vertex; // For each cluster's root, the vertex that it was last given.
 
     Mesh *topology;
-    uint32_t *groups;  // For each vertex: the first vertex that its cluster was given.
-    uint32_t *sources; // For each vertex: the mesh's vertex that it copies.
+    uint32_t *groups;    // For each vertex: the first vertex that its cluster was given.
+    uint32_t *sources;   // For each vertex: the mesh's vertex that it copies.
+    uint32_t *materials; // For each vertex that has a group.
 } Creases;
 
 bool creases_hash_points(const Mesh *pose, uint64_t *point_keys, Error *err)
@@ -132,16 +134,29 @@ static bool cluster_corners(Creases *creases, const uint32_t *corners, uint32_t 
     return true;
 }
 
-// Gives a corner a vertex in its cluster's group: its own if that is free or fits, and else a copy.
-static uint32_t vertex_for(Creases *creases, uint32_t own, uint32_t last)
+static uint32_t material_at(const Mesh *mesh, uint32_t corner)
 {
-    if (last != NONE && creases->groups[own] == creases->groups[last])
+    if (!mesh->appearance)
+        return 0;
+    size_t low = 0;
+    for (size_t high = mesh->part_count; high - low > 1;) {
+        size_t middle = (low + high) / 2;
+        *(mesh->parts[middle].first_triangle <= corner / 3 ? &low : &high) = middle;
+    }
+    return mesh->parts[low].material;
+}
+
+// Gives a corner a vertex of its material, in its cluster's group: its own if that is free or fits, and else a copy.
+static uint32_t vertex_for(Creases *creases, uint32_t own, uint32_t last, uint32_t material)
+{
+    if (last != NONE && creases->groups[own] == creases->groups[last] && creases->materials[own] == material)
         return own;
-    if (last != NONE && creases->sources[last] == own)
+    if (last != NONE && creases->sources[last] == own && creases->materials[last] == material)
         return last;
     uint32_t vertex = creases->groups[own] == NONE ? own : creases->topology->vertex_count++;
     creases->groups[vertex] = last == NONE ? vertex : creases->groups[last];
     creases->sources[vertex] = own;
+    creases->materials[vertex] = material;
     return vertex;
 }
 
@@ -149,13 +164,14 @@ static bool group_weld(Creases *creases, const uint32_t *corners, uint32_t count
 {
     size_t most_vertices = (size_t)creases->topology->vertex_count + count;
     if (!mem_reserve(&creases->clusters, count, err) || !mem_reserve(&creases->last_vertex, count, err) ||
-        !mem_reserve(&creases->groups, most_vertices, err) || !mem_reserve(&creases->sources, most_vertices, err))
+        !mem_reserve(&creases->groups, most_vertices, err) || !mem_reserve(&creases->sources, most_vertices, err) ||
+        !mem_reserve(&creases->materials, most_vertices, err))
         return false;
     bool ok = cluster_corners(creases, corners, count, err);
     for (uint32_t i = 0; ok && i < count; i++) {
         uint32_t *index = &creases->topology->indices[corners[i]];
         uint32_t *last = &creases->last_vertex[sets_root(creases->clusters, i)];
-        *last = vertex_for(creases, *index, *last);
+        *last = vertex_for(creases, *index, *last, material_at(creases->mesh, corners[i]));
         *index = *last;
         assert(*index < most_vertices);
         ok = poll_task(i, err);
@@ -217,8 +233,9 @@ bool creases_find(const Mesh *first_pose, const uint64_t *point_keys, Mesh *topo
     bool ok = weld_points(&creases, point_keys, err) && sort_corners(&creases, err) &&
               (first_pose->normals || find_face_normals(&creases, err)) && group_welds(&creases, err) &&
               copy_attributes(&creases, err);
-    void *scratch[] = {creases.weld_of,  creases.weld_ends,   creases.corners, creases.face_normals,
-                       creases.clusters, creases.last_vertex, creases.sources, ok ? NULL : creases.groups};
+    void *scratch[] = {creases.weld_of,      creases.weld_ends, creases.corners,
+                       creases.face_normals, creases.clusters,  creases.last_vertex,
+                       creases.sources,      creases.materials, ok ? NULL : creases.groups};
     for (size_t i = 0; i < COUNT_OF(scratch); i++)
         mem_free(scratch[i]);
     if (!ok)

@@ -12,7 +12,7 @@ MUST_USE bool creases_hash_points(const Mesh *pose, uint64_t *point_keys, Error 
 // is no crease.
 //
 // *topology gets the first pose's triangles, parts, attributes and any normals, with further split vertices where hard
-// edges need them, and no positions. Vertices with equal (*groups)[vertex] share a normal; a group's number is
-// below the vertex count. On failure both are empty. Reentrant.
+// edges or materials need them, and no positions. Vertices with equal (*groups)[vertex] share a normal; a group's
+// number is below the vertex count. On failure both are empty. Reentrant.
 MUST_USE bool creases_find(const Mesh *first_pose, const uint64_t *point_keys, Mesh *topology, uint32_t **groups,
                            Error *err);

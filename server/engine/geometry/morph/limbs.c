@@ -1,9 +1,13 @@
 // What keeps a morph in one piece. Transport alone tears a limb off wherever the other solid has none. So each joint
 // of both skeletons follows the mass around it, the bones between them become thin capsules that are added to the
 // blend, and each limb retracts from its tip as its own solid fades.
+//
+// A capsule with nothing around it is a bare wire, and half-way it would stand beside the other solid's own limbs. So
+// limbs retract early, but no further than the last joint at which the blend still has matter to hold on to.
 #include "geometry/morph/limbs.h"
 
 #include "base/compute.h"
+#include "geometry/morph/trilinear.h"
 
 // In units.
 #define SAMPLE_REACH 6.0
@@ -11,9 +15,13 @@
 #define THICKEST 3.0
 #define TIP_RADIUS 0.8
 #define TIP_TAPER 0.25
+#define HOLD_REACH 3.0 // A joint this far outside the blend holds nothing.
+#define HOLD_DEPTH 2.0 // A limb goes this far past the joint that holds.
 
 // Shares of the morph, counted from the limb's own solid.
 #define RETRACTION_START 0.3
+#define BARE_RETRACTION_START 0.05
+#define BARE_RETRACTION_END 0.55
 #define FADE_IN 0.05
 #define FADE_OUT 0.15
 
@@ -128,8 +136,33 @@ static double joint_radius(const Joint *joint, double left, double unit)
     return MIN(MAX(MIN(joint->radius, THICKEST * unit), thinnest), tip + TIP_TAPER * left);
 }
 
+static double blend_at(const Grid *blend, Vec3 place)
+{
+    Trilinear cell = trilinear_at(blend->samples, (Place){(float)place.x, (float)place.y, (float)place.z});
+    double value = 0;
+    for (int corner = 0; corner < 8; corner++)
+        value += trilinear_weight(&cell, corner) * blend->values[cell.corners[corner]];
+    return value;
+}
+
+// For each joint, the length from the root that is left of the limbs through it.
+static void find_lengths(const Limbs *limbs, const Grid *blend, int side, double age, double *lengths)
+{
+    const Skeleton *skeleton = &limbs->skeletons[side];
+    double bare = 1 - smoothstep(BARE_RETRACTION_START, BARE_RETRACTION_END, age);
+    for (size_t i = 0; i < skeleton->count; i++)
+        lengths[i] = bare * skeleton->joints[i].longest_path;
+    for (size_t i = skeleton->count - 1; i > 0; i--) {
+        const Joint *joint = &skeleton->joints[i];
+        double hold = smoothstep(-HOLD_REACH * limbs->unit, 0, blend_at(blend, joint_at(limbs, side, i, age)));
+        lengths[i] = MAX(lengths[i], hold * (joint->length + HOLD_DEPTH * limbs->unit));
+        lengths[joint->parent] = MAX(lengths[joint->parent], lengths[i]);
+    }
+}
+
 // Writes one skeleton's capsules, and returns their end.
-static LimbCapsule *add_capsules(const Limbs *limbs, int side, double age, double strength, LimbCapsule *capsule)
+static LimbCapsule *add_capsules(const Limbs *limbs, int side, double age, double strength, const double *lengths,
+                                 LimbCapsule *capsule)
 {
     const Skeleton *skeleton = &limbs->skeletons[side];
     strength *= smoothstep(0, FADE_IN, age) * smoothstep(0, FADE_OUT, 1 - age);
@@ -137,7 +170,8 @@ static LimbCapsule *add_capsules(const Limbs *limbs, int side, double age, doubl
     Vec3 gap = vec3_sub(joint_at(limbs, !side, limbs->anchors[side].joint, 1 - age), joint_at(limbs, side, 0, age));
     for (size_t i = 1; i < skeleton->count; i++) {
         const Joint *joint = &skeleton->joints[i], *parent = &skeleton->joints[joint->parent];
-        double left = kept * joint->longest_path - parent->length, length = joint->length - parent->length;
+        double left = MIN(kept * joint->longest_path, lengths[i]) - parent->length,
+               length = joint->length - parent->length;
         assert(length > 0);
         if (left <= 0)
             continue;
@@ -152,13 +186,17 @@ static LimbCapsule *add_capsules(const Limbs *limbs, int side, double age, doubl
     return capsule;
 }
 
-LimbCapsule *limbs_at(const Limbs *limbs, double t, double strength, size_t *count, Error *err)
+LimbCapsule *limbs_at(const Limbs *limbs, const Grid *blend, double t, double strength, size_t *count, Error *err)
 {
-    LimbCapsule *capsules = mem_alloc(limbs->skeletons[0].count + limbs->skeletons[1].count, sizeof *capsules, err);
-    if (!capsules)
-        return NULL;
-    LimbCapsule *end = add_capsules(limbs, 0, t, strength, capsules);
-    end = add_capsules(limbs, 1, 1 - t, strength, end);
-    *count = (size_t)(end - capsules);
+    size_t joints = limbs->skeletons[0].count + limbs->skeletons[1].count;
+    double *lengths = mem_alloc(joints, sizeof *lengths, err);
+    LimbCapsule *capsules = lengths ? mem_alloc(joints, sizeof *capsules, err) : NULL;
+    *count = 0;
+    for (int side = 0; capsules && side < 2; side++) {
+        double age = side ? 1 - t : t;
+        find_lengths(limbs, blend, side, age, lengths);
+        *count = (size_t)(add_capsules(limbs, side, age, strength, lengths, capsules + *count) - capsules);
+    }
+    mem_free(lengths);
     return capsules;
 }

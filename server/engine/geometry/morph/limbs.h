@@ -29,4 +29,6 @@ MUST_USE bool limbs_plan(Limbs *limbs, const Transport *transport, Error *err);
 void limbs_free(Limbs *limbs);
 
 // The capsules at time t, with their radii scaled by `strength`, in a block for the caller to free; NULL on failure.
-MUST_USE LimbCapsule *limbs_at(const Limbs *limbs, double t, double strength, size_t *count, Error *err);
+// `blend` is that moment's field without them, about zero on its surface.
+MUST_USE LimbCapsule *limbs_at(const Limbs *limbs, const Grid *blend, double t, double strength, size_t *count,
+                               Error *err);

@@ -10,6 +10,7 @@ typedef struct Solid {
     Grid sdf; // It has no apron, and some sample is always inside.
     double volume;
     Box box;
+    uint32_t *colors; // For each sample, or NULL. See solid_colors.h.
 } Solid;
 
 // The transform must take the triangles at least SOUP_MARGIN inside a grid with these samples. Holes are capped,

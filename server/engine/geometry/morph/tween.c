@@ -178,6 +178,8 @@ static bool find_flow(const Transport *transport, double t, const int samples[3]
 
 typedef struct TweenPasses {
     Tween tween;
+    const Limbs *limbs;
+    double strength; // Of their capsules.
     FieldHistogram of_nodes, of_samples;
     float *scratch;
     size_t scratch_size; // For each worker.
@@ -227,7 +229,6 @@ static bool passes_alloc(TweenPasses *passes, double unit, Error *err)
 static void passes_free(TweenPasses *passes)
 {
     grid_free(&passes->tween.blend);
-    mem_free(passes->tween.flow.rows);
     mem_free(passes->tween.capsules);
     mem_free(passes->of_nodes.counts);
     mem_free(passes->of_samples.counts);
@@ -244,8 +245,10 @@ static bool passes_run(TweenPasses *passes, double volume, float *level, Error *
     if (!parallel_strips(nodes[2], nodes[1], (size_t)nodes[0] * FLOW_SPACING, blend_nodes, passes, err))
         return false;
     tween->level = (float)histogram_level_for(&passes->of_nodes, volume);
-    if (!parallel_strips(nodes[2] - 1, nodes[1] - 1, block_row, blend_blocks, tween, err) ||
-        !parallel_grid_strips(tween->out, finish_strip, passes, err))
+    if (!parallel_strips(nodes[2] - 1, nodes[1] - 1, block_row, blend_blocks, tween, err))
+        return false;
+    tween->capsules = limbs_at(passes->limbs, &tween->blend, tween->t, passes->strength, &tween->capsule_count, err);
+    if (!tween->capsules || !parallel_grid_strips(tween->out, finish_strip, passes, err))
         return false;
     *level = (float)histogram_level_for(&passes->of_samples, volume);
     return true;
@@ -260,7 +263,7 @@ static double pace(double t, const double sizes[2])
 }
 
 bool tween_field(const Solid *const solids[2], const Transport *transport, const Limbs *limbs, double t, Grid *out,
-                 float *level, Error *err)
+                 float *level, Warp *warp, Error *err)
 {
     assert(t > 0 && t < 1);
     assert(memcmp(solids[0]->sdf.samples, solids[1]->sdf.samples, sizeof solids[0]->sdf.samples) == 0);
@@ -274,16 +277,18 @@ bool tween_field(const Solid *const solids[2], const Transport *transport, const
     TweenPasses passes = {.tween = {.t = (float)t,
                                     .blur_share = (float)(smoothing * 2 / 3),
                                     .fillet = (float)MAX(smoothing * FILLET * unit, 1e-6),
-                                    .out = out}};
+                                    .out = out},
+                          .limbs = limbs,
+                          .strength = strength};
     Tween *tween = &passes.tween;
     for (int side = 0; side < 2; side++) {
         // A small solid has small distances, and would be drowned out. Making up for all of that magnifies its details.
         tween->weights[side] = (float)((side ? t : 1 - t) * sqrt(size / sizes[side]));
         tween->sdfs[side] = &solids[side]->sdf;
     }
-    tween->capsules = limbs_at(limbs, t, strength, &tween->capsule_count, err);
-    bool ok = tween->capsules && find_flow(transport, t, solids[0]->sdf.samples, unit, &tween->flow, err) &&
+    bool ok = find_flow(transport, t, solids[0]->sdf.samples, unit, &tween->flow, err) &&
               passes_alloc(&passes, unit, err) && passes_run(&passes, size * size * size, level, err);
+    *warp = (Warp){tween->flow, tween->t};
     passes_free(&passes);
     if (!ok)
         grid_free(out);

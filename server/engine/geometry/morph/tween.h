@@ -3,13 +3,7 @@
 
 #include "geometry/morph/limbs.h"
 #include "geometry/morph/steps.h"
-
-// For t between 0 and 1, exclusive. *out has the solids' samples, and the surface lies at *level.
-// On failure *out is empty. Reentrant; uses parallel_for().
-MUST_USE bool tween_field(const Solid *const solids[2], const Transport *transport, const Limbs *limbs, double t,
-                          Grid *out, float *level, Error *err);
-
-// The rest is tween.c's kernels. Each call works on its own share, so many may run at once.
+#include "geometry/morph/trilinear.h"
 
 // The flow has a node at every FLOW_SPACING samples. Its first three channels are the move's axes. The fourth holds the
 // mass while the flow is filtered, and then the blended distance.
@@ -27,6 +21,32 @@ static inline float *flow_row(const FlowField *flow, int channel, int y, int z)
     return flow->rows +
            (((size_t)z * (size_t)flow->nodes[1] + (size_t)y) * FLOW_CHANNELS + (size_t)channel) * flow->pitch;
 }
+
+static inline Place flow_at(const FlowField *flow, Place place)
+{
+    ptrdiff_t pitch = (ptrdiff_t)flow->pitch,
+              strides[3] = {1, FLOW_CHANNELS * pitch, FLOW_CHANNELS * pitch * flow->nodes[1]};
+    Trilinear cell = trilinear_strided(flow->nodes, strides, place * (1.0f / FLOW_SPACING));
+    Place move = {0};
+    for (int corner = 0; corner < 8; corner++) {
+        const float *node = flow->rows + cell.corners[corner];
+        move += trilinear_weight(&cell, corner) * (Place){node[0], node[pitch], node[2 * pitch]};
+    }
+    return move;
+}
+
+// The matter at p came from p − t·flow in the first solid, and goes to p + (1 − t)·flow in the second.
+typedef struct Warp {
+    FlowField flow;
+    float t; // It lags or leads the morph's between solids of very unequal size.
+} Warp;
+
+// For t between 0 and 1, exclusive. *out has the solids' samples, and the surface lies at *level. The caller frees the
+// warp's rows. On failure *out is empty. Reentrant; uses parallel_for().
+MUST_USE bool tween_field(const Solid *const solids[2], const Transport *transport, const Limbs *limbs, double t,
+                          Grid *out, float *level, Warp *warp, Error *err);
+
+// The rest is tween.c's kernels. Each call works on its own share, so many may run at once.
 
 // Rows of `width` floats, a multiple of LANES, and a weight for each.
 typedef struct WeightedRows {
