@@ -62,7 +62,7 @@ def doughnut(u, v):
 
 def icing():
     edge = 0.52 + 0.025 * np.sin(18 * np.pi * U) + 0.015 * np.sin(46 * np.pi * U)
-    image = painted((222, 165, 95), ((V > edge) & (V < 0.96), (250, 120, 170)))
+    image = painted((222, 165, 95), ((edge < V) & (V < 0.96), (250, 120, 170)))
     pen, colors = ImageDraw.Draw(image), ["white", "#ffe040", "#40c0ff", "#60e080"]
     for i, (x, y, angle) in enumerate(RANDOM.uniform([15, 90, 0], [1009, 410, np.pi], (110, 3))):
         dx, dy = 9 * np.cos(angle), 19 * np.sin(angle)

@@ -49,7 +49,7 @@ def method(daemon, *meshes, **params):
 
 
 def field_frames(daemon, *meshes, **params):
-    job = daemon.job("morph", ["glb"], meshes=ids(daemon, *meshes), method="field", **params)
+    job = daemon.job("morph", ["glb"], meshes=ids(daemon, *meshes), method="field", **{"time": 0} | params)
     frames = [read_glb(file) for file in daemon.files(job)]
     daemon.delete(f"/v1/jobs/{job['id']}")
     return frames

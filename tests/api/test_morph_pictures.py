@@ -41,7 +41,8 @@ def test_each_quarter_has_its_texels_colour(drawing, method):
 
 def test_a_fine_texture_is_filtered_to_its_mean(drawing):
     checks = 255 * (np.indices((512, 512)).sum(axis=0) % 2)
-    model = b"mtllib a.mtl\nusemtl a\nv -1 -1 0\nv 1 -1 0\nv 1 1 0\nv -1 1 0\nvt 0 0\nvt 3 0\nvt 3 3\nvt 0 3\nf 1/1 2/2 3/3 4/4\n"
+    model = b"mtllib a.mtl\nusemtl a\nv -1 -1 0\nv 1 -1 0\nv 1 1 0\nv -1 1 0\n"
+    model += b"vt 0 0\nvt 3 0\nvt 3 3\nvt 0 3\nf 1/1 2/2 3/3 4/4\n"
     shown = []
     for texture in checks, np.full((4, 4), 128):
         square = drawing.upload(zipped({"a.obj": model, "a.mtl": b"newmtl a\nmap_Kd a.png", "a.png": png(*texture)}))

@@ -1,5 +1,6 @@
 // The inspector, used as a person would.
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { validateBytes } from "gltf-validator";
 import {
@@ -310,6 +311,17 @@ await test("files are added, told apart and reordered, and a bad one spoils noth
 
   await user.open(`kind=morph&meshes=["builtin:cube","${"ab".repeat(32)}"]`);
   assert.match(await error("meshes").textContent(), /^unknown file \(ababab\) is not on this daemon/);
+});
+
+await test("a morph's texture shows as in the daemon's picture", async () => {
+  await user.open("kind=morph");
+  const file = new Uint8Array(readFileSync(new URL("../inputs/reported/textured_a.glb", import.meta.url)));
+  for (let drops = 0; drops < 2; drops++) await user.drop([["box.glb", file]]);
+  const drawn = await user.look();
+  await button("Picture").click();
+  await page.locator("#picture").waitFor();
+  assert.ok(difference(drawn, await user.look()) < 0.02);
+  await button("Mesh").click();
 });
 
 await test("a volume gets a slider over its own values, and a second one its own level", async () => {

@@ -56,7 +56,8 @@ export function planExport(kind, chosen, format, { time, info, pose, camera, rev
   const frames = given ?? turn ?? countFrames(duration || ENDLESS_SECONDS, fps);
   const moves = Boolean(info?.moves || motion?.orbit || motion?.end) || scrolls(kind, scene.params);
   const animation = moves && !format.folder ? { frames, whole: Boolean(duration) && given === undefined } : null;
-  const holdsFrames = format.animated && (format.picture || Boolean(info?.vertex_animation));
+  const isWholeMorph = Boolean(animation?.whole) && "key_meshes" in kind.schema.properties;
+  const holdsFrames = format.animated && (format.picture || Boolean(info?.vertex_animation) || isWholeMorph);
   const usual = animation?.whole || holdsFrames || given !== undefined ? "animation" : "moment";
   const span = animation ? scene.span || usual : "moment";
 
