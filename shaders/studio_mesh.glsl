@@ -32,7 +32,8 @@ LANE_FUNCTION Pixel beyond_mesh(Sight sight)
     Real away = real_select(is_less(0.0f, distance), real3_dot(offset, offset), real(1e3f));
     if (!mask_any(is_less(0.0f, studio_floor_cover(away))))
         return pixel;
-    Real lit = sun_visible(position, real3_all(stage.up));
+    Real facing = real3_dot(real3_all(stage.key), real3_all(stage.up));
+    Real lit = real_select(is_less(0.0f, -facing), real(0.0f), sun_visible(position, real3_all(stage.up)));
     if (stage.has_background == 0.0f) {
         pixel.color = studio_floor(pixel.color, away, lit, open);
         return pixel;
