@@ -86,25 +86,72 @@ static int spread_row(const Elimination *work, int row)
     return top;
 }
 
-static void factor_row(const Elimination *work, int row)
+static void find_supernodes(const Elimination *work)
+{
+    const size_t *starts = work->factor->starts;
+    int *spans = work->factor->spans;
+    for (int column = work->factor->size - 1; column >= 0; column--) {
+        bool joins = work->parents[column] == column + 1 &&
+                     starts[column + 1] - starts[column] == starts[column + 2] - starts[column + 1] + 1;
+        spans[column] = joins ? spans[column + 1] + 1 : 1;
+    }
+}
+
+// Solves for the row's entries in `width` columns of a supernode. Returns what they take from its pivot.
+ALWAYS_INLINE double eliminate(const Elimination *work, int row, int first, int width)
 {
     const Cholesky *factor = work->factor;
-    double *restrict spread = work->row, *restrict values = factor->values;
-    int *restrict rows = factor->rows;
-    double pivot = work->matrix->diagonal[work->order[row]];
-    for (int i = spread_row(work, row); i < factor->size; i++) {
-        int column = work->pattern[i];
-        double known = spread[column], entry = known / factor->diagonal[column];
-        size_t end = work->ends[column]++;
+    double *restrict spread = work->row, known[2 * PANEL_COLUMNS], taken = 0;
+    const double *below[2 * PANEL_COLUMNS];
+    size_t start = factor->starts[first + width - 1], count = work->ends[first + width - 1] - start;
+    for (int k = 0; k < width; k++) {
+        int column = first + k;
+        known[k] = spread[column];
         spread[column] = 0;
-        for (size_t at = factor->starts[column]; at < end; at++)
-            spread[rows[at]] -= values[at] * known;
-        rows[end] = row;
-        values[end] = entry;
-        pivot -= entry * known;
+        for (int later = k + 1; later < width; later++)
+            spread[first + later] -= factor->values[factor->starts[column] + (size_t)(later - k - 1)] * known[k];
+        below[k] = cholesky_below_panel(factor, first, width, k);
+        size_t end = work->ends[column]++;
+        factor->rows[end] = row;
+        factor->values[end] = known[k] / factor->diagonal[column];
+        taken += factor->values[end] * known[k];
+    }
+    const int *rows = factor->rows + start;
+    for (size_t at = 0; at < count; at++) {
+        double sum = below[0][at] * known[0];
+        for (int k = 1; k < width; k++)
+            sum += below[k][at] * known[k];
+        spread[rows[at]] -= sum;
+    }
+    return taken;
+}
+
+// Whether so many columns of one supernode come next in the pattern, which may hold others between two of its runs.
+ALWAYS_INLINE bool starts_panel(const Elimination *work, int at, int width)
+{
+    int first = work->pattern[at];
+    bool does = work->factor->spans[first] >= width && at + width <= work->factor->size;
+    for (int k = 1; does && k < width; k++)
+        does = work->pattern[at + k] == first + k;
+    return does;
+}
+
+static void factor_row(const Elimination *work, int row)
+{
+    double pivot = work->matrix->diagonal[work->order[row]];
+    for (int at = spread_row(work, row); at < work->factor->size;) {
+        if (starts_panel(work, at, 2 * PANEL_COLUMNS)) {
+            pivot -= eliminate(work, row, work->pattern[at], 2 * PANEL_COLUMNS);
+            at += 2 * PANEL_COLUMNS;
+        } else if (starts_panel(work, at, PANEL_COLUMNS)) {
+            pivot -= eliminate(work, row, work->pattern[at], PANEL_COLUMNS);
+            at += PANEL_COLUMNS;
+        } else {
+            pivot -= eliminate(work, row, work->pattern[at++], 1);
+        }
     }
     assert(pivot > 0);
-    factor->diagonal[row] = pivot;
+    work->factor->diagonal[row] = pivot;
 }
 
 bool cholesky_create(const SparseMatrix *matrix, Cholesky *out, Error *err)
@@ -113,11 +160,12 @@ bool cholesky_create(const SparseMatrix *matrix, Cholesky *out, Error *err)
     *out = (Cholesky){.size = matrix->size,
                       .places = mem_alloc(size, sizeof(int), err),
                       .starts = mem_alloc_zeroed(size + 1, sizeof(size_t), err),
-                      .diagonal = mem_alloc(size, sizeof(double), err)};
+                      .diagonal = mem_alloc(size, sizeof(double), err),
+                      .spans = mem_alloc(size, sizeof(int), err)};
     int *lists = mem_alloc(size, 4 * sizeof(int), err);
     Elimination work = {matrix, out, .ends = mem_alloc(size, sizeof(size_t), err),
                         .row = mem_alloc_zeroed(size, sizeof(double), err)};
-    bool ok = out->places && out->starts && out->diagonal && lists && work.ends && work.row;
+    bool ok = out->places && out->starts && out->diagonal && out->spans && lists && work.ends && work.row;
     if (ok) {
         work.order = lists;
         work.parents = lists + size;
@@ -126,6 +174,8 @@ bool cholesky_create(const SparseMatrix *matrix, Cholesky *out, Error *err)
     }
     ok = ok && find_order(&work, err) && count_entries(&work, err) && mem_reserve(&out->rows, out->starts[size], err) &&
          mem_reserve(&out->values, out->starts[size], err);
+    if (ok)
+        find_supernodes(&work);
     for (int row = 0; ok && row < matrix->size; row++) {
         factor_row(&work, row);
         ok = row % POLLED_ROWS || task_continue(err);
@@ -138,7 +188,7 @@ bool cholesky_create(const SparseMatrix *matrix, Cholesky *out, Error *err)
 
 void cholesky_free(Cholesky *factor)
 {
-    void *arrays[] = {factor->places, factor->starts, factor->rows, factor->values, factor->diagonal};
+    void *arrays[] = {factor->places, factor->starts, factor->rows, factor->values, factor->diagonal, factor->spans};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         mem_free(arrays[i]);
     *factor = (Cholesky){0};
@@ -147,7 +197,7 @@ void cholesky_free(Cholesky *factor)
 size_t cholesky_bytes(const Cholesky *factor)
 {
     return mem_size(factor->places) + mem_size(factor->starts) + mem_size(factor->rows) + mem_size(factor->values) +
-           mem_size(factor->diagonal);
+           mem_size(factor->diagonal) + mem_size(factor->spans);
 }
 
 bool cholesky_solve(const Cholesky *factor, F64x4 *sides, Error *err)

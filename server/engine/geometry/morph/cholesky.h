@@ -18,7 +18,18 @@ typedef struct Cholesky {
     size_t *starts;
     int *rows;
     double *values, *diagonal;
+    int *spans; // For each column, how many there are from it to the end of its supernode.
 } Cholesky;
+
+// A supernode is a run of columns that have entries in each other's rows, and below that all in the same ones. A panel
+// of them is worked on at once, which reads those rows once for all.
+enum { PANEL_COLUMNS = 4 };
+
+// The values of a panel's column `k` in the rows below the panel, which are those of its last column.
+ALWAYS_INLINE const double *cholesky_below_panel(const Cholesky *factor, int first, int width, int k)
+{
+    return factor->values + factor->starts[first + k] + (width - 1 - k);
+}
 
 // The caller frees *out, after a failure too. Works on the calling thread alone.
 MUST_USE bool cholesky_create(const SparseMatrix *matrix, Cholesky *out, Error *err);

@@ -1,31 +1,67 @@
 // The kernels of cholesky.c.
 #include "geometry/morph/cholesky.h"
 
-void SIMD(cholesky_forward)(const Cholesky *factor, int first, int end, F64x4 *sides)
+ALWAYS_INLINE void forward_panel(const Cholesky *factor, int first, int width, F64x4 *sides)
 {
-    const int *rows = factor->rows;
-    const double *values = factor->values;
-    for (int column = first; column < end; column++) {
-        F64x4 known = sides[column];
-        for (size_t at = factor->starts[column], stop = factor->starts[column + 1]; at < stop; at++)
-            sides[rows[at]] -= values[at] * known;
+    F64x4 known[PANEL_COLUMNS];
+    const double *below[PANEL_COLUMNS];
+    for (int k = 0; k < width; k++) {
+        known[k] = sides[first + k];
+        below[k] = cholesky_below_panel(factor, first, width, k);
+        for (int later = k + 1; later < width; later++)
+            sides[first + later] -= below[k][later - width] * known[k];
+    }
+    const int *rows = factor->rows + factor->starts[first + width - 1];
+    for (size_t at = 0, count = factor->starts[first + width] - factor->starts[first + width - 1]; at < count; at++) {
+        F64x4 sum = below[0][at] * known[0];
+        for (int k = 1; k < width; k++)
+            sum += below[k][at] * known[k];
+        sides[rows[at]] -= sum;
     }
 }
 
-// Two sums, so that one addition need not wait for the last.
+void SIMD(cholesky_forward)(const Cholesky *factor, int first, int end, F64x4 *sides)
+{
+    for (int column = first; column < end;) {
+        if (MIN(factor->spans[column], end - column) >= PANEL_COLUMNS) {
+            forward_panel(factor, column, PANEL_COLUMNS, sides);
+            column += PANEL_COLUMNS;
+        } else {
+            forward_panel(factor, column++, 1, sides);
+        }
+    }
+}
+
+// The nearest rows, which were solved last, are read last.
+ALWAYS_INLINE void backward_panel(const Cholesky *factor, int first, int width, F64x4 *sides)
+{
+    F64x4 sums[PANEL_COLUMNS];
+    const double *below[PANEL_COLUMNS];
+    for (int k = 0; k < width; k++) {
+        sums[k] = sides[first + k] * (1 / factor->diagonal[first + k]);
+        below[k] = cholesky_below_panel(factor, first, width, k);
+    }
+    const int *rows = factor->rows + factor->starts[first + width - 1];
+    for (size_t at = factor->starts[first + width] - factor->starts[first + width - 1]; at--;) {
+        F64x4 known = sides[rows[at]];
+        for (int k = 0; k < width; k++)
+            sums[k] -= below[k][at] * known;
+    }
+    for (int k = width - 1; k >= 0; k--) {
+        for (int later = k + 1; later < width; later++)
+            sums[k] -= below[k][later - width] * sums[later];
+        sides[first + k] = sums[k];
+    }
+}
+
 void SIMD(cholesky_backward)(const Cholesky *factor, int first, int end, F64x4 *sides)
 {
-    const int *rows = factor->rows;
-    const double *values = factor->values;
-    for (int column = end - 1; column >= first; column--) {
-        F64x4 even = sides[column] / factor->diagonal[column], odd = {0};
-        size_t start = factor->starts[column], at = factor->starts[column + 1];
-        for (; at >= start + 2; at -= 2) {
-            even -= values[at - 1] * sides[rows[at - 1]];
-            odd -= values[at - 2] * sides[rows[at - 2]];
+    while (end > first) {
+        if (end - first >= PANEL_COLUMNS && factor->spans[end - PANEL_COLUMNS] >= PANEL_COLUMNS) {
+            end -= PANEL_COLUMNS;
+            backward_panel(factor, end, PANEL_COLUMNS, sides);
+        } else {
+            backward_panel(factor, --end, 1, sides);
         }
-        if (at > start)
-            even -= values[start] * sides[rows[start]];
-        sides[column] = even + odd;
     }
 }
