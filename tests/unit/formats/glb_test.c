@@ -52,8 +52,8 @@ static Mesh scattered_mesh(uint32_t vertex_count, uint32_t triangle_count)
     }
     for (size_t i = 0; i < 3 * triangle_count; i++)
         mesh.indices[i] = 1 + (i / 3 * (vertex_count - 8) / triangle_count + random_bits(&random) % 7);
-    const MeshPart parts[] = {{"first", 0, triangle_count / 3, {0}},
-                              {"second", triangle_count / 3, triangle_count - triangle_count / 3, {0}}};
+    const MeshPart parts[] = {{"first", 0, triangle_count / 3, .color = {0}},
+                              {"second", triangle_count / 3, triangle_count - triangle_count / 3, .color = {0}}};
     mesh.part_count = COUNT_OF(parts);
     assert_succeeds(mesh.parts = mem_copy(parts, COUNT_OF(parts), sizeof *parts, &err));
     return mesh;
@@ -75,7 +75,7 @@ static uint64_t part_checksum(const Mesh *mesh, const MeshPart *part)
 TEST(ordering_keeps_each_parts_triangles_and_each_vertexs_values)
 {
     Mesh mesh = scattered_mesh(50000, 120000), ordered = {0};
-    assert_succeeds(compressible_poses(&mesh, 1, &ordered, &err));
+    assert_succeeds(reordered_poses(&mesh, 1, true, &ordered, &err));
     for (size_t i = 0; i < mesh.part_count; i++)
         assert_int_equal(part_checksum(&ordered, &ordered.parts[i]), part_checksum(&mesh, &mesh.parts[i]));
     uint32_t next = 0;

@@ -79,7 +79,7 @@ TEST(an_unknown_format_is_told_the_known_ones)
 {
     assert_succeeds(format_find("GLB", &err));
     assert_string_equal(format_find("JPEG", &(Error){0})->name, "jpg");
-    assert_fails_with(format_find("gif", &err), ERROR_INVALID, "glb, obj, ply");
+    assert_fails_with(format_find("bmp", &err), ERROR_INVALID, "glb, obj, ply");
 }
 
 TEST(meshes_come_back_exactly)

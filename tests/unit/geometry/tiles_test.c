@@ -112,8 +112,9 @@ static Mesh seamed_mesh(void)
     assert_true(half > 100);
     assert_succeeds(mesh_alloc(plain.vertex_count + splits, plain.triangle_count, &mesh, &err) &&
                     (mesh.split_from = mem_copy(plain.indices + 3 * (size_t)half, splits, sizeof(uint32_t), &err)) &&
-                    (mesh.parts = mem_copy((MeshPart[]){{"plain", 0, half, {0}}, {"split", half, splits / 3, {0}}}, 2,
-                                           sizeof(MeshPart), &err)));
+                    (mesh.parts = mem_copy(
+                         (MeshPart[]){{"plain", 0, half, .color = {0}}, {"split", half, splits / 3, .color = {0}}}, 2,
+                         sizeof(MeshPart), &err)));
     mesh.split_count = splits;
     mesh.part_count = 2;
     for (uint32_t vertex = 0; vertex < mesh.vertex_count; vertex++)

@@ -1,6 +1,17 @@
 // The kernels of cholesky.c.
 #include "geometry/morph/cholesky.h"
 
+// The factor is far larger than the cache, and panels read it in too many short runs for the processor to follow.
+enum { ENTRIES_AHEAD = 512 };
+
+ALWAYS_INLINE void prefetch_entry(const Cholesky *factor, size_t entry)
+{
+    if (entry < factor->starts[factor->size]) {
+        __builtin_prefetch(&factor->values[entry]);
+        __builtin_prefetch(&factor->rows[entry]);
+    }
+}
+
 ALWAYS_INLINE void forward_panel(const Cholesky *factor, int first, int width, F64x4 *sides)
 {
     F64x4 known[PANEL_COLUMNS];
@@ -13,6 +24,7 @@ ALWAYS_INLINE void forward_panel(const Cholesky *factor, int first, int width, F
     }
     const int *rows = factor->rows + factor->starts[first + width - 1];
     for (size_t at = 0, count = factor->starts[first + width] - factor->starts[first + width - 1]; at < count; at++) {
+        prefetch_entry(factor, factor->starts[first] + width * at + ENTRIES_AHEAD);
         F64x4 sum = below[0][at] * known[0];
         for (int k = 1; k < width; k++)
             sum += below[k][at] * known[k];
@@ -43,6 +55,7 @@ ALWAYS_INLINE void backward_panel(const Cholesky *factor, int first, int width, 
     }
     const int *rows = factor->rows + factor->starts[first + width - 1];
     for (size_t at = factor->starts[first + width] - factor->starts[first + width - 1]; at--;) {
+        prefetch_entry(factor, factor->starts[first] + width * at - ENTRIES_AHEAD);
         F64x4 known = sides[rows[at]];
         for (int k = 0; k < width; k++)
             sums[k] -= below[k][at] * known;
