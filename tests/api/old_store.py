@@ -39,9 +39,7 @@ def assert_opens_whole(daemon, folder):
 
 
 def assert_made_today(daemon, old, job):
-    # The request left these out, and the emitter's defaults have changed.
-    dropped = ("spread", "radius", "eye", "target") if old["params"].get("count") == 3 else ()
-    params = {name: value for name, value in old["params"].items() if name not in dropped}
+    params = old["params"] if old["kind"] == "terrain" else {**old["params"], "lighting": "plain", "ground": False}
     (content,), (fresh,) = daemon.files(job), daemon.files(daemon.job(old["kind"], old["formats"], **params))
     if old["formats"] != ["apng"]:
         assert content == fresh

@@ -19,7 +19,7 @@ SMALL = dict(width=64, height=48)
 
 def everything(seed=1):
     land = isoforge.terrain(size=32, seed=seed, noise_scale=0.045)
-    return land.encode("glb"), land.encode("png", **SMALL), isoforge.morph([FBX, FBX]).encode("obj")
+    return land.encode("glb"), land.encode("png", **SMALL), isoforge.morph([FBX, FBX]).encode("ply")
 
 def other_threads():
     return [task for task in pathlib.Path("/proc/self/task").iterdir() if int(task.name) != os.getpid()]

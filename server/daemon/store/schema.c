@@ -56,6 +56,11 @@ static const char *const to_format_2[] = {
     // A JSON array of strings.
     "ALTER TABLE jobs ADD COLUMN notes TEXT NOT NULL DEFAULT '[]'",
 
+    // Defaults have changed, and a job that is under way must end as it began: with those that were in force.
+    ("UPDATE jobs SET request = '{\"kind\":\"' || kind || '\",\"formats\":' || formats ||"
+     "',\"params\":{\"lighting\":\"plain\",\"ground\":false,' || substr(params, 2) || '}' "
+     "WHERE outcome IS NULL AND kind <> 'terrain'"),
+
     // How long the whole job is likely to take, from what has been measured of it; 0 until something has.
     "ALTER TABLE jobs ADD COLUMN expected_time BIGINT NOT NULL DEFAULT 0",
 
