@@ -78,6 +78,7 @@ def surface_points(mesh, count):
 def share_within(mesh, other, distance):
     """A lower bound on the share of one surface that lies within `distance` of another."""
     dense = surface_points(other, int(12 * other.area() / distance**2) + 1000)
+    dense = np.vstack([dense, other.corners.mean(axis=1)])  # A speck may get no sample of its own.
     tree = cKDTree(dense, balanced_tree=False, compact_nodes=False)
     return (tree.query(surface_points(mesh, 10_000))[0] < distance).mean()
 

@@ -70,16 +70,17 @@ def test_each_terrain_tile_is_a_solid_so_no_mix_of_levels_has_a_gap(daemon, para
 @pytest.mark.parametrize("max_error", [0.4, None])
 def test_terrain_tiles_keep_to_their_errors(daemon, max_error):
     params = {"preset": "mountains", "size": [96, 128, 96], "origin": [700, 0, -300], "scroll": True, "time": 2}
-    exact = surface_of(read_scene(daemon.run("terrain.glb", **params)))
+    exact = read_scene(daemon.run("terrain.glb", **params))
     job = daemon.job("terrain", ["tiles"], tile_size=32, max_error=max_error, **params)
     assert [file.get("origin") for file in job["files"] if file["name"] == "tileset.json"] == [[700, 0, -340]]
     root = read_tileset(files_of(daemon, job))
     assert job["stats"]["triangles"] == sum(len(tile.mesh.triangles) for tile in root.walk())
 
-    leaves = surface_of(join(root.leaves()))
+    walled = join(root.leaves())
+    leaves = surface_of(walled)  # It loses a cliff's steepest triangles too, which `exact` must still find.
     assert len(leaves.triangles) < len(exact.triangles) / 3
     near = (max_error or 0.5) + 0.4  # share_within() measures between points, not surfaces.
-    assert share_within(leaves, exact, near) == share_within(exact, leaves, near) == 1
+    assert share_within(leaves, exact, near) == share_within(exact, walled, near) == 1
     for tile in (tile for tile in root.walk() if tile.children):
         coarse, fine = surface_of(tile.mesh), surface_of(join(tile.leaves()))
         assert share_within(coarse, fine, tile.error) == share_within(fine, coarse, tile.error) == 1
@@ -108,7 +109,7 @@ def scan(daemon):
 def test_tiles_of_a_finished_mesh_fit_exactly_at_any_mix_of_levels(daemon, scan, kind):
     params = {
         "volume": {**scan, "smooth": 2},
-        "metaballs": {"count": 40, "spread": 2, "time": 1, "max_triangles": 5000},
+        "metaballs": {"count": 40, "time": 1, "max_triangles": 5000},
         "morph": {"meshes": ["builtin:torus", "builtin:sphere"], "resolution": 32, "time": 0.5},
     }[kind]
     root, whole = tileset(daemon, kind, tile_size=16, **params), read_scene(daemon.run(f"{kind}.glb", **params))
