@@ -99,8 +99,8 @@ lint: tools
 	@$(MAKE) $(NODE_MODULES)
 	tests/check_layers
 	clang-format --dry-run -Werror $(C_FILES)
-	$(TOOLS)/tools/bin/ruff format --check -q tests client/python
-	$(TOOLS)/tools/bin/ruff check -q tests client/python
+	$(TOOLS)/tools/bin/ruff format --check -q tests client/python docs
+	$(TOOLS)/tools/bin/ruff check -q tests client/python docs
 	cd client/python && mypy --cache-dir $(CURDIR)/$(BUILD)/mypy
 	npm run -s lint --prefix tests/web
 	@$(MAKE) lint-files FILES="$(filter %.c %.cpp,$(C_FILES))"
@@ -114,7 +114,7 @@ lint-files:
 
 format: tools
 	clang-format -i $(C_FILES)
-	$(TOOLS)/tools/bin/ruff format -q tests client/python
+	$(TOOLS)/tools/bin/ruff format -q tests client/python docs
 
 bench: $(TOOLS)/bench/bin/pytest
 	$(call ensure,$(BENCH_PACKAGES))

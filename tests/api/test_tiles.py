@@ -33,9 +33,10 @@ def unpacked(files):
 
 
 def surface_of(mesh):
-    """Without skirts and walls, which stand upright."""
-    vectors = mesh.face_vectors()
-    return Mesh(mesh.positions, mesh.triangles[np.abs(vectors[:, 1]) > 0.1 * np.linalg.norm(vectors, axis=1)])
+    """Without skirts and walls, which stand upright, or lean out by 1/256 of a cell."""
+    vectors, lengths = mesh.face_vectors(), np.linalg.norm(np.ptp(mesh.corners, axis=1), axis=1)
+    is_level = np.abs(vectors[:, 1]) > np.maximum(0.1 * np.linalg.norm(vectors, axis=1), lengths / 128)
+    return Mesh(mesh.positions, mesh.triangles[is_level])
 
 
 @pytest.mark.parametrize(
