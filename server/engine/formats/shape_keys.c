@@ -20,7 +20,8 @@ void shape_keys_free(ShapeKeys *keys)
 
 static bool add_key(const ShapeKey *key, double change, float *positions, Error *err)
 {
-    for (const ShapeOffset *shift = key->offsets; shift < key->offsets + key->offset_count; shift++) {
+    for (size_t i = 0; i < key->offset_count; i++) {
+        const ShapeOffset *shift = &key->offsets[i];
         float *position = &positions[3 * (size_t)shift->point];
         vec3_store(position, vec3_add_scaled(vec3_load(position), vec3_load(shift->offset), change));
         if (!isfinite(vec3_length(vec3_load(position))))

@@ -172,7 +172,7 @@ static bool stack_layers(const DecodedTexture *textures, size_t count, Mesh *mes
 bool mesh_decode_textures(Mesh *mesh, Notes *notes, Error *err)
 {
     DecodedTexture textures[TEXTURE_MOST_LAYERS];
-    size_t count = mesh_uvs(mesh) ? list_textures(mesh, textures, notes) : 0;
+    size_t count = mesh->appearance && mesh_uvs(mesh) ? list_textures(mesh, textures, notes) : 0;
     int most_side = TEXTURE_MOST_SIDE;
     while (count * (size_t)most_side * (size_t)most_side * sizeof(Color) > TEXTURE_ARRAY_BYTES)
         most_side /= 2;
