@@ -4,7 +4,6 @@ import inspect
 import io
 import pickle
 import pydoc
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -320,7 +319,7 @@ def test_a_field_takes_paths_and_meshes_at_any_depth(engine, tmp_path):
 
 
 def test_an_obj_is_saved_with_its_materials_and_texture(engine, tmp_path):
-    files = [Path(__file__).parent / f"../inputs/reported/textured_{name}.glb" for name in "ab"]
-    model, library, texture = engine.morph(files).save(tmp_path / "box.obj", time=1)
+    files = [INPUTS / f"reported/textured_{name}.glb" for name in "ab"]
+    model, texture, library = sorted(engine.morph(files).save(tmp_path / "box.obj", time=1))
     assert f"mtllib {library.name}\n" in model.read_text() and f"map_Kd {texture.name}\n" in library.read_text()
     assert model.name == "box.obj" and texture.read_bytes() in files[0].read_bytes()
