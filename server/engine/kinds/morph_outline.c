@@ -6,7 +6,7 @@
 #include "kinds/morph_frames.h"
 
 // A rigid morph swings out past its meshes, so it is also looked at this many times in a step.
-enum { OUTLINED_FRAMES = 4, MOST_OUTLINED_STEPS = 8 };
+enum { OUTLINED_FRAMES = 3, MOST_OUTLINED_STEPS = 8 };
 
 static size_t frames_per_step(const MorphState *state)
 {
