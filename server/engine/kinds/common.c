@@ -11,7 +11,7 @@ static const Param rows[] = {
                 .help = "Time of the first frame, in seconds."),
     PARAM_INT(Common, frames, .min = 1, .max = LIMIT_FRAMES, .automatic = true,
               .help = "Number of frames; frame k is at time + k/fps. Left out, it is 1, but the whole animation for a "
-                      "job that has an end, for a vertex morph's glb, and for a film. With no end, that "
+                      "job that has an end, for a morph's glb, and for a film. With no end, that "
                       "is one orbit, or 2 seconds."),
     PARAM_FLOAT(Common, fps, .min = 0.01, .max = 1000, .initial = 30, .slider_min = 1, .slider_max = 60,
                 .help = "Frames per second."),

@@ -12,9 +12,9 @@ const UniformRow landscape_uniform_rows[] = {
     ROW(land.snow),          ROW(land.deep_water),  ROW(land.rock_slope),  ROW(land.soil_line),
     ROW(land.sand_line),     ROW(land.snow_line),   ROW(land.strata),      ROW(land.lamp),
     ROW(land.low),           ROW(land.water_level), ROW(land.shows_water), ROW(land.height_per_cell),
-    ROW(land.anchor_height), ROW(land.haze),        ROW(land.least_haze),  {NULL}};
+    ROW(land.anchor_height), ROW(land.haze),        ROW(land.least_haze),  {0}};
 
-const UniformRow studio_uniform_rows[] = {ROW(u_tint), {NULL}};
+const UniformRow studio_uniform_rows[] = {ROW(u_tint), {0}};
 
 const UniformRow camera_uniform_rows[] = {ROW(stage.key),
                                           ROW(stage.up),
@@ -40,4 +40,4 @@ const UniformRow camera_uniform_rows[] = {ROW(stage.key),
                                           ROW(u_crop),
                                           ROW(u_clip),
                                           ROW(u_parallel),
-                                          {NULL}};
+                                          {0}};

@@ -137,7 +137,7 @@ static void tear_down(TwoSolids *morph)
 
 static FieldMoment moment_of(const TwoSolids *morph, double t)
 {
-    return (FieldMoment){&morph->alignment.layout, {&morph->solids[0], &morph->solids[1]}, &morph->pair, t};
+    return (FieldMoment){&morph->alignment.layout, {&morph->solids[0], &morph->solids[1]}, &morph->pair, t, false};
 }
 
 static Mesh knot_to_torus(void)

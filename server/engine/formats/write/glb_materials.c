@@ -7,8 +7,8 @@
 static const struct {
     const char *media_type, *extension;
 } codecs[CODEC_COUNT] = {
-    [CODEC_PNG] = {"image/png"},
-    [CODEC_JPEG] = {"image/jpeg"},
+    [CODEC_PNG] = {"image/png", NULL},
+    [CODEC_JPEG] = {"image/jpeg", NULL},
     [CODEC_WEBP] = {"image/webp", "EXT_texture_webp"},
     [CODEC_KTX2] = {"image/ktx2", "KHR_texture_basisu"},
 };
