@@ -66,7 +66,8 @@ def test_a_run_gives_one_frame_unless_its_format_holds_more(daemon):
     assert daemon.refusal("terrain.glb", **scrolling(2))["param"] == "frames"
     field = {"method": "field", "resolution": 16}
     assert daemon.refusal("morph.glb", frames=2, **field)["param"] == "frames"
-    assert daemon.run("morph.glb", duration=4000, **field) == daemon.run("morph.glb", frames=1, **field)
+    assert daemon.run("morph.stl", duration=4000, **field) == daemon.run("morph.stl", frames=1, **field)
+    assert b'"animations"' in daemon.run("morph.glb", duration=4000, **field)
 
 
 def test_a_small_job_overtakes_long_ones(start_daemon):

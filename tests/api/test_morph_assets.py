@@ -284,7 +284,8 @@ def test_an_fbx_keeps_its_texture_and_its_shape_parts_lips_that_touch(daemon, va
     assert played(glb, 2).corners[..., 1] == pytest.approx(np.array([[0, 0, 1], [-1, -2, -1]]))
 
 
-def test_real_faces_keep_their_twelve_materials(daemon, samples, validate_glb):
+def test_real_faces_keep_their_twelve_materials(start_daemon, samples, validate_glb):
+    daemon = start_daemon()  # An asset keeps the name of its first upload.
     files = [samples / "poses" / f"{name}.obj" for name in ("generic_neutral_mesh", "jawOpen")]
     validate_glb(data := daemon.run("morph.glb", meshes=ids(daemon, *files)))
     [materials] = parts(Glb(data)).values()

@@ -33,10 +33,9 @@ def unpacked(files):
 
 
 def surface_of(mesh):
-    """Without skirts and walls, which stand upright, or lean out by 1/256 of a cell."""
-    vectors, lengths = mesh.face_vectors(), np.linalg.norm(np.ptp(mesh.corners, axis=1), axis=1)
-    is_level = np.abs(vectors[:, 1]) > np.maximum(0.1 * np.linalg.norm(vectors, axis=1), lengths / 128)
-    return Mesh(mesh.positions, mesh.triangles[is_level])
+    """Without skirts and walls, which stand upright."""
+    vectors = mesh.face_vectors()
+    return Mesh(mesh.positions, mesh.triangles[np.abs(vectors[:, 1]) > 0.1 * np.linalg.norm(vectors, axis=1)])
 
 
 @pytest.mark.parametrize(
@@ -81,7 +80,8 @@ def test_terrain_tiles_keep_to_their_errors(daemon, max_error):
     leaves = surface_of(walled)  # It loses a cliff's steepest triangles too, which `exact` must still find.
     assert len(leaves.triangles) < len(exact.triangles) / 3
     near = (max_error or 0.5) + 0.4  # share_within() measures between points, not surfaces.
-    assert share_within(leaves, exact, near) == share_within(exact, walled, near) == 1
+    solid = read_scene(daemon.run("terrain.glb", **params, closed=True))  # A tile may cut the corner at its wall.
+    assert share_within(leaves, solid, near) == share_within(exact, walled, near) == 1
     for tile in (tile for tile in root.walk() if tile.children):
         coarse, fine = surface_of(tile.mesh), surface_of(join(tile.leaves()))
         assert share_within(coarse, fine, tile.error) == share_within(fine, coarse, tile.error) == 1

@@ -122,7 +122,7 @@ def fields(bench):
             cases.append((name, {"field": {"op": "add", "of": [{"op": "plane"}, node]}}))
         with bench.folder() as folder:
             for name, params in cases + [(f"`{name}`", preset["params"]) for name, preset in kind["presets"].items()]:
-                params = {**params, "size": [301, 128, 277]}
+                params = {**params, "size": [301, 128, 277], "vertex_colors": False}
                 (folder / "body").write_text(json.dumps(params))
                 peer = FlyingEdges(read_nrrd(daemon.run("terrain.nrrd", **params))[1], 0.5)
                 ours, theirs = medians(

@@ -60,7 +60,7 @@ def numpy_and_vtk(first, second):
 
 def vertex_frame(bench, daemon):
     poses = [wavy_sheet(708, phase) for phase in (0, 2)]
-    params = {"meshes": [upload(daemon, pose) for pose in poses], "frames": FRAMES, "time": 0.5}
+    params = {"meshes": [upload(daemon, pose) for pose in poses], "frames": FRAMES, "time": 0.5, "method": "vertex"}
     arrays, copies = np.ones((2, 2, *poses[0].positions.shape), "<f4")
     ours, theirs, copy = medians(
         lambda: job_stats(daemon, "morph", ["ply"], **params)["ms"]["mesh"] / FRAMES,
