@@ -14,6 +14,7 @@
 #include "kinds/terrain_field.h"
 #include "kinds/terrain_opening.h"
 #include "kinds/terrain_presets.h"
+#include "kinds/terrain_range.h"
 #include "kinds/terrain_scenery.h"
 #include "kinds/terrain_world.h"
 #include "render/ground.h"
@@ -236,41 +237,6 @@ static MemoryEstimate terrain_estimate_memory(const Scene *scene, const FrameReq
                             .grid = grid};
 }
 
-// Noise seldom reaches half of its bound, so the ground mostly keeps to this share of the heights that it could take.
-#define USUAL_SHARE 0.45
-
-// The heights, from `low` to `high`, between which the whole world's surface lies; false if it reaches either.
-static bool narrow_to_surface(const Field *field, double *low, double *high)
-{
-    double across = 2 * LIMIT_COORDINATE;
-    HeightBand band = field_band(field, (Box){vec3(-across, *low, -across), vec3(across, *high, across)}, 1);
-    if (band.first == 0 || (double)band.last >= *high - *low)
-        return false;
-    *high = *low + (double)band.last;
-    *low += (double)band.first;
-    return true;
-}
-
-// The same, looking near the ground first. The bounds' allowance for rounding grows with the box, so a search of all
-// heights closes in over several rounds. A band of thousands of cells is no guide to colours.
-static bool find_surface_heights(const Field *field, double ground, double *low, double *high)
-{
-    enum { NEAR = 2 * LIMIT_CELLS_PER_SIDE, ROUNDS = 3 };
-    *low = floor(ground) - NEAR;
-    *high = floor(ground) + NEAR;
-    if (narrow_to_surface(field, low, high))
-        return true;
-    *high = 4 * LIMIT_COORDINATE;
-    *low = -*high;
-    for (int round = 0; round < ROUNDS; round++) {
-        *low -= NEAR;
-        *high += NEAR;
-        if (!narrow_to_surface(field, low, high))
-            return false;
-    }
-    return *high - *low < 2 * NEAR;
-}
-
 // The heights in the world over which the colours run. They depend neither on the window nor on the edits.
 static void choose_heights(const Scene *scene, Look *look)
 {
@@ -278,23 +244,9 @@ static void choose_heights(const Scene *scene, Look *look)
     if (!isnan(terrain->low)) {
         look->low = terrain->ground_height + terrain->low;
         look->high = terrain->ground_height + terrain->high;
-        return;
+    } else {
+        terrain_usual_heights(scene->state, terrain->ground_height, DEFAULT_HEIGHT, &look->low, &look->high);
     }
-    Field unedited = *(const Field *)scene->state;
-    unedited.edits = (Edits){0};
-    double low, high, centre = terrain->ground_height, half = DEFAULT_HEIGHT / 2.0;
-    look->low = INFINITY;
-    look->high = -INFINITY;
-    field_assets_widen_heights(&unedited, &look->low, &look->high);
-    if (find_surface_heights(&unedited, terrain->ground_height, &low, &high)) {
-        centre = (low + high) / 2;
-        half = MAX(USUAL_SHARE * (high - low) / 2, 1);
-    } else if (look->low <= look->high) {
-        centre = (look->low + look->high) / 2;
-        half = 1;
-    }
-    look->low = MIN(look->low, centre - half);
-    look->high = MAX(look->high, centre + half);
 }
 
 static bool terrain_prepare(Scene *scene, Error *err)

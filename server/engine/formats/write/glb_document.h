@@ -23,6 +23,13 @@ static inline void print_text(Glb *glb, const char *before, const char *text)
     glb->ok = glb->ok && json_print(&(cJSON){.type = cJSON_String, .valuestring = (char *)text}, &glb->json, glb->err);
 }
 
+static inline void print_vector(Glb *glb, const char *name, Vec3 vector, int axes)
+{
+    PRINT(glb, ",\"%s\":[", name);
+    for (int axis = 0; axis < axes; axis++)
+        PRINT(glb, "%.17g%c", vector.at[axis], axis + 1 < axes ? ',' : ']');
+}
+
 static inline size_t glb_image_count(const Glb *glb)
 {
     const Appearance *appearance = glb->animation->poses->appearance;
@@ -33,6 +40,14 @@ static inline bool mesh_has_weights(const Mesh *mesh)
 {
     return mesh_attribute(mesh, &attribute_weights[0]) != NULL;
 }
+
+// From glb_scene.c. Meshes and their animation add the accessors that they use.
+void glb_print_nodes(Glb *glb);
+void glb_print_meshes(Glb *glb);
+void glb_print_animation(Glb *glb);
+
+// Whether a model's objects would each be written with the vertices of others.
+bool glb_objects_overlap(const MeshAnimation *animation);
 
 // The rest is glb_materials.c. All the meshes of a file have the first one's materials.
 
