@@ -52,7 +52,8 @@ static const NamedFile *find_named(Bundle bundle, const char *from, const char *
     if (!bundle_resolve(from, path, name))
         return NULL;
     const NamedFile *other_case = NULL;
-    for (const NamedFile *file = bundle.files; file < bundle.files + bundle.count; file++) {
+    for (size_t i = 0; i < bundle.count; i++) {
+        const NamedFile *file = &bundle.files[i];
         if (strcasecmp(file->name, name) != 0 || strcmp(file->name, from) == 0)
             continue;
         if (strcmp(file->name, name) == 0)

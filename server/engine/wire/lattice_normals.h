@@ -6,4 +6,4 @@
 #include "wire/coder.h"
 
 // When reading, it sets the normals of a mesh that has its positions and triangles.
-SIMD_DECLARE(bool, code_normals, (Coder *coder, const Mesh *mesh));
+SIMD_DECLARE(bool, code_normals, (Coder * coder, const Mesh *mesh));

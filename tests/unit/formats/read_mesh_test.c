@@ -16,7 +16,9 @@ static Mesh mesh_from(const char *name, Bytes file)
     Asset asset;
     assert_succeeds(asset_read_checked(name, file, &asset, &err));
     assert_int_equal(asset.summary.type, ASSET_MESH);
-    return asset.mesh;
+    Mesh mesh = mesh_share(&asset.mesh);
+    asset_free(&asset);
+    return mesh;
 }
 
 static size_t below(Random *random, size_t bound)

@@ -99,7 +99,7 @@ static Edits as_one_list(const History *history, int64_t revision)
     for (size_t i = 0; i < count; i++)
         assert_succeeds(change_add_brush(&change, &list[i], &err));
     EditLog *log;
-    Edits edits;
+    Edits edits = {0};
     assert_succeeds((log = edit_log_create(buffer_bytes(&change), &err)) && edit_log_snapshot(log, 0, &edits, &err));
     edit_log_release(log);
     buffer_free(&change);

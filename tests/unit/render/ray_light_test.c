@@ -132,8 +132,8 @@ static Shade solve_glass(const Solver *solver, Vec3 origin, Vec3 direction, Vec3
     if (inside) {
         Vec3 tint = first_lane(real3_all(solver->scene.tint));
         for (int i = 0; i < 3; i++)
-            weight.at[i] *=
-                transmittance(&solver->scene, real((float)tint.at[i]), real((float)(misses ? WET_FLOOR_PATH * to_floor : along)))[0];
+            weight.at[i] *= transmittance(&solver->scene, real((float)tint.at[i]),
+                                          real((float)(misses ? WET_FLOOR_PATH * to_floor : along)))[0];
     }
     if (misses && bounces)
         return opaque(times(weight, scenery_seen(solver, origin, direction, CLEAR_SHADOW)));
