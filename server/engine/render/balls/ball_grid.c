@@ -105,7 +105,8 @@ static size_t count_entries(const PlacedBall *balls, size_t count, size_t column
 {
     // A mark past a row's end falls on the next row's start, where the running sum needs it.
     memset(counts, 0, sizeof *counts * (columns * (rows + 1) + 1));
-    for (const PlacedBall *ball = balls; ball < balls + count; ball++) {
+    for (size_t i = 0; i < count; i++) {
+        const PlacedBall *ball = &balls[i];
         uint32_t *top = counts + ball->first_row * columns, *bottom = counts + (ball->last_row + 1U) * columns;
         top[ball->first_column]++;
         top[ball->last_column + 1]--;
