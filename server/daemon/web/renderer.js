@@ -63,6 +63,10 @@ export class MeshRenderer {
     this.#maps = { framebuffer: gl.createFramebuffer(), shadows, mirror, mirrorDepth, sizes: "" };
   }
 
+  get isFading() {
+    return this.#fading.length > 0;
+  }
+
   get triangles() {
     return [...this.#meshes.values()].reduce((sum, { mesh }) => sum + mesh.indices.length / 3, 0);
   }
@@ -315,8 +319,8 @@ export class MeshRenderer {
       this.#program(files),
     );
     if (!surface || !backdrop || !depth) return false;
-    const now = performance.now();
     this.#isEndless = look.style !== "studio" && !clip;
+    const now = this.#isEndless ? performance.now() : Number.MAX_VALUE; // Leaving a flight ends its fades.
     this.#freeFaded(now);
 
     const parallel = camera.projection === "orthographic";
@@ -343,7 +347,7 @@ export class MeshRenderer {
       this.#use(backdrop, { ...uniforms, ...lensUniforms(view) });
       gl.drawArrays(gl.TRIANGLES, 0, 3);
     }
-    if (this.#fading.length) this.#nextFrame = requestAnimationFrame(() => this.draw(state));
+    if (this.isFading) this.#nextFrame = requestAnimationFrame(() => this.draw(state));
     return true;
   }
 }

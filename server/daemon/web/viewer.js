@@ -257,7 +257,8 @@ export class Viewer {
       this.subscriber.want(this.#subscription, this.#model.clock);
       const drawn = !this.info || this.#draw(this.info);
       const settled = this.subscriber.settled && this.#picturesShown === this.#picturesReceived;
-      update(this.#stage, { ariaBusy: String(!drawn || !settled || this.#late) });
+      const isEnding = !this.#model.clock.rate && this.#renderer?.isFading; // In motion, one fade follows another.
+      update(this.#stage, { ariaBusy: String(!drawn || !settled || isEnding || this.#late) });
     });
   }
 
