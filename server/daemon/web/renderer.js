@@ -10,7 +10,7 @@ import { add, length, subtract } from "./vector.js";
  * @typedef {Look["programs"]["surface"]} ProgramFiles
  * @typedef {import("./passes.js").Lens} Lens
  * @typedef {import("./passes.js").Uniforms} Uniforms
- * @typedef {{fadesIn: number, fadesOut: number}} Fade When each starts, by performance.now().
+ * @typedef {{fadesIn: number, fadesOut: number}} Fade When each starts, by frameTime().
  * @typedef {{mesh: Mesh, array: WebGLVertexArrayObject, buffers: Map<number, WebGLBuffer>, textures: WebGLTexture | null} & Fade} Resident
  * @typedef {object} DrawState
  * @property {import("./camera.js").Camera} camera
@@ -23,6 +23,7 @@ import { add, length, subtract } from "./vector.js";
 const [POSITION, NORMAL, COLOR, OCCLUSION, PAINT, TEXEL, INDICES] = [0, 1, 2, 3, 4, 6, -1];
 const [SHADOW_UNIT, MIRROR_UNIT, TEXTURES_UNIT] = [1, 2, 3];
 const FADE_MILLISECONDS = 400;
+const frameTime = () => Number(document.timeline.currentTime);
 const CLIP_MARGIN = [0.25, 0, 0.25]; // Spares the caps of a closed terrain, which lie on the box.
 
 /** @type {(mesh: Mesh) => [number, Float32Array | Uint8Array | undefined][]} What a vertex animation changes. */
@@ -76,7 +77,7 @@ export class MeshRenderer {
    * @param {Map<string, Mesh>} meshes All that is to be shown.
    */
   show(meshes) {
-    const now = performance.now();
+    const now = frameTime();
     const fades = this.#isEndless && [...this.#meshes.keys()].some((key) => !meshes.has(key));
     const before = new Map(this.#meshes);
     for (const [key, resident] of before) {
@@ -320,7 +321,7 @@ export class MeshRenderer {
     );
     if (!surface || !backdrop || !depth) return false;
     this.#isEndless = look.style !== "studio" && !clip;
-    const now = this.#isEndless ? performance.now() : Number.MAX_VALUE; // Leaving a flight ends its fades.
+    const now = this.#isEndless ? frameTime() : Number.MAX_VALUE; // Leaving a flight ends its fades.
     this.#freeFaded(now);
 
     const parallel = camera.projection === "orthographic";
