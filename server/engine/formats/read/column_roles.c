@@ -59,7 +59,7 @@ static void give(ColumnRoles *roles, ValueRole first, size_t count, size_t colum
 static RoleColumns offer_names(const ParticleColumns *columns)
 {
     RoleColumns found = {0};
-    for (const ParticleArray *array = columns->arrays; array && array < columns->arrays + columns->count; array++)
+    for (const ParticleArray *array = columns->arrays; array < columns->arrays + columns->count; array++)
         if (array->role == ROLE_NONE)
             roles_offer_array(&found, name_of(array), array->components, array->column);
     return found;
@@ -70,7 +70,7 @@ void columns_name_position(ParticleColumns *columns)
     RoleColumns found = offer_names(columns);
     if ((roles_found(&found) & ~found.contested & ROLES_POSITION) != ROLES_POSITION)
         return;
-    for (ParticleArray *array = columns->arrays; array && array < columns->arrays + columns->count; array++)
+    for (ParticleArray *array = columns->arrays; array < columns->arrays + columns->count; array++)
         for (ValueRole axis = ROLE_X; axis <= ROLE_Z; axis++)
             if (array->column == found.columns[axis] &&
                 (array->components == 1 || found.columns[ROLE_Z] == array->column + 2))
@@ -93,7 +93,7 @@ static void take_names(Model *model, unsigned wanted)
         if (found.contested & roles->given & 1u << role & ~(7u << ROLE_GREEN))
             notes_add(&model->doubts, "several columns could be %s, and \"%s\" was taken; set columns to choose",
                       value_role_names[role], array_for(model, role)->name);
-    for (const ParticleArray *array = columns->arrays; array && array < columns->arrays + columns->count; array++) {
+    for (const ParticleArray *array = columns->arrays; array < columns->arrays + columns->count; array++) {
         if (array->role == ROLE_NONE || !((wanted | ROLES_POSITION) & 1u << array->role))
             continue;
         roles->given &= array->role == ROLE_RED ? ~(unsigned)ROLES_RGBA : ~0u;

@@ -292,6 +292,8 @@ static bool read_frame(void *context, size_t index, Asset *out, Error *err)
     mem_free(table.texts);
     mem_free(table.batches);
     mem_free(table.columns);
+    if (ok && !table.model.columns.count)
+        ok = slice_fail(frames->file, text.at, err, "no column of the table holds numbers");
     if (ok)
         table_columns_drop_empty(&table.model);
     ok = ok && (frames->count > 1 ? model_to_asset : model_to_frames)(&table.model, out, err);

@@ -86,8 +86,8 @@ static bool add_by_properties(Slice file, Slice rest, Model *model, TableColumn 
                           "Properties should list a name, a type (R, I, S or L) and a width for "
                           "each, as in species:S:1:pos:R:3");
     columns_name_position(&model->columns);
-    for (const ParticleArray *array = model->columns.arrays;
-         array && array < model->columns.arrays + model->columns.count; array++)
+    for (const ParticleArray *array = model->columns.arrays; array < model->columns.arrays + model->columns.count;
+         array++)
         for (size_t i = 0; array->role <= ROLE_Z && i < array->components; i++)
             require(&columns[array->column + i], ROLE_X, true);
     return true;
