@@ -253,3 +253,9 @@ def test_real_files(daemon):
     trajectory = daemon.upload(folder / "trajectory.xyz")
     assert (trajectory["particles"], trajectory["frames"]) == (9, 2)
     assert daemon.upload(folder / "dam_break_frame_9_6859_particles.bgeo")["particles"] == 6859
+
+
+def test_a_table_with_no_column_of_numbers_is_refused(daemon):
+    table = b'time,x,y4,z,r,strength\ns,m`,m,cm,mmTE.5","2,\n0,0,0,0,9,1\n1,1,0,0,9,-1\n'
+    reply = daemon.post("/v1/assets?name=words.csv", data=table)
+    assert reply.status_code == 422 and "no column of the table holds numbers" in reply.json()["detail"]
