@@ -209,8 +209,8 @@ bool screen_draw(Viewer *viewer, double resolution, Error *err)
 bool screen_capture(Viewer *viewer, Color *pixels, Error *err)
 {
     int width = viewer->width, height = viewer->height;
-    TargetShape shape = {
-        width, height, viewer->session.pictures || viewer->software ? 0 : SAMPLES, {GL_RGBA8}, .depth_test = true};
+    TargetShape shape = {width, height, viewer->session.pictures || viewer->software ? 0 : SAMPLES, GL_RGBA8,
+                         .depth_test = true};
     Target drawn = {0}, resolved = {0};
     bool done =
         target_bind(&drawn, shape, err) && draw(viewer, 1, false, err) && target_resolve(&drawn, &resolved, err);

@@ -141,12 +141,7 @@ static bool target_create(Target *target, TargetShape shape, Error *err)
     target->shape = shape;
     glGenFramebuffers(1, &target->framebuffer);
     glBindFramebuffer(GL_FRAMEBUFFER, target->framebuffer);
-    GLenum outputs[TARGET_MOST_PLANES] = {GL_NONE};
-    for (int plane = 0; plane < TARGET_MOST_PLANES && shape.planes[plane]; plane++) {
-        outputs[plane] = GL_COLOR_ATTACHMENT0 + plane;
-        target->planes[plane] = attach_storage(&shape, outputs[plane], shape.planes[plane]);
-    }
-    glDrawBuffers(TARGET_MOST_PLANES, outputs);
+    target->color = attach_storage(&shape, GL_COLOR_ATTACHMENT0, shape.format);
     if (shape.depth_test)
         target->depth = attach_storage(&shape, GL_DEPTH_ATTACHMENT, GL_DEPTH_COMPONENT32F);
     if (!gl_check(err))
@@ -158,7 +153,7 @@ static bool target_create(Target *target, TargetShape shape, Error *err)
 static bool shapes_equal(const TargetShape *a, const TargetShape *b)
 {
     return a->width == b->width && a->height == b->height && a->samples == b->samples &&
-           a->depth_test == b->depth_test && memcmp(a->planes, b->planes, sizeof a->planes) == 0;
+           a->depth_test == b->depth_test && a->format == b->format;
 }
 
 bool target_bind(Target *target, TargetShape shape, Error *err)
@@ -177,7 +172,7 @@ bool target_bind(Target *target, TargetShape shape, Error *err)
 
 bool target_resolve(const Target *target, Target *resolved, Error *err)
 {
-    TargetShape shape = {target->shape.width, target->shape.height, .planes = {target->shape.planes[0]}};
+    TargetShape shape = {target->shape.width, target->shape.height, .format = target->shape.format};
     if (!target_bind(resolved, shape, err))
         return false;
     glBindFramebuffer(GL_READ_FRAMEBUFFER, target->framebuffer);
@@ -197,18 +192,17 @@ static void nap_while_drawing(void)
     glDeleteSync(drawn);
 }
 
-void target_read(const Target *target, int plane, int width, int height, GLenum format, GLenum type, void *out)
+void target_read(const Target *target, int width, int height, GLenum format, GLenum type, void *out)
 {
     nap_while_drawing();
     glBindFramebuffer(GL_READ_FRAMEBUFFER, target->framebuffer);
-    glReadBuffer(GL_COLOR_ATTACHMENT0 + plane);
     glReadPixels(0, 0, width, height, format, type, out);
 }
 
 void target_free(Target *target)
 {
     glDeleteFramebuffers(1, &target->framebuffer);
-    glDeleteRenderbuffers(TARGET_MOST_PLANES, target->planes);
+    glDeleteRenderbuffers(1, &target->color);
     glDeleteRenderbuffers(1, &target->depth);
     *target = (Target){0};
 }

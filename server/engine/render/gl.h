@@ -34,28 +34,26 @@ MUST_USE bool gl_check_reset(Error *err);
 // Whether a check on this thread has found a loss or a lack of memory. Either leaves the context's state undefined.
 bool gl_context_is_invalid(void);
 
-enum { TARGET_MOST_PLANES = 4 };
-
 typedef struct TargetShape {
     int width, height;
-    int samples;                       // 0 for no multisampling.
-    GLenum planes[TARGET_MOST_PLANES]; // Each fragment output's internal format, such as GL_RGBA8; 0 after the last.
-    bool depth_test;                   // Whether it has a depth buffer.
+    int samples;     // 0 for no multisampling.
+    GLenum format;   // The internal format of its pixels, such as GL_RGBA8.
+    bool depth_test; // Whether it has a depth buffer.
 } TargetShape;
 
 // Somewhere to draw off screen. Starts as {0}.
 typedef struct Target {
     TargetShape shape;
-    GLuint framebuffer, planes[TARGET_MOST_PLANES], depth;
+    GLuint framebuffer, color, depth;
 } Target;
 
 // Makes the target current, with a viewport over all of it. Its storage is reused if the shape has not changed.
 MUST_USE bool target_bind(Target *target, TargetShape shape, Error *err);
 
-// Averages the samples of the target's first plane into `resolved`, which becomes current.
+// Averages the samples of the target into `resolved`, which becomes current.
 MUST_USE bool target_resolve(const Target *target, Target *resolved, Error *err);
 
-// Copies the lower left corner of one plane, bottom row first. The target must not be multisampled.
-void target_read(const Target *target, int plane, int width, int height, GLenum format, GLenum type, void *out);
+// Copies the lower left corner, bottom row first. The target must not be multisampled.
+void target_read(const Target *target, int width, int height, GLenum format, GLenum type, void *out);
 
 void target_free(Target *target);

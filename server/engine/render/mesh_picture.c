@@ -150,14 +150,6 @@ bool picture_draw_meshes(const Drawable *items, size_t count, const View *view, 
     return done;
 }
 
-bool renderer_draw_mesh(const Mesh *mesh, const View *view, Image *out, Error *err)
-{
-    Drawable item = {mesh, .bounds = mesh_bounds(mesh)};
-    MeshRenderer renderer = mesh_renderer_for(&item, 1, view);
-    return picture_draw_meshes(&item, 1, view, renderer, picture_technique(view->samples, renderer == MESHES_EGL), out,
-                               err);
-}
-
 size_t mesh_picture_estimate_bytes(const View *view, size_t mesh_bytes)
 {
     return picture_estimate_bytes(view) + native_estimate_bytes(&view->look, view->width, view->height, mesh_bytes);

@@ -12,8 +12,5 @@ MeshRenderer mesh_renderer_for(const Drawable *items, size_t count, const View *
 MUST_USE bool picture_draw_meshes(const Drawable *items, size_t count, const View *view, MeshRenderer renderer,
                                   Technique technique, Image *out, Error *err);
 
-// The same for one mesh, with the renderer and the technique that suit it.
-MUST_USE bool renderer_draw_mesh(const Mesh *mesh, const View *view, Image *out, Error *err);
-
 // The memory that takes, the image included, besides the meshes themselves.
 size_t mesh_picture_estimate_bytes(const View *view, size_t mesh_bytes);

@@ -164,8 +164,7 @@ static bool read_back(Picture *picture, Error *err)
         return false;
     int width = picture->whole.width, height = picture->whole.height;
     bool depth = picture->pass.output == PASS_DEPTH;
-    target_read(target, 0, width, height, depth ? GL_RED : GL_RGBA, depth ? GL_FLOAT : GL_UNSIGNED_BYTE,
-                picture->drawn);
+    target_read(target, width, height, depth ? GL_RED : GL_RGBA, depth ? GL_FLOAT : GL_UNSIGNED_BYTE, picture->drawn);
     picture->stage = TILE_DONE;
     return !picture->is_last_tile || release_target(picture, err);
 }
@@ -316,8 +315,7 @@ static bool make_plane(Picture *picture, Technique technique, bool depth, Error 
     picture->pass =
         (Pass){view->camera, view->look, (double)view->width / view->height, .output = depth ? PASS_DEPTH : PASS_COLOR};
     set_depth_range(picture, CLOSEST);
-    *shape =
-        (TargetShape){.samples = technique.multisamples, .planes = {depth ? GL_R32F : GL_RGBA8}, .depth_test = true};
+    *shape = (TargetShape){.samples = technique.multisamples, .format = depth ? GL_R32F : GL_RGBA8, .depth_test = true};
     int across = tile_side(technique, view->width, &shape->width),
         up = tile_side(technique, view->height, &shape->height);
 

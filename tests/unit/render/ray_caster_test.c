@@ -218,8 +218,11 @@ TEST(the_mesh_lies_within_a_cell_of_the_picture)
     double cell_size = 0.06;
     Image cast = cast_with(NATIVE, &balls, &view), drawn;
     Mesh mesh;
-    assert_succeeds(balls_mesh(&balls, (BallMeshing){.cell_size = cell_size}, &mesh, &(size_t){0}, &err) &&
-                    renderer_draw_mesh(&mesh, &view, &drawn, &err));
+    assert_succeeds(balls_mesh(&balls, (BallMeshing){.cell_size = cell_size}, &mesh, &(size_t){0}, &err));
+    Drawable item = {&mesh, .bounds = mesh_bounds(&mesh)};
+    MeshRenderer renderer = mesh_renderer_for(&item, 1, &view);
+    Technique technique = picture_technique(view.samples, renderer == MESHES_EGL);
+    assert_succeeds(picture_draw_meshes(&item, 1, &view, renderer, technique, &drawn, &err));
     int compared = 0;
     for (int i = view.width + 1; i < view.width * (view.height - 1) - 1; i++) {
         if (is_away_from_silhouettes(cast.depth + i, view.width, 0.15)) {
