@@ -257,7 +257,8 @@ export class Viewer {
       this.subscriber.want(this.#subscription, this.#model.clock);
       const drawn = !this.info || this.#draw(this.info);
       const settled = this.subscriber.settled && this.#picturesShown === this.#picturesReceived;
-      const isEnding = !this.#model.clock.rate && this.#renderer?.isFading; // In motion, one fade follows another.
+      // In motion, one fade follows another. On a hidden canvas, none is drawn to its end.
+      const isEnding = !this.#model.clock.rate && !this.#meshes.hidden && this.#renderer?.isFading;
       update(this.#stage, { ariaBusy: String(!drawn || !settled || isEnding || this.#late) });
     });
   }
