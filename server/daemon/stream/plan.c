@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "kinds/chunk_list.h"
 #include "kinds/terrain.h"
 
 // Changes in different places keep a box each, up to this many.
@@ -17,8 +18,7 @@ typedef struct ChunkScan {
     const Coverage *coverage;
     bool is_still;             // The coverage is the same, so the walk is of the edited chunks alone.
     const Coverage *last_ball; // Or it leaves out the others that this ball has too. Optional.
-    PlannedChunk *chunks;
-    size_t count;
+    ChunkList found;
 } ChunkScan;
 
 static void find_edited_boxes(ChunkScan *scan, int64_t from)
@@ -58,26 +58,14 @@ static bool is_known(void *context, Box box, int level)
            !is_edited(scan, box, level);
 }
 
-static bool may_hold_surface(void *context, Box box)
+static int compare_keys(const ChunkKey *a, const ChunkKey *b)
 {
-    const Scene *scene = ((ChunkScan *)context)->scene;
-    return scene->kind->world->may_hold_surface(scene, box);
-}
-
-static bool add_chunk(void *context, const ChunkKey *key, Error *err)
-{
-    ChunkScan *scan = context;
-    if (!mem_reserve(&scan->chunks, scan->count + 1, err))
-        return false;
-    uint64_t fingerprint = scan->scene->kind->world->fingerprint(scan->scene, key);
-    scan->chunks[scan->count++] = (PlannedChunk){*key, fingerprint, .stale = true};
-    return true;
+    return chunk_compare_places(a->origin, a->level, b->origin, b->level);
 }
 
 static int compare_places(const void *left, const void *right)
 {
-    const ChunkKey *a = &((const PlannedChunk *)left)->key, *b = &((const PlannedChunk *)right)->key;
-    return chunk_compare_places(a->origin, a->level, b->origin, b->level);
+    return compare_keys(&((const ChunkVersion *)left)->key, &((const ChunkVersion *)right)->key);
 }
 
 static int compare_urgency(const void *left, const void *right)
@@ -94,12 +82,16 @@ static void drop(Plan *plan, const PlannedChunk *chunk)
         plan->drops[plan->drop_count++] = (ChunkId){{key->origin[0], key->origin[1], key->origin[2]}, key->level};
 }
 
-static PlannedChunk carry_over(const PlannedChunk *held, PlannedChunk found)
+static PlannedChunk unsent(const ChunkVersion *found)
 {
-    found.shown = held->shown;
-    found.stale =
-        held->stale || held->fingerprint != found.fingerprint || memcmp(&held->key, &found.key, sizeof found.key) != 0;
-    return found;
+    return (PlannedChunk){found->key, found->fingerprint, .stale = true};
+}
+
+static PlannedChunk carry_over(const PlannedChunk *held, const ChunkVersion *found)
+{
+    bool has_changed =
+        held->fingerprint != found->fingerprint || memcmp(&held->key, &found->key, sizeof held->key) != 0;
+    return (PlannedChunk){found->key, found->fingerprint, held->shown, held->stale || has_changed};
 }
 
 // For a held chunk that the walk did not find.
@@ -110,14 +102,14 @@ static bool was_skipped(const ChunkScan *scan, const ChunkKey *key)
 
 static void merge(const Plan *old, const ChunkScan *scan, Plan *plan)
 {
-    for (size_t held = 0, found = 0; held < old->chunk_count || found < scan->count;) {
-        int order = held == old->chunk_count ? 1
-                    : found == scan->count   ? -1
-                                             : compare_places(&old->chunks[held], &scan->chunks[found]);
+    for (size_t held = 0, found = 0; held < old->chunk_count || found < scan->found.count;) {
+        int order = held == old->chunk_count     ? 1
+                    : found == scan->found.count ? -1
+                                                 : compare_keys(&old->chunks[held].key, &scan->found.chunks[found].key);
         if (order > 0)
-            plan->chunks[plan->chunk_count++] = scan->chunks[found++];
+            plan->chunks[plan->chunk_count++] = unsent(&scan->found.chunks[found++]);
         else if (order == 0)
-            plan->chunks[plan->chunk_count++] = carry_over(&old->chunks[held++], scan->chunks[found++]);
+            plan->chunks[plan->chunk_count++] = carry_over(&old->chunks[held++], &scan->found.chunks[found++]);
         else if (was_skipped(scan, &old->chunks[held].key))
             plan->chunks[plan->chunk_count++] = old->chunks[held++];
         else
@@ -156,12 +148,11 @@ bool plan_update(Plan *plan, const Coverage *coverage, const Scene *scene, const
             plan->coverage.shape == coverage->shape && coverage->shape != COVERAGE_WINDOW ? &plan->coverage : NULL;
     }
     size_t most_kept = scan.is_still || scan.last_ball ? plan->chunk_count : 0;
-    CoverageVisitor visitor = {is_known, may_hold_surface, add_chunk, &scan};
     Plan next = {.coverage = *coverage};
-    bool ok = mem_reserve(&scan.chunks, 1, err) && coverage_walk(coverage, &visitor, err) &&
-              allocate(&next, scan.count + most_kept, plan->chunk_count, err);
+    bool ok = chunk_list_make(scene, coverage, is_known, &scan, &scan.found, err) &&
+              allocate(&next, scan.found.count + most_kept, plan->chunk_count, err);
     if (ok) {
-        qsort(scan.chunks, scan.count, sizeof(PlannedChunk), compare_places);
+        qsort(scan.found.chunks, scan.found.count, sizeof(ChunkVersion), compare_places);
         merge(plan, &scan, &next);
         list_pending(&next, &scan, eye);
         plan_free(plan);
@@ -169,7 +160,7 @@ bool plan_update(Plan *plan, const Coverage *coverage, const Scene *scene, const
     } else {
         plan_free(&next);
     }
-    mem_free(scan.chunks);
+    mem_free(scan.found.chunks);
     return ok;
 }
 

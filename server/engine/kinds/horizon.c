@@ -2,21 +2,12 @@
 
 #include <stdlib.h>
 
-#include "geometry/mesher/coverage.h"
-#include "kinds/chunk_cache.h"
+#include "kinds/chunk_list.h"
 #include "kinds/scene.h"
-#include "kinds/terrain.h"
-
-typedef struct ChunkList {
-    const Scene *scene;
-    Vec3 eye;
-    ChunkVersion *chunks;
-    size_t count;
-} ChunkList;
 
 double horizon_distance(const Scene *scene)
 {
-    return scene->kind == &terrain_kind ? terrain_view_distance(scene) : 0;
+    return scene_is_endless(scene) ? scene->kind->world->view_distance(scene) : 0;
 }
 
 static Vec3 frame_origin(const Scene *scene, const FrameRequest *request)
@@ -43,21 +34,6 @@ size_t horizon_estimate_bytes(const Scene *scene, const FrameRequest *request)
     return bytes;
 }
 
-static bool may_hold_surface(void *context, Box box)
-{
-    const Scene *scene = ((ChunkList *)context)->scene;
-    return scene->kind->world->may_hold_surface(scene, box);
-}
-
-static bool add_chunk(void *context, const ChunkKey *key, Error *err)
-{
-    ChunkList *list = context;
-    if (!mem_reserve(&list->chunks, list->count + 1, err))
-        return false;
-    list->chunks[list->count++] = (ChunkVersion){*key, list->scene->kind->world->fingerprint(list->scene, key)};
-    return true;
-}
-
 static int compare_distances(const void *left, const void *right, void *eye)
 {
     const ChunkKey *a = &((const ChunkVersion *)left)->key, *b = &((const ChunkVersion *)right)->key;
@@ -66,13 +42,12 @@ static int compare_distances(const void *left, const void *right, void *eye)
     return one != other ? COMPARE(one, other) : chunk_compare_places(a->origin, a->level, b->origin, b->level);
 }
 
-static bool list_chunks(ChunkList *list, Error *err)
+static bool list_nearest_first(const Scene *scene, Vec3 eye, ChunkList *list, Error *err)
 {
-    Coverage coverage = coverage_settled(list->eye, horizon_distance(list->scene));
-    if (!mem_reserve(&list->chunks, 1, err) ||
-        !coverage_walk(&coverage, &(CoverageVisitor){NULL, may_hold_surface, add_chunk, list}, err))
+    Coverage coverage = coverage_settled(eye, horizon_distance(scene));
+    if (!chunk_list_make(scene, &coverage, NULL, NULL, list, err))
         return false;
-    qsort_r(list->chunks, list->count, sizeof *list->chunks, compare_distances, &list->eye);
+    qsort_r(list->chunks, list->count, sizeof *list->chunks, compare_distances, &eye);
     return true;
 }
 
@@ -101,9 +76,10 @@ bool horizon_open(const Scene *scene, const FrameRequest *request, Vec3 eye, Hor
     assert(horizon_distance(scene) > 0);
     *out = (Horizon){0};
     Vec3 origin = frame_origin(scene, request);
-    ChunkList list = {scene, .eye = vec3_add(origin, eye)};
+    ChunkList list = {0};
     ChunkCache cache = {.entries = context_cache(err)};
-    bool opened = cache.entries && list_chunks(&list, err) && allocate(out, list.count, err) &&
+    bool opened = cache.entries && list_nearest_first(scene, vec3_add(origin, eye), &list, err) &&
+                  allocate(out, list.count, err) &&
                   chunk_cache_fetch(&cache, scene, CHUNK_AS_MESH, list.chunks, list.count, out->entries, err);
     if (opened)
         place_meshes(&list, origin, out);

@@ -108,6 +108,9 @@ typedef struct World {
     Box (*window)(const Scene *scene);
     bool (*is_closed)(const Scene *scene);
 
+    // How far pictures reach from the eye, or 0 if they show the window.
+    double (*view_distance)(const Scene *scene);
+
     // False promises that no chunk inside the box has triangles, at any level, unless it has caps. Quick.
     bool (*may_hold_surface)(const Scene *scene, Box box);
 
@@ -165,6 +168,9 @@ struct Kind {
 
     // A picture made some other way than by drawing the mesh. It names its renderer.
     FrameMaker *picture;
+
+    // Adds attribute_occlusion to a frame's mesh, finished or not, in place of mesh_occlude().
+    bool (*occlude)(const Scene *scene, const FrameRequest *request, Mesh *mesh, Error *err);
 
     // Before the mesh's pixels are drawn under the style's own sky: may adjust the look, and add scenery to *out.
     bool (*add_scenery)(const Scene *scene, const FrameRequest *request, Look *look, Scenery *out, Error *err);

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "geometry/occlusion.h"
 #include "kinds/horizon.h"
-#include "kinds/terrain.h"
 #include "render/legend.h"
 #include "render/look.h"
 #include "render/mesh_picture.h"
@@ -55,7 +54,7 @@ unsigned scene_picture_parts(const Scene *scene)
 size_t scene_picture_bytes(const Scene *scene, const FrameRequest *request, size_t mesh_bytes)
 {
     size_t chunks = horizon_distance(scene) > 0 ? horizon_estimate_bytes(scene, request) : 0;
-    size_t occlusion = scene_is_endless(scene) ? 0 : OCCLUSION_WORKING_BYTES; // Terrain counts its own.
+    size_t occlusion = scene->kind->occlude ? 0 : OCCLUSION_WORKING_BYTES; // Such a kind counts its own.
     View view = request->view;
     view.look.lighting = (Lighting)scene->common.lighting;
     return scene->draws_mesh ? chunks + occlusion + mesh_picture_estimate_bytes(&view, chunks ? chunks : mesh_bytes)
@@ -89,8 +88,8 @@ static bool draw_mesh(const Scene *scene, const FrameRequest *request, Frame *ou
     bool drawn = !has_scenery || scene->kind->add_scenery(scene, request, &view.look, &scenery, err);
     Mesh lit = mesh_share(&out->mesh);
     if (drawn && view.wants_pixels && view.look.lighting == LIGHTING_FULL)
-        drawn = scene_is_endless(scene) ? terrain_add_occlusion(scene, request, &lit, err)
-                                        : mesh_occlude(&lit, scene->bounds, err);
+        drawn = scene->kind->occlude ? scene->kind->occlude(scene, request, &lit, err)
+                                     : mesh_occlude(&lit, scene->bounds, err);
 
     // The scenery comes first, as it hides parts of the mesh.
     Drawable items[SCENERY_MESHES + 1];

@@ -266,6 +266,12 @@ static bool terrain_prepare(Scene *scene, Error *err)
     return true;
 }
 
+static double terrain_view_distance(const Scene *scene)
+{
+    double distance = ((const Terrain *)scene->params)->view_distance;
+    return isnan(distance) ? 0 : distance;
+}
+
 // An orbit or an orthographic view would run into the land from so close.
 static bool open_on_subject(Scene *scene, Error *err)
 {
@@ -438,7 +444,7 @@ static bool add_occlusion(const Scene *scene, const Region *region, uint32_t sea
     return !has_occlusion(scene) || skylight_occlude(scene->state, region, seams, mesh, err);
 }
 
-bool terrain_add_occlusion(const Scene *scene, const FrameRequest *request, Mesh *mesh, Error *err)
+static bool terrain_occlude(const Scene *scene, const FrameRequest *request, Mesh *mesh, Error *err)
 {
     Region window = window_at(scene, request);
     if (!add_occlusion(scene, &window, 0, mesh, err))
@@ -453,7 +459,7 @@ static bool terrain_chunk(const Scene *scene, const ChunkKey *key, Chunk *out, E
     return (has_occlusion(scene) ? skylight_chunk : field_chunk)(scene->state, key, out, err);
 }
 
-static bool terrain_occlude(const Scene *scene, const ChunkKey *key, Mesh *mesh, Error *err)
+static bool terrain_occlude_chunk(const Scene *scene, const ChunkKey *key, Mesh *mesh, Error *err)
 {
     Region region = chunk_region(key);
     if (!add_occlusion(scene, &region, key->seams, mesh, err))
@@ -466,12 +472,6 @@ static bool terrain_occlude(const Scene *scene, const ChunkKey *key, Mesh *mesh,
 static Edits *terrain_snapshot(const Scene *scene)
 {
     return &((Field *)scene->state)->edits;
-}
-
-double terrain_view_distance(const Scene *scene)
-{
-    double distance = ((const Terrain *)scene->params)->view_distance;
-    return isnan(distance) ? 0 : distance;
 }
 
 cJSON *terrain_ground(const Scene *scene, Buffer *first, Error *err)
@@ -507,10 +507,11 @@ const Kind terrain_kind = {
     .mesh = terrain_mesh,
     .grid = terrain_grid,
     .heights = terrain_heights,
+    .occlude = terrain_occlude,
     .add_scenery = terrain_add_scenery,
     .presets = terrain_describe_presets,
     .materials = material_names,
-    .world = &(const World){terrain_window, terrain_is_closed, terrain_may_hold_surface, terrain_narrow_to_surface,
-                            terrain_fingerprint, terrain_shape_fingerprint, terrain_chunk, terrain_occlude,
-                            terrain_snapshot},
+    .world = &(const World){terrain_window, terrain_is_closed, terrain_view_distance, terrain_may_hold_surface,
+                            terrain_narrow_to_surface, terrain_fingerprint, terrain_shape_fingerprint, terrain_chunk,
+                            terrain_occlude_chunk, terrain_snapshot},
 };

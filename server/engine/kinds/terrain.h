@@ -5,12 +5,6 @@
 
 extern const Kind terrain_kind;
 
-// The parameter, or 0 if it is left out.
-double terrain_view_distance(const Scene *scene);
-
-// In full lighting, adds attribute_occlusion to the window's mesh, finished or not. Chunks come with theirs.
-MUST_USE bool terrain_add_occlusion(const Scene *scene, const FrameRequest *request, Mesh *mesh, Error *err);
-
 // Where edits can change the chunks that lie in a box and have at most this level.
 Box terrain_chunk_reach(const Scene *scene, Box box, int level);
 

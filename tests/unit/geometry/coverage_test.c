@@ -8,31 +8,44 @@ typedef struct Keys {
     size_t count;
 } Keys;
 
-static bool anywhere(void *context, Box box)
+typedef bool Surface(Box box);
+
+static bool anywhere(Box box)
 {
-    (void)context, (void)box;
+    (void)box;
     return true;
 }
 
-static bool nowhere(void *context, Box box)
+static bool nowhere(Box box)
 {
-    return !anywhere(context, box);
+    return !anywhere(box);
+}
+
+typedef struct KeySearch {
+    Surface *may_hold_surface;
+    Keys keys;
+} KeySearch;
+
+static bool is_blank(void *context, Box box, int level, bool has_caps)
+{
+    (void)level;
+    return !has_caps && !((KeySearch *)context)->may_hold_surface(box);
 }
 
 static bool collect(void *context, const ChunkKey *key, Error *err)
 {
-    Keys *keys = context;
+    Keys *keys = &((KeySearch *)context)->keys;
     if (!mem_reserve(&keys->at, keys->count + 1, err))
         return false;
     keys->at[keys->count++] = *key;
     return true;
 }
 
-static Keys keys_where(const Coverage *coverage, bool (*may_hold_surface)(void *, Box))
+static Keys keys_where(const Coverage *coverage, Surface *may_hold_surface)
 {
-    Keys keys = {0};
-    assert_succeeds(coverage_walk(coverage, &(CoverageVisitor){NULL, may_hold_surface, collect, &keys}, &err));
-    return keys;
+    KeySearch search = {may_hold_surface, {0}};
+    assert_succeeds(coverage_walk(coverage, &(CoverageVisitor){is_blank, collect, &search}, &err));
+    return search.keys;
 }
 
 // The one chunk around a point that lies on no border, or NULL.
@@ -139,9 +152,8 @@ TEST(an_eye_that_wobbles_across_a_border_leaves_a_ball_alone)
     }
 }
 
-static bool crosses_ground(void *context, Box box)
+static bool crosses_ground(Box box)
 {
-    (void)context;
     return box.low.y <= 40 && box.high.y >= 40;
 }
 

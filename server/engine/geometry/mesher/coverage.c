@@ -234,9 +234,7 @@ static bool walk_node(const Coverage *coverage, OctreeNode node, const CoverageV
         return true;
     if (!task_continue(err))
         return false;
-    Box box = range_box(cells);
-    if ((visitor->is_known && visitor->is_known(visitor->context, box, node.level)) ||
-        (!caps_of(coverage, cells) && !visitor->may_hold_surface(visitor->context, box)))
+    if (visitor->is_skipped(visitor->context, range_box(cells), node.level, caps_of(coverage, cells) != 0))
         return true;
     if (!is_split(coverage, node)) {
         ChunkKey key = key_of(coverage, node, cells);

@@ -59,8 +59,7 @@ bool coverages_agree(const Coverage *a, const Coverage *b, Box box, int level);
 bool coverage_holds(const Coverage *ball, const ChunkKey *key);
 
 typedef struct CoverageVisitor {
-    bool (*is_known)(void *context, Box box, int level); // Optional. True skips all in the box.
-    bool (*may_hold_surface)(void *context, Box box);    // False skips all in the box that has no caps.
+    bool (*is_skipped)(void *context, Box box, int level, bool has_caps); // True skips all in a node's box.
     bool (*visit)(void *context, const ChunkKey *key, Error *err);
     void *context;
 } CoverageVisitor;
