@@ -137,5 +137,5 @@ fuzz-all: $(FUZZERS:%=%.clean)
 		then echo "$(<F): $$(tail -n 1 $<.log)"; else tail -n 60 $<.log; exit 1; fi
 
 soak: all
-	ISOFORGE_SOAK=200 $(PYTEST) -s tests/api/test_durability.py tests/api/test_load.py
+	ISOFORGE_SOAK=1000 $(PYTEST) -s tests/api/test_durability.py tests/api/test_load.py
 	@$(MAKE) fuzz

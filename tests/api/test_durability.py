@@ -13,7 +13,7 @@ import pytest
 import requests
 
 from daemon import BIN, PATIENCE, problem
-from stored_worlds import World, sphere
+from stored_worlds import World, Writers, sphere
 from workloads import ENDLESS, await_progress, cancel, eventually, fetch, scrolling, volume_file
 
 ROUNDS = int(os.environ.get("ISOFORGE_SOAK") or 4)
@@ -24,6 +24,7 @@ REQUESTS = [
     {"kind": "terrain", "formats": ["ply"], "params": scrolling(12, size=32)},
     {"kind": "terrain", "formats": ["stl"], "params": scrolling(260, size=4)},
     {"kind": "metaballs", "formats": ["apng"], "params": {"count": 20, "frames": 4, "width": 64, "height": 48}},
+    {"kind": "morph", "formats": ["mp4"], "params": {"resolution": 16, "frames": 12, "width": 64, "height": 48}},
 ]
 
 
@@ -54,11 +55,15 @@ def test_kill_9_loses_nothing_accepted_and_changes_no_byte(start_daemon):
         # One job comes before the timer, as a slow daemon may accept no other before it is killed.
         jobs, assets = [(daemon.post("/v1/jobs", json=REQUESTS[1]).json(), 1)], []
         killer = threading.Timer(chance.uniform(0.005, 0.25), daemon.process.kill)
-        killer.start()
-        load_until_killed(daemon, random.Random(chance.random()), jobs, assets)
-        killer.join()
-        daemon.kill()
-        daemon.start()
+        world = World.create(daemon)
+        with Writers([daemon.url], world.name, count=2) as writers:
+            killer.start()
+            load_until_killed(daemon, random.Random(chance.random()), jobs, assets)
+            killer.join()
+            daemon.kill()
+            daemon.start()
+        writers.assert_each_is_there_once(world)
+        assert daemon.delete(world.path).status_code == 204
         for job, choice in jobs:
             assert digest(daemon, daemon.wait(job)) == expected[choice], fetch(daemon, job)
             assert daemon.delete(f"/v1/jobs/{job['id']}").status_code == 204

@@ -18,7 +18,7 @@ from stream_client import Stream
 from workloads import eventually, scrolling, volume_file
 
 SOAK = bool(os.environ.get("ISOFORGE_SOAK"))
-WEBSOCKETS, LOITERERS, SECONDS = (500, 1000, 600) if SOAK else (20, 150, 2)
+WEBSOCKETS, LOITERERS, SECONDS = (2000, 1000, 600) if SOAK else (20, 150, 2)
 MIB = 1 << 20
 
 
@@ -103,7 +103,7 @@ def test_a_reply_made_on_another_thread_is_sent_at_once(daemon):
 def test_a_crowd_is_served_and_leaves_nothing_behind(start_daemon):
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 8192), most))
-    daemon = start_daemon()
+    daemon = start_daemon("--max-streams", WEBSOCKETS)
     over = threading.Event()
     over.set()
     work(daemon, over)  # Opens what stays open, such as the GL driver's files.
