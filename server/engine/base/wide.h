@@ -34,7 +34,7 @@ enum { WIDE_PARTS = 2 };
 enum { WIDE_PARTS = 1 };
 #endif
 
-enum { WIDE_LANES = LANES * WIDE_PARTS };
+enum { WIDE_LANES = LANES * WIDE_PARTS, WIDEST_LANES = 16 };
 
 typedef float F32xN __attribute__((vector_size(32 * WIDE_PARTS)));
 typedef int32_t I32xN __attribute__((vector_size(32 * WIDE_PARTS)));
@@ -54,11 +54,12 @@ ALWAYS_INLINE WideIndex wide_index_times(WideIndex index, ptrdiff_t factor)
 
 #ifdef SIMD_AVX512
 #define f32xn_all(value) ((F32xN)_mm512_set1_ps(value))
-#define f32xn_min _mm512_min_ps
-#define f32xn_max _mm512_max_ps
+#define f32xn_min(a, b) ((F32xN)_mm512_min_ps(a, b))
+#define f32xn_max(a, b) ((F32xN)_mm512_max_ps(a, b))
 #define f32xn_abs(lanes) ((F32xN)_mm512_abs_ps(lanes))
 #define f32xn_sqrt _mm512_sqrt_ps
 #define f32xn_floor _mm512_floor_ps
+#define f32xn_fused _mm512_fmadd_ps
 #define f32xn_from_int(lanes) __builtin_convertvector(lanes, F32xN)
 #define f32xn_to_int(lanes) __builtin_convertvector(lanes, I32xN)
 #define f32xn_clamp(lanes, low, high) f32xn_min(f32xn_max(lanes, f32xn_all(low)), f32xn_all(high))
@@ -88,6 +89,12 @@ ALWAYS_INLINE WideMask i32xn_above(I32xN lanes, int32_t threshold)
 
 #define wide_mask_not _knot_mask16
 #define wide_mask_or _kor_mask16
+#define wide_mask_and _kand_mask16
+#define wide_mask_bits(mask) ((unsigned)(mask))
+#define f32xn_less(a, b) _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ)
+#define f32xn_select(mask, yes, no) ((F32xN)_mm512_mask_blend_ps(mask, no, yes))
+#define f32xn_where(mask, lanes) ((F32xN)_mm512_maskz_mov_ps(mask, lanes))
+#define WIDE_INDICES ((F32xN){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15})
 
 // The product with 0 outside `mask`, and inside it with -1 where the top bit of `sign` is set, or else with 1.
 ALWAYS_INLINE F32xN f32xn_times_unit(F32xN lanes, U32xN sign, WideMask mask)
@@ -119,6 +126,7 @@ ALWAYS_INLINE void f32xn_store(float *to, WideIndex at, F32xN lanes)
 #define f32xn_abs f32x8_abs
 #define f32xn_sqrt f32x8_sqrt
 #define f32xn_floor f32x8_floor
+#define f32xn_fused f32x8_fused
 #define f32xn_from_int f32x8_from_int
 #define f32xn_to_int f32x8_to_int
 #define f32xn_clamp f32x8_clamp
@@ -135,6 +143,12 @@ ALWAYS_INLINE WideMask i32xn_above(I32xN lanes, int32_t threshold)
 
 #define wide_mask_not(mask) (~(mask))
 #define wide_mask_or(a, b) ((a) | (b))
+#define wide_mask_and(a, b) ((a) & (b))
+#define wide_mask_bits i32x8_bits
+#define f32xn_less(a, b) WHERE(a, <, b)
+#define f32xn_select f32x8_select
+#define f32xn_where(mask, lanes) ((F32xN)((mask) & (WideMask)(lanes)))
+#define WIDE_INDICES ((F32xN){0, 1, 2, 3, 4, 5, 6, 7})
 
 ALWAYS_INLINE F32xN f32xn_times_unit(F32xN lanes, U32xN sign, WideMask mask)
 {

@@ -1,5 +1,5 @@
-// Where a packet of eight rays from the eye meets a list of balls, by the method of shaders/rays_roots.glsl.
-// For trace_native.simd.c, which drives the packets:
+// Where a packet of rays from the eye meets a list of balls, by the method of shaders/rays_roots.glsl.
+// For trace_native.wide.simd.c, which drives the packets:
 //   slab_before(), then while there is a slab_next(): search_enter(), and search_step() until no ray is searching;
 //   lastly refine_hits() and shade_hits().
 // The eye is at zero and looks down -z.
@@ -17,7 +17,7 @@ typedef struct Chord {
     Real curvature; // Times curvature_factor(), no less than minus the second derivative of that, anywhere.
 } Chord;
 
-// A ball that one of the eight rays meets.
+// A ball that one of the packet's rays meets.
 typedef struct BallCrossing {
     Chord chord;
     ViewBall ball;

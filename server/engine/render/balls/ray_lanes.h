@@ -1,4 +1,4 @@
-// The shaders' ray tracing as eight-lane C, as far as it needs nothing of its includer. For *.simd.c files.
+// The shaders' ray tracing as C, as far as it needs nothing of its includer. For *.simd.c files.
 #pragma once
 
 #include "render/balls/ray_scene.h"

@@ -4,10 +4,10 @@
 
 #define OPAQUE 0xFF000000U
 
-// The code of each pixel's corner, in blocks of 4×2: the rays that are traced together lie together.
+// The code of each pixel's corner, in blocks of 4×4: the rays that are traced together lie together.
 static RayCode pixel_in_order(unsigned index)
 {
-    unsigned column = (index & 3) | (index >> 1 & 4), row = (index >> 2 & 1) | (index >> 3 & 6);
+    unsigned column = (index & 3) | (index >> 2 & 4), row = (index >> 2 & 3) | (index >> 3 & 4);
     return (RayCode)((row << 8 | column) * SUBPIXELS);
 }
 
@@ -66,10 +66,10 @@ static bool open_tiles(BinSweep *sweep, Error *err)
         uint64_t pixels = pixels_inside(sweep, tile) & (edges ? edges[tile] : UINT64_MAX);
         if (!pixels)
             continue;
-        if (!mem_reserve(&sweep->rays, total + (size_t)(TILE_PIXELS * samples + LANES), err))
+        if (!mem_reserve(&sweep->rays, total + (size_t)(TILE_PIXELS * samples + WIDEST_LANES), err))
             return false;
         RayCode *first = sweep->rays + total, *end = aim_rays(pixels, offsets, samples, first);
-        memset(end, 0, LANES * sizeof *end);
+        memset(end, 0, WIDEST_LANES * sizeof *end);
         sweep->open |= (uint64_t)1 << tile;
         sweep->first_ray[tile] = total;
         total += sweep->ray_count[tile] = (uint32_t)(end - first);

@@ -26,7 +26,7 @@ static bool sweep_bin(void *context, Step step)
         if (!sweep->active)
             return true;
         EACH_BIT (tile, sweep->active) {
-            if (!SIMD(trace_tile)(sweep, (int)tile, &worker->scratch, step.err))
+            if (!WIDEST(trace_tile)(sweep, (int)tile, &worker->scratch, step.err))
                 return false;
         }
     }

@@ -10,7 +10,7 @@ typedef struct TraceScratch {
 } TraceScratch;
 
 // Traces an active tile's rays on the calling thread, and stores their hits.
-SIMD_DECLARE(bool, trace_tile, (BinSweep * sweep, int tile, TraceScratch *scratch, Error *err));
+WIDE_DECLARE(bool, trace_tile, (BinSweep * sweep, int tile, TraceScratch *scratch, Error *err));
 
 static inline void scratch_free(TraceScratch *scratch)
 {

@@ -1,4 +1,4 @@
-// A tile's rays from the eye, eight to a packet.
+// A tile's rays from the eye, in packets as wide as a vector.
 //
 // A packet's work is one long chain of dependent operations, which would leave the processor mostly waiting. So
 // several packets take each step in turn, and whether one goes on is counted rather than branched on.
@@ -9,8 +9,7 @@
 // A list this long takes long enough to be worth a look at whether the work was cancelled.
 enum { LONG_LIST = 256 };
 enum { MOST_PACKETS = 8 };
-// The distance between the points that are tried on a tile's beam, in reaches, unless that takes too many runs of
-// eight.
+// The distance between the points that are tried on a tile's beam, in reaches, unless that takes too many vectors.
 #define BEAM_STEP 0.3F
 enum { MOST_BEAM_RUNS = 16 };
 // Each packet keeps its own copy of the list. Past this length they go one by one, which bounds memory and time.
@@ -24,13 +23,11 @@ static uint32_t packets_at_once(const BinSweep *sweep, int tile)
 // Spare lanes repeat the first ray, so that they add no work.
 ALWAYS_INLINE Real3 aim(const BinSweep *sweep, int tile, uint32_t first)
 {
-    typedef RayCode Codes __attribute__((vector_size(LANES * sizeof(RayCode))));
-    Codes stored;
-    memcpy(&stored, sweep->rays + sweep->first_ray[tile] + first, sizeof stored);
-    I32x8 present = WHERE(LANE_INDICES, <, (int32_t)(sweep->ray_count[tile] - first));
-    I32x8 codes = i32x8_select(present, __builtin_convertvector(stored, I32x8), i32x8_all(stored[0]));
-    Real column = real_fused(f32x8_from_int(codes & 0xFF), real(1 / 16.0F), real((float)sweep_tile_x(sweep, tile)));
-    Real row = real_fused(f32x8_from_int(codes >> 8), real(1 / 16.0F), real((float)sweep_tile_y(sweep, tile)));
+    const RayCode *rays = sweep->rays + sweep->first_ray[tile] + first;
+    Mask present = is_less(WIDE_INDICES, real((float)(sweep->ray_count[tile] - first)));
+    I32xN codes = f32xn_to_int(real_select(present, f32xn_from_int(i32xn_load_shorts(rays)), real(rays[0])));
+    Real column = real_fused(f32xn_from_int(codes & 0xFF), real(1 / 16.0F), real((float)sweep_tile_x(sweep, tile)));
+    Real row = real_fused(f32xn_from_int(codes >> 8), real(1 / 16.0F), real((float)sweep_tile_y(sweep, tile)));
     const Projection *projection = &sweep->cast->projection;
     return ray_direction(projection->left + column * projection->pixel, projection->top - row * projection->pixel);
 }
@@ -106,8 +103,8 @@ ALWAYS_INLINE int cross_balls(RayList list, const TraceScratch *scratch, size_t 
         out->chord = chord;
         f32x8_store(&out->ball.x, f32x8_load(&ball->x));
         most = add_falloff(list, most, (ViewBall){.strength = MAX(ball->strength, 0)}, chord, real(0));
-        bool met = mask_any(WHERE(chord.peak, >, 0));
-        weak += met & !mask_any(WHERE(most, >, list.threshold));
+        bool met = mask_any(is_less(real(0), chord.peak));
+        weak += met & !mask_any(is_less(real(list.threshold), most));
         out += met;
     }
     packet->end = (int)(out - scratch->crossings);
@@ -134,7 +131,7 @@ ALWAYS_INLINE bool search_packets(RayList list, PacketQueue *walking, float limi
             search_keep(packet, search);
             bool goes_on = mask_any(search.searching);
             queue_if(&searching, packet, goes_on);
-            queue_if(walking, packet, !goes_on & mask_any(~search.found));
+            queue_if(walking, packet, !goes_on & mask_any(mask_not(search.found)));
         }
     }
     return true;
@@ -146,7 +143,7 @@ typedef struct TileRound {
     float start, limit;
 } TileRound;
 
-// Which of eight points on a ray have solid all around them, out to `margin`. Every strength is negated, and none of
+// Which points on a ray have solid all around them, out to `margin`. Every strength is negated, and none of
 // the balls carves. A ball adds φ(g), where φ is convex and a move by e changes g by just -2v·e - e². So the field
 // there is at least f + ∇f·e - e² Σφ'(g), in which the slopes of balls on opposite sides cancel.
 ALWAYS_INLINE Mask are_deep(const RayCast *cast, const ViewBall *balls, size_t count, Real3 points, Real margin,
@@ -181,17 +178,16 @@ static bool skip_interior(const BinSweep *sweep, int tile, ViewBall *balls, Tile
         scales += ball->scale;
     }
     float length = MIN(round->limit, back) - round->start, spread = sweep_tile_spread(sweep);
-    int runs = (int)CLAMP(length * scales / ((float)round->count * BEAM_STEP * LANES) + 1, 1, MOST_BEAM_RUNS);
-    float step = length / (float)(runs * LANES), first = INFINITY, last = 0;
+    int runs = (int)CLAMP(length * scales / ((float)round->count * BEAM_STEP * WIDE_LANES) + 1, 1, MOST_BEAM_RUNS);
+    float step = length / (float)(runs * WIDE_LANES), first = INFINITY, last = 0;
     Real3 direction = {real(sweep->tile_rays[0][tile]), real(sweep->tile_rays[1][tile]),
                        real(sweep->tile_rays[2][tile])};
     for (int run = 0; run < runs; run++) {
-        float start = round->start + (float)(run * LANES) * step;
-        Real along = start + (f32x8_from_int(LANE_INDICES) + 0.5F) * step, aside = (along + 0.5F * step) * spread;
+        float start = round->start + (float)(run * WIDE_LANES) * step;
+        Real along = start + (WIDE_INDICES + 0.5F) * step, aside = (along + 0.5F * step) * spread;
         Real margin = real_sqrt(aside * aside + 0.25F * step * step);
-        unsigned shallow = ~i32x8_bits(are_deep(sweep->cast, balls, round->count, real3_scale(direction, along), margin,
-                                                start, start + LANES * step)) &
-                           0xFF;
+        Mask deep = are_deep(sweep->cast, balls, round->count, real3_scale(direction, along), margin, start, start + WIDE_LANES * step);
+        unsigned shallow = wide_mask_bits(mask_not(deep));
         if (shallow) {
             first = MIN(first, start + (float)__builtin_ctz(shallow) * step);
             last = start + (float)(32 - __builtin_clz(shallow)) * step;
@@ -213,9 +209,9 @@ ALWAYS_INLINE bool trace_packets(RayList list, const BinSweep *sweep, int tile, 
                                  const TraceScratch *scratch, TileRound round, TileHits *out, Error *err)
 {
     RayPacket packets[MOST_PACKETS];
-    int count = (int)MIN(howmany(sweep->ray_count[tile] - first, LANES), packets_at_once(sweep, tile));
+    int count = (int)MIN(howmany(sweep->ray_count[tile] - first, WIDE_LANES), packets_at_once(sweep, tile));
     for (int i = 0; i < count; i++)
-        packets[i].direction = aim(sweep, tile, first + (uint32_t)i * LANES);
+        packets[i].direction = aim(sweep, tile, first + (uint32_t)i * WIDE_LANES);
 
     PacketQueue walking = {.count = 0};
     for (RayPacket *packet = packets; packet < packets + count; packet++) {
@@ -241,13 +237,13 @@ ALWAYS_INLINE bool trace_packets(RayList list, const BinSweep *sweep, int tile, 
             sample = shade_hits(sweep->cast, packets[i].direction, packets[i].surface);
         else if (mask_any(packets[i].search.found))
             sample.depth = packets[i].surface.depth;
-        f32x8_store(out->depths + first + i * LANES, sample.depth);
-        f32x8_store(out->colors + first + i * LANES, sample.color);
+        memcpy(out->depths + first + i * WIDE_LANES, &sample.depth, sizeof(Real));
+        memcpy(out->colors + first + i * WIDE_LANES, &sample.color, sizeof(Real));
     }
     return true;
 }
 
-bool SIMD(trace_tile)(BinSweep *sweep, int tile, TraceScratch *scratch, Error *err)
+bool WIDE(trace_tile)(BinSweep *sweep, int tile, TraceScratch *scratch, Error *err)
 {
     uint32_t packets = packets_at_once(sweep, tile);
     if (!mem_reserve(&scratch->balls, sweep->ball_count[tile], err) ||
@@ -262,7 +258,7 @@ bool SIMD(trace_tile)(BinSweep *sweep, int tile, TraceScratch *scratch, Error *e
 #define TRACE(cubic, weighted)                                                                                         \
     trace_packets((RayList){0, 0, cast->threshold, cubic, weighted, cast->colored, scratch->crossings}, sweep, tile,   \
                   first, scratch, round, &samples, err)
-    for (uint32_t first = 0; first < sweep->ray_count[tile]; first += packets * LANES) {
+    for (uint32_t first = 0; first < sweep->ray_count[tile]; first += packets * WIDE_LANES) {
         if (sweep->ball_count[tile] > LONG_LIST && !task_continue(err))
             return false;
         if (!(cast->cubic ? (cast->weighted ? TRACE(true, true) : TRACE(true, false))
