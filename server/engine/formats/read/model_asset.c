@@ -92,6 +92,8 @@ static bool measure_points(Narrowing *narrowing, Box *bounds, Error *err)
     narrowing->origin = model->face_count
                             ? origin_of_faces(model, all.box)
                             : particles_origin_for(model->points, model->point_count, sizeof(Vec3), all.box);
+    if (!model_point_is_valid(box_size(all.box))) // Offsets from anywhere but zero might not fit floats.
+        narrowing->origin = vec3_all(0);
     narrowing->color_factor = byte_factor(model, all.brightest);
     narrowing->alpha_factor = byte_factor(model, all.most_opaque);
     return ok;
