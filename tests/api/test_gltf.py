@@ -241,7 +241,8 @@ def test_the_description_names_the_shape_keys(daemon):
 
 def test_a_missing_image_or_vertex_is_noted(daemon):
     square = Square()
-    square.json["images"] = [{"uri": "my%20skin.png"}]
+    square.json |= {"images": [{"uri": "my%20skin.png"}], "textures": [{"source": 0}]}
+    square.json["materials"] = [{"emissiveTexture": {"index": 0}}]
     square.primitive["indices"] = square.accessor(np.array([0, 1, 4, 2, 1, 3], "u1"), "SCALAR")
     asset = daemon.upload(square.file("glb"))
     assert asset["triangles"] == 1 and "my skin.png" in asset["notes"][0] and "left out" in asset["notes"][1]

@@ -187,6 +187,19 @@ def test_a_gltf_material_keeps_all_its_textures_and_extensions(daemon, validate_
     assert values(glb, attributes["TEXCOORD_1"]) == pytest.approx(SQUARE[:, 1::-1])
 
 
+def test_a_texture_that_has_a_fallback_requires_no_extension(daemon, validate_glb):
+    square = fancy_square()
+    Image.new("RGB", (2, 2)).save(webp := io.BytesIO(), "webp")
+    image = square.add("images", {"bufferView": square.view(np.frombuffer(webp.getvalue(), "u1"))})
+    square.json["textures"][1]["extensions"] = {"EXT_texture_webp": {"source": image}}
+    validate_glb(data := daemon.run("morph.glb", meshes=ids(daemon, square.file("glb")) * 2))
+    assert "extensionsRequired" not in Glb(data).json and images(Glb(data)) == [SKIN, BUMPS]
+
+    del square.json["textures"][1]["source"]
+    glb = Glb(daemon.run("morph.glb", meshes=ids(daemon, square.file("glb")) * 2))
+    assert glb.json["extensionsRequired"] == ["EXT_texture_webp"] and images(glb) == [webp.getvalue(), BUMPS]
+
+
 def test_hand_set_normals_are_the_files_and_turn_with_the_surface(daemon):
     file = REPORTED / "custom_normals.glb"
     given, turn = read_glb(file.read_bytes()), Rotation.from_rotvec([0.5, 1, 0.2])

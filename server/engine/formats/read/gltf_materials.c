@@ -5,11 +5,12 @@
 #include <stdio.h>
 
 #define TRANSFORM "KHR_texture_transform"
+#define UNREAD_IMAGE (NO_IMAGE - 1)
 
 typedef struct MaterialReader {
     Gltf *gltf;
     Extras *extras;
-    uint32_t *images; // The number that each of the file's has among the extras, or NO_IMAGE.
+    uint32_t *images; // The number that each of the file's has among the extras, NO_IMAGE or UNREAD_IMAGE.
     bool has_noted;   // Only the first fault is noted.
     UvMapping mapping;
 } MaterialReader;
@@ -50,15 +51,19 @@ static const cJSON *listed(const Gltf *gltf, GltfList list, const cJSON *object,
     return number >= 0 && number < (double)gltf->counts[list] ? gltf->items[list][(size_t)number] : NULL;
 }
 
-// A texture in a format that needs an extension, such as WebP, names its image there.
-static uint32_t image_of(const MaterialReader *reader, const cJSON *texture)
+// A texture in a format that needs an extension, such as WebP, names its image there. Images are read only when they
+// are used, as a result that held that one beside its fallback would require the extension.
+static bool find_image(MaterialReader *reader, const cJSON *texture, uint32_t *out)
 {
     const cJSON *owner = texture, *extension;
     cJSON_ArrayForEach (extension, json_get(texture, "extensions"))
         owner = json_get(owner, "source") ? owner : extension;
-    return listed(reader->gltf, GLTF_IMAGES, owner, "source")
-               ? reader->images[(size_t)json_get_number(owner, "source", 0)]
-               : NO_IMAGE;
+    if (!listed(reader->gltf, GLTF_IMAGES, owner, "source"))
+        return true;
+    size_t index = (size_t)json_get_number(owner, "source", 0);
+    bool ok = reader->images[index] != UNREAD_IMAGE || read_image(reader, index);
+    *out = reader->images[index];
+    return ok;
 }
 
 static uint32_t filter_of(const cJSON *sampler, const char *key, bool has_mipmaps)
@@ -151,7 +156,7 @@ static bool rewrite_texture(MaterialReader *reader, cJSON *info, bool *is_kept)
 {
     const cJSON *texture = listed(reader->gltf, GLTF_TEXTURES, info, "index");
     const cJSON *sampler = listed(reader->gltf, GLTF_SAMPLERS, texture, "sampler");
-    Texture kept = {image_of(reader, texture),
+    Texture kept = {NO_IMAGE,
                     filter_of(sampler, "magFilter", false),
                     filter_of(sampler, "minFilter", true),
                     {wrap_of(sampler, "wrapS"), wrap_of(sampler, "wrapT")}};
@@ -161,7 +166,9 @@ static bool rewrite_texture(MaterialReader *reader, cJSON *info, bool *is_kept)
     if (!has_uvs)
         notes_add(&reader->extras->notes, "a material's %.60s is left out, as it needs a third set of UVs",
                   info->string);
-    *is_kept = has_uvs && kept.image != NO_IMAGE;
+    else if (!find_image(reader, texture, &kept.image))
+        return false;
+    *is_kept = kept.image != NO_IMAGE;
     if (!*is_kept)
         return true;
     cJSON_DeleteItemFromObjectCaseSensitive(info, "texCoord");
@@ -216,7 +223,7 @@ bool gltf_materials(Gltf *gltf, Extras *extras)
     MaterialReader reader = {gltf, extras, .images = mem_alloc(gltf->counts[GLTF_IMAGES], sizeof(uint32_t), gltf->err)};
     bool ok = reader.images != NULL;
     for (size_t i = 0; ok && i < gltf->counts[GLTF_IMAGES]; i++)
-        ok = read_image(&reader, i);
+        reader.images[i] = UNREAD_IMAGE;
     for (size_t i = 0; ok && i < gltf->counts[GLTF_MATERIALS]; i++)
         ok = read_material(&reader, gltf->items[GLTF_MATERIALS][i]);
     mem_free(reader.images);
