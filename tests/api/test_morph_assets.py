@@ -225,6 +225,14 @@ def test_red_turns_to_blue(daemon, validate_glb):
     assert b"COLOR_0" not in daemon.run("morph.glb", meshes=meshes, vertex_colors=False)
 
 
+def test_the_node_that_turns_a_model_upright_is_not_the_animated_one(daemon, validate_glb):
+    """glTF allows no matrix on an animation's target, which the validator overlooks for weights."""
+    validate_glb(data := daemon.run("morph.glb", meshes=ids(daemon, REPORTED / "box.3mf") * 2))
+    root, child = Glb(data).json["nodes"]
+    [channel] = Glb(data).json["animations"][0]["channels"]
+    assert "matrix" in root and "matrix" not in child and channel["target"]["node"] == 1
+
+
 def test_targets_are_named_after_the_files_of_a_zip(daemon):
     files = {f"poses/{number} {name}.obj": two_objects(number) for number, name in enumerate(["rest", "a", "b"], 1)}
     [poses] = ids(daemon, zipped(files))

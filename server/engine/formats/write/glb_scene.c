@@ -52,11 +52,24 @@ static const MeshPart *part_at(const Mesh *mesh, size_t index)
     return mesh->part_count ? &mesh->parts[index] : NULL;
 }
 
-// A lone object needs no node but the root. Bodies have theirs however few there are.
-static bool root_has_mesh(const MeshAnimation *animation)
+static double scale_of(AssetSpace space)
 {
+    return space.metres_per_unit > 0 ? space.metres_per_unit : 1;
+}
+
+static bool needs_matrix(AssetSpace space)
+{
+    return vec3_length(space.up) > 0 || scale_of(space) != 1;
+}
+
+// A lone object needs no node but the root, except that glTF allows no matrix on a node that is animated. Bodies have
+// theirs however few there are.
+static bool root_has_mesh(const Glb *glb)
+{
+    const MeshAnimation *animation = glb->animation;
     const MeshPart *part = part_at(animation->poses, 0);
-    return !object_after(object_at(animation, 0, 0)).animation && !(part && part->color.given);
+    return !object_after(object_at(animation, 0, 0)).animation && !(part && part->color.given) &&
+           !(animation->key_count && needs_matrix(glb->settings.space));
 }
 
 typedef struct VertexRun {
@@ -300,7 +313,7 @@ void glb_print_animation(Glb *glb)
         PRINT(glb, "%s", animation == glb->animation ? ",\"animations\":[{\"name\":\"morph\",\"samplers\":[" : ",");
         print_samplers(glb, animation);
     }
-    size_t sampler = 0, first_node = !root_has_mesh(glb->animation);
+    size_t sampler = 0, first_node = !root_has_mesh(glb);
     EACH_OBJECT (object, glb->animation) {
         size_t channels = object.animation->shown ? 2 : 1;
         for (size_t i = 0; i < channels; i++)
@@ -310,11 +323,6 @@ void glb_print_animation(Glb *glb)
         sampler += object_after(object).animation != object.animation ? channels : 0;
     }
     PRINT(glb, "]}]");
-}
-
-static double scale_of(AssetSpace space)
-{
-    return space.metres_per_unit > 0 ? space.metres_per_unit : 1;
 }
 
 Vec3 glb_point(AssetSpace space, Vec3 point)
@@ -328,7 +336,7 @@ Vec3 glb_point(AssetSpace space, Vec3 point)
 static void print_transform(Glb *glb, Vec3 origin)
 {
     AssetSpace space = glb->settings.space;
-    if (vec3_length(space.up) == 0 && scale_of(space) == 1) {
+    if (!needs_matrix(space)) {
         if (vec3_length(origin) > 0)
             print_vector(glb, "translation", origin, 3);
         return;
@@ -343,7 +351,7 @@ static void print_transform(Glb *glb, Vec3 origin)
 void glb_print_nodes(Glb *glb)
 {
     const MeshAnimation *animation = glb->animation;
-    bool is_empty = !animation->poses->triangle_count, is_lone = !is_empty && root_has_mesh(animation);
+    bool is_empty = !animation->poses->triangle_count, is_lone = !is_empty && root_has_mesh(glb);
     PRINT(glb, ",\"nodes\":[");
     if (is_lone)
         print_object_name(glb, object_at(animation, 0, 0));
