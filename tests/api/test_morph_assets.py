@@ -305,6 +305,24 @@ def test_an_fbx_keeps_its_texture_and_its_shape_parts_lips_that_touch(daemon, va
     assert played(glb, 2).corners[..., 1] == pytest.approx(np.array([[0, 0, 1], [-1, -2, -1]]))
 
 
+def fbx_triangle(*properties):
+    """It has a material, with a texture, and no UVs."""
+    objects, links = fbx_model(10, np.eye(3), [[0, 1, 2]])
+    layer = 'LayerElementMaterial: 0 {\nMappingInformationType: "AllSame"\nReferenceInformationType: "IndexToDirect"\n'
+    layer += fbx_array("Materials", [0]) + "}\n"
+    layer += 'Layer: 0 {\nLayerElement:  {\nType: "LayerElementMaterial"\nTypedIndex: 0\n}\n}\n'
+    objects = objects.replace("}\nModel:", layer + "}\nModel:")
+    objects += 'Material: 60, "Material::paint", "" {\nShadingModel: "phong"\nProperties70:  {\n'
+    objects += "".join(f'P: "{name}", "Number", "", "A",{value}\n' for name, value in properties) + "}\n}\n"
+    objects += 'Texture: 70, "Texture::skin", "" {\nRelativeFilename: "skin.png"\n}\n'
+    return fbx_file((objects, [*links, (60, 11)])).removesuffix(b"}\n") + b'C: "OP",70,60,"DiffuseColor"\n}\n'
+
+
+def test_an_fbx_with_no_uvs_has_no_textures(daemon, validate_glb):
+    meshes = ids(daemon, zipped({"bare.fbx": fbx_triangle(), "skin.png": SKIN})) * 2
+    assert not validate_glb(daemon.run("morph.glb", meshes=meshes))["hasTextures"]
+
+
 def test_real_faces_keep_their_twelve_materials(start_daemon, samples, validate_glb):
     daemon = start_daemon()  # An asset keeps the name of its first upload.
     files = [samples / "poses" / f"{name}.obj" for name in ("generic_neutral_mesh", "jawOpen")]

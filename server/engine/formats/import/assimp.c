@@ -126,7 +126,16 @@ static bool read_map(const struct aiScene *scene, const struct aiMaterial *mater
     return true;
 }
 
-static void write_material(const struct aiScene *scene, const struct aiMaterial *material)
+static bool has_uvs(const struct aiScene *scene)
+{
+    for (size_t i = 0; i < scene->mNumMeshes; i++)
+        if (scene->mMeshes[i]->mTextureCoords[0])
+            return true;
+    return false;
+}
+
+// glTF allows no texture on a mesh that has no UVs.
+static void write_material(const struct aiScene *scene, const struct aiMaterial *material, bool with_maps)
 {
     ImportedMaterial out = {.diffuse = {1, 1, 1}, .opacity = 1, .shininess = -1};
     copy_text(out.name, sizeof out.name, material_name(material).data);
@@ -134,10 +143,12 @@ static void write_material(const struct aiScene *scene, const struct aiMaterial 
     aiGetMaterialFloatArray(material, AI_MATKEY_COLOR_EMISSIVE, out.emission, &(unsigned){3});
     aiGetMaterialFloatArray(material, AI_MATKEY_OPACITY, &out.opacity, NULL);
     aiGetMaterialFloatArray(material, AI_MATKEY_SHININESS, &out.shininess, NULL);
-    if (!read_map(scene, material, aiTextureType_DIFFUSE, &out.maps[0]))
-        read_map(scene, material, aiTextureType_BASE_COLOR, &out.maps[0]);
-    read_map(scene, material, aiTextureType_EMISSIVE, &out.maps[1]);
-    read_map(scene, material, aiTextureType_NORMALS, &out.maps[2]);
+    if (with_maps) {
+        if (!read_map(scene, material, aiTextureType_DIFFUSE, &out.maps[0]))
+            read_map(scene, material, aiTextureType_BASE_COLOR, &out.maps[0]);
+        read_map(scene, material, aiTextureType_EMISSIVE, &out.maps[1]);
+        read_map(scene, material, aiTextureType_NORMALS, &out.maps[2]);
+    }
     fwrite_unlocked(&out, sizeof out, 1, stdout);
 }
 
@@ -160,9 +171,10 @@ static void write_materials(const SceneWriter *writer)
         fwrite_unlocked(&size, sizeof size, 1, stdout);
         fwrite_unlocked(image->pcData, 1, size, stdout);
     }
+    bool with_maps = has_uvs(scene);
     for (size_t i = 0; i < scene->mNumMaterials; i++) {
         if (writer->materials[i])
-            write_material(scene, scene->mMaterials[i]);
+            write_material(scene, scene->mMaterials[i], with_maps);
     }
 }
 
