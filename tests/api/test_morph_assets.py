@@ -323,6 +323,11 @@ def test_an_fbx_with_no_uvs_has_no_textures(daemon, validate_glb):
     assert not validate_glb(daemon.run("morph.glb", meshes=meshes))["hasTextures"]
 
 
+def test_an_fbx_is_as_rough_as_blender_reads_it(daemon):
+    glb = Glb(daemon.run("morph.glb", meshes=ids(daemon, fbx_triangle(("ShininessExponent", 25))) * 2))
+    assert glb.json["materials"][0]["pbrMetallicRoughness"]["roughnessFactor"] == 0.5
+
+
 def test_real_faces_keep_their_twelve_materials(start_daemon, samples, validate_glb):
     daemon = start_daemon()  # An asset keeps the name of its first upload.
     files = [samples / "poses" / f"{name}.obj" for name in ("generic_neutral_mesh", "jawOpen")]

@@ -12,6 +12,7 @@
 #include "formats/import/decoder.h"
 #include "formats/import/fbx.h"
 #include "formats/import/fbx_normals.h"
+#include "formats/shininess.h"
 
 static Affine local_transform(const struct aiNode *node)
 {
@@ -134,16 +135,26 @@ static bool has_uvs(const struct aiScene *scene)
     return false;
 }
 
-// glTF allows no texture on a mesh that has no UVs.
-static void write_material(const struct aiScene *scene, const struct aiMaterial *material, bool with_maps)
+typedef struct SceneWriter {
+    const struct aiScene *scene;
+    uint32_t *materials; // For each of Assimp's, its number in an ImportedPart.
+    bool is_fbx, has_uvs;
+} SceneWriter;
+
+static void write_material(const SceneWriter *writer, const struct aiMaterial *material)
 {
-    ImportedMaterial out = {.diffuse = {1, 1, 1}, .opacity = 1, .shininess = -1};
+    const struct aiScene *scene = writer->scene;
+    ImportedMaterial out = {.diffuse = {1, 1, 1}, .opacity = 1, .roughness = -1};
     copy_text(out.name, sizeof out.name, material_name(material).data);
     aiGetMaterialFloatArray(material, AI_MATKEY_COLOR_DIFFUSE, out.diffuse, &(unsigned){3});
     aiGetMaterialFloatArray(material, AI_MATKEY_COLOR_EMISSIVE, out.emission, &(unsigned){3});
     aiGetMaterialFloatArray(material, AI_MATKEY_OPACITY, &out.opacity, NULL);
-    aiGetMaterialFloatArray(material, AI_MATKEY_SHININESS, &out.shininess, NULL);
-    if (with_maps) {
+    float shininess = -1;
+    aiGetMaterialFloatArray(material, AI_MATKEY_SHININESS, &shininess, NULL);
+    if (shininess >= 0)
+        out.roughness =
+            (float)roughness_of_shininess(shininess, writer->is_fbx ? FBX_MOST_SHININESS : MTL_MOST_SHININESS);
+    if (writer->has_uvs) { // glTF allows no texture without them.
         if (!read_map(scene, material, aiTextureType_DIFFUSE, &out.maps[0]))
             read_map(scene, material, aiTextureType_BASE_COLOR, &out.maps[0]);
         read_map(scene, material, aiTextureType_EMISSIVE, &out.maps[1]);
@@ -151,12 +162,6 @@ static void write_material(const struct aiScene *scene, const struct aiMaterial 
     }
     fwrite_unlocked(&out, sizeof out, 1, stdout);
 }
-
-typedef struct SceneWriter {
-    const struct aiScene *scene;
-    uint32_t *materials; // For each of Assimp's, its number in an ImportedPart.
-    bool has_shapes;
-} SceneWriter;
 
 static void write_materials(const SceneWriter *writer)
 {
@@ -171,10 +176,9 @@ static void write_materials(const SceneWriter *writer)
         fwrite_unlocked(&size, sizeof size, 1, stdout);
         fwrite_unlocked(image->pcData, 1, size, stdout);
     }
-    bool with_maps = has_uvs(scene);
     for (size_t i = 0; i < scene->mNumMaterials; i++) {
         if (writer->materials[i])
-            write_material(scene, scene->mMaterials[i], with_maps);
+            write_material(writer, scene->mMaterials[i]);
     }
 }
 
@@ -184,7 +188,7 @@ static void write_node(const SceneWriter *writer, const struct aiNode *node, Aff
         const struct aiMesh *mesh = writer->scene->mMeshes[node->mMeshes[i]];
         ImportedPart part = {.vertex_count = mesh->mNumVertices,
                              .face_count = mesh->mNumFaces,
-                             .shape_count = writer->has_shapes ? mesh->mNumAnimMeshes : 0,
+                             .shape_count = writer->is_fbx ? mesh->mNumAnimMeshes : 0,
                              .has_uvs = mesh->mTextureCoords[0] != NULL,
                              .has_colors = mesh->mColors[0] != NULL,
                              .material = mesh->mMaterialIndex < writer->scene->mNumMaterials
@@ -230,7 +234,7 @@ ImportStatus decode_assimp(const char *extension, Bytes file)
         return refuse(extension, aiGetErrorString());
     if (is_fbx && !fbx_apply_shapes(file, scene))
         return IMPORT_NO_MEMORY;
-    SceneWriter writer = {scene, calloc(scene->mNumMaterials + 1, sizeof *writer.materials), .has_shapes = is_fbx};
+    SceneWriter writer = {scene, calloc(scene->mNumMaterials + 1, sizeof *writer.materials), is_fbx, has_uvs(scene)};
     if (!writer.materials)
         return IMPORT_NO_MEMORY;
     write_materials(&writer);

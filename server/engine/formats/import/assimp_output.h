@@ -20,7 +20,7 @@ enum { IMPORTED_MAPS = 3 };
 typedef struct ImportedMaterial {
     char name[256];
     float diffuse[3], emission[3], opacity;
-    float shininess;                 // Negative if the file gives none.
+    float roughness;                 // Negative if the file gives none.
     ImportedMap maps[IMPORTED_MAPS]; // Diffuse, emission and normals.
 } ImportedMaterial;
 

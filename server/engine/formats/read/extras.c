@@ -11,7 +11,6 @@
 enum { EXTENSION_BYTES = 64 };
 
 #define PLAIN_ROUGHNESS 0.7
-#define MOST_SHININESS 1000.0
 
 void extras_free(Extras *extras)
 {
@@ -196,12 +195,6 @@ ClassicMaterial classic_material(Slice name)
 static double saturate(double value)
 {
     return value > 0 ? MIN(value, 1) : 0;
-}
-
-// The inverse of what Blender writes to an MTL file, so that its materials come back to it as they were.
-double classic_roughness(double shininess)
-{
-    return 1 - sqrt(saturate(shininess / MOST_SHININESS));
 }
 
 static cJSON *with_texture(cJSON *object, const char *key, uint32_t texture)

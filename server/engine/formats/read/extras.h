@@ -67,9 +67,6 @@ typedef struct ClassicMaterial {
 // White, and as rough as a mesh that has no material.
 ClassicMaterial classic_material(Slice name);
 
-// From a Phong exponent.
-double classic_roughness(double shininess);
-
 MUST_USE bool extras_add_classic_material(Extras *extras, const ClassicMaterial *material);
 
 // The image that the file `from` calls `path`. One that did not come with the upload gets a note, and NO_IMAGE.

@@ -200,8 +200,8 @@ static bool add_material(ImportMerger *merger)
     material.emission = vec3_load(given.emission);
     // Exporters disagree on whether 0 is clear or opaque, and nobody means a model that cannot be seen.
     material.opacity = given.opacity > 0 ? given.opacity : 1;
-    if (given.shininess >= 0)
-        material.roughness = classic_roughness(given.shininess);
+    if (given.roughness >= 0)
+        material.roughness = given.roughness;
     for (TextureRole role = 0; role < MAP_COUNT; role++) {
         material.maps[role].clamps = given.maps[role].clamps != 0;
         if (!add_map(merger, &given.maps[role], &material.maps[role].image))

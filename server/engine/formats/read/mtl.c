@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/compute.h"
+#include "formats/shininess.h"
 
 // Finding a file scans the bundle, and a library is read whole.
 enum { MOST_LIBRARIES = 64 };
@@ -150,7 +151,7 @@ static bool read_statement(MtlReader *reader, const char *library, Slice keyword
     else if (slice_is(keyword, "Pr"))
         *has_roughness = take_number(&rest, &material->roughness);
     else if (slice_is(keyword, "Ns") && !*has_roughness && take_number(&rest, &number))
-        material->roughness = classic_roughness(number);
+        material->roughness = roughness_of_shininess(number, MTL_MOST_SHININESS);
     else if (slice_is(keyword, "map_d"))
         material->has_cutouts = true;
     else if (slice_is(keyword, "map_Kd"))

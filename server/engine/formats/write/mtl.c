@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#define MOST_SHININESS 1000.0
+#include "formats/shininess.h"
 
 void obj_clean_name(char *name)
 {
@@ -88,7 +88,7 @@ static bool print_properties(MtlWriter *writer, const SurfaceMaterial *material,
     bool is_opaque = !json_get(json, "alphaMode") || json_has_text(json, "alphaMode", "OPAQUE");
     return buffer_print(&writer->text, writer->err, "Kd %g %g %g\nKe %g %g %g\nd %g\nNs %g\nPr %g\nPm %g\n", color[0],
                         color[1], color[2], emission.x, emission.y, emission.z, is_opaque ? 1 : color[3],
-                        MOST_SHININESS * (1 - roughness) * (1 - roughness), roughness,
+                        shininess_of_roughness(roughness, MTL_MOST_SHININESS), roughness,
                         json_get_number(model, "metallicFactor", 1)) &&
            print_map(writer, "map_Kd", material->base_texture) &&
            print_map(writer, "map_d", is_opaque ? NO_TEXTURE : material->base_texture) &&
