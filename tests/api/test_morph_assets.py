@@ -113,6 +113,16 @@ def test_a_job_gives_an_obj_its_side_files_once(daemon):
     assert reply.content == files["morph_0000.obj"] and "job" in reply.headers["Isoforge-Notes"]
 
 
+def test_a_glossy_material_of_the_older_model_is_no_metal_in_an_mtl(daemon):
+    square = Square()
+    older = {"diffuseFactor": [1, 0, 0, 1], "glossinessFactor": 0.75}
+    square.json["materials"] = [{"extensions": {"KHR_materials_pbrSpecularGlossiness": older}}]
+    square.primitive["material"] = 0
+    job = daemon.job("morph", ["obj"], meshes=ids(daemon, square.file("glb")) * 2, frames=1)
+    [library] = [data for data in daemon.files(job) if b"newmtl" in data]
+    assert [obj_lines(library, key) for key in ("Kd", "Pr", "Pm")] == [[["1", "0", "0"]], [["0.25"]], [["0"]]]
+
+
 def test_the_command_line_saves_side_files_beside_the_obj(daemon, tmp_path):
     (tmp_path / "maps").mkdir()
     for name, data in (boat_files() | {"full.obj": two_objects(3)}).items():

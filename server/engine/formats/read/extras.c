@@ -7,6 +7,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "formats/description.h"
+#include "formats/specular_glossiness.h"
 
 enum { EXTENSION_BYTES = 64 };
 
@@ -152,10 +153,9 @@ bool extras_use_extension(Extras *extras, const char *name)
     return index_map_add(&extras->extensions, key, sizeof key, &(uint32_t){0}, extras->err);
 }
 
-// Older files have a diffuse colour in an extension, and often nothing else.
 static void read_base_color(const cJSON *json, SurfaceMaterial *material)
 {
-    const cJSON *older = json_get(json_get(json, "extensions"), "KHR_materials_pbrSpecularGlossiness");
+    const cJSON *older = specular_glossiness_of(json);
     const cJSON *model = older ? older : json_get(json, "pbrMetallicRoughness");
     const cJSON *factor = json_get(model, older ? "diffuseFactor" : "baseColorFactor");
     for (int channel = 0; channel < 4; channel++) {

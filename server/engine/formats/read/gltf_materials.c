@@ -4,6 +4,8 @@
 
 #include <stdio.h>
 
+#include "formats/specular_glossiness.h"
+
 #define TRANSFORM "KHR_texture_transform"
 #define UNREAD_IMAGE (NO_IMAGE - 1)
 
@@ -135,10 +137,9 @@ static void find_second_set(const cJSON *object, UvMapping *mapping)
     }
 }
 
-// Older files have a diffuse texture in an extension, and often nothing else.
 static UvMapping material_mapping(const cJSON *material)
 {
-    const cJSON *older = gltf_extension(material, "KHR_materials_pbrSpecularGlossiness");
+    const cJSON *older = specular_glossiness_of(material);
     UvMapping mapping = mapping_of(older ? json_get(older, "diffuseTexture")
                                          : json_get(json_get(material, "pbrMetallicRoughness"), "baseColorTexture"));
     if (material)

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "formats/shininess.h"
+#include "formats/specular_glossiness.h"
 
 void obj_clean_name(char *name)
 {
@@ -81,15 +82,16 @@ static uint32_t texture_of(const cJSON *material, const char *key)
 // Ns, Pr and Pm are as Blender writes them.
 static bool print_properties(MtlWriter *writer, const SurfaceMaterial *material, const cJSON *json)
 {
-    const cJSON *model = json_get(json, "pbrMetallicRoughness");
+    const cJSON *model = json_get(json, "pbrMetallicRoughness"), *older = specular_glossiness_of(json);
     const float *color = material->base_color;
-    double roughness = json_get_number(model, "roughnessFactor", 1);
+    double roughness =
+        older ? 1 - json_get_number(older, "glossinessFactor", 1) : json_get_number(model, "roughnessFactor", 1);
     Vec3 emission = json_get_vec3(json, "emissiveFactor", vec3_all(0));
     bool is_opaque = !json_get(json, "alphaMode") || json_has_text(json, "alphaMode", "OPAQUE");
     return buffer_print(&writer->text, writer->err, "Kd %g %g %g\nKe %g %g %g\nd %g\nNs %g\nPr %g\nPm %g\n", color[0],
                         color[1], color[2], emission.x, emission.y, emission.z, is_opaque ? 1 : color[3],
                         shininess_of_roughness(roughness, MTL_MOST_SHININESS), roughness,
-                        json_get_number(model, "metallicFactor", 1)) &&
+                        older ? 0 : json_get_number(model, "metallicFactor", 1)) &&
            print_map(writer, "map_Kd", material->base_texture) &&
            print_map(writer, "map_d", is_opaque ? NO_TEXTURE : material->base_texture) &&
            print_map(writer, "map_Ke", texture_of(json, "emissiveTexture")) &&
