@@ -20,11 +20,6 @@ static bool has_room(const PathList *list)
     return list->ok && list->count < BUNDLE_MOST_FILES;
 }
 
-static Slice whole_text(const char *text)
-{
-    return (Slice){text, text + strlen(text)};
-}
-
 static void add_path(PathList *list, Slice path)
 {
     if (!has_room(list) || slice_is_empty(path) || slice_size(path) >= BUNDLE_NAME_BYTES || slice_has(path, '\0'))
@@ -69,7 +64,7 @@ static void list_gltf(PathList *list, Slice rest)
             continue;
         cJSON *uri = cJSON_ParseWithLength(value.at, slice_size(value));
         if (cJSON_IsString(uri))
-            add_uri(list, whole_text(uri->valuestring));
+            add_uri(list, slice_of_text(uri->valuestring));
         cJSON_Delete(uri);
     }
 }
@@ -151,7 +146,7 @@ static bool list_pattern(PathList *list, Slice value)
         char path[BUNDLE_NAME_BYTES];
         snprintf(path, sizeof path, has_zeros ? "%.*s%0*ld%.*s" : "%.*s%*ld%.*s", (int)slice_size(before), before.at,
                  (int)width, first, (int)slice_size(after), after.at);
-        add_path(list, whole_text(path));
+        add_path(list, slice_of_text(path));
     }
     return true;
 }
@@ -199,7 +194,7 @@ static void list_image_of_pair(PathList *list, const char *name, const char *dot
     for (size_t i = 0; i < COUNT_OF(endings); i++) {
         char path[BUNDLE_NAME_BYTES];
         snprintf(path, sizeof path, "%.*s.%s", (int)(dot - name), name, endings[i]);
-        add_path(list, whole_text(path));
+        add_path(list, slice_of_text(path));
     }
 }
 
@@ -208,13 +203,13 @@ bool references_list(NamedFile file, Buffer *paths, Error *err)
     if (!file.bytes.size)
         return true;
     PathList list = {paths, .ok = true, .err = err};
-    Slice text = {(const char *)file.bytes.data, (const char *)file.bytes.data + file.bytes.size};
+    Slice text = slice_of_bytes(file.bytes);
     if (slice_starts(text, "\xEF\xBB\xBF"))
         text.at += 3;
     Slice head = slice_head(text, HEAD_BYTES);
     const char *name = path_last_part(file.name), *pair = strcasestr(name, ".hdr");
-    Slice extension = whole_text(strrchr(name, '.') ?: "");
-    if (pair && slice_is_any(whole_text(pair), ".hdr|.hdr.gz"))
+    Slice extension = slice_of_text(strrchr(name, '.') ?: "");
+    if (pair && slice_is_any(slice_of_text(pair), ".hdr|.hdr.gz"))
         list_image_of_pair(&list, name, pair);
     else if (slice_starts(text, "NRRD0"))
         list_nrrd(&list, head);

@@ -84,7 +84,7 @@ static bool read_unpacked(Unpacking unpacking, NamedFile file, Asset *out, Error
     // A browser may have unpacked a download and kept its name.
     char name[BUNDLE_NAME_BYTES];
     name_without_gz(file.name, name);
-    Slice text = {(const char *)file.bytes.data, (const char *)file.bytes.data + file.bytes.size};
+    Slice text = slice_of_bytes(file.bytes);
     return readers_read((ReaderInput){name, text, unpacking.bundle, unpacking.may_borrow}, out, err);
 }
 

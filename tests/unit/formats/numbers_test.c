@@ -5,11 +5,6 @@
 #include "formats/write/decimal.h"
 #include "tests/unit/support/check.h"
 
-static Slice slice_of(const char *text)
-{
-    return (Slice){text, text + strlen(text)};
-}
-
 static const char *printed(float offset, double origin)
 {
     static uint8_t text[DECIMAL_ROOM];
@@ -75,7 +70,7 @@ TEST(numbers_parse_as_strtod_parses_them)
         int digits = 1 + i % 22;
         snprintf(text, sizeof text, i % 3 == 0 ? "%.*g" : i % 3 == 1 ? "%+.*E" : "%.*f", digits, random_float(&random));
         double ours, theirs = strtod(text, NULL);
-        assert_true(slice_number(slice_of(text), &ours));
+        assert_true(slice_number(slice_of_text(text), &ours));
         assert_true(i % 3 == 0 && digits <= 15 ? ours == theirs : fabs(ours - theirs) <= fabs(theirs) * 0x1p-51);
     }
 }
@@ -87,9 +82,9 @@ TEST(only_whole_words_are_numbers)
                                   "1.2.3", "1,2,3", "0x10", "1f",  "1-", "1e1-1"};
     double value;
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        assert_true(slice_number(slice_of(numbers[i]), &value) && value == 0.5);
+        assert_true(slice_number(slice_of_text(numbers[i]), &value) && value == 0.5);
     for (size_t i = 0; i < COUNT_OF(others); i++)
-        assert_false(slice_number(slice_of(others[i]), &value));
+        assert_false(slice_number(slice_of_text(others[i]), &value));
 }
 
 int main(void)

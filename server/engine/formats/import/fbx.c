@@ -41,7 +41,7 @@ Affine fbx_root_transform(const struct aiScene *scene)
 
 static bool is_named(Slice name, const char *text)
 {
-    return slice_size(name) == strlen(text) && memcmp(name.at, text, slice_size(name)) == 0;
+    return slices_equal(name, slice_of_text(text));
 }
 
 // By its version, Assimp names a target after its shape, its channel, or both with a dot between.
@@ -111,7 +111,7 @@ bool fbx_apply_shapes(Bytes file, const struct aiScene *scene)
         return true;
     FbxShape *shapes;
     Error err;
-    Slice text = {(const char *)file.data, (const char *)file.data + file.size};
+    Slice text = slice_of_bytes(file);
     bool *is_taken = fbx_shapes(text, &shapes, &count, &err) ? mem_alloc(count, sizeof *is_taken, &err) : NULL;
     for (size_t i = 0; is_taken && i < scene->mNumMeshes; i++) {
         const struct aiMesh *mesh = scene->mMeshes[i];

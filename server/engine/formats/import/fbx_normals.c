@@ -84,7 +84,7 @@ static bool copy_records(FbxCopy *copy, Slice rest, bool adds_normals, int depth
             return false;
         if (!adds_normals || !slice_is(record.name, "Vertices"))
             continue;
-        record.name = (Slice){normals, normals + strlen(normals)};
+        record.name = slice_of_text(normals);
         copy->has_added = true;
         adds_normals = false;
         if (!copy_record(copy, record, depth))
@@ -120,7 +120,7 @@ static bool copy_text(FbxCopy *copy)
 
 bool fbx_add_shape_normals(Bytes file, Buffer *out, Error *err)
 {
-    Slice text = {(const char *)file.data, (const char *)file.data + file.size};
+    Slice text = slice_of_bytes(file);
     FbxCopy copy = {text, sizeof(uint32_t), out, .err = err};
     if (!slice_contains(text, "BlendShapeChannel"))
         return true;

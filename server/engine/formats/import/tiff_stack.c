@@ -72,7 +72,7 @@ static void start_ome_element(void *context, const XML_Char *name, const XML_Cha
                    *unit = attribute(attributes, names[axis][1], "um");
         stack->header->spacing[axis] = size ? strtod(size, NULL) : stack->header->spacing[0];
         if (size)
-            set_unit(stack->header, axis, (Slice){unit, unit + strlen(unit)});
+            set_unit(stack->header, axis, slice_of_text(unit));
     }
 }
 
@@ -116,7 +116,7 @@ ImportStatus tiff_describe_stack(const char *description, const float resolution
                                  PixelHeader *header)
 {
     TiffStack stack = {false, 1, 1, 1, header};
-    Slice text = {description, description + strlen(description)};
+    Slice text = slice_of_text(description);
     for (int axis = 0; axis < 3; axis++)
         header->spacing[axis] = 1;
     if (slice_starts(text, "ImageJ="))

@@ -40,7 +40,7 @@ static ColumnRange range_of(const Model *model, size_t number, size_t step)
 
 static Slice name_of(const ParticleArray *array)
 {
-    return (Slice){array->name, array->name + strlen(array->name)};
+    return slice_of_text(array->name);
 }
 
 static const ParticleArray *array_for(const Model *model, ValueRole role)
@@ -282,7 +282,7 @@ bool columns_find_roles(Model *model, Error *err)
     if (!model->columns.count && model->face_count)
         return true;
     if ((model->points || !model->point_count) && !names_position(&model->columns) &&
-        !model_name_position(model, (Slice){points, points + strlen(points)}, ROLE_X, 3, err))
+        !model_name_position(model, slice_of_text(points), ROLE_X, 3, err))
         return false;
     unsigned filled = (model->colors ? ROLES_RGBA : 0) | (model->radii ? ROLES_SIZE : 0);
     take_names(model, (model->face_count ? ROLES_RGBA : ROLES_OF_PARTICLES) & ~filled);

@@ -40,7 +40,8 @@ Column particles_column(const Particles *particles, size_t number)
     return column_among(&particles->columns, number, particles->positions, SCALAR_FLOAT, particles->origin);
 }
 
-const char *column_name(const ParticleColumns *columns, size_t number, char text[COLUMN_NAME_BYTES])
+// Its array's name, and for a component of a vector ":0", ":1" and so on. Returns `text`.
+static const char *column_name(const ParticleColumns *columns, size_t number, char text[COLUMN_NAME_BYTES])
 {
     const ParticleArray *array = columns_find(columns, number);
     if (array->components == 1)
@@ -190,7 +191,7 @@ static cJSON *describe_roles(const ParticleColumns *columns)
         char name[COLUMN_NAME_BYTES];
         size_t number = columns->roles.columns[role], spelt;
         column_name(columns, number, name);
-        if (slice_count((Slice){name, name + strlen(name)}, &spelt) && spelt == number)
+        if (slice_count(slice_of_text(name), &spelt) && spelt == number)
             json = json_with_number(json, value_role_names[role], (double)number);
         else
             json = json_with_text(json, value_role_names[role], name);

@@ -27,9 +27,6 @@ static inline double column_get(const Column *column, size_t index)
     return column->offset + scalar_get(column->type, column->values, (ptrdiff_t)(index * column->stride));
 }
 
-// Its array's name, and for a component of a vector ":0", ":1" and so on. Returns `text`.
-const char *column_name(const ParticleColumns *columns, size_t number, char text[COLUMN_NAME_BYTES]);
-
 // What turns a length in one array's unit into the other's; 1 unless both are known.
 double column_unit_factor(const ParticleArray *from, const ParticleArray *to);
 

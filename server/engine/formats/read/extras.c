@@ -134,9 +134,7 @@ bool extras_find_image(Extras *extras, Bundle bundle, const char *from, Slice pa
         notes_add(&extras->notes, "the texture %.100s is left out, as it did not come with the model", name);
         return task_continue(extras->err);
     }
-    const char *bytes = (const char *)file->bytes.data;
-    return task_continue(extras->err) &&
-           extras_share_image(extras, (Slice){bytes, bytes + file->bytes.size}, name, number);
+    return task_continue(extras->err) && extras_share_image(extras, slice_of_bytes(file->bytes), name, number);
 }
 
 bool extras_add_texture(Extras *extras, Texture texture, uint32_t *number)

@@ -71,8 +71,3 @@ MUST_USE bool extras_add_classic_material(Extras *extras, const ClassicMaterial 
 
 // The image that the file `from` calls `path`. One that did not come with the upload gets a note, and NO_IMAGE.
 MUST_USE bool extras_find_image(Extras *extras, Bundle bundle, const char *from, Slice path, uint32_t *number);
-
-static inline Slice slice_of_text(const char *text)
-{
-    return (Slice){text, text + strlen(text)};
-}

@@ -29,7 +29,7 @@ static bool check_extensions(const Gltf *gltf)
 {
     for (const cJSON *item = gltf_first(gltf->root, "extensionsRequired"); item; item = item->next) {
         const char *name = cJSON_GetStringValue(item);
-        if (name && !is_known_extension((Slice){name, name + strlen(name)}))
+        if (name && !is_known_extension(slice_of_text(name)))
             return gltf_fail(gltf, "the glTF requires the extension %.80s, which is not read; export it without", name);
     }
     return true;

@@ -220,7 +220,7 @@ bool gltf_uri(const Gltf *gltf, const char *uri, Buffer *decoded, Slice *out)
     if (!(slice_contains((Slice){uri, comma}, ";base64") ? decode_base64 : decode_percents)(comma + 1, decoded,
                                                                                             gltf->err))
         return false;
-    *out = (Slice){(char *)decoded->data, (char *)decoded->data + decoded->size};
+    *out = slice_of_bytes(buffer_bytes(decoded));
     return true;
 }
 

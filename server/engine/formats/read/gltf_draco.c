@@ -64,8 +64,7 @@ static bool run_decoder(Gltf *gltf)
              (gltf_spend(gltf, (double)size) && budget_check(input.size + size, gltf->err) &&
               buffer_append(&input, &size, sizeof size, gltf->err) && buffer_append(&input, mesh->at, size, gltf->err));
     }
-    ok = ok && importer_run("draco", (Slice){(char *)input.data, (char *)input.data + input.size}, &gltf->draco_output,
-                            gltf->err);
+    ok = ok && importer_run("draco", slice_of_bytes(buffer_bytes(&input)), &gltf->draco_output, gltf->err);
     buffer_free(&input);
     return ok;
 }

@@ -67,7 +67,7 @@ bool gltf_meshopt_decode(Gltf *gltf)
     Buffer input = {0};
     size_t *ends = mem_alloc(gltf->counts[GLTF_VIEWS], sizeof *ends, gltf->err);
     bool ok = ends && gather_input(gltf, &input, ends) &&
-              (!input.size || decode_views(gltf, (Slice){(char *)input.data, (char *)input.data + input.size}, ends));
+              (!input.size || decode_views(gltf, slice_of_bytes(buffer_bytes(&input)), ends));
     buffer_free(&input);
     mem_free(ends);
     return ok;

@@ -284,7 +284,7 @@ static bool imported_read(const char *extension, const ReaderInput *input, Asset
 {
     Buffer output = {0};
     bool ok = importer_run(extension, input->file, &output, err) &&
-              imported_take_output(input, (Slice){(char *)output.data, (char *)output.data + output.size}, out, err);
+              imported_take_output(input, slice_of_bytes(buffer_bytes(&output)), out, err);
     buffer_free(&output);
     return ok;
 }

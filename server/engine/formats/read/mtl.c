@@ -54,11 +54,6 @@ static bool has_objects(const ObjMark *marks, size_t count)
     return false;
 }
 
-static bool same_text(Slice a, Slice b)
-{
-    return slice_size(a) == slice_size(b) && memcmp(a.at, b.at, slice_size(a)) == 0;
-}
-
 typedef struct ObjRun {
     Slice name, material;
 } ObjRun;
@@ -67,8 +62,8 @@ typedef struct ObjRun {
 static bool add_run(MtlReader *reader, ObjRun run, ObjRun last, size_t end)
 {
     Extras *extras = &reader->extras;
-    bool continues = extras->part_count && same_text(run.name, last.name);
-    if (continues && same_text(run.material, last.material)) {
+    bool continues = extras->part_count && slices_equal(run.name, last.name);
+    if (continues && slices_equal(run.material, last.material)) {
         MeshPart *part = &extras->parts[extras->part_count - 1];
         part->triangle_count = (uint32_t)end - part->first_triangle;
         return true;
@@ -165,7 +160,7 @@ static bool read_statement(MtlReader *reader, const char *library, Slice keyword
 
 static bool read_library(MtlReader *reader, const NamedFile *file)
 {
-    Slice rest = {(const char *)file->bytes.data, (const char *)file->bytes.data + file->bytes.size};
+    Slice rest = slice_of_bytes(file->bytes);
     if (slice_starts(rest, "\xEF\xBB\xBF"))
         rest.at += 3;
     uint32_t current = INDEX_MAP_ABSENT;

@@ -46,7 +46,7 @@ static bool parse_shape(Slice tuple, NpyHeader *out)
     return true;
 }
 
-bool npy_header_read(Slice file, NpyHeader *out, Error *err)
+static bool npy_header_read(Slice file, NpyHeader *out, Error *err)
 {
     *out = (NpyHeader){.fields = {file.at, file.at}};
     if (slice_size(file) < 12 || !slice_starts(file, MAGIC) || file.at[6] < 1 || file.at[6] > 3)

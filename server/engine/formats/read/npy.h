@@ -20,8 +20,6 @@ typedef struct NpyHeader {
     Values body;
 } NpyHeader;
 
-MUST_USE bool npy_header_read(Slice file, NpyHeader *out, Error *err);
-
 // For a type such as <f4, without its quotes. False unless it is a real number of up to 8 bytes, or a bool.
 MUST_USE bool npy_type_named(Slice name, NpyType *out);
 

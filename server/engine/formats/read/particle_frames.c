@@ -106,7 +106,7 @@ static bool count_steps(TimeSteps *times, Error *err)
 static bool are_frames(const TimeSteps *times, Notes *doubts)
 {
     const char *name = times->column.array->name;
-    Slice spelt = {name, name + strlen(name)};
+    Slice spelt = slice_of_text(name);
     size_t counted = 0;
     bool even = true;
     for (size_t i = 0; i < times->count; i++) {

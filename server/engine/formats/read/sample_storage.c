@@ -87,7 +87,7 @@ static bool volume_from_text_files(const VolumeLayout *layout, const SampleFile 
              buffer_append(&joined, files[i].data.at, slice_size(files[i].data), err) &&
              buffer_append(&joined, "\n", 1, err);
     if (ok) {
-        Slice text = {(const char *)joined.data, (const char *)joined.data + joined.size};
+        Slice text = slice_of_bytes(buffer_bytes(&joined));
         ok = volume_from_text(*layout, (Values){text, text, ENCODING_TEXT}, out, err);
     }
     buffer_free(&joined);

@@ -39,7 +39,8 @@ bool scalar_among(Slice name, const char *const names[SCALAR_COUNT], Scalar *out
     return false;
 }
 
-void samples_swap(Scalar type, const char *from, size_t count, char *to)
+// Puts `count` big-endian numbers into the processor's order. `from` may be `to`.
+static void samples_swap(Scalar type, const char *from, size_t count, char *to)
 {
     WITH_SCALAR(type, {
         for (size_t at = 0; at < count * sizeof(Number); at += sizeof(Number)) {

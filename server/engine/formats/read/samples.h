@@ -65,6 +65,3 @@ MUST_USE bool volume_from_files(const VolumeLayout *layout, const SampleFile *fi
 
 // Surplus data means a wrong type or size, and so a scrambled volume. It starts `body->rest`.
 bool samples_refuse_surplus(const Values *body, Error *err);
-
-// Puts `count` big-endian numbers into the processor's order. `from` may be `to`.
-void samples_swap(Scalar type, const char *from, size_t count, char *to);

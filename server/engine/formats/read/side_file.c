@@ -9,6 +9,6 @@ bool reader_side_file(const ReaderInput *input, const char *path, Slice *out, Er
             "it needs the file \"%.200s\", which did not come with it; put that in its folder or below, "
             "where the command line and Python find it; or drop both on the page, or upload one zip of both",
             path);
-    *out = (Slice){(const char *)file->bytes.data, (const char *)file->bytes.data + file->bytes.size};
+    *out = slice_of_bytes(file->bytes);
     return true;
 }

@@ -28,7 +28,7 @@ bool slice_fail_early(Slice file, Error *err)
 
 bool slice_is_any(Slice slice, const char *words)
 {
-    for (Slice rest = {words, words + strlen(words)}; !slice_is_empty(rest);) {
+    for (Slice rest = slice_of_text(words); !slice_is_empty(rest);) {
         Slice word = slice_until(&rest, '|');
         if (slice_size(word) == slice_size(slice) && strncasecmp(slice.at, word.at, slice_size(word)) == 0)
             return true;

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/error.h"
+#include "base/buffer.h"
 
 // Some of a file. It has no NUL at its end.
 typedef struct Slice {
@@ -20,6 +20,16 @@ void slice_record_failure(Slice file, const char *where, Error *err, const char 
 
 // Fails because a whole file is shorter than what its start promises.
 bool slice_fail_early(Slice file, Error *err);
+
+ALWAYS_INLINE Slice slice_of_text(const char *text)
+{
+    return (Slice){text, text + strlen(text)};
+}
+
+ALWAYS_INLINE Slice slice_of_bytes(Bytes bytes)
+{
+    return (Slice){(const char *)bytes.data, (const char *)bytes.data + bytes.size};
+}
 
 ALWAYS_INLINE size_t slice_size(Slice slice)
 {
@@ -50,6 +60,11 @@ ALWAYS_INLINE bool slice_has(Slice slice, char letter)
 ALWAYS_INLINE bool slice_contains(Slice slice, const char *text)
 {
     return memmem(slice.at, slice_size(slice), text, strlen(text)) != NULL;
+}
+
+ALWAYS_INLINE bool slices_equal(Slice a, Slice b)
+{
+    return slice_size(a) == slice_size(b) && memcmp(a.at, b.at, slice_size(a)) == 0;
 }
 
 // These two ignore case.

@@ -37,8 +37,7 @@ typedef struct ParticleTable {
 static bool is_row(const ParticleTable *table, Slice line)
 {
     Slice header = table->layout.header, first;
-    if (table_is_filler(line) ||
-        (slice_size(line) == slice_size(header) && memcmp(line.at, header.at, slice_size(line)) == 0))
+    if (table_is_filler(line) || slices_equal(line, header))
         return false;
     bool starts_with_word = slice_size(line) > 2 && (isalpha((unsigned char)line.at[2]) || *line.at == '"');
     return !starts_with_word || !table_cell(&line, table->layout.separator, &first) ||

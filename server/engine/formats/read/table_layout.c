@@ -215,7 +215,7 @@ static bool is_counted(Slice file, TableLayout *out)
     if (is_extended(slice_head(comment, READER_SNIFF_BYTES), out))
         return true;
     if (count == 0 && !slice_is_empty(with_comment) && (slice_is_empty(first) || slice_count(first, &count)))
-        return try_row((Slice){sample_atom, &sample_atom[strlen(sample_atom)]}, TABLE_BLANKS, out);
+        return try_row(slice_of_text(sample_atom), TABLE_BLANKS, out);
     TableLayout bare = *out;
     bool atoms = is_row(first, out);
     bool uncommented = is_row(comment, &bare) && bare.columns[ROLE_X] == 0 && (!atoms || out->columns[ROLE_X] == 0) &&

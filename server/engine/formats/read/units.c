@@ -64,12 +64,12 @@ void unit_copy(Slice unit, ParticleArray *array)
     // Spreadsheets on Windows save these two in Latin-1.
     const char *respelt = slice_is(unit, "\xB5m") ? "um" : slice_is(unit, "\xC5") ? "angstrom" : NULL;
     if (respelt)
-        unit = (Slice){respelt, respelt + strlen(respelt)};
+        unit = slice_of_text(respelt);
     snprintf(array->unit, sizeof array->unit, "%.*s", SLICE_SHOWN(unit));
     text_make_printable(array->unit);
 }
 
 double unit_metres(const char *unit)
 {
-    return strcmp(unit, "A") == 0 ? 1e-10 : metres_in_unit((Slice){unit, unit + strlen(unit)});
+    return strcmp(unit, "A") == 0 ? 1e-10 : metres_in_unit(slice_of_text(unit));
 }

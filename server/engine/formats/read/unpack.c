@@ -17,7 +17,8 @@ bool bytes_are_gzip(Bytes file)
 
 static Import *open_on(const char *decoder, Bytes file, Error *err)
 {
-    return importer_open(decoder, &(Slice){(const char *)file.data, (const char *)file.data + file.size}, 1, err);
+    Slice input = slice_of_bytes(file);
+    return importer_open(decoder, &input, 1, err);
 }
 
 static bool count_unpacked(size_t *total, uint64_t size, Error *err)
@@ -52,7 +53,7 @@ bool unpack_gzip(Bytes file, size_t *total, Buffer *out, Error *err)
               measure_rest(import, total, &size, err);
     importer_close(import);
     if (ok && size > room) {
-        Slice data = {(const char *)file.data, (const char *)file.data + file.size};
+        Slice data = slice_of_bytes(file);
         buffer_free(out);
         ok = buffer_room(out, size, err) && importer_decompress("gzip", data, 0, out->data, size, err);
     }

@@ -70,7 +70,7 @@ static inline bool vtk_is_volume(const VtkDataset *dataset)
 
 static inline Slice vtk_array_name(const VtkArray *array)
 {
-    return (Slice){array->name, array->name + strlen(array->name)};
+    return slice_of_text(array->name);
 }
 
 MUST_USE VtkPiece *vtk_add_piece(VtkDataset *dataset, Error *err);

@@ -316,7 +316,7 @@ static bool read_points(const VtkDataset *dataset, Model *model, Error *err)
     if (!read_tuples(points, ROLE_X, model, err))
         return vtk_array_blame(points, err);
     const char *name = "Points";
-    bool ok = model->face_count || model_name_position(model, (Slice){name, name + strlen(name)}, ROLE_X, 3, err);
+    bool ok = model->face_count || model_name_position(model, slice_of_text(name), ROLE_X, 3, err);
     for (size_t i = 0; ok && i < first->array_count; i++)
         ok = first->arrays[i].slot != VTK_POINT_DATA || read_point_data(dataset, &first->arrays[i], model, err);
     return ok;

@@ -8,7 +8,7 @@ bool xml_parse(Slice text, const char *ending, Buffer *records, Error *err)
     enum { STEP_BYTES = 64 * KIB };
     // A tag as short as <a/> has a record of 18 bytes.
     size_t limit = 5 * (slice_size(text) + strlen(ending)), count = STEP_BYTES;
-    Import *import = importer_open("xml", (Slice[]){text, {ending, ending + strlen(ending)}}, 2, err);
+    Import *import = importer_open("xml", (Slice[]){text, slice_of_text(ending)}, 2, err);
     bool ok = import;
     while (ok && count == STEP_BYTES && records->size <= limit) {
         uint8_t *room = buffer_room(records, STEP_BYTES, err);
