@@ -277,6 +277,15 @@ def test_shape_keys_picks_and_orders_them_and_the_rest_keep_their_weights(daemon
         assert read_obj(frame).positions[0] == pytest.approx(corner)
 
 
+def test_a_shape_key_goes_from_0_to_1_in_nodes_that_rest_at_different_weights(daemon):
+    square = Square()
+    square.primitive["targets"] = [{"POSITION": square.accessor(np.array([[0, 0, 1]] * 4, "<f4"))}]
+    square.mesh["weights"] = [1]
+    square.add("nodes", {"mesh": 0, "weights": [0.25], "translation": [2, 0, 0]})
+    glb = Glb(daemon.run("morph.glb", meshes=ids(daemon, square.file("glb"))))
+    assert [played(glb, time).positions[:, 2].tolist() for time in (0, 2)] == [[0] * 8, [1] * 8]
+
+
 def test_refusals_of_shape_keys_name_the_cause(daemon):
     [keyed] = ids(daemon, keyed_square())
     for meshes, names, words in [

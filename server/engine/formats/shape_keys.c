@@ -18,12 +18,12 @@ void shape_keys_free(ShapeKeys *keys)
     *keys = (ShapeKeys){0};
 }
 
-static bool add_key(const ShapeKey *key, double change, float *positions, Error *err)
+static bool add_key(const ShapeKey *key, double weight, float *positions, Error *err)
 {
     for (size_t i = 0; i < key->offset_count; i++) {
         const ShapeOffset *shift = &key->offsets[i];
         float *position = &positions[3 * (size_t)shift->point];
-        vec3_store(position, vec3_add_scaled(vec3_load(position), vec3_load(shift->offset), change));
+        vec3_store(position, vec3_add_scaled(vec3_load(position), vec3_load(shift->offset), weight - shift->weight));
         if (!isfinite(vec3_length(vec3_load(position))))
             return error_set(err, ERROR_INVALID, "the shape key \"%s\" moves a vertex to infinity", key->name);
     }
@@ -34,8 +34,8 @@ bool shape_keys_apply(const ShapeKeys *keys, const float *weights, Mesh *mesh, E
 {
     bool ok = mem_unshare(&mesh->positions, err);
     for (size_t i = 0; ok && i < keys->count; i++) {
-        if (weights[i] != keys->items[i].weight)
-            ok = add_key(&keys->items[i], (double)weights[i] - keys->items[i].weight, mesh->positions, err);
+        if (!isnan(weights[i]))
+            ok = add_key(&keys->items[i], weights[i], mesh->positions, err);
     }
     for (uint32_t split = mesh_point_count(mesh); ok && split < mesh->vertex_count; split++) {
         const float *point = &mesh->positions[3 * (size_t)mesh_point_of(mesh, split)];

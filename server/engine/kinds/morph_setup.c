@@ -54,7 +54,7 @@ static bool set_shape_key(const MorphSpec *spec, size_t index, const ShapeKeys *
 {
     float weights[MOST_SHAPE_KEYS];
     for (size_t key = 0; key < keys->count; key++)
-        weights[key] = keys->items[key].weight;
+        weights[key] = NAN;
     for (size_t played = 1; played < spec->count; played++)
         weights[spec->shape_keys[played]] = 0;
     if (index > 0)

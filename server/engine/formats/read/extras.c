@@ -63,10 +63,10 @@ bool extras_add_part(Extras *extras, Slice name, size_t end, uint32_t material, 
     return true;
 }
 
-ShapeKey *extras_shape_key(Extras *extras, Slice name, size_t number, double weight)
+ShapeKey *extras_shape_key(Extras *extras, Slice name, size_t number)
 {
     ShapeKeys *keys = &extras->shape_keys;
-    ShapeKey key = {.weight = (float)weight};
+    ShapeKey key = {0};
     copy_name_or_number(key.name, sizeof key.name, name, number);
     uint32_t index;
     if (!index_map_add(&extras->shape_names, key.name, sizeof key.name, &index, extras->err))

@@ -32,7 +32,7 @@ MUST_USE bool extras_finish(Extras *extras, Asset *asset);
 MUST_USE bool extras_add_part(Extras *extras, Slice name, size_t end, uint32_t material, bool continues);
 
 // The key of this name, which is new if no mesh has had it yet. An unnamed one goes by `number`. NULL on failure.
-MUST_USE ShapeKey *extras_shape_key(Extras *extras, Slice name, size_t number, double weight);
+MUST_USE ShapeKey *extras_shape_key(Extras *extras, Slice name, size_t number);
 
 #define NO_IMAGE UINT32_MAX
 

@@ -227,7 +227,7 @@ static bool add_offset(GltfBuilder *builder, ShapeKey *key, size_t point, Vec3 o
     if (!gltf_spend(builder->gltf, sizeof(ShapeOffset)) ||
         !mem_reserve(&key->offsets, key->offset_count + 1, builder->gltf->err))
         return false;
-    key->offsets[key->offset_count].point = (uint32_t)point;
+    key->offsets[key->offset_count] = (ShapeOffset){(uint32_t)point, .weight = (float)weight};
     vec3_store(key->offsets[key->offset_count++].offset, offset);
     return true;
 }
@@ -260,8 +260,7 @@ static bool add_targets(GltfBuilder *builder, const cJSON *primitive)
     size_t number = 0;
     for (const cJSON *target = gltf_first(primitive, "targets"); target; target = target->next, number++) {
         double amount = weight ? weight->valuedouble : 0;
-        ShapeKey *key =
-            extras_shape_key(builder->extras, slice_of_text(cJSON_GetStringValue(name) ?: ""), number, amount);
+        ShapeKey *key = extras_shape_key(builder->extras, slice_of_text(cJSON_GetStringValue(name) ?: ""), number);
         if (!key || !gltf_spend(builder->gltf, PRIMITIVE_COST) || !add_target(builder, target, key, amount))
             return false;
         weight = weight ? weight->next : NULL;

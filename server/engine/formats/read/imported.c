@@ -126,14 +126,14 @@ static bool add_shape(ImportMerger *merger, const ImportedPart *part, size_t num
     ImportedShape shape;
     if (!take(merger, &shape, sizeof shape))
         return false;
-    ShapeKey *key =
-        extras_shape_key(&merger->extras, TEXT_OF(shape.name), number, isfinite(shape.weight) ? shape.weight : 0);
+    ShapeKey *key = extras_shape_key(&merger->extras, TEXT_OF(shape.name), number);
     for (size_t i = 0; key && i < shape.offset_count; i++) {
         ImportedOffset given;
         if (!take_offset(merger, part, &given) || !mem_reserve(&key->offsets, key->offset_count + 1, merger->err))
             return false;
         ShapeOffset *offset = &key->offsets[key->offset_count];
         offset->point = merger->vertex_points[merger->model->normal_count - part->vertex_count + given.vertex];
+        offset->weight = isfinite(shape.weight) ? shape.weight : 0;
         memcpy(offset->offset, given.offset, sizeof offset->offset);
         key->offset_count += merger->moves[given.vertex].starts_point;
     }
