@@ -92,8 +92,8 @@ $(BUILD)/obj/%.o: %.cpp Makefile
 	@$(call as_cpp,$(COMPILE)) -fno-sanitize=vptr -c $< -o $@
 
 # Pictures need only agree within a tolerance, so there the compiler may fuse what it can, as a shader's does.
-$(call objects,$(addprefix server/engine/render/balls/,trace_native.wide.simd.c backdrop.simd.c ball_grid.simd.c \
-	grid_trace.simd.c grid_picture.simd.c)): LANGUAGE += -ffp-contract=fast
+$(call objects,$(addprefix server/engine/render/balls/,trace_native.wide.simd.c backdrop.wide.simd.c ball_grid.simd.c \
+	grid_trace.wide.simd.c grid_picture.wide.simd.c)): LANGUAGE += -ffp-contract=fast
 $(call objects,server/engine/render/shade.simd.c): LANGUAGE += -ffp-contract=fast
 
 # The compiler's dependency files do not list what EMBED() pulls in.

@@ -94,7 +94,8 @@ ALWAYS_INLINE WideMask i32xn_above(I32xN lanes, int32_t threshold)
 #define f32xn_less(a, b) _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ)
 #define f32xn_select(mask, yes, no) ((F32xN)_mm512_mask_blend_ps(mask, no, yes))
 #define f32xn_where(mask, lanes) ((F32xN)_mm512_maskz_mov_ps(mask, lanes))
-#define WIDE_INDICES ((F32xN){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15})
+#define i32xn_permute(lanes, order) ((I32xN)_mm512_permutexvar_epi32((__m512i)(order), (__m512i)(lanes)))
+#define WIDE_INDICES ((I32xN){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15})
 
 // The product with 0 outside `mask`, and inside it with -1 where the top bit of `sign` is set, or else with 1.
 ALWAYS_INLINE F32xN f32xn_times_unit(F32xN lanes, U32xN sign, WideMask mask)
@@ -109,15 +110,28 @@ ALWAYS_INLINE bool u32xn_differ(U32xN a, U32xN b)
     return _mm512_cmpneq_epi32_mask((__m512i)a, (__m512i)b) != 0;
 }
 
-ALWAYS_INLINE F32xN f32xn_load(const float *from, WideIndex at)
+ALWAYS_INLINE F32xN f32xn_from_parts(const F32x8 parts[WIDE_PARTS])
 {
-    return _mm512_insertf32x8(_mm512_castps256_ps512(f32x8_load(from + at.part[0])), f32x8_load(from + at.part[1]), 1);
+    return _mm512_insertf32x8(_mm512_castps256_ps512(parts[0]), parts[1], 1);
 }
 
-ALWAYS_INLINE void f32xn_store(float *to, WideIndex at, F32xN lanes)
+ALWAYS_INLINE F32x8 f32xn_part(F32xN lanes, int part)
 {
-    f32x8_store(to + at.part[0], _mm512_castps512_ps256(lanes));
-    f32x8_store(to + at.part[1], _mm512_extractf32x8_ps(lanes, 1));
+    return part ? _mm512_extractf32x8_ps(lanes, 1) : _mm512_castps512_ps256(lanes);
+}
+
+// __builtin_shufflevector() for each eight lanes by themselves.
+#define f32xn_shuffle_parts(a, b, ...)                                                                                 \
+    __builtin_shufflevector(a, b, PART_ORDER(0, __VA_ARGS__), PART_ORDER(8, __VA_ARGS__))
+#define PART_ORDER(first, a, b, c, d, e, f, g, h)                                                                      \
+    PART_LANE(first, a), PART_LANE(first, b), PART_LANE(first, c), PART_LANE(first, d), PART_LANE(first, e),           \
+        PART_LANE(first, f), PART_LANE(first, g), PART_LANE(first, h)
+#define PART_LANE(first, lane) ((first) + (lane) + (lane) / 8 * 8)
+
+ALWAYS_INLINE size_t i32xn_store_where(uint32_t *to, I32xN lanes, WideMask mask)
+{
+    _mm512_storeu_si512(to, _mm512_maskz_compress_epi32(mask, (__m512i)lanes));
+    return (size_t)__builtin_popcount(mask);
 }
 #else
 #define f32xn_all f32x8_all
@@ -148,7 +162,8 @@ ALWAYS_INLINE WideMask i32xn_above(I32xN lanes, int32_t threshold)
 #define f32xn_less(a, b) WHERE(a, <, b)
 #define f32xn_select f32x8_select
 #define f32xn_where(mask, lanes) ((F32xN)((mask) & (WideMask)(lanes)))
-#define WIDE_INDICES ((F32xN){0, 1, 2, 3, 4, 5, 6, 7})
+#define i32xn_permute i32x8_permute
+#define WIDE_INDICES LANE_INDICES
 
 ALWAYS_INLINE F32xN f32xn_times_unit(F32xN lanes, U32xN sign, WideMask mask)
 {
@@ -160,16 +175,48 @@ ALWAYS_INLINE bool u32xn_differ(U32xN a, U32xN b)
     return i32x8_bits(WHERE(a, !=, b)) != 0;
 }
 
+#define f32xn_from_parts(parts) ((parts)[0])
+#define f32xn_part(lanes, part) (lanes)
+#define f32xn_shuffle_parts __builtin_shufflevector
+#define i32xn_store_where i32x8_store_where
+#endif
+
+#define EACH_PART(part) _Pragma("GCC unroll 2") for (int part = 0; part < WIDE_PARTS; part++)
+
 ALWAYS_INLINE F32xN f32xn_load(const float *from, WideIndex at)
 {
-    return f32x8_load(from + at.part[0]);
+    F32x8 parts[WIDE_PARTS];
+    EACH_PART (i)
+        parts[i] = f32x8_load(from + at.part[i]);
+    return f32xn_from_parts(parts);
 }
 
 ALWAYS_INLINE void f32xn_store(float *to, WideIndex at, F32xN lanes)
 {
-    f32x8_store(to + at.part[0], lanes);
+    EACH_PART (i)
+        f32x8_store(to + at.part[i], f32xn_part(lanes, i));
 }
-#endif
+
+// Of lanes that all lie side by side, at any alignment.
+ALWAYS_INLINE I32xN i32xn_load(const void *from)
+{
+    I32xN lanes;
+    memcpy(&lanes, from, sizeof lanes);
+    return lanes;
+}
+
+ALWAYS_INLINE void i32xn_store(void *to, I32xN lanes)
+{
+    memcpy(to, &lanes, sizeof lanes);
+}
+
+ALWAYS_INLINE F32xN f32xn_gather(const float *base, I32xN at)
+{
+    F32x8 parts[WIDE_PARTS];
+    EACH_PART (i)
+        parts[i] = f32x8_gather(base, (I32x8)f32xn_part((F32xN)at, i));
+    return f32xn_from_parts(parts);
+}
 
 ALWAYS_INLINE U32xN u32xn_load(const uint32_t *from, WideIndex at)
 {
@@ -217,18 +264,5 @@ ALWAYS_INLINE I32xN i32xn_load_shorts(const uint16_t *from)
     return (I32xN)_mm512_cvtepu16_epi32(_mm256_loadu_si256((const __m256i_u *)from));
 #else
     return i32x8_load_shorts(from);
-#endif
-}
-
-// Copies those of WIDE_LANES numbers whose lane of `chosen` is 1 and not 0, and returns how many. It may write all
-// WIDE_LANES places.
-ALWAYS_INLINE size_t u32xn_copy_where(uint32_t *to, const uint32_t *from, I32xN chosen)
-{
-#ifdef SIMD_AVX512
-    __mmask16 set = _mm512_test_epi32_mask((__m512i)chosen, (__m512i)chosen);
-    _mm512_storeu_si512(to, _mm512_maskz_compress_epi32(set, _mm512_loadu_si512(from)));
-    return (size_t)__builtin_popcount(set);
-#else
-    return i32x8_store_where(to, i32x8_load(from), -chosen);
 #endif
 }

@@ -36,6 +36,8 @@ typedef struct Real3 {
 #define bits_as_real(bits) ((Real)(bits))
 #define real_select f32xn_select
 #define real_where f32xn_where
+#define real_load(from) ((Real)i32xn_load(from))
+#define real_store(to, value) i32xn_store(to, (I32xN)(value))
 
 #define is_less f32xn_less
 #define mask_and wide_mask_and

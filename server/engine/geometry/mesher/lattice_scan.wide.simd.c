@@ -137,8 +137,10 @@ static void list_crossings(CellList list, uint32_t *to)
     memset(list.cases + list.count, 0, WIDE_LANES * sizeof *list.cases);
 #pragma GCC unroll 3
     for (int axis = 0; axis < 3; axis++) {
-        for (size_t i = 0; i < list.count; i += WIDE_LANES)
-            to += u32xn_copy_where(to, list.places + i, CROSSES(i32xn_load_shorts(list.cases + i), axis));
+        for (size_t i = 0; i < list.count; i += WIDE_LANES) {
+            WideMask crosses = i32xn_above(CROSSES(i32xn_load_shorts(list.cases + i), axis), 0);
+            to += i32xn_store_where(to, i32xn_load(list.places + i), crosses);
+        }
     }
 }
 

@@ -4,4 +4,4 @@
 #include "render/balls/ray_scene.h"
 
 // `out` is the rectangle's first pixel, and its rows are `stride` pixels apart.
-SIMD_DECLARE(void, backdrop_paint, (const RayScene *scene, Rectangle area, Color *out, size_t stride));
+WIDE_DECLARE(void, backdrop_paint, (const RayScene *scene, Rectangle area, Color *out, size_t stride));

@@ -1,9 +1,10 @@
-// The grid of shaders/rays_grid.glsl on the processor, and rays through it. Thread-safe once it is built.
+// The grid of shaders/rays_grid.glsl on the processor. Thread-safe once it is built.
 #pragma once
 
 #include "render/balls/ray_scene.h"
 
-// Eight of a cell's balls. Spare places hold a ball that is out of every ray's reach.
+// Eight of a cell's balls. Spare places hold a ball whose x is out of every ray's reach.
+#define NOWHERE 1e18F
 typedef struct CellBalls {
     F32x8 x, y, z, scale;
     F32x8 strength, color; // Set only if the scene is weighted, or colored.
@@ -45,22 +46,3 @@ typedef struct LayerLists {
 
 // Gives the layer's cells their blocks, or else the code of the greatest distance. Reorders the entries.
 SIMD_DECLARE(bool, ball_grid_fill_layer, (const BallGrid *grid, int z, const LayerLists *lists, Error *err));
-
-enum { RAY_BATCH = 512 };
-
-typedef struct RayBatch {
-    Real3 origin[RAY_BATCH / LANES], direction[RAY_BATCH / LANES];
-    Real side[RAY_BATCH / LANES];
-    Real limit[RAY_BATCH / LANES]; // 0 for a ray that is not wanted.
-    Real along[RAY_BATCH / LANES]; // The result: the distance to the surface, or 0.
-    size_t packets;
-} RayBatch;
-
-// A ray from the camera probes a whole cell at first. One that is only blocked or not gets a rough distance.
-typedef enum RayPurpose { RAYS_FROM_CAMERA, RAYS_FROM_SURFACE, RAYS_BLOCKED } RayPurpose;
-
-SIMD_DECLARE(bool, ball_grid_trace, (const BallGrid *grid, RayBatch *rays, RayPurpose purpose, Error *err));
-
-// Sums the field at the points whose bits are set in `lanes`. Where a cell has no list, the value is 0 or FAR.
-struct FieldSum;
-SIMD_DECLARE(void, ball_grid_sum, (const BallGrid *grid, const Real3 *points, unsigned lanes, struct FieldSum *out));

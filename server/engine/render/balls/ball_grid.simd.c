@@ -37,7 +37,7 @@ ALWAYS_INLINE void fill_blocks(const RayScene *scene, const PlacedBall *balls, c
             offsets[lane] = (int32_t)(entries[MIN(first + (uint32_t)lane, count - 1)] * sizeof(PlacedBall));
         I32x8 words[4], present = WHERE(LANE_INDICES, <, (int32_t)(count - first));
         i32x8_gather_words((const char *)balls, offsets, 4, words);
-        block->x = real_select(present, (Real)words[0], real(1e18F));
+        block->x = real_select(present, (Real)words[0], real(NOWHERE));
         block->y = (Real)words[1];
         block->z = (Real)words[2];
         block->scale = real_select(present, (Real)words[3], real(1));

@@ -14,4 +14,4 @@ typedef struct GridPicture {
 
 // One pass over one bin of the picture. Each pass needs all of the one before.
 // *scratch starts as NULL, and the caller frees it. Reentrant.
-SIMD_DECLARE(bool, grid_picture_bin, (const GridPicture *picture, int bin, void **scratch, Error *err));
+WIDE_DECLARE(bool, grid_picture_bin, (const GridPicture *picture, int bin, void **scratch, Error *err));

@@ -22,7 +22,7 @@ static bool clear_band(void *context, Step step)
     band.height = MIN(image->height - band.y, BAND_ROWS);
     size_t width = (size_t)band.width, first = (size_t)band.y * width;
     if (image->pixels)
-        SIMD(backdrop_paint)(&cast->scene, band, image->pixels + first, width);
+        WIDEST(backdrop_paint)(&cast->scene, band, image->pixels + first, width);
     if (image->depth)
         memset(image->depth + first, 0, sizeof(float) * width * (size_t)band.height);
     return true;
@@ -144,7 +144,7 @@ typedef struct GridCast {
 static bool pass_over_bin(void *context, Step step)
 {
     const GridCast *cast = context;
-    return SIMD(grid_picture_bin)(&cast->picture, (int)step.index, &cast->scratches[step.worker], step.err);
+    return WIDEST(grid_picture_bin)(&cast->picture, (int)step.index, &cast->scratches[step.worker], step.err);
 }
 
 static bool run_pass(GridCast *cast, int pass, Error *err)
@@ -157,8 +157,8 @@ static bool light_through_grid(RayCast *cast, GridCast *grid, Error *err)
 {
     GridPicture *picture = &grid->picture;
     if (cast->scene.occlusion) {
-        picture->occlusion = mem_alloc(ray_scene_texels(&cast->scene) + LANES, sizeof(uint32_t), err);
-        picture->blurred = mem_alloc(ray_scene_texels(&cast->scene) + LANES, sizeof(uint32_t), err);
+        picture->occlusion = mem_alloc(ray_scene_texels(&cast->scene) + WIDEST_LANES, sizeof(uint32_t), err);
+        picture->blurred = mem_alloc(ray_scene_texels(&cast->scene) + WIDEST_LANES, sizeof(uint32_t), err);
         if (!picture->occlusion || !picture->blurred || !run_pass(grid, DRAW_OCCLUSION, err) ||
             !run_pass(grid, DRAW_BLUR, err))
             return false;

@@ -124,7 +124,7 @@ static void resolve_edges(const BinSweep *sweep)
             continue;
         int x = sweep_tile_x(sweep, tile), y = sweep_tile_y(sweep, tile);
         Color background[TILE_PIXELS], *corner = sweep->cast->image->pixels + (size_t)y * (size_t)view->width + x;
-        SIMD(backdrop_paint)(&sweep->cast->scene, (Rectangle){x, y, TILE_SIDE, TILE_SIDE}, background, TILE_SIDE);
+        WIDEST(backdrop_paint)(&sweep->cast->scene, (Rectangle){x, y, TILE_SIDE, TILE_SIDE}, background, TILE_SIDE);
         EACH_BIT (pixel, pixels) {
             corner[pixel / TILE_SIDE * (size_t)view->width + pixel % TILE_SIDE] =
                 resolve(sweep->sums[(size_t)tile * TILE_PIXELS + pixel], view->samples, background[pixel]);

@@ -24,7 +24,7 @@ static uint32_t packets_at_once(const BinSweep *sweep, int tile)
 ALWAYS_INLINE Real3 aim(const BinSweep *sweep, int tile, uint32_t first)
 {
     const RayCode *rays = sweep->rays + sweep->first_ray[tile] + first;
-    Mask present = is_less(WIDE_INDICES, real((float)(sweep->ray_count[tile] - first)));
+    Mask present = first_lanes(sweep->ray_count[tile] - first);
     I32xN codes = f32xn_to_int(real_select(present, f32xn_from_int(i32xn_load_shorts(rays)), real(rays[0])));
     Real column = real_fused(f32xn_from_int(codes & 0xFF), real(1 / 16.0F), real((float)sweep_tile_x(sweep, tile)));
     Real row = real_fused(f32xn_from_int(codes >> 8), real(1 / 16.0F), real((float)sweep_tile_y(sweep, tile)));
@@ -184,9 +184,10 @@ static bool skip_interior(const BinSweep *sweep, int tile, ViewBall *balls, Tile
                        real(sweep->tile_rays[2][tile])};
     for (int run = 0; run < runs; run++) {
         float start = round->start + (float)(run * WIDE_LANES) * step;
-        Real along = start + (WIDE_INDICES + 0.5F) * step, aside = (along + 0.5F * step) * spread;
+        Real along = start + (f32xn_from_int(WIDE_INDICES) + 0.5F) * step, aside = (along + 0.5F * step) * spread;
         Real margin = real_sqrt(aside * aside + 0.25F * step * step);
-        Mask deep = are_deep(sweep->cast, balls, round->count, real3_scale(direction, along), margin, start, start + WIDE_LANES * step);
+        Mask deep = are_deep(sweep->cast, balls, round->count, real3_scale(direction, along), margin, start,
+                             start + WIDE_LANES * step);
         unsigned shallow = wide_mask_bits(mask_not(deep));
         if (shallow) {
             first = MIN(first, start + (float)__builtin_ctz(shallow) * step);
@@ -237,8 +238,8 @@ ALWAYS_INLINE bool trace_packets(RayList list, const BinSweep *sweep, int tile, 
             sample = shade_hits(sweep->cast, packets[i].direction, packets[i].surface);
         else if (mask_any(packets[i].search.found))
             sample.depth = packets[i].surface.depth;
-        memcpy(out->depths + first + i * WIDE_LANES, &sample.depth, sizeof(Real));
-        memcpy(out->colors + first + i * WIDE_LANES, &sample.color, sizeof(Real));
+        real_store(out->depths + first + i * WIDE_LANES, sample.depth);
+        real_store(out->colors + first + i * WIDE_LANES, sample.color);
     }
     return true;
 }

@@ -3,7 +3,7 @@
 
 #include "base/compute.h"
 #include "render/balls/bins.h"
-#include "render/balls/ray_lanes.h"
+#include "render/balls/grid_trace.h"
 
 typedef struct PathStack *Paths;
 typedef const uint32_t *Plane;
@@ -12,7 +12,7 @@ typedef const uint32_t *Plane;
 #include "shaders/rays_occlusion.glsl"
 
 // The weights of a sample's paths add up to 1 at most, and only one is under LEAST_WEIGHT.
-enum { PACKETS = RAY_BATCH / LANES, MOST_PATHS = 21 * RAY_BATCH, PATH_WORDS = sizeof(Path) / sizeof(Real) };
+enum { PACKETS = RAY_BATCH / WIDE_LANES, MOST_PATHS = 21 * RAY_BATCH, PATH_WORDS = sizeof(Path) / sizeof(Real) };
 
 typedef union PathWords {
     Path path;
@@ -20,9 +20,9 @@ typedef union PathWords {
 } PathWords;
 
 typedef struct PathStack {
-    I32x8 pushed_samples; // Those of the packet that is being shaded.
+    I32xN pushed_samples; // Those of the packet that is being shaded.
     size_t count;
-    uint32_t words[PATH_WORDS][MOST_PATHS + 3 * LANES], samples[MOST_PATHS + 3 * LANES];
+    uint32_t words[PATH_WORDS][MOST_PATHS + 3 * WIDE_LANES], samples[MOST_PATHS + 3 * WIDE_LANES];
 } PathStack;
 
 typedef struct SampleBatch {
@@ -32,7 +32,7 @@ typedef struct SampleBatch {
 
     // The paths that are being traced.
     PathWords paths[PACKETS];
-    I32x8 samples[PACKETS];
+    I32xN samples[PACKETS];
     Hit hits[PACKETS];
     RayBatch rays;
     PathStack stack;
@@ -49,20 +49,30 @@ LANE_FUNCTION void path_push(Paths paths, Mask wanted, Path path)
     size_t count = paths->count;
 #pragma GCC unroll 16
     for (size_t i = 0; i < PATH_WORDS; i++)
-        i32x8_store_where(paths->words[i] + count, (I32x8)words[i], wanted);
-    paths->count = count + i32x8_store_where(paths->samples + count, paths->pushed_samples, wanted);
+        i32xn_store_where(paths->words[i] + count, (I32xN)words[i], wanted);
+    paths->count = count + i32xn_store_where(paths->samples + count, paths->pushed_samples, wanted);
     assert(paths->count <= MOST_PATHS);
+}
+
+ALWAYS_INLINE bool are_consecutive(I32xN indices)
+{
+    return !u32xn_differ((Bits)indices, (Bits)(WIDE_INDICES + indices[0]));
+}
+
+// Spare lanes are paths of no weight, with the sample -1.
+ALWAYS_INLINE I32xN samples_where(Mask present, I32xN samples)
+{
+    return (I32xN)real_select(present, (Real)samples, (Real)(samples | -1));
 }
 
 LANE_FUNCTION Bits occlusion_texel(Plane plane, Real index)
 {
-    I32x8 at = f32x8_to_int(index);
-    if (!mask_any(WHERE(at, !=, LANE_INDICES + at[0])))
-        return (Bits)i32x8_load(plane + at[0]);
-    if (!mask_any(WHERE((Bits)(at - at[0]), >=, LANES)))
-        return (Bits)i32x8_permute(i32x8_load(plane + at[0]), at - at[0]);
-    return (Bits){plane[at[0]], plane[at[1]], plane[at[2]], plane[at[3]],
-                  plane[at[4]], plane[at[5]], plane[at[6]], plane[at[7]]};
+    I32xN at = f32xn_to_int(index);
+    if (are_consecutive(at))
+        return (Bits)i32xn_load(plane + at[0]);
+    if (!u32xn_differ((Bits)(at - at[0]) / WIDE_LANES, (Bits){0}))
+        return (Bits)i32xn_permute(i32xn_load(plane + at[0]), at - at[0]);
+    return (Bits)f32xn_gather((const float *)plane, at);
 }
 
 ALWAYS_INLINE Ray ray_of(const Ray *ray)
@@ -102,24 +112,23 @@ ALWAYS_INLINE void ask(RayBatch *rays, size_t packet, Ray ray, Real limit)
     rays->limit[packet] = limit;
 }
 
-// Spare lanes are paths of no weight, with the sample -1.
 ALWAYS_INLINE Mask lanes_present(const SampleBatch *batch, size_t packet)
 {
-    return WHERE(batch->samples[packet], >=, 0);
+    return i32xn_above(batch->samples[packet], -1);
 }
 
 static void start_paths(const BallGrid *grid, SampleBatch *batch)
 {
     const RayScene *scene = grid->scene;
-    batch->rays.packets = howmany(batch->count, LANES);
+    batch->rays.packets = howmany(batch->count, WIDE_LANES);
     for (size_t i = 0; i < batch->rays.packets; i++) {
-        I32x8 samples = LANE_INDICES + (int32_t)(i * LANES);
-        batch->samples[i] = samples | WHERE(samples, >=, (int32_t)batch->count);
+        batch->samples[i] =
+            samples_where(first_lanes(batch->count - i * WIDE_LANES), WIDE_INDICES + (int32_t)(i * WIDE_LANES));
         Ray ray = camera_ray(scene, batch->x[i], batch->y[i]);
         if (i == 0 || scene->parallel) {
             FieldSum sum;
             Real3 origin = real3_of(ray.origin);
-            SIMD(ball_grid_sum)(grid, &origin, i32x8_bits(among_balls(scene, origin)), &sum);
+            WIDE(ball_grid_sum)(grid, &origin, wide_mask_bits(among_balls(scene, origin)), &sum);
             ray.side = side_of(scene, origin, sum);
         } else {
             ray.side = batch->paths[0].path.ray.side;
@@ -136,12 +145,12 @@ static void pop_paths(SampleBatch *batch)
 {
     PathStack *stack = &batch->stack;
     size_t count = MIN(stack->count, RAY_BATCH), first = stack->count -= count;
-    batch->rays.packets = howmany(count, LANES);
+    batch->rays.packets = howmany(count, WIDE_LANES);
     for (size_t i = 0; i < batch->rays.packets; i++) {
-        Mask present = WHERE(LANE_INDICES, <, (int32_t)(count - i * LANES));
+        Mask present = first_lanes(count - i * WIDE_LANES);
         for (size_t word = 0; word < PATH_WORDS; word++)
-            batch->paths[i].words[word] = (Real)(i32x8_load(stack->words[word] + first + i * LANES) & present);
-        batch->samples[i] = i32x8_load(stack->samples + first + i * LANES) | ~present;
+            batch->paths[i].words[word] = real_where(present, real_load(stack->words[word] + first + i * WIDE_LANES));
+        batch->samples[i] = samples_where(present, i32xn_load(stack->samples + first + i * WIDE_LANES));
     }
 }
 
@@ -151,7 +160,7 @@ static bool trace_paths(const BallGrid *grid, SampleBatch *batch, RayPurpose pur
         Ray ray = ray_of(&batch->paths[i].path.ray);
         ask(&batch->rays, i, ray, real_where(lanes_present(batch, i), floor_distance(grid->scene, ray)));
     }
-    return SIMD(ball_grid_trace)(grid, &batch->rays, purpose, err);
+    return WIDE(ball_grid_trace)(grid, &batch->rays, purpose, err);
 }
 
 // Stands in for trace_paths() where the samples are pixels' centres.
@@ -159,9 +168,9 @@ static void recall_depths(const GridPicture *picture, SampleBatch *batch)
 {
     const RayScene *scene = picture->grid->scene;
     for (size_t i = 0; i < batch->rays.packets; i++) {
-        I32x8 pixel = f32x8_to_int(batch->y[i]) * scene->width + f32x8_to_int(batch->x[i]);
-        Real depth = mask_any(WHERE(pixel, !=, LANE_INDICES + pixel[0])) ? f32x8_gather(picture->depth, pixel)
-                                                                         : f32x8_load(picture->depth + pixel[0]);
+        I32xN pixel = f32xn_to_int(batch->y[i]) * scene->width + f32xn_to_int(batch->x[i]);
+        Real depth =
+            !are_consecutive(pixel) ? f32xn_gather(picture->depth, pixel) : real_load(picture->depth + pixel[0]);
         batch->rays.along[i] = depth / depth_rate(scene, ray_of(&batch->paths[i].path.ray));
     }
 }
@@ -169,12 +178,12 @@ static void recall_depths(const GridPicture *picture, SampleBatch *batch)
 ALWAYS_INLINE Hit find_hit(const BallGrid *grid, Ray ray, Real along)
 {
     Hit hit = floor_hit(grid->scene, ray);
-    unsigned lanes = i32x8_bits(WHERE(along, >, 0));
+    unsigned lanes = wide_mask_bits(is_less(real(0), along));
     if (!lanes)
         return hit;
     FieldSum sum;
     Real3 points = ray_at(ray, along);
-    SIMD(ball_grid_sum)(grid, &points, lanes, &sum);
+    WIDE(ball_grid_sum)(grid, &points, lanes, &sum);
     return ball_hit(grid->scene, ray, hit, along, sum);
 }
 
@@ -191,15 +200,15 @@ static bool end_paths(const GridPicture *picture, SampleBatch *batch, bool are_f
             ask(rays, i, shadow_ray(scene, ray, hit),
                 real_where(lanes_present(batch, i), shadow_limit(scene, ray, hit)));
     }
-    if (scene->shadows && !SIMD(ball_grid_trace)(picture->grid, rays, RAYS_BLOCKED, err))
+    if (scene->shadows && !WIDE(ball_grid_trace)(picture->grid, rays, RAYS_BLOCKED, err))
         return false;
     for (size_t i = 0; i < rays->packets; i++) {
         const Path *kept = &batch->paths[i].path;
         Path path = {ray_of(&kept->ray), real3_of(kept->weight), kept->bounces, kept->medium};
         Hit hit = hit_of(&batch->hits[i]);
-        Real lit = scene->shadows ? key_visibility(scene, path.ray, hit, WHERE(rays->along[i], >, 0)) : real(1),
+        Real lit = scene->shadows ? key_visibility(scene, path.ray, hit, is_less(real(0), rays->along[i])) : real(1),
              open = real(1);
-        if (are_first && scene->occlusion && mask_any(hit.on_balls | hit.on_floor))
+        if (are_first && scene->occlusion && mask_any(mask_or(hit.on_balls, hit.on_floor)))
             open = occlusion_at(scene, picture->blurred, batch->x[i], batch->y[i], hit_depth(scene, path.ray, hit));
         batch->stack.pushed_samples = batch->samples[i];
         Shade shade = path_end(scene, &batch->stack, path, hit, lit, open);
@@ -208,13 +217,13 @@ static bool end_paths(const GridPicture *picture, SampleBatch *batch, bool are_f
             batch->shades[i].alpha = shade.alpha;
             continue;
         }
-        EACH_BIT (lane, i32x8_bits(lanes_present(batch, i))) {
+        EACH_BIT (lane, wide_mask_bits(lanes_present(batch, i))) {
             uint32_t sample = (uint32_t)batch->samples[i][lane];
-            Shade *sum = &batch->shades[sample / LANES];
-            sum->color.x[sample % LANES] += shade.color.x[lane];
-            sum->color.y[sample % LANES] += shade.color.y[lane];
-            sum->color.z[sample % LANES] += shade.color.z[lane];
-            sum->alpha[sample % LANES] += shade.alpha[lane];
+            Shade *sum = &batch->shades[sample / WIDE_LANES];
+            sum->color.x[sample % WIDE_LANES] += shade.color.x[lane];
+            sum->color.y[sample % WIDE_LANES] += shade.color.y[lane];
+            sum->color.z[sample % WIDE_LANES] += shade.color.z[lane];
+            sum->alpha[sample % WIDE_LANES] += shade.alpha[lane];
         }
     }
     return true;
@@ -237,7 +246,7 @@ static bool shade_samples(const GridPicture *picture, SampleBatch *batch, Error 
         if (!trace_paths(grid, batch, RAYS_FROM_SURFACE, err) || !end_paths(picture, batch, false, err))
             return false;
     }
-    for (size_t i = 0; i < howmany(batch->count, LANES); i++) {
+    for (size_t i = 0; i < howmany(batch->count, WIDE_LANES); i++) {
         Shade *kept = &batch->shades[i];
         Shade shade = shade_pixel(grid->scene, (Shade){real3_of(kept->color), kept->alpha}, batch->x[i], batch->y[i]);
         kept->color = real3_of(shade.color);
@@ -251,25 +260,22 @@ static void aim_at_centres(SampleBatch *batch, Rectangle area, int spacing)
 {
     size_t packet = 0;
     for (int y = area.y; y < area.y + area.height; y += spacing) {
-        for (int x = area.x; x < area.x + area.width; x += LANES * spacing, packet++) {
+        for (int x = area.x; x < area.x + area.width; x += WIDE_LANES * spacing, packet++) {
             batch->x[packet] =
-                f32x8_from_int(i32x8_clamp(LANE_INDICES * spacing + x, 0, area.x + area.width - 1)) + 0.5F;
+                real_min(f32xn_from_int(WIDE_INDICES * spacing + x), real((float)(area.x + area.width - 1))) + 0.5F;
             batch->y[packet] = real((float)y + 0.5F);
         }
     }
-    batch->count = packet * LANES;
+    batch->count = packet * WIDE_LANES;
 }
 
 // Stores a packet of aim_at_centres() in a plane of four bytes a sample.
 ALWAYS_INLINE void store_packet(const RayScene *scene, const SampleBatch *batch, size_t packet, int spacing,
-                                void *plane, I32x8 words)
+                                void *plane, I32xN words)
 {
     size_t columns = (size_t)howmany(scene->width, spacing), column = (size_t)batch->x[packet][0] / (size_t)spacing;
     uint32_t *to = (uint32_t *)plane + (size_t)batch->y[packet][0] / (size_t)spacing * columns + column;
-    if (columns - column >= LANES)
-        i32x8_store(to, words);
-    else
-        memcpy(to, &(I32x8[]){words}, sizeof *to * (columns - column));
+    store_lanes(to, words, columns - column);
 }
 
 static bool measure_depths(const GridPicture *picture, SampleBatch *batch, Error *err)
@@ -280,7 +286,7 @@ static bool measure_depths(const GridPicture *picture, SampleBatch *batch, Error
         return false;
     for (size_t i = 0; i < batch->rays.packets; i++) {
         Real depth = batch->rays.along[i] * depth_rate(scene, ray_of(&batch->paths[i].path.ray));
-        store_packet(scene, batch, i, 1, picture->depth, (I32x8)depth);
+        store_packet(scene, batch, i, 1, picture->depth, (I32xN)depth);
     }
     return true;
 }
@@ -298,17 +304,17 @@ static bool measure_occlusion(const GridPicture *picture, SampleBatch *batch, Er
         depths[i] = hit_depth(scene, ray, hit);
         // A packet starts at a multiple of eight texels.
         const Triple *spokes = scene->spokes + (size_t)batch->y[i][0] / 2 % SPOKE_SIDE * SPOKE_SIDE;
-        I32x8 at = LANE_INDICES % SPOKE_SIDE * (int32_t)(sizeof(Triple) / sizeof(float));
+        I32xN at = WIDE_INDICES % SPOKE_SIDE * (int32_t)(sizeof(Triple) / sizeof(float));
         ray = occlusion_ray(
-            ray, hit, real3(f32x8_gather(&spokes->x, at), f32x8_gather(&spokes->y, at), f32x8_gather(&spokes->z, at)));
+            ray, hit, real3(f32xn_gather(&spokes->x, at), f32xn_gather(&spokes->y, at), f32xn_gather(&spokes->z, at)));
         ask(rays, i, ray, occlusion_limit(scene, ray, hit));
     }
-    if (!SIMD(ball_grid_trace)(picture->grid, rays, RAYS_BLOCKED, err))
+    if (!WIDE(ball_grid_trace)(picture->grid, rays, RAYS_BLOCKED, err))
         return false;
     for (size_t i = 0; i < rays->packets; i++) {
         Ray ray = {real3_of(rays->origin[i]), real3_of(rays->direction[i]), rays->side[i]};
         store_packet(scene, batch, i, 2, picture->occlusion,
-                     (I32x8)occlusion_found(scene, ray, rays->along[i], depths[i]));
+                     (I32xN)occlusion_found(scene, ray, rays->along[i], depths[i]));
     }
     return true;
 }
@@ -317,10 +323,10 @@ static bool blur_occlusion(const GridPicture *picture, SampleBatch *batch, Error
 {
     (void)err;
     const RayScene *scene = picture->grid->scene;
-    for (size_t i = 0; i < batch->count / LANES; i++) {
+    for (size_t i = 0; i < batch->count / WIDE_LANES; i++) {
         Bits texels =
             occlusion_blur(scene, picture->occlusion, real_floor(batch->x[i] * 0.5F), real_floor(batch->y[i] * 0.5F));
-        store_packet(scene, batch, i, 2, picture->blurred, (I32x8)texels);
+        store_packet(scene, batch, i, 2, picture->blurred, (I32xN)texels);
     }
     return true;
 }
@@ -329,9 +335,9 @@ static bool draw_centres(const GridPicture *picture, SampleBatch *batch, Error *
 {
     if (!shade_samples(picture, batch, err))
         return false;
-    for (size_t i = 0; i < batch->count / LANES; i++) {
+    for (size_t i = 0; i < batch->count / WIDE_LANES; i++) {
         Shade shade = {real3_of(batch->shades[i].color), batch->shades[i].alpha};
-        store_packet(picture->grid->scene, batch, i, 1, picture->pixels, (I32x8)pixel_bits(shade));
+        store_packet(picture->grid->scene, batch, i, 1, picture->pixels, (I32xN)pixel_bits(shade));
     }
     return true;
 }
@@ -342,24 +348,24 @@ static bool draw_edges(const GridPicture *picture, SampleBatch *batch, const int
 {
     const RayScene *scene = picture->grid->scene;
     size_t samples = (size_t)scene->samples, packet = 0;
-    for (size_t first = 0; first < count; first += LANES) {
+    for (size_t first = 0; first < count; first += WIDE_LANES) {
         for (size_t sample = 0; sample < samples; sample++, packet++) {
-            batch->x[packet] = f32x8_from_int(i32x8_load(xs + first)) + scene->offsets[sample].x;
-            batch->y[packet] = f32x8_from_int(i32x8_load(ys + first)) + scene->offsets[sample].y;
+            batch->x[packet] = f32xn_from_int(i32xn_load(xs + first)) + scene->offsets[sample].x;
+            batch->y[packet] = f32xn_from_int(i32xn_load(ys + first)) + scene->offsets[sample].y;
         }
     }
-    batch->count = packet * LANES;
+    batch->count = packet * WIDE_LANES;
     if (!shade_samples(picture, batch, err))
         return false;
     const Shade *shade = batch->shades;
-    for (size_t first = 0; first < count; first += LANES) {
+    for (size_t first = 0; first < count; first += WIDE_LANES) {
         Shade mean = {gray(real(0)), real(0)};
         for (size_t sample = 0; sample < samples; sample++, shade++) {
             mean.color = real3_add_scaled(mean.color, real3_of(shade->color), real(1 / (float)samples));
             mean.alpha += shade->alpha * (1 / (float)samples);
         }
         Bits colors = pixel_bits(mean);
-        for (size_t i = first; i < MIN(first + LANES, count); i++)
+        for (size_t i = first; i < MIN(first + WIDE_LANES, count); i++)
             memcpy(picture->pixels + (size_t)ys[i] * (size_t)scene->width + xs[i], &(uint32_t){colors[i - first]},
                    sizeof(Color));
     }
@@ -368,8 +374,8 @@ static bool draw_edges(const GridPicture *picture, SampleBatch *batch, const int
 
 static bool draw_bin_edges(const GridPicture *picture, int bin, Rectangle area, SampleBatch *batch, Error *err)
 {
-    int32_t xs[BIN_SIDE * BIN_SIDE + LANES], ys[BIN_SIDE * BIN_SIDE + LANES];
-    size_t count = 0, most = PACKETS / (size_t)picture->grid->scene->samples * LANES;
+    int32_t xs[BIN_SIDE * BIN_SIDE + WIDE_LANES], ys[BIN_SIDE * BIN_SIDE + WIDE_LANES];
+    size_t count = 0, most = PACKETS / (size_t)picture->grid->scene->samples * WIDE_LANES;
     for (unsigned tile = 0; tile < BIN_TILE_COUNT; tile++) {
         EACH_BIT (pixel, picture->edges[(size_t)bin * BIN_TILE_COUNT + tile]) {
             xs[count] = area.x + (int32_t)(tile % BIN_TILES * TILE_SIDE + pixel % TILE_SIDE);
@@ -377,7 +383,7 @@ static bool draw_bin_edges(const GridPicture *picture, int bin, Rectangle area, 
             count += xs[count] < area.x + area.width && ys[count] < area.y + area.height;
         }
     }
-    for (size_t i = count; i % LANES; i++) {
+    for (size_t i = count; i % WIDE_LANES; i++) {
         xs[i] = xs[count - 1];
         ys[i] = ys[count - 1];
     }
@@ -388,7 +394,7 @@ static bool draw_bin_edges(const GridPicture *picture, int bin, Rectangle area, 
     return true;
 }
 
-bool SIMD(grid_picture_bin)(const GridPicture *picture, int bin, void **scratch, Error *err)
+bool WIDE(grid_picture_bin)(const GridPicture *picture, int bin, void **scratch, Error *err)
 {
     static bool (*const passes[])(const GridPicture *, SampleBatch *, Error *) = {[DRAW_DEPTH] = measure_depths,
                                                                                   [DRAW_OCCLUSION] = measure_occlusion,
