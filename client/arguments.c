@@ -62,6 +62,7 @@ static int read_flag(char **words, const ClientOption *options, Flag *out, Error
 
 bool arguments_read(int argc, char **argv, const ClientOption *options, Arguments *out, Error *err)
 {
+    out->options = options;
     out->word_count = out->flag_count = 0;
     out->words = mem_alloc(argc, sizeof *out->words, err);
     if (!out->words)

@@ -34,6 +34,7 @@ typedef struct Flag {
 } Flag;
 
 typedef struct Arguments {
+    const ClientOption *options;
     const char **words; // The first is the kind or command. They last as long as the program.
     int word_count;
     Flag flags[ARGUMENTS_MOST_FLAGS];

@@ -1,12 +1,16 @@
 #include "client/help.h"
 
 #include <errno.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "params/json.h"
 
 enum { TEXT_COLUMN = 28, LINE_COLUMNS = 100 };
+
+// A range that reaches this far only guards the arithmetic, and an error gives it to whoever passes it.
+#define LEAST_UNSAID_LIMIT 1e9
 
 // Goes on from `column`, and returns the column that it got to.
 static int print_wrapped(const char *text, int column, int indent)
@@ -94,7 +98,7 @@ static const char *placeholder(const cJSON *property)
 {
     const char *type = json_get_text(property, "x-type");
     if (json_get(property, "x-parts"))
-        return " X,Y";
+        return " A,B";
     static const char *const placeholders[][2] = {
         {"bool", ""},        {"int", " N"},       {"float", " X"},      {"vector", " X,Y,Z"},
         {"color", " COLOR"}, {"choice", " NAME"}, {"assets", " FILES"}, {"json", " JSON|@FILE"},
@@ -110,9 +114,9 @@ static void print_property(const cJSON *property)
     char text[256];
     snprintf(text, sizeof text, "--%s%s", flag_spelling(property->string).text, placeholder(property));
     int column = begin_row(text, json_get_text(property, "description"));
-    if (json_get(property, "minimum") && json_get(property, "maximum")) {
-        snprintf(text, sizeof text, "From %.13g to %.13g.", json_get_number(property, "minimum", 0),
-                 json_get_number(property, "maximum", 0));
+    double most = json_get_number(property, "maximum", INFINITY);
+    if (most < LEAST_UNSAID_LIMIT) {
+        snprintf(text, sizeof text, "From %.13g to %.13g.", json_get_number(property, "minimum", 0), most);
         column = print_wrapped(text, column, TEXT_COLUMN);
     }
     column = print_fact("One of", json_get(property, "enum"), ", ", column);
@@ -121,21 +125,55 @@ static void print_property(const cJSON *property)
     putchar('\n');
 }
 
-static void print_kind(const cJSON *kind)
+typedef enum HelpSection { SECTION_OWN, SECTION_PICTURES, SECTION_FINISHING, SECTION_REST, SECTION_COUNT } HelpSection;
+
+static HelpSection section_of(const cJSON *catalog, const cJSON *property)
 {
-    char formats[256];
-    printf("Usage: %s %s [--PARAM VALUE]... [OPTION]...\n", program_invocation_short_name, json_get_text(kind, "name"));
-    print_wrapped(json_get_text(kind, "description"), 0, 0);
-    print_value(json_get(kind, "formats"), ", ", formats, sizeof formats);
-    printf("\n\nFormats: %s\n\nParameters:\n", formats);
-    const cJSON *property;
-    cJSON_ArrayForEach (property, kind_properties(kind))
-        print_property(property);
+    const cJSON *kind;
+    cJSON_ArrayForEach (kind, json_get(catalog, "kinds"))
+        if (!kind_has_param(kind, property->string))
+            return SECTION_OWN;
+    return json_get_bool(property, "x-pictures-only") ? SECTION_PICTURES
+           : json_get_bool(property, "x-finishing")   ? SECTION_FINISHING
+                                                      : SECTION_REST;
 }
 
-bool help_print(DaemonClient *daemon, const char *url, const char *kind, void (*print_usage)(void), Error *err)
+static bool has_option(const ClientOption *options, const char *name)
 {
-    bool connected = daemon_connect(daemon, url, true, err) && daemon_read_catalog(daemon, err);
+    while (options->name && strcmp(options->name, name) != 0)
+        options++;
+    return options->name;
+}
+
+static void print_kind(const cJSON *catalog, const cJSON *kind, const ClientOption *options)
+{
+    static const char *const titles[SECTION_COUNT] = {"Parameters", "Camera and picture", "Finishing",
+                                                      "Frames and tiles"};
+    bool saves = has_option(options, "output");
+    printf("Usage: %s %s [--PARAM VALUE]... %s\n", program_invocation_short_name, json_get_text(kind, "name"),
+           saves ? "-o FILE" : "[OPTION]...");
+    print_wrapped(json_get_text(kind, "description"), 0, 0);
+    putchar('\n');
+    if (saves) {
+        char formats[256];
+        print_value(json_get(kind, "formats"), ", ", formats, sizeof formats);
+        printf("\nFormats: %s\n", formats);
+    }
+    for (HelpSection section = 0; section < SECTION_COUNT; section++) {
+        printf("\n%s:\n", titles[section]);
+        const cJSON *property;
+        cJSON_ArrayForEach (property, kind_properties(kind))
+            if (section_of(catalog, property) == section && !has_option(options, property->string))
+                print_property(property);
+    }
+    help_options(options);
+}
+
+bool help_print(DaemonClient *daemon, const Arguments *arguments, const char *kind, void (*print_usage)(void),
+                Error *err)
+{
+    bool connected =
+        daemon_connect(daemon, arguments_option(arguments, "url"), true, err) && daemon_read_catalog(daemon, err);
     if (!kind) {
         print_usage();
         if (connected)
@@ -144,6 +182,6 @@ bool help_print(DaemonClient *daemon, const char *url, const char *kind, void (*
     }
     const cJSON *entry = connected ? daemon_kind(daemon, kind, err) : NULL;
     if (entry)
-        print_kind(entry);
+        print_kind(daemon->catalog, entry, arguments->options);
     return entry;
 }

@@ -31,9 +31,16 @@ static const char usage[] = "Usage: isoforge KIND [--PARAM VALUE]... -o FILE\n"
 static void print_usage(void)
 {
     puts(usage);
+    puts("\nCommands:");
+    help_row("submit", "Run a job's JSON, such as the viewer prints. Flags override its parameters.");
+    help_row("jobs, cancel", "List the daemon's jobs, or cancel some.");
+    help_row("assets", "List the files that the daemon keeps, add some to stay, or delete some.");
+    help_row("worlds", "List stored terrains, create one from terrain's parameters, append --edits to it, undo a "
+                       "change (the latest, or --revision), or delete it.");
     help_options(options);
     puts("\nExamples:\n"
          "  $ isoforge terrain --seed 7 -o world.glb\n"
+         "  $ isoforge volume --volume scan.nrrd -o scan.stl\n"
          "  $ isoforge morph --meshes a.obj,b.obj -o morph.apng\n"
          "  $ isoforge terrain --orbit 45 -o orbit.mp4\n"
          "  $ isoforge metaballs --particles 'sim/*.vtk' -o frames/%04d.png");
@@ -64,16 +71,22 @@ static bool names_world(const Arguments *arguments)
     return false;
 }
 
+// In `isoforge KIND --help` or `isoforge help KIND`. The general help covers the commands.
+static const char *kind_asked_about(const Arguments *arguments)
+{
+    int at = arguments->word_count && !strcmp(arguments->words[0], "help");
+    const char *word = at < arguments->word_count ? arguments->words[at] : NULL;
+    return word && !find_managing_command(word) && strcmp(word, "submit") != 0 ? word : NULL;
+}
+
 static bool run(DaemonClient *daemon, const Arguments *arguments, Error *err)
 {
     const char *url = arguments_option(arguments, "url"), *word = arguments->word_count ? arguments->words[0] : NULL;
     CommandFunction *manage = find_managing_command(word);
     if (arguments_option(arguments, "version"))
         return puts("isoforge " ISOFORGE_VERSION) >= 0;
-    if (arguments_option(arguments, "help") || (word && !strcmp(word, "help"))) {
-        bool about_kind = word && !manage && strcmp(word, "submit") != 0 && strcmp(word, "help") != 0;
-        return help_print(daemon, url, about_kind ? word : NULL, print_usage, err);
-    }
+    if (arguments_option(arguments, "help") || (word && !strcmp(word, "help")))
+        return help_print(daemon, arguments, kind_asked_about(arguments), print_usage, err);
     if (!word)
         return error_set(err, ERROR_INVALID, "name a kind, as in `isoforge terrain -o world.glb`; --help lists them");
     if (!daemon_connect(daemon, url, !manage && !names_world(arguments), err))

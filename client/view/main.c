@@ -27,7 +27,7 @@ enum { STEPS_IN_A_VOLUME = 50 };
 static const ClientOption options[] = {
     {"screenshot", 0, "FILE", "Wait until all is loaded, save the scene as a PNG or JPEG, and quit."},
     {"view_distance", 0, "CELLS",
-     "How far terrain reaches: by default 8 times --size. 0 shows only the window that a job would."},
+     "How far terrain reaches: by default 8 times --size. 0 shows only the box of --size cells."},
     {"lod", 0, "true|false", "Whether terrain is coarser further away. Default: true."},
     {"renderer", 0, "NAME", "What draws meshes: opengl, cpu, or auto (the default), which is opengl on a GPU."},
     {"encoding", 0, "NAME", "How terrain travels: lattice (the default) or plain."},
@@ -41,7 +41,7 @@ static void print_usage(void)
     puts("Usage: isoforge-view KIND [--PARAM VALUE]... [OPTION]...\n"
          "       isoforge-view JOB.json [--PARAM VALUE]... [OPTION]...\n"
          "Watch and steer terrain, a volume, metaballs or a morph, live.\n"
-         "A job, such as one that J printed, gives the kind and the parameters. \"-\" reads it from standard input.\n"
+         "JOB.json holds a kind and its parameters, as the key J prints them; - is standard input.\n"
          "`isoforge-view KIND --help` lists a kind's parameters and keys.");
     help_options(options);
     puts("\nExamples:\n"
@@ -199,7 +199,7 @@ static bool run(ViewerSource *source, Viewer *viewer, const Arguments *arguments
     if (!arguments_option(arguments, "help"))
         return watch(source, viewer, arguments, err);
     const char *kind = arguments->word_count ? arguments->words[0] : NULL;
-    bool printed = help_print(&source->daemon, arguments_option(arguments, "url"), kind, print_usage, err);
+    bool printed = help_print(&source->daemon, arguments, kind, print_usage, err);
     if (printed && kind)
         controls_print(daemon_kind(&source->daemon, kind, err));
     return printed;

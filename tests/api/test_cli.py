@@ -325,6 +325,13 @@ def test_help_comes_from_the_daemon(isoforge, daemon):
         assert [name for name in kind["schema"]["properties"] if f"  --{name.replace('_', '-')}" not in text] == []
 
 
+def test_a_kinds_help_starts_with_its_own_parameters(isoforge):
+    text = isoforge("help", "volume").stdout
+    marks = ["-o FILE", "  --volume", "Camera and picture:", "  --width", "Finishing:", "  --smooth", "  -o, --output"]
+    assert sorted(marks, key=text.index) == marks
+    assert "From 1 to 8192." in text and "e+308" not in text
+
+
 def test_an_error_names_an_uploaded_file_by_its_path(isoforge):
     path = INPUTS / "morph/pose_a.obj"
     result = isoforge("metaballs", "--particles", path, "-o", "a.glb", "--json", code=2)

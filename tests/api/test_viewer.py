@@ -487,6 +487,8 @@ def test_without_a_display_it_says_so_and_still_has_help(daemon):
     assert "window" in run_client("isoforge-view", "terrain", DISPLAY="", ISOFORGE_URL=daemon.url).stderr
     text = run_client("isoforge-view", "metaballs", "--help", DISPLAY="", ISOFORGE_URL=daemon.url).stdout
     assert "--reach" in text and "billboards, metaballs" in text and "Dig" not in text
+    text = run_client("isoforge-view", "terrain", "--help", DISPLAY="", ISOFORGE_URL=daemon.url).stdout
+    assert text.count("  --view-distance") == 1 and "8 times --size" in text and "Formats" not in text
 
 
 def test_keys_are_recorded_played_and_exported_as_a_film(view, daemon):
