@@ -59,6 +59,12 @@ static cJSON *read_files(const Flag *flag, const cJSON *property, Error *err)
     return list;
 }
 
+static bool names_json_file(const char *word)
+{
+    const char *extension = strrchr(word, '.');
+    return extension && !strcmp(extension, ".json");
+}
+
 static cJSON *read_value(const Flag *flag, const cJSON *property, Error *err)
 {
     const char *name = flag->name.text, *type = json_get_text(property, "x-type");
@@ -68,6 +74,10 @@ static cJSON *read_value(const Flag *flag, const cJSON *property, Error *err)
         return read_files(flag, property, err);
     if (flag->value_count == 1 && !strcmp(type, "json") && flag->values[0][0] == '@')
         return local_file_json(flag->values[0] + 1, err);
+    if (flag->value_count == 1 && !strcmp(type, "json") && names_json_file(flag->values[0])) {
+        error_record(err, ERROR_INVALID, name, "to read it from a file, write @%s", flag->values[0]);
+        return NULL;
+    }
     if (flag->value_count == 1)
         return param_from_text(name, type, flag->values[0], err);
     if (flag->value_count)
@@ -78,24 +88,26 @@ static cJSON *read_value(const Flag *flag, const cJSON *property, Error *err)
     return NULL;
 }
 
-static bool refuse_unknown(const char *name, const cJSON *kind, Error *err)
+static bool refuse_unknown(const char *name, const cJSON *kind, const ClientOption *options, Error *err)
 {
     Suggestion suggestion = {.word = name};
     const cJSON *property;
     cJSON_ArrayForEach (property, kind_properties(kind))
         suggestion_offer(&suggestion, property->string);
+    for (const ClientOption *option = options; option->name; option++)
+        suggestion_offer(&suggestion, option->name);
     return error_param(err, name, "%s has no such flag; the nearest is --%s", json_get_text(kind, "name"),
                        flag_spelling(suggestion.nearest ? suggestion.nearest : "help").text);
 }
 
-static bool add_flag(cJSON **params, const Flag *flag, const cJSON *kind, Error *err)
+static bool add_flag(cJSON **params, const Flag *flag, const cJSON *kind, const ClientOption *options, Error *err)
 {
     const char *name = flag->name.text;
     const cJSON *property = json_get(kind_properties(kind), name);
     bool negated = !property && !flag->value_count && !strncmp(name, "no_", 3) &&
                    json_has_text(json_get(kind_properties(kind), name + 3), "x-type", "bool");
     if (!property && !negated)
-        return refuse_unknown(name, kind, err);
+        return refuse_unknown(name, kind, options, err);
     name += negated ? 3 : 0;
     if (json_get(*params, name))
         return error_param(err, name, "it is given twice");
@@ -110,10 +122,40 @@ cJSON *flags_read(const Arguments *arguments, const cJSON *kind, Error *err)
 {
     cJSON *params = json_checked(cJSON_CreateObject(), err);
     for (int i = 0; params && i < arguments->flag_count; i++) {
-        if (!arguments->flags[i].own && !add_flag(&params, &arguments->flags[i], kind, err)) {
+        if (!arguments->flags[i].own && !add_flag(&params, &arguments->flags[i], kind, arguments->options, err)) {
             cJSON_Delete(params);
             return NULL;
         }
     }
     return params;
+}
+
+// The parameter that takes the kind's files, or NULL.
+static const char *input_param(const cJSON *kind)
+{
+    const cJSON *property;
+    cJSON_ArrayForEach (property, kind_properties(kind))
+        if (kind_takes_assets(kind, property->string))
+            return property->string;
+    return NULL;
+}
+
+bool flags_check_words(const Arguments *arguments, int expected, const cJSON *kind, Error *err)
+{
+    if (arguments->word_count <= expected)
+        return true;
+    const char *word = arguments->words[expected], *input = input_param(kind);
+    if (!input)
+        return error_set(err, ERROR_INVALID, "no flag comes before \"%s\"", word);
+    return error_set(err, ERROR_INVALID, "no flag comes before \"%s\"; input files follow --%s", word,
+                     flag_spelling(input).text);
+}
+
+bool flags_check_input(const cJSON *params, const cJSON *kind, Error *err)
+{
+    const cJSON *name;
+    cJSON_ArrayForEach (name, json_get(json_get(kind, "schema"), "required"))
+        if (cJSON_IsString(name) && kind_takes_assets(kind, name->valuestring) && !json_get(params, name->valuestring))
+            return error_param(err, name->valuestring, "%s is missing; give it a file", name->valuestring);
+    return true;
 }

@@ -67,10 +67,13 @@ void program_release_uploads(const DaemonClient *daemon)
 
 void program_complain(const Error *err)
 {
-    if (*err->param)
-        program_say("--%s: %s", flag_spelling(err->param).text, err->detail);
-    else
+    size_t length = strlen(err->param);
+    if (!length)
         program_say("%s", err->detail);
+    else if (!strncmp(err->detail, err->param, length) && strspn(err->detail + length, " :"))
+        program_say("--%s%s", flag_spelling(err->param).text, err->detail + length); // It would be named twice.
+    else
+        program_say("--%s: %s", flag_spelling(err->param).text, err->detail);
 }
 
 ExitCode program_exit_code(const Error *err)

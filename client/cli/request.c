@@ -83,25 +83,23 @@ static bool names_one_frame(const MakeRequest *request)
     return true;
 }
 
-static cJSON *read_params(const Arguments *arguments, const cJSON *base, const MakeRequest *request, Error *err)
-{
-    cJSON *flags = flags_read(arguments, request->kind, err);
-    cJSON *params = flags && prepare_outputs(request, err) ? json_merge(base, flags, err) : NULL;
-    cJSON_Delete(flags);
-    bool still = params && !json_get(params, "frames") && names_one_frame(request);
-    return still ? json_checked(json_with_number(params, "frames", 1), err) : params;
-}
-
 static bool build_job(DaemonClient *daemon, const Arguments *arguments, const cJSON *saved, MakeRequest *request,
                       Error *err)
 {
     const cJSON *kind = daemon_kind(daemon, saved ? json_get_text(saved, "kind") : arguments->words[0], err);
-    if (!kind || !read_outputs(daemon, kind, arguments, request, err))
+    if (!kind || !flags_check_words(arguments, saved ? 2 : 1, kind, err))
         return false;
     request->kind = kind;
-    cJSON *params = read_params(arguments, json_get(saved, "params"), request, err);
-    if (!params)
+    cJSON *flags = flags_read(arguments, kind, err); // Before the outputs, so that a misspelt --output is named.
+    cJSON *params = flags ? json_merge(json_get(saved, "params"), flags, err) : NULL;
+    cJSON_Delete(flags);
+    if (!params || !flags_check_input(params, kind, err) || !read_outputs(daemon, kind, arguments, request, err) ||
+        !prepare_outputs(request, err)) {
+        cJSON_Delete(params);
         return false;
+    }
+    if (!json_get(params, "frames") && names_one_frame(request))
+        params = json_with_number(params, "frames", 1);
     cJSON *job = json_with_text(cJSON_CreateObject(), "kind", json_get_text(kind, "name"));
     job = json_with(json_with(job, "params", params), "formats", list_formats(request));
     request->job = json_checked(job, err);
@@ -115,8 +113,6 @@ bool make_request_read(DaemonClient *daemon, const Arguments *arguments, MakeReq
     bool from_file = !strcmp(arguments->words[0], "submit");
     if (from_file && arguments->word_count < 2)
         return error_set(err, ERROR_INVALID, "submit needs a file that holds a job's JSON");
-    if (arguments->word_count > 1 + from_file)
-        return error_set(err, ERROR_INVALID, "no flag comes before \"%s\"", arguments->words[1 + from_file]);
     cJSON *saved = from_file ? local_file_json(arguments->words[1], err) : NULL;
     bool made = (saved || !from_file) && build_job(daemon, arguments, saved, out, err);
     cJSON_Delete(saved);

@@ -128,6 +128,10 @@ static double level_step(Http *http, const cJSON *params)
 static bool read_job(const char *path, cJSON **job, Error *err)
 {
     *job = local_file_json(path, err);
+    if (!*job && err->kind == ERROR_UNREADABLE)
+        return error_set(err, err->kind,
+                         "%s; a file that is no job follows a kind and a flag, as in `volume --volume FILE`",
+                         err->detail);
     const cJSON *params = json_get(*job, "params");
     return *job && ((cJSON_IsString(json_get(*job, "kind")) && (!params || cJSON_IsObject(params))) ||
                     error_set(err, ERROR_INVALID, "%s is no job, which is a JSON object with a kind and params", path));
@@ -136,8 +140,8 @@ static bool read_job(const char *path, cJSON **job, Error *err)
 static bool open_source(ViewerSource *source, const Arguments *arguments, Error *err)
 {
     DaemonClient *daemon = &source->daemon;
-    if (arguments->word_count != 1)
-        return error_set(err, ERROR_INVALID, "name one kind, as in `isoforge-view terrain`; --help lists them");
+    if (!arguments->word_count)
+        return error_set(err, ERROR_INVALID, "name a kind, as in `isoforge-view terrain`; --help lists them");
     if (!daemon_connect(daemon, arguments_option(arguments, "url"), true, err) || !daemon_read_catalog(daemon, err))
         return false;
     const char *word = arguments->words[0];
@@ -145,8 +149,10 @@ static bool open_source(ViewerSource *source, const Arguments *arguments, Error 
     if (!source->kind && (!strcmp(word, "-") || strpbrk(word, "./") || access(word, F_OK) == 0) &&
         read_job(word, &source->job, err))
         source->kind = daemon_kind(daemon, json_get_text(source->job, "kind"), err);
-    source->params = source->kind ? flags_read(arguments, source->kind, err) : NULL;
-    return source->params;
+    if (!source->kind || !flags_check_words(arguments, 1, source->kind, err))
+        return false;
+    source->params = flags_read(arguments, source->kind, err);
+    return source->params && (source->job || flags_check_input(source->params, source->kind, err));
 }
 
 // The flags, on top of any job's parameters. A world that a flag names is opened as it is now, or else created.
