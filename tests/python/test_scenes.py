@@ -259,6 +259,21 @@ def test_a_connection_leaves_nothing_on_the_daemon(daemon, remote, tmp_path):
     assert stored() == [1, 0] and daemon.delete(f"/v1/assets/{others}").ok
 
 
+def test_closing_a_connection_spares_what_others_have_uploaded_too(daemon, remote):
+    poses = [INPUTS / "morph/pose_a.obj", INPUTS / "morph/pose_b.obj"]
+
+    def stored():
+        return [asset["id"] for asset in daemon.get("/v1/assets").json()["assets"]]
+
+    remote.morph(poses).mesh()
+    with isoforge.connect(daemon.url, token=daemon.token) as other:
+        other.morph(poses).mesh()
+        kept = daemon.upload(poses[0])["id"]
+        remote.close()
+        assert len(stored()) == 2
+    assert stored() == [kept] and daemon.delete(f"/v1/assets/{kept}").ok
+
+
 def test_a_daemon_that_refuses_or_is_gone_is_an_error(daemon):
     with pytest.raises(isoforge.Error, match="token"):
         isoforge.connect(daemon.url, token="wrong")

@@ -44,18 +44,15 @@ def exception_for(problem: Mapping[str, Any]) -> _errors.Error:
     return EXCEPTIONS.get(problem["type"].rpartition(":")[2], _errors.Error)(problem["detail"], problem.get("param"))
 
 
-class Reply(NamedTuple):
-    status: int
-    body: bytes
-
-
 class Daemon(NamedTuple):
     """Each request has a connection of its own, so threads and forked children share nothing."""
 
     url: str
     token: str | None
 
-    def exchange(self, method: str, path: str, body: Sequence[bytes | memoryview], headers: dict[str, str]) -> Any:
+    def exchange(
+        self, method: str, path: str, body: Sequence[bytes | memoryview], headers: dict[str, str]
+    ) -> tuple[http.client.HTTPResponse, bytes]:
         address = urlsplit(self.url)
         connect = http.client.HTTPSConnection if address.scheme == "https" else http.client.HTTPConnection
         # Closing it, as a KeyboardInterrupt does, cancels the daemon's work.
@@ -68,7 +65,7 @@ class Daemon(NamedTuple):
             response = connection.getresponse()
             return response, response.read()
 
-    def send(self, method: str, path: str, body: Sequence[bytes | memoryview] = (), **headers: str) -> Reply:
+    def send(self, method: str, path: str, body: Sequence[bytes | memoryview] = (), **headers: str) -> bytes:
         headers["Content-Length"] = str(sum(map(len, body)))
         if self.token:
             headers["Authorization"] = f"Bearer {self.token}"
@@ -81,16 +78,16 @@ class Daemon(NamedTuple):
         if response.status >= 300:
             raise _errors.UnavailableError(f"{self.url} answered {response.status} {response.reason}")
         _errors.warn_of(json.loads(f"[{response.getheader('Isoforge-Notes', '')}]".encode("latin-1")))
-        return Reply(response.status, content)
+        return content
 
 
-def delete_uploads(daemon: Daemon, uploads: dict[str, int]) -> None:
-    """An upload that a job needs, or that another process made before it forked this one, stays."""
+def release_uploads(daemon: Daemon, uploads: list[tuple[str, int]]) -> None:
+    """An asset stays if a job needs it or others have uploaded it, as a parent process has before it forked."""
     while uploads:
-        asset, process = uploads.popitem()
+        asset, process = uploads.pop()
         with contextlib.suppress(_errors.Error):
             if process == os.getpid():
-                daemon.send("DELETE", f"/v1/assets/{asset}")
+                daemon.send("DELETE", f"/v1/assets/{asset}?temporary=true")
 
 
 def read_with_side_files(path: str) -> bytes:
@@ -131,19 +128,19 @@ class Connection(Engine):
             raise _errors.InvalidError(f"{url!r} is no daemon's address, such as http://127.0.0.1:8080")
         self._daemon = Daemon(url, token or os.environ.get("ISOFORGE_TOKEN"))
         try:
-            described = json.loads(self._daemon.send("GET", "/v1/kinds").body)
+            described = json.loads(self._daemon.send("GET", "/v1/kinds"))
             self._kinds = {kind["name"]: kind for kind in described["kinds"]}
         except (ValueError, KeyError, TypeError):
             raise _errors.UnavailableError(f"the server at {url} is not isoforge") from None
-        self._uploads: dict[str, int] = {}  # The process that added each asset.
-        weakref.finalize(self, delete_uploads, self._daemon, self._uploads)
+        self._uploads: list[tuple[str, int]] = []  # Each temporary upload, and the process that made it.
+        weakref.finalize(self, release_uploads, self._daemon, self._uploads)
 
     @property
     def kinds(self) -> Mapping[str, Any]:
         return self._kinds
 
     def close(self) -> None:
-        delete_uploads(self._daemon, self._uploads)
+        release_uploads(self._daemon, self._uploads)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Connection, self._daemon
@@ -155,14 +152,15 @@ class Connection(Engine):
             digest.update(piece)
         asset = digest.hexdigest()
         with contextlib.suppress(_errors.Error):
-            self._daemon.send("GET", f"/v1/assets/{asset}")
-            return asset
+            described = json.loads(self._daemon.send("GET", f"/v1/assets/{asset}"))
+            # Another client's temporary asset may go at any moment.
+            if not described.get("temporary") or asset in dict(self._uploads):
+                return asset
         try:
-            reply = self._daemon.send("POST", f"/v1/assets?{urlencode({'name': name})}", pieces)
+            self._daemon.send("POST", f"/v1/assets?temporary=true&{urlencode({'name': name})}", pieces)
         except _errors.Error as error:
             raise blame(given, error) from None
-        if reply.status == http.HTTPStatus.CREATED:
-            self._uploads[asset] = os.getpid()
+        self._uploads.append((asset, os.getpid()))
         return asset
 
     def _stored_params(self, request: Request) -> str:
@@ -187,10 +185,10 @@ class Connection(Engine):
                 name, pieces = load(given)
                 query = "&".join(filter(None, [urlencode({given.param: "body", "name": name}), query]))
                 try:
-                    return self._daemon.send("POST", f"{route}?{query}", pieces).body
+                    return self._daemon.send("POST", f"{route}?{query}", pieces)
                 except _errors.UnreadableError as error:
                     raise blame(given, error) from None
-        return self._daemon.send("POST", route, [self._stored_params(request).encode()]).body
+        return self._daemon.send("POST", route, [self._stored_params(request).encode()])
 
     def _mesh(self, request: Request) -> Mesh:
         return read_ply(self._file(request, "ply"))
@@ -206,7 +204,7 @@ class Connection(Engine):
         for first in range(0, max(len(query.rows), 1), ROWS_PER_REQUEST):
             rows = query.rows[first : first + ROWS_PER_REQUEST]
             body = to_json({"params": params, "max_distance": query.max_distance, query.name: rows})
-            reply = json.loads(self._daemon.send("POST", "/v1/query/terrain", [body.encode()]).body)
+            reply = json.loads(self._daemon.send("POST", "/v1/query/terrain", [body.encode()]))
             hits += [hit or MISS for hit in reply["hits"]]
             params["revision"] = reply.get("revision")  # A world may change between the requests.
         return Hits(
@@ -217,16 +215,16 @@ class Connection(Engine):
 
     def _files(self, request: Request, format: str, writer: FileWriter) -> None:
         body = f'{{"kind":"{request.kind}","formats":["{format}"],"params":{self._stored_params(request)}}}'
-        job = json.loads(self._daemon.send("POST", "/v1/jobs", [body.encode()]).body)
+        job = json.loads(self._daemon.send("POST", "/v1/jobs", [body.encode()]))
         route = f"/v1/jobs/{job['id']}"
         try:
             while job["status"] in ("queued", "running"):
-                job = json.loads(self._daemon.send("GET", route, Prefer="wait=30").body)
+                job = json.loads(self._daemon.send("GET", route, Prefer="wait=30"))
             if job["status"] != "succeeded":
                 raise exception_for(job["error"]) if job["error"] else _errors.Error("the job was canceled")
             _errors.warn_of(job.get("notes", ()))
             for file in job["files"]:
-                writer.write(file["name"], False, self._daemon.send("GET", f"{route}/files/{file['name']}").body)
+                writer.write(file["name"], False, self._daemon.send("GET", f"{route}/files/{file['name']}"))
         finally:
             with contextlib.suppress(_errors.Error):
                 self._daemon.send("DELETE", route)
