@@ -24,7 +24,7 @@ class Mesh:
     normals: NDArray[np.float32]
     """(n, 3), of unit length."""
     colors: NDArray[np.uint8] | None = None
-    """(n, 4) sRGB and alpha, where the input had colours."""
+    """(n, 4) sRGB and alpha, where the surface has colours. Terrain's need `vertex_colors=True`."""
     uvs: NDArray[np.float32] | None = None
     """(n, 2), where the input had them, and no seams."""
     attributes: dict[str, NDArray[np.float32]] = field(default_factory=dict)

@@ -45,7 +45,7 @@ def signature(kind: Mapping[str, Any]) -> inspect.Signature:
 def docstring(kind: Mapping[str, Any]) -> str:
     lines = [kind["description"], "", "Parameters", "----------"]
     for name, schema in kind["schema"]["properties"].items():
-        limits = f", {schema['minimum']:g} to {schema['maximum']:g}" if "minimum" in schema else ""
+        limits = f", {schema['minimum']:.13g} to {schema['maximum']:.13g}" if "minimum" in schema else ""
         default = f", default {schema['default']!r}" if "default" in schema else ""
         takes = "paths or arrays" if "x-asset" in schema else hint(schema).removesuffix(" | None")
         lines.append(f"{name} : {takes}{limits}{default}")

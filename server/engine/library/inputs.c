@@ -209,8 +209,6 @@ static bool check_counts(const Kind *kind, const cJSON *lists, Error *err)
         int count = cJSON_GetArraySize(json_get(lists, row->name));
         if (row->type != PARAM_TYPE_ASSETS || (count == 0 && !row->required))
             continue;
-        if (row->max == 1 && count != 1)
-            return error_param(err, row->name, "%s takes one file or array, not %d", row->name, count);
         if (count < row->min || count > row->max)
             return error_param(err, row->name, "%s takes %.0f to %.0f files or arrays, not %d", row->name, row->min,
                                row->max, count);

@@ -129,12 +129,14 @@ static bool write_files(ParsedRequest *request, Error *err)
     return ok;
 }
 
+static bool await_renderer(Error *err)
+{
+    return (context_current()->gl_thread || renderer_start(RENDERER_AUTO, err)) && device_settle(err);
+}
+
 static bool make_result(ParsedRequest *request, isoforge_result *out, Error *err)
 {
-    bool lacks_renderer = request->parts & PICTURE_PARTS && !context_current()->gl_thread;
-    if (lacks_renderer && !renderer_start(RENDERER_AUTO, err))
-        return false;
-    if (request->parts & PICTURE_PARTS && !device_settle(err))
+    if (request->parts & PICTURE_PARTS && !await_renderer(err))
         return false;
     if (!request->format)
         return (request->parts ? make_arrays : make_hits)(request, out, err);
