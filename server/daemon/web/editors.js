@@ -107,7 +107,8 @@ export function jsonEditor(_, host) {
   const box = make("textarea", { placeholder: "JSON. Ctrl+Enter applies it.", spellcheck: false, wrap: "off" });
   /** @type {{value: unknown, text: string}} The user's own layout is kept for as long as it has the same value. */
   let shown = { value: undefined, text: "" };
-  const resize = () => (box.rows = Math.min(Math.max(box.value.split("\n").length + 1, FEWEST_ROWS), MOST_ROWS));
+  const neededRows = () => Math.min(Math.max(box.value.split("\n").length + 1, FEWEST_ROWS), MOST_ROWS);
+  const resize = () => (box.rows = box.value ? neededRows() : 1);
   const apply = () => {
     const text = box.value;
     try {

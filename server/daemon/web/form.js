@@ -38,6 +38,8 @@ const EDITORS = {
   },
 };
 
+const FOLDS = ["Camera and picture", "Finishing", "Frames and tiles"]; // As in `isoforge KIND --help`.
+
 export class Form {
   /** @type {Map<string, Control>} */ #controls = new Map();
   #unknown = make("div"); // Parameters that a link has brought, and that the kind does not have.
@@ -52,15 +54,16 @@ export class Form {
     this.kind = kind;
     this.#listener = listener;
     const own = make("div");
-    const finishing = make("details", {}, make("summary", {}, "Finishing"));
-    const common = make("details", {}, make("summary", {}, "Camera, picture and frames"));
+    const folds = FOLDS.map((title) => make("details", {}, make("summary", {}, title)));
+    const [pictures, finishing, rest] = folds;
     for (const [name, schema] of Object.entries(kind.schema.properties)) {
       const shared = kinds.every((other) => name in other.schema.properties);
+      const fold = schema["x-pictures-only"] ? pictures : schema["x-finishing"] ? finishing : rest;
       if (name === "world") own.prepend(this.#addControl(name, { ...schema, "x-type": "world" }));
-      else (schema["x-finishing"] ? finishing : shared ? common : own).append(this.#addControl(name, schema));
+      else (shared ? fold : own).append(this.#addControl(name, schema));
     }
     const description = make("p", { className: "quiet" }, kind.description);
-    find("form").replaceChildren(description, this.#unknown, own, finishing, common);
+    find("form").replaceChildren(description, this.#unknown, own, ...folds);
   }
 
   /** @type {(name: string, schema: Schema) => HTMLElement} */

@@ -186,6 +186,6 @@ render();
 
 const [info] = await Promise.all([get("/v1/info"), loadAssets()]);
 update(find("about"), {
-  textContent: `v${info.version} · ${info.threads} threads · rays on ${info.renderer}`,
+  textContent: `v${info.version} · ${info.threads} threads · pictures on ${info.renderer}`,
   title: info.device ?? "",
 });
