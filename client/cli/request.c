@@ -83,6 +83,15 @@ static bool names_one_frame(const MakeRequest *request)
     return true;
 }
 
+// With no `time`, a field morph's GLB is one file, whatever its name.
+static bool numbers_an_animation(const MakeRequest *request)
+{
+    for (int i = 0; i < request->output_count; i++)
+        if (request->outputs[i].numbered && request->outputs[i].animated)
+            return true;
+    return false;
+}
+
 static bool build_job(DaemonClient *daemon, const Arguments *arguments, const cJSON *saved, MakeRequest *request,
                       Error *err)
 {
@@ -100,6 +109,8 @@ static bool build_job(DaemonClient *daemon, const Arguments *arguments, const cJ
     }
     if (!json_get(params, "frames") && names_one_frame(request))
         params = json_with_number(params, "frames", 1);
+    else if (!json_get(params, "time") && numbers_an_animation(request))
+        params = json_with_number(params, "time", 0);
     cJSON *job = json_with_text(cJSON_CreateObject(), "kind", json_get_text(kind, "name"));
     job = json_with(json_with(job, "params", params), "formats", list_formats(request));
     request->job = json_checked(job, err);

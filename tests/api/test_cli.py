@@ -322,6 +322,11 @@ def test_json_reports_the_problem_and_an_older_file_survives(isoforge, tmp_path)
     assert (tmp_path / "a.glb").read_text() == "precious"
 
 
+def test_a_numbered_name_gets_a_field_morphs_frames(isoforge, tmp_path):
+    isoforge("morph", "--resolution", 16, "--fps", 1, "-o", "%d.glb")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["0.glb", "1.glb", "2.glb"]
+
+
 def test_help_comes_from_the_daemon(isoforge, daemon):
     general = isoforge("--help").stdout
     for kind in daemon.get("/v1/kinds").json()["kinds"]:

@@ -185,6 +185,11 @@ def test_several_frames_are_saved(engine, tmp_path):
     assert list(tmp_path.rglob("*.part")) == []
 
 
+def test_a_numbered_name_gets_a_field_morphs_frames(engine, tmp_path):
+    paths = engine.morph(resolution=16, fps=1).save(tmp_path / "%d.glb")
+    assert [path.name for path in paths] == ["0.glb", "1.glb", "2.glb"]
+
+
 def test_a_tileset_is_saved_as_a_folder(engine, daemon, tmp_path):
     params = {"size": [64, 32, 40], "tile_size": 32}
     paths = engine.terrain(**params).save(tmp_path / "world.tiles")

@@ -123,6 +123,8 @@ class Scene:
         """
         pattern, request = os.fspath(path), self._request(params)
         format = checked_format(format or Path(pattern).suffix[1:])
+        if NUMBER_PLACE.search(pattern):
+            request.params.setdefault("time", 0)  # Without it, a field morph's GLB is one file.
         with FileWriter(pattern, folder=format.lower() == "tiles") as writer:
             if writer.folder or NUMBER_PLACE.search(pattern) or request.params.get("frames", 1) != 1:
                 self.engine._files(request, format, writer)
