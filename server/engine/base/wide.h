@@ -183,12 +183,20 @@ ALWAYS_INLINE bool u32xn_differ(U32xN a, U32xN b)
 
 #define EACH_PART(part) _Pragma("GCC unroll 2") for (int part = 0; part < WIDE_PARTS; part++)
 
+// The F32xN whose parts have the bits of `eight`, an expression in `part`.
+#define FROM_PARTS(part, eight)                                                                                        \
+    ({                                                                                                                 \
+        F32x8 parts_[WIDE_PARTS];                                                                                      \
+        EACH_PART (part)                                                                                               \
+            parts_[part] = (F32x8)(eight);                                                                             \
+        f32xn_from_parts(parts_);                                                                                      \
+    })
+
+#define i32xn_part(lanes, part) ((I32x8)f32xn_part((F32xN)(lanes), part))
+
 ALWAYS_INLINE F32xN f32xn_load(const float *from, WideIndex at)
 {
-    F32x8 parts[WIDE_PARTS];
-    EACH_PART (i)
-        parts[i] = f32x8_load(from + at.part[i]);
-    return f32xn_from_parts(parts);
+    return FROM_PARTS(i, f32x8_load(from + at.part[i]));
 }
 
 ALWAYS_INLINE void f32xn_store(float *to, WideIndex at, F32xN lanes)
@@ -212,10 +220,7 @@ ALWAYS_INLINE void i32xn_store(void *to, I32xN lanes)
 
 ALWAYS_INLINE F32xN f32xn_gather(const float *base, I32xN at)
 {
-    F32x8 parts[WIDE_PARTS];
-    EACH_PART (i)
-        parts[i] = f32x8_gather(base, (I32x8)f32xn_part((F32xN)at, i));
-    return f32xn_from_parts(parts);
+    return FROM_PARTS(i, f32x8_gather(base, i32xn_part(at, i)));
 }
 
 ALWAYS_INLINE U32xN u32xn_load(const uint32_t *from, WideIndex at)

@@ -49,15 +49,6 @@ ALWAYS_INLINE bool take_blocks(BlockList lists[WIDE_PARTS], const CellBalls *blo
     return has_any;
 }
 
-// A vector whose parts are `eight`, an expression in `part`.
-#define FROM_PARTS(part, eight)                                                                                        \
-    ({                                                                                                                 \
-        F32x8 parts_[WIDE_PARTS];                                                                                      \
-        EACH_PART (part)                                                                                               \
-            parts_[part] = (eight);                                                                                    \
-        f32xn_from_parts(parts_);                                                                                      \
-    })
-
 ALWAYS_INLINE GridBall balls_in(FieldKind kind, const CellBalls *const blocks[WIDE_PARTS])
 {
     return (GridBall){{FROM_PARTS(i, blocks[i]->x), FROM_PARTS(i, blocks[i]->y), FROM_PARTS(i, blocks[i]->z)},
@@ -73,11 +64,14 @@ ALWAYS_INLINE Real spread(const float *numbers, const uint32_t rays[WIDE_PARTS])
 
 ALWAYS_INLINE I32xN codes_at(const BallGrid *grid, I32xN cell)
 {
-    I32xN codes;
-#pragma GCC unroll 16
-    for (int lane = 0; lane < WIDE_LANES; lane++)
-        codes[lane] = grid->codes[cell[lane]];
-    return codes;
+    const uint8_t *codes = grid->codes;
+    I32x8 parts[WIDE_PARTS];
+    EACH_PART (i) {
+        I32x8 at = i32xn_part(cell, i);
+        parts[i] = (I32x8){codes[at[0]], codes[at[1]], codes[at[2]], codes[at[3]],
+                           codes[at[4]], codes[at[5]], codes[at[6]], codes[at[7]]};
+    }
+    return (I32xN)FROM_PARTS(i, parts[i]);
 }
 
 // Each of these takes the parts of two vectors apart, into every other lane or into halves.
