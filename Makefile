@@ -94,7 +94,7 @@ $(BUILD)/obj/%.o: %.cpp Makefile
 # Pictures need only agree within a tolerance, so there the compiler may fuse what it can, as a shader's does.
 $(call objects,$(addprefix server/engine/render/balls/,trace_native.wide.simd.c backdrop.wide.simd.c ball_grid.simd.c \
 	grid_trace.wide.simd.c grid_picture.wide.simd.c)): LANGUAGE += -ffp-contract=fast
-$(call objects,server/engine/render/shade.simd.c): LANGUAGE += -ffp-contract=fast
+$(call objects,server/engine/render/shade.wide.simd.c): LANGUAGE += -ffp-contract=fast
 
 # The compiler's dependency files do not list what EMBED() pulls in.
 $(call objects,$(shell grep -rl --include='*.c' 'EMBED.[a-z]' server client)): \

@@ -8,7 +8,7 @@ in vec2 v_upward; // Its quotient is the pixel's v.
 uniform vec2 u_fade;   // The shares of the pixels that a mesh leaves out, from the bottom and the top of the dither.
 uniform vec2 u_lowest; // If x is 1, what is lower than y from the eye is left out.
 
-// A 4 × 4 Bayer matrix, from 0 to 1.
+// A 4 x 4 Bayer matrix, from 0 to 1.
 float dither()
 {
     ivec2 pixel = ivec2(gl_FragCoord.xy);

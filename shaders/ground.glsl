@@ -92,7 +92,7 @@ LANE_FUNCTION Scattered trees_along(Real3 p, Real3 normal, Real3 back, Real cove
 {
     Scattered tree = nothing_scattered();
     for (int grid = 0; grid < 2; grid++)
-        tree = scatter(scatter_grid(grid == 0 ? 0.4375f : 0.3125f, grid == 0 ? 0.125f : -0.5625f, 0.48f, stature * (1.2f + 0.3f * to_float(grid)),
+        tree = scatter(scatter_grid(grid == 0 ? 0.4375f : 0.3125f, grid == 0 ? 0.125f : -0.5625f, 0.48f, stature * (1.2f + 0.3f * float_of(grid)),
                                     -0.3f, roughness, cells), p, normal, back, cover, tree);
     return tree;
 }
@@ -108,7 +108,7 @@ LANE_FUNCTION Bumps foliage_at(Real3 p, Real footprint)
     for (int octave = 0; octave < 3 && mask_any(is_less(0.0f, resolved(size, footprint))); octave++) {
         Voronoi clump = voronoi_at(p);
         Real share = resolved(size, footprint);
-        foliage.tilt = real3_add_scaled(foliage.tilt, clump.random, share * (0.15f + 0.2f * to_float(octave)));
+        foliage.tilt = real3_add_scaled(foliage.tilt, clump.random, share * (0.15f + 0.2f * float_of(octave)));
         foliage.tone += clump.random.x * share * 0.2f;
         foliage.cracks += (real3_dot(clump.offset, clump.offset) - 0.25f) * share * 1.3f;
         p = wrapped_to_lattice(next_octave(p));

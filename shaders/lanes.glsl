@@ -1,4 +1,4 @@
-// The lane dialect: code that compiles both as GLSL and, after server/engine/render/lanes.h, as eight-lane C.
+// The lane dialect: code that compiles both as GLSL and, after server/engine/render/lanes.h, as C on vectors.
 //
 // A Real is one number per ray and a Mask one truth value per ray. Reals take + - * / with each other and with
 // floats. Bits are 32 per ray, and take the operators of a uint. Everything else goes through the names below. Write

@@ -6,7 +6,7 @@ uniform highp sampler2DArrayShadow u_shadow_maps;
 uniform sampler2D u_mirror;
 #endif
 
-// x and y are in texels. A linear filter compares 2 × 2 texels, so four look-ups weigh all sixteen.
+// x and y are in texels. A linear filter compares 2 x 2 texels, so four look-ups weigh all sixteen.
 float shadow_map_lit(int map, float x, float y, float depth)
 {
 #ifdef HAS_MAPS

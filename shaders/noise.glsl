@@ -99,7 +99,7 @@ LANE_FUNCTION Voronoi voronoi_at(Real3 p)
         Bits hash = mixed(hash_x(real_to_bits(whole.x) + x, 255u) ^ hash_y(real_to_bits(whole.y) + y, 255u) ^
                           hash_z(real_to_bits(whole.z) + z, 255u));
         Real3 jitter = real3(hash_byte(hash, 0) - 0.5f, hash_byte(hash, 8) - 0.5f, hash_byte(hash, 16) - 0.5f);
-        Real3 offset = real3_add_scaled(real3(inside.x - to_float(x), inside.y - to_float(y), inside.z - to_float(z)),
+        Real3 offset = real3_add_scaled(real3(inside.x - float_of(x), inside.y - float_of(y), inside.z - float_of(z)),
                                         jitter, real(0.7f));
         Real squared = real3_dot(offset, offset);
         Mask nearer = is_less(squared, nearest);

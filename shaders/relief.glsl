@@ -80,7 +80,7 @@ LANE_FUNCTION Bumps rock_bumps(Real3 p, GroundPattern pattern, Relief relief)
     q.y += (1.0f - flatness * 0.5f) * 0.25f * p.x;
     for (int octave = 0; octave < 3 && mask_any(is_less(0.0f, resolved(size * 0.8f, footprint))); octave++) {
         Voronoi block = voronoi_at(q);
-        Real share = resolved(size * 0.8f, footprint) * (1.0f - 0.2f * to_float(octave)), width = footprint * (1.0f / size) + 0.012f;
+        Real share = resolved(size * 0.8f, footprint) * (1.0f - 0.2f * float_of(octave)), width = footprint * (1.0f / size) + 0.012f;
         Real inside = real_min(block.edge / width, real(1.0f));
         bumps.tilt = real3_add_scaled(bumps.tilt, block.random, share * inside * 0.55f);
         bumps.tilt = real3_add_scaled(bumps.tilt, block.offset, share * ramp(0.14f, -0.14f, block.edge) * -0.35f);

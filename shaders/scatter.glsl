@@ -41,7 +41,7 @@ LANE_FUNCTION Scattered scatter(Scatter grid, Real3 place, Real3 normal, Real3 b
     ray.y *= 1.0f / grid.aspect;
     // A ray that grazes the ground would leave the last cell below their tops, so it is made steeper.
     Real run = real_abs(ray.x) + real_abs(ray.z);
-    ray.y = real_max(ray.y, run * ((grid.radius - grid.radius * grid.sunk) / to_float(grid.cells - 1)));
+    ray.y = real_max(ray.y, run * ((grid.radius - grid.radius * grid.sunk) / float_of(grid.cells - 1)));
     Real length_squared = real3_dot(ray, ray), per_length_squared = 1.0f / length_squared;
 
     Real column = real_floor(x), row = real_floor(z);

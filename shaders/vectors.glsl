@@ -1,11 +1,5 @@
 // Arithmetic on Real3s, and ramps, in the lane dialect. Follows lanes.glsl.
 
-#ifndef __STDC__
-#define to_float(whole) float(whole)
-#else
-#define to_float(whole) ((float)(whole))
-#endif
-
 // The same vector in every lane.
 #define real3_all(v) real3(real((v).x), real((v).y), real((v).z))
 

@@ -91,7 +91,7 @@ ALWAYS_INLINE WideMask i32xn_above(I32xN lanes, int32_t threshold)
 #define wide_mask_or _kor_mask16
 #define wide_mask_and _kand_mask16
 #define wide_mask_bits(mask) ((unsigned)(mask))
-#define f32xn_less(a, b) _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ)
+#define f32xn_less(a, b) _mm512_cmp_ps_mask((a) - (F32xN){0}, (b) - (F32xN){0}, _CMP_LT_OQ) // Either may be a float.
 #define f32xn_select(mask, yes, no) ((F32xN)_mm512_mask_blend_ps(mask, no, yes))
 #define f32xn_where(mask, lanes) ((F32xN)_mm512_maskz_mov_ps(mask, lanes))
 #define i32xn_permute(lanes, order) ((I32xN)_mm512_permutexvar_epi32((__m512i)(order), (__m512i)(lanes)))
@@ -221,6 +221,15 @@ ALWAYS_INLINE void i32xn_store(void *to, I32xN lanes)
 ALWAYS_INLINE F32xN f32xn_gather(const float *base, I32xN at)
 {
     return FROM_PARTS(i, f32x8_gather(base, i32xn_part(at, i)));
+}
+
+ALWAYS_INLINE void i32xn_gather_words(const char *base, const int32_t offsets[WIDE_LANES], int count, I32xN out[4])
+{
+    I32x8 parts[WIDE_PARTS][4];
+    EACH_PART (part)
+        i32x8_gather_words(base, offsets + part * LANES, count, parts[part]);
+    for (int i = 0; i < count; i++)
+        out[i] = (I32xN)FROM_PARTS(part, parts[part][i]);
 }
 
 ALWAYS_INLINE U32xN u32xn_load(const uint32_t *from, WideIndex at)

@@ -9,7 +9,7 @@ static bool paint_step(void *context, Step step)
 {
     const GroundJob *job = context;
     size_t first = step.index * STEP_VERTICES;
-    SIMD(ground_paint_vertices)(job, first, MIN(first + STEP_VERTICES, job->mesh->vertex_count));
+    WIDEST(ground_paint_vertices)(job, first, MIN(first + STEP_VERTICES, job->mesh->vertex_count));
     return true;
 }
 

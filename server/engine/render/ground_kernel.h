@@ -1,7 +1,7 @@
 // The part of ground_paint() that runs shaders/materials.glsl.
 #pragma once
 
-#include "base/simd.h"
+#include "base/wide.h"
 #include "geometry/materials.h"
 #include "render/look.h"
 
@@ -15,4 +15,4 @@ typedef struct GroundJob {
 } GroundJob;
 
 // Both ends are multiples of LANES, or the mesh's own.
-SIMD_DECLARE(void, ground_paint_vertices, (const GroundJob *job, size_t first, size_t end));
+WIDE_DECLARE(void, ground_paint_vertices, (const GroundJob *job, size_t first, size_t end));

@@ -44,3 +44,17 @@ typedef struct Real3 {
 #define mask_or wide_mask_or
 #define mask_not wide_mask_not
 #define mask_any(a) (wide_mask_bits(a) != 0)
+
+ALWAYS_INLINE Mask first_lanes(size_t count)
+{
+    return mask_not(i32xn_above(WIDE_INDICES, (int32_t)count - 1));
+}
+
+// Stores as many lanes as there is room for.
+ALWAYS_INLINE void store_lanes(void *to, I32xN lanes, size_t room)
+{
+    if (room >= WIDE_LANES)
+        i32xn_store(to, lanes);
+    else
+        memcpy(to, &(I32xN[]){lanes}, sizeof(int32_t) * room);
+}

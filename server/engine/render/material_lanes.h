@@ -18,7 +18,7 @@ static _Thread_local Landscape land;
 #include "shaders/materials.glsl"
 
 // For shares from 0 to 1.
-ALWAYS_INLINE I32x8 to_byte(Real share)
+ALWAYS_INLINE I32xN to_byte(Real share)
 {
-    return f32x8_to_int(share * 255 + 0.5f);
+    return f32xn_to_int(share * 255 + 0.5f);
 }

@@ -37,7 +37,7 @@ bool native_draw(const Pass *pass, const NativeMaps *maps, const Drawable *items
     if (pass->output == PASS_DEPTH || pass->output == PASS_SHADOW_MAP)
         return rasterise(pass, items, count, width, height, SIMD(raster_store_depth), out, err);
     Shading shading = {pass_uniforms(pass, &maps->plan), maps, out};
-    return rasterise(pass, items, count, width, height, SIMD(shade_band), &shading, err);
+    return rasterise(pass, items, count, width, height, WIDEST(shade_band), &shading, err);
 }
 
 // A landscape's maps are about as fine as the picture, and reach past its sides.

@@ -1,6 +1,7 @@
 // Drawing meshes on the processor, with the native rasteriser and the shaders as C. Reentrant; uses parallel_for().
 #pragma once
 
+#include "base/wide.h"
 #include "render/raster.h"
 
 // A texture's rows run from the bottom.
@@ -36,4 +37,4 @@ typedef struct Shading {
 } Shading;
 
 // A BandFunction, whose context is a Shading.
-SIMD_DECLARE(void, shade_band, (const void *shading, const Rasteriser *rasteriser, const RasterBand *band));
+WIDE_DECLARE(void, shade_band, (const void *shading, const Rasteriser *rasteriser, const RasterBand *band));

@@ -1,25 +1,20 @@
-// Eight vertices at a time, for the *.simd.c files that walk a mesh.
+// A vector of vertices at a time, for the *.simd.c files that walk a mesh.
 #pragma once
 
 #include "render/lanes.h"
 
-// The numbers of eight items from `first` on. Past the end, the last one repeats.
-ALWAYS_INLINE I32x8 lanes_from(size_t first, size_t count)
-{
-    I32x8 at = LANE_INDICES + (int32_t)first, last = i32x8_all((int32_t)count - 1);
-    return i32x8_select(WHERE(at, <, last), at, last);
-}
-
-// Eight xyz triples from `first` on, of `count` in all.
+// A vector of xyz triples from `first` on, of `count` in all. Past the end, the last one repeats.
 ALWAYS_INLINE Real3 real3_load(const float *triples, size_t first, size_t count)
 {
-    if (first + LANES > count) {
-        I32x8 at = lanes_from(first, count) * 3;
-        return real3(f32x8_gather(triples, at), f32x8_gather(triples + 1, at), f32x8_gather(triples + 2, at));
+    if (first + WIDE_LANES > count) {
+        I32xN at = f32xn_to_int(real_min(f32xn_from_int(WIDE_INDICES), real((float)(count - 1 - first)))) * 3;
+        triples += 3 * first;
+        return real3(f32xn_gather(triples, at), f32xn_gather(triples + 1, at), f32xn_gather(triples + 2, at));
     }
-    Real3 loaded;
-    f32x8_load_xyz(triples + 3 * first, &loaded.x, &loaded.y, &loaded.z);
-    return loaded;
+    F32x8 x[WIDE_PARTS], y[WIDE_PARTS], z[WIDE_PARTS];
+    EACH_PART (i)
+        f32x8_load_xyz(triples + 3 * (first + i * LANES), &x[i], &y[i], &z[i]);
+    return real3(f32xn_from_parts(x), f32xn_from_parts(y), f32xn_from_parts(z));
 }
 
 ALWAYS_INLINE Real real3_along(Real3 v, const float *direction)

@@ -23,17 +23,3 @@ typedef const RayScene *SceneRef;
 
 // A copy vector by vector. Assigning a struct this large would move it in halves of vectors, which stalls every load.
 #define real3_of(v) real3((v).x, (v).y, (v).z)
-
-ALWAYS_INLINE Mask first_lanes(size_t count)
-{
-    return mask_not(i32xn_above(WIDE_INDICES, (int32_t)count - 1));
-}
-
-// Stores as many lanes as there is room for.
-ALWAYS_INLINE void store_lanes(void *to, I32xN lanes, size_t room)
-{
-    if (room >= WIDE_LANES)
-        i32xn_store(to, lanes);
-    else
-        memcpy(to, &(I32xN[]){lanes}, sizeof(int32_t) * room);
-}

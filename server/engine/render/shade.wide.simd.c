@@ -1,5 +1,6 @@
 // Deferred shading of a visibility buffer: the part of OpenGL's work that follows the depth test, and the counterpart
-// of shaders/*.frag and shaders/maps.glsl. The shaders themselves are compiled as C, for eight pixels at a time.
+// of shaders/*.frag and shaders/maps.glsl. The shaders themselves are compiled as C, for a vector of pixels
+// at a time: one block of the buffer, or two side by side.
 #include "render/native_painter.h"
 
 #include "geometry/materials.h"
@@ -29,30 +30,30 @@ static _Thread_local const NativeMaps *maps;
 #include "shaders/sight.glsl"
 
 // A texture's first column or row of `taps` about `place`, which is in texels, and how far the place is past that.
-ALWAYS_INLINE I32x8 first_tap(Real place, int size, int taps, Real *past)
+ALWAYS_INLINE I32xN first_tap(Real place, int size, int taps, Real *past)
 {
     place = real_clamp(place - (float)(taps - 1) / 2, 0, (float)(size - taps));
     Real whole = real_floor(place);
     *past = place - whole;
-    return f32x8_to_int(whole);
+    return f32xn_to_int(whole);
 }
 
 static Real shadow_map_lit(int map, Real x, Real y, Real depth)
 {
     const NativeTexture *texture = &maps->shadows[map];
     Real right, up;
-    I32x8 first = first_tap(y, texture->height, 4, &up) * texture->width + first_tap(x, texture->width, 4, &right);
+    I32xN first = first_tap(y, texture->height, 4, &up) * texture->width + first_tap(x, texture->width, 4, &right);
     const Real across[] = {1 - right, 2 - right, 1 + right, right}, upward[] = {1 - up, 2 - up, 1 + up, up};
-    int32_t offsets[LANES];
-    i32x8_store(offsets, first * (int32_t)sizeof(float));
+    int32_t offsets[WIDE_LANES];
+    i32xn_store(offsets, first * (int32_t)sizeof(float));
     depth = real_min(depth, real(1));
     Real lit = real(0);
     for (int row = 0; row < 4; row++) {
-        I32x8 texels[4];
-        i32x8_gather_words((const char *)((const float *)texture->texels + row * texture->width), offsets, 4, texels);
+        I32xN texels[4];
+        i32xn_gather_words((const char *)((const float *)texture->texels + row * texture->width), offsets, 4, texels);
         Real sum = real(0);
         for (int column = 0; column < 4; column++)
-            sum += real_where(WHERE(depth, <=, (Real)texels[column]), across[column]);
+            sum += real_where(mask_not(is_less((Real)texels[column], depth)), across[column]);
         lit += sum * upward[row];
     }
     return lit * (1.0f / 16);
@@ -64,16 +65,16 @@ static Pixel mirrored_land(Real u, Real v)
     Real channels[4] = {0};
     if (texture->texels && texture->width > 1 && texture->height > 1) {
         Real right, up;
-        I32x8 first = first_tap((0.5f + 0.5f * v) * (float)texture->height, texture->height, 2, &up) * texture->width +
+        I32xN first = first_tap((0.5f + 0.5f * v) * (float)texture->height, texture->height, 2, &up) * texture->width +
                       first_tap((0.5f - 0.5f * u) * (float)texture->width, texture->width, 2, &right);
         for (int row = 0; row < 2; row++) {
-            int32_t offsets[LANES];
-            I32x8 texels[4];
-            i32x8_store(offsets, (first + row * texture->width) * (int32_t)sizeof(Color));
-            i32x8_gather_words(texture->texels, offsets, 2, texels);
+            int32_t offsets[WIDE_LANES];
+            I32xN texels[4];
+            i32xn_store(offsets, (first + row * texture->width) * (int32_t)sizeof(Color));
+            i32xn_gather_words(texture->texels, offsets, 2, texels);
             for (int i = 0; i < 4; i++)
-                channels[i] += real_mix(f32x8_from_int(texels[0] >> 8 * i & 255),
-                                        f32x8_from_int(texels[1] >> 8 * i & 255), right) *
+                channels[i] += real_mix(f32xn_from_int(texels[0] >> 8 * i & 255),
+                                        f32xn_from_int(texels[1] >> 8 * i & 255), right) *
                                (row ? up : 1 - up) * (1.0f / 255);
         }
     }
@@ -122,7 +123,23 @@ ALWAYS_INLINE VertexArrays arrays_of(const RasterMesh *mesh, bool is_studio)
                           is_studio && source->textures ? mesh_attribute(source, &attribute_texel) : NULL};
 }
 
-// The vertices' values at a block's pixels.
+// The visibility buffer at a vector of pixels.
+typedef struct Visible {
+    Real depth, second, third;
+    I32xN hit;
+} Visible;
+
+// Four numbers for each lane, as four vectors.
+ALWAYS_INLINE void transpose_wide(const F32x4 lanes[WIDE_LANES], Real out[4])
+{
+    F32x8 parts[WIDE_PARTS][4];
+    EACH_PART (part)
+        transpose_lanes(lanes + 8 * part, parts[part]);
+    for (int i = 0; i < 4; i++)
+        out[i] = FROM_PARTS(part, parts[part][i]);
+}
+
+// The vertices' values at those pixels.
 typedef struct Fragments {
     Real normal[4]; // Then the occlusion.
     Real bytes[WEIGHT_ATTRIBUTES][4];
@@ -148,12 +165,12 @@ static F32x4 texture_at(const VertexArrays *arrays, const uint32_t *corners, con
 }
 
 // `arrays` are those of the last mesh that was met, which is mostly the next one too.
-ALWAYS_INLINE Fragments interpolate(const Rasteriser *rasteriser, const VisibilityBlock *block, bool is_studio,
+ALWAYS_INLINE Fragments interpolate(const Rasteriser *rasteriser, const Visible *block, bool is_studio,
                                     const Sight *sight, Real distance, VertexArrays *arrays)
 {
-    F32x4 normals[LANES], bytes[WEIGHT_ATTRIBUTES][LANES] = {0};
+    F32x4 normals[WIDE_LANES], bytes[WEIGHT_ATTRIBUTES][WIDE_LANES] = {0};
     bool has_bytes = false;
-    EACH_LANE (lane) {
+    for (int lane = 0; lane < WIDE_LANES; lane++) {
         size_t triangle = (size_t)block->hit[lane] / 2;
         const RasterMesh *mesh = &rasteriser->meshes[rasteriser->groups[triangle / GROUP_TRIANGLES].mesh];
         if (mesh != arrays->mesh)
@@ -181,55 +198,55 @@ ALWAYS_INLINE Fragments interpolate(const Rasteriser *rasteriser, const Visibili
         }
     }
     Fragments fragments = {0};
-    transpose_lanes(normals, fragments.normal);
+    transpose_wide(normals, fragments.normal);
     fragments.normal[3] *= 1.0f / 255;
     for (int k = 0; has_bytes && k < WEIGHT_ATTRIBUTES; k++)
-        transpose_lanes(bytes[k], fragments.bytes[k]);
+        transpose_wide(bytes[k], fragments.bytes[k]);
     return fragments;
 }
 
-ALWAYS_INLINE I32x8 packed(Pixel pixel)
+ALWAYS_INLINE I32xN packed(Pixel pixel)
 {
     return to_byte(real_clamp(pixel.color.x, 0, 1)) | to_byte(real_clamp(pixel.color.y, 0, 1)) << 8 |
-           to_byte(real_clamp(pixel.color.z, 0, 1)) << 16 | (I32x8)((U32x8)to_byte(pixel.alpha) << 24);
+           to_byte(real_clamp(pixel.color.z, 0, 1)) << 16 | (I32xN)((U32xN)to_byte(pixel.alpha) << 24);
 }
 
 // Lanes that hit nothing take the place of one that did, so that they ask for nothing that the others do not.
-ALWAYS_INLINE VisibilityBlock fill_misses(const VisibilityBlock *block, Mask hit)
+ALWAYS_INLINE Visible fill_misses(const VisibilityBlock *const blocks[WIDE_PARTS], Mask hit)
 {
-    I32x8 source = i32x8_select(hit, LANE_INDICES, i32x8_all(__builtin_ctz(i32x8_bits(hit))));
-    return (VisibilityBlock){.depth = (Real)i32x8_permute((I32x8)block->depth, source),
-                             .hit = i32x8_permute(block->hit, source),
-                             .second = (Real)i32x8_permute((I32x8)block->second, source),
-                             .third = (Real)i32x8_permute((I32x8)block->third, source)};
+    I32xN first = (I32xN){0} + __builtin_ctz(wide_mask_bits(hit));
+    I32xN source = (I32xN)real_select(hit, (Real)WIDE_INDICES, (Real)first);
+#define FILLED(member) i32xn_permute((I32xN)FROM_PARTS(i, blocks[i]->member), source)
+    return (Visible){(Real)FILLED(depth), (Real)FILLED(second), (Real)FILLED(third), FILLED(hit)};
 }
 
-static I32x8 shade_surface(const Shading *shading, const Rasteriser *rasteriser, const Sight *sight,
-                           const VisibilityBlock *block, VertexArrays *arrays)
+static I32xN shade_surface(const Shading *shading, const Rasteriser *rasteriser, const Sight *sight,
+                           const Visible *block, VertexArrays *arrays)
 {
     bool is_studio = rasteriser->pass->look.style == STYLE_STUDIO;
     Real distance = block->depth * (float)rasteriser->unit * sight->stretch;
     Fragments fragments = interpolate(rasteriser, block, is_studio, sight, distance, arrays);
     Real3 normal = real3_normalize(real3(fragments.normal[0], fragments.normal[1], fragments.normal[2]));
     Real occlusion = fragments.normal[3];
-    Mask front = WHERE(block->hit & 1, ==, 0);
+    Mask front = mask_not(i32xn_above(block->hit & 1, 0));
     const Real *first = fragments.bytes[0], *second = fragments.bytes[1];
     if (!is_studio) {
         MaterialWeights paint = {first[0], first[1], first[2], first[3], second[0], second[1]};
         return packed((Pixel){landscape_at(*sight, (LandPoint){distance, normal, occlusion, paint, front}), real(1)});
     }
     Float4 tint = shading->uniforms.u_tint;
-    Mask is_tinted = WHERE(first[0] + first[1] + first[2] + first[3], ==, 0) | i32x8_all(tint.w > 0 ? -1 : 0);
+    Mask is_tinted =
+        mask_or(mask_not(is_less(0.0f, first[0] + first[1] + first[2] + first[3])), is_less(0.0f, real(tint.w)));
     Real3 color = real3_select(is_tinted, real3_all(tint), real3(first[0], first[1], first[2]));
     return packed(studio_mesh_at(*sight, distance, normal, color, occlusion, front));
 }
 
-static I32x8 shade_beyond(const Pass *pass, const Sight *sight)
+static I32xN shade_beyond(const Pass *pass, const Sight *sight)
 {
     if (pass->look.style == STYLE_STUDIO)
         return packed(beyond_mesh(*sight));
     if (pass->output == PASS_MIRROR)
-        return i32x8_all(0);
+        return (I32xN){0};
     if (!pass->look.background.given)
         return packed((Pixel){beyond_land(*sight), real(1)});
     Float4 background = look_background(&pass->look);
@@ -250,26 +267,34 @@ static void use_uniforms(const Uniforms *uniforms)
     u_parallel = uniforms->u_parallel;
 }
 
-void SIMD(shade_band)(const void *context, const Rasteriser *rasteriser, const RasterBand *band)
+void WIDE(shade_band)(const void *context, const Rasteriser *rasteriser, const RasterBand *band)
 {
     const Shading *shading = context;
     use_uniforms(&shading->uniforms);
     maps = shading->maps;
     Real pixel = real((float)(2 * rasteriser->lens.crop.half_v / rasteriser->height));
     VertexArrays arrays = {0};
-    const VisibilityBlock *block = band->blocks;
-    for (int row = band->first_row; row < band->first_row + band->rows; row += BLOCK_ROWS) {
-        for (int column = 0; column < rasteriser->width; column += BLOCK_COLUMNS, block++) {
-            Real u, v;
-            block_place(rasteriser, column, row, &u, &v);
-            Sight sight = sight_through(u, v, pixel);
-            Mask hit = WHERE(block->hit, >=, 0);
-            I32x8 colors = mask_any(~hit) ? shade_beyond(rasteriser->pass, &sight) : i32x8_all(0);
-            if (mask_any(hit)) {
-                VisibilityBlock filled = fill_misses(block, hit);
-                colors = i32x8_select(hit, shade_surface(shading, rasteriser, &sight, &filled, &arrays), colors);
+    const VisibilityBlock *line = band->blocks;
+    for (int row = band->first_row; row < band->first_row + band->rows;
+         row += BLOCK_ROWS, line += rasteriser->block_columns) {
+        for (int first = 0; first < rasteriser->block_columns; first += WIDE_PARTS) {
+            const VisibilityBlock *blocks[WIDE_PARTS];
+            int columns[WIDE_PARTS];
+            F32x8 u[WIDE_PARTS], v[WIDE_PARTS];
+            EACH_PART (i) {
+                blocks[i] = line + MIN(first + i, rasteriser->block_columns - 1);
+                columns[i] = (int)(blocks[i] - line) * BLOCK_COLUMNS;
+                block_place(rasteriser, columns[i], row, &u[i], &v[i]);
             }
-            block_store(rasteriser, column, row, colors, shading->out);
+            Sight sight = sight_through(f32xn_from_parts(u), f32xn_from_parts(v), pixel);
+            Mask hit = i32xn_above((I32xN)FROM_PARTS(i, blocks[i]->hit), -1);
+            Real colors = mask_any(mask_not(hit)) ? (Real)shade_beyond(rasteriser->pass, &sight) : real(0);
+            if (mask_any(hit)) {
+                Visible filled = fill_misses(blocks, hit);
+                colors = real_select(hit, (Real)shade_surface(shading, rasteriser, &sight, &filled, &arrays), colors);
+            }
+            EACH_PART (i)
+                block_store(rasteriser, columns[i], row, i32xn_part(colors, i), shading->out);
         }
     }
 }
