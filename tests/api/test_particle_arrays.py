@@ -82,6 +82,11 @@ def test_arrays_follow_columns_that_join_frames_and_swap_axes(daemon):
     assert np.allclose(vertices["heat"], np.choose(np.round(vertices["x"] / 9).astype(int), [5, 7, 0]))
 
 
+@pytest.mark.parametrize("param", ["attributes", "color_by"])
+def test_the_emitter_has_no_arrays(daemon, param):
+    assert "only x, y and z" in daemon.refusal("metaballs.ply", count=5, **{param: "velocity"})["detail"]
+
+
 @pytest.mark.parametrize(
     "params, words",
     [

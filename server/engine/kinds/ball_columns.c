@@ -69,7 +69,8 @@ static bool is_spelled(Slice a, Slice b)
 size_t ball_columns_named(const ParticleColumns *columns, const char *name)
 {
     size_t similar = SIZE_MAX;
-    for (const ParticleArray *array = columns->arrays; array < columns->arrays + columns->count; array++) {
+    for (size_t i = 0; i < columns->count; i++) {
+        const ParticleArray *array = &columns->arrays[i];
         Slice wanted = {name, name + strlen(name)}, own = {array->name, array->name + strlen(array->name)};
         const char *colon = strrchr(name, ':');
         size_t component = 0;
