@@ -167,3 +167,9 @@ def test_a_list_is_an_animation_with_one_level_and_one_camera(daemon):
         assert depth.any() and not depth[[0, -1]].any() and not depth[:, [0, -1]].any()
     last = daemon.run("volume.nrrd", volume=volumes, time=9)
     assert last.endswith(blobs[3].astype("<f4").tobytes())
+
+
+def test_giving_the_camera_leaves_an_animations_floor_in_place(daemon):
+    volumes = [daemon.upload(write_nrrd(distance(radius)), "ball.nrrd")["id"] for radius in (3, 4)]
+    job = daemon.job("volume", ["png"], volume=volumes, ground=True, width=64, height=48)
+    assert daemon.files(daemon.job("volume", ["png"], **job["params"])) == daemon.files(job)

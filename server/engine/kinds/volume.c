@@ -272,7 +272,8 @@ static bool outline_frame(Scene *scene, HeldVolume *held, Outline *out, Error *e
 static bool volume_aim(Scene *scene, Error *err)
 {
     const VolumeState *state = scene->state;
-    if (!isnan(scene->common.eye.x))
+    // An animation's bounds place the floor and the shadows too, which must not move with the eye.
+    if (!scene->moves && !isnan(scene->common.eye.x))
         return true;
     Box all = BOX_EMPTY;
     bool ok = true;
