@@ -86,8 +86,8 @@ static const Param terrain_params[] = {
                 .automatic = true, .slider_min = 128, .slider_max = 8192, .logarithmic = true,
                 .help = "Pictures and streams show the world out to this many cells from the eye, coarser further "
                         "away. Left out, they show the window."),
-    PARAM_FLOAT(Terrain, water_level, .pictures_only = true, .min = -2 * LIMIT_COORDINATE, .max = 2 * LIMIT_COORDINATE,
-                .automatic = true, .slider_min = 0, .slider_max = 128,
+    PARAM_FLOAT(Terrain, water_level, .min = -2 * LIMIT_COORDINATE, .max = 2 * LIMIT_COORDINATE, .automatic = true,
+                .slider_min = 0, .slider_max = 128,
                 .help = "World height of a sea, in cells. Left out, it is the preset's, or there is none."),
     PARAM_JSON(Terrain, field, .ground = true, .make_schema = terrain_field_schema,
                .assets_inside = &terrain_field_assets,
