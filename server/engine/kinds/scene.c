@@ -8,6 +8,7 @@
 #include "base/digest.h"
 #include "base/limits.h"
 #include "kinds/camera_path.h"
+#include "kinds/horizon.h"
 #include "kinds/scene_picture.h"
 
 typedef bool AssetVisitor(const Scene *scene, const Param *row, const char *id, void *context, Error *err);
@@ -428,6 +429,14 @@ static bool make_geometry(const Scene *scene, const FrameRequest *request, Frame
     return true;
 }
 
+static void note_horizon(const Scene *scene, Notes *notes)
+{
+    if (finish_is_wanted(&scene->finish))
+        notes_add(notes, "finishing has no effect on pictures with view_distance, which are drawn from chunks");
+    if (scene->kind->world->is_closed(scene))
+        notes_add(notes, "closed has no effect on pictures with view_distance, which show no window");
+}
+
 bool scene_frame(const Scene *scene, const FrameRequest *asked, Frame *out, Stats *stats, Error *err)
 {
     FrameRequest request = request_for_kind(scene, *asked);
@@ -435,6 +444,8 @@ bool scene_frame(const Scene *scene, const FrameRequest *asked, Frame *out, Stat
                    .origin = vec3_add(scene_window(scene).low, scene_scrolled_cells(scene, &request))};
     if (task_continue(err) && make_geometry(scene, &request, out, stats, err) &&
         (!(request.parts & PICTURE_PARTS) || scene_picture(scene, request, out, stats, err))) {
+        if (request.parts & PICTURE_PARTS && horizon_distance(scene) > 0)
+            note_horizon(scene, &out->notes);
         notes_merge(&stats->notes, &out->notes);
         return true;
     }

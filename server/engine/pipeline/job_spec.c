@@ -6,6 +6,7 @@
 #include "base/limits.h"
 #include "formats/write/glb.h"
 #include "kinds/finishing.h"
+#include "kinds/horizon.h"
 #include "pipeline/tileset.h"
 
 // How much of an animation without end counts as the whole of it.
@@ -215,7 +216,12 @@ static FormatNames formats_with_options(const ParamTable *options)
     return names;
 }
 
-// Automatic parameters are left alone: a job's own `params` has them filled in, whatever its formats.
+// A job's own `params` has these filled in, whatever its formats.
+static bool places_camera(const Param *row)
+{
+    return strcmp(row->name, "eye") == 0 || strcmp(row->name, "target") == 0 || strcmp(row->name, "up") == 0;
+}
+
 static void note_unused(const JobSpec *spec, Notes *notes)
 {
     ParamGroups groups = kind_param_groups(spec->scene->kind, spec->scene);
@@ -228,7 +234,7 @@ static void note_unused(const JobSpec *spec, Notes *notes)
             has_owner |= spec->formats[i]->options.rows == group->table->rows;
         for (const Param *row = group->table->rows; row < group->table->rows + group->table->count; row++) {
             bool unused = owner ? !has_owner : row->pictures_only && !has_pictures(spec);
-            if (unused && !row->automatic && scene_overrides(spec->scene, row->name))
+            if (unused && !places_camera(row) && scene_overrides(spec->scene, row->name))
                 notes_add(notes, "%s has no effect on %s, but only on %s", row->name, spec->formats[0]->name,
                           owner ? formats_with_options(group->table).text : "pictures");
         }
@@ -243,13 +249,27 @@ static bool has_surface(const JobSpec *spec)
     return has;
 }
 
+// The default camera stands back by the size of the land, however near the horizon is.
+static void note_short_view(const Scene *scene, Notes *notes)
+{
+    double distance = vec3_length(vec3_sub(scene->common.eye, scene->common.target));
+    if (horizon_distance(scene) > 0 && distance > horizon_distance(scene))
+        notes_add(notes,
+                  "the camera stands %.0f cells from its target, which view_distance does not reach; raise that, or "
+                  "give an eye",
+                  distance);
+}
+
 bool job_spec_prepare(JobSpec *spec, bool place_camera, Stats *stats, Error *err)
 {
     if (!has_surface(spec))
         finishing_note_unused(spec->scene, "on a sampled field or its heights, but only on meshes and pictures");
+    bool chooses_eye = has_pictures(spec) && isnan(spec->scene->common.eye.x);
     if (!scene_prepare(spec->scene, place_camera, stats, err))
         return reservation_explain(&spec->reservation, err);
     note_unused(spec, &stats->notes);
+    if (chooses_eye)
+        note_short_view(spec->scene, &stats->notes);
     if (!measure(spec, err))
         return false;
     spec->overlaps = spec->overlaps && own_bytes(spec, true) <= spec->reservation.own;
