@@ -37,6 +37,12 @@ def test_a_surprise_gets_one_note(daemon, name, params, words):
     assert words in note
 
 
+def test_picture_parameters_do_not_crowd_out_why_a_mesh_is_empty(daemon):
+    look = {"fov": 30, "orbit": 5, "samples": 1, "color": "red", "background": "blue", "lighting": "plain", **SMALL}
+    unused, empty = notes_of(daemon, "metaballs.stl", balls=[], **look)
+    assert all(name in unused for name in look) and "the mesh is empty" in empty
+
+
 @pytest.mark.parametrize("format", ["glb", "jpg"])
 @pytest.mark.parametrize(
     "kind, params",

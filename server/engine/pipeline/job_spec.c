@@ -201,17 +201,23 @@ bool job_spec_admit(JobSpec *spec, double seconds, Error *err)
     return reservation_add(&spec->reservation, wanted, seconds, err);
 }
 
-typedef struct FormatNames {
-    char text[64];
-} FormatNames;
+typedef struct NameList {
+    char text[NOTE_BYTES];
+    size_t count;
+} NameList;
 
-static FormatNames formats_with_options(const ParamTable *options)
+static void add_name(NameList *names, const char *name)
 {
-    FormatNames names = {""};
+    size_t used = strlen(names->text);
+    snprintf(names->text + used, sizeof names->text - used, "%s%s", names->count++ ? ", " : "", name);
+}
+
+static NameList formats_with_options(const ParamTable *options)
+{
+    NameList names = {0};
     for (const Format *const *format = formats; *format; format++) {
-        size_t used = strlen(names.text);
         if ((*format)->options.rows == options->rows)
-            snprintf(names.text + used, sizeof names.text - used, "%s%s", used ? ", " : "", (*format)->name);
+            add_name(&names, (*format)->name);
     }
     return names;
 }
@@ -222,8 +228,17 @@ static bool places_camera(const Param *row)
     return strcmp(row->name, "eye") == 0 || strcmp(row->name, "target") == 0 || strcmp(row->name, "up") == 0;
 }
 
+// They share a note, so as to leave room for those about the result.
+static void note_names(const JobSpec *spec, const NameList *names, const char *users, Notes *notes)
+{
+    if (names->count)
+        notes_add(notes, "%s %s no effect on %s, but only on %s", names->text, names->count > 1 ? "have" : "has",
+                  spec->formats[0]->name, users);
+}
+
 static void note_unused(const JobSpec *spec, Notes *notes)
 {
+    NameList for_pictures = {0};
     ParamGroups groups = kind_param_groups(spec->scene->kind, spec->scene);
     for (const ParamGroup *group = groups.at; group < groups.at + groups.count; group++) {
         const Format *owner = NULL;
@@ -232,13 +247,15 @@ static void note_unused(const JobSpec *spec, Notes *notes)
         bool has_owner = job_spec_is_tileset(spec) && owner == &glb_format;
         for (size_t i = 0; i < spec->format_count; i++)
             has_owner |= spec->formats[i]->options.rows == group->table->rows;
+        NameList options = {0};
         for (const Param *row = group->table->rows; row < group->table->rows + group->table->count; row++) {
             bool unused = owner ? !has_owner : row->pictures_only && !has_pictures(spec);
             if (unused && !places_camera(row) && scene_overrides(spec->scene, row->name))
-                notes_add(notes, "%s has no effect on %s, but only on %s", row->name, spec->formats[0]->name,
-                          owner ? formats_with_options(group->table).text : "pictures");
+                add_name(owner ? &options : &for_pictures, row->name);
         }
+        note_names(spec, &options, formats_with_options(group->table).text, notes);
     }
+    note_names(spec, &for_pictures, "pictures", notes);
 }
 
 static bool has_surface(const JobSpec *spec)
