@@ -1,13 +1,6 @@
 #include "kinds/finishing.h"
 
 static const Param rows[] = {
-    PARAM_INT(Finish, max_pieces, .finishing = true, .min = 1, .max = INT32_MAX, .automatic = true, .slider_min = 1,
-              .slider_max = 1000, .logarithmic = true,
-              .help = "Keep this many connected pieces, the largest by area. Left out, there is no limit."),
-    PARAM_FLOAT(Finish, min_piece, .finishing = true, .min = 0, .max = 1, .slider_min = 0, .slider_max = 0.2,
-                .help = "Drop the connected pieces that have under this share of the largest one's area."),
-    PARAM_INT(Finish, smooth, .finishing = true, .min = 0, .max = 1000, .slider_min = 0, .slider_max = 100,
-              .help = "Passes of smoothing, which keeps each piece's volume. 20 take out a scan's steps."),
     PARAM_INT(Finish, max_triangles, .finishing = true, .min = 1, .max = INT32_MAX, .automatic = true,
               .slider_min = 100, .slider_max = 1e6, .logarithmic = true,
               .help = "Simplify the mesh to this many triangles, or as near as its topology and max_error allow. Left "
@@ -16,6 +9,13 @@ static const Param rows[] = {
                 .slider_max = 10, .logarithmic = true,
                 .help = "The furthest that simplifying may move the surface, in the mesh's units. Without "
                         "max_triangles, the mesh is simplified as far as this allows."),
+    PARAM_INT(Finish, smooth, .finishing = true, .min = 0, .max = 1000, .slider_min = 0, .slider_max = 100,
+              .help = "Passes of smoothing, which keeps each piece's volume. 20 take out a scan's steps."),
+    PARAM_INT(Finish, max_pieces, .finishing = true, .min = 1, .max = INT32_MAX, .automatic = true, .slider_min = 1,
+              .slider_max = 1000, .logarithmic = true,
+              .help = "Keep this many connected pieces, the largest by area. Left out, there is no limit."),
+    PARAM_FLOAT(Finish, min_piece, .finishing = true, .min = 0, .max = 1, .slider_min = 0, .slider_max = 0.2,
+                .help = "Drop the connected pieces that have under this share of the largest one's area."),
 };
 
 const ParamTable finish_params = PARAM_TABLE(Finish, rows);

@@ -18,15 +18,25 @@ enum { EMITTED_BALL_BYTES = 16, LATTICE_BALL_BYTES = 52, REASSIGNED_BALL_BYTES =
 #define LENGTH .min = BALL_SMALLEST, .max = BALL_FARTHEST, .automatic = true, .logarithmic = true
 
 static const Param rows[] = {
+    PARAM_ASSETS(Metaballs, particles, .asset_type = "particles", .min = 1, .max = LIMIT_FRAMES,
+                 .help = "A particle file, such as CSV, VTK, PLY, BGEO or NumPy, to show instead of the emitter. A "
+                         "list is an animation, as is a file that has several frames."),
     PARAM_JSON(Metaballs, balls, .schema = ball_list_schema,
                .help = "Balls to show instead of the emitter: each [x, y, z, radius], or an object with x, y, z (or "
                        "position), radius, strength (1; negative carves) and color."),
-    PARAM_ASSETS(Metaballs, particles, .asset_type = "particles", .min = 1, .max = LIMIT_FRAMES,
-                 .help = "Particle file to show instead of the emitter. A list is an animation, as is a file that has "
-                         "several frames."),
-    PARAM_JSON(Metaballs, columns, .schema = ball_columns_schema,
-               .help = "Which of the files' columns is x, y, z, radius, diameter, strength, red, green, blue or alpha: "
-                       "a name, a number from 0, or null for none. A time of null shows a file's frames together."),
+    PARAM_INT(Metaballs, count, .min = 1, .max = LIMIT_PARTICLES, .initial = 3000, .slider_min = 10,
+              .slider_max = 100000, .logarithmic = true, .help = "Emitter: number of particles alive at once."),
+    PARAM_FLOAT(Metaballs, radius, LENGTH, .slider_min = 0.01, .slider_max = 2,
+                .help = "Radius of the balls, unless their file or list names their own. Left out, it follows from the "
+                        "particles' spacing, or from the emitter's count."),
+    PARAM_FLOAT(Metaballs, reach, .min = 0.1, .max = 16, .initial = 2, .slider_min = 1.1, .slider_max = 4,
+                .help = "Distance at which a ball's field ends, in radii. More reach melds balls more."),
+    PARAM_CHOICE(Metaballs, material, .pictures_only = true, .choices = substance_names,
+                 .help = "What the surface is made of in pictures. Glass and water refract, and take on more of their "
+                         "colour the thicker they are."),
+    PARAM_CHOICE(Metaballs, mode, .pictures_only = true,
+                 .choices = (const char *const[]){"metaballs", "billboards", "points", NULL},
+                 .help = "What pictures show: the melded surface, each ball as a lit disc, or each centre as a dot."),
     PARAM_CHOICE(Metaballs, surface, .choices = (const char *const[]){"balls", "fluid", NULL}, .automatic = true,
                  .help =
                      "balls melds each ball as it is; fluid makes a smooth surface that holds the particles' volume. "
@@ -35,33 +45,6 @@ static const Param rows[] = {
     PARAM_FLOAT(Metaballs, spacing, LENGTH, .slider_min = 0.01, .slider_max = 2,
                 .help = "Fluid: the particles' distance at rest, which is twice an SPH particle's radius. Left out, it "
                         "is estimated."),
-    PARAM_FLOAT(Metaballs, radius, LENGTH, .slider_min = 0.01, .slider_max = 2,
-                .help = "Radius of each ball that has none of its own, or only one from a column that is not named as "
-                        "a radius. Left out, it follows from the particles' "
-                        "spacing, or from the emitter's count."),
-    PARAM_FLOAT(Metaballs, reach, .min = 0.1, .max = 16, .initial = 2, .slider_min = 1.1, .slider_max = 4,
-                .help = "Distance at which a ball's field ends, in radii. More reach melds balls more."),
-    PARAM_FLOAT(Metaballs, threshold, .min = LOWEST_THRESHOLD, .max = 1e6, .automatic = true, .slider_min = 0.05,
-                .slider_max = 2,
-                .help = "Field above which space is solid. Left out, a lone ball is exactly its radius in size."),
-    PARAM_INT(Metaballs, falloff, .min = 2, .max = 3, .initial = 3,
-              .help = "Power to which a ball's field falls off: 3 joins balls more smoothly, and 2 is POV-Ray's blob."),
-    PARAM_CHOICE(Metaballs, mode, .pictures_only = true,
-                 .choices = (const char *const[]){"metaballs", "billboards", "points", NULL},
-                 .help = "What pictures show: the melded surface, each ball as a lit disc, or each centre as a dot."),
-    PARAM_CHOICE(Metaballs, material, .pictures_only = true, .choices = substance_names,
-                 .help = "What the surface is made of in pictures. Glass and water refract, and take on more of their "
-                         "colour the thicker they are."),
-    PARAM_FLOAT(Metaballs, cell_size, LENGTH, .slider_min = 0.01, .slider_max = 1,
-                .help = "Side of the cells that meshes and nrrd sample. Left out, a typical ball's radius is 12 cells, "
-                        "falling to 2.5 as the balls grow many."),
-    PARAM_CHOICE(Metaballs, refine, .choices = (const char *const[]){"small_balls", "none", NULL}, .automatic = true,
-                 .help = "Whether meshes get finer cells around balls that are too small for cell_size, down to a "
-                         "fiftieth of the median radius. Left out, they do unless cell_size is given."),
-    PARAM_JSON(Metaballs, attributes, .schema = ball_attributes_schema,
-               .help =
-                   "Names of particle arrays, such as velocity, to carry to a mesh's vertices as PLY properties and "
-                   "glTF attributes."),
     PARAM_TEXT(Metaballs, color_by,
                .help =
                    "Name of a particle array, or x, y or z, whose values colour the surface. A vector counts by its "
@@ -74,10 +57,32 @@ static const Param rows[] = {
                      "the values, over the whole animation."),
     PARAM_BOOL(Metaballs, legend, .initial = true, .pictures_only = true,
                .help = "Whether pictures have a legend for color_by."),
-    PARAM_INT(Metaballs, count, .min = 1, .max = LIMIT_PARTICLES, .initial = 3000, .slider_min = 10,
-              .slider_max = 100000, .logarithmic = true, .help = "Emitter: number of particles alive at once."),
+    PARAM_JSON(Metaballs, attributes, .schema = ball_attributes_schema,
+               .help =
+                   "Names of particle arrays, such as velocity, to carry to a mesh's vertices as PLY properties and "
+                   "glTF attributes."),
+    PARAM_JSON(Metaballs, columns, .schema = ball_columns_schema,
+               .help = "Which of the files' columns is x, y, z, radius, diameter, strength, red, green, blue or alpha: "
+                       "a name, a number from 0, or null for none. A time of null shows a file's frames together."),
+    PARAM_FLOAT(Metaballs, threshold, .min = LOWEST_THRESHOLD, .max = 1e6, .automatic = true, .slider_min = 0.05,
+                .slider_max = 2,
+                .help = "Field above which space is solid. Left out, a lone ball is exactly its radius in size."),
+    PARAM_INT(Metaballs, falloff, .min = 2, .max = 3, .initial = 3,
+              .help = "Power to which a ball's field falls off: 3 joins balls more smoothly, and 2 is POV-Ray's blob."),
+    PARAM_FLOAT(Metaballs, cell_size, LENGTH, .slider_min = 0.01, .slider_max = 1,
+                .help = "Side of the cells that meshes and nrrd sample. Left out, a typical ball's radius is 12 cells, "
+                        "falling to 2.5 as the balls grow many."),
+    PARAM_CHOICE(Metaballs, refine, .choices = (const char *const[]){"small_balls", "none", NULL}, .automatic = true,
+                 .help = "Whether meshes get finer cells around balls that are too small for cell_size, down to a "
+                         "fiftieth of the median radius. Left out, they do unless cell_size is given."),
     PARAM_INT(Metaballs, seed, .min = 0, .max = UINT32_MAX, .slider_min = 0, .slider_max = 100,
               .help = "Emitter: picks the random numbers."),
+    PARAM_INT(Metaballs, jets, .min = 0, .max = EMITTER_MOST_JETS, .automatic = true,
+              .help = "Emitter: number of jets that arch out around a central one; 0 makes one spray of it all. "
+                      "Left out, it is 12, or 0 if spread is changed."),
+    PARAM_FLOAT(Metaballs, spread, .min = 0, .max = 1e6, .initial = 3, .slider_min = 0, .slider_max = 8,
+                .help = "Emitter: the jets' sideways speed. With no jets, the most random speed that a particle gets "
+                        "sideways, and a fifth of that along velocity."),
     PARAM_FLOAT(Metaballs, lifetime, .min = 0.001, .max = 1e4, .initial = 3, .slider_min = 0.5, .slider_max = 8,
                 .help = "Emitter: seconds that a particle lives, growing in at first and shrinking out at last."),
     PARAM_FLOAT(Metaballs, gravity, .min = 0, .max = 1e6, .initial = 9.81, .slider_min = 0, .slider_max = 30,
@@ -86,12 +91,6 @@ static const Param rows[] = {
                  .help = "Emitter: where particles are born."),
     PARAM_VECTOR(Metaballs, velocity, .min = -1e6, .max = 1e6, .initial_vector = {{0, 11, 0}}, .slider_min = -20,
                  .slider_max = 20, .help = "Emitter: the particles' mean velocity at birth, in units a second."),
-    PARAM_FLOAT(Metaballs, spread, .min = 0, .max = 1e6, .initial = 3, .slider_min = 0, .slider_max = 8,
-                .help = "Emitter: the ring of jets' speed across `velocity`. Without jets, the most that chance adds "
-                        "across it; along it, a fifth of this."),
-    PARAM_INT(Metaballs, jets, .min = 0, .max = EMITTER_MOST_JETS, .automatic = true,
-              .help = "Emitter: number of jets that arch out around a central one; 0 makes one spray of it all. "
-                      "Left out, it is 12, or 0 if spread is changed."),
     PARAM_FLOAT(Metaballs, floor, .min = -BALL_FARTHEST, .max = BALL_FARTHEST, .automatic = true, .slider_min = -10,
                 .slider_max = 0,
                 .help = "Emitter: height at which particles bounce. Left out, it is 0, or the emitter's if lower."),

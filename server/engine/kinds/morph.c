@@ -39,10 +39,8 @@ static const Param morph_params[] = {
     PARAM_ASSETS(Morph, meshes, .min = 1, .max = MOST_MESHES, .asset_type = "mesh", .choices = morph_shape_names,
                  .automatic = true,
                  .help =
-                     "The meshes to pass through, in order: asset ids or built-in shapes. An asset with frames gives "
+                     "The meshes to pass through, in order: mesh files or built-in shapes. A file with frames gives "
                      "them all, and a lone file plays its own shape keys. Left out, a torus turns into a knot."),
-    PARAM_JSON(Morph, shape_keys, .schema = "{\"type\": [\"array\", \"string\"], \"items\": {\"type\": \"string\"}}",
-               .help = "For a lone file: the names of the shape keys to play, in order. Left out, they all play."),
     PARAM_FLOAT(Morph, duration, .min = 0.001, .max = 86400, .initial = 2, .slider_min = 0.1, .slider_max = 10,
                 .logarithmic = true, .help = "Seconds from one mesh to the next."),
     PARAM_CHOICE(
@@ -67,11 +65,14 @@ static const Param morph_params[] = {
                          "\"minItems\": 3, \"maxItems\": 3}}",
                .help = "For field: one [x, y, z] for each mesh, the degrees to turn it about x, then y, then z before "
                        "it is aligned: [[0, 0, 0], [0, 90, 0]] turns the second a quarter about y."),
-    PARAM_INT(Morph, key_meshes, .min = 2, .max = MOST_KEY_MESHES, .automatic = true, .slider_min = 2,
-              .slider_max = MOST_STEP_GAPS + 1,
-              .help =
-                  "For a field morph's animated GLB: how many meshes take turns in it, from one for each of meshes to "
-                  "32 more for each step. Left out, there are 12 for two meshes, and 11 more for each further one."),
+    PARAM_JSON(Morph, shape_keys, .schema = "{\"type\": [\"array\", \"string\"], \"items\": {\"type\": \"string\"}}",
+               .help = "For a lone file: the names of the shape keys to play, in order. Left out, they all play."),
+    PARAM_INT(
+        Morph, key_meshes, .min = 2, .max = MOST_KEY_MESHES, .automatic = true, .slider_min = 2,
+        .slider_max = MOST_STEP_GAPS + 1,
+        .help =
+            "For a field morph's animated GLB: how many meshes take turns in it. The least is one for each input, and "
+            "the most 32 more for each step. Left out, there are 12 for two inputs, and 11 more for each further one."),
 };
 
 static bool needs_poses(const MorphSpec *spec)

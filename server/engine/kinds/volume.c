@@ -31,11 +31,18 @@ typedef struct VolumeState {
 
 static const Param volume_params[] = {
     PARAM_ASSETS(Volume, volume, .asset_type = "volume", .min = 1, .max = LIMIT_FRAMES, .required = true,
-                 .help = "An uploaded volume. Its spacing, axes and origin are honoured. A list is an animation, as is "
-                         "a file with several frames."),
+                 .help = "A volume file, such as NRRD, NIfTI, MetaImage, VTK, NumPy or a TIFF stack. Its spacing, axes "
+                         "and origin are honoured. A list is an animation, as is a file with several frames."),
     PARAM_FLOAT(Volume, surface_level, .min = -1e308, .max = 1e308, .automatic = true,
                 .help = "Value at which the surface lies, within the volume's range. Left out, a label map gives its "
                         "bodies, a signed distance is cut at 0, and a density between its low and high values."),
+    PARAM_BOOL(Volume, closed, .help = "Cap the solid where it meets the volume's sides. Labels are always closed."),
+    PARAM_JSON(Volume, labels, .schema = labels_schema,
+               .help = "The labels to mesh, by value or name. Left out, all of a label map's. Giving surface_level "
+                       "treats the volume as a density."),
+    PARAM_VECTOR(Volume, spacing, .min = 1e-12, .max = 1e12, .uniform = true, .automatic = true,
+                 .help = "The distance between samples along each axis, in the file's order, or one for all. The axes "
+                         "keep their directions, and the first sample its place. Left out, the file's own."),
     PARAM_CHOICE(Volume, inside, .choices = (const char *const[]){"above", "below", NULL}, .automatic = true,
                  .help = "Whether solid is above or below surface_level. Left out, it is chosen with the level, and is "
                          "above a level that is given."),
@@ -43,13 +50,6 @@ static const Param volume_params[] = {
                 .help = "Value of the samples that have no data, as outside a CT's circle. The surface ends at them as "
                         "at the volume's sides. Left out, it is recognised with the level, and there is none with a "
                         "level that is given."),
-    PARAM_JSON(Volume, labels, .schema = labels_schema,
-               .help = "The labels to mesh, by value or name. Left out, all of a label map's. Giving surface_level "
-                       "treats the volume as a density."),
-    PARAM_BOOL(Volume, closed, .help = "Cap the solid where it meets the volume's sides. Labels are always closed."),
-    PARAM_VECTOR(Volume, spacing, .min = 1e-12, .max = 1e12, .uniform = true, .automatic = true,
-                 .help = "The distance between samples along each axis, in the file's order, or one for all. The axes "
-                         "keep their directions, and the first sample its place. Left out, the file's own."),
 };
 
 static Isosurface surface_of(const Volume *volume, const Grid *grid)
