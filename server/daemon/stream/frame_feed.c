@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "formats/encoder.h"
 #include "geometry/occlusion.h"
+#include "kinds/scene_picture.h"
 #include "kinds/surface_cache.h"
 #include "wire/message.h"
 
@@ -101,7 +102,8 @@ static void release_surface(FrameFeed *feed)
 static bool make_frame(FrameFeed *feed, const Subscription *subscription, FrameRequest request, Frame *out, Error *err)
 {
     const Scene *scene = subscription->prepared->scene;
-    bool caches = request.parts == FRAME_PIXELS && scene->draws_mesh && !time_matters(subscription, request.time);
+    bool caches =
+        request.parts == FRAME_PIXELS && scene_picture_parts(scene) && !time_matters(subscription, request.time);
     CacheEntry *surface = caches ? surface_cache_get(scene, &request, err) : NULL;
     release_surface(feed);
     feed->surface = surface;
