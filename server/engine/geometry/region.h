@@ -74,10 +74,6 @@ typedef struct Columns {
     int count;
 } Columns;
 
-#define EACH_COLUMN(x, columns)                                                                                        \
-    for (ptrdiff_t x, *x##_at = (columns).starts, *x##_end = x##_at + (columns).count;                                 \
-         x##_at < x##_end && (x = *x##_at, true); x##_at++)
-
 // All of the region's. They live in `arena`.
 MUST_USE static inline bool region_columns(const Region *region, Columns *out, Arena *arena, Error *err)
 {
@@ -99,11 +95,6 @@ typedef struct TileRows {
     const float *values;
     ptrdiff_t stride; // 0 where all rows are the same.
 } TileRows;
-
-ALWAYS_INLINE F32x8 rows_load(TileRows rows, int row, ptrdiff_t x)
-{
-    return f32x8_load(rows.values + row * rows.stride + x);
-}
 
 typedef struct Interval {
     float low, high;

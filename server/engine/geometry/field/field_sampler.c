@@ -135,7 +135,7 @@ bool field_sample_plane(FieldSampler *sampler, int z, const Slab *slab, float *p
     for (int row = rows.first; row < rows.end && sampler->failure.kind == ERROR_NONE;) {
         int next = MIN(row - row % BRICK_ROWS + MAX(sampler->tile_rows, BRICK_ROWS), rows.end);
         assert(next - row <= sampler->tile_rows); // The scratch tiles hold no more.
-        SIMD(field_sample_rows)(sampler, z, (Run){row, next}, slab, plane);
+        WIDEST(field_sample_rows)(sampler, z, (Run){row, next}, slab, plane);
         row = next;
     }
     if (!field_find_edits(sampler, z / SLAB_PLANES, err))

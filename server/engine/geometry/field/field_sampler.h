@@ -1,6 +1,7 @@
 // Samples a field over a region, a plane at a time. A sampler belongs to one thread.
 #pragma once
 
+#include "base/wide.h"
 #include "geometry/field/field.h"
 
 // Samples are skipped or taken in bricks, each a vector wide. A slab is one layer of bricks.
@@ -73,7 +74,7 @@ MUST_USE bool field_find_edits(FieldSampler *sampler, int slab, Error *err);
 MUST_USE bool field_sample_plane(FieldSampler *sampler, int z, const Slab *slab, float *plane, Error *err);
 
 // A part of that: some rows, before edits.
-SIMD_DECLARE(void, field_sample_rows, (FieldSampler * sampler, int z, Run rows, const Slab *slab, float *plane));
+WIDE_DECLARE(void, field_sample_rows, (FieldSampler * sampler, int z, Run rows, const Slab *slab, float *plane));
 
 // The row in plane z of a flat branch that is under no warp. It lasts until the next call on this sampler.
-SIMD_DECLARE(const float *, field_sample_flat, (FieldSampler * sampler, const FieldNode *node, int z));
+WIDE_DECLARE(const float *, field_sample_flat, (FieldSampler * sampler, const FieldNode *node, int z));

@@ -76,8 +76,7 @@ ALWAYS_INLINE void add_cells(const OctaveSampler *sampler, Spans span, RowTile t
 {
     const uint32_t *cells = sampler->y.cells + tile.first_row;
     Points points;
-    EACH_WIDE_COLUMN(x, tile.columns)
-    {
+    EACH_WIDE_COLUMN (x, tile.columns) {
         for (int row = 0; row < tile.row_count; row++) {
             LatticeCoordinates at[3];
             places_of(sampler, &tile, shift, row, x, at);

@@ -142,8 +142,7 @@ static void add_batch(const NoiseSampler *sampler, const RowTile *tile, const Ti
     for (int octave = 0; octave < sampler->noise->octave_count; octave++) {
         const OctaveSampler *own = &sampler->octaves[octave];
         Erosion *erosion = erosions;
-        EACH_WIDE_COLUMN(x, columns)
-        {
+        EACH_WIDE_COLUMN (x, columns) {
             LatticeCoordinates at[3];
             places_of(own, tile, shift, row, x, at);
             F32xN value = octave == 0 ? raise_hills(erosion, own->octave, at)

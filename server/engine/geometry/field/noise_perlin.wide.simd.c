@@ -60,8 +60,7 @@ static const float *lines_at(OctaveSampler *sampler, uint32_t y_cell, uint32_t z
         return lines;
     uint32_t key = sampler->octave->seed + y_cell * axis_multipliers[1] + z_cell * axis_multipliers[2];
     const AxisTables along = sampler->x;
-    EACH_WIDE_COLUMN(x, sampler->all_columns)
-    {
+    EACH_WIDE_COLUMN (x, sampler->all_columns) {
         Weights weights = weights_from(&along, x);
         line_store(lines, x, blend_x(key + u32xn_load(along.cells, x) * axis_multipliers[0], &weights));
     }
@@ -79,8 +78,8 @@ static const float *sheets_at(OctaveSampler *sampler, const RowTile *tile, uint3
     const float *after = lines_at(sampler, y_cell, sampler->z.cells[tile->z] + 1);
     Columns columns = sampler->keeps_sheets ? sampler->all_columns : tile->columns;
     Weights weights = weights_of(&sampler->z, tile->z);
-    EACH_WIDE_COLUMN(x, columns)
-    sheet_store(sheets, x, blend_z(line_load(before, x), line_load(after, x), &weights));
+    EACH_WIDE_COLUMN (x, columns)
+        sheet_store(sheets, x, blend_z(line_load(before, x), line_load(after, x), &weights));
     return sheets;
 }
 
@@ -96,8 +95,7 @@ ALWAYS_INLINE void add_rows(const OctaveSampler *sampler, bool ridged, RowTile t
     for (int row = 0; row < count; row++)
         y[row] = weights_of(&sampler->y, tile.first_row + first + row);
     sums += (ptrdiff_t)first * tile.width;
-    EACH_WIDE_COLUMN(x, tile.columns)
-    {
+    EACH_WIDE_COLUMN (x, tile.columns) {
         Sheet below = sheet_load(before, x), above = sheet_load(after, x);
 #pragma GCC unroll 4
         for (int row = 0; row < count; row++) {
@@ -139,8 +137,7 @@ static void add_fine(const OctaveSampler *sampler, bool ridged, RowTile tile, fl
     const uint32_t *cells = sampler->y.cells + tile.first_row;
     uint32_t plane_key = sampler->octave->seed + sampler->z.cells[tile.z] * axis_multipliers[2];
     Weights z = weights_of(&sampler->z, tile.z);
-    EACH_WIDE_COLUMN(column, tile.columns)
-    {
+    EACH_WIDE_COLUMN (column, tile.columns) {
         U32xN column_key = plane_key + u32xn_load(sampler->x.cells, column) * axis_multipliers[0];
         Weights x = weights_from(&sampler->x, column);
         Sheet below = {0}, above = {0};

@@ -151,7 +151,7 @@ static void bound_flat(const SampledBounds *sampled, const BoundedNode *bounded,
     Run planes = stencil_around(&sampled->sampler->region, 2, (Run){slab * SLAB_PLANES, (slab + 1) * SLAB_PLANES});
     clear_extremes(sampled->row, width);
     for (int z = planes.first; z < planes.end; z++) {
-        float *row = (float *)SIMD(field_sample_flat)(sampled->sampler, bounded->node, z);
+        float *row = (float *)WIDEST(field_sample_flat)(sampled->sampler, bounded->node, z);
         SIMD(extremes_widen)(sampled->row, (Extremes){row, row}, width);
     }
     bound_columns(sampled, bounded);

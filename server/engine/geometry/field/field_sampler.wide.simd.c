@@ -7,6 +7,7 @@
 #include "geometry/field/heightmap.h"
 #include "geometry/field/mesh_solid.h"
 #include "geometry/field/tube.h"
+#include "geometry/field/wide_rows.h"
 
 typedef struct TilePass {
     FieldSampler *sampler;
@@ -17,15 +18,15 @@ typedef struct TilePass {
 } TilePass;
 
 #define EACH_VECTOR(tile, row, x)                                                                                      \
-    for (int row = 0; row < (tile).row_count; row++)                                                                   \
-        EACH_COLUMN (x, (tile).columns)
+    EACH_WIDE_COLUMN (x, (tile).columns)                                                                               \
+        for (int row = 0; row < (tile).row_count; row++)
 
 // The result is in `out`, or else in a row that the node keeps.
 static TileRows evaluate(TilePass pass, const FieldNode *node, float *out);
 
-ALWAYS_INLINE void store(float *out, RowTile tile, int row, ptrdiff_t x, F32x8 value)
+ALWAYS_INLINE void store(float *out, RowTile tile, int row, WideIndex x, F32xN value)
 {
-    f32x8_store(out + (ptrdiff_t)row * tile.width + x, value);
+    f32xn_store(out + (ptrdiff_t)row * tile.width, x, value);
 }
 
 static float *take_tile(TilePass *pass)
@@ -40,39 +41,42 @@ ALWAYS_INLINE float offset_from(const Region *region, int axis, int sample, Vec3
     return (float)(region_coordinate(region, axis, sample) - center.at[axis]);
 }
 
-// Adds to *work where that has no small limit.
-ALWAYS_INLINE F32x8 value_at(FieldOp op, const FieldNode *node, const F32x8 offset[3], size_t *work)
+// The nodes that have data are sampled eight lanes at a time.
+static F32x8 sample_data(FieldSampler *sampler, const FieldNode *node, const F32x8 offset[3])
 {
     F32x8 value = {0};
-    if (op < FIELD_FALLOFF)
-        value = shape_signed_distance(op, node->vector, node->value, offset);
-    else if (op == FIELD_FALLOFF)
-        value = falloff(node, offset);
-    else if (op == FIELD_PATH)
-        *work += LANES * SIMD(tube_sample)(node->data, offset, &value);
-    else if (op == FIELD_HEIGHTS && node->data)
+    if (node->op == FIELD_PATH && sampler->failure.kind == ERROR_NONE)
+        field_sampler_spend(sampler, LANES * SIMD(tube_sample)(node->data, offset, &value));
+    else if (node->op == FIELD_HEIGHTS && node->data)
         SIMD(heightmap_sample)(node->data, node->vector, offset, &value);
-    else if (node->data)
+    else if (node->op == FIELD_MESH && node->data)
         SIMD(mesh_solid_sample)(node->data, offset, &value);
     return value;
+}
+
+ALWAYS_INLINE F32xN value_at(FieldSampler *sampler, FieldOp op, const FieldNode *node, const F32xN offset[3])
+{
+    if (op < FIELD_FALLOFF)
+        return shape_signed_distance(op, node->vector, node->value, offset);
+    if (op == FIELD_FALLOFF)
+        return falloff(node, offset);
+    return FROM_PARTS(
+        i, sample_data(sampler, node,
+                       (F32x8[]){f32xn_part(offset[0], i), f32xn_part(offset[1], i), f32xn_part(offset[2], i)}));
 }
 
 ALWAYS_INLINE void sample_shape(TilePass pass, FieldOp op, const TileRows *shift, FieldNode node, float *out)
 {
     const Region *region = &pass.sampler->region;
     const float *x_offsets = pass.sampler->nodes[node.index].x_offsets;
-    F32x8 z = f32x8_all(offset_from(region, 2, pass.tile.z, node.center));
+    F32xN z = f32xn_all(offset_from(region, 2, pass.tile.z, node.center));
     for (int row = 0; row < pass.tile.row_count; row++) {
-        F32x8 y = f32x8_all(offset_from(region, 1, pass.tile.first_row + row, node.center));
-        EACH_COLUMN (x, pass.tile.columns) {
-            F32x8 offset[3] = {f32x8_load(x_offsets + x), y, z};
+        F32xN y = f32xn_all(offset_from(region, 1, pass.tile.first_row + row, node.center));
+        EACH_WIDE_COLUMN (x, pass.tile.columns) {
+            F32xN offset[3] = {f32xn_load(x_offsets, x), y, z};
             for (int axis = 0; axis < 3 && shift; axis++)
-                offset[axis] += rows_load(shift[axis], row, x);
-            size_t work = 0;
-            bool goes_on = op != FIELD_PATH || pass.sampler->failure.kind == ERROR_NONE;
-            store(out, pass.tile, row, x, goes_on ? value_at(op, &node, offset, &work) : f32x8_all(0));
-            if (work)
-                field_sampler_spend(pass.sampler, work);
+                offset[axis] += wide_rows_load(shift[axis], row, x);
+            store(out, pass.tile, row, x, value_at(pass.sampler, op, &node, offset));
         }
     }
 }
@@ -80,7 +84,7 @@ ALWAYS_INLINE void sample_shape(TilePass pass, FieldOp op, const TileRows *shift
 ALWAYS_INLINE void combine_rows_as(FieldOp op, float width, RowTile tile, TileRows a, TileRows b, float *out)
 {
     EACH_VECTOR (tile, row, x)
-        store(out, tile, row, x, combine(op, width, rows_load(a, row, x), rows_load(b, row, x)));
+        store(out, tile, row, x, combine(op, width, wide_rows_load(a, row, x), wide_rows_load(b, row, x)));
 }
 
 // Each operation gets a loop of its own, with no choice left inside.
@@ -145,8 +149,8 @@ static void sample_function(TilePass pass, FieldNode node, float *out)
 {
     TileRows input = evaluate(pass, node.input, out);
     EACH_VECTOR (pass.tile, row, x) {
-        F32x8 value = rows_load(input, row, x);
-        store(out, pass.tile, row, x, node.op == FIELD_ABS ? f32x8_abs(value) : terrace(&node, value));
+        F32xN value = wide_rows_load(input, row, x);
+        store(out, pass.tile, row, x, node.op == FIELD_ABS ? f32xn_abs(value) : terrace(&node, value));
     }
 }
 
@@ -156,13 +160,14 @@ static void sample_mix(TilePass pass, const FieldNode *node, float *out)
     float *second = take_tile(&pass), *third = take_tile(&pass);
     TileRows b = evaluate(pass, node->input->next, second), share = evaluate(pass, node->input->next->next, third);
     EACH_VECTOR (pass.tile, row, x)
-        store(out, pass.tile, row, x, mix(rows_load(a, row, x), rows_load(b, row, x), rows_load(share, row, x)));
+        store(out, pass.tile, row, x,
+              mix(wide_rows_load(a, row, x), wide_rows_load(b, row, x), wide_rows_load(share, row, x)));
 }
 
 static void fill(RowTile tile, float value, float *out)
 {
     EACH_VECTOR (tile, row, x)
-        store(out, tile, row, x, f32x8_all(value));
+        store(out, tile, row, x, f32xn_all(value));
 }
 
 static TileRows sample_node(TilePass pass, const FieldNode *node, float *out)
@@ -209,7 +214,7 @@ static void copy_rows(RowTile tile, TileRows from, float *out)
     if (from.values == out)
         return;
     EACH_VECTOR (tile, row, x)
-        store(out, tile, row, x, rows_load(from, row, x));
+        store(out, tile, row, x, wide_rows_load(from, row, x));
 }
 
 static TileRows evaluate(TilePass pass, const FieldNode *node, float *out)
@@ -228,7 +233,7 @@ static TileRows evaluate(TilePass pass, const FieldNode *node, float *out)
     return (TileRows){row, 0};
 }
 
-const float *SIMD(field_sample_flat)(FieldSampler *sampler, const FieldNode *node, int z)
+const float *WIDE(field_sample_flat)(FieldSampler *sampler, const FieldNode *node, int z)
 {
     return evaluate((TilePass){sampler, flat_tile(sampler, z), .spare = sampler->tiles}, node, NULL).values;
 }
@@ -248,12 +253,13 @@ static Columns skip_known_columns(const FieldSampler *sampler, RowTile tile, con
             continue;
         }
         for (int row = 0; row < tile.row_count; row++)
-            store(out, tile, row, column * LANES, f32x8_all(occupancy == OCCUPANCY_SOLID ? FLT_MAX : -FLT_MAX));
+            f32x8_store(out + (ptrdiff_t)row * tile.width + column * LANES,
+                        f32x8_all(occupancy == OCCUPANCY_SOLID ? FLT_MAX : -FLT_MAX));
     }
     return unknown;
 }
 
-void SIMD(field_sample_rows)(FieldSampler *sampler, int z, Run rows, const Slab *slab, float *plane)
+void WIDE(field_sample_rows)(FieldSampler *sampler, int z, Run rows, const Slab *slab, float *plane)
 {
     RowTile tile = {z, rows.first, rows.end - rows.first, region_width(&sampler->region), sampler->all_columns};
     float *out = plane + (ptrdiff_t)rows.first * tile.width;
