@@ -26,13 +26,13 @@ def balls():
     return values
 
 
-def with_vtk(values):
+def with_vtk(values, labels=LABELS):
     image = vtkImageData()
     image.SetDimensions(*values.shape[::-1])
     image.GetPointData().SetScalars(numpy_to_vtk(values.ravel()))
     nets = vtkSurfaceNets3D()
     nets.SetInputData(image)
-    nets.GenerateLabels(LABELS, 1, LABELS)
+    nets.GenerateLabels(labels, 1, labels)
     nets.Update()
     return nets.GetOutput()
 
