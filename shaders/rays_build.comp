@@ -84,6 +84,27 @@ void allocate_list(uint cell)
     lists[cell] = uvec2(first, 0u);
 }
 
+bool is_deep(ivec3 cell, uint first, uint count)
+{
+    for (int subcell = 0; subcell < 64; subcell++) {
+        Real3 point = real3(subcell_centre(cell.x, subcell >> 3 & 1, float(subcell & 1)),
+                            subcell_centre(cell.y, subcell >> 4 & 1, float(subcell >> 1 & 1)),
+                            subcell_centre(cell.z, subcell >> 5, float(subcell >> 2 & 1)));
+        Tangent tangent = tangent_start();
+        for (uint i = first; i < first + count; i++) {
+            vec4 ball = balls[entries[i]];
+            float strength = strength_of(entries[i]);
+            if (strength < 0.0)
+                return false;
+            Real3 to_ball = real3_scale(real3_sub(real3(ball.x, ball.y, ball.z), point), ball.w);
+            tangent = tangent_add(KIND.cubic, tangent, to_ball, ball.w, strength);
+        }
+        if (!tangent_is_deep(KIND.cubic, tangent, SUBCELL_MARGIN, u_scene.threshold))
+            return false;
+    }
+    return true;
+}
+
 // Bounds the field in each octant of the cell, and drops the entries whose balls do not reach it.
 uint classify_cell(uint index)
 {
@@ -111,7 +132,11 @@ uint classify_cell(uint index)
     Interval field = fields[0];
     for (int octant = 1; octant < 8; octant++)
         field = Interval(min(field.low, fields[octant].low), max(field.high, fields[octant].high));
-    bool inside = field.low > u_scene.threshold, has_list = field.high > u_scene.threshold && !inside;
+    bool inside = field.low > u_scene.threshold;
+    ivec3 at = ivec3(cell);
+    if (!inside && field.high > u_scene.threshold && tries_subcells(SCENE, at.x, at.y, at.z, kept))
+        inside = is_deep(at, list.x, kept);
+    bool has_list = field.high > u_scene.threshold && !inside;
     lists[index].y = has_list ? kept : 0u;
     return has_list ? 0u : uint(2 * MOST_GAP) + uint(inside);
 }

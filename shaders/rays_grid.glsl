@@ -90,6 +90,24 @@ LANE_FUNCTION Interval bound_ball(FieldKind kind, Interval field, GridBall ball,
     return field;
 }
 
+// Those bounds are too loose to find the inside of a fluid, where a hundred balls overlap. So a cell that they leave in
+// doubt is tried again by a Tangent in each eighth of each octant, if rays are going to pass through the solid.
+#define SUBCELL_MARGIN (1.7321f * (0.125f + BOUNDS_MARGIN))
+#define LONGEST_SUBCELL_LIST 768u // Which keeps the time for one cell within bounds.
+
+LANE_FUNCTION bool tries_subcells(SceneRef scene, int column, int row, int layer, uint ball_count)
+{
+    bool is_inner = column > 0 && row > 0 && layer > 0 && float_of(column + 1) < AT(scene).cells.x &&
+                    float_of(row + 1) < AT(scene).cells.y && float_of(layer + 1) < AT(scene).cells.z;
+    return is_inner && ball_count <= LONGEST_SUBCELL_LIST && (AT(scene).ior > 0.0f || AT(scene).tint.w < 1.0f);
+}
+
+// Along one axis: `octant` and `eighth` are each 0 or 1.
+LANE_FUNCTION Real subcell_centre(int cell, int octant, Real eighth)
+{
+    return float_of(cell) + float_of(octant) * 0.5f + 0.125f + eighth * 0.25f;
+}
+
 LANE_FUNCTION Real3 ray_at(Ray ray, Real along)
 {
     return real3_add_scaled(ray.origin, ray.direction, along);

@@ -15,6 +15,40 @@ LANE_FUNCTION Real falloff_base(Real3 v)
     return real_fused(-v.x, v.x, real_fused(-v.y, v.y, real_fused(-v.z, v.z, real(1.0f))));
 }
 
+// What bounds the field from below around a point, where no ball carves. A ball adds f(g), where f is convex and a move
+// by e changes g by just 2v.e - e^2. So the field there is at least value + gradient.e - e^2 sum(f'(g)), in which the
+// slopes of balls on opposite sides cancel.
+LANE_STRUCT(Tangent) {
+    Real value, bend;
+    Real3 inward;
+};
+
+LANE_FUNCTION Tangent tangent_start(void)
+{
+    Tangent tangent;
+    tangent.value = tangent.bend = real(0.0f);
+    tangent.inward = real3(real(0.0f), real(0.0f), real(0.0f));
+    return tangent;
+}
+
+// `to_ball` is in its reaches, and `scale` is 1 over that reach.
+LANE_FUNCTION Tangent tangent_add(bool cubic, Tangent tangent, Real3 to_ball, float scale, float strength)
+{
+    Real base = real_max(falloff_base(to_ball), real(0.0f)), slope = (cubic ? base * base : base) * strength;
+    tangent.value += slope * base;
+    tangent.inward = real3_add_scaled(tangent.inward, to_ball, slope * scale);
+    tangent.bend += slope * (scale * scale);
+    return tangent;
+}
+
+// Whether the field is above the threshold all around the point, out to `margin`.
+LANE_FUNCTION Mask tangent_is_deep(bool cubic, Tangent tangent, Real margin, float threshold)
+{
+    Real3 fall = real3_scale(tangent.inward, margin + margin);
+    Real loss = (real_sqrt(real3_dot(fall, fall)) + tangent.bend * margin * margin) * (cubic ? 3.0f : 2.0f);
+    return is_less(real(1.0001f * threshold), tangent.value - loss);
+}
+
 // Eight bits a channel, red lowest, as a whole number that a float holds exactly.
 LANE_FUNCTION Real color_pack(Real3 color)
 {

@@ -17,7 +17,7 @@ LANE_FUNCTION void path_push(Paths paths, Mask wanted, Path path)
 }
 
 #define CLEARANCE 1e-7 // Of a ray that leaves the surface.
-enum { SCENES = 6, WIDTH = 96, HEIGHT = 72, PIXELS = WIDTH * HEIGHT };
+enum { SCENES = 7, WIDTH = 96, HEIGHT = 72, PIXELS = WIDTH * HEIGHT };
 
 typedef struct Solver {
     Balls balls;
@@ -52,6 +52,9 @@ static Solver solver_for(int which, Lighting lighting, Substance material)
         vec3_store(balls->particles.positions, vec3(-2000, 3000, 1000)); // Its shadow falls on the rest.
     } else if (which == 5) {
         vec3_store(balls->particles.positions, solver.view.camera.eye = vec3(1, 1, 2));
+    } else if (which == 6) {
+        balls->radius = 0.9F; // Dozens overlap as in a fluid, and the solid has hollows.
+        balls->threshold = 2.2F;
     }
     solver.scene = ray_scene_of(balls, &solver.view, &(GridShape){.cell = 1, .reach = 1});
     return solver;

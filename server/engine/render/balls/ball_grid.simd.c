@@ -6,6 +6,27 @@
 
 enum { ENTRIES_PER_CHECK = 1 << 17 };
 
+ALWAYS_INLINE bool is_deep(FieldKind kind, const RayScene *scene, const PlacedBall *balls, int column, int row, int z,
+                           const uint32_t *entries, uint32_t count)
+{
+    for (int octant = 0; octant < 8; octant++) {
+        Real3 point = {subcell_centre(column, octant & 1, f32x8_from_int(LANE_INDICES & 1)),
+                       subcell_centre(row, octant >> 1 & 1, f32x8_from_int(LANE_INDICES >> 1 & 1)),
+                       subcell_centre(z, octant >> 2, f32x8_from_int(LANE_INDICES >> 2))};
+        Tangent tangent = tangent_start();
+        for (uint32_t i = 0; i < count; i++) {
+            const PlacedBall *ball = &balls[entries[i]];
+            if (kind.weighted && ball->strength < 0)
+                return false;
+            Real3 to_ball = real3_scale(real3_sub(real3_all(*ball), point), real(ball->scale));
+            tangent = tangent_add(kind.cubic, tangent, to_ball, ball->scale, kind.weighted ? ball->strength : 1);
+        }
+        if (mask_any(mask_not(tangent_is_deep(kind.cubic, tangent, real(SUBCELL_MARGIN), scene->threshold))))
+            return false;
+    }
+    return true;
+}
+
 // Drops the entries whose balls do not reach the cell, and returns its code.
 ALWAYS_INLINE uint8_t classify_cell(FieldKind kind, const RayScene *scene, const PlacedBall *balls, int column, int row,
                                     int z, uint32_t *entries, uint32_t *count)
@@ -25,7 +46,10 @@ ALWAYS_INLINE uint8_t classify_cell(FieldKind kind, const RayScene *scene, const
     *count = kept;
     if (!mask_any(WHERE(field.high, >, scene->threshold)))
         return 2 * MOST_GAP;
-    return mask_any(WHERE(field.low, <=, scene->threshold)) ? 0 : 2 * MOST_GAP + 1;
+    bool is_inside =
+        !mask_any(WHERE(field.low, <=, scene->threshold)) ||
+        (tries_subcells(scene, column, row, z, kept) && is_deep(kind, scene, balls, column, row, z, entries, kept));
+    return is_inside ? 2 * MOST_GAP + 1 : 0;
 }
 
 ALWAYS_INLINE void fill_blocks(const RayScene *scene, const PlacedBall *balls, const uint32_t *entries, uint32_t count,

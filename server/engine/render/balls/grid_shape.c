@@ -7,6 +7,7 @@
 
 // A cell's least side. Smaller ones have shorter lists but cost more to fill, so many balls get twice this.
 #define REACHES_PER_CELL 0.7
+#define REACHES_PER_DENSE_CELL 0.5 // Where many balls overlap, and lists are long.
 enum { SAMPLES = 256, SURVEY_RUN = 1 << 16, MOST_CELLS_PER_SIDE = 2048 };
 
 size_t sampled_ball(size_t count, size_t sample_count, size_t sample)
@@ -133,7 +134,8 @@ bool grid_shape_choose(const Balls *balls, GridShape *out, Error *err)
     out->reach = reach > 0 ? reach : largest > 0 ? largest : 1;
     out->reached = box_grow(totals.centres, largest);
     Box box = box_grow(box_overlap(bulk, totals.centres), CLAMP(largest, out->reach, 2 * out->reach));
-    out->cell = MAX(REACHES_PER_CELL * out->reach, vec3_largest(box_size(box)) / MOST_CELLS_PER_SIDE);
+    out->cell = MAX((overlap ? REACHES_PER_DENSE_CELL : REACHES_PER_CELL) * out->reach,
+                    vec3_largest(box_size(box)) / MOST_CELLS_PER_SIDE);
     for (;; out->cell *= 1.05) {
         lay_cells(out, box);
         // A ball that is d cells across meets (1 + d)³ of them on average.

@@ -143,27 +143,18 @@ typedef struct TileRound {
     float start, limit;
 } TileRound;
 
-// Which points on a ray have solid all around them, out to `margin`. Every strength is negated, and none of
-// the balls carves. A ball adds φ(g), where φ is convex and a move by e changes g by just -2v·e - e². So the field
-// there is at least f + ∇f·e - e² Σφ'(g), in which the slopes of balls on opposite sides cancel.
+// Which points on a ray have solid all around them, out to `margin`. Every strength is negated, and no ball carves.
 ALWAYS_INLINE Mask are_deep(const RayCast *cast, const ViewBall *balls, size_t count, Real3 points, Real margin,
                             float start, float stop)
 {
-    Real field = real(0), bend = real(0);
-    Real3 inward = gray(real(0));
+    Tangent tangent = tangent_start();
     for (const ViewBall *ball = balls; ball < balls + count && ball->front < stop; ball++) {
         if (ball->back < start)
             continue;
         Real3 to_ball = real3_add_scaled(centre_of(*ball), points, real(-ball->scale));
-        Real base = real_max(falloff_base(to_ball), real(0)),
-             slope = (cast->cubic ? base * base : base) * -ball->strength;
-        field += slope * base;
-        inward = real3_add_scaled(inward, to_ball, slope * ball->scale);
-        bend += slope * (ball->scale * ball->scale);
+        tangent = tangent_add(cast->cubic, tangent, to_ball, ball->scale, -ball->strength);
     }
-    inward = real3_scale(inward, margin + margin);
-    Real loss = (real_sqrt(real3_dot(inward, inward)) + bend * margin * margin) * (cast->cubic ? 3.0F : 2.0F);
-    return is_less(real(-1.0001F * cast->threshold), field - loss);
+    return tangent_is_deep(cast->cubic, tangent, margin, -cast->threshold);
 }
 
 // From inside the solid, leaves out the ends of the round in which the tile's whole beam is inside too. Returns whether
