@@ -46,7 +46,9 @@ def write_scan(folder, side):
     """Bone-like struts in a grainy CT."""
     shape = side, side - 19, side + 14
     grain = np.random.default_rng(1).normal(0, 25, shape)
-    nibabel.save(nibabel.Nifti1Image((400 * smooth_noise(shape, 12) + grain).astype("i2"), np.eye(4)), folder / "a.nii.gz")
+    nibabel.save(
+        nibabel.Nifti1Image((400 * smooth_noise(shape, 12) + grain).astype("i2"), np.eye(4)), folder / "a.nii.gz"
+    )
     return folder / "a.nii.gz"
 
 
@@ -82,7 +84,13 @@ def scan_to_print(folder, side):
 
 def scan_view(path, side):
     """(parameters, a function that reads the scan into an off-screen window)"""
-    view = {"eye": [2.6 * side, 1.5 * side, 2.2 * side], "target": [side / 2] * 3, "fov": 40, "width": 1280, "height": 720}
+    view = {
+        "eye": [2.6 * side, 1.5 * side, 2.2 * side],
+        "target": [side / 2] * 3,
+        "fov": 40,
+        "width": 1280,
+        "height": 720,
+    }
     return {"volume": path, "surface_level": 300.5, **view}, lambda: window_on(surface_of(read_scan(path), 300.5), view)
 
 
@@ -109,7 +117,9 @@ def scan_to_film(folder, side):
 
     def chain():
         window = open_window()
-        with subprocess.Popen([*command.split(), "-pix_fmt", "yuv420p", folder / "peer.mp4"], stdin=subprocess.PIPE) as film:
+        with subprocess.Popen(
+            [*command.split(), "-pix_fmt", "yuv420p", folder / "peer.mp4"], stdin=subprocess.PIPE
+        ) as film:
             for _ in range(frames):
                 window.GetRenderers().GetFirstRenderer().GetActiveCamera().Azimuth(1)
                 film.stdin.write(vtk_to_numpy(captured(window).GetPointData().GetScalars()))
@@ -126,7 +136,13 @@ def segmentation(folder, side):
         bodies = bench_labels.with_vtk(read_scan(folder / "a.nii.gz"), 12)
         vtk.vtkPLYWriter(file_name=str(folder / "peer.ply"), input_data=bodies).Write()
 
-    return Job("volume", "ply", {"volume": folder / "a.nii.gz", "labels": np.unique(labels)[1:].tolist()}, "nibabel, VTK", chain)
+    return Job(
+        "volume",
+        "ply",
+        {"volume": folder / "a.nii.gz", "labels": np.unique(labels)[1:].tolist()},
+        "nibabel, VTK",
+        chain,
+    )
 
 
 def heightmap(folder, side):
