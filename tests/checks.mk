@@ -15,6 +15,8 @@ NODE_MODULES := tests/web/node_modules/.package-lock.json
 C_FILES = $(shell find server client tests -name node_modules -prune -o \( -name '*.[ch]' -o -name '*.cpp' \) -print)
 PYTEST := ISOFORGE_BUILD=$(BUILD) $(PYTHON) -m pytest -q
 FUZZ_SECONDS ?= 600
+# libFuzzer takes 0 to mean a new seed each run.
+FUZZ_SEED ?= 0
 RELEASES ?= bookworm trixie
 ROOTS ?= $(TOOLS)/roots
 
@@ -132,10 +134,10 @@ fuzz-all: $(FUZZERS:%=%.clean)
 # The corpus is kept between runs, and a finding lands beside it.
 %_fuzz.clean: %_fuzz
 	@mkdir -p $<.corpus
-	@if $< -max_total_time=$(FUZZ_SECONDS) -timeout=60 -artifact_prefix=$<- $<.corpus \
+	@if $< -max_total_time=$(FUZZ_SECONDS) -seed=$(FUZZ_SEED) -timeout=60 -artifact_prefix=$<- $<.corpus \
 		$(or $(wildcard tests/fuzz/seeds/$(*F)),tests/inputs) > $<.log 2>&1; \
 		then echo "$(<F): $$(tail -n 1 $<.log)"; else tail -n 60 $<.log; exit 1; fi
 
 soak: all
-	ISOFORGE_SOAK=1000 $(PYTEST) -s tests/api/test_durability.py tests/api/test_load.py
+	ISOFORGE_SOAK=1000 $(PYTEST) -s $(addprefix tests/api/test_,durability.py load.py feature_pairs.py)
 	@$(MAKE) fuzz
