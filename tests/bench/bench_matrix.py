@@ -120,8 +120,10 @@ def fields(bench):
         warp = {"op": "warp", "x": {"op": "perlin", "amplitude": 20}, "of": {"op": "perlin", "amplitude": 50}}
         for name, node in (("3D cellular noise", cells), ("Noise under a 3D warp", warp)):
             cases.append((name, {"field": {"op": "add", "of": [{"op": "plane"}, node]}}))
+        presets = {f"`{name}`": preset["params"] for name, preset in kind["presets"].items()}
+        targets = {"10 octaves": 1, "3D cellular noise": 1, "Noise under a 3D warp": 0.6} | dict.fromkeys(presets, 2.5)
         with bench.folder() as folder:
-            for name, params in cases + [(f"`{name}`", preset["params"]) for name, preset in kind["presets"].items()]:
+            for name, params in [*cases, *presets.items()]:
                 params = {**params, "size": [301, 128, 277], "vertex_colors": False}
                 (folder / "body").write_text(json.dumps(params))
                 peer = FlyingEdges(read_nrrd(daemon.run("terrain.nrrd", **params))[1], 0.5)
@@ -130,7 +132,7 @@ def fields(bench):
                     peer.measure,
                     rounds=5,
                 )
-                bench.faster(name, ours, "flying edges alone", theirs)
+                bench.faster(name, ours, "flying edges alone", theirs, targets.get(name))
 
 
 def animations(bench):

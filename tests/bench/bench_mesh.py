@@ -61,7 +61,7 @@ def volumes(bench):
                 asset = daemon.upload(write_nrrd(values), "grid.nrrd")["id"]
                 measure = mesh_ms(daemon, "volume", volume=asset, surface_level=level)
                 ours, theirs = medians(measure, FlyingEdges(values, level).measure, rounds=15 if cells == 256 else 5)
-                bench.faster(f"`volume`, {name}, {cells}³", ours, "flying edges", theirs, at_least=4)
+                bench.faster(f"`volume`, {name}, {cells}³", ours, "flying edges", theirs, at_least=6)
 
 
 def scan(bench):
@@ -86,7 +86,7 @@ def terrain(bench):
             peer.measure,
             rounds=25,
         )
-        bench.faster("Benchmark terrain from nothing", ours, "flying edges alone", theirs, at_least=3.3)
+        bench.faster("Benchmark terrain from nothing", ours, "flying edges alone", theirs, at_least=7)
         bench.within("The same as a GLB from `/v1/run`, at the client", whole, "flying edges alone", theirs, 1.5)
         scaling = 1.85 if bench.threads == 2 else None
         bench.faster(f"The same on {bench.threads} threads", ours, "one thread", alone, at_least=scaling)

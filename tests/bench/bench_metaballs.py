@@ -16,7 +16,7 @@ from harness import curl, job_stats, medians
 EYE, TARGET = [0, 4.5, 13], [0, 3, 0]
 # The parameters of each look, and how many times as fast as POV-Ray it should be at each count.
 LOOKS = {
-    "plain": ({"lighting": "plain"}, {100: 90, 1000: 110, 10_000: 220, 100_000: 600}),
+    "plain": ({"lighting": "plain"}, {100: 150, 1000: 200, 10_000: 350, 100_000: 800}),
     "shadows and a ground": (
         {"lighting": "shadows", "ground": True, "sun": [225, 45]},
         {1000: 35, 10_000: 80, 100_000: 150},
@@ -48,6 +48,12 @@ def fountain(count):
     return np.stack([across.real, age * (up - 9.81 / 2 * age), across.imag], axis=1).astype("<f4")
 
 
+def fountain_in_wind(count):
+    """Another draw, lower and wider, and blown to one side. No kernel was tuned on it."""
+    x, y, z = fountain(count + 1)[:count].T
+    return np.stack([1.2 * x + 0.3 * y - 1, 0.9 * y, 1.2 * z], axis=1)
+
+
 def radius_for(count):
     return 1.25 * (100 / count) ** (1 / 3)
 
@@ -77,9 +83,10 @@ def stage(daemon, name, format, params):
     return job_stats(daemon, "metaballs", [format], **params)["ms"][name]
 
 
-def povray(folder, count, threads, look):
+def povray(folder, centres, threads, look):
     """Returns a function that renders the fountain and gives the trace time. POV-Ray is left-handed: z is negated."""
-    spheres = "\n".join(f"sphere {{ <{x}, {y}, {-z}>, {radius_for(count)}, 1 }}" for x, y, z in fountain(count))
+    radius = radius_for(len(centres))
+    spheres = "\n".join(f"sphere {{ <{x}, {y}, {-z}>, {radius}, 1 }}" for x, y, z in centres)
     light, texture, rest = POV_LOOKS[look]
     (folder / "fountain.pov").write_text(f"""#version 3.7;
 global_settings {{ assumed_gamma 1 max_trace_level 5 }}
@@ -87,7 +94,7 @@ camera {{ location <0, {EYE[1]}, {-EYE[2]}> up y right x * 16 / 9 direction z * 
           look_at <0, {TARGET[1]}, 0> }}
 light_source {{ {light} }}
 blob {{ threshold 0.5 {spheres} {texture} }}
-{rest.format(floor=fountain(count)[:, 1].min() - 0.54 * radius_for(count))}
+{rest.format(floor=centres[:, 1].min() - 0.54 * radius)}
 """)
 
     def trace():
@@ -104,8 +111,9 @@ def against_povray(bench, native):
     with bench.folder() as folder:
         for look, (params, targets) in LOOKS.items():
             for count, target in targets.items():
-                render = partial(stage, native, "render", "jpg", upload_fountain(native, count, **params))
-                trace = povray(folder, count, bench.threads, look)
+                centres = fountain_in_wind(count) if look == "plain" else fountain(count)
+                render = partial(stage, native, "render", "jpg", upload_balls(native, centres, **params))
+                trace = povray(folder, centres, bench.threads, look)
                 # POV-Ray takes seconds, so each of its few runs stands between several of ours.
                 runs = 3 if look == "plain" and count < 100_000 else 1
                 rounds = [[trace(), *medians(render, rounds=5)] for _ in range(runs)]
