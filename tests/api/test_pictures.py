@@ -224,3 +224,24 @@ def test_an_orthographic_view_keeps_sizes_at_any_depth(daemon):
         depth = read_pfm(daemon.run("terrain.pfm", field=ball, size=64, width=128, height=128, **camera))
         assert abs((depth > 0).sum() / (np.pi * 32**2) - 1) < 0.01
         assert abs(depth[depth > 0].min() - (back - 16)) < 0.05
+
+
+def test_pictures_agree_on_every_instruction_set(start_daemon):
+    """The oracles see only the widest that this processor has. The width leaves a part of a vector in each row."""
+    widest, *others = (
+        start_daemon("--renderer", "cpu", env={"ISOFORGE_SIMD": level}) for level in ("", "avx2", "baseline")
+    )
+    scenes = [
+        ("metaballs", {"count": 300}),
+        ("metaballs", {"count": 300, "lighting": "plain"}),
+        ("metaballs", {"count": 300, "material": "water"}),
+        ("terrain", {"preset": "coast", "view_distance": 200}),
+        ("morph", {"meshes": ["builtin:cube", "builtin:torus"], "resolution": 32, "time": 0.5, "ground": True}),
+    ]
+    for kind, params in scenes:
+        expected, *rest = (
+            pixels(each.run(f"{kind}.png", **params, width=157, height=91)) for each in (widest, *others)
+        )
+        assert expected[..., :3].std() > 10
+        for picture in rest:
+            assert (np.abs(picture - expected).max(axis=2) > 4).mean() < 0.005, (kind, params)
