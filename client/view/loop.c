@@ -83,9 +83,11 @@ bool loop_run(Viewer *viewer, const char *screenshot, Error *err)
             return screenshot_save(viewer, screenshot, err);
         viewer->stale |= moving || session->changed || (viewer->pacing.shows_draft && is_at_rest(&viewer->pacing, now));
         bool wants_frame = viewer->stale && !screenshot;
-        if (wants_frame && now >= viewer->pacing.next_frame && !show_frame(viewer, now, err))
-            return false;
-        title_update(viewer);
+        if (!wants_frame || now >= viewer->pacing.next_frame) { // The title never runs ahead of the picture.
+            if (wants_frame && !show_frame(viewer, now, err))
+                return false;
+            title_update(viewer);
+        }
         glfwWaitEventsTimeout(wants_frame ? MAX(viewer->pacing.next_frame - clock_now(), 1e-6) : IDLE_SECONDS);
     }
     return !screenshot || error_set(err, ERROR_CANCELED, "it ended before the screenshot was taken");
