@@ -72,7 +72,9 @@ def run(bench):
             with bench.folder() as folder:
                 job = make(folder, size)
                 chain = [timed(job.chain)] if job.chain else []
-                times = medians(*interfaces(bench, job, folder / f"out.{job.format}"), *chain, rounds=3)
+                ours = interfaces(bench, job, folder / f"out.{job.format}")
+                # While the peers run, a virtual machine's host may take back its free pages. One more run fetches them.
+                _, *times = medians(ours[0], *ours, *chain, rounds=3)
             theirs = times.pop() if chain else None
             cells = [amount(ms, "").strip() for ms in times] + [""] * (5 - len(times))
             cells += [f"{job.peers}: {amount(theirs, '').strip()}", f"{theirs / times[1]:.1f}×"] if chain else ["", ""]
