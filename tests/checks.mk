@@ -35,7 +35,7 @@ $(TOOLS)/tools/bin/ruff:
 	$(call conda_environment,tools,ruff seaweedfs docker-compose)
 
 $(TOOLS)/bench/bin/pytest:
-	$(call conda_environment,bench,vtk-base nibabel trimesh tifffile pillow lxml networkx scipy numpy requests \
+	$(call conda_environment,bench,'vtk-base>=9.7' nibabel trimesh tifffile pillow lxml networkx scipy numpy requests \
 		websockets jsonschema pytest)
 
 tools: $(TOOLS)/tools/bin/ruff
