@@ -16,7 +16,7 @@
 #include "process.h"
 #include "store/assets.h"
 
-enum { EXIT_USAGE = 2, IDLE_SECONDS = 60, DAY_SECONDS = 86400 };
+enum { EXIT_USAGE = 2, TRIM_SECONDS = 60, DAY_SECONDS = 86400 };
 
 // Shares of the process's memory. What the allocator may not have is for libraries, the GL driver and stacks.
 #define ALLOCATOR_SHARE 0.9
@@ -100,13 +100,13 @@ static void announce(const Daemon *daemon)
         log_line("requests need the token in %s", daemon->token.path);
 }
 
-// Meanwhile, a minute in which the process hardly ran gives its spare memory back to the system.
+// Meanwhile, spare memory goes back to the system each minute.
 static void await_signal(const sigset_t *signals)
 {
-    for (clock_t before = clock(); sigtimedwait(signals, NULL, &(struct timespec){.tv_sec = IDLE_SECONDS}) < 0;
+    for (clock_t before = clock(); sigtimedwait(signals, NULL, &(struct timespec){.tv_sec = TRIM_SECONDS}) < 0;
          before = clock()) {
-        if (clock() - before < IDLE_SECONDS * CLOCKS_PER_SEC / 200)
-            process_trim();
+        bool was_idle = clock() - before < TRIM_SECONDS * CLOCKS_PER_SEC / 200;
+        process_trim(was_idle);
     }
     log_line("shutting down");
     // A second signal ends the process at once, which loses nothing stored.

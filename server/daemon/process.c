@@ -27,8 +27,10 @@ void process_configure(int threads)
     setenv("LP_NUM_THREADS", count, false);
 }
 
-void process_trim(void)
+// Sessions move among threads, and so among malloc's arenas, each of which would keep the most that it ever held.
+void process_trim(bool is_idle)
 {
-    mem_trim();
+    if (is_idle)
+        mem_trim();
     malloc_trim(0);
 }
