@@ -103,7 +103,7 @@ def test_a_reply_made_on_another_thread_is_sent_at_once(daemon):
 def test_a_crowd_is_served_and_leaves_nothing_behind(start_daemon):
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 8192), most))
-    daemon = start_daemon("--max-streams", WEBSOCKETS)
+    daemon = start_daemon("--max-streams", WEBSOCKETS, "--max-memory", "2G")  # Its caches fill while it warms up.
     over = threading.Event()
     over.set()
     work(daemon, over)  # Opens what stays open, such as the GL driver's files.
