@@ -70,7 +70,8 @@ def test_savetxt(daemon, form, delimiter, names):
 
 def test_vtk_tables(daemon, tmp_path):
     table, writer = vtkTable(), vtkDelimitedTextWriter()
-    for name, values in (("diameter", 2 * BALLS[:, 3]), ("Points", BALLS[:, :3])):
+    # These are the writer's names for a vector's components. Given the vector itself, VTK 9.7 reads past its end.
+    for name, values in {"diameter": 2 * BALLS[:, 3], **{f"Points:{i}": BALLS[:, i] for i in range(3)}}.items():
         column = numpy_to_vtk(values, deep=True)
         column.SetName(name)
         table.AddColumn(column)
@@ -78,7 +79,9 @@ def test_vtk_tables(daemon, tmp_path):
     writer.SetFileName(str(tmp_path / "a.csv"))
     writer.Write()
     read = np.loadtxt(tmp_path / "a.csv", delimiter=",", skiprows=1)
-    assert_shows(daemon, tmp_path / "a.csv", np.column_stack([read[:, 1:], read[:, 0] / 2]))
+    balls = np.column_stack([read[:, 1:], read[:, 0] / 2])
+    assert balls == pytest.approx(BALLS, rel=1e-5)
+    assert_shows(daemon, tmp_path / "a.csv", balls)
 
 
 @pytest.mark.parametrize(
