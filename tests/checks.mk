@@ -36,7 +36,7 @@ $(TOOLS)/tools/bin/ruff:
 
 $(TOOLS)/bench/bin/pytest:
 	$(call conda_environment,bench,'vtk-base>=9.7' nibabel trimesh tifffile pillow lxml networkx scipy numpy requests \
-		websockets jsonschema pytest)
+		matplotlib-base websockets jsonschema pytest)
 
 tools: $(TOOLS)/tools/bin/ruff
 
