@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "kinds/chunk_list.h"
-#include "kinds/terrain.h"
+#include "kinds/terrain_chunks.h"
 
 // Changes in different places keep a box each, up to this many.
 enum { MOST_EDITED_BOXES = 32 };

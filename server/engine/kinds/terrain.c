@@ -1,7 +1,6 @@
 // A window onto an endless landscape.
 #include "kinds/terrain.h"
 
-#include "base/hash.h"
 #include "base/limits.h"
 #include "geometry/field/field_mesh.h"
 #include "geometry/field/paint.h"
@@ -10,34 +9,17 @@
 #include "geometry/mesher/march.h"
 #include "kinds/scene.h"
 #include "kinds/terrain_assets.h"
+#include "kinds/terrain_chunks.h"
 #include "kinds/terrain_edits.h"
 #include "kinds/terrain_field.h"
 #include "kinds/terrain_opening.h"
+#include "kinds/terrain_params.h"
 #include "kinds/terrain_presets.h"
 #include "kinds/terrain_range.h"
 #include "kinds/terrain_scenery.h"
 #include "kinds/terrain_world.h"
 #include "render/ground.h"
 #include "render/look.h"
-
-typedef struct Terrain {
-    int64_t seed;
-    int preset, style;
-    Vec3 size, origin;
-    double noise_scale;
-    int64_t octaves;
-    double persistence, lacunarity, surface_level, height_penalty, ground_height;
-    bool scroll, closed;
-    double scroll_speed;
-    Vec3 scroll_direction;
-    double view_distance, water_level;
-    const cJSON *field, *edits;
-    const char *world;
-    int64_t revision;
-
-    double low, high; // A preset's colours run between these heights above ground_height. Otherwise NaN.
-    bool has_occlusion;
-} Terrain;
 
 enum { DEFAULT_HEIGHT = 128 }; // Of the window, in cells.
 
@@ -266,18 +248,13 @@ static bool terrain_prepare(Scene *scene, Error *err)
     return true;
 }
 
-static double terrain_view_distance(const Scene *scene)
-{
-    double distance = ((const Terrain *)scene->params)->view_distance;
-    return isnan(distance) ? 0 : distance;
-}
-
 // An orbit or an orthographic view would run into the land from so close.
 static bool open_on_subject(Scene *scene, Error *err)
 {
+    const Terrain *terrain = scene->params;
     Camera camera = scene_view(scene).camera;
-    if (terrain_view_distance(scene) == 0 || !isnan(camera.eye.x) || !isnan(camera.target.x) ||
-        scene->common.orbit != 0 || camera.projection != PROJECTION_PERSPECTIVE)
+    if (isnan(terrain->view_distance) || !isnan(camera.eye.x) || !isnan(camera.target.x) || scene->common.orbit != 0 ||
+        camera.projection != PROJECTION_PERSPECTIVE)
         return true;
     if (!opening_camera(scene->state, &scene->look, &camera, err))
         return false;
@@ -314,11 +291,6 @@ static void terrain_close(Scene *scene)
     field_free(scene->state);
 }
 
-static bool terrain_is_closed(const Scene *scene)
-{
-    return ((const Terrain *)scene->params)->closed;
-}
-
 // For the region's mesh, at any step.
 static bool add_materials(const Scene *scene, const Region *region, Mesh *mesh, Error *err)
 {
@@ -331,12 +303,13 @@ static bool add_materials(const Scene *scene, const Region *region, Mesh *mesh, 
 
 static bool terrain_mesh(const Scene *scene, const FrameRequest *request, Frame *out, Error *err)
 {
+    const Terrain *terrain = scene->params;
     Region window = window_at(scene, request);
     Grid layout = {.axes = {vec3(1, 0, 0), vec3(0, 1, 0), vec3(0, 0, 1)}};
     memcpy(layout.samples, window.samples, sizeof layout.samples);
     out->cut = cut_at_grid(&layout, vec3_all(0));
-    out->cut.continues = !terrain_is_closed(scene);
-    unsigned caps = request->region ? request->caps : terrain_is_closed(scene) ? MARCH_ALL_CAPS : 0;
+    out->cut.continues = !terrain->closed;
+    unsigned caps = request->region ? request->caps : terrain->closed ? MARCH_ALL_CAPS : 0;
     return field_mesh(scene->state, &window, caps, &out->mesh, err) &&
            field_paint(scene->state, &window, false, &out->mesh, err) &&
            (!wants_materials(scene, request) || add_materials(scene, &window, &out->mesh, err));
@@ -386,92 +359,11 @@ static cJSON *terrain_describe_presets(void)
     return presets;
 }
 
-static Box terrain_window(const Scene *scene)
-{
-    const Terrain *terrain = scene->params;
-    return (Box){terrain->origin, vec3_add(terrain->origin, terrain->size)};
-}
-
-static bool terrain_may_hold_surface(const Scene *scene, Box box)
-{
-    return field_occupancy(scene->state, box) == OCCUPANCY_UNKNOWN;
-}
-
-static Box terrain_narrow_to_surface(const Scene *scene, Box box)
-{
-    return field_narrow(scene->state, box);
-}
-
-static bool has_occlusion(const Scene *scene)
-{
-    return ((const Terrain *)scene->params)->has_occlusion;
-}
-
-// Normals come from samples one cell outside.
-static Box shape_reach(Box box, int level)
-{
-    return box_grow(box, 1 << level);
-}
-
-Box terrain_chunk_reach(const Scene *scene, Box box, int level)
-{
-    return has_occlusion(scene) ? skylight_reach(box, 1 << level) : shape_reach(box, level);
-}
-
-static uint64_t fingerprint_shape(const Field *field, const ChunkKey *key)
-{
-    return field_fingerprint(field, EDITS_ALL, shape_reach(chunk_key_box(key), key->level));
-}
-
-static uint64_t terrain_fingerprint(const Scene *scene, const ChunkKey *key)
-{
-    uint64_t shape = fingerprint_shape(scene->state, key);
-    if (!has_occlusion(scene))
-        return shape;
-    Box reach = terrain_chunk_reach(scene, chunk_key_box(key), key->level);
-    return hash_mix(hash_mix(1, shape), field_fingerprint(scene->state, EDITS_SHAPING, reach));
-}
-
-static uint64_t terrain_shape_fingerprint(const Scene *scene, const ChunkKey *key)
-{
-    const Field *field = scene->state;
-    Box reach = terrain_chunk_reach(scene, chunk_key_box(key), key->level);
-    return has_occlusion(scene) && edits_touch(&field->edits, EDITS_SHAPING, reach) ? fingerprint_shape(field, key) : 0;
-}
-
-static bool add_occlusion(const Scene *scene, const Region *region, uint32_t seams, Mesh *mesh, Error *err)
-{
-    return !has_occlusion(scene) || skylight_occlude(scene->state, region, seams, mesh, err);
-}
-
 static bool terrain_occlude(const Scene *scene, const FrameRequest *request, Mesh *mesh, Error *err)
 {
+    const Terrain *terrain = scene->params;
     Region window = window_at(scene, request);
-    if (!add_occlusion(scene, &window, 0, mesh, err))
-        return false;
-    if (terrain_is_closed(scene))
-        skylight_open_caps(&window, mesh);
-    return true;
-}
-
-static bool terrain_chunk(const Scene *scene, const ChunkKey *key, Chunk *out, Error *err)
-{
-    return (has_occlusion(scene) ? skylight_chunk : field_chunk)(scene->state, key, out, err);
-}
-
-static bool terrain_occlude_chunk(const Scene *scene, const ChunkKey *key, Mesh *mesh, Error *err)
-{
-    Region region = chunk_region(key);
-    if (!add_occlusion(scene, &region, key->seams, mesh, err))
-        return false;
-    if (key->caps)
-        skylight_open_caps(&region, mesh);
-    return true;
-}
-
-static Edits *terrain_snapshot(const Scene *scene)
-{
-    return &((Field *)scene->state)->edits;
+    return terrain_add_occlusion(scene, &window, 0, terrain->closed, mesh, err);
 }
 
 cJSON *terrain_ground(const Scene *scene, Buffer *first, Error *err)
@@ -511,7 +403,5 @@ const Kind terrain_kind = {
     .add_scenery = terrain_add_scenery,
     .presets = terrain_describe_presets,
     .materials = material_names,
-    .world = &(const World){terrain_window, terrain_is_closed, terrain_view_distance, terrain_may_hold_surface,
-                            terrain_narrow_to_surface, terrain_fingerprint, terrain_shape_fingerprint, terrain_chunk,
-                            terrain_occlude_chunk, terrain_snapshot},
+    .world = &terrain_chunks,
 };
