@@ -18,7 +18,8 @@ const SqlRow *world_row_find(Sql *sql, const char *name)
                                                       : "SELECT id, revision FROM worlds WHERE name = $1 FOR KEY SHARE",
                                 SQL_TEXT(name));
     if (!row)
-        sql_fail(sql, ERROR_NOT_FOUND, "there is no world \"%.80s\"; PUT /v1/worlds/NAME creates one", name);
+        sql_fail(sql, ERROR_NOT_FOUND,
+                 "there is no world \"%.80s\"; `isoforge worlds create NAME` or PUT /v1/worlds/NAME makes one", name);
     return row;
 }
 
