@@ -43,6 +43,21 @@ def test_picture_parameters_do_not_crowd_out_why_a_mesh_is_empty(daemon):
     assert all(name in unused for name in look) and "the mesh is empty" in empty
 
 
+def test_the_emitters_parameters_do_not_crowd_it_out_either(daemon):
+    emitter = {"count": 3, "seed": 4, "lifetime": 9, "position": [1, 2, 3], "velocity": [3, 2, 1], "spread": 0.1}
+    emitter |= {"gravity": 1, "jets": 2, "floor": -4, "bounce": 0.9}
+    unused, empty = notes_of(daemon, "metaballs.stl", balls=[], **emitter)
+    assert all(name in unused for name in emitter) and "the mesh is empty" in empty
+
+
+@pytest.mark.parametrize("format", ["glb", "ply", "obj", "stl", "png"])
+def test_a_format_that_leaves_particle_arrays_out_says_so(daemon, format):
+    particles = daemon.upload(b"x,y,z,heat\n0,0,0,7\n1,0,0,9\n")["id"]
+    notes = notes_of(daemon, f"metaballs.{format}", particles=particles, radius=1, attributes=["heat"])
+    lost = [f"attributes has no effect on {format}, but only on glb, ply"]
+    assert notes == ([] if format in ("glb", "ply") else lost)
+
+
 @pytest.mark.parametrize("format", ["glb", "jpg"])
 @pytest.mark.parametrize(
     "kind, params",

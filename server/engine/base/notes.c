@@ -28,3 +28,15 @@ void notes_merge(Notes *notes, const Notes *more)
     for (size_t i = 0; i < more->count; i++)
         notes_add(notes, "%s", more->text[i]);
 }
+
+void name_list_add(NameList *names, const char *name)
+{
+    size_t used = strlen(names->text);
+    snprintf(names->text + used, sizeof names->text - used, "%s%s", names->count++ ? ", " : "", name);
+}
+
+void notes_add_unused(Notes *notes, const NameList *names, const char *reason)
+{
+    if (names->count)
+        notes_add(notes, "%s %s no effect %s", names->text, names->count > 1 ? "have" : "has", reason);
+}

@@ -74,7 +74,8 @@ typedef struct Format {
 
     double most_fps; // 0 for no limit.
 
-    bool shows_materials; // It writes their weights and colours.
+    bool shows_materials;  // It writes their weights and colours.
+    bool holds_attributes; // It writes the arrays that the parameter `attributes` puts on the vertices.
 
     bool holds_frames; // All frames go in one file. Otherwise each is a file.
     bool sequential;   // One encoder must get them all. Otherwise what several write is joined, in order.

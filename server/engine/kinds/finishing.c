@@ -22,8 +22,12 @@ const ParamTable finish_params = PARAM_TABLE(Finish, rows);
 
 void finishing_note_unused(Scene *scene, const char *reason)
 {
-    for (const Param *row = rows; row < rows + COUNT_OF(rows); row++)
-        scene_note_unused(scene, row->name, reason);
+    NameList unused = {0};
+    for (const Param *row = rows; row < rows + COUNT_OF(rows); row++) {
+        if (scene_overrides(scene, row->name))
+            name_list_add(&unused, row->name);
+    }
+    notes_add_unused(&scene->notes, &unused, reason);
 }
 
 bool finishing_refuse(const Scene *scene, const char *reason, Error *err)

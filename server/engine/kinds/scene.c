@@ -232,14 +232,16 @@ Scene *scene_revise(const Scene *scene, EditLog *log, int64_t revision, Error *e
 
 void scene_note_unused(Scene *scene, const char *names, const char *reason)
 {
+    NameList unused = {0};
     for (const char *rest = names; *rest; rest += strspn(rest, " ")) {
         char name[64];
         size_t length = strcspn(rest, " ");
         snprintf(name, sizeof name, "%.*s", (int)length, rest);
         rest += length;
         if (scene_overrides(scene, name))
-            notes_add(&scene->notes, "%s has no effect %s", name, reason);
+            name_list_add(&unused, name);
     }
+    notes_add_unused(&scene->notes, &unused, reason);
 }
 
 bool scene_overrides(const Scene *scene, const char *name)

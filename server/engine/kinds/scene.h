@@ -54,8 +54,8 @@ MUST_USE bool scene_prepare(Scene *scene, bool place_camera, Stats *stats, Error
 MUST_USE bool scene_describe_asset(const Scene *scene, const char *id, AssetSummary *out, Error *err);
 MUST_USE CacheEntry *scene_load_asset(const Scene *scene, const char *id, Error *err);
 
-// For a kind's check, before it fills in automatic parameters: notes "NAME has no effect REASON" for each of these
-// parameters, separated by spaces, that the user overrides.
+// For a kind's check, before it fills in automatic parameters: notes_add_unused() for those of these parameters,
+// separated by spaces, that the user overrides.
 void scene_note_unused(Scene *scene, const char *names, const char *reason);
 
 // For a kind: fills in the eye and the target, if they were left out, to frame this rather than `bounds`.

@@ -201,23 +201,12 @@ bool job_spec_admit(JobSpec *spec, double seconds, Error *err)
     return reservation_add(&spec->reservation, wanted, seconds, err);
 }
 
-typedef struct NameList {
-    char text[NOTE_BYTES];
-    size_t count;
-} NameList;
-
-static void add_name(NameList *names, const char *name)
-{
-    size_t used = strlen(names->text);
-    snprintf(names->text + used, sizeof names->text - used, "%s%s", names->count++ ? ", " : "", name);
-}
-
 static NameList formats_with_options(const ParamTable *options)
 {
     NameList names = {0};
     for (const Format *const *format = formats; *format; format++) {
         if ((*format)->options.rows == options->rows)
-            add_name(&names, (*format)->name);
+            name_list_add(&names, (*format)->name);
     }
     return names;
 }
@@ -228,12 +217,19 @@ static bool places_camera(const Param *row)
     return strcmp(row->name, "eye") == 0 || strcmp(row->name, "target") == 0 || strcmp(row->name, "up") == 0;
 }
 
-// They share a note, so as to leave room for those about the result.
 static void note_names(const JobSpec *spec, const NameList *names, const char *users, Notes *notes)
 {
-    if (names->count)
-        notes_add(notes, "%s %s no effect on %s, but only on %s", names->text, names->count > 1 ? "have" : "has",
-                  spec->formats[0]->name, users);
+    char reason[NOTE_BYTES + 64];
+    snprintf(reason, sizeof reason, "on %s, but only on %s", spec->formats[0]->name, users);
+    notes_add_unused(notes, names, reason);
+}
+
+static bool writes_attributes(const JobSpec *spec)
+{
+    bool writes = false;
+    for (size_t i = 0; i < spec->format_count; i++)
+        writes |= spec->formats[i]->holds_attributes;
+    return writes;
 }
 
 static void note_unused(const JobSpec *spec, Notes *notes)
@@ -251,11 +247,13 @@ static void note_unused(const JobSpec *spec, Notes *notes)
         for (const Param *row = group->table->rows; row < group->table->rows + group->table->count; row++) {
             bool unused = owner ? !has_owner : row->pictures_only && !has_pictures(spec);
             if (unused && !places_camera(row) && scene_overrides(spec->scene, row->name))
-                add_name(owner ? &options : &for_pictures, row->name);
+                name_list_add(owner ? &options : &for_pictures, row->name);
         }
         note_names(spec, &options, formats_with_options(group->table).text, notes);
     }
     note_names(spec, &for_pictures, "pictures", notes);
+    if (scene_overrides(spec->scene, "attributes") && !writes_attributes(spec))
+        note_names(spec, &(NameList){"attributes", 1}, "glb, ply", notes);
 }
 
 static bool has_surface(const JobSpec *spec)

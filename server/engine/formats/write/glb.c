@@ -250,6 +250,7 @@ const Format glb_format = {
     .help = "Binary glTF 2.0 mesh, for game engines and the web.",
     .part = FRAME_MESH,
     .shows_materials = true,
+    .holds_attributes = true,
     .options = PARAM_TABLE(GlbOptions, option_rows),
     .write = glb_write,
     .write_animation = glb_write_animation,

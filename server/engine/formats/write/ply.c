@@ -141,6 +141,7 @@ const Format ply_format = {
     .media_type = "application/x-ply",
     .help = "Stanford PLY mesh, binary little-endian.",
     .part = FRAME_MESH,
+    .holds_attributes = true,
     .write = ply_write,
     .expansion = 2,
 };
