@@ -60,6 +60,22 @@ def test_a_mesh(daemon, form, options, paint):
         assert np.abs(uvs[ours.triangles] * [1, -1] + [0, 1] - mesh.visual.uv[mesh.faces]).max() < 1e-6
 
 
+@pytest.mark.parametrize("encoding", ["binary", "ascii"])
+def test_a_plys_face_colours_are_averaged_at_its_vertices(daemon, encoding):
+    mesh = trimesh.creation.icosphere(2)
+    mesh.visual.face_colors = colors = np.random.default_rng(2).integers(0, 256, (len(mesh.faces), 4), np.uint8)
+    file = mesh.export(file_type="ply", encoding="binary")
+    if encoding == "ascii":  # trimesh's own text has no face colours.
+        header = file.split(b"end_header")[0].decode().replace("binary_little_endian", "ascii")
+        rows = [*mesh.vertices, *np.column_stack([[3] * len(colors), mesh.faces, colors])]
+        file = (header + "end_header\n" + "".join(" ".join(map(str, row)) + "\n" for row in rows)).encode()
+    asset = daemon.upload(file, "ball.ply")
+    result = daemon.run("morph.ply", meshes=[asset["id"]] * 2, frames=1)
+    ours = trimesh.load(io.BytesIO(result), "ply", process=False)
+    means = mesh.faces_sparse @ colors.astype(float) / mesh.vertex_degree[:, None]
+    assert np.array_equal(ours.faces, mesh.faces) and np.abs(ours.visual.vertex_colors - means).max() <= 0.501
+
+
 def zipped(files):
     with zipfile.ZipFile(archive := io.BytesIO(), "w") as writer:
         for name, content in files.items():

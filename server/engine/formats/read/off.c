@@ -144,9 +144,8 @@ static bool read_face(Off *off)
     if (!take_numbers(off, &line, 4, numbers, &count))
         return false;
     set_color(numbers, count, color);
-    for (size_t i = first; count >= 3 && !off->layout.has_colors && i < model->corner_count; i++)
-        if (!color_sums_add(&off->face_colors, model->corner_points[i], color, off->err))
-            return false;
+    if (count >= 3 && !off->layout.has_colors && !color_sums_add_face(&off->face_colors, model, first, color, off->err))
+        return false;
     return model_end_face(model, off->err);
 }
 
@@ -167,9 +166,7 @@ static bool off_read(Slice file, Model *out, Error *err)
     bool ok = read_header(&off, &face_count) && model_alloc_points(out, roles_of(off.layout), err);
     for (size_t i = 0; ok && i < out->point_count + face_count; i++)
         ok = (i < out->point_count ? read_vertex(&off, i) : read_face(&off)) && (i % SPAN_ITEMS || task_continue(err));
-    ok = ok && check_end(&off) && (!off.face_colors.count || model_alloc_points(out, ROLES_COLOR, err));
-    for (size_t point = 0; ok && off.face_colors.count && point < out->point_count; point++)
-        color_sums_mean(&off.face_colors, point, &out->colors[4 * point]);
+    ok = ok && check_end(&off) && color_sums_apply(&off.face_colors, out, err);
     mem_free(off.face_colors.points);
     return ok;
 }

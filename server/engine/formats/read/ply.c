@@ -1,4 +1,5 @@
 // PLY, text or binary: a mesh if it has faces, and else particles.
+#include "formats/read/face_colors.h"
 #include "formats/read/ply_header.h"
 #include "formats/read/points.h"
 #include "formats/read/reader.h"
@@ -9,6 +10,9 @@ typedef struct Ply {
     Values *values;
     const PlyElement *vertices, *faces;
     const PlyProperty *index_list, *uv_list; // Of the faces.
+    RoleColumns face_columns;
+    unsigned face_roles; // Their colour's, unless the vertices have one.
+    ColorSums *face_colors;
     Model *model;
     Error *err;
 } Ply;
@@ -167,16 +171,22 @@ static bool read_all_vertex_rows(VertexRows rows)
                             ply->err);
 }
 
+static unsigned roles_of(const PlyElement *element, RoleColumns *found)
+{
+    *found = (RoleColumns){0};
+    for (size_t i = 0; i < element->property_count; i++)
+        if (!element->properties[i].is_list)
+            roles_offer(found, element->properties[i].name, i);
+    return roles_found(found);
+}
+
 // Of particles only the position is placed here: their other properties become arrays.
 static unsigned find_roles(const Ply *ply, PropertyUse *uses)
 {
     const PlyElement *element = ply->vertices;
-    RoleColumns found = {0};
-    for (size_t i = 0; i < element->property_count; i++)
-        if (!element->properties[i].is_list)
-            roles_offer(&found, element->properties[i].name, i);
+    RoleColumns found;
     unsigned of_meshes = ROLES_NORMAL | ROLES_RGBA | (ply->uv_list ? 0 : ROLES_UV);
-    unsigned roles = roles_found(&found) & (ROLES_POSITION | (ply->faces ? of_meshes : 0));
+    unsigned roles = roles_of(element, &found) & (ROLES_POSITION | (ply->faces ? of_meshes : 0));
     for (size_t i = 0; i < element->property_count; i++)
         uses[i] = (PropertyUse){role_in_column(&found, roles, i), NULL};
     if (roles & ROLES_COLOR)
@@ -264,12 +274,18 @@ static bool read_face_row(const Ply *ply)
 {
     const PlyElement *element = ply->faces;
     size_t first_corner = ply->model->corner_count, first_uv = ply->model->uv_count;
-    for (const PlyProperty *next = element->properties; next < element->properties + element->property_count; next++)
+    double color[4] = {NAN, NAN, NAN, NAN};
+    for (size_t i = 0; i < element->property_count; i++) {
+        const PlyProperty *next = &element->properties[i];
+        ValueRole role = ply->face_roles ? role_in_column(&ply->face_columns, ply->face_roles, i) : ROLE_NONE;
         if (next == ply->index_list ? !read_index_list(ply)
             : next == ply->uv_list  ? !read_uv_list(ply)
+            : role != ROLE_NONE     ? !values_next(ply->values, next->type, &color[role - ROLE_RED], ply->err)
                                     : !skip_property(ply, element, next))
             return false;
+    }
     return (!ply->uv_list || pair_uvs(ply->model, first_corner, first_uv, ply->err)) &&
+           (!ply->face_roles || color_sums_add_face(ply->face_colors, ply->model, first_corner, color, ply->err)) &&
            model_end_face(ply->model, ply->err);
 }
 
@@ -324,7 +340,7 @@ static bool could_be_triangles(const Ply *ply, Rows rows)
     const PlyProperty *list = ply->index_list;
     bool plain_types =
         scalar_size(list->length_type) == 1 && scalar_size(list->type) == 4 && list->type != SCALAR_FLOAT;
-    return ply->faces->list_count == 1 && list == ply->faces->properties &&
+    return !ply->face_roles && ply->faces->list_count == 1 && list == ply->faces->properties &&
            (plain_types || ply->values->encoding == ENCODING_TEXT) &&
            values_expect(ply->values, rows.count, rows.size, rows.numbers, &(Error){0});
 }
@@ -368,6 +384,17 @@ static const PlyProperty *find_list(const PlyElement *element, const char *names
     return NULL;
 }
 
+static void plan_face_colors(Ply *ply)
+{
+    if (!ply->faces || roles_of(ply->vertices, &(RoleColumns){0}) & ROLES_COLOR)
+        return;
+    unsigned roles = roles_of(ply->faces, &ply->face_columns);
+    if ((roles & ROLES_COLOR) != ROLES_COLOR)
+        return;
+    ply->face_roles = roles & ROLES_RGBA;
+    ply->model->color_scale = scalar_color_scale(ply->faces->properties[ply->face_columns.columns[ROLE_RED]].type);
+}
+
 static bool plan(const PlyHeader *header, Ply *ply)
 {
     Slice file = header->body.file;
@@ -382,6 +409,7 @@ static bool plan(const PlyHeader *header, Ply *ply)
         return slice_fail(file, strips->name.at, ply->err, "triangle strips are not read; save the mesh with faces");
     if (ply->faces && !ply->index_list)
         return slice_fail(file, faces->name.at, ply->err, "faces need a list named vertex_indices");
+    plan_face_colors(ply);
     ply->model->point_count = ply->vertices->count;
     return model_admit(ply->vertices->count, ply->faces ? faces->count : 0, ply->err);
 }
@@ -404,8 +432,11 @@ static bool read_body(const PlyHeader *header, const Ply *ply)
 static bool ply_read(Slice file, Model *out, Error *err)
 {
     PlyHeader header;
-    Ply ply = {.values = &header.body, .model = out, .err = err};
-    bool ok = ply_header_read(file, &header, err) && plan(&header, &ply) && read_body(&header, &ply);
+    ColorSums face_colors = {0};
+    Ply ply = {.values = &header.body, .face_colors = &face_colors, .model = out, .err = err};
+    bool ok = ply_header_read(file, &header, err) && plan(&header, &ply) && read_body(&header, &ply) &&
+              color_sums_apply(&face_colors, out, err);
+    mem_free(face_colors.points);
     ply_header_free(&header);
     return ok;
 }
