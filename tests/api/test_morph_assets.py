@@ -100,6 +100,30 @@ def test_an_obj_keeps_its_objects_and_materials(daemon, validate_glb, compress):
         assert glb.json["accessors"][glb.json["meshes"][0]["primitives"][0]["attributes"]["POSITION"]]["count"] == 3
 
 
+@pytest.mark.parametrize(
+    "options, scale, offset",
+    [("-s 4 2 1 -o 0.5 -0.25 0", [4, 2], [0.5, -0.25]), ("-o 0.5 -bm 2 -s 3", [3, 1], [0.5, 0]), ("-t 5 5", 1, 0)],
+)
+def test_a_maps_tiling_goes_into_the_uvs_of_its_own_faces(daemon, options, scale, offset):
+    """Three quads in a row share their points and UVs, which equal x and y. Only the middle one is tiled."""
+    points = "".join(f"v {x} {y} 0\nvt {x} {y}\n" for x in range(4) for y in range(2))
+    quads = "".join(
+        f"usemtl {name}\nf " + " ".join(f"{2 * x + i}/{2 * x + i}" for i in (1, 3, 4, 2)) + "\n"
+        for x, name in enumerate(["plain", "tiled", "plain"])
+    )
+    library = f"newmtl plain\nmap_Kd a.png\nnewmtl tiled\nmap_Kd {options} a.png\n"
+    files = {"a.obj": f"mtllib a.mtl\n{points}{quads}".encode(), "a.mtl": library.encode(), "a.png": SKIN}
+    glb = Glb(daemon.run("morph.glb", meshes=ids(daemon, zipped(files)) * 2, frames=1))
+    names = []
+    for primitive in glb.json["meshes"][0]["primitives"]:
+        corners = glb.accessor(primitive["indices"]).ravel()
+        places, uvs = (glb.accessor(primitive["attributes"][name])[corners] for name in ("POSITION", "TEXCOORD_0"))
+        names.append(glb.json["materials"][primitive["material"]]["name"])
+        expected = places[:, :2] * scale + offset if names[-1] == "tiled" else places[:, :2]
+        assert np.array_equal(np.column_stack([uvs[:, 0], 1 - uvs[:, 1]]), expected)
+    assert set(names) == {"plain", "tiled"}
+
+
 def test_a_job_gives_an_obj_its_side_files_once(daemon):
     job = daemon.job("morph", ["obj"], meshes=boat(daemon), frames=2)
     files = {file["name"]: data for file, data in zip(job["files"], daemon.files(job), strict=True)}

@@ -3,6 +3,8 @@
 #include <stdio.h>
 
 #include "base/compute.h"
+#include "formats/read/model_asset.h"
+#include "formats/read/vertices.h"
 #include "formats/shininess.h"
 
 // Finding a file scans the bundle, and a library is read whole.
@@ -12,12 +14,24 @@ typedef struct MaterialName {
     char text[256];
 } MaterialName;
 
+// A map's -s and -o: it is looked up at uv * scale + offset.
+typedef struct UvTransform {
+    double scale[2], offset[2];
+} UvTransform;
+
+static const UvTransform identity = {.scale = {1, 1}};
+
+typedef struct MtlMaterial {
+    ClassicMaterial classic;
+    UvTransform transforms[MAP_COUNT];
+} MtlMaterial;
+
 typedef struct MtlReader {
     const ReaderInput *input;
     Extras extras;
     bool has_uvs;
-    IndexMap names;             // Of the materials that faces use.
-    ClassicMaterial *materials; // By those numbers.
+    IndexMap names;         // Of the materials that faces use.
+    MtlMaterial *materials; // By those numbers.
     size_t library_count;
 } MtlReader;
 
@@ -38,7 +52,7 @@ static bool use_material(MtlReader *reader, Slice name, uint32_t *number)
         !mem_reserve(&reader->materials, known + 1, err))
         return false;
     if (*number == known)
-        reader->materials[known] = classic_material(name);
+        reader->materials[known] = (MtlMaterial){.classic = classic_material(name)};
     ++*number;
     return true;
 }
@@ -73,12 +87,12 @@ static bool add_run(MtlReader *reader, ObjRun run, ObjRun last, size_t end)
            extras_add_part(extras, run.name, end, material, continues);
 }
 
-static bool add_parts(MtlReader *reader, const ObjMark *marks, size_t count, const Asset *asset)
+static bool add_parts(MtlReader *reader, const ObjMark *marks, size_t count, const char *name, size_t triangles)
 {
     const char *naming = has_objects(marks, count) ? "o" : "g";
-    ObjRun run = {slice_of_text(asset->name), slice_of_text("")}, last = run;
+    ObjRun run = {slice_of_text(name), slice_of_text("")}, last = run;
     for (size_t i = 0, done = 0; i <= count; i++) {
-        size_t end = i < count ? marks[i].triangles : asset->mesh.triangle_count;
+        size_t end = i < count ? marks[i].triangles : triangles;
         if (end > done) {
             if (!add_run(reader, run, last, end) || !task_continue(reader->extras.err))
                 return false;
@@ -116,24 +130,35 @@ static void take_color(Slice rest, Vec3 *out)
         take_number(&rest, &out->z);
 }
 
-// Each option has one argument, but those that take vectors or ranges may have up to two more numbers.
-static bool read_map(MtlReader *reader, const char *library, Slice rest, ClassicMaterial *material, TextureRole role)
+// Options that take vectors or ranges have up to three numbers, and the others one argument.
+static bool read_map(MtlReader *reader, const char *library, Slice rest, MtlMaterial *owner, TextureRole role)
 {
+    ClassicMaterial *material = &owner->classic;
+    UvTransform *transform = &owner->transforms[role];
+    *transform = identity;
     for (rest = slice_trim(rest); slice_starts(rest, "-") && slice_has(rest, ' '); rest = slice_trim(rest)) {
-        Slice option = slice_word(&rest), argument = slice_word(&rest);
-        if (slice_is(option, "-clamp"))
-            material->maps[role].clamps = slice_is(argument, "on");
-        for (int more = 0; more < 2 && slice_is_any(option, "-o|-s|-t|-mm"); more++)
-            take_number(&rest, &(double){0});
+        Slice option = slice_word(&rest);
+        if (slice_is_any(option, "-o|-s|-t|-mm")) {
+            double *kept = slice_is(option, "-s")   ? transform->scale
+                           : slice_is(option, "-o") ? transform->offset
+                                                    : NULL;
+            for (int i = 0; i < 3; i++)
+                take_number(&rest, kept && i < 2 ? &kept[i] : &(double){0});
+        } else if (slice_is(option, "-clamp")) {
+            material->maps[role].clamps = slice_is(slice_word(&rest), "on");
+        } else {
+            slice_word(&rest);
+        }
     }
     return !reader->has_uvs || slice_is_empty(rest) ||
            extras_find_image(&reader->extras, reader->input->bundle, library, rest, &material->maps[role].image);
 }
 
 // Pr and Pm are from the format's PBR extension. Pr wins over Ns, whichever comes first.
-static bool read_statement(MtlReader *reader, const char *library, Slice keyword, Slice rest, ClassicMaterial *material,
+static bool read_statement(MtlReader *reader, const char *library, Slice keyword, Slice rest, MtlMaterial *owner,
                            bool *has_roughness)
 {
+    ClassicMaterial *material = &owner->classic;
     double number;
     if (slice_is(keyword, "Kd"))
         take_color(rest, &material->diffuse);
@@ -150,11 +175,11 @@ static bool read_statement(MtlReader *reader, const char *library, Slice keyword
     else if (slice_is(keyword, "map_d"))
         material->has_cutouts = true;
     else if (slice_is(keyword, "map_Kd"))
-        return read_map(reader, library, rest, material, MAP_BASE_COLOR);
+        return read_map(reader, library, rest, owner, MAP_BASE_COLOR);
     else if (slice_is(keyword, "map_Ke"))
-        return read_map(reader, library, rest, material, MAP_EMISSION);
+        return read_map(reader, library, rest, owner, MAP_EMISSION);
     else if (slice_is(keyword, "norm"))
-        return read_map(reader, library, rest, material, MAP_NORMAL);
+        return read_map(reader, library, rest, owner, MAP_NORMAL);
     return true;
 }
 
@@ -201,18 +226,70 @@ static bool read_libraries(MtlReader *reader, Slice paths)
     return true;
 }
 
-bool mtl_add_parts(const ReaderInput *input, const ObjMark *marks, size_t count, Asset *asset, Error *err)
+// A material's maps share their UVs, so the first one's transform stands for all. NULL if it changes nothing.
+static const UvTransform *transform_of(const MtlMaterial *material)
 {
-    MtlReader reader = {input, {.err = err}, .has_uvs = mesh_uvs(&asset->mesh) != NULL};
-    bool ok = add_parts(&reader, marks, count, asset);
+    for (TextureRole role = 0; role < MAP_COUNT; role++) {
+        const UvTransform *own = &material->transforms[role];
+        if (material->classic.maps[role].image != NO_IMAGE)
+            return own->scale[0] != 1 || own->scale[1] != 1 || own->offset[0] != 0 || own->offset[1] != 0 ? own : NULL;
+    }
+    return NULL;
+}
+
+// The corner gets a UV of its own, as faces of another material may share the one it has.
+static bool transform_uv(Model *model, size_t corner, const UvTransform *transform, Error *err)
+{
+    size_t from = model->corner_uvs[corner], to = model->uv_count;
+    if (from == MODEL_NO_INDEX)
+        return true;
+    if (!mem_reserve(&model->uvs, 2 * (to + 1), err))
+        return false;
+    for (int axis = 0; axis < 2; axis++)
+        model->uvs[2 * to + axis] =
+            (float)(model->uvs[2 * from + axis] * transform->scale[axis] + transform->offset[axis]);
+    model->corner_uvs[corner] = (uint32_t)model->uv_count++;
+    return true;
+}
+
+static size_t triangles_before(const Model *model, size_t face)
+{
+    return model_face_start(model, face) - 2 * face;
+}
+
+static bool transform_uvs(const MtlReader *reader, Model *model)
+{
+    const Extras *extras = &reader->extras;
+    size_t face = 0;
+    for (const MeshPart *part = extras->parts; part < extras->parts + extras->part_count; part++) {
+        const UvTransform *transform = part->material ? transform_of(&reader->materials[part->material - 1]) : NULL;
+        if (!transform)
+            continue;
+        for (; triangles_before(model, face) < part->first_triangle + part->triangle_count; face++) {
+            if (triangles_before(model, face) < part->first_triangle)
+                continue;
+            for (size_t corner = model_face_start(model, face); corner < model_face_start(model, face + 1); corner++)
+                if (!transform_uv(model, corner, transform, extras->err))
+                    return false;
+        }
+    }
+    return true;
+}
+
+bool mtl_model_to_asset(const ReaderInput *input, const ObjMark *marks, size_t count, Model *model, Asset *asset,
+                        Error *err)
+{
+    MtlReader reader = {input, {.err = err}, .has_uvs = vertices_have_uvs(model)};
+    bool ok = add_parts(&reader, marks, count, asset->name, triangles_before(model, model->face_count));
     for (size_t i = 0; ok && reader.names.count && i < count; i++) {
         Slice line = marks[i].line;
         if (slice_is(slice_word(&line), "mtllib"))
             ok = read_libraries(&reader, slice_trim(line));
     }
     for (size_t i = 0; ok && i < reader.names.count; i++)
-        ok = extras_add_classic_material(&reader.extras, &reader.materials[i]);
-    ok = ok && extras_finish(&reader.extras, asset);
+        ok = extras_add_classic_material(&reader.extras, &reader.materials[i].classic);
+    ok = ok && transform_uvs(&reader, model) && model_to_asset(model, asset, err) &&
+         extras_finish(&reader.extras, asset);
     extras_free(&reader.extras);
     index_map_free(&reader.names);
     mem_free(reader.materials);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "formats/read/extras.h"
+#include "formats/read/model.h"
 
 // An `o`, `g`, `usemtl` or `mtllib` statement.
 typedef struct ObjMark {
@@ -9,5 +10,7 @@ typedef struct ObjMark {
     size_t triangles; // How many come before it.
 } ObjMark;
 
-// For a mesh that has been read. What is missing or faulty in its side files does not spoil it.
-MUST_USE bool mtl_add_parts(const ReaderInput *input, const ObjMark *marks, size_t count, Asset *asset, Error *err);
+// model_to_asset() for a model with faces, which adds the parts. What is missing or faulty in its side files does not
+// spoil it.
+MUST_USE bool mtl_model_to_asset(const ReaderInput *input, const ObjMark *marks, size_t count, Model *model,
+                                 Asset *asset, Error *err);

@@ -235,8 +235,9 @@ static bool obj_read(const ReaderInput *input, Asset *out, Error *err)
         sum_counts(&obj);
     size_t mark_count = obj.total.of[KEYWORD_MARK];
     ok = ok && alloc_model(obj.total, &model, err) && mem_reserve(&obj.marks, mark_count, err) &&
-         spans_for(obj.piece_count, 1, parse_piece, &obj, err) && model_to_asset(&model, out, err) &&
-         (!mark_count || !out->mesh.triangle_count || mtl_add_parts(input, obj.marks, mark_count, out, err));
+         spans_for(obj.piece_count, 1, parse_piece, &obj, err) &&
+         (mark_count && model.face_count ? mtl_model_to_asset(input, obj.marks, mark_count, &model, out, err)
+                                         : model_to_asset(&model, out, err));
     model_free(&model);
     mem_free(obj.marks);
     mem_free(obj.pieces);

@@ -51,6 +51,11 @@ static bool is_used(const Model *model, const uint32_t *corner_indices)
     return !corner_indices;
 }
 
+bool vertices_have_uvs(const Model *model)
+{
+    return model->uv_count && is_used(model, model->corner_uvs);
+}
+
 // Drops the normals or UVs if no corner has a usable one.
 static bool clean_attributes(Model *model, bool *has_every_normal, Error *err)
 {
@@ -60,7 +65,7 @@ static bool clean_attributes(Model *model, bool *has_every_normal, Error *err)
     *has_every_normal = cleaning.unusable == 0;
     if (cleaning.unusable == model->normal_count || !is_used(model, model->corner_normals))
         model->normal_count = 0;
-    if (!is_used(model, model->corner_uvs))
+    if (!vertices_have_uvs(model))
         model->uv_count = 0;
     for (size_t i = 0; i < 2 * model->uv_count; i++)
         model->uvs[i] = isfinite(model->uvs[i]) ? model->uvs[i] : 0;

@@ -3,5 +3,8 @@
 
 #include "formats/read/model.h"
 
+// Whether the mesh will have any.
+bool vertices_have_uvs(const Model *model);
+
 // `mesh` comes with the model's points, and gains normals, UVs and split vertices. `corner_points` become vertices.
 MUST_USE bool vertices_assign(Model *model, Mesh *mesh, Error *err);
