@@ -496,6 +496,7 @@ def test_keys_are_recorded_played_and_exported_as_a_film(view, daemon):
     window.press("k", "k", "BackSpace")
     start = window.place()
     window.press("a", "w")
+    window.until(lambda: window.place()[2] < start[2] - 1e-6)  # A tap moves the camera only in the next frame.
     end = window.job()["params"]["eye"]
     window.press("k")
     window.shows("keys 2")
@@ -510,6 +511,6 @@ def test_it_follows_an_orbit_until_the_camera_is_moved(view):
     window = view(*GRID_ALONE, "--eye", "32,70,120", "--target", "32,30,20", "--orbit", 30)
     window.until(lambda: abs(window.place()[0] - 32) > 5)
     assert np.hypot(*(window.place() - [32, 70, 20])[::2]) == pytest.approx(100)
-    window.press("space")
-    window.until(lambda: window.place()[1] > 70.1)
+    with window.holding("space"):
+        window.until(lambda: window.place()[1] > 70.1)
     assert window.place() == pytest.approx(window.place())
