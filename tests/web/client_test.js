@@ -116,7 +116,7 @@ await check("other kinds come as whole frames, as moved vertices or as pictures"
   const balls = await join({ kind: "metaballs", params: { count: 3, width: 32, height: 32 }, as: "image" });
   assert.deepEqual([...(await next(balls, "commit")).picture.subarray(0, 2)], [0xff, 0xd8]);
   const meshes = ["builtin:torus", "builtin:torus"];
-  const morph = await join({ kind: "morph", params: { meshes } });
+  const morph = await join({ kind: "morph", params: { meshes, loop: "repeat" } });
   const { removed, added } = await next(morph, "commit", (commit) => commit.added.length);
   assert.ok(added[0].indices === removed[0].indices && added[0].positions !== removed[0].positions);
 });
