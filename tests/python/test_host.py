@@ -160,6 +160,7 @@ def test_no_interrupt_is_lost_wherever_in_a_call_it_falls():
             signal.setitimer(signal.ITIMER_REAL, seconds)
             while signal.getitimer(signal.ITIMER_REAL)[0]:
                 isoforge.volume(values.copy(), surface_level=0.5).mesh()
+            signal.setitimer(signal.ITIMER_REAL, 0)  # A timer with less than a microsecond left reads as zero.
 
         for microseconds in range(1, 500):
             try:
