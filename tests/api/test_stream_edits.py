@@ -206,7 +206,7 @@ def test_random_edits_undos_and_flights_show_no_crack_and_end_as_a_fresh_viewer_
             revision = commit["revision"]
             if commit["settled"] or options:
                 check(stream)
-        for _ in stream.commits(stream.last_id):
+        for _ in stream.commits(stream.send("clock")):  # The last view may have been settled already.
             check(stream)
 
     try:
