@@ -3,6 +3,7 @@
 import importlib
 import json
 import os
+import re
 import signal
 import subprocess
 from contextlib import contextmanager
@@ -155,6 +156,11 @@ class Daemon:
         replies = [self.get(file["url"]) for file in job["files"] if format in (None, file["format"])]
         assert all(reply.status_code == 200 for reply in replies)
         return [reply.content for reply in replies]
+
+
+def unused_params(job):
+    """The names that a job's notes say have no effect. Any other note is given whole."""
+    return [name for note in job["notes"] for name in re.split(" ha(?:s|ve) no effect", note)[0].split(", ")]
 
 
 def problem(reply):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from daemon import INPUTS
+from daemon import INPUTS, unused_params
 from meshes import Mesh, read_glb, read_pfm
 from test_metaballs import ONE, SMALL, euler_characteristic, upload_table
 
@@ -138,7 +138,7 @@ def test_a_stray_at_zero_costs_a_survey_no_precision(daemon, surface):
         ("glb", {"balls": ONE, "floor": -1, "count": 5, "velocity": [1, 0, 0]}, ["count", "velocity", "floor"]),
         ("glb", {"balls": ONE, "radius": 2}, ["radius"]),
         ("glb", {"balls": [*ONE, [3, 0, 0]], "radius": 2}, []),
-        ("png", {"balls": [{"position": [0, 0, 0], "color": "#ff000080"}], **SMALL}, ["alpha"]),
+        ("png", {"balls": [{"position": [0, 0, 0], "color": "#ff000080"}], **SMALL}, ["alpha in a ball's color"]),
         ("png", {"count": 9, "spread": 0, "seed": 3, **SMALL}, ["seed"]),
         ("png", {"balls": ONE, "cell_size": 0.5, **SMALL}, ["cell_size"]),
         ("png", {"balls": ONE, "mode": "points", "reach": 3, **SMALL}, ["reach"]),
@@ -148,5 +148,5 @@ def test_a_stray_at_zero_costs_a_survey_no_precision(daemon, surface):
 )
 def test_a_value_without_effect_gets_a_note_and_resubmitting_adds_none(daemon, format, params, names):
     job = daemon.job("metaballs", [format], **params)
-    assert [note.split()[0] for note in job["notes"]] == names
+    assert unused_params(job) == names
     assert set(daemon.job("metaballs", [format], **job["params"])["notes"]) <= set(job["notes"])

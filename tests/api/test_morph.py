@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from daemon import INPUTS
+from daemon import INPUTS, unused_params
 from meshes import Glb, Mesh, read_glb, read_nrrd
 from morph_checks import (
     assert_sound_morph,
@@ -358,7 +358,7 @@ def test_what_only_a_field_morph_uses_is_noted_on_a_vertex_morph(daemon):
     def noted(**params):
         job = daemon.job("morph", ["ply"], meshes=["builtin:cube"] * 2, frames=1, **params)
         assert daemon.job("morph", ["ply"], **job["params"])["notes"] == job["notes"]
-        return [note.split()[0] for note in job["notes"]]
+        return unused_params(job)
 
     assert noted() == noted(method="field", resolution=20, align="none") == []
     assert noted(resolution=20, align="turn") == ["resolution", "align"]

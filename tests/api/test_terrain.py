@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from daemon import unused_params
 from meshes import read_glb, read_nrrd
 
 FAR = 2**40
@@ -201,7 +202,7 @@ def test_a_finished_jobs_parameters_make_the_same_files_again(daemon):
 def test_a_parameter_without_effect_gets_a_note(daemon, params, unused):
     params = {"size": 32, "ground_height": 16, **params}
     job = daemon.job("terrain", ["glb"], **params)
-    assert [name for note in job["notes"] if "no effect" in note for name in note.split(" ha")[0].split(", ")] == unused
+    assert unused_params(job) == unused
     assert daemon.job("terrain", ["glb"], **job["params"])["notes"] == job["notes"]
     used = {name: value for name, value in params.items() if name not in unused}
     assert daemon.run("terrain.stl", **used) == daemon.run("terrain.stl", **params)
