@@ -56,13 +56,15 @@ test-threads:
 	@$(MAKE) SANITIZE=thread all $(THREADED_UNITS)
 	@$(MAKE) SANITIZE=thread api ONLY="$(THREADED_API)"
 
-# The API tests run again on PostgreSQL and S3, apart from those that drive a window or a browser.
+# The API tests run again on PostgreSQL and S3, apart from those that check only shapes, pixels or a client.
+STORELESS := viewer inspector javascript docs one_look materials pictures occlusion flights devices ball_light terrain_look \
+	morph morph_rigid morph_field_glb morph_pictures poses compress feature_pairs fluids metaballs_scales volume_defaults
 test-cluster: export PATH := $(PATH):$(TOOLS)/tools/bin
 test-cluster: tools
 	$(call ensure,$(TEST_PACKAGES) postgresql nginx-light)
 	@$(MAKE) all $(NODE_MODULES)
 	$(PYTEST) tests/cluster
-	PYTHONPATH=tests/cluster $(PYTEST) -p backend tests/api --ignore tests/api/test_viewer.py --ignore tests/api/test_inspector.py
+	PYTHONPATH=tests/cluster $(PYTEST) -p backend tests/api $(STORELESS:%=--ignore tests/api/test_%.py)
 
 # The readers against the newest VTK, nibabel and trimesh, on files that those write.
 test-oracles: $(TOOLS)/bench/bin/pytest all
@@ -89,8 +91,9 @@ $(BUILD)/tests/unit/bin $(BUILD)/tests/bin: | $(BUILD)/bin/isoforge-import
 %_test.passed: %_test $(BUILD)/bin/isoforge-import | $(BUILD)/tests/unit/bin
 	@if $< > $<.log 2>&1; then echo "$(<F): $$(grep -F '[  PASSED  ]' $<.log)"; else cat $<.log; exit 1; fi
 
+# The inspector is JavaScript, which no sanitizer sees, and the routes that it calls have their own tests.
 api: all $(NODE_MODULES)
-	$(PYTEST) $(or $(ONLY),tests/api)
+	$(PYTEST) $(or $(ONLY),tests/api $(if $(SANITIZE),--ignore tests/api/test_inspector.py))
 
 # Python cannot load a library that was built with a sanitizer; tests/unit/library covers that.
 python: all
