@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/notes.h"
 #include "client/program.h"
 #include "params/json.h"
 
@@ -64,15 +65,14 @@ bool daemon_read_catalog(DaemonClient *daemon, Error *err)
 
 static const cJSON *find_entry(const cJSON *entries, const char *what, const char *name, Error *err)
 {
-    char names[256] = "";
+    NameList names = {0};
     const cJSON *entry;
     cJSON_ArrayForEach (entry, entries) {
         if (!strcasecmp(json_get_text(entry, "name"), name))
             return entry;
-        size_t used = strlen(names);
-        snprintf(names + used, sizeof names - used, "%s%s", used ? ", " : "", json_get_text(entry, "name"));
+        name_list_add(&names, json_get_text(entry, "name"));
     }
-    error_record(err, ERROR_INVALID, "", "there is no %s \"%s\"; the %ss are %s", what, name, what, names);
+    error_record(err, ERROR_INVALID, "", "there is no %s \"%s\"; the %ss are %s", what, name, what, names.text);
     return NULL;
 }
 

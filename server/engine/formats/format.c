@@ -1,6 +1,5 @@
 #include "formats/format.h"
 
-#include <stdio.h>
 #include <string.h>
 
 extern const Format glb_format, obj_format, ply_format, stl_format, png_format, jpg_format, apng_format, pfm_format,
@@ -41,9 +40,9 @@ const Format *format_find(const char *name, Error *err)
         if (strcasecmp(name, (*format)->name) == 0 || ((*format)->alias && strcasecmp(name, (*format)->alias) == 0))
             return *format;
 
-    char names[256] = "";
+    NameList names = {0};
     for (const Format *const *format = formats; *format; format++)
-        snprintf(names + strlen(names), sizeof names - strlen(names), "%s%s", *names ? ", " : "", (*format)->name);
-    error_set(err, ERROR_INVALID, "there is no format \"%.64s\"; the formats are %s", name, names);
+        name_list_add(&names, (*format)->name);
+    error_set(err, ERROR_INVALID, "there is no format \"%.64s\"; the formats are %s", name, names.text);
     return NULL;
 }

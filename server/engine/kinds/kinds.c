@@ -1,7 +1,7 @@
 // The list of kinds, and what is said about them.
-#include <stdio.h>
 #include <string.h>
 
+#include "base/notes.h"
 #include "kinds/terrain.h"
 
 extern const Kind volume_kind, metaballs_kind, morph_kind;
@@ -10,14 +10,13 @@ const Kind *const kinds[] = {&terrain_kind, &volume_kind, &metaballs_kind, &morp
 
 const Kind *kind_find(const char *name, Error *err)
 {
-    char names[128] = "";
+    NameList names = {0};
     for (const Kind *const *kind = kinds; *kind; kind++) {
         if (strcasecmp(name, (*kind)->name) == 0)
             return *kind;
-        size_t used = strlen(names);
-        snprintf(names + used, sizeof names - used, "%s%s", used ? ", " : "", (*kind)->name);
+        name_list_add(&names, (*kind)->name);
     }
-    error_param(err, "kind", "there is no kind \"%.100s\"; the kinds are %s", name, names);
+    error_param(err, "kind", "there is no kind \"%.100s\"; the kinds are %s", name, names.text);
     return NULL;
 }
 

@@ -224,12 +224,18 @@ static void note_names(const JobSpec *spec, const NameList *names, const char *u
     notes_add_unused(notes, names, reason);
 }
 
-static bool writes_attributes(const JobSpec *spec)
+static void note_dropped_attributes(const JobSpec *spec, Notes *notes)
 {
-    bool writes = false;
-    for (size_t i = 0; i < spec->format_count; i++)
-        writes |= spec->formats[i]->holds_attributes;
-    return writes;
+    for (size_t i = 0; i < spec->format_count; i++) {
+        if (spec->formats[i]->holds_attributes)
+            return;
+    }
+    NameList holders = {0};
+    for (const Format *const *format = formats; *format; format++) {
+        if ((*format)->holds_attributes)
+            name_list_add(&holders, (*format)->name);
+    }
+    note_names(spec, &(NameList){"attributes", 1}, holders.text, notes);
 }
 
 static void note_unused(const JobSpec *spec, Notes *notes)
@@ -252,8 +258,8 @@ static void note_unused(const JobSpec *spec, Notes *notes)
         note_names(spec, &options, formats_with_options(group->table).text, notes);
     }
     note_names(spec, &for_pictures, "pictures", notes);
-    if (scene_overrides(spec->scene, "attributes") && !writes_attributes(spec))
-        note_names(spec, &(NameList){"attributes", 1}, "glb, ply", notes);
+    if (scene_overrides(spec->scene, "attributes"))
+        note_dropped_attributes(spec, notes);
 }
 
 static bool has_surface(const JobSpec *spec)
