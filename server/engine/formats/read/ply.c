@@ -10,8 +10,7 @@ typedef struct Ply {
     Values *values;
     const PlyElement *vertices, *faces;
     const PlyProperty *index_list, *uv_list; // Of the faces.
-    RoleColumns face_columns;
-    unsigned face_roles; // Their colour's, unless the vertices have one.
+    const PlyProperty *channels[4];          // Their colour's, unless the vertices have one. Alpha may be NULL alone.
     ColorSums *face_colors;
     Model *model;
     Error *err;
@@ -270,22 +269,26 @@ static bool pair_uvs(Model *model, size_t first_corner, size_t first_uv, Error *
     return true;
 }
 
+static bool read_channel_or_skip(const Ply *ply, const PlyProperty *property, double color[4])
+{
+    for (int i = 0; i < 4; i++)
+        if (property == ply->channels[i])
+            return values_next(ply->values, property->type, &color[i], ply->err);
+    return skip_property(ply, ply->faces, property);
+}
+
 static bool read_face_row(const Ply *ply)
 {
     const PlyElement *element = ply->faces;
     size_t first_corner = ply->model->corner_count, first_uv = ply->model->uv_count;
     double color[4] = {NAN, NAN, NAN, NAN};
-    for (size_t i = 0; i < element->property_count; i++) {
-        const PlyProperty *next = &element->properties[i];
-        ValueRole role = ply->face_roles ? role_in_column(&ply->face_columns, ply->face_roles, i) : ROLE_NONE;
+    for (const PlyProperty *next = element->properties; next < element->properties + element->property_count; next++)
         if (next == ply->index_list ? !read_index_list(ply)
             : next == ply->uv_list  ? !read_uv_list(ply)
-            : role != ROLE_NONE     ? !values_next(ply->values, next->type, &color[role - ROLE_RED], ply->err)
-                                    : !skip_property(ply, element, next))
+                                    : !read_channel_or_skip(ply, next, color))
             return false;
-    }
     return (!ply->uv_list || pair_uvs(ply->model, first_corner, first_uv, ply->err)) &&
-           (!ply->face_roles || color_sums_add_face(ply->face_colors, ply->model, first_corner, color, ply->err)) &&
+           (!ply->channels[0] || color_sums_add_face(ply->face_colors, ply->model, first_corner, color, ply->err)) &&
            model_end_face(ply->model, ply->err);
 }
 
@@ -340,7 +343,7 @@ static bool could_be_triangles(const Ply *ply, Rows rows)
     const PlyProperty *list = ply->index_list;
     bool plain_types =
         scalar_size(list->length_type) == 1 && scalar_size(list->type) == 4 && list->type != SCALAR_FLOAT;
-    return !ply->face_roles && ply->faces->list_count == 1 && list == ply->faces->properties &&
+    return !ply->channels[0] && ply->faces->list_count == 1 && list == ply->faces->properties &&
            (plain_types || ply->values->encoding == ENCODING_TEXT) &&
            values_expect(ply->values, rows.count, rows.size, rows.numbers, &(Error){0});
 }
@@ -388,11 +391,14 @@ static void plan_face_colors(Ply *ply)
 {
     if (!ply->faces || roles_of(ply->vertices, &(RoleColumns){0}) & ROLES_COLOR)
         return;
-    unsigned roles = roles_of(ply->faces, &ply->face_columns);
+    RoleColumns found;
+    unsigned roles = roles_of(ply->faces, &found);
     if ((roles & ROLES_COLOR) != ROLES_COLOR)
         return;
-    ply->face_roles = roles & ROLES_RGBA;
-    ply->model->color_scale = scalar_color_scale(ply->faces->properties[ply->face_columns.columns[ROLE_RED]].type);
+    for (int i = 0; i < 4; i++)
+        if (roles & 1u << (ROLE_RED + i))
+            ply->channels[i] = &ply->faces->properties[found.columns[ROLE_RED + i]];
+    ply->model->color_scale = scalar_color_scale(ply->channels[0]->type);
 }
 
 static bool plan(const PlyHeader *header, Ply *ply)
